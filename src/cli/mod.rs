@@ -1,0 +1,106 @@
+//! The command line: global options, and the way from arguments to an exit code.
+
+mod print;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind as ClapErrorKind;
+use clap::{Args, CommandFactory, Parser};
+
+use crate::client::{Addressee, Client};
+use crate::error::{Error, Result};
+use crate::paths::Home;
+use crate::protocol::{SessionName, Timeouts};
+use crate::verbs::{Context, Outcome, Verb};
+
+const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";
+
+#[derive(Debug, Parser)]
+#[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    verb: Option<Verb>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+struct Globals {
+    /// The session to use [env: SHELL_USE_SESSION] [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    session: Option<SessionName>,
+    /// Print one line of JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// From now on, log the session's traffic to <home>/<session>.log
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+impl Globals {
+    fn context(&self) -> Result<Context> {
+        let from_env = std::env::var(SESSION_VARIABLE)
+            .ok()
+            .filter(|name| !name.is_empty() && self.session.is_none());
+        let from_env = from_env.map(SessionName::try_from).transpose();
+        let named = self
+            .session
+            .clone()
+            .or(from_env.map_err(|error| Error::usage(format!("{SESSION_VARIABLE}: {error}")))?);
+        Ok(Context {
+            client: Client::new(Home::from_env()?),
+            session_was_named: named.is_some(),
+            to: Addressee {
+                session: named.unwrap_or_default(),
+                verbose: self.verbose,
+                timeouts: Timeouts::from_env()?,
+            },
+        })
+    }
+}
+
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let cli = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli,
+        Err(error) => return refuse(&error, &arguments),
+    };
+    let result = match cli.verb {
+        Some(verb) => cli.globals.context().and_then(|mut context| verb.run(&mut context)),
+        None => Ok(Outcome {
+            plain: Some(Cli::command().render_help().to_string().trim_end().into()),
+            ..Outcome::default()
+        }),
+    };
+    print::result(result, cli.globals.json)
+}
+
+fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
+    let is_help =
+        matches!(error.kind(), ClapErrorKind::DisplayHelp | ClapErrorKind::DisplayVersion);
+    let json = arguments
+        .iter()
+        .take_while(|&argument| argument != "--")
+        .any(|argument| argument == "--json");
+    if is_help || !json {
+        error.print().ok();
+        return ExitCode::from(error.exit_code() as u8);
+    }
+    print::result(Err(usage_error(error)), true)
+}
+
+/// clap's report, without its usage lines.
+fn usage_error(error: &clap::Error) -> Error {
+    let report = error.render().to_string();
+    let mut paragraphs =
+        report.split("\n\n").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let message = match error.kind() {
+        ClapErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            "a subcommand is required; see --help".into()
+        }
+        _ => paragraphs.next().unwrap_or_default(),
+    };
+    let usage = Error::usage(message.trim_start_matches("error: "));
+    Error { hint: paragraphs.find_map(|text| Some(text.strip_prefix("tip: ")?.into())), ..usage }
+}

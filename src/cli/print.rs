@@ -1,0 +1,69 @@
+//! How a result looks, as text or as the JSON envelope.
+
+use std::io::{ErrorKind, Write, stderr, stdout};
+use std::process::ExitCode;
+
+use serde_json::{Map, Value, json};
+
+use crate::error::{self, Error, Result};
+use crate::verbs::Outcome;
+
+pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
+    let code = result.as_ref().map_or_else(|error| error.kind as u8, |_| 0);
+    let (out, err) =
+        if json { (envelope(result).to_string(), String::new()) } else { plain(result) };
+    let printed = line(stdout(), &out);
+    line(stderr(), &err).ok();
+    match printed {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            line(stderr(), &format!("cannot write to standard output: {error}")).ok();
+            ExitCode::from(error::ErrorKind::Internal as u8)
+        }
+        _ => ExitCode::from(code),
+    }
+}
+
+fn line(mut stream: impl Write, text: &str) -> std::io::Result<()> {
+    if text.is_empty() { Ok(()) } else { stream.write_all(format!("{text}\n").as_bytes()) }
+}
+
+fn envelope(result: Result<Outcome>) -> Value {
+    let mut fields = Map::from_iter([("ok".into(), result.is_ok().into())]);
+    match result {
+        Ok(Outcome { data, beside, note, .. }) => {
+            fields.extend(beside);
+            fields.extend(data.map(|data| ("data".into(), data)));
+            fields.extend(note.map(|note| ("note".into(), note.into())));
+        }
+        Err(error) => fields.extend(json!(error).as_object().cloned().unwrap_or_default()),
+    }
+    fields.into()
+}
+
+/// What goes to stdout and to stderr.
+fn plain(result: Result<Outcome>) -> (String, String) {
+    match result {
+        Ok(Outcome { data, plain, note, .. }) => (
+            plain.or(data.map(|data| format!("{data:#}"))).unwrap_or_default(),
+            note.unwrap_or_default(),
+        ),
+        Err(Error { mut message, hint, screen, data, .. }) => {
+            if let Some(hint) = hint {
+                message += &format!("\nhint: {hint}");
+            }
+            // A command that failed has its output all the same, and that says more than the screen.
+            let output = data.as_ref().and_then(|data| data["output"].as_str());
+            match (output, screen) {
+                (Some(_), Some(screen))
+                    if data.as_ref().is_some_and(|data| data["status"].is_string()) =>
+                {
+                    (screen, message)
+                }
+                (_, Some(screen)) => {
+                    (String::new(), format!("{message}\n\nTerminal content:\n{screen}"))
+                }
+                (output, None) => (output.unwrap_or_default().into(), message),
+            }
+        }
+    }
+}

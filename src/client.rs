@@ -1,0 +1,161 @@
+//! Talks to the daemon, and starts it when a request needs one. No runtime and no thread.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::path::Path;
+use std::process::Command;
+
+use interprocess::local_socket::Stream;
+use interprocess::local_socket::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::paths::Home;
+use crate::protocol::{Answer, Envelope, READY, Reply, Request, STOPPING, SessionName, Timeouts};
+use crate::sys;
+
+/// A request may reach a daemon that is just stopping; the next try starts a new one.
+const START_ATTEMPTS: usize = 5;
+/// The daemon's log starts over when it has grown past this.
+const MAX_LOG_BYTES: u64 = 1 << 20;
+
+pub struct Client {
+    pub home: Home,
+    connection: Option<BufReader<Stream>>,
+}
+
+/// Which session a request is about, and how its caller wants it handled.
+#[derive(Clone)]
+pub struct Addressee {
+    pub session: SessionName,
+    pub verbose: bool,
+    pub timeouts: Timeouts,
+}
+
+impl Client {
+    pub fn new(home: Home) -> Self {
+        Self { home, connection: None }
+    }
+
+    /// `None` if no daemon is running.
+    pub fn ask(&mut self, to: &Addressee, request: Request) -> Result<Option<Answer>> {
+        if !self.connect()? {
+            return Ok(None);
+        }
+        self.exchange(&encode(to, request)).map_err(|error| self.lost(&error))?.map(Some)
+    }
+
+    pub fn ask_starting(&mut self, to: &Addressee, request: Request) -> Reply {
+        let line = encode(to, request);
+        let mut failure = Error::daemon("the daemon stopped as soon as it had started");
+        for _ in 0..START_ATTEMPTS {
+            if !self.connect()? && !self.start_daemon()? {
+                continue;
+            }
+            failure = match self.exchange(&line) {
+                Ok(Err(error)) if error.message == STOPPING => {
+                    self.wait_for_exit();
+                    error
+                }
+                Ok(reply) => return reply,
+                Err(error) => self.lost(&error),
+            };
+        }
+        Err(failure)
+    }
+
+    /// A daemon that has said it is exiting closes the connection only by doing so.
+    pub fn wait_for_exit(&mut self) {
+        self.connection.take().map(|mut connection| io::copy(&mut connection, &mut io::sink()));
+    }
+
+    fn connect(&mut self) -> Result<bool> {
+        if self.connection.is_some() {
+            return Ok(true);
+        }
+        let run = self.home.run();
+        let stream = match sys::socket_name(&run).and_then(Stream::connect) {
+            Ok(stream) => stream,
+            Err(error) => {
+                use ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound};
+                return match error.kind() {
+                    NotFound | NotADirectory | ConnectionRefused | ConnectionReset => Ok(false),
+                    _ => Err(Error::daemon(format!(
+                        "cannot reach the daemon in {}: {error}",
+                        run.display()
+                    ))),
+                };
+            }
+        };
+        if !sys::is_owner(&stream) {
+            return Err(Error::daemon(format!(
+                "the daemon in {} belongs to another user",
+                run.display()
+            )));
+        }
+        self.connection = Some(BufReader::new(stream));
+        Ok(true)
+    }
+
+    fn exchange(&mut self, request: &[u8]) -> io::Result<Reply> {
+        let mut connection = self.connection.take().ok_or(ErrorKind::NotConnected)?;
+        connection.get_mut().write_all(request)?;
+        let mut line = Vec::new();
+        if connection.read_until(b'\n', &mut line)? == 0 {
+            return Err(io::Error::new(ErrorKind::UnexpectedEof, "it closed the connection"));
+        }
+        let reply = serde_json::from_slice(&line)?;
+        self.connection = Some(connection);
+        Ok(reply)
+    }
+
+    fn lost(&self, error: &io::Error) -> Error {
+        Error::daemon(format!("the daemon gave no answer: {error}"))
+            .with_hint(format!("its log is {}", self.home.daemon_log().display()))
+    }
+
+    /// Returns whether there is a connection now.
+    fn start_daemon(&mut self) -> Result<bool> {
+        let home = self.home.clone();
+        let cannot_write =
+            |path: &Path, error| Error::daemon(format!("cannot write {}: {error}", path.display()));
+        for folder in [home.root(), &home.run()] {
+            sys::create_private_dir(folder).map_err(|error| cannot_write(folder, error))?;
+        }
+        let append = |path: &Path| {
+            sys::private_file()
+                .create(true)
+                .append(true)
+                .open(path)
+                .map_err(|e| cannot_write(path, e))
+        };
+        // Of many clients that start at once, one starts the daemon and the others then find it.
+        let turn = append(&home.start_lock())?;
+        turn.lock().map_err(|error| cannot_write(&home.start_lock(), error))?;
+        if self.connect()? {
+            return Ok(true);
+        }
+        let log = append(&home.daemon_log())?;
+        if log.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+            log.set_len(0).ok();
+        }
+        let mut said = String::new();
+        let start = || {
+            let mut command = Command::new(std::env::current_exe()?);
+            command.args(["daemon", "serve"]).arg(home.root()).stderr(log);
+            BufReader::new(sys::spawn_detached(&mut command)?).read_line(&mut said)
+        };
+        start().map_err(|error| Error::daemon(format!("cannot start the daemon: {error}")))?;
+        match said.trim_end() {
+            READY => self.connect(),
+            "" => Err(self.lost(&io::Error::other("it ended while starting"))),
+            cause => Err(Error::daemon(format!("cannot start the daemon: {cause}"))),
+        }
+    }
+}
+
+fn encode(to: &Addressee, request: Request) -> Vec<u8> {
+    let Addressee { session, verbose, timeouts } = to.clone();
+    let envelope = Envelope { session, verbose, timeouts, ..Envelope::new(request) };
+    let mut line = serde_json::to_vec(&envelope).expect("a request is plain data");
+    line.push(b'\n');
+    line
+}

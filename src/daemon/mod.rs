@@ -1,0 +1,138 @@
+//! The daemon: its lock, its listener and its end.
+
+mod connection;
+mod registry;
+mod requests;
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use interprocess::local_socket::tokio::prelude::*;
+use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
+
+use self::registry::Registry;
+use crate::paths::Home;
+use crate::protocol::{READY, millis, number_from_env};
+use crate::sys;
+
+const IDLE_VARIABLE: &str = "SHELL_USE_DAEMON_IDLE_MS";
+const DEFAULT_IDLE: Duration = Duration::from_secs(30 * 60);
+/// How long the daemon before this one gets to finish stopping.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long requests that are under way get to be answered when the daemon stops.
+const FAREWELL: Duration = Duration::from_millis(500);
+const MAX_WORKERS: usize = 4;
+
+struct Daemon {
+    home: Home,
+    registry: Registry,
+    /// Counts the requests under way.
+    requests: watch::Sender<usize>,
+    stop: Notify,
+    lock: File,
+}
+
+/// Runs the daemon. Its one line of stdout is `READY`, or why it could not start.
+pub fn serve(home: Home) -> Result<()> {
+    let result = run(home);
+    if let Err(error) = &result {
+        writeln!(std::io::stdout(), "{error:#}").ok();
+    }
+    result
+}
+
+fn run(home: Home) -> Result<()> {
+    sys::become_daemon().context("cannot detach")?;
+    let idle = number_from_env(IDLE_VARIABLE)?.map_or(DEFAULT_IDLE, millis);
+    let lock = lock(&home)?;
+    // What a killed daemon left behind, if anything.
+    fs::remove_dir_all(home.scratch()).ok();
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let daemon = Arc::new(Daemon {
+        home,
+        registry: Registry::default(),
+        requests: watch::Sender::new(0),
+        stop: Notify::new(),
+        lock,
+    });
+    let result = runtime.block_on(async { tokio::spawn(daemon.listen(idle)).await? });
+    // The connections close with the process, which is how `daemon stop` knows that it is gone.
+    std::mem::forget(runtime);
+    result
+}
+
+fn lock(home: &Home) -> Result<File> {
+    let path = home.lifetime_lock();
+    let file = sys::private_file().create(true).append(true).open(&path);
+    let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+    if file.try_lock().is_ok() {
+        return Ok(file);
+    }
+    let (sender, locked) = mpsc::channel();
+    std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
+    let held = |_| anyhow!("another daemon holds {} but does not answer", path.display());
+    locked
+        .recv_timeout(LOCK_TIMEOUT)
+        .map_err(held)?
+        .with_context(|| format!("cannot lock {}", path.display()))
+}
+
+impl Daemon {
+    async fn listen(self: Arc<Self>, idle: Duration) -> Result<()> {
+        let run = self.home.run();
+        let told_to_stop = sys::supervise()?;
+        let listener =
+            sys::listen(&run).with_context(|| format!("cannot listen in {}", run.display()))?;
+        // The client that started the daemon may be gone already.
+        writeln!(std::io::stdout(), "{READY}").ok();
+        let accept = async {
+            let mut finished = self.requests.subscribe();
+            loop {
+                match listener.accept().await {
+                    Ok(stream) => drop(tokio::spawn(connection::serve(self.clone(), stream))),
+                    // Out of descriptors, most likely; a request that ends frees one.
+                    Err(_) => drop(timeout(FAREWELL, finished.changed()).await),
+                }
+            }
+        };
+        tokio::select! {
+            () = accept => {}
+            () = told_to_stop => {}
+            () = self.stop.notified() => {}
+            () = self.long_idle(idle) => {}
+        }
+        self.shut_down().await;
+        timeout(FAREWELL, self.requests.subscribe().wait_for(|&count| count == 0)).await.ok();
+        Ok(())
+    }
+
+    async fn long_idle(&self, idle: Duration) {
+        let mut requests = self.requests.subscribe();
+        loop {
+            // Sessions come and go only through requests.
+            if *requests.borrow_and_update() > 0 || !self.registry.is_empty() {
+                requests.changed().await.ok();
+            } else if timeout(idle, requests.changed()).await.is_err()
+                && self.registry.shut_if_empty()
+            {
+                return;
+            }
+        }
+    }
+
+    /// Takes no more sessions, and closes those that there are. Returns their names.
+    async fn shut_down(&self) -> Vec<String> {
+        let sessions = self.registry.shut();
+        // If the home was deleted and made anew, the socket there is another daemon's.
+        if sys::is_same_file(&self.lock, &self.home.lifetime_lock()) {
+            sys::remove_socket(&self.home.run()).ok();
+        }
+        registry::close(sessions).await
+    }
+}

@@ -1,0 +1,19 @@
+//! Drive, inspect, test and record shells and terminal apps. See docs/architecture.md.
+
+mod cast;
+mod cli;
+mod client;
+mod daemon;
+mod error;
+mod paths;
+mod protocol;
+mod render;
+mod session;
+mod shell;
+mod sys;
+mod term;
+mod verbs;
+
+fn main() -> std::process::ExitCode {
+    cli::run(std::env::args_os().collect())
+}

@@ -1,0 +1,174 @@
+//! Requests that act on a session's program.
+
+use clap::{Args, Subcommand, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+use super::{Locator, Modifiers, OutputLimit, Size, Stroke, Timeout};
+
+/// The most text that one request sends.
+pub const MAX_INPUT_BYTES: usize = 16 << 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    Type(String),
+    /// Any bytes, in base64.
+    Write(String),
+    Submit(String),
+    Paste(String),
+    Keys(Vec<Stroke>),
+    Mouse(Box<Mouse>),
+    /// Sends nothing: what `run --wait` waits after.
+    Nothing,
+}
+
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+pub struct Delivery {
+    /// Return when the program has taken the input and waits again, and print what it showed
+    #[arg(long, global = true)]
+    pub wait: bool,
+    /// With --wait: keep only the head and tail of output longer than this; 0 keeps all
+    #[arg(long, global = true, value_name = "BYTES", default_value_t = 16 * 1024)]
+    pub max_output: usize,
+    /// Give up after this many milliseconds
+    #[arg(long, global = true, value_name = "MS")]
+    pub timeout: Option<u64>,
+}
+
+impl Delivery {
+    pub fn timeout(self) -> Timeout {
+        Timeout { timeout: self.timeout }
+    }
+
+    pub fn limit(self) -> OutputLimit {
+        OutputLimit { max_output: self.max_output }
+    }
+}
+
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mouse {
+    /// Press and release a button
+    Click {
+        #[command(flatten)]
+        target: Target,
+        #[command(flatten)]
+        button: Button,
+        /// How many times
+        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+        clicks: u8,
+    },
+    /// Move the pointer
+    Move {
+        /// Column, from 0
+        x: u16,
+        /// Row, from 0
+        y: u16,
+        #[command(flatten)]
+        modifiers: Modifiers,
+    },
+    /// Press a button and keep it down
+    Down(ButtonAt),
+    /// Release a button
+    Up(ButtonAt),
+    /// Press at one cell, move, and release at another
+    Drag {
+        /// First column
+        x1: u16,
+        /// First row
+        y1: u16,
+        /// Last column
+        x2: u16,
+        /// Last row
+        y2: u16,
+        #[command(flatten)]
+        button: Button,
+    },
+    /// Turn the wheel
+    Scroll {
+        /// Which way
+        direction: Direction,
+        #[command(flatten)]
+        target: Target,
+        /// How many notches
+        #[arg(long, default_value_t = 3)]
+        amount: u16,
+        #[command(flatten)]
+        modifiers: Modifiers,
+    },
+}
+
+// A cell, a text, or else wherever the pointer is.
+#[derive(Debug, Clone, Args, Serialize, Deserialize)]
+pub struct Target {
+    /// Column, from 0 [default: where the pointer is]
+    #[arg(requires = "y")]
+    pub x: Option<u16>,
+    /// Row, from 0
+    pub y: Option<u16>,
+    /// Aim at the middle of the first match of this text
+    #[arg(long, value_name = "TEXT", conflicts_with = "x", allow_hyphen_values = true)]
+    pub on_text: Option<String>,
+    #[command(flatten)]
+    pub locator: Locator,
+}
+
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+pub struct Button {
+    /// 0 left, 1 middle, 2 right
+    #[arg(long, value_name = "N", default_value = "0", hide_possible_values = true)]
+    pub button: MouseButton,
+    #[command(flatten)]
+    pub modifiers: Modifiers,
+}
+
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+pub struct ButtonAt {
+    /// Column, from 0
+    pub x: u16,
+    /// Row, from 0
+    pub y: u16,
+    #[command(flatten)]
+    pub button: Button,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+pub enum MouseButton {
+    #[value(name = "0", alias = "left")]
+    Left,
+    #[value(name = "1", alias = "middle")]
+    Middle,
+    #[value(name = "2", alias = "right")]
+    Right,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+pub enum Direction {
+    Up,
+    Down,
+    Left,
+    Right,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Control {
+    Resize(Size),
+    Signal(Signal),
+    Kill,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[value(rename_all = "UPPER")]
+pub enum Signal {
+    #[value(alias = "SIGINT")]
+    Int,
+    #[value(alias = "SIGTERM")]
+    Term,
+    #[value(alias = "SIGKILL")]
+    Kill,
+    #[value(alias = "SIGQUIT")]
+    Quit,
+    #[value(alias = "SIGHUP")]
+    Hup,
+}

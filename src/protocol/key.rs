@@ -1,0 +1,219 @@
+//! Keys, and the ways people spell them.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, quote};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum KeyCode {
+    Char(char),
+    Enter,
+    Tab,
+    Backspace,
+    Escape,
+    Up,
+    Down,
+    Left,
+    Right,
+    Home,
+    End,
+    Insert,
+    Delete,
+    PageUp,
+    PageDown,
+    Function(u8),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::Args, Serialize, Deserialize)]
+pub struct Modifiers {
+    /// Hold Shift
+    #[arg(long)]
+    pub shift: bool,
+    /// Hold Alt
+    #[arg(long)]
+    pub alt: bool,
+    /// Hold Ctrl
+    #[arg(long)]
+    pub ctrl: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Key {
+    pub code: KeyCode,
+    pub modifiers: Modifiers,
+}
+
+impl Key {
+    pub const fn plain(code: KeyCode) -> Self {
+        Self { code, modifiers: Modifiers { shift: false, alt: false, ctrl: false } }
+    }
+
+    pub const fn ctrl(letter: char) -> Self {
+        let modifiers = Modifiers { shift: false, alt: false, ctrl: true };
+        Self { code: KeyCode::Char(letter), modifiers }
+    }
+}
+
+/// One argument of `press`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stroke {
+    Key(Key),
+    /// A token that names no key, such as `:wq`.
+    Text(String),
+}
+
+const NAMES: &[(&str, KeyCode)] = &[
+    ("Enter", KeyCode::Enter),
+    ("Return", KeyCode::Enter),
+    ("Tab", KeyCode::Tab),
+    ("Space", KeyCode::Char(' ')),
+    ("Backspace", KeyCode::Backspace),
+    ("BSpace", KeyCode::Backspace),
+    ("Escape", KeyCode::Escape),
+    ("Esc", KeyCode::Escape),
+    ("Up", KeyCode::Up),
+    ("Down", KeyCode::Down),
+    ("Left", KeyCode::Left),
+    ("Right", KeyCode::Right),
+    ("ArrowUp", KeyCode::Up),
+    ("ArrowDown", KeyCode::Down),
+    ("ArrowLeft", KeyCode::Left),
+    ("ArrowRight", KeyCode::Right),
+    ("Home", KeyCode::Home),
+    ("End", KeyCode::End),
+    ("Insert", KeyCode::Insert),
+    ("Ins", KeyCode::Insert),
+    ("Delete", KeyCode::Delete),
+    ("Del", KeyCode::Delete),
+    ("PageUp", KeyCode::PageUp),
+    ("PgUp", KeyCode::PageUp),
+    ("PPage", KeyCode::PageUp),
+    ("PageDown", KeyCode::PageDown),
+    ("PgDn", KeyCode::PageDown),
+    ("PgDown", KeyCode::PageDown),
+    ("NPage", KeyCode::PageDown),
+];
+
+fn named(name: &str) -> Option<Key> {
+    let mut chars = name.chars();
+    if let (Some(only), None) = (chars.next(), chars.next()) {
+        return Some(Key::plain(KeyCode::Char(only)));
+    }
+    // Page_Down and page-down are PageDown, but --up is text.
+    let name = if name.starts_with(char::is_alphabetic) && name.ends_with(char::is_alphabetic) {
+        name.replace(['_', '-'], "")
+    } else {
+        name.to_owned()
+    };
+    if name.eq_ignore_ascii_case("BackTab") || name.eq_ignore_ascii_case("BTab") {
+        let modifiers = Modifiers { shift: true, ..Modifiers::default() };
+        return Some(Key { code: KeyCode::Tab, modifiers });
+    }
+    let function = (1..=12).find(|n| name.eq_ignore_ascii_case(&format!("F{n}")));
+    let listed = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name));
+    function.map(KeyCode::Function).or(listed.map(|&(_, code)| code)).map(Key::plain)
+}
+
+/// Splits the leading modifiers off a token.
+fn split_modifiers(mut token: &str) -> (Modifiers, &str) {
+    let mut modifiers = Modifiers::default();
+    if let Some(rest) = token.strip_prefix('^')
+        && matches!(rest.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z' | b'['..=b']'])
+    {
+        return (Modifiers { ctrl: true, ..modifiers }, rest);
+    }
+    while let Some(at) = token.find(['+', '-']).filter(|at| at + 1 < token.len()) {
+        let held = match (&token[..=at], token[..at].to_lowercase().as_str()) {
+            ("C-", _) | (_, "ctrl" | "control") => &mut modifiers.ctrl,
+            ("M-" | "A-", _) | (_, "alt" | "meta" | "option") => &mut modifiers.alt,
+            ("S-", _) | (_, "shift") => &mut modifiers.shift,
+            _ => break,
+        };
+        *held = true;
+        token = &token[at + 1..];
+    }
+    (modifiers, token)
+}
+
+fn unknown_key(name: &str) -> Error {
+    let lower = name.to_lowercase();
+    let distance = |known: &&str| strsim::damerau_levenshtein(&known.to_lowercase(), &lower);
+    let nearest = NAMES.iter().map(|&(known, _)| known).min_by_key(distance).unwrap_or_default();
+    Error::usage(format!(
+        "{} is not a key; the nearest is {nearest} (to send text, use `type`)",
+        quote(name)
+    ))
+}
+
+impl FromStr for Stroke {
+    type Err = Error;
+
+    fn from_str(token: &str) -> Result<Self> {
+        let (mut modifiers, name) = split_modifiers(token);
+        if let Some(mut key) = named(name) {
+            modifiers.shift |= key.modifiers.shift;
+            // Ctrl+C is how everyone writes Ctrl+c.
+            if let (KeyCode::Char(letter), true) = (&mut key.code, modifiers.ctrl) {
+                letter.make_ascii_lowercase();
+            }
+            return Ok(Self::Key(Key { code: key.code, modifiers }));
+        }
+        let is_name = |word: &str| {
+            word.len() >= 4
+                && word.starts_with(|c: char| c.is_ascii_uppercase())
+                && word.chars().all(|c| c.is_ascii_alphabetic())
+        };
+        if modifiers != Modifiers::default() || is_name(name) {
+            return Err(unknown_key(name));
+        }
+        match name.split_once('+') {
+            Some((word, key)) if (is_name(word) || word == "Cmd") && named(key).is_some() => {
+                Err(Error::usage(format!("{word} is not a modifier: use Ctrl, Alt or Shift")))
+            }
+            _ => Ok(Self::Text(token.into())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(token: &str) -> Stroke {
+        token.parse().unwrap()
+    }
+
+    #[test]
+    fn common_spellings_name_the_same_key() {
+        for spellings in [
+            &["Ctrl+C", "ctrl+c", "Control+c", "Ctrl-C", "C-c", "^C"][..],
+            &["PageDown", "pgdn", "Page_Down", "page-down"],
+            &["Shift+Tab", "BackTab", "S-Tab"],
+            &["Alt+x", "Meta+x", "Option+x", "M-x"],
+            &["Delete", "Del"],
+            &["Up", "ArrowUp", "UP"],
+        ] {
+            assert!(matches!(parse(spellings[0]), Stroke::Key(_)));
+            for other in spellings {
+                assert_eq!(parse(other), parse(spellings[0]), "{other}");
+            }
+        }
+        assert_eq!(parse("Ctrl++"), Stroke::Key(Key::ctrl('+')));
+    }
+
+    #[test]
+    fn other_tokens_are_text() {
+        for token in [":wq", "ZZ", "gg", "hello", "a+b", "1-2", "--up", "C-", "世界"] {
+            assert_eq!(parse(token), Stroke::Text(token.into()));
+        }
+    }
+
+    #[test]
+    fn a_misspelt_name_gives_the_nearest() {
+        for (token, nearest) in [("Entr", "Enter"), ("Ctrl+Spcae", "Space"), ("Ctlr+C", "Ctrl")] {
+            assert!(token.parse::<Stroke>().unwrap_err().message.contains(nearest), "{token}");
+        }
+    }
+}

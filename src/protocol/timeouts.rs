@@ -1,0 +1,111 @@
+//! How long each class of wait lasts.
+
+use std::time::Duration;
+
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone, Copy)]
+pub enum TimeoutClass {
+    Text,
+    Idle,
+    Command,
+    Exit,
+    Ready,
+}
+
+impl TimeoutClass {
+    pub const ALL: [Self; 5] = [Self::Text, Self::Idle, Self::Command, Self::Exit, Self::Ready];
+
+    pub fn name(self) -> &'static str {
+        ["text", "idle", "command", "exit", "ready"][self as usize]
+    }
+
+    fn default_ms(self) -> u64 {
+        match self {
+            Self::Text | Self::Idle => 5_000,
+            Self::Command | Self::Exit | Self::Ready => 30_000,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize)]
+pub struct Timeouts {
+    /// Default timeout of text and title waits in this session
+    #[arg(long, value_name = "MS")]
+    timeout_text: Option<u64>,
+    /// Default timeout of `wait idle` in this session
+    #[arg(long, value_name = "MS")]
+    timeout_idle: Option<u64>,
+    /// Default timeout of waits for a command in this session
+    #[arg(long, value_name = "MS")]
+    timeout_command: Option<u64>,
+    /// Default timeout of `wait exit` in this session
+    #[arg(long, value_name = "MS")]
+    timeout_exit: Option<u64>,
+    /// Default timeout of waits for the prompt in this session
+    #[arg(long, value_name = "MS")]
+    timeout_ready: Option<u64>,
+}
+
+impl Timeouts {
+    fn from_fn(mut ms: impl FnMut(TimeoutClass) -> Option<u64>) -> Self {
+        let [timeout_text, timeout_idle, timeout_command, timeout_exit, timeout_ready] =
+            TimeoutClass::ALL.map(&mut ms);
+        Self { timeout_text, timeout_idle, timeout_command, timeout_exit, timeout_ready }
+    }
+
+    pub fn from_env() -> Result<Self> {
+        let mut values = [None; 5];
+        for class in TimeoutClass::ALL {
+            let name = format!("SHELL_USE_TIMEOUT_{}_MS", class.name().to_uppercase());
+            values[class as usize] = number_from_env(&name)?;
+        }
+        Ok(Self::from_fn(|class| values[class as usize]))
+    }
+
+    pub fn get(&self, class: TimeoutClass) -> Option<u64> {
+        match class {
+            TimeoutClass::Text => self.timeout_text,
+            TimeoutClass::Idle => self.timeout_idle,
+            TimeoutClass::Command => self.timeout_command,
+            TimeoutClass::Exit => self.timeout_exit,
+            TimeoutClass::Ready => self.timeout_ready,
+        }
+    }
+
+    pub fn or(self, fallback: Self) -> Self {
+        Self::from_fn(|class| self.get(class).or(fallback.get(class)))
+    }
+
+    pub fn ms(&self, class: TimeoutClass) -> u64 {
+        self.get(class).unwrap_or(class.default_ms())
+    }
+
+    pub fn resolve(&self, class: TimeoutClass, explicit: Timeout) -> Duration {
+        millis(explicit.timeout.unwrap_or(self.ms(class)))
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize)]
+pub struct Timeout {
+    /// Give up after this many milliseconds
+    #[arg(long, value_name = "MS")]
+    pub timeout: Option<u64>,
+}
+
+/// A user's milliseconds, capped at a year so that adding them to an instant cannot overflow.
+pub fn millis(ms: u64) -> Duration {
+    Duration::from_millis(ms).min(Duration::from_secs(365 * 24 * 3600))
+}
+
+/// A whole number from the environment; unset or empty is `None`.
+pub fn number_from_env(name: &str) -> Result<Option<u64>> {
+    let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let number = value.to_str().and_then(|value| value.trim().parse().ok());
+    number.map(Some).ok_or_else(|| Error::usage(format!("{name} is {value:?}, not a whole number")))
+}

@@ -1,0 +1,162 @@
+//! Values that are checked once, at the edge.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+/// A session's name. It is safe as a file name on every platform.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct SessionName(String);
+
+impl SessionName {
+    const MAX_BYTES: usize = 128;
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Default for SessionName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl TryFrom<String> for SessionName {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        let forbidden = |c: char| c.is_control() || r#"/\<>:"|?*"#.contains(c);
+        if name.is_empty() || name.len() > Self::MAX_BYTES {
+            Err(Error::usage(format!("a session name has 1 to {} bytes", Self::MAX_BYTES)))
+        } else if name.starts_with('.') || name.contains(forbidden) {
+            Err(Error::usage(
+                r#"a session name cannot start with a dot or hold a control character or any of /\<>:"|?*"#,
+            ))
+        } else {
+            Ok(Self(name))
+        }
+    }
+}
+
+impl FromStr for SessionName {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        name.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for SessionName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A terminal size that the emulator can hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "(u16, u16)", into = "(u16, u16)")]
+pub struct Size {
+    cols: u16,
+    rows: u16,
+}
+
+impl Size {
+    const MAX: u16 = 1000;
+    /// The pixel size of a cell, as told to programs that ask.
+    pub const CELL_PIXELS: (u16, u16) = (8, 16);
+
+    pub fn new(cols: u16, rows: u16) -> Result<Self> {
+        // A wide character needs two columns.
+        if (2..=Self::MAX).contains(&cols) && (1..=Self::MAX).contains(&rows) {
+            return Ok(Self { cols, rows });
+        }
+        Err(Error::usage(format!(
+            "size {cols}x{rows} is out of range: 2 to {0} columns and 1 to {0} rows",
+            Self::MAX
+        )))
+    }
+
+    pub fn cols(self) -> u16 {
+        self.cols
+    }
+
+    pub fn rows(self) -> u16 {
+        self.rows
+    }
+
+    pub fn pixels(self) -> (u16, u16) {
+        (self.cols * Self::CELL_PIXELS.0, self.rows * Self::CELL_PIXELS.1)
+    }
+
+    pub fn check(self, point: Point) -> Result<Point> {
+        if point.x < self.cols && point.y < self.rows {
+            return Ok(point);
+        }
+        Err(Error::usage(format!("{},{} is outside the {self} screen", point.x, point.y))
+            .with_hint("coordinates start at 0, column first"))
+    }
+}
+
+impl TryFrom<(u16, u16)> for Size {
+    type Error = Error;
+
+    fn try_from((cols, rows): (u16, u16)) -> Result<Self> {
+        Self::new(cols, rows)
+    }
+}
+
+impl From<Size> for (u16, u16) {
+    fn from(size: Size) -> Self {
+        (size.cols, size.rows)
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.cols, self.rows)
+    }
+}
+
+/// A cell of the screen, counted from 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Point {
+    pub x: u16,
+    pub y: u16,
+}
+
+/// A rectangle of cells, written `X,Y,W,H`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Region {
+    pub origin: Point,
+    pub width: u16,
+    pub height: u16,
+}
+
+impl Region {
+    pub fn columns(self) -> std::ops::Range<u16> {
+        self.origin.x..self.origin.x.saturating_add(self.width)
+    }
+
+    pub fn rows(self) -> std::ops::Range<u16> {
+        self.origin.y..self.origin.y.saturating_add(self.height)
+    }
+}
+
+impl FromStr for Region {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers: Result<Vec<u16>, _> = text.split(',').map(|n| n.trim().parse()).collect();
+        match numbers.as_deref() {
+            Ok(&[x, y, width, height]) if width > 0 && height > 0 => {
+                Ok(Self { origin: Point { x, y }, width, height })
+            }
+            _ => Err(Error::usage("a region is X,Y,W,H, with a width and height of at least 1")),
+        }
+    }
+}

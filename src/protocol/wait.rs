@@ -1,0 +1,100 @@
+//! Waits and assertions.
+
+use clap::{Args, Subcommand};
+use serde::{Deserialize, Serialize};
+
+use super::{Search, Syntax, Timeout};
+
+#[derive(Debug, Subcommand, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    /// Until a text shows
+    Text(TextCondition),
+    /// Until the title holds a text
+    Title(Condition),
+    /// Until the screen has stopped changing
+    Idle {
+        /// How long the screen must stay the same
+        #[arg(long, value_name = "MS", default_value_t = 250)]
+        quiet: u64,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+    /// Until everything submitted has finished
+    Command(Timeout),
+    /// Until the program waits for input, or has ended
+    Input(Timeout),
+    /// Until the session's program has ended, whatever its status
+    Exit(Timeout),
+    /// Until the shell is at its prompt
+    Ready(Timeout),
+}
+
+#[derive(Debug, Subcommand, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Expect {
+    /// A text shows exactly once
+    Text {
+        #[command(flatten)]
+        condition: TextCondition,
+        /// Allow more than one match
+        #[arg(long)]
+        no_strict: bool,
+    },
+    /// The title holds a text
+    Title(Condition),
+    /// The submitted command, or the program, ends with this status
+    ExitCode {
+        /// The status; 128+n for death by signal n
+        #[arg(allow_negative_numbers = true)]
+        code: i64,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+    /// The output of the submitted command holds a text
+    Output(Condition),
+}
+
+#[derive(Debug, Args, Serialize, Deserialize)]
+pub struct TextCondition {
+    #[command(flatten)]
+    pub search: Search,
+    /// The text must be absent
+    #[arg(long)]
+    pub not: bool,
+    #[command(flatten)]
+    pub timeout: Timeout,
+}
+
+// A test of one string.
+#[derive(Debug, Args, Serialize, Deserialize)]
+pub struct Condition {
+    /// The text to look for
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+    #[command(flatten)]
+    pub syntax: Syntax,
+    /// The text must be absent
+    #[arg(long)]
+    pub not: bool,
+    #[command(flatten)]
+    pub timeout: Timeout,
+}
+
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+pub struct SnapshotOptions {
+    /// Compare colours and styles too
+    #[arg(long)]
+    pub include_colors: bool,
+    /// Compare the title too
+    #[arg(long)]
+    pub include_title: bool,
+}
+
+/// Asks for the screen in snapshot form, as soon as it is `expected` or the time is up.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub options: SnapshotOptions,
+    pub expected: Option<String>,
+    pub timeout: Timeout,
+}

@@ -1,0 +1,422 @@
+//! Follows a shell from prompt to prompt, and keeps one record for each command.
+//!
+//! Marks do not come as a tidy A, B, C, D: an empty line or a syntax error has no C, pasted lines
+//! have several, and a redraw repeats B. So a record opens when a line is submitted, or at C for
+//! one that was typed, and only the next D closes it.
+
+mod capture;
+mod history;
+mod output;
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use tokio::time::Instant;
+
+use self::capture::Capture;
+pub use self::history::Command;
+use self::history::History;
+pub use self::output::Output;
+use crate::protocol::Shell;
+use crate::shell::Traits;
+use crate::sys::ExitStatus;
+use crate::term::{Mark, MarkKind, Position, Terminal};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// No mark has come, and none is expected.
+    Untracked,
+    /// The shell is loading its rc files.
+    Starting,
+    /// The prompt is on its way, but the line editor may not be reading yet.
+    Drawing,
+    Prompt,
+    /// A line has been sent, and the shell has not yet said what it makes of it.
+    Accepting,
+    Running,
+    /// The line is unfinished.
+    Continuation,
+    /// The command has ended, and the prompt's hooks are running.
+    Returning,
+}
+
+/// What the shell's line editor holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Line {
+    Empty,
+    /// Keys were sent that the shell may still read, and even run.
+    Unchecked,
+    Typed,
+}
+
+pub enum Event {
+    Started,
+    Ended,
+}
+
+struct Open {
+    command: Command,
+    /// The line is just what was submitted, so the shell's report of it is not needed.
+    exact: bool,
+    reported: Option<String>,
+    started: bool,
+    since: Instant,
+    /// `None` once the output is over.
+    capture: Option<Capture>,
+    fed_raw_program: bool,
+}
+
+pub struct Tracker {
+    nonce: String,
+    /// The shell at the prompt, once our script runs in it. From then on only its marks count.
+    shell: Option<Shell>,
+    marks_start: bool,
+    phase: Phase,
+    line: Line,
+    typed_at_prompt: bool,
+    /// Where the command line starts, and whether that is known or only near.
+    prompt: (Position, bool),
+    output_end: Position,
+    cwd: Option<String>,
+    open: Option<Open>,
+    /// A command line that the shell reported before anything opened a record.
+    reported: Option<String>,
+    history: History,
+    /// The latest answer to `integrate`.
+    pub handshake: Option<String>,
+}
+
+impl Tracker {
+    pub fn new(nonce: String, shell: Option<Shell>) -> Self {
+        Self {
+            nonce,
+            shell,
+            marks_start: shell.is_some_and(|shell| Traits::of(shell).marks_start),
+            phase: if shell.is_some() { Phase::Starting } else { Phase::Untracked },
+            line: Line::Empty,
+            typed_at_prompt: false,
+            prompt: Default::default(),
+            output_end: Position::default(),
+            cwd: None,
+            open: None,
+            reported: None,
+            history: History::default(),
+            handshake: None,
+        }
+    }
+
+    pub fn nonce(&self) -> &str {
+        &self.nonce
+    }
+
+    pub fn shell(&self) -> Option<Shell> {
+        self.shell
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub fn line(&self) -> Line {
+        self.line
+    }
+
+    pub fn prompt(&self) -> Position {
+        self.prompt.0
+    }
+
+    /// Where the last command's output ended.
+    pub fn output_end(&self) -> Position {
+        self.output_end
+    }
+
+    pub fn cwd(&self) -> Option<&str> {
+        self.cwd.as_deref()
+    }
+
+    /// The command that has not ended.
+    pub fn current(&self) -> Option<&Command> {
+        self.open.as_ref().map(|open| &open.command)
+    }
+
+    pub fn latest(&self) -> Option<&Command> {
+        self.current().or(self.history.last())
+    }
+
+    pub fn get(&self, number: u64) -> Option<&Command> {
+        self.current().filter(|current| current.number == number).or(self.history.get(number))
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.history.iter().chain(self.current())
+    }
+
+    /// The number that the next record will have.
+    pub fn next_number(&self) -> u64 {
+        self.latest().map_or(1, |command| command.number + 1)
+    }
+
+    fn open_as(&self, command: &Command) -> Option<&Open> {
+        self.open.as_ref().filter(|open| open.command.number == command.number)
+    }
+
+    pub fn is_finished(&self, command: &Command) -> bool {
+        self.open_as(command).is_none()
+    }
+
+    /// So far, if the command is still running.
+    pub fn duration(&self, command: &Command) -> Duration {
+        self.open_as(command).map_or(command.duration, |open| open.since.elapsed())
+    }
+
+    /// So far, if the command is still running.
+    pub fn output<'a>(&self, command: &'a Command, terminal: &Terminal) -> Option<Cow<'a, Output>> {
+        match self.open_as(command).and_then(|open| open.capture.as_ref()) {
+            Some(capture) => Some(Cow::Owned(capture.peek(terminal))),
+            None => command.output.as_ref().map(Cow::Borrowed),
+        }
+    }
+
+    pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {
+        let capture = self.open.as_mut().and_then(|open| open.capture.as_mut());
+        let next = capture.map(|capture| &mut capture.next);
+        next.into_iter().chain([&mut self.prompt.0, &mut self.output_end])
+    }
+
+    pub fn follow(&mut self, terminal: &Terminal) {
+        if let Some(Open { capture: Some(capture), .. }) = &mut self.open {
+            capture.follow(terminal);
+        }
+    }
+
+    /// A whole line is about to be sent to a shell at rest.
+    pub fn submitted(&mut self, text: &str, terminal: &Terminal) {
+        let (exact, lines) = (self.line == Line::Empty, text.split('\n').count());
+        if let Some(open) = &mut self.open {
+            open.exact &= exact;
+            open.command.line = open.command.line.take().map(|line| format!("{line}\n{text}"));
+            open.capture.iter_mut().filter(|_| !open.started).for_each(|c| c.skip_more(lines));
+        } else {
+            self.begin(Some(text.into()), exact, Capture::new(terminal, self.prompt.0, lines));
+        }
+        self.reported = None;
+        self.line = Line::Empty;
+        self.phase = if self.marks_start { Phase::Accepting } else { Phase::Running };
+    }
+
+    /// Keys are about to be sent, for the shell or whatever it runs.
+    pub fn typed(&mut self, has_return: bool, to_raw_program: bool, terminal: &Terminal) {
+        if self.phase == Phase::Prompt
+            && has_return
+            && !self.marks_start
+            && terminal.cursor() != self.prompt.0
+        {
+            self.begin(None, false, Capture::new(terminal, self.prompt.0, 1));
+            self.phase = Phase::Running;
+        } else if let Some(open) = &mut self.open {
+            open.fed_raw_program |= has_return && to_raw_program;
+        }
+        self.typed_at_prompt = self.phase == Phase::Prompt && !has_return;
+        self.line = Line::Unchecked;
+    }
+
+    /// Whether text typed at this prompt is waiting for Enter, rather than left over from typing ahead.
+    pub fn has_unsent_line(&self) -> bool {
+        self.line == Line::Typed && self.typed_at_prompt
+    }
+
+    /// Whether lines have been sent to the running command while it had the terminal raw.
+    pub fn feeds_a_raw_program(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.fed_raw_program)
+    }
+
+    /// The shell has been seen to wait with all its input read.
+    pub fn found_at_rest(&mut self, cursor: Position) {
+        if self.open.is_some() {
+            self.phase = Phase::Continuation;
+            self.line = if self.line == Line::Empty { Line::Empty } else { Line::Typed };
+            return;
+        }
+        if !self.prompt.1 {
+            self.prompt = (cursor, true);
+        } else if self.line != Line::Empty {
+            self.line = if cursor == self.prompt.0 { Line::Empty } else { Line::Typed };
+        }
+        self.line = if self.line == Line::Unchecked { Line::Typed } else { self.line };
+        self.phase = Phase::Prompt;
+    }
+
+    /// The running command has become a shell that is tracked itself, so its own end is not seen.
+    pub fn hand_over(&mut self, shell: Shell, terminal: &Terminal) {
+        self.end(None, terminal);
+        (self.shell, self.phase, self.line) = (Some(shell), Phase::Starting, Line::Empty);
+    }
+
+    pub fn on_exit(&mut self, status: ExitStatus, terminal: &Terminal) {
+        self.end(Some(status.code), terminal);
+    }
+
+    pub fn on_mark(&mut self, mark: Mark, terminal: &Terminal) -> Option<Event> {
+        let ours = mark.nonce.as_deref() == Some(&self.nonce);
+        if !ours && self.shell.is_some() {
+            return None;
+        }
+        match mark.kind {
+            MarkKind::PromptStart | MarkKind::PromptEnd => {
+                return self.on_prompt(mark.kind == MarkKind::PromptEnd, terminal);
+            }
+            MarkKind::CommandStart(line) => {
+                line.into_iter().for_each(|line| self.on_line(line));
+                return self.on_start(terminal);
+            }
+            MarkKind::CommandEnd(code) => return Some(self.on_end(code, terminal)),
+            MarkKind::CommandLine(line) => self.on_line(line),
+            MarkKind::Continuation => self.on_continuation(terminal),
+            MarkKind::OutputEnd => self.end_output(terminal),
+            MarkKind::Directory(path) => self.cwd = Some(path),
+            MarkKind::Property(key, value) if ours => {
+                return self.on_property(key, value, terminal);
+            }
+            MarkKind::Property(..) => {}
+        }
+        None
+    }
+
+    fn on_property(&mut self, key: String, value: String, terminal: &Terminal) -> Option<Event> {
+        match key.as_str() {
+            "Shell" => {
+                self.shell = Shell::from_str(&value, false).ok().or(self.shell);
+                self.marks_start = self.shell.is_some_and(|shell| Traits::of(shell).marks_start);
+            }
+            "MarksStart" => self.marks_start = value != "0",
+            // The prompt repeats the status, for when the hook that sends D has been removed.
+            "Status"
+                if self.phase == Phase::Running
+                    && self.open.as_ref().is_some_and(|open| open.started) =>
+            {
+                self.cwd = None;
+                return Some(self.on_end(value.parse().ok(), terminal));
+            }
+            "Answer" => self.handshake = Some(value),
+            _ => {}
+        }
+        None
+    }
+
+    fn on_prompt(&mut self, at_end: bool, terminal: &Terminal) -> Option<Event> {
+        let cursor = terminal.cursor();
+        let mut event = None;
+        if let Some(open) = &self.open {
+            // Other programs' marks need not include D, but a redrawn prompt is no new one.
+            let moved_on = open.started || (!at_end && cursor.line > self.prompt.0.line);
+            if self.shell.is_some() || !moved_on {
+                return None;
+            }
+            event = Some(self.on_end(None, terminal));
+        }
+        let traits = self.shell.map(Traits::of);
+        self.prompt = (cursor, at_end && traits.is_none_or(|traits| traits.marks_prompt_end));
+        if self.phase != Phase::Prompt {
+            let ready = traits.map_or(at_end, |traits| traits.reads_once_prompted);
+            self.phase = if ready { Phase::Prompt } else { Phase::Drawing };
+        }
+        event
+    }
+
+    fn on_line(&mut self, line: String) {
+        let Some(open) = &mut self.open else { return self.reported = Some(line) };
+        if !open.exact {
+            // bash reports each line of a paste by itself.
+            let line =
+                open.reported.take().map_or(line.clone(), |earlier| format!("{earlier}\n{line}"));
+            (open.command.line, open.reported) = (Some(line.clone()), Some(line));
+        }
+    }
+
+    fn on_start(&mut self, terminal: &Terminal) -> Option<Event> {
+        self.phase = Phase::Running;
+        if self.open.as_ref().is_some_and(|open| open.started) {
+            return None;
+        }
+        let capture = Capture::new(terminal, terminal.cursor(), 0);
+        let open = match &mut self.open {
+            Some(open) => {
+                (open.capture, open.since) = (Some(capture), Instant::now());
+                open
+            }
+            None => self.begin_reported(capture),
+        };
+        open.started = true;
+        Some(Event::Started)
+    }
+
+    fn on_continuation(&mut self, terminal: &Terminal) {
+        if self.open.is_none() {
+            self.begin(None, false, Capture::new(terminal, self.prompt.0, 2));
+        }
+        self.phase = Phase::Continuation;
+    }
+
+    fn on_end(&mut self, mut code: Option<i64>, terminal: &Terminal) -> Event {
+        // A typed line that never started, yet is no comment, had a syntax error.
+        if self.open.is_none() && self.reported.as_deref().is_some_and(|line| !does_nothing(line)) {
+            self.begin_reported(Capture::new(terminal, self.prompt.0, 1));
+        }
+        // For these the shell repeats the status of the command before.
+        if self.current().is_some_and(|command| command.line.as_deref().is_some_and(does_nothing)) {
+            code = Some(0);
+        }
+        self.end(code, terminal);
+        self.typed_at_prompt = false;
+        (self.phase, self.reported, self.prompt.1) = (Phase::Returning, None, false);
+        Event::Ended
+    }
+
+    fn begin_reported(&mut self, capture: Capture) -> &mut Open {
+        let line = self.reported.take();
+        let open = self.begin(line.clone(), false, capture);
+        open.reported = line;
+        open
+    }
+
+    fn begin(&mut self, line: Option<String>, exact: bool, capture: Capture) -> &mut Open {
+        let command = Command {
+            number: self.next_number(),
+            line,
+            cwd: self.cwd.clone(),
+            ..Command::default()
+        };
+        self.open.insert(Open {
+            command,
+            exact,
+            reported: None,
+            started: false,
+            since: Instant::now(),
+            capture: Some(capture),
+            fed_raw_program: false,
+        })
+    }
+
+    fn end_output(&mut self, terminal: &Terminal) {
+        if let Some(open) = &mut self.open
+            && let Some(capture) = open.capture.take()
+        {
+            open.command.output = Some(capture.finish(terminal));
+            open.command.duration = open.since.elapsed();
+            self.output_end = terminal.cursor();
+        }
+    }
+
+    fn end(&mut self, exit_code: Option<i64>, terminal: &Terminal) {
+        self.end_output(terminal);
+        if let Some(open) = self.open.take() {
+            self.history.push(Command { exit_code, ..open.command });
+        }
+    }
+}
+
+/// Whether text is only blank lines and comments.
+fn does_nothing(text: &str) -> bool {
+    text.lines().map(str::trim_start).all(|line| line.is_empty() || line.starts_with('#'))
+}

@@ -1,0 +1,170 @@
+//! Finds text on the screen. `find`, the text waits and the mouse all come here.
+
+use std::ops::Range;
+
+use regex::{Regex, RegexBuilder};
+use serde::Serialize;
+
+use super::Session;
+use super::commands::Phase;
+use crate::error::{Error, Result, quote};
+use crate::protocol::{Point, Search, Syntax};
+use crate::term::{Excerpt, Padding, Piece, Style, View};
+
+pub fn compile(text: &str, syntax: Syntax) -> Result<Regex> {
+    let pattern = if syntax.regex { text.into() } else { regex::escape(text) };
+    RegexBuilder::new(&pattern)
+        .multi_line(true)
+        .case_insensitive(syntax.ignore_case)
+        .build()
+        .map_err(|error| Error::usage(format!("invalid regex {}: {error}", quote(text))))
+}
+
+#[derive(Debug, Serialize)]
+pub struct Match {
+    pub x: u16,
+    /// Negative in the scrollback.
+    pub y: i64,
+    pub text: String,
+    #[serde(skip)]
+    pub middle: Point,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub matches: Vec<Match>,
+    /// How the first match that has the wrong look differs.
+    pub mismatch: Option<String>,
+}
+
+pub struct Finder {
+    pub search: Search,
+    pattern: Regex,
+    after: Option<Regex>,
+}
+
+impl Finder {
+    pub fn new(search: Search) -> Result<Self> {
+        if search.text.is_empty() {
+            return Err(Error::usage("the text to look for is empty"));
+        }
+        let syntax = search.locator.syntax;
+        let after = search.locator.after.as_deref();
+        let after =
+            after.map(|text| compile(text, Syntax { regex: false, ..syntax })).transpose()?;
+        Ok(Self { pattern: compile(&search.text, syntax)?, after, search })
+    }
+
+    /// A match in a submitted command line counts only when there is no other.
+    pub fn find_output(&self, session: &Session) -> Result<Found> {
+        self.find(session, true)
+    }
+
+    pub fn find_all(&self, session: &Session) -> Result<Found> {
+        self.find(session, false)
+    }
+
+    fn find(&self, session: &Session, prefer_output: bool) -> Result<Found> {
+        let view = session.terminal.view();
+        let pieces = self.pieces(session, &view)?;
+        // Rows keep no trailing blanks, yet people look for "Name: ".
+        let paddings: &[_] = match self.search.locator.syntax.regex {
+            true => &[Padding::None, Padding::ToCursor],
+            false if self.search.text.ends_with(' ') => &[Padding::Full],
+            false => &[Padding::None],
+        };
+        for &padding in paddings {
+            let excerpt = Excerpt::new(&view, &pieces, padding);
+            let mut ranges = self.ranges(&excerpt.text);
+            if prefer_output && ranges.len() > 1 {
+                let echoes = session.news.echoes_in(&excerpt, view.screen.page());
+                let is_output = |range: &Range<usize>| {
+                    !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+                };
+                if ranges.iter().any(is_output) {
+                    ranges.retain(is_output);
+                }
+            }
+            if !ranges.is_empty() {
+                return Ok(self.select(&view, &excerpt, ranges));
+            }
+        }
+        Ok(Found::default())
+    }
+
+    fn pieces<'a>(&self, session: &Session, view: &'a View<'_>) -> Result<Vec<Piece<'a>>> {
+        let mut pieces = if !self.search.new {
+            view.rows_from(view.start(self.search.full)).map(Piece::whole).collect()
+        } else if session.outbox.is_empty() && session.tracker.phase() != Phase::Accepting {
+            session.news.since_input(view)
+        } else {
+            Vec::new()
+        };
+        if let Some(region) = self.search.locator.region {
+            view.screen.size.check(region.origin)?;
+            let (top, rows, cols) = (view.screen.top, region.rows(), region.columns());
+            pieces.retain(|piece| {
+                (top + u64::from(rows.start)..top + u64::from(rows.end)).contains(&piece.line)
+            });
+            for piece in &mut pieces {
+                piece.cols = piece.cols.start.max(cols.start)..piece.cols.end.min(cols.end);
+            }
+        }
+        Ok(pieces)
+    }
+
+    fn ranges(&self, text: &str) -> Vec<Range<usize>> {
+        let start = self.after.as_ref().map_or(Some(0), |after| after.find(text).map(|m| m.end()));
+        let Some(start) = start else { return Vec::new() };
+        let matches =
+            || self.pattern.find_iter(text).map(|m| m.range()).filter(|m| m.start >= start);
+        // `\d*` matches nothing between any two characters; that counts once, and only as a last resort.
+        let ranges: Vec<_> = matches().filter(|range| !range.is_empty()).collect();
+        if ranges.is_empty() { matches().take(1).collect() } else { ranges }
+    }
+
+    fn select(&self, view: &View<'_>, excerpt: &Excerpt<'_>, ranges: Vec<Range<usize>>) -> Found {
+        let mut found = Found::default();
+        for range in ranges {
+            let pieces = excerpt.cells(range.clone());
+            let cells =
+                || pieces.iter().flat_map(|piece| piece.cols.clone().map(move |x| (piece, x)));
+            if let Some(mismatch) =
+                cells().find_map(|(piece, x)| self.mismatch(piece.row.style_at(x)))
+            {
+                found.mismatch.get_or_insert(mismatch);
+                continue;
+            }
+            let Some(first) = pieces.first() else { continue };
+            let y = |piece: &Piece<'_>| piece.line as i64 - view.screen.top as i64;
+            let (piece, x) = cells().nth(cells().count() / 2).unwrap_or((first, first.cols.start));
+            let middle = Point { x, y: y(piece).max(0) as u16 };
+            let text = excerpt.text[range].into();
+            found.matches.push(Match { x: first.cols.start, y: y(first), text, middle });
+        }
+        if let Some(nth) = self.search.locator.nth {
+            let index = if nth < 0 { found.matches.len() as i64 } else { 0 } + i64::from(nth);
+            let chosen = found.matches.drain(..).zip(0..).find(|&(_, number)| number == index);
+            found.matches.extend(chosen.map(|(chosen, _)| chosen));
+        }
+        found
+    }
+
+    fn mismatch(&self, style: &Style) -> Option<String> {
+        let locator = &self.search.locator;
+        for (name, wanted, actual) in [("fg", locator.fg, style.fg), ("bg", locator.bg, style.bg)] {
+            if let Some(wanted) = wanted.filter(|wanted| !wanted.matches(actual)) {
+                return Some(format!("its {name} is {actual}, not {wanted}"));
+            }
+        }
+        if let Some(missing) = locator.style.iter().find(|&&attribute| !style.has(attribute)) {
+            return Some(format!("it is not {missing:?}").to_lowercase());
+        }
+        let wanted = locator.link.as_deref().filter(|&wanted| style.link() != Some(wanted))?;
+        Some(format!(
+            "it links to {}, not {}",
+            style.link().map_or("nothing".into(), quote),
+            quote(wanted)
+        ))
+    }
+}

@@ -1,0 +1,181 @@
+//! What is new on the screen, and which of it is only the echo of input.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::term::{Bookmark, Excerpt, Padding, Page, Piece, Position, Terminal, View};
+
+const MAX_ECHOES: usize = 256;
+/// Of longer input only the start is looked for on the screen.
+const MAX_ECHO_BYTES: usize = 64 << 10;
+
+/// A bookmark on each page.
+struct Moment {
+    primary: Bookmark,
+    alternate: Option<Bookmark>,
+}
+
+impl Moment {
+    fn now(terminal: &Terminal) -> Self {
+        let bookmark = |page| terminal.page_view(page).map(|view| Bookmark::new(&view));
+        Self {
+            primary: bookmark(Page::Primary).unwrap_or_default(),
+            alternate: bookmark(Page::Alternate),
+        }
+    }
+
+    fn news<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
+        match (view.screen.page(), &self.alternate) {
+            (Page::Primary, _) => self.primary.news(view),
+            (Page::Alternate, Some(bookmark)) => bookmark.news(view),
+            (Page::Alternate, None) => view.rows_from(view.screen.top).map(Piece::whole).collect(),
+        }
+    }
+}
+
+/// Where a submitted line shows.
+enum Echo {
+    /// The shell marked both ends.
+    Marked(Position, Position),
+    /// The line was sent with the cursor here, and counts if its text is there.
+    Expected(Position, String),
+}
+
+pub struct News {
+    last_input: Moment,
+    /// What the program will have echoed of the last input.
+    input_echo: String,
+    last_read: Moment,
+    echoes: VecDeque<Echo>,
+}
+
+impl News {
+    pub fn new(terminal: &Terminal) -> Self {
+        let (last_input, last_read) = (Moment::now(terminal), Moment::now(terminal));
+        Self { last_input, input_echo: String::new(), last_read, echoes: VecDeque::new() }
+    }
+
+    pub fn input_sent(&mut self, terminal: &Terminal, echo: &str) {
+        self.last_input = Moment::now(terminal);
+        self.input_echo = echo[..echo.floor_char_boundary(MAX_ECHO_BYTES)].into();
+    }
+
+    /// Notes that the last input is a line for a program that marks nothing.
+    pub fn line_sent(&mut self, terminal: &Terminal) {
+        let first_line = self.input_echo.lines().next().unwrap_or_default().trim_end();
+        self.push(Echo::Expected(terminal.cursor(), first_line.into()));
+    }
+
+    pub fn command_started(&mut self, terminal: &Terminal, prompt: Position) {
+        self.input_sent(terminal, "");
+        self.push(Echo::Marked(prompt, terminal.cursor()));
+    }
+
+    fn push(&mut self, echo: Echo) {
+        if self.echoes.len() == MAX_ECHOES {
+            self.echoes.pop_front();
+        }
+        self.echoes.push_back(echo);
+    }
+
+    /// The parts of an excerpt's text that are submitted lines.
+    pub fn echoes_in(&self, excerpt: &Excerpt<'_>, page: Page) -> Vec<Range<usize>> {
+        let range = |echo: &Echo| match echo {
+            Echo::Marked(start, end) if start.page == page => {
+                Some(excerpt.offset(*start)..excerpt.offset(*end))
+            }
+            Echo::Expected(start, text) if start.page == page && excerpt.holds(start.line) => {
+                let start = excerpt.offset(*start);
+                excerpt.text[start..].starts_with(text).then_some(start..start + text.len())
+            }
+            _ => None,
+        };
+        self.echoes.iter().filter_map(range).collect()
+    }
+
+    /// What has shown since the last input, without its echo.
+    pub fn since_input<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
+        let mut pieces = self.last_input.news(view);
+        let excerpt = Excerpt::new(view, &pieces, Padding::None);
+        let echoed: Vec<_> = echo_ranges(&excerpt.text, &self.input_echo)
+            .into_iter()
+            .flat_map(|range| excerpt.cells(range))
+            .map(|cells| (cells.line, cells.cols.end))
+            .collect();
+        pieces.retain_mut(|piece| {
+            let Some(&(_, end)) = echoed.iter().find(|&&(line, _)| line == piece.line) else {
+                return true;
+            };
+            piece.cols.start = piece.cols.start.max(end);
+            !piece.row.shown(piece.cols.clone()).is_empty()
+        });
+        pieces
+    }
+
+    pub fn lost_since_input(&self, view: &View<'_>) -> u64 {
+        self.last_input.primary.lost_lines(view)
+    }
+
+    /// What has shown since `mark_read`, and how many more lines have already left the scrollback.
+    pub fn unread<'a>(&self, view: &'a View<'_>) -> (Vec<Piece<'a>>, u64) {
+        (self.last_read.news(view), self.last_read.primary.lost_lines(view))
+    }
+
+    pub fn mark_read(&mut self, terminal: &Terminal) {
+        self.last_read = Moment::now(terminal);
+    }
+
+    pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {
+        let echoes = self.echoes.iter_mut().flat_map(|echo| match echo {
+            Echo::Marked(start, end) => vec![start, end],
+            Echo::Expected(start, _) => vec![start],
+        });
+        echoes.chain([&mut self.last_input.primary.position, &mut self.last_read.primary.position])
+    }
+
+    /// Reflow has changed every row, so only the positions still hold.
+    pub fn resized(&mut self, terminal: &Terminal) {
+        let Some(view) = terminal.page_view(Page::Primary) else { return };
+        for moment in [&mut self.last_input, &mut self.last_read] {
+            moment.primary = Bookmark::at(&view, moment.primary.position);
+        }
+    }
+}
+
+/// Finds each line of `echo` in `text`: the first at its start, the others at the end of a line,
+/// after whatever prompt the program showed for them.
+fn echo_ranges(text: &str, echo: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut lines = text
+        .split('\n')
+        .scan(0, |start, line| Some((std::mem::replace(start, *start + line.len() + 1), line)));
+    for (index, sent) in
+        echo.split(['\n', '\r']).enumerate().filter(|(_, sent)| !sent.trim().is_empty())
+    {
+        let found = if index == 0 {
+            lines.next().and_then(|(_, line)| Some(0..echoed_length(line, sent)?))
+        } else {
+            let last_word = sent.rsplit('\t').next().unwrap_or(sent).trim_end();
+            let mut ahead = lines.clone();
+            let line = ahead.find(|(_, line)| line.ends_with(last_word));
+            line.map(|(start, line)| start..start + line.len()).inspect(|_| lines = ahead)
+        };
+        ranges.extend(found);
+    }
+    ranges
+}
+
+/// How much of the start of `line` is `sent`, or as much of it as has been echoed so far.
+fn echoed_length(line: &str, sent: &str) -> Option<usize> {
+    // Tabs show as blanks, and trailing blanks do not show.
+    let mut shown = line.char_indices().filter(|(_, c)| !c.is_whitespace());
+    let mut length = 0;
+    for wanted in sent.chars().filter(|c| !c.is_whitespace()) {
+        match shown.next() {
+            Some((at, c)) if c == wanted => length = at + c.len_utf8(),
+            Some(_) => return None,
+            None => break,
+        }
+    }
+    Some(length)
+}

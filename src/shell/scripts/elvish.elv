@@ -1,0 +1,86 @@
+# Command tracking for elvish, which runs this in place of the user's rc.elv.
+
+{
+  use path
+  use str
+
+  var nonce load-rc keep files = $E:__su_nonce $E:__su_rc $E:__su_keep $E:__su_files
+  for name [nonce rc keep files] { unset-env __su_$name }
+  var code pagers = '' [&]
+
+  fn send {|kind &text=''|
+    for pair [['\' '\\'] ["\n" '\x0a'] ["\e" '\x1b'] ["\a" '\x07']] {
+      set text = (str:replace $pair[0] $pair[1] $text)
+    }
+    print "\e]633;"$kind$text';su='$nonce"\a"
+  }
+
+  fn status-of {|error|
+    if (eq $error $nil) { put 0; return }
+    try {
+      var reason = $error[reason]
+      if (eq $reason[type] external-cmd/exited) {
+        put $reason[exit-status]
+      } elif (eq $reason[type] external-cmd/signaled) {
+        put (+ 128 $reason[signal-number])
+      } elif (eq $reason[type] pipeline) {
+        status-of $reason[exceptions][-1] | each {|last| if (== $last 0) { put 1 } else { put $last } }
+      } else {
+        put 1
+      }
+    } catch {
+      put 1
+    }
+  }
+
+  var start = {|line|
+    if (path:is-regular $files/exec) {
+      e:rm $files/exec
+      for name [@PAGERS@] {
+        set pagers[$name] = (if (has-env $name) { get-env $name } else { put $nil })
+        set-env $name cat
+      }
+    }
+    if (not-eq (str:trim-space $line) '') {
+      send 'E;' &text=$line
+      send C
+    }
+  }
+
+  var finish = {|command| set code = (to-string (status-of $command[error])) }
+
+  var prompt = {
+    keys $pagers | each {|name|
+      # One that the command itself has set stays.
+      if (and (has-env $name) (eq (get-env $name) cat)) {
+        if (eq $pagers[$name] $nil) { unset-env $name } else { set-env $name $pagers[$name] }
+      }
+    }
+    set pagers = [&]
+    if (eq $keep '') {
+      set edit:prompt edit:rprompt = { put '> ' } { }
+    }
+    send 'P;Cwd=' &text=$pwd
+    send 'D;'$code
+    set code = ''
+    send B
+  }
+
+  if (not-eq $load-rc '') {
+    var config = (if (has-env XDG_CONFIG_HOME) { put $E:XDG_CONFIG_HOME } else { put ~/.config })
+    for rc [$config/elvish/rc.elv ~/.elvish/rc.elv] {
+      if (path:is-regular &follow-symlink $rc) {
+        try {
+          eval (slurp <$rc) &ns=(ns [&edit:=$edit:]) &on-end={|ns| keys $ns | each {|name| if (not-eq $name edit:) { edit:add-var $name $ns[$name] } } }
+        } catch error {
+          show $error
+        }
+        break
+      }
+    }
+  }
+
+  set edit:after-readline = [$@edit:after-readline $start]
+  set edit:after-command = [$finish $@edit:after-command]
+  set edit:before-readline = [{ send O } $@edit:before-readline $prompt]
+}

@@ -1,0 +1,103 @@
+# Command tracking for fish 3.4 and later. Every variable is global: a universal one would be saved.
+
+set -gu __su_nonce $__su_nonce
+set -gu __su_keep $__su_keep
+set -eg __su_rc __su_script
+set -g fish_history ''
+
+function __su_mark
+    printf '\e]633;%s;su=%s\a' "$argv[1]" $__su_nonce
+end
+
+function __su_mark_text
+    set -l lines (string replace -a -- \\ \\\\ "$argv[2]" | string replace -a -- \e '\x1b' | string replace -a -- \a '\x07')
+    __su_mark $argv[1](string join -- '\x0a' $lines)
+end
+
+function __su_start --on-event fish_preexec
+    __su_mark_text 'E;' $argv[1]
+    __su_mark C
+end
+
+function __su_finish --on-event fish_postexec
+    set -g __su_status $status
+    __su_mark O
+end
+
+function __su_end
+    __su_restore_pagers
+    __su_mark_text 'P;Cwd=' $PWD
+    __su_mark 'P;Shell=fish'
+    __su_mark "D;$argv[1]"
+end
+
+# fish keeps a line that does not parse in its editor, and shows no new prompt.
+function __su_reject --on-event fish_posterror
+    __su_mark_text 'E;' $argv[1]
+    __su_end 123
+    commandline ''
+end
+
+function __su_cancel --on-event fish_cancel
+    __su_end 130
+end
+
+# Runs at every prompt, because a command may have changed the prompt or the bindings.
+function __su_prompt --on-event fish_prompt
+    if not functions fish_prompt | string match -q '*__su_mark B*'
+        functions -e __su_users_prompt
+        if test -n "$__su_keep"; and functions -q fish_prompt
+            functions -c fish_prompt __su_users_prompt
+        else
+            function __su_users_prompt
+                printf '> '
+            end
+        end
+        function fish_prompt
+            set -l lines (__su_users_prompt)
+            printf '%s' (string join -- \n $lines | string collect)
+            __su_mark B
+        end
+    end
+    if test -z "$__su_keep"
+        functions -e fish_right_prompt
+    end
+    for mode in default insert
+        bind -M $mode \x1e __su_begin_exec
+    end
+    __su_end $__su_status
+    set -eg __su_status
+end
+
+function __su_begin_exec
+    __su_restore_pagers
+    for name in @PAGERS@
+        if set -qg $name
+            set -g __su_saved_$name $$name
+        end
+        set -gx $name cat
+    end
+    set -g __su_in_exec
+end
+
+function __su_restore_pagers
+    set -q __su_in_exec; or return 0
+    for name in @PAGERS@
+        set -l saved __su_saved_$name
+        # One that the command itself has set stays.
+        if test "$$name" != cat
+        else if set -q $saved
+            set -gx $name $$saved
+        else
+            set -eg $name
+        end
+        set -eg $saved
+    end
+    set -eg __su_in_exec
+end
+
+if test -z "$__su_keep"
+    set -g fish_greeting
+    function fish_mode_prompt
+    end
+end

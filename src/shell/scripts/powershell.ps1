@@ -1,0 +1,101 @@
+# Command tracking for PowerShell 7 and Windows PowerShell 5.1, through PSReadLine.
+
+$global:__su = @{
+    Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; Files = $env:__su_files
+    Prompt = $null; Wrapper = $null; Pagers = @{}; Running = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
+}
+Remove-Item Env:__su_*
+
+function global:__su_mark([string]$Body) {
+    "$([char]27)]633;$Body;su=$($global:__su.Nonce)$([char]7)"
+}
+
+function global:__su_send([string]$Kind, [string]$Text = '') {
+    $escaped = $Text.Replace('\', '\\').Replace("`n", '\x0a').Replace("$([char]27)", '\x1b').Replace("$([char]7)", '\x07')
+    [Console]::Write((__su_mark "$Kind$escaped"))
+}
+
+# $? says only whether the command failed; $LASTEXITCODE may be left over from an earlier one.
+function global:__su_finish([bool]$Succeeded) {
+    $state = $global:__su
+    if (-not $state.Running) { return }
+    $state.Running = $false
+    __su_send 'O'
+    $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
+    $newError = $global:Error.Count -gt 0 -and -not [object]::ReferenceEquals($global:Error[0], $state.ErrorBefore)
+    $nativeRan = -not [object]::ReferenceEquals($native, $state.ExitCodeBefore)
+    $state.Code = if ($state.Rejected) { 1 } elseif ($Succeeded) { 0 } elseif ($native -and ($nativeRan -or -not $newError -and $state.Native)) { $native } else { 1 }
+    foreach ($name in @($state.Pagers.Keys)) {
+        # One that the command itself has set stays.
+        if ([Environment]::GetEnvironmentVariable($name) -ne 'cat') { continue }
+        if ($null -eq $state.Pagers[$name]) { Remove-Item "Env:$name" } else { Set-Item "Env:$name" $state.Pagers[$name] }
+    }
+    $state.Pagers.Clear()
+}
+
+function global:__su_end {
+    __su_send 'P;Cwd=' $PWD.ProviderPath
+    __su_send "D;$($global:__su.Code)"
+    $global:__su.Code = ''
+}
+
+function global:__su_wrap_prompt {
+    $global:__su.Prompt = $function:prompt
+    function global:prompt {
+        $succeeded = $global:?
+        __su_finish $succeeded
+        $text = '> '
+        if ($global:__su.Keep) {
+            # The user's prompt must see the true $?.
+            if (-not $succeeded) { Write-Error '' -ErrorAction Ignore }
+            $text = & $global:__su.Prompt
+        }
+        "$text"
+    }
+    $global:__su.Wrapper = $function:prompt
+}
+
+Import-Module PSReadLine
+Set-PSReadLineOption -HistorySaveStyle SaveNothing
+if ((Get-Command Set-PSReadLineOption).Parameters.ContainsKey('PredictionSource')) { Set-PSReadLineOption -PredictionSource None }
+
+Set-PSReadLineKeyHandler -Chord F12 -ScriptBlock {
+    $file = Join-Path $global:__su.Files 'line'
+    if (-not [IO.File]::Exists($file)) { return }
+    $line = [IO.File]::ReadAllText($file)
+    [IO.File]::Delete($file)
+    [Microsoft.PowerShell.PSConsoleReadLine]::Insert($line)
+}
+
+$global:__su.ReadLine = $function:PSConsoleHostReadLine
+function global:PSConsoleHostReadLine {
+    $succeeded = $global:?
+    $state = $global:__su
+    __su_finish $succeeded
+    if (-not [object]::ReferenceEquals($function:prompt, $state.Wrapper)) { __su_wrap_prompt }
+    __su_end
+    __su_send 'B'
+    $line = & $state.ReadLine
+    if ("$line".Trim()) {
+        $problems = $null
+        $tree = [Management.Automation.Language.Parser]::ParseInput($line, [ref]$null, [ref]$problems)
+        $state.Rejected = $problems.Count -gt 0
+        $state.Native = $true
+        $state.ExitCodeBefore = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
+        $state.ErrorBefore = if ($global:Error.Count) { $global:Error[0] } else { $null }
+        $state.Running = $true
+        $flag = Join-Path $state.Files 'exec'
+        if ([IO.File]::Exists($flag)) {
+            [IO.File]::Delete($flag)
+            foreach ($name in '@PAGERS@'.Split(' ')) {
+                $state.Pagers[$name] = [Environment]::GetEnvironmentVariable($name)
+                Set-Item "Env:$name" 'cat'
+            }
+        }
+        __su_send 'E;' $line
+        __su_send 'C'
+    }
+    $line
+}
+
+__su_wrap_prompt

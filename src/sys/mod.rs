@@ -1,0 +1,78 @@
+//! The operating system. All `unsafe` and all platform `cfg` is below this module.
+#![allow(unsafe_code)]
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use std::time::Duration;
+
+#[cfg(unix)]
+pub use self::unix::*;
+#[cfg(windows)]
+pub use self::windows::*;
+
+/// Set in each session's environment, to find the processes that have left its process tree.
+pub const SESSION_ID_VARIABLE: &str = "SHELL_USE_SESSION_ID";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ExitStatus {
+    /// 128+n for death by signal n.
+    pub code: i64,
+    pub signal: Option<&'static str>,
+}
+
+impl std::fmt::Display for ExitStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.code)?;
+        self.signal.map_or(Ok(()), |signal| write!(f, " ({signal})"))
+    }
+}
+
+pub enum PtyEvent {
+    /// Reading or writing may make progress.
+    Ready,
+    Exited(ExitStatus),
+}
+
+/// How the terminal driver treats input.
+#[derive(Debug, Clone, Copy)]
+pub struct LineDiscipline {
+    /// In line mode, the most bytes that a line may have; the driver drops the rest.
+    pub line_limit: Option<usize>,
+    pub echo: bool,
+}
+
+impl LineDiscipline {
+    pub fn is_raw(self) -> bool {
+        self.line_limit.is_none()
+    }
+
+    /// Line mode with echo off is how every program asks for a password.
+    pub fn is_secret(self) -> bool {
+        !self.is_raw() && !self.echo
+    }
+}
+
+/// What the foreground job is doing.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux can tell"))]
+pub enum Activity {
+    Busy,
+    /// Blocked on something other than the terminal.
+    Asleep,
+    /// Blocked, with all input read, until there is more.
+    Reading(Reader),
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Reader {
+    pub pid: u32,
+    /// When it gives up waiting and goes on by itself.
+    pub timeout: Option<Duration>,
+    /// Nothing else in the job waits for a timer or a descriptor.
+    pub alone: bool,
+    pub watches_socket: bool,
+}

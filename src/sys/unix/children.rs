@@ -1,0 +1,156 @@
+//! Starting, reaping and ending the processes of sessions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rustix::fs::Mode;
+use rustix::process::{Pid, Resource, Signal, WaitOptions, kill_process, setrlimit};
+use tokio::sync::{Notify, oneshot};
+use tokio::time::{Instant, timeout};
+
+use crate::protocol::Launch;
+use crate::sys::{ExitStatus, SESSION_ID_VARIABLE};
+
+/// How long processes get to clean up before they are killed.
+const GRACE: Duration = Duration::from_millis(500);
+/// A process stuck in the kernel, or another user's, cannot be ended.
+const GIVE_UP: Duration = Duration::from_secs(2);
+/// On macOS orphans go to launchd, so no signal tells of their end.
+const RECHECK: Duration = Duration::from_millis(25);
+
+/// Each running session leader, with the session's id and where its status goes.
+pub(super) type Leaders = BTreeMap<i32, (String, oneshot::Sender<ExitStatus>)>;
+
+static LEADERS: Mutex<Leaders> = Mutex::new(BTreeMap::new());
+static REAPED: Notify = Notify::const_new();
+
+/// While this is held nothing is reaped and no other session starts.
+pub(super) fn leaders() -> MutexGuard<'static, Leaders> {
+    LEADERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn unblock_signals() {
+    // SAFETY: an all-zero set is the empty set, and sigprocmask is async-signal-safe.
+    unsafe { libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut()) };
+}
+
+/// Starts a program on a terminal. portable-pty's own spawn would hide a failed exec, lose the
+/// signal that ends the program, and pass on ignored signals.
+pub(super) fn spawn(
+    leaders: &mut Leaders,
+    launch: &Launch,
+    id: &str,
+    terminal: &File,
+) -> io::Result<(Processes, oneshot::Receiver<ExitStatus>)> {
+    let mut command = Command::new(&launch.executable);
+    command.arg0(&launch.argv[0]).args(&launch.argv[1..]).current_dir(&launch.surroundings.cwd);
+    command.env_clear().envs(launch.surroundings.env.iter().cloned()).env(SESSION_ID_VARIABLE, id);
+    command
+        .stdin(terminal.try_clone()?)
+        .stdout(terminal.try_clone()?)
+        .stderr(terminal.try_clone()?);
+    let umask = Mode::from_bits_truncate(launch.surroundings.umask as _);
+    let file_limit = super::daemon::CALLERS_FILE_LIMIT.get().copied();
+    // SAFETY: each call is one async-signal-safe system call, and nothing is allocated.
+    unsafe {
+        command.pre_exec(move || {
+            for signal in 1..32 {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            unblock_signals();
+            rustix::process::setsid()?;
+            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            rustix::process::umask(umask);
+            file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
+        });
+    }
+    #[allow(clippy::zombie_processes, reason = "`reap` waits for every child")]
+    let leader = command.spawn()?.id() as i32;
+    let (sender, exit) = oneshot::channel();
+    leaders.insert(leader, (id.to_owned(), sender));
+    Ok((Processes { leader, id: id.to_owned() }, exit))
+}
+
+pub(super) fn reap() {
+    let mut leaders = leaders();
+    while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+        let signal = status.terminating_signal();
+        let code = signal.map(|number| 128 + number).or(status.exit_status()).unwrap_or(-1);
+        if let Some((_, session)) = leaders.remove(&pid.as_raw_pid()) {
+            session
+                .send(ExitStatus { code: code.into(), signal: signal.and_then(signal_name) })
+                .ok();
+        }
+    }
+    REAPED.notify_waiters();
+}
+
+fn signal_name(number: i32) -> Option<&'static str> {
+    nix::sys::signal::Signal::try_from(number).ok().map(nix::sys::signal::Signal::as_str)
+}
+
+/// Everything that one session has started.
+#[derive(Debug, Clone)]
+pub struct Processes {
+    pub(super) leader: i32,
+    pub(super) id: String,
+}
+
+impl Processes {
+    pub fn pid(&self) -> u32 {
+        self.leader as u32
+    }
+
+    /// Whether the leader's pid has been given to another session since.
+    pub(super) fn pid_is_reused(&self, leaders: &Leaders) -> bool {
+        leaders.get(&self.leader).is_some_and(|(id, _)| *id != self.id)
+    }
+
+    pub fn kill_leader(&self) {
+        let leaders = leaders();
+        if leaders.get(&self.leader).is_some_and(|(id, _)| *id == self.id) {
+            send(self.leader, Signal::KILL);
+        }
+    }
+
+    /// Asks every process to end, and kills those that do not.
+    pub async fn end(&self) {
+        let started = Instant::now();
+        let mut asked = BTreeSet::new();
+        while started.elapsed() < GIVE_UP {
+            let reaped = REAPED.notified();
+            {
+                let leaders = leaders();
+                let members = super::os::members(self, &leaders, &asked);
+                if members.is_empty() {
+                    return;
+                }
+                for pid in members {
+                    if asked.insert(pid) {
+                        [Signal::HUP, Signal::TERM, Signal::CONT]
+                            .into_iter()
+                            .for_each(|s| send(pid, s));
+                    } else if started.elapsed() >= GRACE {
+                        send(pid, Signal::KILL);
+                    }
+                }
+            }
+            timeout(RECHECK, reaped).await.ok();
+        }
+    }
+}
+
+fn send(pid: i32, signal: Signal) {
+    // It may have ended by itself a moment ago.
+    Pid::from_raw(pid).map(|pid| kill_process(pid, signal));
+}
+
+pub(super) fn session_of(pid: i32) -> Option<i32> {
+    // SAFETY: getsid takes no pointer. rustix's would panic on a kernel thread's session, 0.
+    Some(unsafe { libc::getsid(pid) }).filter(|&session| session > 0)
+}

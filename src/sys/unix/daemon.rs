@@ -1,0 +1,75 @@
+//! Starting the daemon so that it shares nothing with its caller.
+
+use std::os::unix::process::CommandExt;
+use std::process::{ChildStdout, Command, Stdio};
+use std::sync::OnceLock;
+use std::{fs, io};
+
+use rustix::fs::Mode;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// The descriptor limit that the daemon started with, which sessions get back.
+pub(super) static CALLERS_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
+
+/// Returns the new process's stdout, on which it says that it is ready.
+pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
+    command.env_clear().envs(std::env::vars_os().filter(|(name, _)| {
+        name.to_str()
+            .is_some_and(|name| name.starts_with("SHELL_USE_DAEMON_") || name == "RUST_BACKTRACE")
+    }));
+    // SAFETY: setsid, fork and _exit are async-signal-safe, and nothing is allocated.
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::setsid()?;
+            // The second fork leaves the caller no child to reap.
+            match libc::fork() {
+                -1 => Err(io::Error::last_os_error()),
+                0 => Ok(()),
+                _ => libc::_exit(0),
+            }
+        });
+    }
+    let mut child = command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
+    // This fails only if the caller ignores SIGCHLD, and then there is nothing to reap.
+    child.wait().ok();
+    Ok(child.stdout.take().expect("stdout is piped"))
+}
+
+/// Must come first in the daemon, before it opens a file or starts a thread.
+pub fn become_daemon() -> io::Result<()> {
+    let inherited: Vec<i32> = fs::read_dir(super::os::OWN_DESCRIPTORS)?
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .collect();
+    for fd in inherited.into_iter().filter(|&fd| fd > 2) {
+        // SAFETY: no Rust value owns a descriptor yet. The listing's own is closed, and fails.
+        unsafe { libc::close(fd) };
+    }
+    super::children::unblock_signals();
+    // SAFETY: ignoring a signal installs no handler. A write past the file size limit then fails.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    rustix::process::umask(Mode::RWXG | Mode::RWXO);
+    let limit = *CALLERS_FILE_LIMIT.get_or_init(|| getrlimit(Resource::Nofile));
+    // macOS reports no maximum, yet refuses more than OPEN_MAX. A lower limit means fewer sessions.
+    let current = limit.maximum.or(Some(10_240)).max(limit.current);
+    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
+    super::os::adopt_orphans()
+}
+
+/// Reaps children for as long as the runtime lives. The future ends when the daemon is told to stop.
+pub fn supervise() -> io::Result<impl Future<Output = ()>> {
+    let mut child_ended = signal(SignalKind::child())?;
+    tokio::spawn(async move {
+        while child_ended.recv().await.is_some() {
+            super::children::reap();
+        }
+    });
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,85 @@
+//! What Linux tells of processes, through /proc.
+
+mod activity;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::{fs, io};
+
+pub use self::activity::activity;
+use super::children::{Leaders, Processes, session_of};
+use crate::protocol::Shell;
+use crate::sys::SESSION_ID_VARIABLE;
+
+pub const DEFAULT_SHELL: Shell = Shell::Bash;
+pub const LINE_LIMIT: usize = 4095;
+pub const OWN_DESCRIPTORS: &str = "/proc/self/fd";
+
+/// Keeps whatever a session leaves behind below the daemon, where `close` finds and reaps it.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}
+
+pub fn command_line(pid: u32) -> Vec<String> {
+    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
+}
+
+/// A session's processes: the daemon's children that are in its Unix session, carry its id or are
+/// `known` to be its own, with all that is below them.
+pub fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
+    let marker = format!("{SESSION_ID_VARIABLE}={}", processes.id);
+    let belongs = |pid: &i32| match leaders.get(pid) {
+        Some((id, _)) => *id == processes.id,
+        None => {
+            known.contains(pid)
+                || (session_of(*pid) == Some(processes.leader) && !processes.pid_is_reused(leaders))
+                || fs::read(format!("/proc/{pid}/environ"))
+                    .is_ok_and(|env| env.split(|&byte| byte == 0).any(|v| v == marker.as_bytes()))
+        }
+    };
+    with_descendants(children(std::process::id() as i32).into_iter().filter(belongs).collect())
+}
+
+fn with_descendants(mut pids: Vec<i32>) -> Vec<i32> {
+    let mut next = 0;
+    while let Some(&pid) = pids.get(next) {
+        pids.extend(children(pid));
+        next += 1;
+    }
+    pids
+}
+
+fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+fn threads(pid: i32) -> impl Iterator<Item = i32> {
+    numbered_entries(&format!("/proc/{pid}/task"))
+}
+
+fn children(pid: i32) -> Vec<i32> {
+    // The list is a kernel option, CONFIG_PROC_CHILDREN.
+    static LISTED: LazyLock<bool> =
+        LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+    if !*LISTED {
+        let is_child =
+            |other: &i32| stat_field(*other, 1).and_then(|p| p.parse().ok()) == Some(pid);
+        return numbered_entries("/proc").filter(is_child).collect();
+    }
+    let mut children = Vec::new();
+    for thread in threads(pid) {
+        let list = fs::read_to_string(format!("/proc/{pid}/task/{thread}/children"));
+        children.extend(list.unwrap_or_default().split_whitespace().flat_map(str::parse::<i32>));
+    }
+    children
+}
+
+/// A field of /proc/PID/stat, counted from the state.
+fn stat_field(pid: i32, index: usize) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    stat.rsplit_once(") ")?.1.split(' ').nth(index).map(String::from)
+}

@@ -1,0 +1,88 @@
+//! What macOS tells of processes, through libproc.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+
+use super::children::{Leaders, Processes, session_of};
+use crate::protocol::Shell;
+use crate::sys::Activity;
+
+pub const DEFAULT_SHELL: Shell = Shell::Zsh;
+pub const LINE_LIMIT: usize = 1023;
+pub const OWN_DESCRIPTORS: &str = "/dev/fd";
+
+/// There is no such thing here: orphans go to launchd, and are found by their Unix session.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+/// The kernel does not say what a thread is blocked on.
+pub fn activity(_leader: i32, _group: i32, _terminal: &File) -> Activity {
+    Activity::Unknown
+}
+
+pub fn command_line(pid: u32) -> Vec<String> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as i32];
+    let mut buffer = vec![0u8; 1 << 20];
+    let mut length = buffer.len();
+    // SAFETY: `name` has three entries, and `buffer` has room for `length` bytes.
+    let failed = unsafe {
+        libc::sysctl(
+            name.as_mut_ptr(),
+            3,
+            buffer.as_mut_ptr().cast(),
+            &mut length,
+            std::ptr::null_mut(),
+            0,
+        )
+    } != 0;
+    // The number of arguments, the executable's path, padding, then the arguments.
+    let Some((count, strings)) = buffer[..length].split_first_chunk().filter(|_| !failed) else {
+        return Vec::new();
+    };
+    let arguments = strings.split(|&byte| byte == 0).skip(1).skip_while(|word| word.is_empty());
+    let arguments = arguments.take(u32::from_ne_bytes(*count) as usize);
+    arguments.map(|word| String::from_utf8_lossy(word).into_owned()).collect()
+}
+
+/// A session's processes: those in its Unix session or `known` to be its own, and their descendants.
+pub fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
+    if processes.pid_is_reused(leaders) {
+        return Vec::new();
+    }
+    let all: Vec<(i32, i32)> =
+        all_pids().into_iter().filter_map(|pid| Some((pid, parent(pid)?))).collect();
+    let belongs = |pid: &i32| known.contains(pid) || session_of(*pid) == Some(processes.leader);
+    let mut members: Vec<i32> = all.iter().map(|&(pid, _)| pid).filter(belongs).collect();
+    let mut next = 0;
+    while let Some(&member) = members.get(next) {
+        let children = all.iter().filter(|&(pid, parent)| *parent == member && !belongs(pid));
+        members.extend(children.map(|&(pid, _)| pid));
+        next += 1;
+    }
+    members
+}
+
+fn all_pids() -> Vec<i32> {
+    // SAFETY: with no buffer the call only counts.
+    let count = unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) };
+    let mut pids = vec![0i32; count.max(0) as usize + 64];
+    // SAFETY: the size is the buffer's, in bytes.
+    let count =
+        unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&*pids) as i32) };
+    pids.truncate(count.max(0) as usize);
+    pids
+}
+
+/// `None` for a process that has ended.
+fn parent(pid: i32) -> Option<i32> {
+    let size = size_of::<libc::proc_bsdinfo>() as i32;
+    // SAFETY: the struct is plain data, for which zero is valid, and `size` is its size.
+    unsafe {
+        let mut info: libc::proc_bsdinfo = std::mem::zeroed();
+        let filled =
+            libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size);
+        (filled == size).then_some(info.pbi_ppid as i32)
+    }
+}

@@ -1,0 +1,25 @@
+//! Linux and macOS.
+
+mod children;
+mod daemon;
+mod files;
+#[cfg(target_os = "linux")]
+#[path = "linux/mod.rs"]
+mod os;
+#[cfg(target_os = "macos")]
+#[path = "macos.rs"]
+mod os;
+mod pty;
+mod socket;
+
+pub use self::children::Processes;
+pub use self::daemon::{become_daemon, spawn_detached, supervise};
+pub use self::files::{create_private_dir, is_same_file, private_file, umask};
+pub use self::os::{DEFAULT_SHELL, command_line};
+pub use self::pty::Pty;
+pub use self::socket::{is_owner, listen, remove_socket, socket_name, socket_path};
+
+/// What a process needs from the environment to run at all.
+pub const ESSENTIAL_VARIABLES: &[&str] = &["PATH", "HOME", "USER", "LOGNAME", "TMPDIR"];
+/// A UTF-8 locale that is always installed.
+pub const UTF8_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };

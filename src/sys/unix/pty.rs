@@ -1,0 +1,151 @@
+//! A pseudo-terminal that needs no thread.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::fd::{BorrowedFd, OwnedFd};
+
+use portable_pty::{PtySize, native_pty_system};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use rustix::process::kill_process_group;
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::sync::oneshot;
+
+use super::children::{self, Processes};
+use super::os;
+use crate::protocol::{Launch, Signal, Size};
+use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent};
+
+pub struct Pty {
+    master: AsyncFd<OwnedFd>,
+    /// Kept open to see whether the program has read its input, and so that output outlives it.
+    slave: File,
+    leader: i32,
+    exit: Option<oneshot::Receiver<ExitStatus>>,
+    hung_up: bool,
+}
+
+impl Pty {
+    pub fn spawn(launch: &Launch, size: Size, id: &str) -> io::Result<(Self, Processes)> {
+        // openpty sets close-on-exec in a second step, so no other session may start meanwhile.
+        let mut leaders = children::leaders();
+        let pair = native_pty_system().openpty(PtySize::default()).map_err(io::Error::other)?;
+        let (fd, path) =
+            pair.master.as_raw_fd().zip(pair.master.tty_name()).ok_or(ErrorKind::NotFound)?;
+        // SAFETY: `pair` owns the descriptor and outlives the borrow.
+        let master = unsafe { BorrowedFd::borrow_raw(fd) }.try_clone_to_owned()?;
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let slave = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+        drop(pair);
+
+        rustix::io::ioctl_fionbio(&master, true)?;
+        termios::tcsetwinsize(&master, winsize(size))?;
+        let mut settings = termios::tcgetattr(&slave)?;
+        settings.input_modes |= InputModes::IUTF8;
+        termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
+        // SAFETY: an `OwnedFd` keeps its descriptor open, and the same, for as long as it lives.
+        let master = unsafe { AsyncFd::register(master) }?;
+        let (processes, exit) = children::spawn(&mut leaders, launch, id, &slave)?;
+        Ok((
+            Self { master, slave, leader: processes.leader, exit: Some(exit), hung_up: false },
+            processes,
+        ))
+    }
+
+    /// Waits until there may be output, room for input if `writing`, or the program has ended.
+    pub async fn event(&mut self, writing: bool) -> PtyEvent {
+        let interest =
+            if writing { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE };
+        let running = self.exit.is_some();
+        tokio::select! {
+            _ = self.master.ready(interest), if !self.hung_up => PtyEvent::Ready,
+            Some(Ok(status)) = async { Some(self.exit.as_mut()?.await) }, if running => {
+                self.exit = None;
+                PtyEvent::Exited(status)
+            }
+            else => std::future::pending().await,
+        }
+    }
+
+    /// Tries the call even if tokio has not yet heard that it can work, so that "would block"
+    /// means exactly that at this moment.
+    fn attempt(
+        &self,
+        interest: Interest,
+        mut call: impl FnMut(&OwnedFd) -> rustix::io::Result<usize>,
+    ) -> io::Result<usize> {
+        let mut called = false;
+        let result = self.master.try_io(interest, |fd| {
+            called = true;
+            Ok(call(fd)?)
+        });
+        if called { result } else { Ok(call(self.master.get_ref())?) }
+    }
+
+    /// Returns 0 when there is no output now.
+    pub fn read(&mut self, buffer: &mut [u8]) -> usize {
+        match self.attempt(Interest::READABLE, |fd| rustix::io::read(fd, &mut *buffer)) {
+            Ok(count @ 1..) => return count,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            _ => self.hung_up = true,
+        }
+        0
+    }
+
+    /// Returns 0 when there is no room now.
+    pub fn write(&mut self, bytes: &[u8]) -> usize {
+        self.attempt(Interest::WRITABLE, |fd| rustix::io::write(fd, bytes)).unwrap_or(0)
+    }
+
+    pub fn resize(&self, size: Size) -> io::Result<()> {
+        Ok(termios::tcsetwinsize(self.master.get_ref(), winsize(size))?)
+    }
+
+    pub fn discipline(&self) -> Option<LineDiscipline> {
+        let modes = termios::tcgetattr(&self.slave).ok()?.local_modes;
+        Some(LineDiscipline {
+            line_limit: modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
+            echo: modes.contains(LocalModes::ECHO),
+        })
+    }
+
+    /// Whether input is there for the program to read.
+    pub fn has_unread_input(&self) -> bool {
+        // Linux hands input over in the background; a poll waits for that, FIONREAD does not.
+        poll(&mut [PollFd::new(&self.slave, PollFlags::IN)], Some(&Timespec::default())).ok();
+        rustix::io::ioctl_fionread(&self.slave).is_ok_and(|count| count > 0)
+    }
+
+    /// The leader of the foreground job.
+    pub fn foreground(&self) -> Option<u32> {
+        termios::tcgetpgrp(self.master.get_ref()).ok().map(|group| group.as_raw_pid() as u32)
+    }
+
+    pub fn activity(&self) -> Activity {
+        let unread = self.has_unread_input();
+        let Some(group) = self.foreground() else { return Activity::Unknown };
+        match os::activity(self.leader, group as i32, &self.slave) {
+            _ if self.foreground() != Some(group) => Activity::Busy,
+            Activity::Reading(_) if unread => Activity::Busy,
+            activity => activity,
+        }
+    }
+
+    pub fn signal(&mut self, signal: Signal) -> io::Result<()> {
+        let signal = match signal {
+            Signal::Int => rustix::process::Signal::INT,
+            Signal::Term => rustix::process::Signal::TERM,
+            Signal::Kill => rustix::process::Signal::KILL,
+            Signal::Quit => rustix::process::Signal::QUIT,
+            Signal::Hup => rustix::process::Signal::HUP,
+        };
+        Ok(kill_process_group(termios::tcgetpgrp(self.master.get_ref())?, signal)?)
+    }
+}
+
+fn winsize(size: Size) -> Winsize {
+    let (ws_xpixel, ws_ypixel) = size.pixels();
+    Winsize { ws_col: size.cols(), ws_row: size.rows(), ws_xpixel, ws_ypixel }
+}

@@ -1,0 +1,76 @@
+//! A job object, which holds everything that one session has started.
+
+use std::io;
+use std::os::windows::io::{AsRawHandle, BorrowedHandle, FromRawHandle, OwnedHandle};
+use std::ptr::null;
+use std::sync::Arc;
+use std::time::Duration;
+
+use windows_sys::Win32::System::JobObjects::{
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
+    SetInformationJobObject, TerminateJobObject,
+};
+use windows_sys::Win32::System::Threading::{GetProcessId, TerminateProcess, WaitForSingleObject};
+
+use super::check;
+
+const KILLED: u32 = 1;
+const GIVE_UP: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone)]
+pub struct Processes {
+    job: Arc<OwnedHandle>,
+    leader: Arc<OwnedHandle>,
+}
+
+impl Processes {
+    /// portable-pty cannot start a process suspended, so a child that the leader starts in its
+    /// very first moment escapes the job. It still ends with the console.
+    pub(super) fn enclose(leader: BorrowedHandle<'_>) -> io::Result<Self> {
+        let leader = leader.try_clone_to_owned()?;
+        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+        // SAFETY: the job's handle is checked and then owned once; `limits` has the size passed.
+        unsafe {
+            let job = CreateJobObjectW(null(), null());
+            check((!job.is_null()).into())?;
+            let job = OwnedHandle::from_raw_handle(job);
+            check(SetInformationJobObject(
+                job.as_raw_handle(),
+                JobObjectExtendedLimitInformation,
+                (&raw const limits).cast(),
+                size_of_val(&limits) as u32,
+            ))?;
+            // This fails for a program that has already ended, which needs no job.
+            AssignProcessToJobObject(job.as_raw_handle(), leader.as_raw_handle());
+            Ok(Self { job: job.into(), leader: leader.into() })
+        }
+    }
+
+    pub fn pid(&self) -> u32 {
+        // SAFETY: the handle is open.
+        unsafe { GetProcessId(self.leader.as_raw_handle()) }
+    }
+
+    pub fn kill_leader(&self) {
+        // SAFETY: the handle is open.
+        unsafe { TerminateProcess(self.leader.as_raw_handle(), KILLED) };
+    }
+
+    pub(super) fn kill_all(&self) {
+        // SAFETY: the handle is open.
+        unsafe { TerminateJobObject(self.job.as_raw_handle(), KILLED) };
+        self.kill_leader();
+    }
+
+    pub async fn end(&self) {
+        self.kill_all();
+        let leader = self.leader.clone();
+        // SAFETY: the closure keeps the handle open.
+        let wait = move || unsafe {
+            WaitForSingleObject(leader.as_raw_handle(), GIVE_UP.as_millis() as u32)
+        };
+        tokio::task::spawn_blocking(wait).await.ok();
+    }
+}

@@ -1,0 +1,106 @@
+//! Windows.
+
+mod job;
+mod pipe;
+mod pty;
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdout, Command, Stdio};
+
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Console::{
+    GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetConsoleCtrlHandler,
+};
+use windows_sys::Win32::System::Threading::{
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS,
+};
+
+pub use self::job::Processes;
+pub use self::pipe::{is_owner, listen, remove_socket, socket_name};
+pub use self::pty::Pty;
+use crate::protocol::Shell;
+
+pub const DEFAULT_SHELL: Shell = Shell::Powershell;
+/// What a process needs from the environment to run at all.
+pub const ESSENTIAL_VARIABLES: &[&str] = &[
+    "PATH",
+    "PATHEXT",
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "USERPROFILE",
+    "USERNAME",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "TEMP",
+    "TMP",
+];
+/// For programs ported from Unix.
+pub const UTF8_LOCALE: &str = "C.UTF-8";
+
+/// Files inherit the access list of the user's profile, which is private.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+/// Where a program that uses a Unix socket may put it.
+pub fn socket_path(folder: &Path) -> io::Result<PathBuf> {
+    Ok(folder.join("daemon.sock"))
+}
+
+pub fn private_file() -> OpenOptions {
+    OpenOptions::new()
+}
+
+/// Asked only before the socket is removed, and a pipe goes away with its server.
+pub fn is_same_file(_file: &File, path: &Path) -> bool {
+    path.exists()
+}
+
+/// Windows has none.
+pub fn umask() -> u32 {
+    0
+}
+
+/// ConPTY has no foreground job to ask about.
+pub fn command_line(_pid: u32) -> Vec<String> {
+    Vec::new()
+}
+
+/// Returns the new process's stdout, on which it says that it is ready.
+pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
+    // The daemon would inherit these, and whoever reads this process's output would wait for it.
+    for stream in [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE] {
+        // SAFETY: neither call takes a pointer, and the second fails cleanly on a bad handle.
+        unsafe { SetHandleInformation(GetStdHandle(stream), HANDLE_FLAG_INHERIT, 0) };
+    }
+    command.current_dir(std::env::temp_dir()).stdin(Stdio::null()).stdout(Stdio::piped());
+    let detached = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
+    // The caller's job may forbid leaving it.
+    let mut child = match command.creation_flags(detached | CREATE_BREAKAWAY_FROM_JOB).spawn() {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            command.creation_flags(detached).spawn()?
+        }
+        spawned => spawned?,
+    };
+    Ok(child.stdout.take().expect("stdout is piped"))
+}
+
+pub fn become_daemon() -> io::Result<()> {
+    // A new process group ignores Ctrl+C, and sessions would inherit that.
+    // SAFETY: no handler is passed.
+    check(unsafe { SetConsoleCtrlHandler(None, 0) })
+}
+
+/// A process with no console gets no signal to stop; its jobs end with it.
+pub fn supervise() -> io::Result<impl Future<Output = ()>> {
+    Ok(std::future::pending())
+}
+
+fn check(succeeded: i32) -> io::Result<()> {
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}

@@ -1,0 +1,70 @@
+//! Remembers a moment of the screen, to tell later what is new.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use super::{Piece, Position, Row, View};
+
+#[derive(Debug, Clone, Default)]
+pub struct Bookmark {
+    /// Where the cursor was.
+    pub position: Position,
+    top: u64,
+    /// Programs also draw above and below the cursor, so each row's text is compared.
+    rows: Vec<u64>,
+    before_cursor: u64,
+}
+
+fn fingerprint(row: &Row, cols: Range<u16>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    row.shown(cols).hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Bookmark {
+    pub fn new(view: &View<'_>) -> Self {
+        let rows = view.screen.rows.iter().map(|row| fingerprint(row, 0..u16::MAX)).collect();
+        Self::with_rows(view, view.screen.cursor, rows)
+    }
+
+    /// A bookmark to which everything from `position` on is new.
+    pub fn at(view: &View<'_>, position: Position) -> Self {
+        let above = view.rows_from(view.screen.top).take_while(|&(line, _)| line < position.line);
+        let rows = above.map(|(_, row)| fingerprint(row, 0..u16::MAX)).collect();
+        Self::with_rows(view, position, rows)
+    }
+
+    fn with_rows(view: &View<'_>, position: Position, rows: Vec<u64>) -> Self {
+        let row = view.row(position.line);
+        let before_cursor = row.map_or(0, |row| fingerprint(row, 0..position.col));
+        Self { position, top: view.screen.top.min(position.line), rows, before_cursor }
+    }
+
+    /// How many new lines have already left the scrollback.
+    pub fn lost_lines(&self, view: &View<'_>) -> u64 {
+        let same_page = view.screen.page() == self.position.page;
+        if same_page { view.first_line().saturating_sub(self.position.line) } else { 0 }
+    }
+
+    /// What has been printed or redrawn since, on the bookmark's page.
+    pub fn news<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
+        let mut pieces = Vec::new();
+        for (line, row) in view.rows_from(self.top) {
+            let old = self.rows.get((line - self.top) as usize);
+            let changed = old.is_none_or(|&old| old != fingerprint(row, 0..u16::MAX));
+            let mut piece = Piece::whole((line, row));
+            if line == self.position.line
+                && fingerprint(row, 0..self.position.col) == self.before_cursor
+            {
+                piece.cols.start = self.position.col;
+                if !changed && !row.shown(piece.cols.clone()).is_empty() {
+                    continue;
+                }
+            } else if !changed && (line < self.position.line || !row.is_blank()) {
+                continue;
+            }
+            pieces.push(piece);
+        }
+        pieces
+    }
+}

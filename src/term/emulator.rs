@@ -1,0 +1,254 @@
+//! alacritty's `Term` with no history of its own, and what it lacks.
+//!
+//! Its history costs 24 bytes a cell and has no line numbers, so every row that is about to leave
+//! the screen is copied into a [`Scrollback`] first.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use alacritty_terminal::Term;
+use alacritty_terminal::event::VoidListener;
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::{Column, Line};
+use alacritty_terminal::term::cell::Flags;
+use alacritty_terminal::term::{Config, TermMode};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
+
+use super::modes::{KittyStack, Modes};
+use super::scrollback::{MAX_ROWS, Scrollback};
+use super::{Page, Position, Row, Screen, View};
+use crate::protocol::Size;
+
+const MAX_COMBINING_MARKS: usize = 32;
+
+impl Dimensions for Size {
+    fn total_lines(&self) -> usize {
+        self.screen_lines()
+    }
+
+    fn screen_lines(&self) -> usize {
+        self.rows().into()
+    }
+
+    fn columns(&self) -> usize {
+        self.cols().into()
+    }
+}
+
+pub struct Emulator {
+    pub term: Term<VoidListener>,
+    pub size: Size,
+    logs: [Scrollback; 2],
+    /// The primary page while the alternate one shows; `Term` does not give it out.
+    pub hidden_primary: Option<Screen>,
+    /// The last whole frame, during a synchronized update.
+    pub frozen: Option<Screen>,
+    pub updates: u64,
+    /// Mirrors of `Term`'s private fields.
+    pub scroll_region: Range<i32>,
+    pub charset: CharsetIndex,
+    /// Those that `Term` does not keep.
+    pub extra_modes: Modes,
+    pub kitty: [KittyStack; 2],
+    pub last_printed: Option<char>,
+    pub title: Option<String>,
+    pub title_stack: Vec<Option<String>>,
+    pub bells: u64,
+    pub clipboard: Option<String>,
+    pub replies: String,
+}
+
+impl Emulator {
+    pub fn new(size: Size) -> Self {
+        let config = Config { scrolling_history: 0, ..Config::default() };
+        Self {
+            term: Term::new(config, &size, VoidListener),
+            size,
+            logs: Default::default(),
+            hidden_primary: None,
+            frozen: None,
+            updates: 0,
+            scroll_region: 0..size.rows().into(),
+            charset: CharsetIndex::G0,
+            extra_modes: Modes::default(),
+            kitty: Default::default(),
+            last_printed: None,
+            title: None,
+            title_stack: Vec::new(),
+            bells: 0,
+            clipboard: None,
+            replies: String::new(),
+        }
+    }
+
+    pub fn has_mode(&self, mode: TermMode) -> bool {
+        self.term.mode().contains(mode)
+    }
+
+    pub fn page(&self) -> Page {
+        if self.has_mode(TermMode::ALT_SCREEN) { Page::Alternate } else { Page::Primary }
+    }
+
+    pub fn modes(&self) -> Modes {
+        Modes {
+            application_cursor: self.has_mode(TermMode::APP_CURSOR),
+            bracketed_paste: self.has_mode(TermMode::BRACKETED_PASTE),
+            kitty_flags: self.kitty[self.page() as usize].current,
+            ..self.extra_modes
+        }
+    }
+
+    pub fn log(&self, page: Page) -> &Scrollback {
+        &self.logs[page as usize]
+    }
+
+    pub fn active_log(&mut self) -> &mut Scrollback {
+        &mut self.logs[self.page() as usize]
+    }
+
+    pub fn trim_scrollback(&mut self) {
+        self.logs[Page::Primary as usize].trim(MAX_ROWS);
+        self.logs[Page::Alternate as usize].trim(0);
+    }
+
+    pub fn cursor(&self) -> Position {
+        let (page, cursor) = (self.page(), &self.term.grid().cursor);
+        Position {
+            page,
+            line: self.log(page).end() + cursor.point.line.0 as u64,
+            col: cursor.point.column.0 as u16 + u16::from(cursor.input_needs_wrap),
+        }
+    }
+
+    pub fn row(&self, y: i32) -> Row {
+        Row::of(&self.term.grid()[Line(y)][..])
+    }
+
+    pub fn screen(&self) -> Screen {
+        Screen {
+            size: self.size,
+            rows: (0..self.size.rows().into()).map(|y| self.row(y)).collect(),
+            top: self.log(self.page()).end(),
+            cursor: self.cursor(),
+            cursor_visible: self.has_mode(TermMode::SHOW_CURSOR),
+        }
+    }
+
+    fn view_of<'a>(&'a self, screen: Option<&'a Screen>) -> View<'a> {
+        let screen = screen.map_or_else(|| Cow::Owned(self.screen()), Cow::Borrowed);
+        View { log: self.log(screen.page()), screen }
+    }
+
+    pub fn view(&self) -> View<'_> {
+        self.view_of(self.frozen.as_ref())
+    }
+
+    pub fn page_view(&self, page: Page) -> Option<View<'_>> {
+        if page == self.page() {
+            return Some(self.view_of(None));
+        }
+        self.hidden_primary.as_ref().map(|screen| self.view_of(Some(screen)))
+    }
+
+    /// Copies the top `count` rows into the scrollback, before they are scrolled or cleared away.
+    pub fn save_rows(&mut self, count: usize) {
+        for y in 0..count as i32 {
+            let row = self.row(y);
+            self.active_log().push(row);
+        }
+    }
+
+    /// Saves the screen up to its last row of text, before it is cleared.
+    pub fn save_screen(&mut self) {
+        let last = (0..i32::from(self.size.rows())).rev().find(|&y| !self.row(y).is_blank());
+        let count = last.map_or(0, |y| y as usize + 1 + usize::from(self.row(y).wrapped));
+        self.save_rows(count.min(self.size.screen_lines()));
+    }
+
+    pub fn show_page(&mut self, page: Page) {
+        if page != self.page() {
+            self.hidden_primary = (page == Page::Alternate).then(|| self.screen());
+            self.kitty[Page::Alternate as usize] = KittyStack::default();
+            self.term.swap_alt();
+        }
+    }
+
+    /// Prints text that holds no ESC.
+    pub fn print(&mut self, mut text: &str) {
+        while let Some(c) = text.chars().next() {
+            let mut length = c.len_utf8();
+            match c {
+                ' '..='~' if self.prints_plainly() => {
+                    let is_printable = |byte: u8| (b' '..=b'~').contains(&byte);
+                    length = text.bytes().position(|b| !is_printable(b)).unwrap_or(text.len());
+                    self.print_ascii(&text.as_bytes()[..length]);
+                }
+                '\n' | '\x0b' | '\x0c' => self.linefeed(),
+                '\r' => self.carriage_return(),
+                '\t' => self.put_tab(1),
+                '\x08' => self.backspace(),
+                '\x07' => self.bell(),
+                '\x0e' => self.set_active_charset(CharsetIndex::G1),
+                '\x0f' => self.set_active_charset(CharsetIndex::G0),
+                _ if c.is_control() => {}
+                _ => self.input(c),
+            }
+            text = &text[length..];
+        }
+    }
+
+    fn prints_plainly(&self) -> bool {
+        self.term.mode().intersection(TermMode::LINE_WRAP | TermMode::INSERT) == TermMode::LINE_WRAP
+            && self.term.grid().cursor.charsets[self.charset] == StandardCharset::Ascii
+    }
+
+    /// Fills a row at a time, where `Term` would take a character at a time.
+    fn print_ascii(&mut self, mut bytes: &[u8]) {
+        self.last_printed = bytes.last().map(|&byte| byte.into());
+        let cols = self.size.columns();
+        while !bytes.is_empty() {
+            self.wrap_if_full();
+            let grid = self.term.grid_mut();
+            let (point, template) = (grid.cursor.point, grid.cursor.template.clone());
+            let (run, rest) = bytes.split_at(bytes.len().min(cols - point.column.0));
+            let end = point.column.0 + run.len();
+            bytes = rest;
+            let cells = &mut grid[point.line][point.column..Column(end)];
+            if cells.iter().any(|c| c.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER))
+            {
+                run.iter().for_each(|&byte| self.term.input(byte.into()));
+                continue;
+            }
+            for (cell, &byte) in cells.iter_mut().zip(run) {
+                cell.clone_from(&template);
+                cell.c = byte.into();
+            }
+            grid.cursor.point.column = Column(end.min(cols - 1));
+            grid.cursor.input_needs_wrap = end == cols;
+        }
+    }
+
+    /// Wraps as `Term` is about to, so that a row that this scrolls away is saved.
+    pub fn wrap_if_full(&mut self) {
+        if !self.term.grid().cursor.input_needs_wrap || !self.has_mode(TermMode::LINE_WRAP) {
+            return;
+        }
+        self.term.grid_mut().cursor_cell().flags.insert(Flags::WRAPLINE);
+        self.linefeed();
+        self.term.carriage_return();
+    }
+
+    /// Attaches a zero-width character to the one before the cursor.
+    pub fn combine(&mut self, mark: char) {
+        let grid = self.term.grid_mut();
+        let point = grid.cursor.point;
+        let mut col = point.column.0.saturating_sub(usize::from(!grid.cursor.input_needs_wrap));
+        if grid[point.line][Column(col)].flags.contains(Flags::WIDE_CHAR_SPACER) {
+            col = col.saturating_sub(1);
+        }
+        let cell = &mut grid[point.line][Column(col)];
+        if cell.zerowidth().map_or(0, <[char]>::len) < MAX_COMBINING_MARKS {
+            cell.push_zerowidth(mark);
+        }
+    }
+}

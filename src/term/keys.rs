@@ -1,0 +1,221 @@
+//! The bytes that a key sends, as xterm and kitty define them.
+
+use super::Modes;
+use crate::protocol::{Key, KeyCode, Modifiers};
+
+const DISAMBIGUATE: u8 = 1;
+const EVENT_TYPES: u8 = 2;
+const ALTERNATE_KEYS: u8 = 4;
+const ALL_KEYS: u8 = 8;
+const ASSOCIATED_TEXT: u8 = 16;
+
+/// The US layout, for Shift with a key that is not a letter.
+const UNSHIFTED: &str = r"`1234567890-=[]\;',./";
+const SHIFTED: &str = r#"~!@#$%^&*()_+{}|:"<>?"#;
+
+/// How a key is written.
+enum Form {
+    /// A key that stands for a character.
+    Character(char),
+    /// `CSI number ; modifiers final`
+    Functional(u8, char),
+}
+
+fn form(code: KeyCode) -> Form {
+    match code {
+        KeyCode::Char(c) => Form::Character(c),
+        KeyCode::Enter => Form::Character('\r'),
+        KeyCode::Tab => Form::Character('\t'),
+        KeyCode::Backspace => Form::Character('\x7f'),
+        KeyCode::Escape => Form::Character('\x1b'),
+        KeyCode::Up => Form::Functional(1, 'A'),
+        KeyCode::Down => Form::Functional(1, 'B'),
+        KeyCode::Right => Form::Functional(1, 'C'),
+        KeyCode::Left => Form::Functional(1, 'D'),
+        KeyCode::Home => Form::Functional(1, 'H'),
+        KeyCode::End => Form::Functional(1, 'F'),
+        KeyCode::Insert => Form::Functional(2, '~'),
+        KeyCode::Delete => Form::Functional(3, '~'),
+        KeyCode::PageUp => Form::Functional(5, '~'),
+        KeyCode::PageDown => Form::Functional(6, '~'),
+        KeyCode::Function(n @ ..=4) => Form::Functional(1, char::from(b'O' + n)),
+        KeyCode::Function(5) => Form::Functional(15, '~'),
+        KeyCode::Function(n @ 6..=10) => Form::Functional(11 + n, '~'),
+        KeyCode::Function(n) => Form::Functional(n.saturating_add(12), '~'),
+    }
+}
+
+pub fn encode_key(key: Key, modes: Modes) -> String {
+    let kitty = modes.kitty_flags & (DISAMBIGUATE | EVENT_TYPES | ALL_KEYS) != 0;
+    match form(key.code) {
+        Form::Character(c) if kitty => kitty_character(c, key.modifiers, modes.kitty_flags),
+        Form::Character(c) => xterm_character(c, key.modifiers, modes.modify_other_keys),
+        Form::Functional(number, last) if kitty => {
+            // `CSI R` is also a cursor report.
+            let (number, last) = if last == 'R' { (13, '~') } else { (number, last) };
+            let mut text = functional(number, last, key.modifiers);
+            if modes.kitty_flags & EVENT_TYPES != 0 {
+                text += &format!("\x1b[{number};{}:3{last}", parameter(key.modifiers));
+            }
+            text
+        }
+        Form::Functional(1, last)
+            if parameter(key.modifiers) == 1 && (modes.application_cursor || last >= 'P') =>
+        {
+            format!("\x1bO{last}")
+        }
+        Form::Functional(number, last) => functional(number, last, key.modifiers),
+    }
+}
+
+fn parameter(modifiers: Modifiers) -> u8 {
+    1 + u8::from(modifiers.shift) + 2 * u8::from(modifiers.alt) + 4 * u8::from(modifiers.ctrl)
+}
+
+fn functional(number: u8, last: char, modifiers: Modifiers) -> String {
+    match (number, parameter(modifiers)) {
+        (1, 1) => format!("\x1b[{last}"),
+        (_, 1) => format!("\x1b[{number}{last}"),
+        (_, held) => format!("\x1b[{number};{held}{last}"),
+    }
+}
+
+fn shifted(c: char) -> char {
+    let symbol = UNSHIFTED.find(c).map(|index| SHIFTED.as_bytes()[index].into());
+    symbol.unwrap_or(c.to_ascii_uppercase())
+}
+
+/// The character that Ctrl turns `c` into.
+fn control(c: char) -> Option<char> {
+    let byte = match u8::try_from(c).ok()? {
+        byte @ (b'@'..=b'~' | b' ') => byte & 0x1f,
+        b'2' => 0,
+        byte @ b'3'..=b'7' => byte - b'3' + 0x1b,
+        b'/' | b'-' => 0x1f,
+        b'8' | b'?' => 0x7f,
+        0x7f => 0x08,
+        _ => return None,
+    };
+    Some(byte.into())
+}
+
+fn xterm_character(base: char, modifiers: Modifiers, modify_other_keys: u8) -> String {
+    let Modifiers { shift, alt, ctrl } = modifiers;
+    let c = if shift { shifted(base) } else { base };
+    let back_tab = c == '\t' && shift;
+    let shift_is_lost = shift && c == base && !back_tab;
+    let extended = match modify_other_keys {
+        0 => false,
+        1 => (ctrl && control(c).is_none()) || (shift_is_lost && c == '\r'),
+        _ => ctrl || alt || shift_is_lost,
+    };
+    if extended {
+        return format!("\x1b[27;{};{}~", parameter(modifiers), u32::from(c));
+    }
+    let prefix = if alt { "\x1b" } else { "" };
+    match control(c) {
+        _ if back_tab => format!("{prefix}\x1b[Z"),
+        Some(control) if ctrl => format!("{prefix}{control}"),
+        _ => format!("{prefix}{c}"),
+    }
+}
+
+fn kitty_character(c: char, mut modifiers: Modifiers, flags: u8) -> String {
+    modifiers.shift |= c.is_ascii_uppercase();
+    let base = c.to_ascii_lowercase();
+    let text = if modifiers.shift { shifted(base) } else { base };
+    let types_text = !(modifiers.ctrl || modifiers.alt || base.is_control());
+    let held = parameter(modifiers);
+    let all_keys = flags & ALL_KEYS != 0;
+    // These stay usable after a program has crashed with the protocol on.
+    if !all_keys && held == 1 && matches!(base, '\r' | '\t' | '\x7f') {
+        return base.into();
+    }
+    let mut code = u32::from(base).to_string();
+    if flags & ALTERNATE_KEYS != 0 && text != base {
+        code += &format!(":{}", u32::from(text));
+    }
+    let mut sent = match (types_text, held) {
+        (true, _) if !all_keys => text.into(),
+        (true, _) if flags & ASSOCIATED_TEXT != 0 => {
+            format!("\x1b[{code};{held};{}u", u32::from(text))
+        }
+        (_, 1) => format!("\x1b[{code}u"),
+        _ => format!("\x1b[{code};{held}u"),
+    };
+    if flags & EVENT_TYPES != 0 {
+        sent += &format!("\x1b[{code};{held}:3u");
+    }
+    sent
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Stroke;
+
+    fn check(modes: Modes, cases: &[(&str, &str)]) {
+        for (name, expected) in cases {
+            let Ok(Stroke::Key(key)) = name.parse() else { panic!("{name} is not a key") };
+            assert_eq!(encode_key(key, modes), *expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn legacy() {
+        let cases = [
+            ("Up", "\x1b[A"),
+            ("Ctrl+Left", "\x1b[1;5D"),
+            ("Shift+Tab", "\x1b[Z"),
+            ("Ctrl+Space", "\0"),
+            ("Alt+Enter", "\x1b\r"),
+            ("Alt+Backspace", "\x1b\x7f"),
+            ("Ctrl+Backspace", "\x08"),
+            ("Ctrl+C", "\x03"),
+            ("Ctrl+]", "\x1d"),
+            ("Ctrl+Alt+a", "\x1b\x01"),
+            ("Shift+a", "A"),
+            ("Shift+1", "!"),
+            ("Shift+Enter", "\r"),
+            ("F1", "\x1bOP"),
+            ("F5", "\x1b[15~"),
+            ("F10", "\x1b[21~"),
+            ("Shift+F12", "\x1b[24;2~"),
+            ("Delete", "\x1b[3~"),
+        ];
+        check(Modes::default(), &cases);
+    }
+
+    #[test]
+    fn application_cursor() {
+        let modes = Modes { application_cursor: true, ..Modes::default() };
+        check(modes, &[("Up", "\x1bOA"), ("End", "\x1bOF"), ("Shift+Up", "\x1b[1;2A")]);
+    }
+
+    #[test]
+    fn modify_other_keys() {
+        let level = |modify_other_keys| Modes { modify_other_keys, ..Modes::default() };
+        check(level(1), &[("Ctrl+a", "\x01"), ("Ctrl+1", "\x1b[27;5;49~"), ("Alt+a", "\x1ba")]);
+        check(
+            level(2),
+            &[("Ctrl+a", "\x1b[27;5;97~"), ("Shift+Enter", "\x1b[27;2;13~"), ("a", "a")],
+        );
+    }
+
+    #[test]
+    fn kitty() {
+        let flags = |kitty_flags| Modes { kitty_flags, ..Modes::default() };
+        let disambiguated = [
+            ("Shift+Enter", "\x1b[13;2u"),
+            ("Enter", "\r"),
+            ("Escape", "\x1b[27u"),
+            ("Ctrl+C", "\x1b[99;5u"),
+            ("A", "A"),
+            ("F3", "\x1b[13~"),
+        ];
+        check(flags(1), &disambiguated);
+        check(flags(3), &[("Up", "\x1b[A\x1b[1;1:3A"), ("Enter", "\r")]);
+        check(flags(8), &[("a", "\x1b[97u"), ("Enter", "\x1b[13u")]);
+        check(flags(28), &[("A", "\x1b[97:65;2;65u")]);
+    }
+}

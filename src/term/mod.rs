@@ -1,0 +1,152 @@
+//! The terminal: text in; screen, scrollback, marks and replies out. No I/O and no clock.
+
+mod bookmark;
+mod emulator;
+mod excerpt;
+mod handler;
+mod keys;
+mod marks;
+mod modes;
+mod mouse;
+mod queries;
+mod reflow;
+mod row;
+mod scrollback;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod utf8;
+mod view;
+
+use std::time::Duration;
+
+use alacritty_terminal::vte::ansi::{Processor, Timeout};
+
+pub use self::bookmark::Bookmark;
+use self::emulator::Emulator;
+pub use self::excerpt::{Excerpt, Padding, Piece};
+pub use self::keys::encode_key;
+pub use self::marks::{Mark, MarkKind};
+pub use self::modes::Modes;
+pub use self::mouse::{MouseAction, MouseEvent, encode_mouse};
+pub use self::row::{Row, Style};
+use self::tokens::{Token, Tokenizer};
+pub use self::utf8::Utf8Decoder;
+pub use self::view::{Page, Position, Screen, View};
+use crate::protocol::Size;
+
+/// Keeps vte from buffering synchronized updates. The emulator freezes what readers see instead,
+/// so that queries and marks inside an update are handled at once.
+#[derive(Default)]
+struct NeverBuffer;
+
+impl Timeout for NeverBuffer {
+    fn set_timeout(&mut self, _: Duration) {}
+    fn clear_timeout(&mut self) {}
+    fn pending_timeout(&self) -> bool {
+        false
+    }
+}
+
+pub struct Terminal {
+    tokenizer: Tokenizer,
+    parser: Processor<NeverBuffer>,
+    emulator: Emulator,
+}
+
+impl Terminal {
+    pub fn new(size: Size) -> Self {
+        Self {
+            tokenizer: Tokenizer::default(),
+            parser: Processor::new(),
+            emulator: Emulator::new(size),
+        }
+    }
+
+    /// Consumes `text` up to and including the next mark, so that the caller sees the screen as it
+    /// was at the mark. Rows that scroll off stay in the scrollback at least until the next call.
+    pub fn feed(&mut self, text: &mut &str) -> Option<Mark> {
+        self.emulator.trim_scrollback();
+        while let Some(token) = self.tokenizer.next(text) {
+            match token {
+                Token::Text(text) => self.emulator.print(text),
+                Token::Sequence(bytes) => {
+                    if !self.emulator.intercept_sequence(bytes) {
+                        self.parser.advance(&mut self.emulator, bytes);
+                    }
+                }
+                Token::Osc { payload, terminator } => {
+                    if let Some(mark) = Mark::parse(payload) {
+                        return Some(mark);
+                    }
+                    if !self.emulator.intercept_osc(payload) {
+                        for part in ["\x1b]", payload, terminator] {
+                            self.parser.advance(&mut self.emulator, part.as_bytes());
+                        }
+                    }
+                }
+                Token::Dcs(payload) => self.emulator.answer_dcs(payload),
+            }
+        }
+        None
+    }
+
+    /// Resizes, and moves each of `anchors` to where its text has flowed.
+    pub fn resize(&mut self, size: Size, anchors: Vec<&mut Position>) {
+        self.emulator.resize(size, anchors);
+    }
+
+    /// What a person would see: during a synchronized update, the last whole frame.
+    pub fn view(&self) -> View<'_> {
+        self.emulator.view()
+    }
+
+    /// One page as it is now, even if it is hidden or half drawn. `None` if it is not there.
+    pub fn page_view(&self, page: Page) -> Option<View<'_>> {
+        self.emulator.page_view(page)
+    }
+
+    /// The rows that have scrolled off a page, from `line` on.
+    pub fn scrolled(&self, page: Page, line: u64) -> impl Iterator<Item = (u64, &Row)> {
+        self.emulator.log(page).rows_from(line)
+    }
+
+    pub fn cursor(&self) -> Position {
+        self.emulator.cursor()
+    }
+
+    pub fn size(&self) -> Size {
+        self.emulator.size
+    }
+
+    pub fn modes(&self) -> Modes {
+        self.emulator.modes()
+    }
+
+    pub fn title(&self) -> Option<&str> {
+        self.emulator.title.as_deref()
+    }
+
+    pub fn bells(&self) -> u64 {
+        self.emulator.bells
+    }
+
+    pub fn clipboard(&self) -> Option<&str> {
+        self.emulator.clipboard.as_deref()
+    }
+
+    /// The answers to the program's queries since the last call.
+    pub fn take_replies(&mut self) -> String {
+        std::mem::take(&mut self.emulator.replies)
+    }
+
+    /// The number of the synchronized update that is under way.
+    pub fn open_update(&self) -> Option<u64> {
+        self.emulator.frozen.as_ref().map(|_| self.emulator.updates)
+    }
+
+    /// Shows a synchronized update that the program did not end.
+    pub fn end_update(&mut self) {
+        self.emulator.frozen = None;
+    }
+}

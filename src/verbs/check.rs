@@ -1,0 +1,46 @@
+//! Verbs that wait and assert.
+
+use clap::Subcommand;
+
+use super::snapshot::SnapshotArgs;
+use super::{Context, Outcome};
+use crate::error::Result;
+use crate::protocol::{Expect, SessionRequest, Wait};
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum Verb {
+    /// Wait for something to happen
+    Wait {
+        #[command(subcommand)]
+        condition: Wait,
+    },
+    /// Assert something, retrying until the timeout
+    Expect {
+        #[command(subcommand)]
+        assertion: Assertion,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Assertion {
+    #[command(flatten)]
+    InSession(Expect),
+    /// The screen equals __snapshots__/NAME.snap
+    Snapshot(SnapshotArgs),
+}
+
+impl Verb {
+    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
+        let request = match self {
+            Self::Wait { condition } => SessionRequest::Wait(condition),
+            Self::Expect { assertion: Assertion::InSession(expect) } => {
+                SessionRequest::Expect(expect)
+            }
+            Self::Expect { assertion: Assertion::Snapshot(snapshot) } => {
+                return snapshot.run(context);
+            }
+        };
+        Ok(context.ask_session(request)?.into())
+    }
+}

@@ -1,0 +1,118 @@
+//! Verbs that look at a session.
+
+use std::fs;
+
+use anyhow::Context as _;
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use super::{Context, Outcome, bare, items};
+use crate::cast;
+use crate::error::{Error, Result};
+use crate::protocol::{Cells, Extent, Get, Inspect, Read, Search, SessionName, SessionRequest};
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum Verb {
+    /// Show the session's state and screen
+    State,
+    /// Print the screen
+    Text(Extent),
+    /// Print the screen, as `text` does
+    Screenshot(Extent),
+    /// Print what is new since the last `read`
+    Read(Read),
+    /// Find where a text shows
+    Find(Search),
+    /// Show cells with their colours and styles
+    Cells(Cells),
+    /// Get one fact, such as the last command's output or exit code
+    Get {
+        #[command(flatten)]
+        get: Get,
+        /// Print the bare value
+        #[arg(long)]
+        raw: bool,
+    },
+    /// List the session's commands
+    History,
+    /// Print a session's asciicast recording, live or closed
+    GetRecording {
+        /// Which session [default: the current one]
+        #[arg(value_name = "SESSION")]
+        name: Option<SessionName>,
+    },
+}
+
+impl Verb {
+    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
+        let (request, plain): (_, Option<fn(&Value) -> String>) = match self {
+            Self::GetRecording { name } => return recording(context, name),
+            Self::State => (Inspect::State, Some(state)),
+            Self::Text(extent) | Self::Screenshot(extent) => {
+                (Inspect::Text(extent), Some(|data| bare(&data["text"])))
+            }
+            Self::Read(read) => (Inspect::Read(read), Some(|data| bare(&data["output"]))),
+            Self::Find(search) => (Inspect::Find(search), None),
+            Self::Cells(cells) => (Inspect::Cells(cells), None),
+            Self::Get { get, raw: true } => (Inspect::Get(get), Some(|data| bare(&data["value"]))),
+            Self::Get { get, raw: false } => (Inspect::Get(get), None),
+            Self::History => (Inspect::History, Some(history)),
+        };
+        let outcome = Outcome::from(context.ask_session(SessionRequest::Inspect(request))?);
+        Ok(match plain {
+            Some(plain) => outcome.shown_as(plain),
+            None => outcome,
+        })
+    }
+}
+
+/// On one line, and safe to print on a terminal.
+fn inline(value: &Value) -> String {
+    match value {
+        Value::String(text) if !text.contains(char::is_control) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn state(data: &Value) -> String {
+    let rarely_set = ["signal", "recording_error"];
+    let shown = |&(key, value): &(&String, &Value)| {
+        key != "text" && !(value.is_null() && rarely_set.contains(&key.as_str()))
+    };
+    let fields = data.as_object().into_iter().flatten().filter(shown);
+    fields.map(|(key, value)| format!("{key}: {}\n", inline(value))).collect::<String>()
+        + &bare(&data["text"])
+}
+
+fn history(data: &Value) -> String {
+    let line = |entry: &Value| {
+        let status = match (&entry["exit_code"], entry["running"] == true) {
+            (_, true) => "running".into(),
+            (Value::Null, _) => "exit ?".into(),
+            (code, _) => format!("exit {code}"),
+        };
+        format!(
+            "{}\t{status}\t{} ms\t{}",
+            entry["number"],
+            entry["duration_ms"],
+            inline(&entry["command"])
+        )
+    };
+    items(&data["commands"]).iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
+    let name = name.as_ref().unwrap_or(&context.to.session);
+    let path = cast::latest(&context.client.home, name);
+    let path =
+        path.ok_or_else(|| Error::no_session(format!("session '{name}' has no recording")))?;
+    let mut bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    // The last event may be half written, by a live daemon or a killed one.
+    bytes.truncate(memchr::memrchr(b'\n', &bytes).unwrap_or(0));
+    let cast =
+        String::from_utf8(bytes).with_context(|| format!("cannot read {}", path.display()))? + "\n";
+    let data = json!({ "path": path.display().to_string(), "cast": cast });
+    Ok(Outcome { data: Some(data), ..Outcome::default() }
+        .shown_as(|data| bare(&data["cast"]).trim_end().into()))
+}

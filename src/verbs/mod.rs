@@ -1,0 +1,89 @@
+//! The grammar of the verbs, and what each does on the client's side.
+//!
+//! Every front end parses into a [`Verb`] and runs it here, so a verb is defined once.
+
+mod check;
+mod input;
+mod inspect;
+mod lifecycle;
+mod snapshot;
+
+use clap::Subcommand;
+use serde_json::{Map, Value};
+
+use crate::client::{Addressee, Client};
+use crate::error::{Error, Result};
+use crate::protocol::{Answer, Request, SessionRequest};
+
+#[derive(Debug, Subcommand)]
+pub enum Verb {
+    #[command(flatten)]
+    Lifecycle(lifecycle::Verb),
+    #[command(flatten)]
+    Input(input::Verb),
+    #[command(flatten)]
+    Inspect(inspect::Verb),
+    #[command(flatten)]
+    Check(check::Verb),
+}
+
+impl Verb {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        match self {
+            Self::Lifecycle(verb) => verb.run(context),
+            Self::Input(verb) => verb.run(context),
+            Self::Inspect(verb) => verb.run(context),
+            Self::Check(verb) => verb.run(context),
+        }
+    }
+}
+
+pub struct Context {
+    pub client: Client,
+    pub to: Addressee,
+    /// Whether the caller named the session, or got the default.
+    pub session_was_named: bool,
+}
+
+impl Context {
+    fn ask_session(&mut self, request: SessionRequest) -> Result<Answer> {
+        let answer = self.client.ask(&self.to, Request::Session(request))?;
+        answer.ok_or_else(|| Error::missing_session(&self.to.session))
+    }
+}
+
+/// What a verb that succeeded has to show.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub data: Option<Value>,
+    /// Fields that the JSON envelope has beside `data`.
+    pub beside: Map<String, Value>,
+    /// Shown in place of `data` without `--json`.
+    pub plain: Option<String>,
+    pub note: Option<String>,
+}
+
+impl From<Answer> for Outcome {
+    fn from(Answer { data, note }: Answer) -> Self {
+        Self { data, note, ..Self::default() }
+    }
+}
+
+impl Outcome {
+    fn shown_as(self, plain: impl FnOnce(&Value) -> String) -> Self {
+        Self { plain: self.data.as_ref().map(plain), ..self }
+    }
+}
+
+/// A string without its quotes, nothing for null, and JSON for the rest.
+fn bare(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
