@@ -64,7 +64,7 @@ impl Session {
                 }
             }
         }
-        self.tracker.found_at_rest(self.terminal.cursor());
+        self.tracker.found_at_rest(&self.terminal);
         true
     }
 

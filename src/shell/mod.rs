@@ -26,6 +26,8 @@ const NUSHELL: &str = include_str!("scripts/nushell.nu");
 const PAGER_VARIABLES: &str =
     "PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER AWS_PAGER PSQL_PAGER BAT_PAGER";
 
+const F12: &str = "\x1b[24~";
+
 /// How a command line gets into the shell's editor.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Transport {
@@ -33,6 +35,8 @@ pub enum Transport {
     Paste,
     /// The same, but typed with Ctrl+V before each tab and newline.
     PasteOrQuote,
+    /// Pasted with a stand-in for each tab, which this key turns back.
+    PasteWithoutTabs(char, char),
     /// Through a file, which these keys load.
     File(&'static str),
 }
@@ -52,9 +56,9 @@ pub struct Traits {
     pub exec_signal: ExecSignal,
     /// It sends C when a command starts.
     pub marks_start: bool,
-    /// Its B stands exactly where the command line begins.
-    pub marks_prompt_end: bool,
-    /// Its editor has set up the terminal by the time of B.
+    /// What takes the place of Enter after a paste.
+    pub accept_paste: Option<&'static str>,
+    /// Its B comes with its editor reading, and stands where the command line begins.
     pub reads_once_prompted: bool,
     /// Enter may follow the line in the same write.
     pub takes_return_at_once: bool,
@@ -66,7 +70,7 @@ impl Traits {
             transport: Transport::Paste,
             exec_signal: ExecSignal::Key('\x1e'),
             marks_start: true,
-            marks_prompt_end: true,
+            accept_paste: None,
             reads_once_prompted: true,
             takes_return_at_once: true,
         };
@@ -78,14 +82,15 @@ impl Traits {
         };
         match shell {
             Shell::Bash => Self { transport: Transport::PasteOrQuote, ..classic },
-            Shell::Zsh | Shell::Fish => classic,
-            Shell::Xonsh | Shell::Nushell | Shell::Elvish => {
-                Self { marks_prompt_end: false, ..other }
+            Shell::Zsh => classic,
+            Shell::Fish => {
+                Self { transport: Transport::PasteWithoutTabs('\u{10fffd}', '\x1d'), ..classic }
             }
-            // PSReadLine has no bracketed paste. The key is F12.
-            Shell::Pwsh | Shell::Powershell => {
-                Self { transport: Transport::File("\x1b[24~"), ..other }
-            }
+            Shell::Nushell | Shell::Elvish => other,
+            // Its Enter only adds a line to a paste of several.
+            Shell::Xonsh => Self { accept_paste: Some(F12), ..other },
+            // PSReadLine has no bracketed paste.
+            Shell::Pwsh | Shell::Powershell => Self { transport: Transport::File(F12), ..other },
             Shell::Cmd => Self { exec_signal: ExecSignal::None, marks_start: false, ..classic },
         }
     }

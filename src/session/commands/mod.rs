@@ -23,6 +23,8 @@ use crate::shell::Traits;
 use crate::sys::ExitStatus;
 use crate::term::{Mark, MarkKind, Position, Terminal};
 
+const INTERRUPTED: i64 = 130;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
     /// No mark has come, and none is expected.
@@ -65,6 +67,7 @@ struct Open {
     /// `None` once the output is over.
     capture: Option<Capture>,
     fed_raw_program: bool,
+    cancelled: bool,
 }
 
 pub struct Tracker {
@@ -221,6 +224,13 @@ impl Tracker {
         self.line = Line::Unchecked;
     }
 
+    /// Ctrl+C is about to be sent.
+    pub fn interrupted(&mut self) {
+        if let Some(open) = &mut self.open {
+            open.cancelled = self.phase == Phase::Continuation;
+        }
+    }
+
     /// Whether text typed at this prompt is waiting for Enter, rather than left over from typing ahead.
     pub fn has_unsent_line(&self) -> bool {
         self.line == Line::Typed && self.typed_at_prompt
@@ -232,7 +242,12 @@ impl Tracker {
     }
 
     /// The shell has been seen to wait with all its input read.
-    pub fn found_at_rest(&mut self, cursor: Position) {
+    pub fn found_at_rest(&mut self, terminal: &Terminal) {
+        let cursor = terminal.cursor();
+        // elvish drops an unfinished line at Ctrl+C without running any hook.
+        if self.open.as_ref().is_some_and(|open| open.cancelled) {
+            self.on_end(Some(INTERRUPTED), terminal);
+        }
         if self.open.is_some() {
             self.phase = Phase::Continuation;
             self.line = if self.line == Line::Empty { Line::Empty } else { Line::Typed };
@@ -315,10 +330,9 @@ impl Tracker {
             }
             event = Some(self.on_end(None, terminal));
         }
-        let traits = self.shell.map(Traits::of);
-        self.prompt = (cursor, at_end && traits.is_none_or(|traits| traits.marks_prompt_end));
+        let ready = at_end && self.shell.is_none_or(|shell| Traits::of(shell).reads_once_prompted);
+        self.prompt = (cursor, ready);
         if self.phase != Phase::Prompt {
-            let ready = traits.map_or(at_end, |traits| traits.reads_once_prompted);
             self.phase = if ready { Phase::Prompt } else { Phase::Drawing };
         }
         event
@@ -366,6 +380,8 @@ impl Tracker {
         // For these the shell repeats the status of the command before.
         if self.current().is_some_and(|command| command.line.as_deref().is_some_and(does_nothing)) {
             code = Some(0);
+            self.end_output(terminal);
+            self.open.iter_mut().for_each(|open| open.command.output = Some(Output::default()));
         }
         self.end(code, terminal);
         self.typed_at_prompt = false;
@@ -395,6 +411,7 @@ impl Tracker {
             since: Instant::now(),
             capture: Some(capture),
             fed_raw_program: false,
+            cancelled: false,
         })
     }
 

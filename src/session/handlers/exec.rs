@@ -132,6 +132,10 @@ impl Execution {
         if let Some(command) =
             session.tracker.get(number).filter(|command| session.tracker.is_finished(command))
         {
+            // What comes next, a prompt or the shell's exit, is part of the answer.
+            if session.tracker.phase() == Phase::Returning && session.exit.is_none() && !expired {
+                return Ok(None);
+            }
             let data = self.data(session, "completed", Some(command));
             let message = match (command.exit_code, session.exit) {
                 (Some(0), _) => return Ok(Some(data)),

@@ -165,6 +165,9 @@ impl Session {
     fn chunks(&mut self, payload: Payload, to_shell: bool) -> Result<Vec<Chunk>> {
         let pasting = self.terminal.modes().bracketed_paste;
         let echoes = !self.asks_for_secret();
+        if payload.signal_key() == Some('c') {
+            self.tracker.interrupted();
+        }
         let (chunks, echo, is_line) = match payload {
             Payload::Submit(text) if to_shell && is_plain(&text) => {
                 return self.command(&text, false);
@@ -223,6 +226,10 @@ impl Session {
                 self.files.write_line(text)?;
                 typed += key;
             }
+            Some(Transport::PasteWithoutTabs(stand_in, key)) if pasting && text.contains('\t') => {
+                typed += &bracket(&text.replace('\t', &stand_in.to_string()))?;
+                typed.push(key);
+            }
             Some(_) if pasting => typed += &bracket(text)?,
             None if pasting && text.contains(['\n', '\t']) => typed += &bracket(text)?,
             Some(Transport::PasteOrQuote) if self.is_raw() => {
@@ -244,6 +251,9 @@ impl Session {
         Ok(match traits {
             // These editors take Enter straight after a paste, which saves a round trip.
             Some(traits) if traits.takes_return_at_once => vec![(typed + "\r").into()],
+            Some(Traits { accept_paste: Some(key), .. }) if pasting => {
+                vec![typed.into(), key.to_owned().into()]
+            }
             _ => vec![typed.into(), Chunk::ENTER],
         })
     }

@@ -35,7 +35,7 @@ end
 function __su_reject --on-event fish_posterror
     __su_mark_text 'E;' $argv[1]
     __su_end 123
-    commandline ''
+    commandline -f beginning-of-buffer begin-selection end-of-buffer kill-selection end-selection
 end
 
 function __su_cancel --on-event fish_cancel
@@ -64,9 +64,15 @@ function __su_prompt --on-event fish_prompt
     end
     for mode in default insert
         bind -M $mode \x1e __su_begin_exec
+        bind -M $mode \x1d __su_restore_tabs
     end
     __su_end $__su_status
     set -eg __su_status
+end
+
+# fish drops pasted tabs, so they come as a private-use character.
+function __su_restore_tabs
+    commandline -r -- (commandline | string replace -a -- \U0010fffd \t | string collect)
 end
 
 function __su_begin_exec

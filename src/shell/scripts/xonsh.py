@@ -1,68 +1,93 @@
 """Command tracking for xonsh, which runs this as its only rc file."""
 
-import builtins
-import os
-import sys
-from typing import Any, Optional
+from __future__ import annotations
 
 
-def _set_up(session: Any, events: Any) -> None:
-    env = session.env
-    nonce, load_rc, keep, files = (env.pop("__su_" + name, "") for name in ("nonce", "rc", "keep", "files"))
-    pagers: dict[str, Optional[str]] = {}
-    code: list[int] = []
+def _set_up() -> None:
+    # Imported here, so that the user's namespace stays their own.
+    import os
+    import signal
+    import sys
+    from typing import Any
 
-    def mark(body: str) -> str:
-        return f"\x1b]633;{body};su={nonce}\x07"
+    from xonsh.built_ins import XSH
+    from xonsh.environ import xonshrc_context
+    from xonsh.events import events
+    from xonsh.tools import check_for_partial_string
+
+    env = XSH.env
+    nonce, load_rc, keep, files = (env.pop(f"__su_{name}") for name in ("nonce", "rc", "keep", "files"))
+    pagers: dict[str, str | None] = {}
+    codes: list[int] = []
+    pager_names = "@PAGERS@"
 
     def send(kind: str, text: str = "") -> None:
         for character, escape in (("\\", "\\\\"), ("\n", "\\x0a"), ("\x1b", "\\x1b"), ("\x07", "\\x07")):
             text = text.replace(character, escape)
         sys.stdout.flush()
-        os.write(0, mark(kind + text).encode(errors="replace"))
+        os.write(0, f"\x1b]633;{kind}{text};su={nonce}\x07".encode(errors="replace"))
 
-    def finish(rtn: Optional[int], **_: Any) -> None:
-        send("O")
-        # A negative code is a signal's number.
-        code[:] = [128 - rtn if rtn and rtn < 0 else rtn or 0]
-
-    events.on_postcommand(finish)
-
-    if load_rc:
-        from xonsh.environ import xonshrc_context
-
-        xonshrc_context(rcfiles=env["XONSHRC"], rcdirs=env["XONSHRC_DIR"], execer=session.execer, ctx=session.ctx, env=env)
-    env["XONSH_HISTORY_BACKEND"] = "dummy"
-    env["XONSH_SUPPRESS_WELCOME"] = True
-
-    def start(cmd: str, **_: Any) -> None:
+    def start(cmd: str, **_: object) -> None:
         flag = os.path.join(files, "exec")
         if os.path.exists(flag):
             os.remove(flag)
-            for name in "@PAGERS@".split():
+            for name in pager_names.split():
                 pagers[name] = env.get(name)
                 env[name] = "cat"
         send("E;", cmd.rstrip("\n"))
         send("C")
 
-    def prompt(**_: Any) -> None:
+    def finish(rtn: int | None, **_: object) -> None:
+        send("O")
+        if sys.exc_info()[0] is KeyboardInterrupt:
+            rtn = -signal.SIGINT
+        # A negative code is a signal's number.
+        codes[:] = [128 - rtn if rtn and rtn < 0 else rtn or 0]
+
+    def set_prompt(**_: object) -> None:
+        if not keep:
+            env["PROMPT"], env["RIGHT_PROMPT"] = "> ", ""
+
+    def prompt(**_: object) -> None:
         for name, value in pagers.items():
             # One that the command itself has set stays.
             if env.get(name) == "cat":
-                env.pop(name) if value is None else env.update({name: value})
+                del env[name]
+                env.update({} if value is None else {name: value})
         pagers.clear()
-        if not keep:
-            env.update({"PROMPT": "> ", "RIGHT_PROMPT": ""})
         send("P;Cwd=", env["PWD"])
         # A line that does not parse never starts.
-        send(f"D;{code.pop() if code else 1}")
+        send(f"D;{codes.pop() if codes else 1}")
         send("B")
 
+    def is_unfinished(text: str) -> bool:
+        opening, closing, _ = check_for_partial_string(text)
+        if opening is not None and closing is None:
+            return True
+        try:
+            XSH.execer.parse(text + "\n", ctx=set(XSH.ctx))
+        except SyntaxError:
+            return text.rstrip().endswith((":", "\\")) or sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
+        return False
+
+    def accept(event: Any) -> None:
+        buffer = event.current_buffer
+        if is_unfinished(buffer.text):
+            buffer.newline(copy_margin=False)
+        else:
+            buffer.validate_and_handle()
+
+    def bind(bindings: Any, **_: object) -> None:
+        bindings.add("f12")(accept)
+
+    events.on_postcommand(finish)
+    if load_rc:
+        xonshrc_context(rcfiles=env["XONSHRC"], rcdirs=env["XONSHRC_DIR"], execer=XSH.execer, ctx=XSH.ctx, env=env)
+    set_prompt()
     events.on_precommand(start)
-    events.on_pre_prompt_format(lambda **_: keep or env.update({"PROMPT": "> "})) if hasattr(events, "on_pre_prompt_format") else None
+    events.on_postcommand(set_prompt)
     events.on_pre_prompt(prompt)
-    if not keep:
-        env["PROMPT"] = "> "
+    events.on_ptk_create(bind)
 
 
-_set_up(getattr(builtins, "__xonsh__"), getattr(builtins, "events"))
+_set_up()

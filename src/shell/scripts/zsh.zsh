@@ -23,6 +23,9 @@ __su_first() {
 __su_last() {
     {
         local code=$?
+        # After a line that does not parse, $? is still the one before.
+        (( ${+__su_started} )) || code=1
+        unset __su_started
         __su_restore_pagers
         __su_install
         __su_mark_text 'P;Cwd=' "$PWD"
@@ -37,7 +40,7 @@ __su_line() {
 }
 
 __su_start() {
-    { __su_mark C } 2>/dev/null
+    { typeset -g __su_started=; __su_mark C } 2>/dev/null
 }
 
 # Runs at every prompt, because a command may have changed any of this.

@@ -1,0 +1,204 @@
+//! A private home, and ways to call the binary in it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::{env, fmt, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_shell-use");
+/// Far longer than any step takes on a loaded machine, so that only a real hang reaches it.
+const PATIENCE_MS: &str = "30000";
+
+/// Whether a program is on PATH. If not, the test says that it skips; in CI it fails.
+pub fn have(program: &str) -> bool {
+    which::which(program).is_ok() || skip(program)
+}
+
+/// Always false, for `if !present && !skip(…) { return }`.
+pub fn skip(missing: &str) -> bool {
+    assert!(env::var_os("CI").is_none(), "{missing} is missing, and CI is set");
+    // Straight to stderr, which the test runner does not capture.
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {test}: {missing} is missing").unwrap();
+    false
+}
+
+pub fn is_alive(pid: u64) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
+    state.status.success() && !state.stdout.trim_ascii().starts_with(b"Z")
+}
+
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        assert_eq!(self.stdout.lines().count(), 1, "{self}");
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "exit {}\n--- stdout\n{}--- stderr\n{}", self.code, self.stdout, self.stderr)
+    }
+}
+
+pub struct Sandbox {
+    root: TempDir,
+    /// Added to every call's environment.
+    pub env: Vec<(String, String)>,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let sandbox = Self { root: TempDir::with_prefix("su").unwrap(), env: Vec::new() };
+        fs::create_dir(sandbox.dir()).unwrap();
+        sandbox
+    }
+
+    /// With a bash session open.
+    pub fn bash() -> Self {
+        let sandbox = Self::new();
+        sandbox.ok(&["open", "--shell", "bash"]);
+        sandbox
+    }
+
+    /// With `sh -c SCRIPT` running.
+    pub fn script(script: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.ok(&["run", "sh", "-c", script]);
+        sandbox
+    }
+
+    /// The callers' directory, and their `HOME`.
+    pub fn dir(&self) -> PathBuf {
+        self.root.path().canonicalize().unwrap().join("user")
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root.path().join("state")
+    }
+
+    pub fn write(&self, path: &str, text: impl AsRef<[u8]>) {
+        let path = self.dir().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.dir().join(path)).unwrap()
+    }
+
+    /// Any program, in this sandbox's environment, with the binary on its PATH.
+    pub fn program(&self, program: &str) -> Command {
+        let folders = env::split_paths(&env::var_os("PATH").unwrap()).collect::<Vec<_>>();
+        let path = [Path::new(BINARY).parent().unwrap().to_owned()].into_iter().chain(folders);
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(self.dir());
+        command.env("PATH", env::join_paths(path).unwrap()).env("HOME", self.dir());
+        command.env("SHELL_USE_HOME", self.home()).env("LANG", "C.UTF-8");
+        command
+            .env("SHELL_USE_TIMEOUT_TEXT_MS", PATIENCE_MS)
+            .env("SHELL_USE_TIMEOUT_IDLE_MS", PATIENCE_MS);
+        command.env("SHELL_USE_TIMEOUT_READY_MS", PATIENCE_MS);
+        // Version managers find their programs under the real home.
+        command.envs(env::home_dir().map(|home| ("PYENV_ROOT", home.join(".pyenv"))));
+        command.envs(self.env.iter().cloned());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(BINARY);
+        command.args(args);
+        command
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        self.command(args).spawn().unwrap()
+    }
+
+    pub fn call(&self, args: &[&str]) -> Output {
+        Output::of(self.spawn(args))
+    }
+
+    pub fn pipe(&self, args: &[&str], input: impl AsRef<[u8]>) -> Output {
+        let mut child = self.command(args).stdin(Stdio::piped()).spawn().unwrap();
+        // It may refuse before it has read everything.
+        child.stdin.take().unwrap().write_all(input.as_ref()).ok();
+        Output::of(child)
+    }
+
+    /// Stdout without its last newline, of a call that must succeed.
+    #[track_caller]
+    pub fn ok(&self, args: &[&str]) -> String {
+        let output = self.call(args);
+        assert_eq!(output.code, 0, "{args:?}: {output}");
+        output.stdout.strip_suffix('\n').unwrap_or(&output.stdout).into()
+    }
+
+    /// A call that must fail with `code`, and say `words`.
+    #[track_caller]
+    pub fn fails(&self, args: &[&str], code: i32, words: &str) {
+        let output = self.call(args);
+        assert!(
+            output.code == code && output.stderr.contains(words),
+            "{args:?} should exit {code} with {words:?}: {output}"
+        );
+    }
+
+    /// The JSON envelope, whether the call succeeds or not.
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.call(&[&["--json"], args].concat()).json()
+    }
+
+    #[track_caller]
+    pub fn data(&self, args: &[&str]) -> Value {
+        let mut envelope = self.json(args);
+        assert_eq!(envelope["ok"], true, "{args:?}: {envelope:#}");
+        envelope["data"].take()
+    }
+
+    #[track_caller]
+    pub fn get(&self, field: &str) -> Value {
+        self.data(&["get", field])["value"].take()
+    }
+
+    /// Submits a command and waits for it. Returns its output and exit code.
+    #[track_caller]
+    pub fn x(&self, command: &str) -> (String, i64) {
+        self.ok(&["submit", command]);
+        self.ok(&["wait", "command"]);
+        (self.get("output").as_str().unwrap().into(), self.get("exit-code").as_i64().unwrap())
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("screen:\n{}", self.call(&["text"]).stdout);
+            eprintln!(
+                "{}",
+                fs::read_to_string(self.home().join("run/daemon.log")).unwrap_or_default()
+            );
+        }
+        self.call(&["daemon", "stop", "--all"]);
+    }
+}
