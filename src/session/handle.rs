@@ -65,7 +65,7 @@ impl Handle {
         let mut abandon = Abandon(Some(self));
         let result = receiver.await;
         abandon.0 = None;
-        result.map_err(|_| self.gone())?
+        self.unless_closed(result)
     }
 
     /// Runs `action` on the session once, after it has taken in the latest output.
@@ -78,7 +78,18 @@ impl Handle {
             .await
     }
 
-    pub(super) fn gone(&self) -> Error {
+    /// A failure that comes of closing the session, such as its program's death, is reported as that.
+    pub(super) fn unless_closed<T>(
+        &self,
+        result: Result<Result<T>, oneshot::error::RecvError>,
+    ) -> Result<T> {
+        match result {
+            Ok(result) if result.is_ok() || !self.closed.load(Ordering::Relaxed) => result,
+            _ => Err(self.gone()),
+        }
+    }
+
+    fn gone(&self) -> Error {
         if self.closed.load(Ordering::Relaxed) {
             return Error::no_session(format!("session '{}' was closed", self.name));
         }

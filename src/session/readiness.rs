@@ -210,10 +210,11 @@ impl Session {
         if !self.tracked_shells.contains(&(pid, argv)) {
             return Some(format!("commands in this nested {name} are not tracked"));
         }
-        // Only bash has no hook that a command cannot remove.
-        (self.tracker.shell() == Some(Shell::Bash) && self.terminal.modes().bracketed_paste).then(|| {
-            "the shell is reading a line but has not ended the command: either it runs `read -e`, \
-             or its hooks were removed and commands are not tracked"
+        // In these two, one command can remove both our hooks and our prompt.
+        let fragile = matches!(self.tracker.shell(), Some(Shell::Bash | Shell::Zsh));
+        (fragile && self.terminal.modes().bracketed_paste).then(|| {
+            "the shell is editing a line but has not ended the command: either that runs `read -e` \
+             or `vared`, or tracking was lost with the prompt's hooks and commands are not tracked"
                 .into()
         })
     }

@@ -149,7 +149,7 @@ pub fn prepare(
             set("__su_script", script("powershell.ps1", POWERSHELL)?);
         }
         Shell::Xonsh => {
-            args(&["xonsh", "-i", "-DXONSH_HISTORY_BACKEND=dummy", "--rc"]);
+            args(&["xonsh", "-i", "--no-script-cache", "--rc"]);
             last = vec![script("xonsh.py", XONSH)?];
         }
         Shell::Elvish => {

@@ -1,4 +1,14 @@
 //! Drives the real binary, with a home and a daemon of its own for each test.
 #![cfg(unix)]
 
+mod commands;
+mod daemon;
+mod expectations;
 mod harness;
+mod input;
+mod programs;
+mod recording;
+mod screen;
+mod sessions;
+mod shells;
+mod steps;

@@ -68,6 +68,8 @@ struct Open {
     capture: Option<Capture>,
     fed_raw_program: bool,
     cancelled: bool,
+    /// The status of a D that ends the command only if a prompt follows.
+    ending: Option<Option<i64>>,
 }
 
 pub struct Tracker {
@@ -243,6 +245,7 @@ impl Tracker {
 
     /// The shell has been seen to wait with all its input read.
     pub fn found_at_rest(&mut self, terminal: &Terminal) {
+        self.confirm_end(terminal);
         let cursor = terminal.cursor();
         // elvish drops an unfinished line at Ctrl+C without running any hook.
         if self.open.as_ref().is_some_and(|open| open.cancelled) {
@@ -285,6 +288,15 @@ impl Tracker {
                 line.into_iter().for_each(|line| self.on_line(line));
                 return self.on_start(terminal);
             }
+            MarkKind::CommandEnd(code) if self.may_go_on() => {
+                self.open.iter_mut().for_each(|open| open.ending = Some(code));
+                self.phase = Phase::Returning;
+            }
+            MarkKind::OutputEnd if self.may_go_on() => {
+                let Open { command, capture, since, .. } = self.open.as_mut()?;
+                command.output = capture.as_ref().map(|capture| capture.peek(terminal));
+                (command.duration, self.output_end) = (since.elapsed(), terminal.cursor());
+            }
             MarkKind::CommandEnd(code) => return Some(self.on_end(code, terminal)),
             MarkKind::CommandLine(line) => self.on_line(line),
             MarkKind::Continuation => self.on_continuation(terminal),
@@ -296,6 +308,22 @@ impl Tracker {
             MarkKind::Property(..) => {}
         }
         None
+    }
+
+    /// Older bash runs its prompt hooks between the lines of one paste.
+    fn may_go_on(&self) -> bool {
+        let line = self.current().and_then(|command| command.line.as_deref());
+        self.shell == Some(Shell::Bash) && line.is_some_and(|line| line.contains('\n'))
+    }
+
+    /// A prompt has come, so the last D was the end after all.
+    fn confirm_end(&mut self, terminal: &Terminal) {
+        if let Some(open) = &mut self.open
+            && let Some(code) = open.ending
+        {
+            open.capture.take_if(|_| open.command.output.is_some());
+            self.on_end(code, terminal);
+        }
     }
 
     fn on_property(&mut self, key: String, value: String, terminal: &Terminal) -> Option<Event> {
@@ -320,6 +348,7 @@ impl Tracker {
     }
 
     fn on_prompt(&mut self, at_end: bool, terminal: &Terminal) -> Option<Event> {
+        self.confirm_end(terminal);
         let cursor = terminal.cursor();
         let mut event = None;
         if let Some(open) = &self.open {
@@ -350,7 +379,8 @@ impl Tracker {
 
     fn on_start(&mut self, terminal: &Terminal) -> Option<Event> {
         self.phase = Phase::Running;
-        if self.open.as_ref().is_some_and(|open| open.started) {
+        if let Some(open) = self.open.as_mut().filter(|open| open.started) {
+            (open.ending, open.command.output) = (None, None);
             return None;
         }
         let capture = Capture::new(terminal, terminal.cursor(), 0);
@@ -369,6 +399,7 @@ impl Tracker {
         if self.open.is_none() {
             self.begin(None, false, Capture::new(terminal, self.prompt.0, 2));
         }
+        self.open.iter_mut().for_each(|open| open.ending = None);
         self.phase = Phase::Continuation;
     }
 
@@ -412,6 +443,7 @@ impl Tracker {
             capture: Some(capture),
             fed_raw_program: false,
             cancelled: false,
+            ending: None,
         })
     }
 

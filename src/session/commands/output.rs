@@ -49,8 +49,10 @@ impl Output {
         if let Some(newline) = text[..start].rfind('\n').filter(|&at| at >= start / 2) {
             start = newline + 1;
         }
-        if let Some(newline) = text[end..].find('\n').filter(|&at| at < max / 4) {
-            end += newline + 1;
+        if let Some(newline) =
+            memchr::memchr(b'\n', &text.as_bytes()[end - 1..]).filter(|&at| at < max / 4)
+        {
+            end += newline;
         }
         let old = self.gap.unwrap_or(Gap { at: start, bytes: 0, newlines: 0 });
         let cut = start.min(old.at)..end.max(old.at);
@@ -136,10 +138,10 @@ mod tests {
         output.cut_to(400);
         output.cut_to(40);
         assert_eq!(output.line_count(), 1000);
-        assert_eq!(output.missing_lines(), Some(10..=996));
+        assert_eq!(output.missing_lines(), Some(10..=995));
         assert_eq!(output.lines(2..=3).render(""), "2\n3");
         assert_eq!(output.lines(998..=999).render(""), "998\n999");
-        assert_eq!(output.lines(9..=997).render(""), "9\n[… 987 lines, 3858 bytes omitted …]\n997");
+        assert_eq!(output.lines(9..=996).render(""), "9\n[… 986 lines, 3854 bytes omitted …]\n996");
     }
 
     #[test]

@@ -115,7 +115,7 @@ impl Call {
             Ok((session.tracker.next_number(), session.push_input(payload, patience)?))
         };
         let (first_command, pushed) = self.session.with(push).await?;
-        let receipt = pushed.receipt.await.map_err(|_| self.session.gone())??;
+        let receipt = self.session.unless_closed(pushed.receipt.await)?;
         let note = (pushed.discarded > 0)
             .then(|| format!("Ctrl+C discarded {} queued input(s)", pushed.discarded));
         Ok((first_command, receipt, note))

@@ -19,6 +19,7 @@ def _set_up() -> None:
     nonce, load_rc, keep, files = (env.pop(f"__su_{name}") for name in ("nonce", "rc", "keep", "files"))
     pagers: dict[str, str | None] = {}
     codes: list[int] = []
+    signals: list[int] = []
     pager_names = "@PAGERS@"
 
     def send(kind: str, text: str = "") -> None:
@@ -41,6 +42,9 @@ def _set_up() -> None:
         send("O")
         if sys.exc_info()[0] is KeyboardInterrupt:
             rtn = -signal.SIGINT
+        elif not rtn and signals:
+            rtn = -signals[-1]
+        signals.clear()
         # A negative code is a signal's number.
         codes[:] = [128 - rtn if rtn and rtn < 0 else rtn or 0]
 
@@ -80,9 +84,23 @@ def _set_up() -> None:
     def bind(bindings: Any, **_: object) -> None:
         bindings.add("f12")(accept)
 
+    # Older xonsh, which has this module, takes a job that a signal ended for a success.
+    jobs: Any = sys.modules.get("xonsh.jobs")
+    wait_for_job = getattr(jobs, "wait_for_active_job", None)
+    if wait_for_job:
+
+        def note_signal(*args: object, **options: object) -> Any:
+            job = wait_for_job(*args, **options)
+            if job:
+                signals[:] = (getattr(job["obj"], "signal", None) or ())[:1]
+            return job
+
+        jobs.wait_for_active_job = note_signal
+
     events.on_postcommand(finish)
     if load_rc:
         xonshrc_context(rcfiles=env["XONSHRC"], rcdirs=env["XONSHRC_DIR"], execer=XSH.execer, ctx=XSH.ctx, env=env)
+    env["XONSH_HISTORY_BACKEND"] = "dummy"
     set_prompt()
     events.on_precommand(start)
     events.on_postcommand(set_prompt)

@@ -1,0 +1,168 @@
+//! The daemon's life.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Output, Sandbox, is_alive};
+
+fn connect(su: &Sandbox) -> BufReader<UnixStream> {
+    BufReader::new(UnixStream::connect(su.home().join("run/daemon.sock")).unwrap())
+}
+
+fn exchange(connection: &mut BufReader<UnixStream>, line: &str) -> Value {
+    writeln!(connection.get_mut(), "{line}").unwrap();
+    let mut reply = String::new();
+    connection.read_line(&mut reply).unwrap();
+    serde_json::from_str(&reply).unwrap()
+}
+
+/// The daemon holds this lock until it has exited.
+fn wait_for_daemon_exit(su: &Sandbox) {
+    File::open(su.home().join("run/daemon.lock")).unwrap().lock().unwrap();
+}
+
+#[test]
+fn start_status_and_stop() {
+    let su = Sandbox::new();
+    let status = su.call(&["daemon", "status", "--json"]);
+    assert_eq!((status.code, &status.json()["data"]), (3, &json!({"running": false, "pid": null})));
+    su.fails(&["daemon", "stop"], 3, "not running");
+    assert_eq!(su.json(&["daemon", "stop", "--all"]), json!({"ok": true, "stopped": []}));
+
+    let pid = su.data(&["daemon", "start"])["pid"].take();
+    assert_eq!(su.data(&["daemon", "start"])["pid"], pid);
+    for name in ["a", "b"] {
+        su.ok(&["run", "--session", name, "cat"]);
+    }
+    assert_eq!(su.json(&["daemon", "stop", "--session", "a"])["stopped"], json!(["a"]));
+    assert!(su.data(&["daemon", "status", "--session", "b"])["shell_pid"].is_u64());
+    su.ok(&["daemon", "stop", "--session", "b"]);
+    su.fails(&["daemon", "status"], 3, "not running");
+}
+
+#[test]
+fn thirty_opens_at_once_share_one_daemon_and_leave_no_stray_shell() {
+    for names in [1, 30] {
+        let su = Sandbox::new();
+        let name = |n: usize| format!("s{}", n % names);
+        let opens: Vec<_> =
+            (0..30).map(|n| su.spawn(&["open", "--json", "--session", &name(n)])).collect();
+        let opened: Vec<_> =
+            opens.into_iter().map(|open| Output::of(open).json()["data"].take()).collect();
+        assert!(opened.iter().all(|data| data["ready"] == true), "{opened:?}");
+        assert_eq!(opened.iter().map(|data| data["pid"].as_u64()).collect::<HashSet<_>>().len(), 1);
+        assert_eq!(
+            opened.iter().filter(|data| is_alive(data["shell_pid"].as_u64().unwrap())).count(),
+            names
+        );
+        for n in 0..names {
+            assert_eq!(su.ok(&["exec", "--session", &name(n), "echo hi"]), "hi");
+        }
+    }
+}
+
+#[test]
+fn a_session_opened_right_after_a_stop_survives() {
+    let su = Sandbox::bash();
+    for _ in 0..20 {
+        su.ok(&["daemon", "stop"]);
+        su.ok(&["open"]);
+        assert_eq!(su.x("echo alive").0, "alive");
+    }
+}
+
+#[test]
+fn the_daemon_outlives_ctrl_c_to_its_caller_and_holds_none_of_its_descriptors() {
+    let su = Sandbox::new();
+    // Descriptor 7 is the pipe that `output` reads to its end.
+    su.program("sh")
+        .args(["-c", "shell-use open 7>&1; kill -INT 0"])
+        .process_group(0)
+        .output()
+        .unwrap();
+    assert_eq!(su.x("echo alive").0, "alive");
+}
+
+#[test]
+fn after_kill_9_there_is_no_session_but_the_recording_is_whole() {
+    let su = Sandbox::bash();
+    su.x("echo remembered");
+    let pid = su.data(&["daemon", "status"])["pid"].to_string();
+    su.program("kill").args(["-9", &pid]).output().unwrap();
+    wait_for_daemon_exit(&su);
+    su.fails(&["text"], 3, "no active session");
+    let recording = su.ok(&["get-recording"]);
+    assert!(
+        recording.contains("remembered")
+            && recording.lines().all(|line| serde_json::from_str::<Value>(line).is_ok())
+    );
+    su.ok(&["open"]);
+}
+
+#[test]
+fn the_daemon_exits_once_it_has_long_had_no_session() {
+    let mut su = Sandbox::new();
+    su.env.push(("SHELL_USE_DAEMON_IDLE_MS".into(), "200".into()));
+    su.ok(&["open"]);
+    assert_eq!(su.x("sleep .5; echo alive").0, "alive");
+    su.ok(&["close"]);
+    wait_for_daemon_exit(&su);
+    su.fails(&["daemon", "status"], 3, "not running");
+}
+
+#[test]
+fn another_protocol_version_is_refused_but_can_stop_it() {
+    let su = Sandbox::bash();
+    let mut connection = connect(&su);
+    let refusal = exchange(&mut connection, r#"{"protocol":999,"request":{"new":"shape"}}"#);
+    assert!(
+        refusal["Err"]["kind"] == "daemon"
+            && refusal["Err"]["message"].as_str().unwrap().contains("protocol 999")
+    );
+    assert_eq!(exchange(&mut connection, "not json")["Err"]["kind"], "daemon");
+    assert_eq!(su.x("echo alive").0, "alive");
+    assert_eq!(
+        exchange(&mut connection, r#"{"protocol":999,"request":"stop"}"#)["Ok"]["data"]["closed"],
+        json!(["default"])
+    );
+    wait_for_daemon_exit(&su);
+}
+
+#[test]
+fn a_wait_ends_when_its_client_goes_away() {
+    let su = Sandbox::script("cat");
+    let mut connection = connect(&su).into_inner();
+    let wait = json!({"protocol": 1, "session": "default", "request": {"session": {"wait": {"exit": {"timeout": 600_000}}}}});
+    writeln!(connection, "{wait}").unwrap();
+    connection.shutdown(std::net::Shutdown::Write).unwrap();
+    let mut reply = String::new();
+    connection.read_to_string(&mut reply).unwrap();
+    assert_eq!(reply, "");
+}
+
+#[test]
+fn its_files_are_private() {
+    let su = Sandbox::new();
+    su.ok(&["open", "-v"]);
+    let with_modes = |tests: &str| {
+        su.program("find").arg(su.home()).args(tests.split(' ')).output().unwrap().stdout
+    };
+    assert!(!with_modes("-type s -perm 600").is_empty());
+    assert_eq!(with_modes("-type d ! -perm 700 -o ! -type d ! -perm 600"), b"");
+}
+
+#[test]
+fn a_home_may_be_deep_but_must_be_writable() {
+    let mut su = Sandbox::new();
+    su.write("file", "");
+    let unwritable = su.dir().join("file/home").display().to_string();
+    su.env = vec![("SHELL_USE_HOME".into(), unwritable.clone())];
+    su.fails(&["open"], 4, &unwritable);
+    su.env = vec![("SHELL_USE_HOME".into(), "deep/".repeat(40))];
+    assert_eq!(su.ok(&["exec", "echo hi"]), "hi");
+}
