@@ -1,18 +1,19 @@
 //! The command line: global options, and the way from arguments to an exit code.
 
+mod once;
 mod print;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind as ClapErrorKind;
-use clap::{Args, CommandFactory, Parser};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
 use crate::paths::Home;
 use crate::protocol::{SessionName, Timeouts};
-use crate::verbs::{Context, Outcome, Verb};
+use crate::verbs::{Context, Once, Outcome, Verb};
 
 const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";
 
@@ -22,7 +23,15 @@ struct Cli {
     #[command(flatten)]
     globals: Globals,
     #[command(subcommand)]
-    verb: Option<Verb>,
+    action: Option<Action>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Action {
+    #[command(flatten)]
+    Verb(Box<Verb>),
+    /// Run one program with no session, and report as JSON how it ended or that it wants input
+    Once(Once),
 }
 
 #[derive(Debug, Args)]
@@ -66,8 +75,11 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return refuse(&error, &arguments),
     };
-    let result = match cli.verb {
-        Some(verb) => cli.globals.context().and_then(|mut context| verb.run(&mut context)),
+    let result = match cli.action {
+        Some(Action::Verb(verb)) => {
+            cli.globals.context().and_then(|mut context| verb.run(&mut context))
+        }
+        Some(Action::Once(program)) => return once::finish(program.run()),
         None => Ok(Outcome {
             plain: Some(Cli::command().render_help().to_string().trim_end().into()),
             ..Outcome::default()
@@ -79,6 +91,9 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let is_help =
         matches!(error.kind(), ClapErrorKind::DisplayHelp | ClapErrorKind::DisplayVersion);
+    if !is_help && once::is_meant(arguments) {
+        return once::finish(Err(usage_error(error)));
+    }
     let json = arguments
         .iter()
         .take_while(|&argument| argument != "--")

@@ -102,6 +102,12 @@ impl Size {
     }
 }
 
+impl Default for Size {
+    fn default() -> Self {
+        Self { cols: 80, rows: 30 }
+    }
+}
+
 impl TryFrom<(u16, u16)> for Size {
     type Error = Error;
 

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+pub use self::commands::Output;
 use self::commands::Tracker;
 pub use self::handle::Handle;
 pub use self::handlers::Call;
@@ -23,7 +24,7 @@ use self::input::Outbox;
 use self::log::Log;
 use self::news::News;
 use self::probe::Probe;
-pub use self::start::Plan;
+pub use self::start::{Plan, find_program, random_token, spawn_error};
 use crate::cast::Recorder;
 use crate::error::{Error, Result};
 use crate::protocol::{MouseButton, Point, Size};

@@ -29,7 +29,7 @@ pub struct Plan {
     files: SessionFiles,
 }
 
-fn random_token() -> Result<String> {
+pub fn random_token() -> Result<String> {
     let token =
         getrandom::u64().map_err(|error| Error::internal(format!("no randomness: {error}")))?;
     Ok(format!("{token:016x}"))
@@ -51,7 +51,7 @@ impl Plan {
             }
         };
         let executable =
-            find(argv.first().ok_or(Error::usage("no program given"))?, &surroundings)?;
+            find_program(argv.first().ok_or(Error::usage("no program given"))?, &surroundings)?;
         Ok(Self { open, launch: Launch { executable, argv, surroundings }, nonce, id, files })
     }
 
@@ -75,7 +75,7 @@ impl Plan {
             log.turn_on()?;
         }
         let (pty, processes) =
-            Pty::spawn(&launch, open.size, &id).map_err(|e| spawn_error(&launch, &e))?;
+            Pty::spawn(&launch, open.size, &id, None).map_err(|e| spawn_error(&launch, &e))?;
         log.event(format_args!("started {program:?} as pid {} at {}", processes.pid(), open.size));
         let recorder = Recorder::start(home, &name, open.size, &program, open.recording);
         let (mailbox, messages) = mpsc::unbounded_channel();
@@ -121,7 +121,7 @@ impl Plan {
     }
 }
 
-fn find(program: &OsString, surroundings: &Surroundings) -> Result<std::path::PathBuf> {
+pub fn find_program(program: &OsString, surroundings: &Surroundings) -> Result<std::path::PathBuf> {
     let path = surroundings.env.iter().rev().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
     let path = path.map_or("/usr/local/bin:/usr/bin:/bin".into(), |(_, path)| path.clone());
     // The daemon's own directory must not decide what a relative entry means.
@@ -138,7 +138,7 @@ fn find(program: &OsString, surroundings: &Surroundings) -> Result<std::path::Pa
     })
 }
 
-fn spawn_error(launch: &Launch, error: &std::io::Error) -> Error {
+pub fn spawn_error(launch: &Launch, error: &std::io::Error) -> Error {
     use std::io::ErrorKind::{ArgumentListTooLong, InvalidInput, NotFound, PermissionDenied};
     let message = format!("cannot run {}: {error}", launch.executable.display());
     match error.kind() {

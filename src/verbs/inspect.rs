@@ -44,9 +44,12 @@ pub enum Verb {
     },
 }
 
+/// How data reads without `--json`.
+type Format = fn(&Value) -> String;
+
 impl Verb {
     pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (request, plain): (_, Option<fn(&Value) -> String>) = match self {
+        let (request, plain): (_, Option<Format>) = match self {
             Self::GetRecording { name } => return recording(context, name),
             Self::State => (Inspect::State, Some(state)),
             Self::Text(extent) | Self::Screenshot(extent) => {

@@ -129,9 +129,13 @@ impl Setup {
         let budget = |name, default| {
             Ok::<_, Error>(number_from_env(name)?.unwrap_or(default).max(MIN_RECORDING_BYTES))
         };
+        let default = Size::default();
         Ok(Request::Open(Box::new(Open {
             program,
-            size: Size::new(self.cols.unwrap_or(80), self.rows.unwrap_or(30))?,
+            size: Size::new(
+                self.cols.unwrap_or(default.cols()),
+                self.rows.unwrap_or(default.rows()),
+            )?,
             surroundings: self.surroundings()?,
             wait_ready: (self.wait_ready || self.no_wait_ready).then_some(self.wait_ready),
             reuse: self.reuse,
@@ -146,7 +150,7 @@ impl Setup {
         })))
     }
 
-    fn surroundings(&self) -> Result<Surroundings> {
+    pub(super) fn surroundings(&self) -> Result<Surroundings> {
         let cwd = self.cwd.as_ref().map_or_else(std::env::current_dir, std::path::absolute);
         let cwd = cwd.map_err(|error| {
             Error::usage(format!("cannot tell the directory to start in: {error}"))

@@ -6,11 +6,13 @@ mod check;
 mod input;
 mod inspect;
 mod lifecycle;
+mod once;
 mod snapshot;
 
 use clap::Subcommand;
 use serde_json::{Map, Value};
 
+pub use self::once::Once;
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
 use crate::protocol::{Answer, Request, SessionRequest};

@@ -22,7 +22,9 @@ pub fn skip(missing: &str) -> bool {
     assert!(env::var_os("CI").is_none(), "{missing} is missing, and CI is set");
     // Straight to stderr, which the test runner does not capture.
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {missing} is missing").unwrap();
+    std::io::stderr()
+        .write_all(format!("SKIPPED {test}: {missing} is missing\n").as_bytes())
+        .unwrap();
     false
 }
 

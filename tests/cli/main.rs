@@ -6,6 +6,7 @@ mod daemon;
 mod expectations;
 mod harness;
 mod input;
+mod once;
 mod programs;
 mod recording;
 mod screen;

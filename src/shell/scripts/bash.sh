@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2154,SC2178,SC2128
+# shellcheck shell=bash disable=SC2016,SC2043,SC2154,SC2178,SC2128
 # Command tracking for bash 3.2 and later. It must hold under `set -eu`.
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
 

@@ -2,7 +2,8 @@
 
 $global:__su = @{
     Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; Files = $env:__su_files
-    Prompt = $null; Wrapper = $null; Pagers = @{}; Running = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
+    Prompt = $null; Wrapper = $null; Pagers = @{}; ReadLine = $null
+    Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
 }
 Remove-Item Env:__su_*
 
@@ -24,7 +25,7 @@ function global:__su_finish([bool]$Succeeded) {
     $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $newError = $global:Error.Count -gt 0 -and -not [object]::ReferenceEquals($global:Error[0], $state.ErrorBefore)
     $nativeRan = -not [object]::ReferenceEquals($native, $state.ExitCodeBefore)
-    $state.Code = if ($state.Rejected) { 1 } elseif ($Succeeded) { 0 } elseif ($native -and ($nativeRan -or -not $newError -and $state.Native)) { $native } else { 1 }
+    $state.Code = if ($state.Rejected) { 1 } elseif ($Succeeded) { 0 } elseif ($native -and ($nativeRan -or -not $newError)) { $native } else { 1 }
     foreach ($name in @($state.Pagers.Keys)) {
         # One that the command itself has set stays.
         if ([Environment]::GetEnvironmentVariable($name) -ne 'cat') { continue }
@@ -78,9 +79,8 @@ function global:PSConsoleHostReadLine {
     $line = & $state.ReadLine
     if ("$line".Trim()) {
         $problems = $null
-        $tree = [Management.Automation.Language.Parser]::ParseInput($line, [ref]$null, [ref]$problems)
+        $null = [Management.Automation.Language.Parser]::ParseInput($line, [ref]$null, [ref]$problems)
         $state.Rejected = $problems.Count -gt 0
-        $state.Native = $true
         $state.ExitCodeBefore = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
         $state.ErrorBefore = if ($global:Error.Count) { $global:Error[0] } else { $null }
         $state.Running = $true

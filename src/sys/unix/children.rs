@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io;
+use std::io::{self, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -46,6 +46,7 @@ pub(super) fn spawn(
     launch: &Launch,
     id: &str,
     terminal: &File,
+    pipes: Option<[PipeWriter; 2]>,
 ) -> io::Result<(Processes, oneshot::Receiver<ExitStatus>)> {
     let mut command = Command::new(&launch.executable);
     command.arg0(&launch.argv[0]).args(&launch.argv[1..]).current_dir(&launch.surroundings.cwd);
@@ -54,6 +55,9 @@ pub(super) fn spawn(
         .stdin(terminal.try_clone()?)
         .stdout(terminal.try_clone()?)
         .stderr(terminal.try_clone()?);
+    if let Some([stdout, stderr]) = pipes {
+        command.stdout(stdout).stderr(stderr);
+    }
     let umask = Mode::from_bits_truncate(launch.surroundings.umask as _);
     let file_limit = super::daemon::CALLERS_FILE_LIMIT.get().copied();
     // SAFETY: each call is one async-signal-safe system call, and nothing is allocated.

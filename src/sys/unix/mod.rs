@@ -15,10 +15,12 @@ mod socket;
 pub use self::children::Processes;
 pub use self::daemon::{become_daemon, spawn_detached, supervise};
 pub use self::files::{create_private_dir, is_same_file, private_file, umask};
-pub use self::os::{DEFAULT_SHELL, command_line};
+pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
 pub use self::pty::Pty;
 pub use self::socket::{is_owner, listen, remove_socket, socket_name, socket_path};
 
+/// Whether a program on a terminal can be given pipes for its output.
+pub const SPLITS_STREAMS: bool = true;
 /// What a process needs from the environment to run at all.
 pub const ESSENTIAL_VARIABLES: &[&str] = &["PATH", "HOME", "USER", "LOGNAME", "TMPDIR"];
 /// A UTF-8 locale that is always installed.

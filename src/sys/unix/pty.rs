@@ -1,7 +1,7 @@
 //! A pseudo-terminal that needs no thread.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, PipeWriter};
 use std::os::fd::{BorrowedFd, OwnedFd};
 
 use portable_pty::{PtySize, native_pty_system};
@@ -28,7 +28,13 @@ pub struct Pty {
 }
 
 impl Pty {
-    pub fn spawn(launch: &Launch, size: Size, id: &str) -> io::Result<(Self, Processes)> {
+    /// With `pipes`, the program's stdout and stderr go there instead of to the terminal.
+    pub fn spawn(
+        launch: &Launch,
+        size: Size,
+        id: &str,
+        pipes: Option<[PipeWriter; 2]>,
+    ) -> io::Result<(Self, Processes)> {
         // openpty sets close-on-exec in a second step, so no other session may start meanwhile.
         let mut leaders = children::leaders();
         let pair = native_pty_system().openpty(PtySize::default()).map_err(io::Error::other)?;
@@ -47,7 +53,7 @@ impl Pty {
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
         // SAFETY: an `OwnedFd` keeps its descriptor open, and the same, for as long as it lives.
         let master = unsafe { AsyncFd::register(master) }?;
-        let (processes, exit) = children::spawn(&mut leaders, launch, id, &slave)?;
+        let (processes, exit) = children::spawn(&mut leaders, launch, id, &slave, pipes)?;
         Ok((
             Self { master, slave, leader: processes.leader, exit: Some(exit), hung_up: false },
             processes,

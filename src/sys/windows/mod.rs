@@ -24,6 +24,8 @@ pub use self::pty::Pty;
 use crate::protocol::Shell;
 
 pub const DEFAULT_SHELL: Shell = Shell::Powershell;
+/// Whether a program on a terminal can be given pipes for its output.
+pub const SPLITS_STREAMS: bool = false;
 /// What a process needs from the environment to run at all.
 pub const ESSENTIAL_VARIABLES: &[&str] = &[
     "PATH",
@@ -88,6 +90,11 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
         spawned => spawned?,
     };
     Ok(child.stdout.take().expect("stdout is piped"))
+}
+
+/// A job object keeps them.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
 }
 
 pub fn become_daemon() -> io::Result<()> {

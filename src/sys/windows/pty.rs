@@ -26,7 +26,13 @@ pub struct Pty {
 }
 
 impl Pty {
-    pub fn spawn(launch: &Launch, size: Size, id: &str) -> io::Result<(Self, Processes)> {
+    /// portable-pty attaches all three streams to the console, so `_pipes` stay empty.
+    pub fn spawn(
+        launch: &Launch,
+        size: Size,
+        id: &str,
+        _pipes: Option<[io::PipeWriter; 2]>,
+    ) -> io::Result<(Self, Processes)> {
         let pair = native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?;
         let mut command = CommandBuilder::new(&launch.executable);
         command.args(&launch.argv[1..]);

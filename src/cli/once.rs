@@ -1,0 +1,26 @@
+//! `once` prints one flat JSON object in place of the envelope, whatever happens.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use serde_json::json;
+
+use super::{Cli, print};
+use crate::error::Result;
+use crate::once::Report;
+use crate::verbs::Outcome;
+
+pub fn finish(result: Result<Report>) -> ExitCode {
+    let failure = result.as_ref().err().map(|error| ExitCode::from(error.kind as u8));
+    let report = result.unwrap_or_else(|error| Report::from(&error));
+    let outcome = Outcome { plain: Some(json!(report).to_string()), ..Outcome::default() };
+    let printed = print::result(Ok(outcome), false);
+    failure.unwrap_or(printed)
+}
+
+/// Whether arguments that do not parse were meant for `once`.
+pub fn is_meant(arguments: &[OsString]) -> bool {
+    let matches = Cli::command().ignore_errors(true).try_get_matches_from(arguments);
+    matches.is_ok_and(|matches| matches.subcommand_name() == Some("once"))
+}
