@@ -154,6 +154,9 @@ impl Session {
             Phase::Untracked | Phase::Starting | Phase::Running => {}
             _ => return None,
         }
+        if self.owes_a_prompt() {
+            return self.is_silent_for(POLLING_GUESS).then_some(Settled::Quiet);
+        }
         if let Some(settled) = self.wants_input(EVENT_LOOP_SILENCE) {
             return Some(settled);
         }
@@ -179,6 +182,19 @@ impl Session {
             Activity::Busy => false,
         };
         guess.then_some(Settled::Quiet)
+    }
+
+    /// Whether a REPL has taken a line, shows no prompt, and has a timer running: `await` in node.
+    fn owes_a_prompt(&mut self) -> bool {
+        let Some(Activity::Reading(Reader { alone: false, timeout: Some(_), .. })) =
+            self.activity()
+        else {
+            return false;
+        };
+        let screen = self.terminal.view().screen;
+        let is_line_editor =
+            self.is_raw() && screen.page() == Page::Primary && screen.cursor_visible;
+        is_line_editor && self.news.last_input_was_a_line() && self.cursor_line().is_empty()
     }
 
     /// The name of the program that carries submitted lines to a shell elsewhere.

@@ -156,6 +156,8 @@ fn the_node_repl() {
     su.ok(&["run", "--wait", "node"]);
     let slow = "require('child_process').execSync('sleep .5; printf done') + '!'";
     assert_eq!(su.ok(&["submit", "--wait", slow]), "'done!'\n>");
+    let awaited = "await new Promise(done => setTimeout(done, 600, 42))";
+    assert_eq!(su.ok(&["submit", "--wait", awaited]), "42\n>");
     assert_eq!(su.data(&["press", "--wait", "Ctrl+D"])["exit_code"], 0);
 }
 

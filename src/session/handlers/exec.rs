@@ -14,7 +14,7 @@ use crate::session::input::{Payload, is_plain};
 use crate::session::readiness::Settled;
 
 /// A wrong "needs input" costs the caller more than a late one, so event loops get longer here.
-const ASKING_SILENCE: Duration = Duration::from_millis(200);
+const ASKING_SILENCE: Duration = Duration::from_millis(120);
 /// And a mere guess gets longer still.
 const GUESSING_SILENCE: Duration = Duration::from_secs(1);
 
