@@ -1,11 +1,11 @@
 //! Talks to the daemon, and starts it when a request needs one. No runtime and no thread.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 use std::process::Command;
 
-use interprocess::local_socket::Stream;
 use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::{Name, Stream};
 
 use crate::error::{Error, Result};
 use crate::paths::Home;
@@ -19,7 +19,22 @@ const MAX_LOG_BYTES: u64 = 1 << 20;
 
 pub struct Client {
     pub home: Home,
-    connection: Option<BufReader<Stream>>,
+    dial: Box<Dial>,
+    connection: Option<BufReader<Box<dyn Connection>>>,
+}
+
+/// A blocking stream to the daemon. Dropping it ends whatever the daemon waits for on its behalf.
+pub trait Connection: Read + Write + Send {
+    /// Whether the other end runs as this user.
+    fn is_owner(&self) -> bool;
+}
+
+type Dial = dyn Fn(Name) -> io::Result<Box<dyn Connection>> + Send;
+
+impl Connection for Stream {
+    fn is_owner(&self) -> bool {
+        sys::is_owner(self)
+    }
 }
 
 /// Which session a request is about, and how its caller wants it handled.
@@ -32,7 +47,12 @@ pub struct Addressee {
 
 impl Client {
     pub fn new(home: Home) -> Self {
-        Self { home, connection: None }
+        Self::dialing(home, Box::new(|name| Ok(Box::new(Stream::connect(name)?))))
+    }
+
+    /// For a front end that must be able to break off a request.
+    pub fn dialing(home: Home, dial: Box<Dial>) -> Self {
+        Self { home, dial, connection: None }
     }
 
     /// `None` if no daemon is running.
@@ -72,7 +92,7 @@ impl Client {
             return Ok(true);
         }
         let run = self.home.run();
-        let stream = match sys::socket_name(&run).and_then(Stream::connect) {
+        let stream = match sys::socket_name(&run).and_then(&self.dial) {
             Ok(stream) => stream,
             Err(error) => {
                 use ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound};
@@ -85,7 +105,7 @@ impl Client {
                 };
             }
         };
-        if !sys::is_owner(&stream) {
+        if !stream.is_owner() {
             return Err(Error::daemon(format!(
                 "the daemon in {} belongs to another user",
                 run.display()

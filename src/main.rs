@@ -5,6 +5,7 @@ mod cli;
 mod client;
 mod daemon;
 mod error;
+mod mcp;
 mod once;
 mod paths;
 mod protocol;

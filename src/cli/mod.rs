@@ -1,5 +1,7 @@
 //! The command line: global options, and the way from arguments to an exit code.
 
+mod agent_context;
+mod docs;
 mod once;
 mod print;
 
@@ -11,6 +13,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
+use crate::mcp::{self, grammar::usage_error};
 use crate::paths::Home;
 use crate::protocol::{SessionName, Timeouts};
 use crate::verbs::{Context, Once, Outcome, Verb};
@@ -32,6 +35,10 @@ enum Action {
     Verb(Box<Verb>),
     /// Run one program with no session, and report as JSON how it ended or that it wants input
     Once(Once),
+    /// Serve the verbs as MCP tools on standard input and output
+    Mcp,
+    #[command(flatten)]
+    Docs(docs::Verb),
 }
 
 #[derive(Debug, Args)]
@@ -80,6 +87,12 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             cli.globals.context().and_then(|mut context| verb.run(&mut context))
         }
         Some(Action::Once(program)) => return once::finish(program.run()),
+        Some(Action::Mcp) => {
+            // Standard output is the protocol's, so no envelope goes there.
+            let served = cli.globals.context().and_then(mcp::serve);
+            return print::result(served.map(|()| Outcome::default()), false);
+        }
+        Some(Action::Docs(verb)) => verb.run(Cli::command),
         None => Ok(Outcome {
             plain: Some(Cli::command().render_help().to_string().trim_end().into()),
             ..Outcome::default()
@@ -103,19 +116,4 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         return ExitCode::from(error.exit_code() as u8);
     }
     print::result(Err(usage_error(error)), true)
-}
-
-/// clap's report, without its usage lines.
-fn usage_error(error: &clap::Error) -> Error {
-    let report = error.render().to_string();
-    let mut paragraphs =
-        report.split("\n\n").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
-    let message = match error.kind() {
-        ClapErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            "a subcommand is required; see --help".into()
-        }
-        _ => paragraphs.next().unwrap_or_default(),
-    };
-    let usage = Error::usage(message.trim_start_matches("error: "));
-    Error { hint: paragraphs.find_map(|text| Some(text.strip_prefix("tip: ")?.into())), ..usage }
 }

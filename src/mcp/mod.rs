@@ -1,0 +1,107 @@
+//! `mcp`: the verbs as Model Context Protocol tools, on standard input and output.
+
+mod call;
+mod connection;
+pub mod grammar;
+mod reply;
+mod schema;
+mod tools;
+
+use anyhow::Context as _;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+use self::call::Call;
+use self::tools::Tool;
+use crate::client::Addressee;
+use crate::error::{Error, Result, quote};
+use crate::paths::Home;
+use crate::verbs::{Context, Outcome};
+
+const INSTRUCTIONS: &str = "Real terminals that stay open between calls. Use `exec` for shell \
+    commands, and `start` then `send` with wait=true for interactive programs; never sleep. Name \
+    a `session` to keep several apart. Messages spell calls as the command line does: \
+    `submit --wait` is `send` with action=submit and wait=true, `press Ctrl+C` is `send` with \
+    action=press and keys=[\"Ctrl+C\"], and `read --wait` is `output` with action=read and wait=true.";
+
+/// Serves until the client closes standard input. `defaults` holds for calls that name no session.
+pub fn serve(defaults: Context) -> Result<()> {
+    let server = Server {
+        tools: tools::all(),
+        home: defaults.client.home,
+        to: defaults.to,
+        session_was_named: defaults.session_was_named,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.context("cannot start the MCP server")?;
+    let served = runtime.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(running) => running.waiting().await.map(drop).context("the MCP server failed"),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error).context("the MCP handshake failed"),
+        }
+    });
+    // A thread that is reading standard input cannot be joined.
+    runtime.shutdown_background();
+    Ok(served?)
+}
+
+struct Server {
+    tools: Vec<Tool>,
+    home: Home,
+    to: Addressee,
+    session_was_named: bool,
+}
+
+impl Server {
+    /// Each call has a thread and a connection of its own. Dropping this future ends both.
+    async fn run(&self, call: Result<Call>) -> Result<Outcome> {
+        let Call { verb, session } = call?;
+        let (client, _lease) = connection::client(self.home.clone());
+        let mut context = Context {
+            client,
+            session_was_named: self.session_was_named || session.is_some(),
+            to: Addressee {
+                session: session.unwrap_or(self.to.session.clone()),
+                ..self.to.clone()
+            },
+        };
+        let ran = tokio::task::spawn_blocking(move || verb.run(&mut context)).await;
+        ran.map_err(|error| Error::internal(format!("the call failed: {error}")))?
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("shell-use", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(Tool::listing).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = self.tools.iter().find(|tool| tool.group.name == request.name) else {
+            let message = format!("there is no tool {}", quote(&request.name));
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let call = tool.parse(request.arguments.unwrap_or_default());
+        let result = context.ct.run_until_cancelled(self.run(call)).await;
+        let result = result.unwrap_or_else(|| Err(Error::internal("the call was cancelled")));
+        Ok(reply::of(result).into())
+    }
+}

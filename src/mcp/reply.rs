@@ -1,0 +1,48 @@
+//! A verb's result as a tool's: terminal text as it is, and facts as one line of JSON.
+//!
+//! There is no `structuredContent`: it would have to repeat the text, and a model would pay twice.
+
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::verbs::Outcome;
+
+pub fn of(result: Result<Outcome>) -> CallToolResult {
+    match result {
+        Ok(outcome) => CallToolResult::success(success(outcome)),
+        Err(error) => CallToolResult::error(failure(error)),
+    }
+}
+
+fn success(Outcome { data, plain, note, .. }: Outcome) -> Vec<ContentBlock> {
+    // The text of `exec` and `--wait` does not tell how they ended.
+    let has_ending = |data: &Value| data["status"].is_string() || data["settled"].is_string();
+    let parts = match (plain, data) {
+        (Some(text), Some(data)) if has_ending(&data) => [Some(text), facts(data), note],
+        (Some(text), _) if text.is_empty() => [Some("(nothing)".into()), None, note],
+        (Some(text), _) => [Some(text), None, note],
+        (None, Some(data)) => [Some(data.to_string()), None, note],
+        (None, None) => [Some("ok".into()), None, note],
+    };
+    blocks(parts)
+}
+
+fn failure(Error { mut message, hint, screen, data, .. }: Error) -> Vec<ContentBlock> {
+    message.extend(hint.map(|hint| format!("\nhint: {hint}")));
+    let output = data.as_ref().and_then(|data| data["output"].as_str()).map(String::from);
+    let screen = screen.map(|screen| format!("Terminal content:\n{screen}"));
+    blocks([Some(message), output, screen, data.and_then(|data| facts(*data))])
+}
+
+/// The data without the terminal's text, which has a block of its own.
+fn facts(mut data: Value) -> Option<String> {
+    let fields = data.as_object_mut()?;
+    fields.retain(|name, value| !["output", "text"].contains(&name.as_str()) && !value.is_null());
+    (!fields.is_empty()).then(|| data.to_string())
+}
+
+/// Some model APIs refuse an empty block.
+fn blocks<const N: usize>(parts: [Option<String>; N]) -> Vec<ContentBlock> {
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).map(ContentBlock::text).collect()
+}

@@ -1,0 +1,178 @@
+//! Which verbs make up each tool. Their options and descriptions come from the grammar.
+
+use clap::{Command, Parser};
+
+use super::grammar::{self, Parameter};
+use crate::verbs::Verb;
+
+/// The argument that picks one of a tool's verbs.
+pub const ACTION: &str = "action";
+pub const SESSION: &str = "session";
+/// Standard input carries the protocol, so no verb may read it.
+const STDIN: &str = "stdin";
+
+pub struct Group {
+    pub name: &'static str,
+    /// What a model needs to know beyond each verb's own line.
+    pub advice: &'static str,
+    verbs: &'static [&'static str],
+    pub read_only: bool,
+}
+
+const GROUPS: [Group; 10] = [
+    Group {
+        name: "exec",
+        advice: "The session opens if there is none, and keeps its directory and variables between \
+                 calls. Returns when the command ends, asks for input (status needs_input: answer \
+                 with `send`) or outlasts the timeout (status running: follow it with `output` or \
+                 `wait`). Anything but exit code 0 is an error, with the output all the same.",
+        verbs: &["exec"],
+        read_only: false,
+    },
+    Group {
+        name: "start",
+        advice: "Start a terminal session, replacing a live one of the same name. Use run with \
+                 wait=true for a REPL, a debugger or a full-screen program. `exec` needs no start.",
+        verbs: &["open", "run"],
+        read_only: false,
+    },
+    Group {
+        name: "send",
+        advice: "Send input to the session's program. Set wait=true to get its response in the \
+                 same call: the new lines, or the screen of a full-screen program.",
+        verbs: &["submit", "type", "paste", "write", "press"],
+        read_only: false,
+    },
+    Group {
+        name: "mouse",
+        advice: "Use the mouse in a program that has turned it on. Set wait=true to get the \
+                 screen afterwards.",
+        verbs: &["mouse"],
+        read_only: false,
+    },
+    Group {
+        name: "screen",
+        advice: "Look at the terminal as it is now. state also has the highlighted menu item and \
+                 whether the program waits for input. Coordinates count from 0, column first.",
+        verbs: &["text", "state", "find", "cells"],
+        read_only: true,
+    },
+    Group {
+        name: "output",
+        advice: "Get what was printed. read follows a server or a long build; get with \
+                 field=output has the lines that `exec` left out.",
+        verbs: &["read", "get", "history"],
+        read_only: true,
+    },
+    Group {
+        name: "wait",
+        advice: "Wait for an event instead of sleeping. A timeout is an error that shows the screen.",
+        verbs: &["wait"],
+        read_only: true,
+    },
+    Group {
+        name: "expect",
+        advice: "Assert something, retrying until the timeout. A failure says why and shows the \
+                 screen. snapshot writes its file if there is none.",
+        verbs: &["expect"],
+        read_only: false,
+    },
+    Group {
+        name: "control",
+        advice: "Control or end a session.",
+        verbs: &["resize", "signal", "kill", "integrate", "close"],
+        read_only: false,
+    },
+    Group {
+        name: "sessions",
+        advice: "The shell-use command line shares them.",
+        verbs: &["sessions"],
+        read_only: true,
+    },
+];
+
+#[derive(Parser)]
+#[command(no_binary_name = true)]
+pub struct Line {
+    #[command(subcommand)]
+    pub verb: Verb,
+}
+
+pub struct Tool {
+    pub group: &'static Group,
+    pub actions: Vec<Action>,
+}
+
+/// A verb with no subcommands, such as `exec` or `wait text`.
+pub struct Action {
+    pub name: String,
+    /// The words that name it on a command line.
+    pub path: Vec<String>,
+    pub about: String,
+    pub parameters: Vec<Parameter>,
+}
+
+pub fn all() -> Vec<Tool> {
+    let mut root = <Line as clap::CommandFactory>::command();
+    root.build();
+    let actions = |name: &&str| {
+        Action::under(root.find_subcommand(name).expect("a group names only verbs"), &[])
+    };
+    GROUPS
+        .iter()
+        .map(|group| Tool { group, actions: group.verbs.iter().flat_map(actions).collect() })
+        .collect()
+}
+
+impl Action {
+    fn under(command: &Command, parents: &[String]) -> Vec<Self> {
+        let name = command.get_name().to_owned();
+        let path = [parents, std::slice::from_ref(&name)].concat();
+        if command.has_subcommands() {
+            return grammar::subcommands(command).flat_map(|sub| Self::under(sub, &path)).collect();
+        }
+        let mut parameters: Vec<_> =
+            grammar::parameters(command).filter(|parameter| parameter.name != STDIN).collect();
+        // What is "required unless --stdin" is simply required here.
+        if let Some(first) = parameters.iter_mut().find(|parameter| parameter.positional) {
+            first.required |= Line::try_parse_from(&path).is_err();
+        }
+        vec![Self { name, path, about: grammar::about(command), parameters }]
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    /// Each with its reason in docs/mcp.md.
+    const LEFT_OUT: [&str; 5] = ["daemon", "get-recording", "keys", "once", "screenshot"];
+
+    #[test]
+    fn every_verb_is_in_one_tool_or_left_out_on_purpose() {
+        for verb in grammar::subcommands(&Line::command()).map(Command::get_name) {
+            let tools = GROUPS.iter().filter(|group| group.verbs.contains(&verb)).count();
+            assert_eq!(tools, usize::from(!LEFT_OUT.contains(&verb)), "{verb}");
+        }
+    }
+
+    #[test]
+    fn a_name_has_one_type_within_a_tool() {
+        let shape = |p: &Parameter| (p.r#type, p.repeatable, p.values.clone());
+        for tool in all() {
+            for parameter in tool.actions.iter().flat_map(|action| &action.parameters) {
+                let name = parameter.name.as_str();
+                assert!(![ACTION, SESSION].contains(&name), "{name} in {}", tool.group.name);
+                for other in tool.actions.iter().filter_map(|action| action.parameter(name)) {
+                    assert_eq!(shape(parameter), shape(other), "{name} in {}", tool.group.name);
+                }
+            }
+        }
+    }
+}
