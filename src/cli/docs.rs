@@ -49,7 +49,10 @@ impl Verb {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut grammar(), "shell-use", &mut script);
-                shown("text", &String::from_utf8_lossy(&script))
+                // For bash, clap_complete 4.6 spells a name with a dash in two ways, and then
+                // completes nothing after a verb.
+                let script = String::from_utf8_lossy(&script);
+                shown("text", &script.replace("shell__subcmd__use", "shell__use"))
             }
         })
     }

@@ -3,9 +3,11 @@
 
 mod commands;
 mod daemon;
+mod docs;
 mod expectations;
 mod harness;
 mod input;
+mod mcp;
 mod once;
 mod programs;
 mod recording;

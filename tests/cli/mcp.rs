@@ -1,0 +1,273 @@
+//! The MCP server, over JSON-RPC and through the official SDK.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixListener;
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use serde_json::{Value, json};
+
+use crate::harness::{BINARY, Output, Sandbox, skip};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const AN_HOUR_MS: u64 = 3_600_000;
+
+struct Server {
+    child: Child,
+    lines: Receiver<String>,
+    last_id: u64,
+}
+
+impl Server {
+    fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
+        let mut command = sandbox.command(&[&["mcp"], options].concat());
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
+        thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
+        let mut server = Self { child, lines, last_id: 0 };
+        let hello = json!({
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": { "name": "test", "version": "0" },
+        });
+        assert_eq!(server.ask("initialize", hello)["result"]["serverInfo"]["name"], "shell-use");
+        server.send(json!({ "method": "notifications/initialized" }));
+        server
+    }
+
+    fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        writeln!(self.child.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> u64 {
+        self.last_id += 1;
+        self.send(json!({ "id": self.last_id, "method": method, "params": params }));
+        self.last_id
+    }
+
+    fn next(&mut self) -> Value {
+        serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap()
+    }
+
+    /// The next message must be the answer.
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        let id = self.request(method, params);
+        let answer = self.next();
+        assert_eq!(answer["id"], id, "{answer}");
+        answer
+    }
+
+    fn begin(&mut self, tool: &str, arguments: Value) -> u64 {
+        self.request("tools/call", json!({ "name": tool, "arguments": arguments }))
+    }
+
+    fn cancel(&mut self, id: u64) {
+        self.send(json!({ "method": "notifications/cancelled", "params": { "requestId": id } }));
+    }
+
+    #[track_caller]
+    fn texts(&mut self, tool: &str, arguments: Value, is_error: bool) -> Vec<String> {
+        let answer = self.ask("tools/call", json!({ "name": tool, "arguments": arguments }));
+        assert_eq!(answer["result"]["isError"], is_error, "{arguments}: {answer}");
+        let blocks = answer["result"]["content"].as_array().unwrap();
+        blocks.iter().map(|block| block["text"].as_str().unwrap().into()).collect()
+    }
+
+    #[track_caller]
+    fn ok(&mut self, tool: &str, arguments: Value) -> Vec<String> {
+        self.texts(tool, arguments, false)
+    }
+
+    #[track_caller]
+    fn fails(&mut self, tool: &str, arguments: Value) -> Vec<String> {
+        self.texts(tool, arguments, true)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+fn parse(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
+
+#[test]
+fn tools_are_described_and_documented() {
+    let sandbox = Sandbox::new();
+    let answer = Server::start(&sandbox, &[]).ask("tools/list", json!({}));
+    let tools = answer["result"]["tools"].as_array().unwrap();
+    assert_eq!(tools.len(), 10);
+    for tool in tools {
+        let properties = tool["inputSchema"]["properties"].as_object().unwrap();
+        assert!(properties.contains_key("session") && !properties.contains_key("stdin"), "{tool}");
+        for (name, property) in properties.iter().filter(|(name, _)| *name != "action") {
+            assert_ne!(property["description"].as_str().unwrap(), "", "{name} in {tool}");
+        }
+        let actions = properties.get("action").and_then(|action| action["enum"].as_array());
+        let actions: Vec<_> =
+            actions.into_iter().flatten().map(|name| format!(" {name}")).collect();
+        let row = format!("| {} |{} |", tool["name"], actions.join(",")).replace('"', "`");
+        assert!(include_str!("../../docs/mcp.md").contains(&row), "docs/mcp.md lacks {row}");
+    }
+    let exec = &tools[0]["inputSchema"];
+    assert_eq!(exec["required"], json!(["command"]));
+    assert_eq!(exec["properties"]["timeout"]["type"], "integer");
+    assert!(!sandbox.home().exists(), "listing tools started a daemon");
+}
+
+#[test]
+fn exec_opens_a_session_that_the_command_line_shares() {
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox, &["--session", "mine"]);
+    let result = server.ok("exec", json!({ "command": "A=6; echo hi", "timeout": null }));
+    assert_eq!((result[0].as_str(), &parse(&result[1])["exit_code"]), ("hi", &json!(0)));
+    assert_eq!(sandbox.ok(&["--session", "mine", "exec", "echo $A"]), "6");
+
+    sandbox.ok(&["--session", "theirs", "exec", "B=7"]);
+    assert_eq!(server.ok("exec", json!({ "command": "echo $B", "session": "theirs" }))[0], "7");
+    assert_eq!(server.ok("sessions", json!({})), ["mine\ntheirs"]);
+    assert_eq!(server.ok("control", json!({ "action": "close" })), ["ok"]);
+    assert_eq!(sandbox.ok(&["sessions"]), "theirs");
+}
+
+#[test]
+fn a_failure_has_its_message_hint_screen_and_data() {
+    let sandbox = Sandbox::bash();
+    let mut server = Server::start(&sandbox, &[]);
+    let failed = server.fails("exec", json!({ "command": "echo oops; (exit 3)" }));
+    assert_eq!(failed[..2], ["exit code 3", "oops"]);
+    assert_eq!(parse(&failed[2])["exit_code"], 3);
+
+    let unmet = server.fails("expect", json!({ "action": "text", "text": "absent", "timeout": 0 }));
+    assert!(unmet[1].starts_with("Terminal content:\n") && unmet[1].contains("oops"), "{unmet:?}");
+    assert_eq!(
+        server.fails("screen", json!({ "action": "text", "session": "none" })),
+        ["no active session 'none'\nhint: open sessions: default"]
+    );
+}
+
+#[test]
+fn bad_arguments_are_refused_by_name() {
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox, &[]);
+    for (tool, arguments, words) in [
+        ("exec", json!({}), "exec needs `command`"),
+        ("exec", json!({ "stdin": true }), "no argument \"stdin\""),
+        ("exec", json!({ "command": ["a", "b"] }), "`command` takes a string"),
+        ("exec", json!({ "command": "true", "timeout": -1 }), "invalid value '-1'"),
+        ("exec", json!({ "command": "true", "session": "../x" }), "a session name cannot"),
+        ("send", json!({ "action": "submit", "stdin": true }), "it takes: text, wait"),
+        ("send", json!({ "action": "submit", "help": true }), "no argument \"help\""),
+        ("send", json!({ "action": "submit", "wait": "yes" }), "`wait` is true or false"),
+        ("send", json!({ "text": "x" }), "`action` must be one of: submit, type"),
+        ("mouse", json!({ "action": "click", "y": 3 }), "click needs `x`"),
+    ] {
+        let refusal = server.fails(tool, arguments);
+        assert!(refusal[0].contains(words), "{refusal:?} lacks {words:?}");
+    }
+    assert_eq!(server.ask("tools/call", json!({ "name": "daemon" }))["error"]["code"], -32602);
+    assert!(!sandbox.home().exists(), "a refused call started a daemon");
+}
+
+#[test]
+fn values_stay_values() {
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox, &[]);
+    let command = ["sh", "-c", r#"echo "$V" "$@" > got; cat >> got"#, "sh", "--", "--help"];
+    let run = json!({ "action": "run", "command": command, "env": ["V=-a=b,c"], "wait": true });
+    server.ok("start", run);
+    let lines = ["--help", "--stdin", "--", "-h", "", "one\n--two"];
+    for text in lines {
+        server.ok("send", json!({ "action": "submit", "text": text, "wait": true }));
+    }
+    let find = json!({ "action": "find", "text": "--two", "after": "--stdin", "nth": -1 });
+    assert_eq!(parse(&server.ok("screen", find)[0])["matches"][0]["y"], 6);
+    // `h` must not take the place of `w`.
+    let cells = server.ok("screen", json!({ "action": "cells", "x": 0, "y": 0, "h": 2 }));
+    assert_eq!(parse(&cells[0])["cells"][1]["y"], 1);
+
+    let keys = json!({ "action": "press", "keys": ["--stdin", "Enter", "Ctrl+D"] });
+    server.ok("send", keys);
+    server.ok("expect", json!({ "action": "exit-code", "code": 0 }));
+    assert_eq!(sandbox.read("got"), format!("-a=b,c -- --help\n{}\n--stdin\n", lines.join("\n")));
+}
+
+#[test]
+fn the_mouse_takes_options_of_the_verb_above_it() {
+    let sandbox = Sandbox::script(r"printf '\033[?1000h\033[?1006hOK\n'; cat");
+    sandbox.ok(&["wait", "text", "OK"]);
+    let click = json!({ "action": "click", "x": 4, "y": 2, "button": 2, "wait": true });
+    assert!(Server::start(&sandbox, &[]).ok("mouse", click).concat().contains("settled"));
+    sandbox.ok(&["wait", "text", "[<2;5;3M"]);
+}
+
+#[test]
+fn a_call_that_waits_holds_up_no_other() {
+    let sandbox = Sandbox::bash();
+    let mut server = Server::start(&sandbox, &[]);
+    let wait =
+        server.begin("wait", json!({ "action": "text", "text": "42", "timeout": AN_HOUR_MS }));
+    assert_eq!(server.ok("exec", json!({ "command": "echo first" }))[0], "first");
+    sandbox.ok(&["exec", "echo $((6 * 7))"]);
+    let answer = server.next();
+    assert_eq!((&answer["id"], &answer["result"]["isError"]), (&json!(wait), &json!(false)));
+}
+
+#[test]
+fn a_cancelled_call_hangs_up_on_the_daemon() {
+    // A daemon that never answers, so that the test can see the connection.
+    let sandbox = Sandbox::new();
+    let socket = sandbox.home().join("run/daemon.sock");
+    fs::create_dir_all(socket.parent().unwrap()).unwrap();
+    let listener = UnixListener::bind(&socket).unwrap();
+    let mut server = Server::start(&sandbox, &[]);
+    // `open` is the verb that tries again when a connection is lost.
+    for (tool, action) in [("wait", "exit"), ("start", "open")] {
+        let id = server.begin(tool, json!({ "action": action }));
+        let (stream, _) = listener.accept().unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let (mut stream, mut request) = (BufReader::new(stream), String::new());
+        stream.read_line(&mut request).unwrap();
+        assert!(request.contains(action), "{request}");
+        server.cancel(id);
+        assert_eq!(stream.read(&mut [0]).unwrap(), 0);
+    }
+    // A cancelled call gets no answer, so this one's comes next.
+    assert_eq!(server.ask("ping", json!({}))["result"], json!({}));
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err(), "a cancelled call connected again");
+}
+
+#[test]
+fn the_server_ends_with_its_input_and_leaves_the_sessions() {
+    let sandbox = Sandbox::bash();
+    let silent = sandbox.call(&["--json", "mcp"]);
+    assert_eq!((silent.code, silent.stdout.as_str()), (0, ""), "{silent}");
+
+    let mut server = Server::start(&sandbox, &[]);
+    server.begin("wait", json!({ "action": "exit", "timeout": AN_HOUR_MS }));
+    // This closes its standard input first.
+    assert!(server.child.wait().unwrap().success());
+    assert_eq!(sandbox.ok(&["sessions"]), "default");
+}
+
+#[test]
+fn the_official_sdk_drives_it() {
+    let python = env::var("SHELL_USE_TEST_MCP_PYTHON").unwrap_or("python3".into());
+    let sandbox = Sandbox::new();
+    let import = sandbox.program(&python).args(["-c", "from mcp import Client"]).output();
+    if !import.is_ok_and(|import| import.status.success()) && !skip("the MCP SDK for Python") {
+        return;
+    }
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_client.py");
+    let output = Output::of(sandbox.program(&python).args([script, BINARY]).spawn().unwrap());
+    assert_eq!((output.code, output.stdout.as_str()), (0, "passed\n"), "{output}");
+}
