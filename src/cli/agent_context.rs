@@ -4,7 +4,7 @@ use clap::Command;
 use serde_json::{Map, Value, json};
 
 use crate::error::ErrorKind;
-use crate::mcp::grammar::{self, Parameter};
+use crate::verbs::grammar::{self, Parameter};
 
 /// Raised when a field goes away or changes its meaning.
 const SCHEMA_VERSION: &str = "1";

@@ -13,9 +13,10 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
-use crate::mcp::{self, grammar::usage_error};
+use crate::mcp;
 use crate::paths::Home;
 use crate::protocol::{SessionName, Timeouts};
+use crate::verbs::grammar::usage_error;
 use crate::verbs::{Context, Once, Outcome, Verb};
 
 const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";

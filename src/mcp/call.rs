@@ -3,11 +3,11 @@
 use clap::Parser;
 use serde_json::{Map, Value};
 
-use super::grammar::{Parameter, Type, usage_error};
 use super::tools::{ACTION, Action, Line, SESSION, Tool};
 use crate::error::{Error, Result, quote};
 use crate::protocol::SessionName;
 use crate::verbs::Verb;
+use crate::verbs::grammar::{Parameter, Type, usage_error};
 
 pub struct Call {
     pub verb: Verb,

@@ -2,7 +2,6 @@
 
 mod call;
 mod connection;
-pub mod grammar;
 mod reply;
 mod schema;
 mod tools;

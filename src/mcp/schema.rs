@@ -6,8 +6,8 @@
 use rmcp::model::{self, ToolAnnotations};
 use serde_json::{Map, Value, json};
 
-use super::grammar::{Parameter, Type};
 use super::tools::{ACTION, Action, SESSION, Tool};
+use crate::verbs::grammar::{Parameter, Type};
 
 impl Tool {
     pub fn listing(&self) -> model::Tool {

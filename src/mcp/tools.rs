@@ -2,8 +2,8 @@
 
 use clap::{Command, Parser};
 
-use super::grammar::{self, Parameter};
 use crate::verbs::Verb;
+use crate::verbs::grammar::{self, Parameter};
 
 /// The argument that picks one of a tool's verbs.
 pub const ACTION: &str = "action";

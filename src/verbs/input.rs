@@ -97,7 +97,7 @@ fn bytes(argument: Option<OsString>, stdin: bool) -> Result<Vec<u8>> {
     if !stdin {
         return argument
             .map(OsString::into_encoded_bytes)
-            .ok_or(Error::usage("give the text, or --stdin"));
+            .ok_or(Error::usage("there is no text to send"));
     }
     let mut bytes = Vec::new();
     let read = std::io::stdin().take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes);

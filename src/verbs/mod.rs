@@ -3,6 +3,7 @@
 //! Every front end parses into a [`Verb`] and runs it here, so a verb is defined once.
 
 mod check;
+pub mod grammar;
 mod input;
 mod inspect;
 mod lifecycle;
