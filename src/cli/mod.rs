@@ -69,6 +69,7 @@ impl Globals {
         Ok(Context {
             client: Client::new(Home::from_env()?),
             session_was_named: named.is_some(),
+            takes_pictures: false,
             to: Addressee {
                 session: named.unwrap_or_default(),
                 verbose: self.verbose,

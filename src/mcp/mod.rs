@@ -64,6 +64,7 @@ impl Server {
         let mut context = Context {
             client,
             session_was_named: self.session_was_named || session.is_some(),
+            takes_pictures: true,
             to: Addressee {
                 session: session.unwrap_or(self.to.session.clone()),
                 ..self.to.clone()

@@ -2,6 +2,7 @@
 //!
 //! There is no `structuredContent`: it would have to repeat the text, and a model would pay twice.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::Value;
 
@@ -10,6 +11,10 @@ use crate::verbs::Outcome;
 
 pub fn of(result: Result<Outcome>) -> CallToolResult {
     match result {
+        Ok(Outcome { png: Some(png), .. }) => CallToolResult::success(vec![ContentBlock::image(
+            BASE64_STANDARD.encode(png),
+            "image/png",
+        )]),
         Ok(outcome) => CallToolResult::success(success(outcome)),
         Err(error) => CallToolResult::error(failure(error)),
     }

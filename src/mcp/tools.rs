@@ -19,7 +19,7 @@ pub struct Group {
     pub read_only: bool,
 }
 
-const GROUPS: [Group; 10] = [
+const GROUPS: [Group; 11] = [
     Group {
         name: "exec",
         advice: "The session opens if there is none, and keeps its directory and variables between \
@@ -56,6 +56,13 @@ const GROUPS: [Group; 10] = [
                  whether the program waits for input. Coordinates count from 0, column first.",
         verbs: &["text", "state", "find", "cells"],
         read_only: true,
+    },
+    Group {
+        name: "screenshot",
+        advice: "With no file, the picture is returned as an image. Use it when colours or layout \
+                 matter; `screen` costs fewer tokens.",
+        verbs: &["screenshot"],
+        read_only: false,
     },
     Group {
         name: "output",
@@ -152,7 +159,7 @@ mod tests {
     use super::*;
 
     /// Each with its reason in docs/mcp.md.
-    const LEFT_OUT: [&str; 5] = ["daemon", "get-recording", "keys", "once", "screenshot"];
+    const LEFT_OUT: [&str; 4] = ["daemon", "get-recording", "keys", "once"];
 
     #[test]
     fn every_verb_is_in_one_tool_or_left_out_on_purpose() {

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 pub enum Inspect {
     State,
     Text(Extent),
+    Frame(Extent),
     Cells(Cells),
     Get(Get),
     Find(Search),

@@ -4,6 +4,7 @@
 //! is spelled out once. They have no doc comment of their own, which clap would show as the verb's.
 
 mod color;
+mod frame;
 mod input;
 mod inspect;
 mod key;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::color::*;
+pub use self::frame::*;
 pub use self::input::*;
 pub use self::inspect::*;
 pub use self::key::*;

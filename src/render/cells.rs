@@ -32,7 +32,7 @@ pub fn cells(screen: &Screen, area: &Cells) -> Result<Value> {
             let rest = [
                 ("blink", style.has(Attribute::Blink).into()),
                 ("underline", style.has(Attribute::Underline).into()),
-                ("underline_style", style.underline_style().into()),
+                ("underline_style", json!(style.underline_style())),
                 ("underline_color", style.underline_color.to_json()),
             ];
             let link = style.link().map(|link| ("link", link.into()));

@@ -1,9 +1,13 @@
 //! A screen in the forms that callers ask for.
 
 mod cells;
+mod frame;
 mod highlights;
+mod picture;
 mod snapshot;
 
 pub use self::cells::cells;
+pub use self::frame::frame;
 pub use self::highlights::highlights;
+pub use self::picture::Painter;
 pub use self::snapshot::snapshot;

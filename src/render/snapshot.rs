@@ -51,7 +51,7 @@ fn top_border(title: Option<&str>, cols: usize) -> String {
 /// For each cell, the attributes that differ from the cell before it in reading order.
 fn color_changes(screen: &Screen) -> BTreeMap<String, BTreeMap<&'static str, Value>> {
     let all = |style: &Style| {
-        attributes(style).into_iter().chain([("underline", style.underline_style().into())])
+        attributes(style).into_iter().chain([("underline", json!(style.underline_style()))])
     };
     let (mut changes, mut previous) = (BTreeMap::new(), Style::plain());
     for (y, row) in screen.rows.iter().enumerate() {

@@ -6,7 +6,7 @@ use alacritty_terminal::term::cell::{Cell, Flags, Hyperlink};
 use alacritty_terminal::vte::ansi;
 use unicode_width::UnicodeWidthChar;
 
-use crate::protocol::{Attribute, Color};
+use crate::protocol::{Attribute, Color, Underline};
 
 /// alacritty does not keep blink, but it carries along the one flag bit that it leaves free.
 pub(super) const BLINK: Flags = Flags::from_bits_retain(1 << 15);
@@ -72,14 +72,14 @@ impl Style {
         })
     }
 
-    pub fn underline_style(&self) -> &'static str {
+    pub fn underline_style(&self) -> Underline {
         match self.flags.intersection(Flags::ALL_UNDERLINES) {
-            Flags::UNDERLINE => "single",
-            Flags::DOUBLE_UNDERLINE => "double",
-            Flags::UNDERCURL => "curly",
-            Flags::DOTTED_UNDERLINE => "dotted",
-            Flags::DASHED_UNDERLINE => "dashed",
-            _ => "none",
+            Flags::UNDERLINE => Underline::Single,
+            Flags::DOUBLE_UNDERLINE => Underline::Double,
+            Flags::UNDERCURL => Underline::Curly,
+            Flags::DOTTED_UNDERLINE => Underline::Dotted,
+            Flags::DASHED_UNDERLINE => Underline::Dashed,
+            _ => Underline::None,
         }
     }
 

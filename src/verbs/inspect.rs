@@ -6,6 +6,7 @@ use anyhow::Context as _;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
+use super::screenshot::Screenshot;
 use super::{Context, Outcome, bare, items};
 use crate::cast;
 use crate::error::{Error, Result};
@@ -18,8 +19,8 @@ pub enum Verb {
     State,
     /// Print the screen
     Text(Extent),
-    /// Print the screen, as `text` does
-    Screenshot(Extent),
+    /// Save the screen as a PNG or SVG picture; with no file, print it
+    Screenshot(Screenshot),
     /// Print what is new since the last `read`
     Read(Read),
     /// Find where a text shows
@@ -52,9 +53,8 @@ impl Verb {
         let (request, plain): (_, Option<Format>) = match self {
             Self::GetRecording { name } => return recording(context, name),
             Self::State => (Inspect::State, Some(state)),
-            Self::Text(extent) | Self::Screenshot(extent) => {
-                (Inspect::Text(extent), Some(|data| bare(&data["text"])))
-            }
+            Self::Screenshot(screenshot) => return screenshot.run(context),
+            Self::Text(extent) => (Inspect::Text(extent), Some(|data| bare(&data["text"]))),
             Self::Read(read) => (Inspect::Read(read), Some(|data| bare(&data["output"]))),
             Self::Find(search) => (Inspect::Find(search), None),
             Self::Cells(cells) => (Inspect::Cells(cells), None),

@@ -231,7 +231,7 @@ impl Verb {
 
 impl DaemonVerb {
     fn run(self, context: &mut Context) -> Result<Outcome> {
-        let Context { client, to, session_was_named } = context;
+        let Context { client, to, session_was_named, .. } = context;
         let not_running = || Error::no_session("the daemon is not running");
         match self {
             Self::Start => Ok(client.ask_starting(to, Request::Status)?.into()),

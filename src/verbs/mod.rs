@@ -8,6 +8,7 @@ mod input;
 mod inspect;
 mod lifecycle;
 mod once;
+mod screenshot;
 mod snapshot;
 
 use clap::Subcommand;
@@ -46,6 +47,8 @@ pub struct Context {
     pub to: Addressee,
     /// Whether the caller named the session, or got the default.
     pub session_was_named: bool,
+    /// Whether the front end can show an [`Outcome::png`].
+    pub takes_pictures: bool,
 }
 
 impl Context {
@@ -64,6 +67,7 @@ pub struct Outcome {
     /// Shown in place of `data` without `--json`.
     pub plain: Option<String>,
     pub note: Option<String>,
+    pub png: Option<Vec<u8>>,
 }
 
 impl From<Answer> for Outcome {

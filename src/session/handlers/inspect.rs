@@ -33,6 +33,12 @@ impl Call {
                     .with(move |s| Ok(json!({ "text": s.terminal.view().text(extent.full) })))
                     .await?
             }
+            Inspect::Frame(extent) => {
+                let frame = move |s: &mut Session| {
+                    Ok(render::frame(&s.terminal.view(), s.terminal.title(), extent.full))
+                };
+                json!(self.session.with(frame).await?)
+            }
             Inspect::Cells(cells) => {
                 self.session.with(move |s| render::cells(&s.terminal.view().screen, &cells)).await?
             }

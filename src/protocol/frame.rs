@@ -1,0 +1,81 @@
+//! A screen with its looks, for whatever draws it.
+
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+use super::{Color, Point};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub cols: u16,
+    /// Each row's runs, from left to right. Blank cells with no style may be left out.
+    pub rows: Vec<Vec<Run>>,
+    pub cursor: Point,
+    pub cursor_visible: bool,
+    pub title: Option<String>,
+}
+
+/// Cells side by side in one style. The text holds no control character.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub x: u16,
+    pub width: u16,
+    pub text: String,
+    /// The text is one glyph, wide or with combining marks. Otherwise each character is a cell.
+    pub single: bool,
+    pub pen: Pen,
+}
+
+impl Run {
+    /// Each glyph's column, width and text.
+    pub fn glyphs(&self) -> Vec<(u16, u16, &str)> {
+        if self.single {
+            return vec![(self.x, self.width, &self.text)];
+        }
+        (self.x..).zip(self.text.split_inclusive(|_| true)).map(|(x, text)| (x, 1, text)).collect()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pen {
+    pub fg: Color,
+    pub bg: Color,
+    pub underline_color: Color,
+    pub underline: Underline,
+    pub bold: bool,
+    pub dim: bool,
+    pub italic: bool,
+    pub inverse: bool,
+    pub invisible: bool,
+    pub strike: bool,
+}
+
+/// The value is that of SGR `4:n`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Underline {
+    #[default]
+    None,
+    Single,
+    Double,
+    Curly,
+    Dotted,
+    Dashed,
+}
+
+#[derive(Debug, Clone, Default, Args)]
+pub struct Look {
+    /// The picture's colours
+    #[arg(long, default_value = "dark")]
+    pub theme: Theme,
+    /// An installed font's family, or a font file [default: DejaVu Sans Mono, built in]
+    #[arg(long, value_name = "FONT")]
+    pub font: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, ValueEnum)]
+pub enum Theme {
+    #[default]
+    Dark,
+    Light,
+}

@@ -1,0 +1,56 @@
+//! From a screen to the frame that is sent or drawn.
+
+use crate::protocol::{Attribute, Frame, Pen, Point, Run};
+use crate::term::{Row, Style, View};
+
+/// With `full`, the scrollback comes above the screen.
+pub fn frame(view: &View<'_>, title: Option<&str>, full: bool) -> Frame {
+    let (screen, start) = (&view.screen, view.start(full));
+    let cols = screen.size.cols();
+    Frame {
+        cols,
+        rows: view.rows_from(start).map(|(_, row)| runs(row, cols)).collect(),
+        cursor: Point { y: (screen.cursor.line - start) as u16, ..screen.cursor_point() },
+        cursor_visible: screen.cursor_visible,
+        title: title.map(String::from),
+    }
+}
+
+fn runs(row: &Row, cols: u16) -> Vec<Run> {
+    let texts = row.cell_texts(cols);
+    let mut runs: Vec<Run> = Vec::new();
+    for (x, text) in (0..).zip(&texts).filter(|(_, text)| !text.is_empty()) {
+        let width = if texts.get(usize::from(x) + 1) == Some(&"") { 2 } else { 1 };
+        let (pen, single) = (pen(row.style_at(x)), width > 1 || text.chars().nth(1).is_some());
+        let text = text.replace(char::is_control, "");
+        match runs.last_mut() {
+            Some(run) if !single && !run.single && run.pen == pen => {
+                run.text += &text;
+                run.width += 1;
+            }
+            _ => runs.push(Run { x, width, text, single, pen }),
+        }
+    }
+    if let Some(last) = runs.last_mut().filter(|run| !run.single && run.pen == Pen::default()) {
+        let kept = last.text.trim_end_matches(' ').len();
+        last.width -= (last.text.len() - kept) as u16;
+        last.text.truncate(kept);
+    }
+    runs.retain(|run| run.width > 0);
+    runs
+}
+
+fn pen(style: &Style) -> Pen {
+    Pen {
+        fg: style.fg,
+        bg: style.bg,
+        underline_color: style.underline_color,
+        underline: style.underline_style(),
+        bold: style.has(Attribute::Bold),
+        dim: style.has(Attribute::Dim),
+        italic: style.has(Attribute::Italic),
+        inverse: style.has(Attribute::Inverse),
+        invisible: style.has(Attribute::Invisible),
+        strike: style.has(Attribute::Strike),
+    }
+}
