@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::error::{Error, Result, quote};
 use crate::protocol::{Launch, Size};
 use crate::session::{Output, random_token, spawn_error};
-use crate::sys::{self, Activity, ExitStatus, LineDiscipline, Pty, PtyEvent};
+use crate::sys::{self, Activity, ExitStatus, LineDiscipline, Pty, PtyEvent, Scope};
 use crate::term::{Terminal, Utf8Decoder};
 
 /// No event tells that a program has blocked, so it is looked at, less and less often.
@@ -132,7 +132,7 @@ async fn watch(pty: &mut Pty, terminal: &mut Terminal, pipes: [&Collected; 2]) -
     loop {
         let look = Instant::now() + (started.elapsed() / 2).clamp(LOOKS.start, LOOKS.end);
         let event = timeout_at(look, pty.event(false)).await;
-        let activity = event.is_err().then(|| pty.activity());
+        let activity = event.is_err().then(|| pty.activity(Scope::Job));
         // Programs write prompts and queries to the terminal itself.
         let count = pty.read(&mut buffer);
         let text = decoder.decode(&buffer[..count]);

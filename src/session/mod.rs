@@ -87,6 +87,7 @@ impl Session {
     fn feed(&mut self, mut text: &str) {
         while let Some(mark) = self.terminal.feed(&mut text) {
             self.tracker.follow(&self.terminal);
+            self.queue_replies();
             match self.tracker.on_mark(mark, &self.terminal) {
                 Some(commands::Event::Started) => {
                     self.news.command_started(&self.terminal, self.tracker.prompt());
@@ -101,7 +102,15 @@ impl Session {
             }
         }
         self.tracker.follow(&self.terminal);
-        self.outbox.queue_replies(self.terminal.take_replies());
+        self.queue_replies();
+    }
+
+    fn queue_replies(&mut self) {
+        let replies = self.terminal.take_replies();
+        if !replies.is_empty() {
+            self.tracker.replied();
+            self.outbox.queue_replies(replies);
+        }
     }
 
     fn expire_update(&mut self) {

@@ -8,8 +8,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Session;
+use super::commands::Phase;
 use crate::shell::Foreground;
-use crate::sys::{self, Activity, LineDiscipline};
+use crate::sys::{self, Activity, LineDiscipline, Scope};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
@@ -55,7 +56,12 @@ impl Session {
         if now < due && !(look_now && paused) {
             return false;
         }
-        let activity = match self.pty.activity() {
+        // A shell's helpers share its process group, and may work on while its editor reads.
+        let editing =
+            !matches!(self.tracker.phase(), Phase::Untracked | Phase::Starting | Phase::Running);
+        let editor = editing.then(|| self.pty.activity(Scope::Leader));
+        let editor = editor.filter(|activity| matches!(activity, Activity::Reading(_)));
+        let activity = match editor.unwrap_or_else(|| self.pty.activity(Scope::Job)) {
             Activity::Reading(reader) if self.relays(reader.pid) => Activity::Unknown,
             activity => activity,
         };

@@ -86,7 +86,9 @@ impl Traits {
             Shell::Fish => {
                 Self { transport: Transport::PasteWithoutTabs('\u{10fffd}', '\x1d'), ..classic }
             }
-            Shell::Nushell | Shell::Elvish => other,
+            Shell::Nushell => other,
+            // It highlights the line again after each pasted character.
+            Shell::Elvish => Self { transport: Transport::File(F12), ..other },
             // Its Enter only adds a line to a paste of several.
             Shell::Xonsh => Self { accept_paste: Some(F12), ..other },
             // PSReadLine has no bracketed paste.

@@ -55,6 +55,13 @@ impl LineDiscipline {
     }
 }
 
+/// Which processes of the foreground job to look at.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Scope {
+    Job,
+    Leader,
+}
+
 /// What the foreground job is doing.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux can tell"))]

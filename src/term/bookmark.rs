@@ -46,12 +46,23 @@ impl Bookmark {
         if same_page { view.first_line().saturating_sub(self.position.line) } else { 0 }
     }
 
+    /// The rows above the bookmark whose text has changed since.
+    pub fn redrawn_above<'a>(&'a self, view: &'a View<'_>) -> impl Iterator<Item = (u64, &'a Row)> {
+        let above = view.rows_from(self.top).take_while(|&(line, _)| line < self.position.line);
+        above.filter(|&(line, row)| self.has_changed(line, row))
+    }
+
+    fn has_changed(&self, line: u64, row: &Row) -> bool {
+        self.rows
+            .get((line - self.top) as usize)
+            .is_none_or(|&old| old != fingerprint(row, 0..u16::MAX))
+    }
+
     /// What has been printed or redrawn since, on the bookmark's page.
     pub fn news<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
         let mut pieces = Vec::new();
         for (line, row) in view.rows_from(self.top) {
-            let old = self.rows.get((line - self.top) as usize);
-            let changed = old.is_none_or(|&old| old != fingerprint(row, 0..u16::MAX));
+            let changed = self.has_changed(line, row);
             let mut piece = Piece::whole((line, row));
             if line == self.position.line
                 && fingerprint(row, 0..self.position.col) == self.before_cursor

@@ -115,6 +115,11 @@ impl Terminal {
         self.emulator.cursor()
     }
 
+    /// Where the cursor was when bracketed paste was last turned off, as editors do after a line.
+    pub fn paste_mode_ended(&self) -> Position {
+        self.emulator.paste_mode_ended
+    }
+
     pub fn size(&self) -> Size {
         self.emulator.size
     }

@@ -40,6 +40,43 @@ fn an_unfinished_line_can_be_finished() {
 }
 
 #[test]
+fn a_paste_that_goes_wrong_half_way_says_what_ran() {
+    let su = Sandbox::bash();
+    let output = su.call(&["exec", "echo ran\necho 'b"]);
+    assert!(
+        output.stdout == "ran\n" && output.stderr.contains("earlier lines have run"),
+        "{output}"
+    );
+    let output = su.ok(&["exec", "echo )\necho b"]);
+    assert!(output.contains("syntax error") && output.ends_with("\nb"), "{output}");
+}
+
+#[test]
+fn output_drawn_above_the_command_counts_and_old_text_below_does_not() {
+    let su = Sandbox::bash();
+    su.x("seq 5");
+    assert_eq!(su.x(r"printf '\033[H\033[Khi\n'").0, "hi");
+    assert_eq!(su.x("echo abc").0, "abc");
+}
+
+#[test]
+fn exec_respects_the_shells_settings() {
+    let su = Sandbox::bash();
+    su.ok(&["exec", "export GIT_PAGER=cat; set +o emacs"]);
+    assert_eq!(su.ok(&["exec", "echo a"]), "a");
+    assert_eq!(su.x("echo $GIT_PAGER").0, "cat");
+}
+
+#[test]
+fn a_busy_helper_of_the_shell_does_not_hide_its_prompt() {
+    let su = Sandbox::new();
+    su.write(".bashrc", "exec 9< <(while :; do :; done)");
+    su.ok(&["open", "--shell", "bash"]);
+    su.ok(&["write", "(exit 3)\r"]);
+    su.ok(&["expect", "exit-code", "3"]);
+}
+
+#[test]
 fn lines_typed_ahead_are_waited_for() {
     let su = Sandbox::bash();
     su.ok(&["write", "sleep .2\rsleep .2; (exit 3)\r"]);

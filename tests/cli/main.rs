@@ -9,6 +9,7 @@ mod harness;
 mod input;
 mod mcp;
 mod once;
+mod pictures;
 mod programs;
 mod recording;
 mod screen;

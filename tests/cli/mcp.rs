@@ -104,7 +104,7 @@ fn tools_are_described_and_documented() {
     let sandbox = Sandbox::new();
     let answer = Server::start(&sandbox, &[]).ask("tools/list", json!({}));
     let tools = answer["result"]["tools"].as_array().unwrap();
-    assert_eq!(tools.len(), 10);
+    assert_eq!(tools.len(), 11);
     for tool in tools {
         let properties = tool["inputSchema"]["properties"].as_object().unwrap();
         assert!(properties.contains_key("session") && !properties.contains_key("stdin"), "{tool}");
@@ -136,6 +136,20 @@ fn exec_opens_a_session_that_the_command_line_shares() {
     assert_eq!(server.ok("sessions", json!({})), ["mine\ntheirs"]);
     assert_eq!(server.ok("control", json!({ "action": "close" })), ["ok"]);
     assert_eq!(sandbox.ok(&["sessions"]), "theirs");
+}
+
+#[test]
+fn a_screenshot_comes_back_as_an_image() {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let sandbox = Sandbox::script("echo picture");
+    sandbox.ok(&["wait", "exit"]);
+    sandbox.ok(&["screenshot", "saved.png"]);
+    let reply = Server::start(&sandbox, &[])
+        .ask("tools/call", json!({"name": "screenshot", "arguments": {}}));
+    let image = &reply["content"][0];
+    assert_eq!([&image["type"], &image["mimeType"]], ["image", "image/png"]);
+    let saved = std::fs::read(sandbox.dir().join("saved.png")).unwrap();
+    assert!(BASE64_STANDARD.decode(image["data"].as_str().unwrap()).unwrap() == saved);
 }
 
 #[test]

@@ -140,8 +140,11 @@ fn text_arrives_intact_and_output_reads_as_printed(shell: Shell, su: &Sandbox) {
     let echo = sh(su, "say", r#"printf '%s\n' "$1""#);
     assert_eq!(su.x(&format!("{echo} 'a\tb!c'")).0, "a\tb!c");
     assert_eq!(su.x(r#"echo "a!b""#).0, "a!b");
-    let lines = format!("{echo} one\n{echo} two");
+    let lines = format!("{echo} one\n# it's a comment\n{echo} two");
     assert_eq!((su.x(&lines).0.as_str(), su.get("command")), ("one\ntwo", json!(lines)));
+
+    su.x(&sh(su, "query", r"printf '\033[c'"));
+    assert_eq!(su.x("echo after"), ("after".into(), 0));
 
     let long = "y".repeat(6000);
     su.ok(&["submit", "sh -c 'sleep .3'"]);

@@ -1,11 +1,13 @@
 //! Collects a command's output from the rows that it prints, as a person would have read them.
 
 use super::Output;
-use crate::term::{Page, Position, Row, Terminal};
+use crate::term::{Bookmark, Page, Position, Row, Terminal};
 
 pub struct Capture {
     /// Where the text that has not been collected yet starts.
-    pub next: Position,
+    next: Position,
+    /// The screen at the start, to find what the command draws above that.
+    before: Option<Bookmark>,
     /// Where to start over if the alternate page, on which the command began, goes away.
     primary: Option<Position>,
     /// Lines still to pass over: the echo, when no mark says where it ends.
@@ -17,13 +19,19 @@ pub struct Capture {
 
 impl Capture {
     pub fn new(terminal: &Terminal, start: Position, skip_lines: usize) -> Self {
-        let view = terminal.page_view(start.page);
-        let ends_at_cursor = skip_lines == 0
-            && view
-                .is_some_and(|view| view.rows_from(start.line + 1).any(|(_, row)| !row.is_blank()));
+        let view = terminal.page_view(start.page).filter(|_| skip_lines == 0);
+        let before = view.as_ref().map(|view| Bookmark::at(view, start));
+        let ends_at_cursor =
+            view.is_some_and(|view| view.rows_from(start.line + 1).any(|(_, row)| !row.is_blank()));
         let hidden = (start.page == Page::Alternate).then(|| terminal.page_view(Page::Primary));
         let primary = hidden.flatten().map(|view| view.screen.cursor);
-        Self { next: start, primary, skip_lines, ends_at_cursor, output: Output::default() }
+        Self { next: start, before, primary, skip_lines, ends_at_cursor, output: Output::default() }
+    }
+
+    /// For a resize, after which the rows above can no longer be compared.
+    pub fn anchor(&mut self) -> &mut Position {
+        self.before = None;
+        &mut self.next
     }
 
     pub fn skip_more(&mut self, lines: usize) {
@@ -56,9 +64,21 @@ impl Capture {
 
     fn with_screen(&self, mut output: Output, terminal: &Terminal) -> Output {
         if let Some(view) = terminal.page_view(self.next.page) {
-            let last = if self.ends_at_cursor { view.screen.cursor.line } else { u64::MAX };
+            if let Some(before) = self.before.as_ref().filter(|_| output.gap.is_none()) {
+                let mut above = String::new();
+                for (_, row) in before.redrawn_above(&view).filter(|(_, row)| !row.is_blank()) {
+                    append(&mut above, row, 0, &mut 0);
+                }
+                output.text.insert_str(0, &above);
+            }
+            let cursor = view.screen.cursor;
+            let end = if self.ends_at_cursor {
+                cursor.line + u64::from(cursor.col > 0)
+            } else {
+                u64::MAX
+            };
             let (mut from, mut skip_lines) = (self.next.col, self.skip_lines);
-            for (_, row) in view.rows_from(self.next.line).take_while(|&(line, _)| line <= last) {
+            for (_, row) in view.rows_from(self.next.line).take_while(|&(line, _)| line < end) {
                 append(&mut output.text, row, std::mem::take(&mut from), &mut skip_lines);
             }
         }

@@ -7,7 +7,7 @@ use super::capture::Capture;
 use super::{Event, Open, Output, Phase, Tracker};
 use crate::protocol::Shell;
 use crate::shell::Traits;
-use crate::term::{Mark, MarkKind, Terminal};
+use crate::term::{Mark, MarkKind, Position, Terminal};
 
 impl Tracker {
     pub fn on_mark(&mut self, mark: Mark, terminal: &Terminal) -> Option<Event> {
@@ -118,7 +118,12 @@ impl Tracker {
             (open.ending, open.command.output) = (None, None);
             return None;
         }
-        let capture = Capture::new(terminal, terminal.cursor(), 0);
+        // A line of a paste that does not parse has its say before the first C.
+        let (accepted, cursor) = (terminal.paste_mode_ended(), terminal.cursor());
+        let early =
+            self.may_go_on() && self.prompt.0.line < accepted.line && accepted.line < cursor.line;
+        let capture =
+            Capture::new(terminal, if early { Position { col: 0, ..accepted } } else { cursor }, 0);
         let open = match &mut self.open {
             Some(open) => {
                 (open.capture, open.since) = (Some(capture), Instant::now());

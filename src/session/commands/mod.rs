@@ -80,6 +80,8 @@ pub struct Tracker {
     phase: Phase,
     line: Line,
     typed_at_prompt: bool,
+    /// The last command asked the terminal something, and may have left the answer unread.
+    replied: bool,
     /// Where the command line starts, and whether that is known or only near.
     prompt: (Position, bool),
     output_end: Position,
@@ -101,6 +103,7 @@ impl Tracker {
             phase: if shell.is_some() { Phase::Starting } else { Phase::Untracked },
             line: Line::Empty,
             typed_at_prompt: false,
+            replied: false,
             prompt: Default::default(),
             output_end: Position::default(),
             cwd: None,
@@ -185,7 +188,7 @@ impl Tracker {
 
     pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {
         let capture = self.open.as_mut().and_then(|open| open.capture.as_mut());
-        let next = capture.map(|capture| &mut capture.next);
+        let next = capture.map(Capture::anchor);
         next.into_iter().chain([&mut self.prompt.0, &mut self.output_end])
     }
 
@@ -224,6 +227,23 @@ impl Tracker {
         }
         self.typed_at_prompt = self.phase == Phase::Prompt && !has_return;
         self.line = Line::Unchecked;
+    }
+
+    /// The terminal is about to answer a query.
+    pub fn replied(&mut self) {
+        if self.phase == Phase::Running {
+            (self.replied, self.line) = (true, Line::Unchecked);
+        }
+    }
+
+    /// Whether the line at this prompt holds an answer that the last command did not read.
+    pub fn take_stray_reply(&mut self) -> bool {
+        std::mem::take(&mut self.replied) && self.line == Line::Typed && !self.typed_at_prompt
+    }
+
+    /// Whether the command that has not ended has begun to run.
+    pub fn has_started(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.started)
     }
 
     /// Ctrl+C is about to be sent.

@@ -23,7 +23,8 @@ enum Stage {
     Turn(bool),
     /// The command is the record of this number.
     Sent(u64),
-    Cancelling(u64),
+    /// With the output of the lines before the unfinished one, if they have run.
+    Cancelling(u64, Option<String>),
 }
 
 struct Execution {
@@ -53,13 +54,20 @@ impl Execution {
         match self.stage {
             Stage::Turn(cleared) => self.take_turn(session, cleared, expired).map(|()| None),
             Stage::Sent(number) => self.follow(session, number, expired),
-            Stage::Cancelling(number) => {
+            Stage::Cancelling(number, ref ran) => {
                 if !expired && session.exit.is_none() && !session.is_ready() {
                     return Ok(None);
                 }
                 let mut data = self.data(session, "incomplete", session.tracker.get(number));
-                (data["exit_code"], data["output"]) = (Value::Null, "".into());
-                let message = "the command is incomplete (an open quote, bracket or block?), so it was cancelled; send it again whole";
+                (data["exit_code"], data["output"]) =
+                    (Value::Null, ran.as_deref().unwrap_or_default().into());
+                let advice = match ran {
+                    Some(_) => "its earlier lines have run, so send only the rest again",
+                    None => "send it again whole",
+                };
+                let message = format!(
+                    "the command is incomplete (an open quote, bracket or block?), so it was cancelled; {advice}"
+                );
                 Err(Error::assertion(message).with_data(data))
             }
         }
@@ -72,11 +80,13 @@ impl Execution {
             Error::assertion(format!("not run: {why}")).with_data(data)
         };
         if let Some(status) = session.exit {
-            return Err(not_run(
+            let mut error = not_run(
                 session,
-                "completed",
+                "",
                 format!("the session has exited with status {status}; start another with `open`"),
-            ));
+            );
+            error.data.iter_mut().for_each(|data| data["status"] = Value::Null);
+            return Err(error);
         }
         if session.outbox.is_empty() && session.shell_is_at_rest() {
             let clean =
@@ -91,7 +101,10 @@ impl Execution {
                 return session.push_exec(Payload::Exec(command));
             }
         } else if session.outbox.is_empty()
-            && !matches!(session.tracker.phase(), Phase::Prompt | Phase::Continuation)
+            && matches!(
+                session.tracker.phase(),
+                Phase::Untracked | Phase::Starting | Phase::Running
+            )
         {
             if let Some(problem) = session.untracked_prompt() {
                 return Err(not_run(
@@ -150,7 +163,14 @@ impl Execution {
             return Err(Error::assertion(message).with_data(data));
         }
         if at_rest && session.tracker.phase() == Phase::Continuation {
-            self.stage = Stage::Cancelling(number);
+            let ran = session.tracker.get(number).filter(|_| session.tracker.has_started()).map(
+                |command| {
+                    // Its last line is the continuation prompt.
+                    let (output, _) = session.limited_output(command, self.request.limit);
+                    output.rsplit_once('\n').map_or("", |(before, _)| before).into()
+                },
+            );
+            self.stage = Stage::Cancelling(number, ran);
             return session.cancel_line().map(|()| None);
         }
         let asking = (session.tracker.phase() == Phase::Running).then(|| session.asks()).flatten();

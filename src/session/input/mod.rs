@@ -44,6 +44,7 @@ pub enum Chunk {
 
 impl Chunk {
     pub const ENTER: Self = Self::Key(Key::plain(KeyCode::Enter));
+    const CANCEL: Self = Self::Key(Key::ctrl('c'));
 
     fn len(&self) -> usize {
         match self {
@@ -223,8 +224,7 @@ impl Session {
 
     /// Throws away the line in the shell's editor.
     pub(super) fn cancel_line(&mut self) -> Result<()> {
-        self.push_input(Payload::Raw(vec![Chunk::Key(Key::ctrl('c'))]), UNWATCHED_PATIENCE)
-            .map(drop)
+        self.push_input(Payload::Raw(vec![Chunk::CANCEL]), UNWATCHED_PATIENCE).map(drop)
     }
 
     /// Sends as much as the program is ready for.

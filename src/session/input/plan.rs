@@ -23,6 +23,8 @@ enum Route {
     Program,
     /// The shell is busy; the caller need not wait for it.
     Later,
+    /// The shell, once its line has been cleared.
+    Clear,
     /// A matter of moments.
     Soon,
 }
@@ -32,6 +34,12 @@ impl Session {
     pub(super) fn plan_next(&mut self) -> bool {
         let Some(item) = self.outbox.waiting.pop_front() else { return false };
         let route = self.route(&item);
+        if matches!(route, Route::Clear) {
+            self.tracker.typed(false, false, &self.terminal);
+            self.outbox.sending = Some(Sending::new(vec![Chunk::CANCEL], None, item.patience));
+            self.outbox.waiting.push_front(item);
+            return true;
+        }
         let too_long = self.overlong_line(&item.payload).filter(|_| !matches!(route, Route::Shell));
         let refusal = match (too_long, &route) {
             (Some(error), _) => {
@@ -86,13 +94,11 @@ impl Session {
             }
             Phase::Untracked | Phase::Running if self.is_starting() => Route::Soon,
             Phase::Untracked | Phase::Running => Route::Program,
-            _ if self.shell_is_at_rest() => {
-                if is_line {
-                    Route::Shell
-                } else {
-                    Route::Program
-                }
-            }
+            _ if self.shell_is_at_rest() => match is_line {
+                true if self.tracker.take_stray_reply() => Route::Clear,
+                true => Route::Shell,
+                false => Route::Program,
+            },
             // A hook may ask a question, or hang until it is interrupted.
             Phase::Returning if !self.is_raw() && self.command_takes_input(item) => Route::Program,
             _ if item.payload.signal_key().is_some()
@@ -215,8 +221,9 @@ impl Session {
         let traits = self.tracker.shell().map(Traits::of);
         let pasting = self.terminal.modes().bracketed_paste;
         let mut typed = String::new();
-        match traits.map(|traits| traits.exec_signal).filter(|_| exec) {
-            Some(ExecSignal::Key(key)) => typed.push(key),
+        match traits.map(|traits| traits.exec_signal).filter(|_| exec && !sets_pager_to_cat(text)) {
+            // With line editing off, the key would be part of the command.
+            Some(ExecSignal::Key(key)) => typed.extend(self.is_raw().then_some(key)),
             Some(ExecSignal::File) => self.files.flag_exec()?,
             Some(ExecSignal::None) | None => {}
         }
@@ -268,6 +275,14 @@ pub fn ends_line(byte: u8) -> bool {
 /// Whether text is a command line, rather than keys for the line editor.
 pub fn is_plain(text: &str) -> bool {
     !text.replace("\r\n", "").contains(|c: char| c.is_ascii_control() && c != '\n' && c != '\t')
+}
+
+/// The scripts could not tell that from their own setting, and would undo it.
+fn sets_pager_to_cat(command: &str) -> bool {
+    command
+        .split("PAGER")
+        .skip(1)
+        .any(|rest| rest.trim_start_matches([' ', '=', '\'', '"']).starts_with("cat"))
 }
 
 fn bracket(text: &str) -> Result<String> {

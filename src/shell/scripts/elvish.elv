@@ -80,6 +80,12 @@
     }
   }
 
+  set edit:insert:binding[F12] = {
+    if (path:is-regular $files/line) {
+      edit:insert-at-dot (slurp <$files/line)
+      print >$files/line
+    }
+  }
   set edit:after-readline = [$@edit:after-readline $start]
   set edit:after-command = [$finish $@edit:after-command]
   set edit:before-readline = [{ send O } $@edit:before-readline $prompt]

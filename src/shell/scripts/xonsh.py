@@ -65,12 +65,12 @@ def _set_up() -> None:
         send("B")
 
     def is_unfinished(text: str) -> bool:
-        opening, closing, _ = check_for_partial_string(text)
-        if opening is not None and closing is None:
-            return True
         try:
             XSH.execer.parse(text + "\n", ctx=set(XSH.ctx))
         except SyntaxError:
+            opening, closing, _ = check_for_partial_string(text)
+            if opening is not None and closing is None:
+                return True
             return text.rstrip().endswith((":", "\\")) or sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
         return False
 

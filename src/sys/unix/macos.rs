@@ -6,7 +6,7 @@ use std::io;
 
 use super::children::{Leaders, Processes, session_of};
 use crate::protocol::Shell;
-use crate::sys::Activity;
+use crate::sys::{Activity, Scope};
 
 pub const DEFAULT_SHELL: Shell = Shell::Zsh;
 pub const LINE_LIMIT: usize = 1023;
@@ -18,7 +18,7 @@ pub fn adopt_orphans() -> io::Result<()> {
 }
 
 /// The kernel does not say what a thread is blocked on.
-pub fn activity(_leader: i32, _group: i32, _terminal: &File) -> Activity {
+pub fn activity(_leader: i32, _group: i32, _terminal: &File, _scope: Scope) -> Activity {
     Activity::Unknown
 }
 

@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 use super::children::{self, Processes};
 use super::os;
 use crate::protocol::{Launch, Signal, Size};
-use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent};
+use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, Scope};
 
 pub struct Pty {
     master: AsyncFd<OwnedFd>,
@@ -129,10 +129,10 @@ impl Pty {
         termios::tcgetpgrp(self.master.get_ref()).ok().map(|group| group.as_raw_pid() as u32)
     }
 
-    pub fn activity(&self) -> Activity {
+    pub fn activity(&self, scope: Scope) -> Activity {
         let unread = self.has_unread_input();
         let Some(group) = self.foreground() else { return Activity::Unknown };
-        match os::activity(self.leader, group as i32, &self.slave) {
+        match os::activity(self.leader, group as i32, &self.slave, scope) {
             _ if self.foreground() != Some(group) => Activity::Busy,
             Activity::Reading(_) if unread => Activity::Busy,
             activity => activity,

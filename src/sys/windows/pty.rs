@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::Processes;
 use crate::protocol::{Launch, Signal, Size};
-use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, SESSION_ID_VARIABLE};
+use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, SESSION_ID_VARIABLE, Scope};
 
 const CHUNK_BYTES: usize = 4096;
 const CHUNKS_IN_FLIGHT: usize = 16;
@@ -129,7 +129,7 @@ impl Pty {
         None
     }
 
-    pub fn activity(&self) -> Activity {
+    pub fn activity(&self, _scope: Scope) -> Activity {
         Activity::Unknown
     }
 

@@ -8,16 +8,16 @@ use std::time::Duration;
 use libc::c_long;
 
 use super::{stat_field, threads, with_descendants};
-use crate::sys::{Activity, Reader};
+use crate::sys::{Activity, Reader, Scope};
 
 /// Nobody watches a terminal among more descriptors than this.
 const MAX_WATCHED: usize = 1024;
 
-pub fn activity(leader: i32, group: i32, terminal: &File) -> Activity {
+pub fn activity(leader: i32, group: i32, terminal: &File, scope: Scope) -> Activity {
     let Ok(device) = terminal.metadata().map(|metadata| metadata.rdev()) else {
         return Activity::Unknown;
     };
-    let Some(job) = blocked_threads(leader, group) else { return Activity::Busy };
+    let Some(job) = blocked_threads(leader, group, scope) else { return Activity::Busy };
     let (mut reader, mut alone, mut hidden) = (None, true, false);
     for thread in &job {
         match thread.wait(device) {
@@ -28,7 +28,7 @@ pub fn activity(leader: i32, group: i32, terminal: &File) -> Activity {
         }
     }
     // One thread may have woken another, or gone on itself, while the rest were being read.
-    if blocked_threads(leader, group).as_ref() != Some(&job) {
+    if blocked_threads(leader, group, scope).as_ref() != Some(&job) {
         return Activity::Busy;
     }
     match reader {
@@ -48,11 +48,12 @@ struct Thread {
 }
 
 /// `None` if any thread can run, or the job is just starting or ending.
-fn blocked_threads(leader: i32, group: i32) -> Option<Vec<Thread>> {
+fn blocked_threads(leader: i32, group: i32, scope: Scope) -> Option<Vec<Thread>> {
     let mut job = Vec::new();
     // SAFETY: getpgid takes no pointer.
     let in_group = |pid: &i32| unsafe { libc::getpgid(*pid) } == group;
-    for pid in with_descendants(vec![leader]).into_iter().filter(in_group) {
+    let pids = if scope == Scope::Job { with_descendants(vec![leader]) } else { vec![group] };
+    for pid in pids.into_iter().filter(in_group) {
         for tid in threads(pid) {
             match stat_field(tid, 0)?.as_str() {
                 "Z" | "X" => continue,
