@@ -146,7 +146,7 @@ fn a_screenshot_comes_back_as_an_image() {
     sandbox.ok(&["screenshot", "saved.png"]);
     let reply = Server::start(&sandbox, &[])
         .ask("tools/call", json!({"name": "screenshot", "arguments": {}}));
-    let image = &reply["content"][0];
+    let image = &reply["result"]["content"][0];
     assert_eq!([&image["type"], &image["mimeType"]], ["image", "image/png"]);
     let saved = std::fs::read(sandbox.dir().join("saved.png")).unwrap();
     assert!(BASE64_STANDARD.decode(image["data"].as_str().unwrap()).unwrap() == saved);
