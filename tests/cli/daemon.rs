@@ -93,7 +93,7 @@ fn after_kill_9_there_is_no_session_but_the_recording_is_whole() {
     let su = Sandbox::bash();
     su.x("echo remembered");
     let pid = su.data(&["daemon", "status"])["pid"].to_string();
-    su.program("kill").args(["-9", &pid]).output().unwrap();
+    su.program("sh").args(["-c", &format!("kill -9 {pid}")]).output().unwrap();
     wait_for_daemon_exit(&su);
     su.fails(&["text"], 3, "no active session");
     let recording = su.ok(&["get-recording"]);

@@ -29,8 +29,7 @@ pub fn skip(missing: &str) -> bool {
 }
 
 pub fn is_alive(pid: u64) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
-    state.status.success() && !state.stdout.trim_ascii().starts_with(b"Z")
+    Command::new("sh").args(["-c", &format!("kill -0 {pid}")]).output().unwrap().status.success()
 }
 
 pub struct Output {
