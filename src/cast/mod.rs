@@ -3,5 +3,5 @@
 mod recorder;
 mod store;
 
-pub use self::recorder::Recorder;
-pub use self::store::latest;
+pub use self::recorder::{COMMAND_PREFIX, Recorder};
+pub use self::store::{Kept, kept, latest};

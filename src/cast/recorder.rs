@@ -12,6 +12,8 @@ use crate::paths::Home;
 use crate::protocol::{RecordingOptions, SessionName, Size};
 use crate::sys;
 
+/// Tells a command's marker from one that `mark` made. A `"c"` event closes the latest of these.
+pub const COMMAND_PREFIX: &str = "$ ";
 const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
 
 pub struct Recorder {
@@ -25,6 +27,7 @@ pub struct Recorder {
     sizes: Vec<(u64, Size)>,
     started: Instant,
     pending: String,
+    in_command: bool,
     options: RecordingOptions,
 }
 
@@ -58,6 +61,7 @@ impl Recorder {
             sizes,
             started,
             pending: String::new(),
+            in_command: false,
             options,
         };
         recorder.append(format!("{}\n", recorder.header).as_bytes());
@@ -80,16 +84,48 @@ impl Recorder {
     pub fn flush(&mut self) {
         let text = std::mem::take(&mut self.pending);
         if !text.is_empty() {
-            self.event("o", &text);
+            self.write_event("o", &text);
         }
     }
 
     pub fn resize(&mut self, size: Size) {
+        self.flush();
         self.sizes.push((self.length, size));
         self.event("r", &size.to_string());
     }
 
+    pub fn takes_input(&self) -> bool {
+        self.options.input && self.file.is_ok()
+    }
+
+    pub fn input(&mut self, bytes: &[u8]) {
+        if self.takes_input() {
+            self.event("i", &String::from_utf8_lossy(bytes));
+        }
+    }
+
+    pub fn mark(&mut self, label: &str) {
+        self.event("m", label);
+    }
+
+    pub fn start_command(&mut self, line: &str) {
+        self.in_command = true;
+        self.mark(&format!("{COMMAND_PREFIX}{line}"));
+    }
+
+    pub fn end_command(&mut self, exit_code: Option<i64>) {
+        if std::mem::take(&mut self.in_command) {
+            self.event("c", &exit_code.map(|code| code.to_string()).unwrap_or_default());
+        }
+    }
+
+    /// Goes after the output so far.
     fn event(&mut self, code: &str, data: &str) {
+        self.flush();
+        self.write_event(code, data);
+    }
+
+    fn write_event(&mut self, code: &str, data: &str) {
         let mut line = Vec::with_capacity(data.len() + data.len() / 4 + 32);
         let seconds = self.started.elapsed().as_micros() as f64 / 1e6;
         serde_json::to_writer(&mut line, &(seconds, code, data)).expect("a vector takes any write");
@@ -146,6 +182,7 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
+        self.end_command(None);
         store::release(&self.path);
     }
 }

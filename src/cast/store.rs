@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use crate::paths::Home;
 use crate::protocol::SessionName;
@@ -56,6 +57,32 @@ pub fn latest(home: &Home, session: &SessionName) -> Option<PathBuf> {
     casts(&home.recordings().join(session.as_str())).max()
 }
 
+pub struct Kept {
+    pub session: String,
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// Since its last event.
+    pub age: Duration,
+}
+
+/// Every recording, in the order in which they were started.
+pub fn kept(home: &Home) -> Vec<Kept> {
+    kept_in(&home.recordings())
+}
+
+fn kept_in(root: &Path) -> Vec<Kept> {
+    let describe = |path: PathBuf| {
+        let metadata = fs::metadata(&path).ok()?;
+        let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
+        let session = path.parent()?.file_name()?.to_string_lossy().into();
+        Some(Kept { session, path, bytes: metadata.len(), age: age.unwrap_or_default() })
+    };
+    let mut kept: Vec<_> =
+        entries(root).flat_map(|folder| casts(&folder)).filter_map(describe).collect();
+    kept.sort_by(|a, b| a.path.file_name().cmp(&b.path.file_name()));
+    kept
+}
+
 /// Counts bytes written, and sweeps each time they come to a sixteenth of the budget.
 pub fn account(root: &Path, bytes: u64, budget: u64) {
     if BYTES_SINCE_SWEEP.fetch_add(bytes, Ordering::Relaxed) + bytes >= budget / 16 {
@@ -66,10 +93,8 @@ pub fn account(root: &Path, bytes: u64, budget: u64) {
 }
 
 fn sweep(root: &Path, budget: u64) {
-    let sized = |path: PathBuf| Some((fs::metadata(&path).ok()?.len().max(BLOCK_BYTES), path));
-    let mut files: Vec<_> =
-        entries(root).flat_map(|folder| casts(&folder)).filter_map(sized).collect();
-    files.sort_by(|a, b| a.1.file_name().cmp(&b.1.file_name()));
+    let sized = |kept: Kept| (kept.bytes.max(BLOCK_BYTES), kept.path);
+    let files: Vec<_> = kept_in(root).into_iter().map(sized).collect();
     let mut total: u64 = files.iter().map(|(size, _)| size).sum();
     for (size, path) in files {
         let live = live();

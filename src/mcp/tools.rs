@@ -87,7 +87,7 @@ const GROUPS: [Group; 11] = [
     Group {
         name: "control",
         advice: "Control or end a session.",
-        verbs: &["resize", "signal", "kill", "integrate", "close"],
+        verbs: &["resize", "signal", "kill", "integrate", "mark", "close"],
         read_only: false,
     },
     Group {
@@ -159,7 +159,7 @@ mod tests {
     use super::*;
 
     /// Each with its reason in docs/mcp.md.
-    const LEFT_OUT: [&str; 4] = ["daemon", "get-recording", "keys", "once"];
+    const LEFT_OUT: [&str; 5] = ["daemon", "get-recording", "keys", "once", "recordings"];
 
     #[test]
     fn every_verb_is_in_one_tool_or_left_out_on_purpose() {

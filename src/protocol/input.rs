@@ -156,6 +156,8 @@ pub enum Control {
     Resize(Size),
     Signal(Signal),
     Kill,
+    /// A marker for the recording.
+    Mark(String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]

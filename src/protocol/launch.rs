@@ -70,6 +70,7 @@ pub struct Open {
 pub struct RecordingOptions {
     pub max_bytes: u64,
     pub max_total_bytes: u64,
+    pub input: bool,
 }
 
 /// A program, found and ready to start.

@@ -11,6 +11,7 @@ mod probe;
 mod readiness;
 mod start;
 mod task;
+mod timeline;
 
 use std::time::Duration;
 
@@ -25,12 +26,13 @@ use self::log::Log;
 use self::news::News;
 use self::probe::Probe;
 pub use self::start::{Plan, find_program, random_token, spawn_error};
+use self::timeline::Timeline;
 use crate::cast::Recorder;
 use crate::error::{Error, Result};
 use crate::protocol::{MouseButton, Point, Size};
 use crate::shell::SessionFiles;
 use crate::sys::{ExitStatus, Pty};
-use crate::term::{Terminal, Utf8Decoder};
+use crate::term::{Mark, Terminal, Utf8Decoder};
 
 /// How much output one turn takes before other sessions and requests get theirs.
 const TURN_BYTES: usize = 64 << 10;
@@ -49,6 +51,7 @@ struct Session {
     outbox: Outbox,
     probe: Probe,
     recorder: Recorder,
+    timeline: Timeline,
     log: Log,
     files: SessionFiles,
     exit: Option<ExitStatus>,
@@ -73,7 +76,6 @@ impl Session {
             }
             total += count;
             let text = self.decoder.decode(&buffer[..count]);
-            self.recorder.output(&text);
             self.log.traffic("read", text.as_bytes());
             self.feed(&text);
         }
@@ -85,7 +87,7 @@ impl Session {
     }
 
     fn feed(&mut self, mut text: &str) {
-        while let Some(mark) = self.terminal.feed(&mut text) {
+        while let Some(mark) = self.feed_to_mark(&mut text) {
             self.tracker.follow(&self.terminal);
             self.queue_replies();
             match self.tracker.on_mark(mark, &self.terminal) {
@@ -96,6 +98,7 @@ impl Session {
                 Some(commands::Event::Ended) => self.terminal.end_update(),
                 None => {}
             }
+            self.record_commands();
             if self.tracked_shells.is_empty() && self.tracker.phase() == commands::Phase::Returning
             {
                 self.note_tracked_shell();
@@ -111,6 +114,14 @@ impl Session {
             self.tracker.replied();
             self.outbox.queue_replies(replies);
         }
+    }
+
+    /// Records no further than it feeds, so that a command's markers enclose just its output.
+    fn feed_to_mark(&mut self, text: &mut &str) -> Option<Mark> {
+        let whole = *text;
+        let mark = self.terminal.feed(text);
+        self.recorder.output(&whole[..whole.len() - text.len()]);
+        mark
     }
 
     fn expire_update(&mut self) {
@@ -133,6 +144,7 @@ impl Session {
         }
         self.terminal.end_update();
         self.tracker.on_exit(status, &self.terminal);
+        self.record_commands();
         self.exit = Some(status);
         self.log.event(format_args!("exited with {status}"));
     }

@@ -106,6 +106,7 @@ impl Plan {
             outbox,
             probe: Default::default(),
             recorder,
+            timeline: Default::default(),
             log,
             files,
             exit: None,

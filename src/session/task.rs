@@ -82,6 +82,7 @@ impl Session {
             waiters.retain_mut(|waiter| {
                 !(waiter.check)(self, now.is_some_and(|now| waiter.deadline <= now))
             });
+            self.record_commands();
             // What one waiter did, the others and the input queue must see in this turn.
             if before == (self.outbox.pushes(), self.tracker.phase()) {
                 break;

@@ -106,6 +106,9 @@ pub struct Setup {
     /// Pass on only PATH, HOME and the like, with a UTF-8 locale
     #[arg(long)]
     clean_env: bool,
+    /// Record input too, except what may be a secret
+    #[arg(long)]
+    record_input: bool,
     /// Keep a live session of this name instead of replacing it
     #[arg(long)]
     reuse: bool,
@@ -141,6 +144,7 @@ impl Setup {
             reuse: self.reuse,
             timeouts: self.timeouts,
             recording: RecordingOptions {
+                input: self.record_input,
                 max_bytes: budget("SHELL_USE_RECORDING_MAX_BYTES", DEFAULT_RECORDING_BYTES)?,
                 max_total_bytes: budget(
                     "SHELL_USE_RECORDINGS_MAX_BYTES",

@@ -8,6 +8,7 @@ mod input;
 mod inspect;
 mod lifecycle;
 mod once;
+mod recordings;
 mod screenshot;
 mod snapshot;
 
@@ -29,6 +30,8 @@ pub enum Verb {
     Inspect(inspect::Verb),
     #[command(flatten)]
     Check(check::Verb),
+    #[command(flatten)]
+    Recordings(recordings::Verb),
 }
 
 impl Verb {
@@ -38,6 +41,7 @@ impl Verb {
             Self::Input(verb) => verb.run(context),
             Self::Inspect(verb) => verb.run(context),
             Self::Check(verb) => verb.run(context),
+            Self::Recordings(verb) => verb.run(context),
         }
     }
 }

@@ -2,10 +2,18 @@
 
 use serde_json::Value;
 
-use crate::harness::Sandbox;
+use crate::harness::{Output, Sandbox, have};
 
 fn events(recording: &str) -> Vec<Value> {
     recording.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The code and data of each event whose code is among `codes`.
+fn recorded(su: &Sandbox, codes: &str) -> Vec<String> {
+    let events = events(&su.ok(&["get-recording"]));
+    assert!(events[1..].is_sorted_by_key(|event| event[0].as_f64().unwrap()));
+    let parts = events[1..].iter().map(|e| (e[1].as_str().unwrap(), e[2].as_str().unwrap()));
+    parts.filter(|(code, _)| codes.contains(code)).map(|(c, data)| format!("{c}:{data}")).collect()
 }
 
 #[test]
@@ -58,7 +66,8 @@ fn replaying_a_recording_gives_its_sessions_screen() {
         let events = events(&su.ok(&["get-recording"]));
         let resize = events.iter().position(|event| event[1] == "r").unwrap();
         for (file, part) in [("first", &events[1..resize]), ("second", &events[resize + 1..])] {
-            su.write(file, part.iter().map(|event| event[2].as_str().unwrap()).collect::<String>());
+            let output = part.iter().filter(|event| event[1] == "o");
+            su.write(file, output.map(|event| event[2].as_str().unwrap()).collect::<String>());
         }
         let replay = |args: &[&str]| su.ok(&[&["--session", "replay"], args].concat());
         let (cols, rows) = (events[0]["width"].to_string(), events[0]["height"].to_string());
@@ -130,4 +139,115 @@ fn the_log_has_the_traffic_but_no_secret() {
             && !su.ok(&["get-recording"]).contains("hunter2")
             && !su.ok(&["history"]).contains("hunter2")
     );
+}
+
+#[test]
+fn each_command_has_a_marker_and_an_end() {
+    for shell in ["bash", "zsh", "fish"].into_iter().filter(|shell| have(shell)) {
+        let su = Sandbox::new();
+        su.ok(&["open", "--shell", shell]);
+        su.ok(&["exec", "expr 1000 + 337"]);
+        su.ok(&["submit", "--wait"]);
+        su.ok(&["mark", "half way"]);
+        su.ok(&["type", "false"]);
+        su.ok(&["press", "--wait", "Enter"]);
+        su.ok(&["submit", "--wait", "cat"]);
+        let expected = ["m:$ expr 1000 + 337", "c:0", "m:half way", "m:$ false", "c:1", "m:$ cat"];
+        assert_eq!(recorded(&su, "mci"), expected, "{shell}");
+
+        let all = recorded(&su, "omc");
+        let at = |text: &str| all.iter().position(|event| event.contains(text)).unwrap();
+        assert!(at("m:$ expr") < at("1337\r") && at("1337\r") < at("c:0"), "{shell}: {all:?}");
+        su.ok(&["close"]);
+        assert!(recorded(&su, "mc").last().unwrap().starts_with("c:"), "{shell}");
+    }
+}
+
+#[test]
+fn a_label_cannot_pass_for_a_command() {
+    let su = Sandbox::new();
+    su.fails(&["mark", "$ ls"], 2, "command's marker");
+    su.fails(&["mark", ""], 2, "a label has");
+    su.fails(&["mark", "fine"], 3, "no active session");
+}
+
+#[test]
+fn recorded_input_leaves_out_whatever_a_secret_prompt_reads() {
+    let su = Sandbox::new();
+    su.ok(&["open", "--shell", "bash", "--record-input", "-v"]);
+    su.ok(&["exec", "mkfifo gate"]);
+    su.ok(&["submit", "--wait", "read -p 'Name: ' n; read -sp 'Key: ' p; echo ${#p}"]);
+    su.ok(&["submit", "--wait", "Ada"]);
+    assert_eq!(su.ok(&["submit", "--wait", "hunter2"]), "7");
+
+    // Queued, and then typed, while the command is still busy.
+    for early in [["submit", "hunter2"], ["type", "hunter2\r"]] {
+        su.ok(&["submit", "echo $((6 * 7)); : <gate; read -s p; echo got ${#p}"]);
+        su.ok(&["wait", "text", "--new", "42"]);
+        su.ok(&early);
+        su.write("gate", "");
+        su.ok(&["wait", "command"]);
+        su.ok(&["expect", "output", "got 7"]);
+    }
+    su.ok(&["type", "read -s p; echo also ${#p}\nhunter2\n"]);
+    su.ok(&["wait", "text", "also 7"]);
+    su.ok(&["wait", "ready"]);
+    su.ok(&["submit", "--wait", "read -sn 7 -p 'Password: ' p; echo raw ${#p}"]);
+    assert_eq!(su.ok(&["type", "--wait", "hunter2"]), "raw 7");
+
+    let input = recorded(&su, "i").concat();
+    assert!(["mkfifo gate", "Ada", "echo also"].iter().all(|kept| input.contains(kept)), "{input}");
+    assert!(!input.contains("hunter2"), "{input}");
+    let log = std::fs::read_to_string(su.home().join("default.log")).unwrap();
+    assert!(!log.lines().any(|line| line.contains("Z write ") && line.contains("hunter2")));
+}
+
+#[test]
+fn recordings_are_listed_without_a_daemon() {
+    let su = Sandbox::new();
+    assert_eq!(su.ok(&["recordings"]), "no recordings");
+    let paths = ["zebra", "ant"].map(|name| {
+        su.data(&["--session", name, "run", "--wait", "echo", name])["recording"].take()
+    });
+    su.ok(&["daemon", "stop"]);
+    let listed = su.data(&["recordings"])["recordings"].take();
+    assert_eq!([&listed[0]["path"], &listed[1]["path"]], [&paths[0], &paths[1]]);
+    assert_eq!(listed[0]["bytes"], std::fs::metadata(paths[0].as_str().unwrap()).unwrap().len());
+    assert!(listed[0]["age_ms"].as_u64().unwrap() < 600_000);
+    let plain = su.ok(&["recordings"]);
+    assert!(plain.starts_with("zebra\t") && plain.contains(" B\t") && plain.contains(" ago\t"));
+    su.fails(&["daemon", "status"], 3, "not running");
+}
+
+#[test]
+fn a_recording_plays_in_asciinema() {
+    if !have("asciinema") {
+        return;
+    }
+    let su = Sandbox::new();
+    let path = su.data(&["open", "--shell", "bash", "--record-input"])["recording"].take();
+    su.ok(&["exec", r"printf '\033[31m%s\033[m\n' 世界"]);
+    su.ok(&["mark", "a marker"]);
+    su.ok(&["resize", "60", "20"]);
+    su.ok(&["exec", "expr 1000 + 337"]);
+    su.ok(&["run", "asciinema", "play", "--idle-time-limit", "0.05", path.as_str().unwrap()]);
+    su.ok(&["wait", "exit"]);
+    su.ok(&["expect", "exit-code", "0"]);
+    su.ok(&["expect", "text", "世界", "--fg", "red"]);
+    su.ok(&["expect", "text", "1337"]);
+    assert!(!su.ok(&["text"]).contains("a marker"));
+}
+
+#[test]
+fn a_recording_that_cannot_be_written_stops_and_the_session_goes_on() {
+    let su = Sandbox::new();
+    let mut limited = su.program("sh");
+    limited.args(["-c", "ulimit -f 128 && shell-use open --shell bash"]);
+    assert_eq!(Output::of(limited.spawn().unwrap()).code, 0);
+    assert!(su.data(&["state"])["recording_error"].is_null());
+    su.ok(&["exec", "seq 100000"]);
+    assert_eq!(su.ok(&["exec", "echo alive"]), "alive");
+    assert!(su.ok(&["state"]).contains("recording_error: recording stopped"));
+    su.fails(&["mark", "late"], 5, "recording stopped");
+    assert_eq!(recorded(&su, "mc"), ["m:$ seq 100000"]);
 }

@@ -90,6 +90,7 @@ impl Call {
         match request {
             Control::Resize(size) => self.session.with(move |session| session.resize(size)).await?,
             Control::Signal(signal) => self.signal(signal).await?,
+            Control::Mark(label) => self.session.with(move |session| session.mark(&label)).await?,
             Control::Kill => {
                 self.session.processes.kill_leader();
                 self.wait_exit(Timeout::default()).await?;

@@ -1,6 +1,7 @@
 //! The queue of input on its way to the program. It never blocks, and never cuts in silence.
 
 mod plan;
+mod secrecy;
 mod write;
 
 use std::collections::VecDeque;
@@ -107,6 +108,8 @@ pub struct Outbox {
     /// How long the unfinished line in the terminal driver is.
     partial_line: usize,
     ended_with_escape: bool,
+    /// Whether input now goes to a reader that has been seen to ask for no secret.
+    reader_is_known: bool,
     /// Why queued input was not sent after all, until a wait has reported it.
     pub lost: Option<Error>,
 }

@@ -8,7 +8,7 @@ use super::write::Sending;
 use super::{Chunk, Item, Payload, Receipt};
 use crate::error::{Error, Result};
 use crate::session::Session;
-use crate::session::commands::Phase;
+use crate::session::commands::{Line, Phase};
 use crate::session::readiness::{EVENT_LOOP_SILENCE, GUESS_SILENCE};
 use crate::shell::{ExecSignal, Traits, Transport};
 use crate::sys::Activity;
@@ -171,6 +171,10 @@ impl Session {
     fn chunks(&mut self, payload: Payload, to_shell: bool) -> Result<Vec<Chunk>> {
         let pasting = self.terminal.modes().bracketed_paste;
         let echoes = !self.asks_for_secret();
+        // Only the shell's editor is sure to go on reading until a line ends.
+        let still_editing = self.outbox.reader_is_known || self.tracker.line() != Line::Unchecked;
+        self.outbox.reader_is_known =
+            to_shell || (self.tracker.phase() == Phase::Prompt && still_editing);
         if payload.signal_key() == Some('c') {
             self.tracker.interrupted();
         }

@@ -110,16 +110,15 @@ impl Session {
                 };
             }
             let (bytes, offset) = &mut sending.current;
-            let (secret, raw) = (self.asks_for_secret(), self.is_raw());
+            let (disclosure, raw) = ((*offset == 0).then(|| self.disclosure(bytes)), self.is_raw());
             let count = self.pty.write(&bytes[*offset..]);
             if count == 0 {
                 self.outbox.blocked = true;
                 return false;
             }
             let written = &bytes[*offset..*offset + count];
-            match secret {
-                true => self.log.event(format_args!("write (a secret, left out)")),
-                false => self.log.traffic("write", written),
+            if let Some(disclosure) = disclosure {
+                self.disclose(bytes, disclosure);
             }
             self.outbox.partial_line = match written.iter().rposition(|&byte| ends_line(byte)) {
                 _ if raw => 0,
