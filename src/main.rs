@@ -6,6 +6,7 @@ mod client;
 mod daemon;
 mod error;
 mod mcp;
+mod monitor;
 mod once;
 mod paths;
 mod protocol;

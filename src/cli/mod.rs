@@ -13,11 +13,11 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
-use crate::mcp;
 use crate::paths::Home;
 use crate::protocol::{SessionName, Timeouts};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Context, Once, Outcome, Verb};
+use crate::{mcp, monitor};
 
 const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";
 
@@ -38,6 +38,8 @@ enum Action {
     Once(Once),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
+    /// Watch a session live in this terminal, or type into it
+    Monitor(monitor::Options),
     #[command(flatten)]
     Docs(docs::Verb),
 }
@@ -93,6 +95,10 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             // Standard output is the protocol's, so no envelope goes there.
             let served = cli.globals.context().and_then(mcp::serve);
             return print::result(served.map(|()| Outcome::default()), false);
+        }
+        Some(Action::Monitor(options)) => {
+            let shown = cli.globals.context().and_then(|context| monitor::run(options, context));
+            shown.map(|()| Outcome::default())
         }
         Some(Action::Docs(verb)) => verb.run(Cli::command),
         None => Ok(Outcome {

@@ -102,3 +102,12 @@ pub struct Read {
     #[command(flatten)]
     pub timeout: Timeout,
 }
+
+/// What a monitor shows of a session.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sight {
+    /// Of the other fields.
+    pub digest: u64,
+    pub frame: super::Frame,
+    pub exit_code: Option<i64>,
+}

@@ -86,6 +86,8 @@ pub enum SessionRequest {
     Snapshot(Snapshot),
     Exec(Exec),
     Integrate(Integrate),
+    /// Answered with a [`Sight`] as soon as there is one with another digest than this.
+    Watch(Option<u64>),
 }
 
 /// What a request that succeeded has to say.

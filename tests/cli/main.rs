@@ -8,6 +8,7 @@ mod expectations;
 mod harness;
 mod input;
 mod mcp;
+mod monitor;
 mod once;
 mod pictures;
 mod programs;

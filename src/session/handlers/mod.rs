@@ -8,6 +8,7 @@ mod integrate;
 mod lifecycle;
 mod mouse;
 mod wait;
+mod watch;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,6 +38,7 @@ impl Call {
             SessionRequest::Snapshot(request) => self.snapshot(request).await,
             SessionRequest::Exec(request) => self.exec(request).await,
             SessionRequest::Integrate(request) => self.integrate(request).await,
+            SessionRequest::Watch(seen) => self.watch(seen).await,
         }
     }
 

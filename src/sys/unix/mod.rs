@@ -11,6 +11,7 @@ mod os;
 mod os;
 mod pty;
 mod socket;
+mod termination;
 
 pub use self::children::Processes;
 pub use self::daemon::{become_daemon, spawn_detached, supervise};
@@ -18,6 +19,7 @@ pub use self::files::{create_private_dir, is_same_file, private_file, umask};
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
 pub use self::pty::Pty;
 pub use self::socket::{is_owner, listen, remove_socket, socket_name, socket_path};
+pub use self::termination::termination;
 
 /// Whether a program on a terminal can be given pipes for its output.
 pub const SPLITS_STREAMS: bool = true;

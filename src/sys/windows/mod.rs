@@ -108,6 +108,18 @@ pub fn supervise() -> io::Result<impl Future<Output = ()>> {
     Ok(std::future::pending())
 }
 
+/// Catches the console's requests to end from now on. The future ends at the first.
+pub fn termination() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    let mut stop = tokio::signal::windows::ctrl_break()?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = stop.recv() => {}
+        }
+    })
+}
+
 fn check(succeeded: i32) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

@@ -1,0 +1,100 @@
+//! The person's terminal: taken over, drawn on, and given back however the monitor ends.
+
+use std::io::{self, Write, stdout};
+use std::sync::mpsc::Sender;
+use std::{panic, thread};
+
+use crossterm::cursor::{Hide, MoveTo, Show};
+use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::style::{Attribute, Print, SetAttribute};
+use crossterm::terminal::{
+    self, BeginSynchronizedUpdate, Clear, ClearType, DisableLineWrap, EnableLineWrap,
+    EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+};
+use crossterm::{execute, queue};
+
+use super::Event;
+use super::paint::Picture;
+use crate::sys;
+
+const RESET: SetAttribute = SetAttribute(Attribute::Reset);
+
+pub struct Console {
+    shown: Picture,
+}
+
+impl Console {
+    /// From now on, keys and signals to end arrive as events.
+    pub fn enter(events: &Sender<Event>) -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let terminated = runtime.block_on(async { sys::termination() })?;
+        let (signals, keys) = (events.clone(), events.clone());
+        thread::spawn(move || {
+            runtime.block_on(terminated);
+            signals.send(Event::Terminated).ok();
+        });
+        // Before the report, which would vanish with the alternate screen.
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            restore();
+            report(panic);
+            std::process::exit(crate::error::ErrorKind::Internal as i32);
+        }));
+
+        terminal::enable_raw_mode()?;
+        let console = Self { shown: Picture::default() };
+        execute!(stdout(), EnterAlternateScreen, DisableLineWrap, Hide)?;
+        // The old Windows console has none, and pastes as keys.
+        execute!(stdout(), EnableBracketedPaste).ok();
+        thread::spawn(move || while keys.send(Event::Terminal(event::read())).is_ok() {});
+        Ok(console)
+    }
+
+    /// Makes the next picture be drawn whole.
+    pub fn forget(&mut self) {
+        self.shown = Picture::default();
+    }
+
+    /// Writes only the rows that have changed.
+    pub fn show(&mut self, picture: Picture) -> io::Result<()> {
+        if picture == self.shown {
+            return Ok(());
+        }
+        let mut out = Vec::new();
+        queue!(out, BeginSynchronizedUpdate, Hide)?;
+        if picture.lines.len() != self.shown.lines.len() {
+            self.forget();
+            queue!(out, Clear(ClearType::All))?;
+        }
+        for (y, line) in picture.lines.iter().enumerate() {
+            if self.shown.lines.get(y) != Some(line) {
+                queue!(
+                    out,
+                    MoveTo(0, y as u16),
+                    Clear(ClearType::CurrentLine),
+                    Print(line),
+                    RESET
+                )?;
+            }
+        }
+        if let Some(cursor) = picture.cursor {
+            queue!(out, MoveTo(cursor.x, cursor.y), Show)?;
+        }
+        queue!(out, EndSynchronizedUpdate)?;
+        self.shown = picture;
+        stdout().write_all(&out).and_then(|()| stdout().flush())
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// Each step is tried, since the terminal may be gone.
+fn restore() {
+    execute!(stdout(), DisableBracketedPaste).ok();
+    execute!(stdout(), RESET, EnableLineWrap, LeaveAlternateScreen, Show).ok();
+    terminal::disable_raw_mode().ok();
+}

@@ -1,0 +1,32 @@
+//! Which part of a session's screen fits in the window.
+
+use std::ops::Range;
+
+use crate::protocol::Frame;
+
+/// The cells that the border takes, across and down.
+const BORDER: u16 = 2;
+
+#[derive(Default)]
+pub struct Viewport {
+    pub cols: Range<u16>,
+    pub rows: Range<u16>,
+}
+
+impl Viewport {
+    /// Moves no further than it must to hold the cursor.
+    pub fn follow(&mut self, frame: &Frame, (cols, rows): (u16, u16)) {
+        // A hidden cursor rests wherever the program last drew.
+        let cursor = frame.cursor_visible.then_some(frame.cursor);
+        self.cols = slide(self.cols.start, cols, frame.cols, cursor.map(|cursor| cursor.x));
+        let height = frame.rows.len() as u16;
+        self.rows = slide(self.rows.start, rows, height, cursor.map(|cursor| cursor.y));
+    }
+}
+
+fn slide(start: u16, window: u16, whole: u16, cursor: Option<u16>) -> Range<u16> {
+    let length = window.saturating_sub(BORDER).max(1).min(whole);
+    let start = cursor.map_or(start, |at| start.min(at).max((at + 1).saturating_sub(length)));
+    let start = start.min(whole - length);
+    start..start + length
+}

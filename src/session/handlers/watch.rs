@@ -1,0 +1,44 @@
+//! The long poll behind `monitor`. Between requests a monitor costs the session nothing.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::Call;
+use crate::protocol::{Reply, Sight};
+use crate::render;
+use crate::session::Session;
+
+/// After this long the same frame is sent again.
+const LONGEST_POLL: Duration = Duration::from_secs(3600);
+/// Output that changes nothing must not cost a frame each turn.
+const LOOK_INTERVAL: Duration = Duration::from_millis(16);
+
+impl Call {
+    /// Answers once the session differs from the sight whose digest is `seen`.
+    pub(super) async fn watch(&self, seen: Option<u64>) -> Reply {
+        let (mut looked_at, mut next_look) = (None, Instant::now());
+        let check = move |session: &mut Session, expired: bool| {
+            let state = Some((session.last_traffic(), session.exit));
+            if !expired && (looked_at == state || !session.has_passed(next_look)) {
+                return Ok(None);
+            }
+            (looked_at, next_look) = (state, Instant::now() + LOOK_INTERVAL);
+            let sight = session.sight();
+            Ok((expired || seen != Some(sight.digest)).then_some(sight))
+        };
+        Ok(json!(self.session.until(LONGEST_POLL, check).await?).into())
+    }
+}
+
+impl Session {
+    fn sight(&self) -> Sight {
+        let frame = render::frame(&self.terminal.view(), self.terminal.title(), false);
+        let exit_code = self.exit.map(|status| status.code);
+        let mut hasher = DefaultHasher::new();
+        serde_json::to_vec(&(&frame, exit_code)).expect("a frame is plain data").hash(&mut hasher);
+        Sight { digest: hasher.finish(), frame, exit_code }
+    }
+}
