@@ -5,6 +5,7 @@ mod cli;
 mod client;
 mod daemon;
 mod error;
+mod export;
 mod mcp;
 mod monitor;
 mod once;

@@ -159,7 +159,7 @@ mod tests {
     use super::*;
 
     /// Each with its reason in docs/mcp.md.
-    const LEFT_OUT: [&str; 5] = ["daemon", "get-recording", "keys", "once", "recordings"];
+    const LEFT_OUT: [&str; 6] = ["daemon", "export", "get-recording", "keys", "once", "recordings"];
 
     #[test]
     fn every_verb_is_in_one_tool_or_left_out_on_purpose() {

@@ -75,7 +75,8 @@ impl Color {
             let [_, r, g, b] = u32::from_str_radix(hex, 16).ok().filter(|_| valid)?.to_be_bytes();
             Some(Self::Rgb([r, g, b]))
         } else if text.contains(',') {
-            let parts: Option<Vec<u8>> = text.split(',').map(|n| n.trim().parse().ok()).collect();
+            let parts: Option<Vec<_>> =
+                text.split(',').map(|n| n.trim().parse::<u8>().ok()).collect();
             parts?.try_into().ok().map(Self::Rgb)
         } else {
             named(text).or(text.parse().ok()).map(Self::Indexed)

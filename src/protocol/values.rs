@@ -157,7 +157,7 @@ impl FromStr for Region {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let numbers: Result<Vec<u16>, _> = text.split(',').map(|n| n.trim().parse()).collect();
+        let numbers: Result<Vec<_>, _> = text.split(',').map(|n| n.trim().parse::<u16>()).collect();
         match numbers.as_deref() {
             Ok(&[x, y, width, height]) if width > 0 && height > 0 => {
                 Ok(Self { origin: Point { x, y }, width, height })

@@ -32,12 +32,10 @@ use crate::error::{Error, Result};
 use crate::protocol::{MouseButton, Point, Size};
 use crate::shell::SessionFiles;
 use crate::sys::{ExitStatus, Pty};
-use crate::term::{Mark, Terminal, Utf8Decoder};
+use crate::term::{Mark, SYNC_TIMEOUT, Terminal, Utf8Decoder};
 
 /// How much output one turn takes before other sessions and requests get theirs.
 const TURN_BYTES: usize = 64 << 10;
-/// How long an unfinished synchronized update stays hidden.
-const SYNC_TIMEOUT: Duration = Duration::from_secs(1);
 
 struct Session {
     pty: Pty,

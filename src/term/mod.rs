@@ -35,6 +35,9 @@ pub use self::utf8::Utf8Decoder;
 pub use self::view::{Page, Position, Screen, View};
 use crate::protocol::Size;
 
+/// How long an unfinished synchronized update stays hidden.
+pub const SYNC_TIMEOUT: Duration = Duration::from_secs(1);
+
 /// Keeps vte from buffering synchronized updates. The emulator freezes what readers see instead,
 /// so that queries and marks inside an update are handled at once.
 #[derive(Default)]

@@ -3,6 +3,7 @@
 //! Every front end parses into a [`Verb`] and runs it here, so a verb is defined once.
 
 mod check;
+mod export;
 pub mod grammar;
 mod input;
 mod inspect;
@@ -32,6 +33,8 @@ pub enum Verb {
     Check(check::Verb),
     #[command(flatten)]
     Recordings(recordings::Verb),
+    /// Turn a recording into a GIF, a browser replay, a video, a picture or text
+    Export(export::Export),
 }
 
 impl Verb {
@@ -42,6 +45,7 @@ impl Verb {
             Self::Inspect(verb) => verb.run(context),
             Self::Check(verb) => verb.run(context),
             Self::Recordings(verb) => verb.run(context),
+            Self::Export(verb) => verb.run(context),
         }
     }
 }

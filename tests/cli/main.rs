@@ -5,6 +5,7 @@ mod commands;
 mod daemon;
 mod docs;
 mod expectations;
+mod export;
 mod harness;
 mod input;
 mod mcp;

@@ -12,7 +12,7 @@ use tiny_skia::Pixmap;
 
 use self::fonts::Fonts;
 use self::raster::Canvas;
-use self::theme::Palette;
+pub use self::theme::Palette;
 use crate::error::{Error, Result};
 use crate::protocol::{Frame, Look};
 

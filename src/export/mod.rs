@@ -1,0 +1,99 @@
+//! Turns a recording into text, a page, a picture or a film. It needs no daemon.
+//!
+//! A first pass finds damage, the length and the largest size; a second writes. Neither keeps the
+//! events, so memory does not grow with the recording.
+
+mod canvas;
+mod clip;
+mod destination;
+mod gif;
+mod html;
+mod mp4;
+mod palette;
+mod playback;
+mod text;
+mod timeline;
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Context as _;
+
+use self::clip::Clip;
+pub use self::clip::Timing;
+use self::destination::Destination;
+use crate::cast::Reader;
+use crate::error::{Error, Result};
+use crate::protocol::Look;
+use crate::render::Painter;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Format {
+    Gif,
+    Html,
+    Mp4,
+    Png,
+    Svg,
+    Text,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str() {
+            Some("gif") => Ok(Self::Gif),
+            Some("html") => Ok(Self::Html),
+            Some("mp4") => Ok(Self::Mp4),
+            Some("png") => Ok(Self::Png),
+            Some("svg") => Ok(Self::Svg),
+            Some("txt") => Ok(Self::Text),
+            _ => Err(Error::usage(format!(
+                "cannot export to {}: the name must end in .gif, .html, .mp4, .png, .svg or .txt",
+                path.display()
+            ))),
+        }
+    }
+}
+
+pub struct Report {
+    pub bytes: u64,
+    /// How long the exported part plays.
+    pub seconds: f64,
+    /// The recording's last line was incomplete, and is left out.
+    pub was_cut_off: bool,
+}
+
+pub fn run(
+    recording: &Path,
+    output: &Path,
+    format: Format,
+    timing: Timing,
+    look: &Look,
+) -> Result<Report> {
+    let mut clip = Clip::new(Reader::open(recording)?, timing)?;
+    let cannot_write = || format!("cannot write {}", output.display());
+    let mut out = Destination::new(output).with_context(cannot_write)?;
+    let written = match format {
+        Format::Text => text::write(&mut clip, &mut out),
+        Format::Html => {
+            let timeline = timeline::of(&mut clip)?;
+            html::write(&mut clip, &timeline, look, &mut out)
+        }
+        Format::Gif => gif::write(&mut clip, Painter::new(look)?, &mut out),
+        Format::Mp4 => mp4::write(&mut clip, Painter::new(look)?, &mut out),
+        Format::Png | Format::Svg => {
+            let (mut painter, frame) = (Painter::new(look)?, playback::last_frame(&mut clip)?);
+            let bytes = match format {
+                Format::Png => painter.png(&frame)?,
+                _ => painter.svg(&frame).into_bytes(),
+            };
+            out.write_all(&bytes).map_err(Into::into)
+        }
+    };
+    // The product's own errors keep their kind and hint; the rest come from writing.
+    written.map_err(|error| {
+        error.downcast::<Error>().unwrap_or_else(|error| error.context(cannot_write()).into())
+    })?;
+    let bytes = out.commit().with_context(cannot_write)?;
+    Ok(Report { bytes, seconds: clip.seconds(), was_cut_off: clip.was_cut_off() })
+}

@@ -1,0 +1,87 @@
+//! The verb that turns a recording into another kind of file.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Context, Outcome, bare};
+use crate::cast;
+use crate::error::{Error, Result};
+use crate::export::{self, Format, Timing};
+use crate::protocol::{Look, SessionName};
+
+#[derive(Debug, Args)]
+pub struct Export {
+    /// A session, live or closed, or an asciicast file [default: the current session]
+    #[arg(value_name = "SESSION|FILE.cast")]
+    source: Option<PathBuf>,
+    /// The file to write: .gif, .html, .mp4, .txt, or the last moment as .png or .svg
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Play this many times as fast
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = speed)]
+    speed: f64,
+    /// Shorten longer pauses to this [default: the recording's own limit, if it has one]
+    #[arg(long, value_name = "SECONDS", value_parser = pause)]
+    idle_limit: Option<f64>,
+    /// Start at this time of the recording, in seconds or as MM:SS
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    from: Option<f64>,
+    /// Stop at this time of the recording
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    to: Option<f64>,
+    #[command(flatten)]
+    look: Look,
+}
+
+impl Export {
+    pub(super) fn run(self, context: &Context) -> Result<Outcome> {
+        let Self { source, output, speed, idle_limit, from, to, look } = self;
+        let format = Format::of(&output)?;
+        if from.zip(to).is_some_and(|(from, to)| from > to) {
+            return Err(Error::usage("--from is later than --to"));
+        }
+        let recording = locate(source.as_deref(), context)?;
+        let timing = Timing { speed, idle_limit, from, to };
+        let report = export::run(&recording, &output, format, timing, &look)?;
+        let data = json!({
+            "path": std::path::absolute(&output).unwrap_or(output).display().to_string(),
+            "bytes": report.bytes,
+            "duration_ms": (report.seconds * 1000.0).round() as u64,
+        });
+        let note = "the recording's last line is incomplete, and was left out";
+        let note = report.was_cut_off.then(|| note.into());
+        Ok(Outcome { data: Some(data), note, ..Outcome::default() }
+            .shown_as(|data| bare(&data["path"])))
+    }
+}
+
+fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
+    let as_name = |path: &Path| path.to_str()?.parse::<SessionName>().ok();
+    let name = match source.map(|path| (path, as_name(path))) {
+        None => context.to.session.clone(),
+        Some((path, Some(name))) if path.extension().is_none_or(|ending| ending != "cast") => name,
+        Some((path, _)) => return Ok(path.into()),
+    };
+    cast::latest(&context.client.home, &name)
+        .or_else(|| source.filter(|path| path.is_file()).map(Into::into))
+        .ok_or_else(|| Error::no_session(format!("session '{name}' has no recording")))
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let speed = text.parse().ok().filter(|speed| (0.01..=1000.0).contains(speed));
+    speed.ok_or("a speed is a number from 0.01 to 1000")
+}
+
+fn pause(text: &str) -> Result<f64, &'static str> {
+    time(text).ok().filter(|&seconds| seconds > 0.0).ok_or("a limit is a number of seconds above 0")
+}
+
+fn time(text: &str) -> Result<f64, &'static str> {
+    let add = |total: f64, part: &str| {
+        let number = part.parse::<f64>().ok().filter(|n| n.is_finite() && n.is_sign_positive())?;
+        Some(total * 60.0 + number)
+    };
+    text.splitn(3, ':').try_fold(0.0, add).ok_or("a time is SECONDS, MM:SS or HH:MM:SS")
+}
