@@ -27,7 +27,7 @@ step() {
 step open --shell bash --no-rc --cols 64 --rows 13
 step exec 'python3 fib.py'
 step submit --wait "vim -u DEFAULTS -c 'set title titlestring=%t number background=dark' fib.py"
-step press --wait G f1
+step press --wait G f 1
 shell-use screenshot -o "$images/vim.png"
 step press --wait cw15 Escape
 step submit --wait :wq

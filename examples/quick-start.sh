@@ -2,8 +2,8 @@
 # Builds shell-use and runs the README's first quick start, in a home of its own.
 set -eu
 cd "$(dirname "$0")/.."
-cargo build --release --locked
-PATH=${CARGO_TARGET_DIR:-$PWD/target}/release:$PATH
+cargo build --locked
+PATH=${CARGO_TARGET_DIR:-$PWD/target}/debug:$PATH
 SHELL_USE_HOME=$(mktemp -d)
 export SHELL_USE_HOME
 trap 'shell-use daemon stop --all; rm -r "$SHELL_USE_HOME"' EXIT

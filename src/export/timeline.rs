@@ -1,11 +1,8 @@
 //! The list of moments beside a replay.
 
 use super::clip::Clip;
-use crate::cast::EventKind;
+use crate::cast::{COMMAND_PREFIX, EventKind};
 use crate::error::{Error, Result};
-
-/// How the marker at the start of a command begins.
-const COMMAND_PREFIX: &str = "$ ";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {

@@ -17,7 +17,7 @@ pub struct Export {
     #[arg(value_name = "SESSION|FILE.cast")]
     source: Option<PathBuf>,
     /// The file to write: .gif, .html, .mp4, .txt, or the last moment as .png or .svg
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long = "out", alias = "output", value_name = "FILE")]
     output: PathBuf,
     /// Play this many times as fast
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = speed)]
