@@ -91,6 +91,7 @@ impl Daemon {
             sys::listen(&run).with_context(|| format!("cannot listen in {}", run.display()))?;
         // The client that started the daemon may be gone already.
         writeln!(std::io::stdout(), "{READY}").ok();
+        sys::release_stdout()?;
         let accept = async {
             let mut finished = self.requests.subscribe();
             loop {

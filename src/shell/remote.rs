@@ -27,7 +27,9 @@ pub fn identify(answer: &str) -> Option<Shell> {
 pub fn installation(shell: Shell, nonce: &str) -> Result<(String, String)> {
     let script = match shell {
         Shell::Bash => {
-            format!("__su_nonce={nonce} __su_keep=1 __su_rc= HISTFILE=/dev/null\n{BASH}")
+            format!(
+                "__su_nonce={nonce} __su_keep=1 __su_rc= HISTFILE=/dev/null; export -n HISTFILE\n{BASH}"
+            )
         }
         Shell::Zsh => format!("__su_nonce={nonce} __su_keep=1 __su_rc=\n{ZSH}"),
         Shell::Fish => format!("set -g __su_nonce {nonce}; set -g __su_keep 1\n{FISH}"),

@@ -56,6 +56,11 @@ pub fn become_daemon() -> io::Result<()> {
     super::os::adopt_orphans()
 }
 
+/// Lets go of the pipe to the client that started the daemon.
+pub fn release_stdout() -> io::Result<()> {
+    Ok(rustix::stdio::dup2_stdout(rustix::stdio::stderr())?)
+}
+
 /// Reaps children for as long as the runtime lives. The future ends when the daemon is told to stop.
 pub fn supervise() -> io::Result<impl Future<Output = ()>> {
     let mut child_ended = signal(SignalKind::child())?;

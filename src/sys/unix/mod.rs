@@ -14,7 +14,7 @@ mod socket;
 mod termination;
 
 pub use self::children::Processes;
-pub use self::daemon::{become_daemon, spawn_detached, supervise};
+pub use self::daemon::{become_daemon, release_stdout, spawn_detached, supervise};
 pub use self::files::{create_private_dir, is_same_file, private_file, umask};
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
 pub use self::pty::Pty;

@@ -103,6 +103,11 @@ pub fn become_daemon() -> io::Result<()> {
     check(unsafe { SetConsoleCtrlHandler(None, 0) })
 }
 
+/// The client reads one line and closes its end, so the pipe keeps nobody waiting.
+pub fn release_stdout() -> io::Result<()> {
+    Ok(())
+}
+
 /// A process with no console gets no signal to stop; its jobs end with it.
 pub fn supervise() -> io::Result<impl Future<Output = ()>> {
     Ok(std::future::pending())
