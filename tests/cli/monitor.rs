@@ -26,7 +26,13 @@ fn monitor(su: &Sandbox, options: &[&str]) -> String {
 }
 
 fn kill(signal: &str, pid: &str) {
-    assert!(Command::new("kill").args([signal, pid]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill {signal} {pid}")])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 #[test]
