@@ -50,6 +50,10 @@ impl Error {
             .with_hint("start one with `open` or `run`")
     }
 
+    pub fn missing_recording(name: &impl std::fmt::Display) -> Self {
+        Self::no_session(format!("session '{name}' has no recording"))
+    }
+
     pub fn daemon(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Daemon, message)
     }

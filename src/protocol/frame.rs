@@ -15,6 +15,13 @@ pub struct Frame {
     pub title: Option<String>,
 }
 
+impl Frame {
+    /// The cursor's column, if it shows in row `y`.
+    pub fn cursor_in_row(&self, y: usize) -> Option<u16> {
+        (self.cursor_visible && usize::from(self.cursor.y) == y).then_some(self.cursor.x)
+    }
+}
+
 /// Cells side by side in one style. The text holds no control character.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {

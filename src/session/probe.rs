@@ -8,7 +8,6 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Session;
-use super::commands::Phase;
 use crate::shell::Foreground;
 use crate::sys::{self, Activity, LineDiscipline, Scope};
 
@@ -57,8 +56,7 @@ impl Session {
             return false;
         }
         // A shell's helpers share its process group, and may work on while its editor reads.
-        let editing =
-            !matches!(self.tracker.phase(), Phase::Untracked | Phase::Starting | Phase::Running);
+        let editing = !self.tracker.phase().runs_a_program();
         let editor = editing.then(|| self.pty.activity(Scope::Leader));
         let editor = editor.filter(|activity| matches!(activity, Activity::Reading(_)));
         let activity = match editor.unwrap_or_else(|| self.pty.activity(Scope::Job)) {

@@ -66,7 +66,7 @@ fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
     };
     cast::latest(&context.client.home, &name)
         .or_else(|| source.filter(|path| path.is_file()).map(Into::into))
-        .ok_or_else(|| Error::no_session(format!("session '{name}' has no recording")))
+        .ok_or_else(|| Error::missing_recording(&name))
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {

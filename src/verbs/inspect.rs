@@ -108,8 +108,7 @@ fn history(data: &Value) -> String {
 fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
     let name = name.as_ref().unwrap_or(&context.to.session);
     let path = cast::latest(&context.client.home, name);
-    let path =
-        path.ok_or_else(|| Error::no_session(format!("session '{name}' has no recording")))?;
+    let path = path.ok_or_else(|| Error::missing_recording(&name))?;
     let mut bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     // The last event may be half written, by a live daemon or a killed one.
     bytes.truncate(memchr::memrchr(b'\n', &bytes).unwrap_or(0));

@@ -47,11 +47,8 @@ impl Canvas {
             self.band(&scene::title_bar(frame, palette), fonts);
         }
         for y in 0..frame.rows.len() {
-            let cursor = |frame: &Frame| {
-                (frame.cursor_visible && usize::from(frame.cursor.y) == y).then_some(frame.cursor.x)
-            };
             if shown.as_ref().is_none_or(|shown| {
-                shown.rows[y] != frame.rows[y] || cursor(shown) != cursor(frame)
+                shown.rows[y] != frame.rows[y] || shown.cursor_in_row(y) != frame.cursor_in_row(y)
             }) {
                 self.fill([0, scene::row_top(y), width, CELL_HEIGHT], palette.background);
                 self.band(&scene::row(frame, y, palette), fonts);

@@ -81,8 +81,7 @@ pub fn row(frame: &Frame, y: usize, palette: &Palette) -> Band {
     let top = row_top(y);
     let origin = |col: u16| (MARGIN + u32::from(col) * CELL_WIDTH, top);
     let block = |cells: u16| Shape::Rect([0, 0, u32::from(cells) * CELL_WIDTH, CELL_HEIGHT]);
-    let mut cursor =
-        (frame.cursor_visible && usize::from(frame.cursor.y) == y).then_some(frame.cursor.x);
+    let mut cursor = frame.cursor_in_row(y);
     let (mut band, mut marks) = (Band { text_top: top, ..Band::default() }, Vec::new());
     for run in &frame.rows[y] {
         let (fg, bg) = palette.inks(&run.pen);

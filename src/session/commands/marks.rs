@@ -69,10 +69,7 @@ impl Tracker {
             }
             "MarksStart" => self.marks_start = value != "0",
             // The prompt repeats the status, for when the hook that sends D has been removed.
-            "Status"
-                if self.phase == Phase::Running
-                    && self.open.as_ref().is_some_and(|open| open.started) =>
-            {
+            "Status" if self.phase == Phase::Running && self.has_started() => {
                 self.cwd = None;
                 return Some(self.on_end(value.parse().ok(), terminal));
             }

@@ -43,6 +43,13 @@ pub enum Phase {
     Returning,
 }
 
+impl Phase {
+    /// Whether a program or rc file has the terminal, rather than the shell's prompt and editor.
+    pub fn runs_a_program(self) -> bool {
+        matches!(self, Self::Untracked | Self::Starting | Self::Running)
+    }
+}
+
 /// What the shell's line editor holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Line {

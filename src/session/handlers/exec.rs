@@ -100,12 +100,7 @@ impl Execution {
                 let command = std::mem::take(&mut self.request.command);
                 return session.push_exec(Payload::Exec(command));
             }
-        } else if session.outbox.is_empty()
-            && matches!(
-                session.tracker.phase(),
-                Phase::Untracked | Phase::Starting | Phase::Running
-            )
-        {
+        } else if session.outbox.is_empty() && session.tracker.phase().runs_a_program() {
             if let Some(problem) = session.untracked_prompt() {
                 return Err(not_run(
                     session,
