@@ -1,0 +1,79 @@
+//! shell-use, with recording on as always.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::{Driver, Home, TIMEOUT_MS, Tool};
+
+/// Names another build to measure.
+const BINARY_VARIABLE: &str = "SHELL_USE_BENCH_BINARY";
+
+pub struct Ours {
+    home: Home,
+    pub binary: String,
+}
+
+impl Ours {
+    pub fn start() -> Result<Self> {
+        let binary = std::env::var(BINARY_VARIABLE);
+        let binary = binary.unwrap_or(env!("CARGO_BIN_EXE_shell-use").into());
+        Ok(Self { home: Home::new()?, binary })
+    }
+
+    pub fn call(&self, args: &[&str]) -> Result<String> {
+        self.home.call(&self.binary, args)
+    }
+
+    fn on(&self, session: &str, args: &[&str]) -> Result<String> {
+        self.call(&[&["--session", session], args].concat())
+    }
+}
+
+impl Driver for Ours {
+    fn tool(&self) -> Tool {
+        Tool::Ours
+    }
+
+    fn home(&self) -> &Home {
+        &self.home
+    }
+
+    fn pid(&mut self) -> Result<u32> {
+        let status: Value = serde_json::from_str(&self.call(&["daemon", "status"])?)?;
+        Ok(status["pid"].as_u64().context("no pid")? as u32)
+    }
+
+    fn open(&mut self, session: &str) -> Result<()> {
+        self.on(session, &["open", "--shell", "bash", "--no-rc", "--wait-ready"]).map(drop)
+    }
+
+    fn run(&mut self, session: &str, argv: &[&str]) -> Result<()> {
+        self.on(session, &[&["run"], argv].concat()).map(drop)
+    }
+
+    fn close(&mut self, session: &str) -> Result<()> {
+        self.on(session, &["close"]).map(drop)
+    }
+
+    fn text(&mut self, session: &str) -> Result<String> {
+        self.on(session, &["text"])
+    }
+
+    fn wait_text(&mut self, session: &str, text: &str) -> Result<()> {
+        self.on(session, &["wait", "text", text]).map(drop)
+    }
+
+    fn exec(&mut self, session: &str, command: &str) -> Result<()> {
+        self.on(session, &["exec", "--timeout", TIMEOUT_MS, command]).map(drop)
+    }
+
+    fn press_and_settle(&mut self, session: &str, key: &str) -> Result<String> {
+        self.on(session, &["press", "--wait", key])
+    }
+}
+
+impl Drop for Ours {
+    fn drop(&mut self) {
+        self.call(&["daemon", "stop", "--all"]).ok();
+    }
+}

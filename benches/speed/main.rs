@@ -1,0 +1,48 @@
+//! Times the release binary beside its peers: `cargo bench --bench speed [-- GROUP…]`.
+//!
+//! docs/performance.md has the method. It reads /proc, so it runs on Linux only.
+
+mod calls;
+mod drivers;
+mod floods;
+mod pictures;
+mod process;
+mod scale;
+mod sessions;
+mod table;
+
+use anyhow::{Result, bail};
+
+use self::table::Table;
+
+type Group = fn(&mut Table) -> Result<()>;
+
+const GROUPS: &[(&str, Group)] = &[
+    ("text", calls::text),
+    ("exec", calls::exec),
+    ("wake", calls::wake),
+    ("press", calls::press),
+    ("open", calls::open),
+    ("flood", floods::cat),
+    ("idle", sessions::idle),
+    ("scrollback", sessions::scrollback),
+    ("neighbour", floods::neighbour),
+    ("scale", scale::run),
+    ("pictures", pictures::run),
+];
+
+fn main() -> Result<()> {
+    // Cargo passes flags of its own.
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let names: Vec<_> = GROUPS.iter().map(|&(name, _)| name).collect();
+    if let Some(unknown) = wanted.iter().find(|word| !names.contains(&word.as_str())) {
+        bail!("no group '{unknown}'; there are {}", names.join(", "));
+    }
+    let mut table = Table::new(&drivers::present()?);
+    for (name, group) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            group(&mut table)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Prints the results as Markdown, a row as soon as it is measured.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::drivers::{Driver, Tool};
+
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Milliseconds,
+    Seconds,
+    Kibibytes,
+    Mebibytes,
+    Count,
+}
+
+impl Unit {
+    fn show(self, value: f64) -> String {
+        let decimals = match value {
+            _ if matches!(self, Self::Count) => 0,
+            ..10.0 => 2,
+            ..100.0 => 1,
+            _ => 0,
+        };
+        let name = ["ms", "s", "KiB", "MiB", ""][self as usize];
+        format!("{value:.decimals$} {name}").trim_end().into()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    None,
+    AtMost(f64),
+    /// At most this many times a peer's figure.
+    Times(f64, Tool),
+}
+
+pub type Figures = BTreeMap<Tool, f64>;
+
+pub struct Table {
+    tools: Vec<Tool>,
+    /// Whether the rows now being printed have a column for each tool.
+    compares: Option<bool>,
+}
+
+impl Table {
+    pub fn new(tools: &[Tool]) -> Self {
+        Self { tools: tools.into(), compares: None }
+    }
+
+    /// A fresh instance of each tool that is present.
+    pub fn drivers(&self) -> Result<Vec<Box<dyn Driver>>> {
+        self.tools.iter().map(|tool| tool.start()).collect()
+    }
+
+    /// The same without the floor, which has no screen and no daemon.
+    pub fn terminals(&self) -> Result<Vec<Box<dyn Driver>>> {
+        self.tools.iter().filter(|&&tool| tool != Tool::Floor).map(|tool| tool.start()).collect()
+    }
+
+    pub fn compare(&mut self, measure: &str, unit: Unit, figures: &Figures, target: Target) {
+        let names: Vec<_> = self.tools.iter().map(|tool| tool.name()).collect();
+        self.head(true, &names);
+        let cell = |tool| figures.get(tool).map_or("–".into(), |&figure| unit.show(figure));
+        let cells: Vec<_> = self.tools.iter().map(cell).collect();
+        println!("| {measure} | {} | {} |", cells.join(" | "), verdict(unit, figures, target));
+    }
+
+    pub fn ours(&mut self, measure: &str, unit: Unit, figure: f64, target: Target) {
+        self.head(false, &[Tool::Ours.name()]);
+        let verdict = verdict(unit, &[(Tool::Ours, figure)].into(), target);
+        println!("| {measure} | {} | {verdict} |", unit.show(figure));
+    }
+
+    fn head(&mut self, compares: bool, names: &[&str]) {
+        if self.compares.replace(compares) != Some(compares) {
+            let rule = " --- |".repeat(names.len() + 2);
+            println!("\n| Measure | {} | Target |\n|{rule}", names.join(" | "));
+        }
+    }
+}
+
+fn verdict(unit: Unit, figures: &Figures, target: Target) -> String {
+    let ours = figures[&Tool::Ours];
+    let word = |met| if met { "met" } else { "**missed**" };
+    match target {
+        Target::None => String::new(),
+        Target::AtMost(limit) => format!("{limit}{}: {}", suffix(unit), word(ours <= limit)),
+        Target::Times(times, peer) => match figures.get(&peer).map(|theirs| ours / theirs) {
+            Some(ratio) => {
+                format!("{times}x {}: {} ({ratio:.2}x)", peer.name(), word(ratio <= times))
+            }
+            None => format!("{times}x {}, which is absent", peer.name()),
+        },
+    }
+}
+
+fn suffix(unit: Unit) -> String {
+    unit.show(0.0).trim_start_matches(['0', '.']).into()
+}
+
+pub fn milliseconds(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
+
+/// In milliseconds.
+pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
+    let started = Instant::now();
+    work().map(|_| milliseconds(started.elapsed()))
+}
+
+pub fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() * percent / 100]
+}
+
+/// Takes one sample of each tool in each round, starting with another each time, so that a slow
+/// spell of the machine hits them alike.
+pub fn interleave(
+    drivers: &mut [Box<dyn Driver>],
+    rounds: usize,
+    percent: usize,
+    mut sample: impl FnMut(&mut dyn Driver, usize) -> Result<f64>,
+) -> Result<Figures> {
+    let mut samples = vec![Vec::new(); drivers.len()];
+    for round in 0..rounds {
+        for turn in 0..drivers.len() {
+            let index = (round + turn) % drivers.len();
+            let tool = drivers[index].tool();
+            samples[index].push(sample(&mut *drivers[index], round).context(tool.name())?);
+        }
+    }
+    let figures = samples.into_iter().map(|samples| percentile(samples, percent));
+    Ok(drivers.iter().map(|driver| driver.tool()).zip(figures).collect())
+}
+
+/// One figure from each tool.
+pub fn each(
+    drivers: &mut [Box<dyn Driver>],
+    mut figure: impl FnMut(&mut dyn Driver) -> Result<f64>,
+) -> Result<Figures> {
+    interleave(drivers, 1, 0, |driver, _| figure(driver))
+}
