@@ -37,7 +37,7 @@ impl Pty {
     ) -> io::Result<(Self, Processes)> {
         // openpty sets close-on-exec in a second step, so no other session may start meanwhile.
         let mut leaders = children::leaders();
-        let pair = native_pty_system().openpty(PtySize::default()).map_err(io::Error::other)?;
+        let pair = native_pty_system().openpty(PtySize::default()).map_err(|_| openpty_error())?;
         let (fd, path) =
             pair.master.as_raw_fd().zip(pair.master.tty_name()).ok_or(ErrorKind::NotFound)?;
         // SAFETY: `pair` owns the descriptor and outlives the borrow.
@@ -149,6 +149,15 @@ impl Pty {
         };
         Ok(kill_process_group(termios::tcgetpgrp(self.master.get_ref())?, signal)?)
     }
+}
+
+/// portable-pty gives only a debug dump of errno, and Linux's would blame the disk.
+fn openpty_error() -> io::Error {
+    let error = io::Error::last_os_error();
+    io::Error::other(match error.raw_os_error() {
+        Some(libc::ENOSPC | libc::ENXIO) => "no pseudo-terminal is left; close a session".into(),
+        _ => format!("cannot open a pseudo-terminal: {error}"),
+    })
 }
 
 fn winsize(size: Size) -> Winsize {
