@@ -14,6 +14,9 @@ use crate::error::{Error, Result};
 use crate::protocol::{SessionName, Shell, Timeouts};
 use crate::sys::Processes;
 
+/// A session that is held up, as by a slow search, lets go of its files when that is over.
+const LET_GO_TIMEOUT: Duration = Duration::from_secs(2);
+
 pub struct Handle {
     pub name: SessionName,
     /// The shell's name, or the program with its arguments.
@@ -101,13 +104,11 @@ impl Handle {
     pub async fn close(self: Arc<Self>) {
         self.closed.store(true, Ordering::Relaxed);
         let closing = tokio::spawn(async move {
-            let hang_up = async {
-                let (closer, closed) = oneshot::channel();
-                self.mailbox.send(Message::Close(closer)).ok();
-                closed.await.ok();
-            };
+            let (closer, closed) = oneshot::channel();
+            let hang_up = async { drop(self.mailbox.send(Message::Close(closer))) };
             // The processes are listed first, while each still has its parent.
             tokio::join!(biased; self.processes.end(), hang_up);
+            tokio::time::timeout(LET_GO_TIMEOUT, closed).await.ok();
         });
         closing.await.ok();
     }

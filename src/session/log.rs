@@ -1,7 +1,7 @@
 //! The `--verbose` log of a session's traffic and lifecycle.
 
 use std::fmt::Arguments;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -10,23 +10,36 @@ use anyhow::Context;
 use crate::error::Result;
 use crate::sys;
 
+/// A longer log becomes `<session>.log.1`, in place of the one before.
+const MAX_BYTES: u64 = 32 << 20;
+
 pub struct Log {
     path: PathBuf,
     file: Option<File>,
+    length: u64,
 }
 
 impl Log {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, file: None }
+        Self { path, file: None, length: 0 }
     }
 
     pub fn turn_on(&mut self) -> Result<()> {
         if self.file.is_none() {
             let file = sys::private_file().create(true).append(true).open(&self.path);
-            self.file =
-                Some(file.with_context(|| format!("cannot write {}", self.path.display()))?);
+            let file = file.with_context(|| format!("cannot write {}", self.path.display()))?;
+            self.length = file.metadata().map_or(0, |metadata| metadata.len());
+            self.file = Some(file);
         }
         Ok(())
+    }
+
+    fn start_over(&mut self) {
+        self.file = None;
+        if fs::rename(&self.path, self.path.with_extension("log.1")).is_ok() || !self.path.exists()
+        {
+            self.turn_on().ok();
+        }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -34,9 +47,15 @@ impl Log {
     }
 
     pub fn event(&mut self, what: Arguments<'_>) {
+        if self.file.is_some() && self.length >= MAX_BYTES {
+            self.start_over();
+        }
         if let Some(file) = &mut self.file {
+            let line = format!("{:.3} {what}\n", jiff::Timestamp::now());
             // A log that cannot be written must not stop the session.
-            file.write_all(format!("{:.3} {what}\n", jiff::Timestamp::now()).as_bytes()).ok();
+            if file.write_all(line.as_bytes()).is_ok() {
+                self.length += line.len() as u64;
+            }
         }
     }
 

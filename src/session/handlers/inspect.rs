@@ -8,11 +8,11 @@ use tokio::time::Instant;
 use super::input::printed;
 use super::{Call, timed_out};
 use crate::error::{Error, Result};
-use crate::protocol::{Answer, Field, Get, Inspect, Read, Reply, TimeoutClass};
+use crate::protocol::{Answer, Cells, Field, Frame, Get, Inspect, Read, Reply, TimeoutClass};
 use crate::render;
 use crate::session::Session;
 use crate::session::commands::{Command, Phase};
-use crate::session::locate::Finder;
+use crate::session::locate::{Finder, MAX_MATCHES};
 use crate::session::readiness::Settled;
 use crate::sys::Activity;
 use crate::term::{Excerpt, Padding, Page};
@@ -22,6 +22,19 @@ const STATE_LOOK: Duration = Duration::from_millis(100);
 /// `read --wait` gathers a burst of output: until this pause, but no longer than `BURST`.
 const BURST_PAUSE: Duration = Duration::from_millis(10);
 const BURST: Duration = Duration::from_millis(100);
+/// A cell, or a run of cells in one style, takes some 2 KB while its reply is made.
+const MAX_CELLS: usize = 65_536;
+const MAX_RUNS: usize = 200_000;
+
+/// Refuses a frame whose reply would take too much memory.
+pub(super) fn within_limit(frame: Frame) -> Result<Frame> {
+    match frame.rows.iter().map(Vec::len).sum() {
+        ..=MAX_RUNS => Ok(frame),
+        runs => Err(Error::usage(format!(
+            "the picture has {runs} changes of style or wide characters, and the limit is {MAX_RUNS}"
+        ))),
+    }
+}
 
 impl Call {
     pub(super) async fn inspect(&self, request: Inspect) -> Reply {
@@ -35,20 +48,21 @@ impl Call {
             }
             Inspect::Frame(extent) => {
                 let frame = move |s: &mut Session| {
-                    Ok(render::frame(&s.terminal.view(), s.terminal.title(), extent.full))
+                    within_limit(render::frame(&s.terminal.view(), s.terminal.title(), extent.full))
                 };
                 json!(self.session.with(frame).await?)
             }
-            Inspect::Cells(cells) => {
-                self.session.with(move |s| render::cells(&s.terminal.view().screen, &cells)).await?
-            }
+            Inspect::Cells(area) => self.session.with(move |session| session.cells(&area)).await?,
             Inspect::Get(get) => self.session.with(move |session| session.get(&get)).await?,
             Inspect::History => self.session.with(|session| Ok(session.history())).await?,
             Inspect::Find(search) => {
                 let finder = Finder::new(search)?;
-                self.session
-                    .with(move |s| Ok(json!({ "matches": finder.find_all(s)?.matches })))
-                    .await?
+                let matches = self.session.with(move |s| finder.find_all(s)).await?.matches;
+                if matches.len() > MAX_MATCHES {
+                    let message = format!("the matches are over the limit of {MAX_MATCHES}");
+                    return Err(Error::usage(message).with_hint("--nth and --after narrow them"));
+                }
+                json!({ "matches": matches })
             }
         };
         Ok(Answer::from(data))
@@ -141,6 +155,20 @@ impl Session {
                 !line.trim().is_empty()
                     && !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
             })
+    }
+
+    fn cells(&self, area: &Cells) -> Result<Value> {
+        let size = self.terminal.size();
+        let shown =
+            |start, length: u16, end: u16| usize::from(length.min(end.saturating_sub(start)));
+        let count = shown(area.x, area.w, size.cols()) * shown(area.y, area.h, size.rows());
+        if count > MAX_CELLS {
+            return Err(Error::usage(format!(
+                "that is {count} cells, and the limit is {MAX_CELLS}"
+            ))
+            .with_hint("ask for the rectangle in parts"));
+        }
+        render::cells(&self.terminal.view().screen, area)
     }
 
     fn get(&self, get: &Get) -> Result<Value> {

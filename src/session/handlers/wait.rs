@@ -12,7 +12,7 @@ use crate::protocol::{
 };
 use crate::render;
 use crate::session::Session;
-use crate::session::locate::{Finder, compile};
+use crate::session::locate::{Finder, MAX_MATCHES, compile};
 use crate::sys::Activity;
 use crate::term::Screen;
 
@@ -82,6 +82,9 @@ impl Call {
                 (_, true, _) => "is still there".into(),
                 (0, false, None) => "was not found".into(),
                 (0, false, Some(mismatch)) => format!("is there, but {mismatch}"),
+                (count, false, _) if count > MAX_MATCHES => {
+                    format!("has over {MAX_MATCHES} matches, and strict mode wants one")
+                }
                 (count, false, _) => format!(
                     "has {count} matches, and strict mode wants one (see --no-strict and --nth)"
                 ),

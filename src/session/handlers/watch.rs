@@ -7,6 +7,8 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Call;
+use super::inspect::within_limit;
+use crate::error::Result;
 use crate::protocol::{Reply, Sight};
 use crate::render;
 use crate::session::Session;
@@ -26,7 +28,7 @@ impl Call {
                 return Ok(None);
             }
             (looked_at, next_look) = (state, Instant::now() + LOOK_INTERVAL);
-            let sight = session.sight();
+            let sight = session.sight()?;
             Ok((expired || seen != Some(sight.digest)).then_some(sight))
         };
         Ok(json!(self.session.until(LONGEST_POLL, check).await?).into())
@@ -34,11 +36,12 @@ impl Call {
 }
 
 impl Session {
-    fn sight(&self) -> Sight {
-        let frame = render::frame(&self.terminal.view(), self.terminal.title(), false);
+    fn sight(&self) -> Result<Sight> {
+        let frame =
+            within_limit(render::frame(&self.terminal.view(), self.terminal.title(), false))?;
         let exit_code = self.exit.map(|status| status.code);
         let mut hasher = DefaultHasher::new();
         serde_json::to_vec(&(&frame, exit_code)).expect("a frame is plain data").hash(&mut hasher);
-        Sight { digest: hasher.finish(), frame, exit_code }
+        Ok(Sight { digest: hasher.finish(), frame, exit_code })
     }
 }

@@ -69,6 +69,16 @@ impl Payload {
         }
     }
 
+    /// The memory that it takes in the queue, where a key is much more than a byte.
+    fn weight(&self) -> usize {
+        self.len()
+            + if let Self::Raw(chunks) = self {
+                chunks.len().saturating_sub(1) * size_of::<Chunk>()
+            } else {
+                0
+            }
+    }
+
     /// The control character, if this is a key that the terminal driver turns into a signal.
     fn signal_key(&self) -> Option<char> {
         let Self::Raw(chunks) = self else { return None };
@@ -154,7 +164,7 @@ impl Outbox {
     }
 
     fn pop(&mut self) -> Option<Item> {
-        self.waiting.pop_front().inspect(|item| self.waiting_bytes -= item.payload.len())
+        self.waiting.pop_front().inspect(|item| self.waiting_bytes -= item.payload.weight())
     }
 
     fn fail(&mut self, receipt: Option<oneshot::Sender<Result<Receipt>>>, error: Error) {
@@ -179,7 +189,7 @@ impl Session {
         self.require_running()?;
         let outbox = &mut self.outbox;
         if outbox.waiting.len() >= MAX_QUEUED_ITEMS
-            || outbox.waiting_bytes + payload.len() > MAX_QUEUED_BYTES
+            || outbox.waiting_bytes + payload.weight() > MAX_QUEUED_BYTES
         {
             return Err(self.failure(format!(
                 "too much input is already queued: the limit is {MAX_QUEUED_ITEMS} calls or {MAX_QUEUED_BYTES} bytes"
@@ -196,7 +206,7 @@ impl Session {
             discarded += 1;
         }
         let (sender, receipt) = oneshot::channel();
-        outbox.waiting_bytes += payload.len();
+        outbox.waiting_bytes += payload.weight();
         let item = Item { payload, receipt: Some(sender), patience, since: Instant::now() };
         match signal_key {
             Some(_) => outbox.waiting.push_front(item),

@@ -75,7 +75,7 @@ impl Session {
             (None, _) => None,
         };
         let Item { payload, receipt, patience, .. } = item;
-        self.outbox.waiting_bytes -= payload.len();
+        self.outbox.waiting_bytes -= payload.weight();
         match refusal.map_or_else(|| self.chunks(payload, matches!(route, Route::Shell)), Err) {
             Ok(chunks) => self.outbox.sending = Some(Sending::new(chunks, receipt, patience)),
             Err(error) => self.outbox.fail(receipt, error),

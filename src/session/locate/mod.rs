@@ -1,24 +1,20 @@
 //! Finds text on the screen. `find`, the text waits and the mouse all come here.
 
+mod pattern;
+
 use std::ops::Range;
 
-use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
+use self::pattern::Pattern;
+pub use self::pattern::compile;
 use super::Session;
 use super::commands::Phase;
 use crate::error::{Error, Result, quote};
 use crate::protocol::{Point, Search, Syntax};
 use crate::term::{Excerpt, Padding, Piece, Style, View};
 
-pub fn compile(text: &str, syntax: Syntax) -> Result<Regex> {
-    let pattern = if syntax.regex { text.into() } else { regex::escape(text) };
-    RegexBuilder::new(&pattern)
-        .multi_line(true)
-        .case_insensitive(syntax.ignore_case)
-        .build()
-        .map_err(|error| Error::usage(format!("invalid regex {}: {error}", quote(text))))
-}
+pub const MAX_MATCHES: usize = 100_000;
 
 #[derive(Debug, Serialize)]
 pub struct Match {
@@ -32,6 +28,7 @@ pub struct Match {
 
 #[derive(Default)]
 pub struct Found {
+    /// Stops at one more than `MAX_MATCHES`.
     pub matches: Vec<Match>,
     /// How the first match that has the wrong look differs.
     pub mismatch: Option<String>,
@@ -39,8 +36,8 @@ pub struct Found {
 
 pub struct Finder {
     pub search: Search,
-    pattern: Regex,
-    after: Option<Regex>,
+    pattern: Pattern,
+    after: Option<Pattern>,
 }
 
 impl Finder {
@@ -114,16 +111,24 @@ impl Finder {
     }
 
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
-        let start = self.after.as_ref().map_or(Some(0), |after| after.find(text).map(|m| m.end()));
-        let Some(start) = start else { return Vec::new() };
-        let matches =
-            || self.pattern.find_iter(text).map(|m| m.range()).filter(|m| m.start >= start);
-        // `\d*` matches nothing between any two characters; that counts once, and only as a last resort.
-        let ranges: Vec<_> = matches().filter(|range| !range.is_empty()).collect();
-        if ranges.is_empty() { matches().take(1).collect() } else { ranges }
+        let start = self.after.as_ref().map_or(Some(0), |after| Some(after.first(text)?.end));
+        start.map(|start| self.pattern.ranges(text, start)).unwrap_or_default()
     }
 
-    fn select(&self, view: &View<'_>, excerpt: &Excerpt<'_>, ranges: Vec<Range<usize>>) -> Found {
+    fn select(
+        &self,
+        view: &View<'_>,
+        excerpt: &Excerpt<'_>,
+        mut ranges: Vec<Range<usize>>,
+    ) -> Found {
+        let (mut to_skip, wanted) = match self.search.locator.nth {
+            None => (0, MAX_MATCHES + 1),
+            Some(nth @ 0..) => (nth, 1),
+            Some(nth) => {
+                ranges.reverse();
+                (-(nth + 1), 1)
+            }
+        };
         let mut found = Found::default();
         for range in ranges {
             let pieces = excerpt.cells(range.clone());
@@ -136,16 +141,18 @@ impl Finder {
                 continue;
             }
             let Some(first) = pieces.first() else { continue };
+            if to_skip > 0 {
+                to_skip -= 1;
+                continue;
+            }
             let y = |piece: &Piece<'_>| piece.line as i64 - view.screen.top as i64;
             let (piece, x) = cells().nth(cells().count() / 2).unwrap_or((first, first.cols.start));
             let middle = Point { x, y: y(piece).max(0) as u16 };
             let text = excerpt.text[range].into();
             found.matches.push(Match { x: first.cols.start, y: y(first), text, middle });
-        }
-        if let Some(nth) = self.search.locator.nth {
-            let index = if nth < 0 { found.matches.len() as i64 } else { 0 } + i64::from(nth);
-            let chosen = found.matches.drain(..).zip(0..).find(|&(_, number)| number == index);
-            found.matches.extend(chosen.map(|(chosen, _)| chosen));
+            if found.matches.len() == wanted {
+                break;
+            }
         }
         found
     }
