@@ -13,6 +13,10 @@ use crate::protocol::Size;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// Ten years. Anything later is a date or damage, and would take for ever to play.
 const MAX_SECONDS: f64 = 10.0 * 365.0 * 86_400.0;
+/// Room for the largest input, escaped.
+const MAX_LINE_BYTES: u64 = 128 << 20;
+/// For the header, and data that is not a string. Parsed, these can be 40 times as large.
+const MAX_STRUCTURE_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Default)]
 pub struct Header {
@@ -101,14 +105,14 @@ impl Reader {
         if !self.next_line()? {
             return Ok(None);
         }
-        let (time, code, data) = match serde_json::from_slice::<(f64, String, Value)>(&self.line) {
+        let (time, code, data) = match parse_event(&self.line) {
             Ok(fields) => fields,
             Err(error) => {
                 let problem = format!("expected an event, [time, code, data]: {}", cause(&error));
                 let damage = self.damaged(problem);
                 // An editor may have put a line ending after the cut.
-                let ends_early = serde_json::from_slice::<Value>(self.line.trim_ascii_end())
-                    .is_err_and(|error| error.is_eof());
+                let ends_early =
+                    parse_event(self.line.trim_ascii_end()).is_err_and(|error| error.is_eof());
                 self.is_cut_off = ends_early && !self.next_line()?;
                 return if self.is_cut_off { Ok(None) } else { Err(damage) };
             }
@@ -127,11 +131,14 @@ impl Reader {
     fn next_line(&mut self) -> Result<bool> {
         loop {
             self.line.clear();
-            let read = self.input.read_until(b'\n', &mut self.line);
+            let read = (&mut self.input).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);
             if read.map_err(|error| unreadable(&self.path, &error))? == 0 {
                 return Ok(false);
             }
             self.line_number += 1;
+            if self.line.len() as u64 == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
+                return Err(self.damaged(format!("it is over the limit of {MAX_LINE_BYTES} bytes")));
+            }
             if self.line_number == 1 && self.line.starts_with(BOM) {
                 self.line.drain(..BOM.len());
             }
@@ -159,7 +166,17 @@ fn cause(error: &serde_json::Error) -> String {
     text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause).into()
 }
 
+fn parse_event(line: &[u8]) -> serde_json::Result<(f64, String, Value)> {
+    if line.len() <= MAX_STRUCTURE_BYTES {
+        return serde_json::from_slice(line);
+    }
+    serde_json::from_slice(line).map(|(time, code, text)| (time, code, Value::String(text)))
+}
+
 fn parse_header(line: &[u8]) -> Result<Header, String> {
+    if line.len() > MAX_STRUCTURE_BYTES {
+        return Err(format!("the header is over the limit of {MAX_STRUCTURE_BYTES} bytes"));
+    }
     let line = str::from_utf8(line).map_err(|_| "an asciicast is UTF-8 text, and this is not")?;
     let expected = "expected the header of an asciicast, version 2 or 3";
     let header: Value =
