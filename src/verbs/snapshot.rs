@@ -84,6 +84,12 @@ fn read(path: &Path) -> Result<Option<String>> {
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
-    let written = fs::create_dir_all(FOLDER).and_then(|()| fs::write(path, text));
+    // On a full disk, writing in place would lose the old snapshot too.
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    let partial = target.with_file_name(format!(".{}.part", std::process::id()));
+    let written = fs::create_dir_all(FOLDER)
+        .and_then(|()| fs::write(&partial, text))
+        .and_then(|()| fs::rename(&partial, &target))
+        .inspect_err(|_| drop(fs::remove_file(&partial)));
     Ok(written.with_context(|| format!("cannot write {}", path.display()))?)
 }
