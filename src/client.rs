@@ -2,14 +2,16 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
-use std::process::Command;
 
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{Name, Stream};
 
 use crate::error::{Error, Result};
-use crate::paths::Home;
-use crate::protocol::{Answer, Envelope, READY, Reply, Request, STOPPING, SessionName, Timeouts};
+use crate::paths::{HOME_VARIABLE, Home};
+use crate::protocol::{
+    Answer, Envelope, MAX_REQUEST_BYTES, READY, Reply, Request, STOPPING, SessionName, Timeouts,
+    request_too_long,
+};
 use crate::sys;
 
 /// A request may reach a daemon that is just stopping; the next try starts a new one.
@@ -60,11 +62,11 @@ impl Client {
         if !self.connect()? {
             return Ok(None);
         }
-        self.exchange(&encode(to, request)).map_err(|error| self.lost(&error))?.map(Some)
+        self.exchange(&encode(to, request)?).map_err(|error| self.lost(&error))?.map(Some)
     }
 
     pub fn ask_starting(&mut self, to: &Addressee, request: Request) -> Reply {
-        let line = encode(to, request);
+        let line = encode(to, request)?;
         let mut failure = Error::daemon("the daemon stopped as soon as it had started");
         for _ in 0..START_ATTEMPTS {
             if !self.connect()? && !self.start_daemon()? {
@@ -117,13 +119,21 @@ impl Client {
 
     fn exchange(&mut self, request: &[u8]) -> io::Result<Reply> {
         let mut connection = self.connection.take().ok_or(ErrorKind::NotConnected)?;
-        connection.get_mut().write_all(request)?;
+        let sent = connection.get_mut().write_all(request);
+        // A daemon that refuses a request says why, and hangs up without reading the rest.
+        let hung_up = |error: &io::Error| {
+            use ErrorKind::{BrokenPipe, ConnectionReset, NotConnected};
+            matches!(error.kind(), BrokenPipe | ConnectionReset | NotConnected)
+        };
+        let is_open = sent.is_ok();
+        sent.or_else(|error| if hung_up(&error) { Ok(()) } else { Err(error) })?;
         let mut line = Vec::new();
-        if connection.read_until(b'\n', &mut line)? == 0 {
+        connection.read_until(b'\n', &mut line)?;
+        if !line.ends_with(b"\n") {
             return Err(io::Error::new(ErrorKind::UnexpectedEof, "it closed the connection"));
         }
         let reply = serde_json::from_slice(&line)?;
-        self.connection = Some(connection);
+        self.connection = is_open.then_some(connection);
         Ok(reply)
     }
 
@@ -137,6 +147,11 @@ impl Client {
         let home = self.home.clone();
         let cannot_write =
             |path: &Path, error| Error::daemon(format!("cannot write {}: {error}", path.display()));
+        // A daemon of root's there would lock the owner out, and run the owner's scripts.
+        if sys::is_anothers(&home.run()) {
+            return Err(Error::daemon(format!("{} belongs to another user", home.run().display()))
+                .with_hint(format!("set {HOME_VARIABLE} to a folder of your own")));
+        }
         for folder in [home.root(), &home.run()] {
             sys::create_private_dir(folder).map_err(|error| cannot_write(folder, error))?;
         }
@@ -159,7 +174,7 @@ impl Client {
         }
         let mut said = String::new();
         let start = || {
-            let mut command = Command::new(std::env::current_exe()?);
+            let mut command = sys::own_program()?;
             command.args(["daemon", "serve"]).arg(home.root()).stderr(log);
             BufReader::new(sys::spawn_detached(&mut command)?).read_line(&mut said)
         };
@@ -167,15 +182,17 @@ impl Client {
         match said.trim_end() {
             READY => self.connect(),
             "" => Err(self.lost(&io::Error::other("it ended while starting"))),
+            // The daemon that holds the lock may have put back a deleted socket meanwhile.
+            _ if self.connect()? => Ok(true),
             cause => Err(Error::daemon(format!("cannot start the daemon: {cause}"))),
         }
     }
 }
 
-fn encode(to: &Addressee, request: Request) -> Vec<u8> {
+fn encode(to: &Addressee, request: Request) -> Result<Vec<u8>> {
     let Addressee { session, verbose, timeouts } = to.clone();
     let envelope = Envelope { session, verbose, timeouts, ..Envelope::new(request) };
     let mut line = serde_json::to_vec(&envelope).expect("a request is plain data");
     line.push(b'\n');
-    line
+    if line.len() > MAX_REQUEST_BYTES { Err(request_too_long()) } else { Ok(line) }
 }

@@ -77,7 +77,8 @@ pub fn run(launch: &Launch, limit: Duration) -> Result<Report> {
 }
 
 async fn supervise(launch: &Launch, limit: Duration) -> Result<Report> {
-    let told_to_stop = sys::supervise().context("cannot watch the program")?;
+    sys::reap_children().context("cannot watch the program")?;
+    let told_to_stop = sys::termination().context("cannot catch signals")?;
     let pipe = || std::io::pipe().context("cannot make a pipe");
     let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
     let (size, pipes) = (Size::default(), Some([stdout_end, stderr_end]));

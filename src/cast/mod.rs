@@ -1,9 +1,11 @@
 //! Recordings, in asciicast v2.
 
+mod label;
 mod reader;
 mod recorder;
 mod store;
 
+pub use self::label::check_label;
 pub use self::reader::{Event, EventKind, Header, Reader};
 pub use self::recorder::{COMMAND_PREFIX, Recorder};
-pub use self::store::{Kept, kept, latest};
+pub use self::store::{Kept, kept, latest, mend};

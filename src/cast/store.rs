@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ const BLOCK_BYTES: u64 = 4096;
 static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 /// Starts full, so that a new daemon sweeps at its first recording.
 static BYTES_SINCE_SWEEP: AtomicU64 = AtomicU64::new(u64::MAX / 2);
+/// Two sweeps at once would each delete enough for both.
+static SWEEPING: AtomicBool = AtomicBool::new(false);
 
 fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
@@ -83,12 +85,51 @@ fn kept_in(root: &Path) -> Vec<Kept> {
     kept
 }
 
+/// Cuts off the half-written lines that a killed daemon left. No daemon may be recording.
+pub fn mend(home: &Home) {
+    for newest in entries(&home.recordings()).filter_map(|folder| casts(&folder).max()) {
+        fs::remove_file(newest.with_extension("part")).ok();
+        // shell-use's own reader plays it even if this fails.
+        cut_to_last_newline(&newest).ok();
+    }
+}
+
+fn cut_to_last_newline(path: &Path) -> io::Result<()> {
+    let mut file = File::options().read(true).write(true).open(path)?;
+    let length = file.metadata()?.len();
+    let (mut end, mut buffer) = (length, [0; BLOCK_BYTES as usize]);
+    while end > 0 {
+        let start = file.seek(SeekFrom::Start(end.saturating_sub(BLOCK_BYTES)))?;
+        let block = &mut buffer[..(end - start) as usize];
+        file.read_exact(block)?;
+        if let Some(newline) = memchr::memrchr(b'\n', block) {
+            end = start + newline as u64 + 1;
+            break;
+        }
+        end = start;
+    }
+    if end < length { file.set_len(end) } else { Ok(()) }
+}
+
 /// Counts bytes written, and sweeps each time they come to a sixteenth of the budget.
 pub fn account(root: &Path, bytes: u64, budget: u64) {
-    if BYTES_SINCE_SWEEP.fetch_add(bytes, Ordering::Relaxed) + bytes >= budget / 16 {
-        BYTES_SINCE_SWEEP.store(0, Ordering::Relaxed);
+    BYTES_SINCE_SWEEP.fetch_add(bytes, Ordering::Relaxed);
+    let claim = move || {
+        BYTES_SINCE_SWEEP.load(Ordering::SeqCst) >= budget / 16
+            && !SWEEPING.swap(true, Ordering::SeqCst)
+    };
+    if claim() {
         let root = root.to_owned();
-        tokio::task::spawn_blocking(move || sweep(&root, budget));
+        tokio::task::spawn_blocking(move || {
+            loop {
+                BYTES_SINCE_SWEEP.store(0, Ordering::SeqCst);
+                sweep(&root, budget);
+                SWEEPING.store(false, Ordering::SeqCst);
+                if !claim() {
+                    break;
+                }
+            }
+        });
     }
 }
 
@@ -96,13 +137,24 @@ fn sweep(root: &Path, budget: u64) {
     let sized = |kept: Kept| (kept.bytes.max(BLOCK_BYTES), kept.path);
     let files: Vec<_> = kept_in(root).into_iter().map(sized).collect();
     let mut total: u64 = files.iter().map(|(size, _)| size).sum();
-    for (size, path) in files {
+    let mut dropped = Vec::new();
+    for (size, path) in &files {
+        if total <= budget {
+            break;
+        }
         let live = live();
-        if total > budget && !live.contains(&path) && fs::remove_file(&path).is_ok() {
+        if !live.contains(path) && fs::remove_file(path).is_ok() {
             total -= size;
-            eprintln!("dropped {} to keep recordings within {budget} bytes", path.display());
+            dropped.push(path);
             // Fails, as it should, while the folder has other recordings.
             path.parent().map(fs::remove_dir);
         }
+    }
+    if let [older @ .., newest] = &dropped[..] {
+        let (newest, older) = (newest.display(), older.len());
+        let note =
+            format!("dropped {newest} and {older} older to keep recordings within {budget} bytes");
+        // `eprintln!` would panic on a full disk.
+        writeln!(io::stderr(), "{note}").ok();
     }
 }

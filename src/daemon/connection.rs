@@ -1,16 +1,19 @@
 //! One client: a line in, a line out, until it goes away.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use interprocess::local_socket::tokio::Stream;
-use serde::Deserialize;
-use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::time::timeout;
 
 use super::Daemon;
-use crate::error::{Error, Result};
-use crate::protocol::{Envelope, MAX_REQUEST_BYTES, Reply, Request, VERSION};
+use super::wire::Wire;
+use crate::error::Error;
+use crate::protocol::{Envelope, Request};
 use crate::sys;
+
+/// How long a client that is beyond the limit has to say what it wants.
+const SPARE_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Keeps the daemon from going idle, or exiting, while a request is under way.
 struct Busy<'a>(&'a Daemon);
@@ -28,69 +31,81 @@ impl Drop for Busy<'_> {
     }
 }
 
-pub async fn serve(daemon: Arc<Daemon>, stream: Stream) {
+/// Gives a new client a task of its own, or tells it why not.
+pub async fn admit(daemon: &Arc<Daemon>, stream: Stream) {
     if !sys::is_owner(&stream) {
-        return;
+        return refuse(daemon, stream, Error::daemon("the daemon belongs to another user")).await;
     }
-    let mut reader = BufReader::new(&stream);
+    let (share, refusal) = match daemon.capacity.connection() {
+        Ok(share) => (share, None),
+        Err(refusal) => match daemon.capacity.spare_connection() {
+            Some(share) => (share, Some(refusal)),
+            None => return refuse(daemon, stream, refusal).await,
+        },
+    };
+    let daemon = daemon.clone();
+    tokio::spawn(async move {
+        match refusal {
+            None => serve(&daemon, stream).await,
+            Some(refusal) => serve_only_endings(&daemon, stream, refusal).await,
+        }
+        drop(share);
+    });
+}
+
+async fn refuse(daemon: &Daemon, stream: Stream, refusal: Error) {
+    Wire::new(&stream, &daemon.capacity).send(Err(refusal)).await;
+}
+
+async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
+    let mut wire = Wire::new(&stream, &daemon.capacity);
     loop {
-        let mut line = Vec::new();
-        let Ok(1..) =
-            (&mut reader).take(MAX_REQUEST_BYTES as u64).read_until(b'\n', &mut line).await
-        else {
-            return;
-        };
-        let _busy = Busy::new(&daemon);
-        let whole = line.ends_with(b"\n");
-        let client_gone = async {
-            // A next request that is already there waits its turn.
-            if reader.fill_buf().await.is_ok_and(|next| !next.is_empty()) {
-                std::future::pending().await
+        let (line, share) = match wire.receive().await {
+            Ok(Some(received)) => received,
+            Ok(None) => return,
+            Err(error) => {
+                wire.send(Err(error)).await;
+                return;
             }
         };
-        let reply: Reply = match parse(line) {
-            Ok(envelope) => tokio::select! {
+        let _busy = Busy::new(daemon);
+        let envelope = Envelope::parse(&line);
+        drop(line);
+        let reply = match envelope {
+            Ok(envelope) if matches!(envelope.request, Request::Session(_)) => tokio::select! {
                 biased;
                 reply = daemon.answer(envelope) => reply,
-                () = client_gone => return,
+                () = wire.client_gone() => return,
             },
+            // These run to their end even if the client goes away, so nothing is left half open.
+            Ok(envelope) => daemon.answer(envelope).await,
             Err(error) => Err(error),
         };
-        let mut bytes = serde_json::to_vec(&reply).expect("a reply is plain data");
-        bytes.push(b'\n');
-        if (&stream).write_all(&bytes).await.is_err() || !whole {
+        drop(share);
+        if !wire.send(reply).await {
             return;
         }
     }
 }
 
-fn parse(line: Vec<u8>) -> Result<Envelope> {
-    /// What every version sends.
-    #[derive(Deserialize)]
-    struct AnyVersion {
-        protocol: u32,
-        #[serde(default)]
-        request: Value,
-    }
-
-    if !line.ends_with(b"\n") {
-        return Err(Error::usage(format!(
-            "a request is one line of at most {MAX_REQUEST_BYTES} bytes"
-        )));
-    }
-    let problem = match serde_json::from_slice::<Envelope>(&line) {
-        Ok(envelope) if envelope.protocol == VERSION => return Ok(envelope),
-        Ok(_) => String::new(),
-        Err(error) => error.to_string(),
+/// A daemon that is full must still take the requests that make room.
+async fn serve_only_endings(daemon: &Arc<Daemon>, stream: Stream, refusal: Error) {
+    use Request::{Close, CloseAll, Stop, StopSession};
+    let mut wire = Wire::new(&stream, &daemon.capacity);
+    let envelope = match timeout(SPARE_PATIENCE, wire.receive()).await {
+        Ok(Ok(Some((line, _)))) => Envelope::parse(&line).ok(),
+        _ => None,
     };
-    match serde_json::from_slice::<AnyVersion>(&line) {
-        Ok(other) if other.request == "stop" => Ok(Envelope::new(Request::Stop)),
-        Ok(other) if other.protocol != VERSION => Err(Error::daemon(format!(
-            "the running daemon (shell-use {}) speaks protocol {VERSION}, and this client speaks protocol {}",
-            env!("CARGO_PKG_VERSION"),
-            other.protocol
-        ))
-        .with_hint("its sessions are untouched; `shell-use daemon stop --all` ends them and the daemon")),
-        _ => Err(Error::daemon(format!("the daemon cannot read the request: {problem}"))),
+    let busy = Busy::new(daemon);
+    let ending = envelope.filter(|e| matches!(e.request, Close | CloseAll | Stop | StopSession));
+    let reply = match ending {
+        Some(envelope) => daemon.answer(envelope).await,
+        None => Err(refusal),
+    };
+    wire.send(reply).await;
+    drop(busy);
+    if daemon.registry.is_shut() {
+        // `daemon stop` takes the end of its connection for the daemon's.
+        wire.client_gone().await;
     }
 }

@@ -1,19 +1,25 @@
 //! The daemon: its lock, its listener and its end.
 
+mod capacity;
 mod connection;
+mod door;
+mod recovery;
 mod registry;
 mod requests;
+mod wire;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use interprocess::local_socket::tokio::prelude::*;
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
+use self::capacity::Capacity;
+use self::door::Door;
+pub use self::recovery::mend_abandoned_recordings;
 use self::registry::Registry;
 use crate::paths::Home;
 use crate::protocol::{READY, millis, number_from_env};
@@ -33,7 +39,7 @@ struct Daemon {
     /// Counts the requests under way.
     requests: watch::Sender<usize>,
     stop: Notify,
-    lock: File,
+    capacity: Capacity,
 }
 
 /// Runs the daemon. Its one line of stdout is `READY`, or why it could not start.
@@ -48,9 +54,9 @@ pub fn serve(home: Home) -> Result<()> {
 fn run(home: Home) -> Result<()> {
     sys::become_daemon().context("cannot detach")?;
     let idle = number_from_env(IDLE_VARIABLE)?.map_or(DEFAULT_IDLE, millis);
+    let capacity = Capacity::new(sys::descriptor_limit())?;
     let lock = lock(&home)?;
-    // What a killed daemon left behind, if anything.
-    fs::remove_dir_all(home.scratch()).ok();
+    recovery::recover(&home);
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
@@ -59,9 +65,9 @@ fn run(home: Home) -> Result<()> {
         registry: Registry::default(),
         requests: watch::Sender::new(0),
         stop: Notify::new(),
-        lock,
+        capacity,
     });
-    let result = runtime.block_on(async { tokio::spawn(daemon.listen(idle)).await? });
+    let result = runtime.block_on(async { tokio::spawn(daemon.listen(lock, idle)).await? });
     // The connections close with the process, which is how `daemon stop` knows that it is gone.
     std::mem::forget(runtime);
     result
@@ -84,21 +90,19 @@ fn lock(home: &Home) -> Result<File> {
 }
 
 impl Daemon {
-    async fn listen(self: Arc<Self>, idle: Duration) -> Result<()> {
-        let run = self.home.run();
-        let told_to_stop = sys::supervise()?;
-        let listener =
-            sys::listen(&run).with_context(|| format!("cannot listen in {}", run.display()))?;
+    async fn listen(self: Arc<Self>, lock: File, idle: Duration) -> Result<()> {
+        sys::reap_children()?;
+        let told_to_stop = sys::termination()?;
+        let mut door = Door::open(self.home.clone(), lock)
+            .with_context(|| format!("cannot listen in {}", self.home.run().display()))?;
         // The client that started the daemon may be gone already.
         writeln!(std::io::stdout(), "{READY}").ok();
         sys::release_stdout()?;
         let accept = async {
-            let mut finished = self.requests.subscribe();
-            loop {
-                match listener.accept().await {
-                    Ok(stream) => drop(tokio::spawn(connection::serve(self.clone(), stream))),
-                    // Out of descriptors, most likely; a request that ends frees one.
-                    Err(_) => drop(timeout(FAREWELL, finished.changed()).await),
+            // The home may have gone before the watch began.
+            if door.stay_reachable().await {
+                while let Some(stream) = door.next().await {
+                    connection::admit(&self, stream).await;
                 }
             }
         };
@@ -108,8 +112,14 @@ impl Daemon {
             () = self.stop.notified() => {}
             () = self.long_idle(idle) => {}
         }
-        self.shut_down().await;
+        let sessions = self.registry.shut();
+        door.remove_socket();
+        registry::close(sessions).await;
+        // Some may be closing for a request, with processes yet to be killed.
+        self.capacity.sessions_ended().await;
         timeout(FAREWELL, self.requests.subscribe().wait_for(|&count| count == 0)).await.ok();
+        // The lock is held until the process has ended.
+        std::mem::forget(door);
         Ok(())
     }
 
@@ -125,15 +135,5 @@ impl Daemon {
                 return;
             }
         }
-    }
-
-    /// Takes no more sessions, and closes those that there are. Returns their names.
-    async fn shut_down(&self) -> Vec<String> {
-        let sessions = self.registry.shut();
-        // If the home was deleted and made anew, the socket there is another daemon's.
-        if sys::is_same_file(&self.lock, &self.home.lifetime_lock()) {
-            sys::remove_socket(&self.home.run()).ok();
-        }
-        registry::close(sessions).await
     }
 }

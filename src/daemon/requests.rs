@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Daemon, registry};
+use super::Daemon;
+use super::registry::{self, Entry};
 use crate::error::{Error, Result};
 use crate::protocol::{
     Answer, Envelope, Open, Program, Reply, Request, STOPPING, SessionName, Timeouts, VERSION,
@@ -33,9 +34,11 @@ impl Daemon {
         let Envelope { session, verbose, timeouts, request, .. } = envelope;
         let caller = Caller { session, verbose, timeouts };
         if let Request::Session(request) = request {
+            let _place =
+                request.waits().then(|| self.registry.admit_wait(&caller.session)).transpose()?;
             return caller.call(self.registry.get(&caller.session)?).await?.run(request).await;
         }
-        // These run to their end even if the client goes away, so nothing is left half open.
+        // On a task of its own, a panic becomes a reply.
         let daemon = self.clone();
         let task = tokio::spawn(async move { daemon.manage(caller, request).await });
         task.await.map_err(|error| Error::internal(error.to_string()))?
@@ -46,9 +49,14 @@ impl Daemon {
             Request::Open(open) => self.open(&caller, *open).await,
             Request::Status => self.status(&caller).await,
             Request::Sessions => {
+                let ask = |session| {
+                    let call = Call::new(session, caller.timeouts);
+                    tokio::spawn(async move { call.summary().await })
+                };
+                let asked: Vec<_> = self.registry.all().into_iter().map(ask).collect();
                 let mut sessions = Vec::new();
-                for session in self.registry.all() {
-                    sessions.push(Call::new(session, caller.timeouts).summary().await);
+                for summary in asked {
+                    sessions.extend(summary.await);
                 }
                 Ok(json!({ "sessions": sessions }).into())
             }
@@ -71,8 +79,9 @@ impl Daemon {
     }
 
     async fn stop(&self, mut names: Vec<String>) -> Answer {
-        names.extend(self.shut_down().await);
+        let sessions = self.registry.shut();
         self.stop.notify_one();
+        names.extend(registry::close(sessions).await);
         json!({ "closed": names, "exiting": true }).into()
     }
 
@@ -115,23 +124,26 @@ impl Daemon {
         let waits = open.wait_ready.unwrap_or(matches!(open.program, Program::Shell(..)));
         let plan = Plan::new(&self.home, open)?;
         // The old one goes first: it may hold a port or a lock that the new one needs.
-        registry::close(self.registry.remove(name)).await;
+        let share = match self.registry.remove(name) {
+            Some(old) => old.close().await,
+            None => match self.capacity.session() {
+                Err(_) if self.registry.is_shut() => return Err(Error::daemon(STOPPING)),
+                share => share?,
+            },
+        };
         let session = plan.start(&self.home, name.clone(), caller.timeouts, caller.verbose)?;
-        let started = async {
-            self.registry.insert(session.clone())?;
-            Ok(waits && Call::new(session.clone(), caller.timeouts).first_prompt(required).await?)
-        };
-        let ready = match started.await {
-            Ok(ready) => ready,
-            Err(error) => {
-                self.registry.remove(name);
-                session.close().await;
-                return Err(error);
-            }
-        };
+        self.registry.insert(Entry::new(&self.home, session.clone(), share)).await?;
+        let call = Call::new(session.clone(), caller.timeouts);
+        let unrecorded = call.recording_error().await;
+        let prompt = if waits { call.first_prompt(required).await } else { Ok(false) };
+        if prompt.is_err() {
+            registry::close(self.registry.remove(name)).await;
+        }
+        let ready = prompt?;
         let notes = [
             was_live.then(|| format!("replaced the live session '{name}' (--reuse keeps it)")),
             (waits && !ready).then(|| "the shell has shown no prompt yet".into()),
+            unrecorded,
         ];
         let note = notes.into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));
         Ok(opened(&session, ready, was_live.then_some("replaced")).with_note(note))

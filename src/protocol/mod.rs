@@ -10,6 +10,7 @@ mod inspect;
 mod key;
 mod launch;
 mod locator;
+mod parse;
 mod timeouts;
 mod values;
 mod wait;
@@ -24,6 +25,7 @@ pub use self::inspect::*;
 pub use self::key::*;
 pub use self::launch::*;
 pub use self::locator::*;
+pub use self::parse::*;
 pub use self::timeouts::*;
 pub use self::values::*;
 pub use self::wait::*;
@@ -88,6 +90,18 @@ pub enum SessionRequest {
     Integrate(Integrate),
     /// Answered with a [`Sight`] as soon as there is one with another digest than this.
     Watch(Option<u64>),
+}
+
+impl SessionRequest {
+    /// Whether it stays on the session until something happens there.
+    pub fn waits(&self) -> bool {
+        match self {
+            Self::Inspect(inspect) => matches!(inspect, Inspect::Read(Read { wait: true, .. })),
+            Self::Input(_, delivery) => delivery.wait,
+            Self::Control(_) => false,
+            _ => true,
+        }
+    }
 }
 
 /// What a request that succeeded has to say.

@@ -11,7 +11,7 @@ use super::{Context, Outcome, bare, lifecycle};
 use crate::error::{Error, Result};
 use crate::protocol::{
     Control, Delivery, Exec, Input, MAX_INPUT_BYTES, Mouse, OutputLimit, SessionRequest, Signal,
-    Size, Stroke, Timeout,
+    Size, Stroke, Timeout, check_input_size,
 };
 
 #[derive(Debug, Subcommand)]
@@ -102,12 +102,7 @@ fn bytes(argument: Option<OsString>, stdin: bool) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = std::io::stdin().take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.map_err(|error| Error::usage(format!("cannot read standard input: {error}")))?;
-    if bytes.len() > MAX_INPUT_BYTES {
-        return Err(Error::usage(format!(
-            "the input is over the limit of {MAX_INPUT_BYTES} bytes, so nothing was sent"
-        )));
-    }
-    Ok(bytes)
+    check_input_size(bytes.len()).map(|()| bytes)
 }
 
 fn text(argument: Option<OsString>, stdin: bool) -> Result<String> {

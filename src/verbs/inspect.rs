@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::screenshot::Screenshot;
 use super::{Context, Outcome, bare, items};
-use crate::cast;
 use crate::error::{Error, Result};
 use crate::protocol::{Cells, Extent, Get, Inspect, Read, Search, SessionName, SessionRequest};
+use crate::{cast, daemon};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -107,14 +107,21 @@ fn history(data: &Value) -> String {
 
 fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
     let name = name.as_ref().unwrap_or(&context.to.session);
+    daemon::mend_abandoned_recordings(&context.client.home);
     let path = cast::latest(&context.client.home, name);
     let path = path.ok_or_else(|| Error::missing_recording(&name))?;
     let mut bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     // The last event may be half written, by a live daemon or a killed one.
-    bytes.truncate(memchr::memrchr(b'\n', &bytes).unwrap_or(0));
+    let Some(end) = memchr::memrchr(b'\n', &bytes) else {
+        return Err(Error::no_session(format!("the recording {} is empty", path.display()))
+            .with_hint("the disk may have been full"));
+    };
+    bytes.truncate(end + 1);
     let cast =
-        String::from_utf8(bytes).with_context(|| format!("cannot read {}", path.display()))? + "\n";
-    let data = json!({ "path": path.display().to_string(), "cast": cast });
-    Ok(Outcome { data: Some(data), ..Outcome::default() }
-        .shown_as(|data| bare(&data["cast"]).trim_end().into()))
+        String::from_utf8(bytes).with_context(|| format!("cannot read {}", path.display()))?;
+    let plain = Some(cast.trim_end().into());
+    // `json!` would copy it.
+    let mut data = json!({ "path": path.display().to_string() });
+    data["cast"] = cast.into();
+    Ok(Outcome { data: Some(data), plain, ..Outcome::default() })
 }

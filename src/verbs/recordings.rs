@@ -4,11 +4,10 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::{Context, Outcome};
-use crate::cast::{self, COMMAND_PREFIX, Kept};
-use crate::error::{Error, Result};
+use crate::cast::{self, Kept, check_label};
+use crate::daemon;
+use crate::error::Result;
 use crate::protocol::{Control, SessionRequest};
-
-const MAX_LABEL_BYTES: usize = 1024;
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -24,15 +23,7 @@ pub enum Verb {
 }
 
 fn parse_label(label: &str) -> Result<String> {
-    if label.trim().is_empty() || label.len() > MAX_LABEL_BYTES {
-        return Err(Error::usage(format!("a label has 1 to {MAX_LABEL_BYTES} bytes of text")));
-    }
-    if label.starts_with(COMMAND_PREFIX) {
-        return Err(Error::usage(format!(
-            "only a command's marker starts with {COMMAND_PREFIX:?}"
-        )));
-    }
-    Ok(label.into())
+    check_label(label).map(|()| label.into())
 }
 
 impl Verb {
@@ -41,7 +32,10 @@ impl Verb {
             Self::Mark { label } => {
                 Ok(context.ask_session(SessionRequest::Control(Control::Mark(label)))?.into())
             }
-            Self::Recordings => Ok(list(&cast::kept(&context.client.home))),
+            Self::Recordings => {
+                daemon::mend_abandoned_recordings(&context.client.home);
+                Ok(list(&cast::kept(&context.client.home)))
+            }
         }
     }
 }

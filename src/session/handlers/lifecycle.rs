@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Call, timed_out};
+use crate::cast::check_label;
 use crate::error::{Error, Result};
 use crate::protocol::{Answer, Control, Reply, Signal, Timeout, TimeoutClass, millis};
 use crate::session::Session;
@@ -15,6 +16,8 @@ use crate::sys::Activity;
 
 /// How long `open` waits for a prompt when no ready timeout is set.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(8);
+/// How long `sessions` waits for one that is held up, as by a slow search.
+const SUMMARY_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Session {
     pub(super) fn is_ready(&mut self) -> bool {
@@ -36,6 +39,10 @@ impl Call {
 
     pub async fn log_path(&self) -> Result<Option<PathBuf>> {
         self.session.with(|session| Ok(session.log.path().map(Into::into))).await
+    }
+
+    pub async fn recording_error(&self) -> Option<String> {
+        self.session.with(|session| Ok(session.recorder.error().map(Into::into))).await.ok()?
     }
 
     /// `None` once the program has exited; otherwise whether it is at its prompt.
@@ -73,7 +80,13 @@ impl Call {
     /// The session's entry in `sessions`.
     pub async fn summary(&self) -> Value {
         let handle = &self.session;
-        let state = handle.with(|session| Ok((session.terminal.size(), session.exit))).await.ok();
+        let state = handle.with(|session| Ok((session.terminal.size(), session.exit)));
+        let (status, state) = match tokio::time::timeout(SUMMARY_TIMEOUT, state).await {
+            Ok(Ok(state @ (_, Some(_)))) => ("exited", Some(state)),
+            Ok(Ok(state)) => ("running", Some(state)),
+            Ok(Err(_)) => ("failed", None),
+            Err(_) => ("busy", None),
+        };
         json!({
             "name": handle.name,
             "program": handle.program,
@@ -81,7 +94,7 @@ impl Call {
             "cols": state.map(|(size, _)| size.cols()),
             "rows": state.map(|(size, _)| size.rows()),
             "age_ms": handle.started.elapsed().as_millis() as u64,
-            "status": state.map_or("failed", |(_, exit)| if exit.is_some() { "exited" } else { "running" }),
+            "status": status,
             "exit_code": state.and_then(|(_, exit)| Some(exit?.code)),
         })
     }
@@ -90,7 +103,10 @@ impl Call {
         match request {
             Control::Resize(size) => self.session.with(move |session| session.resize(size)).await?,
             Control::Signal(signal) => self.signal(signal).await?,
-            Control::Mark(label) => self.session.with(move |session| session.mark(&label)).await?,
+            Control::Mark(label) => {
+                check_label(&label)?;
+                self.session.with(move |session| session.mark(&label)).await?;
+            }
             Control::Kill => {
                 self.session.processes.kill_leader();
                 self.wait_exit(Timeout::default()).await?;

@@ -61,20 +61,28 @@ pub fn release_stdout() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stdout(rustix::stdio::stderr())?)
 }
 
-/// Reaps children for as long as the runtime lives. The future ends when the daemon is told to stop.
-pub fn supervise() -> io::Result<impl Future<Output = ()>> {
+/// Reaps children for as long as the runtime lives.
+pub fn reap_children() -> io::Result<()> {
     let mut child_ended = signal(SignalKind::child())?;
     tokio::spawn(async move {
         while child_ended.recv().await.is_some() {
             super::children::reap();
         }
     });
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
+    Ok(())
+}
+
+pub fn descriptor_limit() -> u64 {
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
+/// This very program, even if an upgrade has replaced or deleted its file. Only Linux keeps it.
+pub fn own_program() -> io::Result<Command> {
+    let path = std::env::current_exe()?;
+    if path.exists() || !cfg!(target_os = "linux") {
+        return Ok(Command::new(path));
+    }
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0(env!("CARGO_PKG_NAME"));
+    Ok(command)
 }

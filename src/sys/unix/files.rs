@@ -27,9 +27,24 @@ pub fn private_file() -> OpenOptions {
     options
 }
 
+#[derive(PartialEq)]
+pub struct FileId(u64, u64);
+
+fn id_of(metadata: fs::Metadata) -> FileId {
+    FileId(metadata.dev(), metadata.ino())
+}
+
+pub fn file_id(path: &Path) -> Option<FileId> {
+    fs::metadata(path).map(id_of).ok()
+}
+
 pub fn is_same_file(file: &File, path: &Path) -> bool {
-    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
-    matches!((file.metadata().map(identity), fs::metadata(path).map(identity)), (Ok(a), Ok(b)) if a == b)
+    file.metadata().is_ok_and(|metadata| Some(id_of(metadata)) == file_id(path))
+}
+
+/// Whether it exists, and another user owns it.
+pub fn is_anothers(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| metadata.uid() != rustix::process::geteuid().as_raw())
 }
 
 #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]

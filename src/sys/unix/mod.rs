@@ -10,15 +10,23 @@ mod os;
 #[path = "macos.rs"]
 mod os;
 mod pty;
+mod removals;
 mod socket;
+mod strays;
 mod termination;
 
 pub use self::children::Processes;
-pub use self::daemon::{become_daemon, release_stdout, spawn_detached, supervise};
-pub use self::files::{create_private_dir, is_same_file, private_file, umask};
+pub use self::daemon::{
+    become_daemon, descriptor_limit, own_program, reap_children, release_stdout, spawn_detached,
+};
+pub use self::files::{
+    FileId, create_private_dir, file_id, is_anothers, is_same_file, private_file, umask,
+};
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
 pub use self::pty::Pty;
-pub use self::socket::{is_owner, listen, remove_socket, socket_name, socket_path};
+pub use self::removals::Removals;
+pub use self::socket::{is_owner, listen, socket_name, socket_path};
+pub use self::strays::kill_strays;
 pub use self::termination::termination;
 
 /// Whether a program on a terminal can be given pipes for its output.

@@ -43,10 +43,6 @@ pub fn listen(run_dir: &Path) -> io::Result<Listener> {
     Ok(listener)
 }
 
-pub fn remove_socket(run_dir: &Path) -> io::Result<()> {
-    fs::remove_file(socket_path(run_dir)?)
-}
-
 /// Whether the other end runs as this user.
 pub fn is_owner(stream: &impl StreamCommon) -> bool {
     stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(geteuid().as_raw()))

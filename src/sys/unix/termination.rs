@@ -1,21 +1,27 @@
 //! The signals that would end a process before it has tidied up.
 
 use std::io;
+use std::task::Poll;
 
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Catches them from now on. The future ends at the first.
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    let mut quit = signal(SignalKind::quit())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            _ = hangup.recv() => {}
-            _ = quit.recv() => {}
-        }
-    })
+    let hangup = (!ignores_hangup()).then_some(SignalKind::hangup());
+    let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::quit()];
+    let mut signals = kinds.into_iter().chain(hangup).map(signal).collect::<Result<Vec<_>, _>>()?;
+    Ok(std::future::poll_fn(move |context| {
+        let came = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
+        if came { Poll::Ready(()) } else { Poll::Pending }
+    }))
+}
+
+/// As under `nohup`, which a handler would undo.
+fn ignores_hangup() -> bool {
+    // SAFETY: the struct is plain data, and with no new action the call only reads the current one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
 }

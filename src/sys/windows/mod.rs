@@ -4,6 +4,7 @@ mod job;
 mod pipe;
 mod pty;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::windows::process::CommandExt;
@@ -19,7 +20,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 pub use self::job::Processes;
-pub use self::pipe::{is_owner, listen, remove_socket, socket_name};
+pub use self::pipe::{is_owner, listen, socket_name};
 pub use self::pty::Pty;
 use crate::protocol::Shell;
 
@@ -58,9 +59,32 @@ pub fn private_file() -> OpenOptions {
     OpenOptions::new()
 }
 
-/// Asked only before the socket is removed, and a pipe goes away with its server.
+#[derive(PartialEq)]
+pub enum FileId {}
+
+/// Asked only about the socket, and a pipe is not a file that can be deleted.
+pub fn file_id(_path: &Path) -> Option<FileId> {
+    None
+}
+
 pub fn is_same_file(_file: &File, path: &Path) -> bool {
     path.exists()
+}
+
+/// Each user has a pipe of their own.
+pub fn is_anothers(_path: &Path) -> bool {
+    false
+}
+
+/// Nothing is watched, so the daemon looks at its home from time to time.
+pub enum Removals {}
+
+impl Removals {
+    pub fn watch(_folders: &[&Path]) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub async fn next(&self) {}
 }
 
 /// Windows has none.
@@ -108,9 +132,27 @@ pub fn release_stdout() -> io::Result<()> {
     Ok(())
 }
 
-/// A process with no console gets no signal to stop; its jobs end with it.
-pub fn supervise() -> io::Result<impl Future<Output = ()>> {
-    Ok(std::future::pending())
+/// There are no zombies.
+pub fn reap_children() -> io::Result<()> {
+    Ok(())
+}
+
+/// A session's job ends with the daemon.
+pub fn kill_strays(_session_ids: &BTreeSet<String>) {}
+
+impl Processes {
+    pub fn session_id(&self) -> String {
+        self.pid().to_string()
+    }
+}
+
+/// Handles have no limit that a daemon would meet.
+pub fn descriptor_limit() -> u64 {
+    u64::MAX
+}
+
+pub fn own_program() -> io::Result<Command> {
+    std::env::current_exe().map(Command::new)
 }
 
 /// Catches the console's requests to end from now on. The future ends at the first.

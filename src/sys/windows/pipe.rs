@@ -64,11 +64,6 @@ pub fn listen(run_dir: &Path) -> io::Result<Listener> {
         .create_tokio()
 }
 
-/// A pipe goes away with its server.
-pub fn remove_socket(_run_dir: &Path) -> io::Result<()> {
-    Ok(())
-}
-
 /// Whether the other end runs as this user. Anyone can create a pipe of a given name first.
 pub fn is_owner(stream: &impl StreamCommon) -> bool {
     let peer = stream.peer_creds().ok().and_then(|peer| user_of(peer.pid()?).ok());
