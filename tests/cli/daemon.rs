@@ -1,30 +1,12 @@
 //! The daemon's life.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use serde_json::{Value, json};
 
 use crate::harness::{Output, Sandbox, is_alive};
-
-fn connect(su: &Sandbox) -> BufReader<UnixStream> {
-    BufReader::new(UnixStream::connect(su.home().join("run/daemon.sock")).unwrap())
-}
-
-fn exchange(connection: &mut BufReader<UnixStream>, line: &str) -> Value {
-    writeln!(connection.get_mut(), "{line}").unwrap();
-    let mut reply = String::new();
-    connection.read_line(&mut reply).unwrap();
-    serde_json::from_str(&reply).unwrap()
-}
-
-/// The daemon holds this lock until it has exited.
-fn wait_for_daemon_exit(su: &Sandbox) {
-    File::open(su.home().join("run/daemon.lock")).unwrap().lock().unwrap();
-}
+use crate::socket::{Socket, wait_for_daemon_exit};
 
 #[test]
 fn start_status_and_stop() {
@@ -118,31 +100,19 @@ fn the_daemon_exits_once_it_has_long_had_no_session() {
 #[test]
 fn another_protocol_version_is_refused_but_can_stop_it() {
     let su = Sandbox::bash();
-    let mut connection = connect(&su);
-    let refusal = exchange(&mut connection, r#"{"protocol":999,"request":{"new":"shape"}}"#);
+    let mut connection = Socket::connect(&su);
+    let refusal = connection.exchange(r#"{"protocol":999,"request":{"new":"shape"}}"#);
     assert!(
         refusal["Err"]["kind"] == "daemon"
             && refusal["Err"]["message"].as_str().unwrap().contains("protocol 999")
     );
-    assert_eq!(exchange(&mut connection, "not json")["Err"]["kind"], "daemon");
+    assert_eq!(connection.exchange("not json")["Err"]["kind"], "daemon");
     assert_eq!(su.x("echo alive").0, "alive");
     assert_eq!(
-        exchange(&mut connection, r#"{"protocol":999,"request":"stop"}"#)["Ok"]["data"]["closed"],
+        connection.exchange(r#"{"protocol":999,"request":"stop"}"#)["Ok"]["data"]["closed"],
         json!(["default"])
     );
     wait_for_daemon_exit(&su);
-}
-
-#[test]
-fn a_wait_ends_when_its_client_goes_away() {
-    let su = Sandbox::script("cat");
-    let mut connection = connect(&su).into_inner();
-    let wait = json!({"protocol": 1, "session": "default", "request": {"session": {"wait": {"exit": {"timeout": 600_000}}}}});
-    writeln!(connection, "{wait}").unwrap();
-    connection.shutdown(std::net::Shutdown::Write).unwrap();
-    let mut reply = String::new();
-    connection.read_to_string(&mut reply).unwrap();
-    assert_eq!(reply, "");
 }
 
 #[test]

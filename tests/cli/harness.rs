@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 use std::{env, fmt, fs};
 
 use serde_json::Value;
@@ -11,6 +12,19 @@ use tempfile::TempDir;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_shell-use");
 /// Far longer than any step takes on a loaded machine, so that only a real hang reaches it.
 const PATIENCE_MS: &str = "30000";
+pub const PATIENCE: Duration = Duration::from_secs(60);
+/// For each process. What a limit is there to prevent takes gigabytes.
+const MEMORY_CAP_KIB: usize = 400 << 10;
+
+/// For a change that no verb waits for. Asks again and again until it has come.
+#[track_caller]
+pub fn eventually(what: &str, mut has_come: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !has_come() {
+        assert!(Instant::now() < deadline, "waited in vain until {what}");
+        std::thread::yield_now();
+    }
+}
 
 /// Whether a program is on PATH. If not, the test says that it skips; in CI it fails.
 pub fn have(program: &str) -> bool {
@@ -65,12 +79,25 @@ pub struct Sandbox {
     root: TempDir,
     /// Added to every call's environment.
     pub env: Vec<(String, String)>,
+    /// Unless empty, shell code that starts every call. The binary and its arguments follow it.
+    pub launcher: String,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self { root: TempDir::with_prefix("su").unwrap(), env: Vec::new() };
+        let sandbox = Self {
+            root: TempDir::with_prefix("su").unwrap(),
+            env: Vec::new(),
+            launcher: String::new(),
+        };
         fs::create_dir(sandbox.dir()).unwrap();
+        sandbox
+    }
+
+    /// With a cap on the memory of every client, and so of the daemon.
+    pub fn capped() -> Self {
+        let mut sandbox = Self::new();
+        sandbox.launcher = format!("ulimit -d {MEMORY_CAP_KIB} && exec");
         sandbox
     }
 
@@ -95,6 +122,10 @@ impl Sandbox {
 
     pub fn home(&self) -> PathBuf {
         self.root.path().join("state")
+    }
+
+    pub fn daemon_log(&self) -> String {
+        fs::read_to_string(self.home().join("run/daemon.log")).unwrap_or_default()
     }
 
     pub fn write(&self, path: &str, text: impl AsRef<[u8]>) {
@@ -127,7 +158,10 @@ impl Sandbox {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(BINARY);
+        let mut command = self.program(if self.launcher.is_empty() { BINARY } else { "sh" });
+        if !self.launcher.is_empty() {
+            command.args(["-c", &format!("{} \"$@\"", self.launcher), "sh", BINARY]);
+        }
         command.args(args);
         command
     }
@@ -195,10 +229,7 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("screen:\n{}", self.call(&["text"]).stdout);
-            eprintln!(
-                "{}",
-                fs::read_to_string(self.home().join("run/daemon.log")).unwrap_or_default()
-            );
+            eprintln!("{}", self.daemon_log());
         }
         self.call(&["daemon", "stop", "--all"]);
     }

@@ -1,0 +1,72 @@
+//! The daemon's socket, used as a client of another make might.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+
+use serde_json::{Value, json};
+
+use crate::harness::{PATIENCE, Sandbox};
+
+pub struct Socket(BufReader<UnixStream>);
+
+impl Socket {
+    pub fn connect(su: &Sandbox) -> Self {
+        let stream = UnixStream::connect(su.home().join("run/daemon.sock")).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_write_timeout(Some(PATIENCE)).unwrap();
+        Self(BufReader::new(stream))
+    }
+
+    /// The daemon may refuse before it has read everything.
+    pub fn send(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        self.0.get_mut().write_all(bytes.as_ref()).ok();
+        self
+    }
+
+    pub fn stop_sending(&mut self) -> &mut Self {
+        self.0.get_ref().shutdown(std::net::Shutdown::Write).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn reply(&mut self) -> Value {
+        let mut reply = String::new();
+        self.0.read_line(&mut reply).unwrap();
+        serde_json::from_str(&reply).unwrap()
+    }
+
+    #[track_caller]
+    pub fn exchange(&mut self, line: &str) -> Value {
+        self.send(format!("{line}\n")).reply()
+    }
+
+    /// The next reply must be an error that says `words`.
+    #[track_caller]
+    pub fn is_refused(&mut self, words: &str) {
+        let reply = self.reply();
+        assert!(reply["Err"]["message"].as_str().is_some_and(|m| m.contains(words)), "{reply}");
+    }
+
+    /// Whatever comes until the daemon hangs up, or exits.
+    #[track_caller]
+    pub fn rest(&mut self) -> String {
+        let mut rest = String::new();
+        self.0.read_to_string(&mut rest).unwrap();
+        rest
+    }
+}
+
+/// The line that asks `request` of a session.
+pub fn line(session: &str, request: Value) -> String {
+    format!("{}\n", json!({ "protocol": 1, "session": session, "request": { "session": request } }))
+}
+
+pub fn endless_wait() -> String {
+    line("default", json!({ "wait": { "exit": { "timeout": 3_600_000 } } }))
+}
+
+/// The daemon holds this lock until it has exited.
+pub fn wait_for_daemon_exit(su: &Sandbox) {
+    File::open(su.home().join("run/daemon.lock")).unwrap().lock().unwrap();
+}
