@@ -20,5 +20,6 @@ mod requests;
 mod screen;
 mod sessions;
 mod shells;
+mod soak;
 mod socket;
 mod steps;

@@ -1,0 +1,42 @@
+//! 10,000 open, exec, close cycles over 50 clients, on Linux: `cargo bench --bench soak`, or
+//! `cargo test --bench soak` for the debug binary. Fails at a wrong answer or a leak.
+
+#[path = "../tests/cli/soak/cycles.rs"]
+mod cycles;
+#[allow(dead_code, reason = "most of it is for the tests")]
+#[path = "../tests/cli/harness.rs"]
+mod harness;
+
+use std::time::Instant;
+
+use self::cycles::Holdings;
+use self::harness::{Sandbox, eventually};
+
+const ROUNDS: usize = 10;
+const CYCLES_A_ROUND: usize = 1000;
+
+fn resident_memory(pid: u64) -> String {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("this needs Linux");
+    status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or("?").trim().into()
+}
+
+fn main() {
+    let su = Sandbox::new();
+    let (daemon, start) = Holdings::at_start(&su);
+    println!("cycles  seconds  descriptors  children  zombies  scratch         RSS");
+    for round in 0..=ROUNDS {
+        let (done, began) = (round * CYCLES_A_ROUND, Instant::now());
+        cycles::run(&su, done.saturating_sub(CYCLES_A_ROUND) + 1..done + 1);
+        let seconds = began.elapsed().as_secs_f64();
+        let Holdings { descriptors, running_children, zombies, scratch_files } =
+            Holdings::of(&su, daemon);
+        let memory = resident_memory(daemon);
+        println!(
+            "{done:6} {seconds:8.1} {descriptors:12} {running_children:9} {zombies:8} {scratch_files:8} {memory:>11}"
+        );
+    }
+    eventually("the daemon holds no more than at first", || {
+        Holdings::of(&su, daemon).are_within(&start)
+    });
+    assert_eq!(su.daemon_log(), "");
+}
