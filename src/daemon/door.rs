@@ -12,8 +12,8 @@ use tokio::time::sleep;
 use crate::paths::Home;
 use crate::sys::{self, FileId, Removals};
 
-/// A socket made while `rm -r` is still at work on the home would make it fail.
-const REOPEN_DELAY: Duration = Duration::from_millis(500);
+/// A file made or removed while `rm -r` is still at work on the home would make it fail.
+const REMOVAL_GRACE: Duration = Duration::from_millis(500);
 /// No event tells when the system has descriptors or memory again.
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 /// Only where the system refuses a watch, as it does when the user has too many.
@@ -81,11 +81,12 @@ impl Door {
 
     /// A cleaner of /tmp may take just the socket, and that should cost no session.
     pub async fn stay_reachable(&mut self) -> bool {
+        if self.has_home() && self.socket.is_in_place() {
+            return true;
+        }
+        sleep(REMOVAL_GRACE).await;
         if self.has_home() && !self.socket.is_in_place() {
-            sleep(REOPEN_DELAY).await;
-            let Some(Ok(socket)) = self.has_home().then(|| Socket::bind(&self.home)) else {
-                return false;
-            };
+            let Ok(socket) = Socket::bind(&self.home) else { return false };
             self.socket = socket;
             self.watch();
         }

@@ -244,7 +244,7 @@ fn a_daemon_whose_home_is_gone_ends_its_sessions_and_itself() {
                 let program = run_stubborn(&su);
                 let mut witness = Socket::connect(&su);
                 su.ok(&["text"]);
-                assert_eq!(shell(&su, removal).code, 0);
+                assert_eq!(shell(&su, removal).stderr, "");
                 // The old daemon must leave the new one's socket and files alone.
                 su.ok(&["open", "--shell", "bash", "--no-rc"]);
                 assert_eq!(witness.rest(), "");

@@ -144,10 +144,18 @@ fn requests_alone_and_together() {
 #[test]
 fn waits_on_one_session() {
     let su = capped_script("cat");
-    let mut waiting: Vec<_> = (0..260).map(|_| Socket::connect(&su)).collect();
-    waiting.iter_mut().for_each(|socket| _ = socket.send(endless_wait()));
+    let endless = |_| {
+        let mut socket = Socket::connect(&su);
+        socket.send(endless_wait());
+        socket
+    };
+    let mut waiting: Vec<_> = (0..255).map(endless).collect();
     let one_more = || su.call(&["wait", "input"]);
-    eventually("the waits are full", || one_more().stderr.contains("the limit is 256"));
+    // The call that looks may itself take the last place for a moment.
+    eventually("the waits are full", || {
+        waiting.push(endless(0));
+        one_more().stderr.contains("the limit is 256")
+    });
     su.ok(&["type", "still heard"]);
     su.ok(&["text"]);
     drop(waiting);
