@@ -1,9 +1,11 @@
 //! Recordings, in asciicast v2.
 
+mod file;
 mod label;
 mod reader;
 mod recorder;
 mod store;
+mod writer;
 
 pub use self::label::check_label;
 pub use self::reader::{Event, EventKind, Header, Reader};

@@ -1,34 +1,26 @@
-//! Writes one session's recording, a whole event at a time.
+//! Turns what happens in one session into its recording's events.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::file::{CastFile, Entry};
 use super::store;
+use super::writer::Writer;
 use crate::paths::Home;
 use crate::protocol::{RecordingOptions, SessionName, Size};
-use crate::sys;
 
 /// Tells a command's marker from one that `mark` made. A `"c"` event closes the latest of these.
 pub const COMMAND_PREFIX: &str = "$ ";
-const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
 
 pub struct Recorder {
-    root: PathBuf,
-    path: PathBuf,
-    /// Or why recording has stopped.
-    file: Result<File, String>,
-    header: Value,
-    length: u64,
-    /// Where in the file each size began to hold.
-    sizes: Vec<(u64, Size)>,
+    writer: Arc<Writer>,
     started: Instant,
     pending: String,
     in_command: bool,
-    options: RecordingOptions,
+    takes_input: bool,
 }
 
 impl Recorder {
@@ -50,52 +42,49 @@ impl Recorder {
             "title": name,
             "env": { "TERM": "xterm-256color" },
         });
-        let file = store::create(&path).map_err(|error| describe(&path, &error));
-        let (root, started, sizes) = (home.recordings(), Instant::now(), vec![(0, size)]);
-        let mut recorder = Self {
-            root,
-            path,
-            file,
-            header,
-            length: 0,
-            sizes,
-            started,
+        let file = CastFile::create(home.recordings(), &path, header, size, options);
+        Self {
+            writer: Writer::new(path, file),
+            started: Instant::now(),
             pending: String::new(),
             in_command: false,
-            options,
-        };
-        recorder.append(format!("{}\n", recorder.header).as_bytes());
-        recorder
+            takes_input: options.input,
+        }
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.writer.path
     }
 
     pub fn error(&self) -> Option<&str> {
-        self.file.as_ref().err().map(String::as_str)
+        self.catch_up();
+        self.writer.error()
+    }
+
+    /// The file is behind only during a flood, and must not be once a caller has its answer.
+    pub fn catch_up(&self) {
+        self.writer.catch_up();
     }
 
     pub fn output(&mut self, text: &str) {
         self.pending += text;
     }
 
-    /// Writes the output so far as one event. Nothing is buffered, so a killed daemon loses nothing.
+    /// Makes the output so far one event.
     pub fn flush(&mut self) {
         let text = std::mem::take(&mut self.pending);
         if !text.is_empty() {
-            self.write_event("o", &text);
+            self.push(Entry::Text("o", text));
         }
     }
 
     pub fn resize(&mut self, size: Size) {
         self.flush();
-        self.sizes.push((self.length, size));
-        self.event("r", &size.to_string());
+        self.push(Entry::Resize(size));
     }
 
     pub fn takes_input(&self) -> bool {
-        self.options.input && self.file.is_ok()
+        self.takes_input && self.writer.error().is_none()
     }
 
     pub fn input(&mut self, bytes: &[u8]) {
@@ -120,73 +109,19 @@ impl Recorder {
     }
 
     /// Goes after the output so far.
-    fn event(&mut self, code: &str, data: &str) {
+    fn event(&mut self, code: &'static str, data: &str) {
         self.flush();
-        self.write_event(code, data);
+        self.push(Entry::Text(code, data.into()));
     }
 
-    fn write_event(&mut self, code: &str, data: &str) {
-        let mut line = Vec::with_capacity(data.len() + data.len() / 4 + 32);
-        let seconds = self.started.elapsed().as_micros() as f64 / 1e6;
-        serde_json::to_writer(&mut line, &(seconds, code, data)).expect("a vector takes any write");
-        line.push(b'\n');
-        self.append(&line);
-        if self.file.is_ok() && self.length > self.options.max_bytes {
-            self.file = self.drop_older_half().map_err(|error| describe(&self.path, &error));
-        }
-    }
-
-    fn append(&mut self, line: &[u8]) {
-        let Ok(file) = &mut self.file else { return };
-        if let Err(error) = file.write_all(line) {
-            // Half a line would keep the rest from playing.
-            file.set_len(self.length).ok();
-            self.file = Err(describe(&self.path, &error));
-            return;
-        }
-        self.length += line.len() as u64;
-        store::account(&self.root, line.len() as u64, self.options.max_total_bytes);
-    }
-
-    fn drop_older_half(&mut self) -> io::Result<File> {
-        let mut old = BufReader::new(File::open(&self.path)?);
-        old.seek(SeekFrom::Start(self.length - self.options.max_bytes / 2))?;
-        old.skip_until(b'\n')?;
-        let cut = old.stream_position()?;
-        let mut first = String::new();
-        old.read_line(&mut first)?;
-        let seconds =
-            serde_json::from_str::<Value>(&first).map_or(json!(0), |event| event[0].clone());
-
-        self.sizes
-            .drain(..self.sizes.partition_point(|&(offset, _)| offset < cut).saturating_sub(1));
-        let size = self.sizes[0].1;
-        (self.header["width"], self.header["height"]) = (size.cols().into(), size.rows().into());
-        let opening = format!("{}\n{}\n", self.header, json!([seconds, "m", DROPPED]));
-        let temporary = self.path.with_extension("part");
-        let mut new =
-            sys::private_file().create(true).write(true).truncate(true).open(&temporary)?;
-        let copied = new
-            .write_all((opening.clone() + &first).as_bytes())
-            .and_then(|()| io::copy(&mut old, &mut new));
-        copied
-            .and_then(|_| fs::rename(&temporary, &self.path))
-            .inspect_err(|_| drop(fs::remove_file(&temporary)))?;
-
-        let moved = |offset: u64| offset.saturating_sub(cut) + opening.len() as u64;
-        self.sizes.iter_mut().for_each(|(offset, _)| *offset = moved(*offset));
-        self.length = moved(self.length);
-        Ok(new)
+    fn push(&self, entry: Entry) {
+        self.writer.push(self.started.elapsed().as_micros() as f64 / 1e6, entry);
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
         self.end_command(None);
-        store::release(&self.path);
+        self.writer.finish();
     }
-}
-
-fn describe(path: &Path, error: &io::Error) -> String {
-    format!("recording stopped: cannot write {}: {error}", path.display())
 }

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind as ClapErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, Command, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
@@ -82,7 +82,7 @@ impl Globals {
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    let cli = match Cli::try_parse_from(&arguments) {
+    let cli = match parse_verb(&arguments).map_or_else(|| Cli::try_parse_from(&arguments), Ok) {
         Ok(cli) => cli,
         Err(error) => return refuse(&error, &arguments),
     };
@@ -107,6 +107,14 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         }),
     };
     print::result(result, cli.globals.json)
+}
+
+/// Building the whole grammar would take a third of a call, so it is left to help and errors.
+fn parse_verb(arguments: &[OsString]) -> Option<Cli> {
+    let family = arguments.iter().skip(1).find_map(|word| Verb::family(word.to_str()?))?;
+    let grammar = Globals::augment_args(family(Command::new("shell-use")));
+    let mut matches = grammar.disable_help_subcommand(true).try_get_matches_from(arguments).ok()?;
+    Cli::from_arg_matches_mut(&mut matches).ok().filter(|cli| cli.action.is_some())
 }
 
 fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {

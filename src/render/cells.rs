@@ -35,7 +35,7 @@ pub fn cells(screen: &Screen, area: &Cells) -> Result<Value> {
                 ("underline_style", json!(style.underline_style())),
                 ("underline_color", style.underline_color.to_json()),
             ];
-            let link = style.link().map(|link| ("link", link.into()));
+            let link = row.link_at(x as u16).map(|link| ("link", link.into()));
             let fields = place.into_iter().chain(attributes(style)).chain(rest).chain(link);
             cells.push(fields.map(|(name, value)| (name.into(), value)).collect::<Map<_, _>>());
         }

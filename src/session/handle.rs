@@ -60,6 +60,7 @@ impl Handle {
                 None if expired => Err(session.failure("timed out")),
                 None => return false,
             };
+            session.recorder.catch_up();
             sender.take().map(|sender| sender.send(result));
             true
         });

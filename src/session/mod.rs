@@ -4,6 +4,7 @@ mod commands;
 mod handle;
 mod handlers;
 mod input;
+mod intake;
 mod locate;
 mod log;
 mod news;
@@ -32,15 +33,13 @@ use crate::error::{Error, Result};
 use crate::protocol::{MouseButton, Point, Size};
 use crate::shell::SessionFiles;
 use crate::sys::{ExitStatus, Pty};
-use crate::term::{Mark, SYNC_TIMEOUT, Terminal, Utf8Decoder};
-
-/// How much output one turn takes before other sessions and requests get theirs.
-const TURN_BYTES: usize = 64 << 10;
+use crate::term::{Terminal, Utf8Decoder};
 
 struct Session {
     pty: Pty,
     pid: u32,
     decoder: Utf8Decoder,
+    backlog: intake::Backlog,
     terminal: Terminal,
     tracker: Tracker,
     /// The pid and arguments of each shell that runs our script. `exec` keeps only the pid.
@@ -64,89 +63,6 @@ struct Session {
 }
 
 impl Session {
-    /// Takes in what the program has printed, up to one turn's worth. Returns the byte count.
-    fn read_output(&mut self) -> usize {
-        let (mut buffer, mut total) = ([0; 16 << 10], 0);
-        while total < TURN_BYTES {
-            let count = self.pty.read(&mut buffer);
-            if count == 0 {
-                break;
-            }
-            total += count;
-            let text = self.decoder.decode(&buffer[..count]);
-            self.log.traffic("read", text.as_bytes());
-            self.feed(&text);
-        }
-        if total > 0 {
-            self.last_output = Instant::now();
-            self.recorder.flush();
-        }
-        total
-    }
-
-    fn feed(&mut self, mut text: &str) {
-        while let Some(mark) = self.feed_to_mark(&mut text) {
-            self.tracker.follow(&self.terminal);
-            self.queue_replies();
-            match self.tracker.on_mark(mark, &self.terminal) {
-                Some(commands::Event::Started) => {
-                    self.news.command_started(&self.terminal, self.tracker.prompt());
-                    self.outbox.let_program_start(input::COMMAND_START);
-                }
-                Some(commands::Event::Ended) => self.terminal.end_update(),
-                None => {}
-            }
-            self.record_commands();
-            if self.tracked_shells.is_empty() && self.tracker.phase() == commands::Phase::Returning
-            {
-                self.note_tracked_shell();
-            }
-        }
-        self.tracker.follow(&self.terminal);
-        self.queue_replies();
-    }
-
-    fn queue_replies(&mut self) {
-        let replies = self.terminal.take_replies();
-        if !replies.is_empty() {
-            self.tracker.replied();
-            self.outbox.queue_replies(replies);
-        }
-    }
-
-    /// Records no further than it feeds, so that a command's markers enclose just its output.
-    fn feed_to_mark(&mut self, text: &mut &str) -> Option<Mark> {
-        let whole = *text;
-        let mark = self.terminal.feed(text);
-        self.recorder.output(&whole[..whole.len() - text.len()]);
-        mark
-    }
-
-    fn expire_update(&mut self) {
-        self.update = self.terminal.open_update().map(|number| match self.update {
-            Some(known) if known.0 == number => known,
-            _ => (number, Instant::now() + SYNC_TIMEOUT),
-        });
-        if self.update.is_some_and(|(_, deadline)| self.has_passed(deadline)) {
-            self.terminal.end_update();
-            (self.update, self.last_output) = (None, Instant::now());
-        }
-    }
-
-    fn on_exit(&mut self, status: ExitStatus) {
-        // The kernel buffers less than this; any more comes from a job that lives on.
-        for _ in 0..4 {
-            if self.read_output() < TURN_BYTES {
-                break;
-            }
-        }
-        self.terminal.end_update();
-        self.tracker.on_exit(status, &self.terminal);
-        self.record_commands();
-        self.exit = Some(status);
-        self.log.event(format_args!("exited with {status}"));
-    }
-
     fn resize(&mut self, size: Size) -> Result<()> {
         self.pty
             .resize(size)

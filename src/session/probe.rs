@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Session;
+use super::intake::Intake;
 use crate::shell::Foreground;
 use crate::sys::{self, Activity, LineDiscipline, Scope};
 
@@ -64,7 +65,7 @@ impl Session {
             activity => activity,
         };
         // What it printed before it blocked may change the meaning: a prompt, or a query.
-        let printed = self.read_output() > 0;
+        let printed = self.read_output() != Intake::Nothing;
         self.probe.seen = Some(if printed { Activity::Busy } else { activity });
         self.probe.last = Some(now);
         true

@@ -99,6 +99,7 @@ impl Plan {
             pty,
             pid: handle.processes.pid(),
             decoder: Default::default(),
+            backlog: Default::default(),
             tracker: Tracker::new(nonce, shell),
             tracked_shells: Vec::new(),
             news: News::new(&terminal),

@@ -3,7 +3,9 @@
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Session, TURN_BYTES};
+use super::Session;
+use super::commands::Phase;
+use super::intake::Intake;
 use crate::sys::PtyEvent;
 
 /// Told whether its time is up; returns whether it is finished.
@@ -23,6 +25,7 @@ pub enum Message {
 
 pub async fn run(mut session: Box<Session>, mut mailbox: mpsc::UnboundedReceiver<Message>) {
     let mut waiters = Vec::new();
+    let mut flooded = false;
     let closer = loop {
         let alarm = session.alarm;
         let mut look_now = false;
@@ -38,14 +41,15 @@ pub async fn run(mut session: Box<Session>, mut mailbox: mpsc::UnboundedReceiver
             },
             event = session.pty.event(session.outbox.is_blocked()) => {
                 if let PtyEvent::Exited(status) = event {
-                    session.on_exit(status);
+                    session.backlog.note_exit(status);
                 }
             }
+            () = async {}, if flooded || session.backlog.holds_output() => {}
             () = async { sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => {
                 look_now = true;
             }
         }
-        let flooded = session.read_output() >= TURN_BYTES;
+        flooded = session.read_output() == Intake::Flood;
         session.turn(&mut waiters, look_now);
         if flooded {
             tokio::task::yield_now().await;
@@ -67,6 +71,10 @@ impl Session {
         let now = Instant::now();
         if waiters.iter().any(|waiter| waiter.deadline <= now) {
             self.check(waiters, Some(now));
+        }
+        // Whoever waited for a command has its output by the time of the next prompt.
+        if self.tracker.phase() != Phase::Returning {
+            self.tracker.shelve_outputs(&self.files);
         }
         let deadlines = waiters.iter().map(|waiter| waiter.deadline);
         self.alarm = deadlines.chain(self.alarm).chain(self.next_probe()).min();

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::Result;
 use crate::paths::Home;
@@ -51,6 +52,14 @@ impl SessionFiles {
     pub(super) fn socket(&self) -> Result<PathBuf> {
         create_folder(&self.0)?;
         Ok(sys::socket_path(&self.0).context("cannot place the shell's socket")?)
+    }
+
+    /// A file that holds `text` until the path is dropped.
+    pub fn keep(&self, text: &str) -> anyhow::Result<TempPath> {
+        create_folder(&self.0)?;
+        let mut file = NamedTempFile::new_in(&self.0)?;
+        file.write_all(text.as_bytes())?;
+        Ok(file.into_temp_path())
     }
 
     /// The script deletes the file when it has seen it.

@@ -206,7 +206,7 @@ fn cmd_prompt(nonce: &str, keep: bool) -> String {
 mod tests {
     use super::*;
     use crate::protocol::Size;
-    use crate::term::{MarkKind, Terminal};
+    use crate::term::{MarkKind, Pause, Terminal};
 
     #[test]
     fn cmds_prompt_reports_its_directory_and_no_exit_code() {
@@ -216,8 +216,10 @@ mod tests {
             .fold(cmd_prompt("n", false), |text, (code, value)| text.replace(code, value));
         let mut terminal = Terminal::new(Size::new(20, 2).unwrap());
         let mut text = printed.as_str();
-        let marks: Vec<_> =
-            std::iter::from_fn(|| terminal.feed(&mut text)).map(|mark| mark.kind).collect();
+        let mut marks = Vec::new();
+        while let Some(Pause::Mark(mark)) = terminal.feed(&mut text) {
+            marks.push(mark.kind);
+        }
         let directory = MarkKind::Directory(r"C:\x64\new;dir".into());
         assert_eq!(marks, [directory, MarkKind::CommandEnd(None), MarkKind::PromptEnd]);
         assert_eq!(terminal.view().text(false), ">");

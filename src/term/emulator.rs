@@ -4,6 +4,7 @@
 //! the screen is copied into a [`Scrollback`] first.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use alacritty_terminal::Term;
@@ -12,7 +13,7 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::term::{Config, TermMode};
-use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 
 use super::modes::{KittyStack, Modes};
 use super::scrollback::{MAX_ROWS, Scrollback};
@@ -39,6 +40,10 @@ pub struct Emulator {
     pub term: Term<VoidListener>,
     pub size: Size,
     logs: [Scrollback; 2],
+    /// All rows but the last, while the bulk path keeps them out of the grid.
+    pub lifted: VecDeque<Row>,
+    /// How many rows in a row the bulk path has begun at the bottom of the screen.
+    pub bulk_rows: i32,
     /// The primary page while the alternate one shows; `Term` does not give it out.
     pub hidden_primary: Option<Screen>,
     /// The last whole frame, during a synchronized update.
@@ -66,6 +71,8 @@ impl Emulator {
             term: Term::new(config, &size, VoidListener),
             size,
             logs: Default::default(),
+            lifted: VecDeque::new(),
+            bulk_rows: 0,
             hidden_primary: None,
             frozen: None,
             updates: 0,
@@ -123,7 +130,8 @@ impl Emulator {
     }
 
     pub fn row(&self, y: i32) -> Row {
-        Row::of(&self.term.grid()[Line(y)][..])
+        let lifted = usize::try_from(y).ok().and_then(|y| self.lifted.get(y));
+        lifted.cloned().unwrap_or_else(|| Row::of(&self.term.grid()[Line(y)][..]))
     }
 
     pub fn screen(&self) -> Screen {
@@ -178,13 +186,8 @@ impl Emulator {
     /// Prints text that holds no ESC.
     pub fn print(&mut self, mut text: &str) {
         while let Some(c) = text.chars().next() {
-            let mut length = c.len_utf8();
+            self.leave_bulk();
             match c {
-                ' '..='~' if self.prints_plainly() => {
-                    let is_printable = |byte: u8| (b' '..=b'~').contains(&byte);
-                    length = text.bytes().position(|b| !is_printable(b)).unwrap_or(text.len());
-                    self.print_ascii(&text.as_bytes()[..length]);
-                }
                 '\n' | '\x0b' | '\x0c' => self.linefeed(),
                 '\r' => self.carriage_return(),
                 '\t' => self.put_tab(1),
@@ -195,38 +198,10 @@ impl Emulator {
                 _ if c.is_control() => {}
                 _ => self.input(c),
             }
-            text = &text[length..];
-        }
-    }
-
-    fn prints_plainly(&self) -> bool {
-        self.term.mode().intersection(TermMode::LINE_WRAP | TermMode::INSERT) == TermMode::LINE_WRAP
-            && self.term.grid().cursor.charsets[self.charset] == StandardCharset::Ascii
-    }
-
-    /// Fills a row at a time, where `Term` would take a character at a time.
-    fn print_ascii(&mut self, mut bytes: &[u8]) {
-        self.last_printed = bytes.last().map(|&byte| byte.into());
-        let cols = self.size.columns();
-        while !bytes.is_empty() {
-            self.wrap_if_full();
-            let grid = self.term.grid_mut();
-            let (point, template) = (grid.cursor.point, grid.cursor.template.clone());
-            let (run, rest) = bytes.split_at(bytes.len().min(cols - point.column.0));
-            let end = point.column.0 + run.len();
-            bytes = rest;
-            let cells = &mut grid[point.line][point.column..Column(end)];
-            if cells.iter().any(|c| c.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER))
-            {
-                run.iter().for_each(|&byte| self.term.input(byte.into()));
-                continue;
+            text = &text[c.len_utf8()..];
+            if text.bytes().next().is_some_and(|byte| byte.is_ascii()) {
+                self.print_bulk(&mut text);
             }
-            for (cell, &byte) in cells.iter_mut().zip(run) {
-                cell.clone_from(&template);
-                cell.c = byte.into();
-            }
-            grid.cursor.point.column = Column(end.min(cols - 1));
-            grid.cursor.input_needs_wrap = end == cols;
         }
     }
 

@@ -14,7 +14,8 @@ use unicode_width::UnicodeWidthChar;
 use super::Page;
 use super::emulator::Emulator;
 use super::modes::{Modes, MouseEncoding, MouseTracking};
-use super::row::{BLINK, TAB_AT_MARGIN};
+use super::row::TAB_AT_MARGIN;
+use super::style::BLINK;
 
 const MAX_TITLE_STACK: usize = 16;
 
@@ -133,6 +134,9 @@ impl Handler for Emulator {
     }
 
     fn linefeed(&mut self) {
+        if !self.lifted.is_empty() {
+            return self.scroll_lifted();
+        }
         if self.scroll_region == (0..self.cursor_row() + 1) {
             self.save_rows(1);
         }

@@ -1,6 +1,7 @@
 //! The terminal: text in; screen, scrollback, marks and replies out. No I/O and no clock.
 
 mod bookmark;
+mod bulk;
 mod emulator;
 mod excerpt;
 mod handler;
@@ -12,6 +13,8 @@ mod queries;
 mod reflow;
 mod row;
 mod scrollback;
+mod sgr;
+mod style;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -29,7 +32,8 @@ pub use self::keys::encode_key;
 pub use self::marks::{Mark, MarkKind};
 pub use self::modes::Modes;
 pub use self::mouse::{MouseAction, MouseEvent, encode_mouse};
-pub use self::row::{Row, Style};
+pub use self::row::Row;
+pub use self::style::Style;
 use self::tokens::{Token, Tokenizer};
 pub use self::utf8::Utf8Decoder;
 pub use self::view::{Page, Position, Screen, View};
@@ -51,6 +55,19 @@ impl Timeout for NeverBuffer {
     }
 }
 
+/// Why [`Terminal::feed`] has returned.
+#[derive(Debug, PartialEq)]
+pub enum Pause {
+    Mark(Mark),
+    /// A few bytes may have cost as much as a screenful, so the caller may want to do other work.
+    Costly,
+}
+
+/// Whether a sequence can clear, fill, scroll or copy the whole screen.
+fn is_costly(sequence: &[u8]) -> bool {
+    sequence.last().is_some_and(|last| b"JSTLMbchl8".contains(last))
+}
+
 pub struct Terminal {
     tokenizer: Tokenizer,
     parser: Processor<NeverBuffer>,
@@ -66,21 +83,31 @@ impl Terminal {
         }
     }
 
-    /// Consumes `text` up to and including the next mark, so that the caller sees the screen as it
-    /// was at the mark. Rows that scroll off stay in the scrollback at least until the next call.
-    pub fn feed(&mut self, text: &mut &str) -> Option<Mark> {
+    /// Consumes `text` up to the next pause, so that the caller sees the screen as it was at each
+    /// mark. Rows that scroll off stay in the scrollback at least until the next call.
+    pub fn feed(&mut self, text: &mut &str) -> Option<Pause> {
         self.emulator.trim_scrollback();
-        while let Some(token) = self.tokenizer.next(text) {
-            match token {
+        loop {
+            if self.tokenizer.is_between_tokens() {
+                self.emulator.print_bulk(text);
+            }
+            match self.tokenizer.next(text)? {
                 Token::Text(text) => self.emulator.print(text),
                 Token::Sequence(bytes) => {
+                    // Each read cuts a style's sequence in two, in a flood of them.
+                    if !bytes.ends_with(b"m") {
+                        self.emulator.leave_bulk();
+                    }
                     if !self.emulator.intercept_sequence(bytes) {
                         self.parser.advance(&mut self.emulator, bytes);
+                    }
+                    if is_costly(bytes) {
+                        return Some(Pause::Costly);
                     }
                 }
                 Token::Osc { payload, terminator } => {
                     if let Some(mark) = Mark::parse(payload) {
-                        return Some(mark);
+                        return Some(Pause::Mark(mark));
                     }
                     if !self.emulator.intercept_osc(payload) {
                         for part in ["\x1b]", payload, terminator] {
@@ -91,7 +118,6 @@ impl Terminal {
                 Token::Dcs(payload) => self.emulator.answer_dcs(payload),
             }
         }
-        None
     }
 
     /// Resizes, and moves each of `anchors` to where its text has flowed.

@@ -11,6 +11,7 @@ impl Emulator {
         if size == self.size {
             return;
         }
+        self.leave_bulk();
         self.frozen = None;
         // `Term` gives out only the page that shows, and clears the alternate one on the way back.
         let alternate = (self.page() == Page::Alternate).then(|| self.term.grid().clone());

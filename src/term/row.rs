@@ -2,107 +2,15 @@
 
 use std::ops::Range;
 
-use alacritty_terminal::term::cell::{Cell, Flags, Hyperlink};
-use alacritty_terminal::vte::ansi;
+use alacritty_terminal::term::cell::{Cell, Flags};
 use unicode_width::UnicodeWidthChar;
 
-use crate::protocol::{Attribute, Color, Underline};
+use super::style::{Looks, Span, Style};
 
-/// alacritty does not keep blink, but it carries along the one flag bit that it leaves free.
-pub(super) const BLINK: Flags = Flags::from_bits_retain(1 << 15);
 /// Stands for a tab at the right margin, which moves the cursor nowhere and so has no cell.
 pub(super) const TAB_AT_MARGIN: char = '\u{b}';
 
-const LAYOUT: Flags = Flags::WRAPLINE
-    .union(Flags::WIDE_CHAR)
-    .union(Flags::WIDE_CHAR_SPACER)
-    .union(Flags::LEADING_WIDE_CHAR_SPACER);
 const TAB_WIDTH: u16 = 8;
-
-#[derive(Debug, Clone)]
-pub struct Style {
-    pub fg: Color,
-    pub bg: Color,
-    pub underline_color: Color,
-    flags: Flags,
-    link: Option<Hyperlink>,
-}
-
-static PLAIN: Style = Style {
-    fg: Color::Default,
-    bg: Color::Default,
-    underline_color: Color::Default,
-    flags: Flags::empty(),
-    link: None,
-};
-
-impl PartialEq for Style {
-    fn eq(&self, other: &Self) -> bool {
-        // A link's id differs each time it is printed; only its address shows.
-        (self.fg, self.bg, self.underline_color, self.flags, self.link())
-            == (other.fg, other.bg, other.underline_color, other.flags, other.link())
-    }
-}
-
-impl Style {
-    pub fn plain() -> &'static Self {
-        &PLAIN
-    }
-
-    fn of(cell: &Cell) -> Self {
-        Self {
-            fg: color(cell.fg),
-            bg: color(cell.bg),
-            underline_color: cell.underline_color().map_or(Color::Default, color),
-            flags: cell.flags.difference(LAYOUT),
-            link: cell.hyperlink(),
-        }
-    }
-
-    pub fn has(&self, attribute: Attribute) -> bool {
-        self.flags.intersects(match attribute {
-            Attribute::Bold => Flags::BOLD,
-            Attribute::Dim => Flags::DIM,
-            Attribute::Italic => Flags::ITALIC,
-            Attribute::Underline => Flags::ALL_UNDERLINES,
-            Attribute::Inverse => Flags::INVERSE,
-            Attribute::Invisible => Flags::HIDDEN,
-            Attribute::Strike => Flags::STRIKEOUT,
-            Attribute::Blink => BLINK,
-        })
-    }
-
-    pub fn underline_style(&self) -> Underline {
-        match self.flags.intersection(Flags::ALL_UNDERLINES) {
-            Flags::UNDERLINE => Underline::Single,
-            Flags::DOUBLE_UNDERLINE => Underline::Double,
-            Flags::UNDERCURL => Underline::Curly,
-            Flags::DOTTED_UNDERLINE => Underline::Dotted,
-            Flags::DASHED_UNDERLINE => Underline::Dashed,
-            _ => Underline::None,
-        }
-    }
-
-    pub fn link(&self) -> Option<&str> {
-        self.link.as_ref().map(Hyperlink::uri)
-    }
-}
-
-fn color(color: ansi::Color) -> Color {
-    match color {
-        ansi::Color::Named(named) if (named as usize) < 16 => Color::Indexed(named as u8),
-        ansi::Color::Named(_) => Color::Default,
-        ansi::Color::Indexed(index) => Color::Indexed(index),
-        ansi::Color::Spec(rgb) => Color::Rgb([rgb.r, rgb.g, rgb.b]),
-    }
-}
-
-/// A style that holds from a column until the next span.
-#[derive(Debug, Clone, PartialEq)]
-struct Span {
-    start: u16,
-    style: Style,
-}
 
 /// A character with its combining marks, and the cells that it takes.
 #[derive(Debug, Clone, Copy)]
@@ -123,7 +31,7 @@ impl<'a> Glyph<'a> {
 pub struct Row {
     /// Every character's width is the cells it takes. Only a wrapped row keeps trailing blanks.
     text: Box<str>,
-    spans: Box<[Span]>,
+    looks: Option<Box<Looks>>,
     /// The line goes on in the next row.
     pub wrapped: bool,
 }
@@ -141,30 +49,13 @@ impl Row {
             true => cells.len(),
             false => cells.iter().rposition(is_filled).map_or(0, |last| last + 1),
         };
-        let mut text = String::with_capacity(length);
-        let mut col = 0;
-        while col < length {
-            let cell = &cells[col];
-            col += 1;
-            if cell.c.is_ascii() {
-                if col == cells.len() && cell.flags.contains(Flags::LEADING_WIDE_CHAR_SPACER) {
-                    break;
-                }
-                text.push(cell.c);
-            } else if width(cell.c) < 2 {
-                text.push(cell.c);
-            } else if cells.get(col).is_some_and(|c| c.flags.contains(Flags::WIDE_CHAR_SPACER)) {
-                text.push(cell.c);
-                col += 1;
-            } else {
-                // Half of this wide character was erased.
-                text.push(' ');
-            }
-            if let Some(marks) = cell.zerowidth() {
-                text.extend(marks);
-            }
-        }
-        Self { text: text.into(), spans: spans(cells), wrapped }
+        let text = ascii_text(&cells[..length]).unwrap_or_else(|| text(cells, length));
+        Self { text: text.into(), looks: Looks::of(cells), wrapped }
+    }
+
+    pub(super) fn new(text: &str, spans: &[Span], wrapped: bool) -> Self {
+        let text = if wrapped { text } else { text.trim_ascii_end() };
+        Self { text: text.into(), looks: Looks::new(spans.into(), Vec::new()), wrapped }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -177,8 +68,7 @@ impl Row {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        let links: usize = self.spans.iter().filter_map(|s| s.style.link()).map(str::len).sum();
-        self.text.len() + size_of_val(&*self.spans) + links
+        self.text.len() + self.looks.as_ref().map_or(0, |looks| looks.heap_bytes())
     }
 
     pub fn glyphs(&self) -> impl Iterator<Item = Glyph<'_>> {
@@ -204,20 +94,39 @@ impl Row {
         texts
     }
 
+    fn spans(&self) -> &[Span] {
+        self.looks.as_ref().map_or(&[], |looks| &looks.spans)
+    }
+
     pub fn style_at(&self, col: u16) -> &Style {
-        let after = self.spans.partition_point(|span| span.start <= col);
-        after.checked_sub(1).map_or(&PLAIN, |index| &self.spans[index].style)
+        let after = self.spans().partition_point(|span| span.start <= col);
+        after.checked_sub(1).map_or(Style::plain(), |index| &self.spans()[index].style)
+    }
+
+    pub fn link_at(&self, col: u16) -> Option<&str> {
+        self.looks.as_ref()?.link_at(col)
     }
 
     /// The stretches of one style that make up a row of `cols` cells.
     pub fn runs(&self, cols: u16) -> impl Iterator<Item = (Range<u16>, &Style)> {
-        let starts = self.spans.iter().map(|span| (span.start, &span.style));
-        let ends = self.spans.iter().map(|span| span.start).chain([cols]);
-        std::iter::once((0, &PLAIN))
+        let starts = self.spans().iter().map(|span| (span.start, &span.style));
+        let ends = self.spans().iter().map(|span| span.start).chain([cols]);
+        std::iter::once((0, Style::plain()))
             .chain(starts)
             .zip(ends)
             .map(move |((start, style), end)| (start..end.min(cols), style))
             .filter(|(range, _)| !range.is_empty())
+    }
+
+    /// The opposite of `of`, for a row of ASCII with no link and no underline colour.
+    pub(super) fn write_into(&self, cells: &mut [Cell]) {
+        for (range, style) in self.runs(cells.len() as u16) {
+            cells[range.start.into()..range.end.into()].fill(style.blank_cell());
+        }
+        cells.iter_mut().zip(self.text.chars()).for_each(|(cell, c)| cell.c = c);
+        if let Some(last) = cells.last_mut() {
+            last.flags.set(Flags::WRAPLINE, self.wrapped);
+        }
     }
 
     fn has_tabs(&self) -> bool {
@@ -267,23 +176,40 @@ impl Row {
     }
 }
 
-fn spans(cells: &[Cell]) -> Box<[Span]> {
-    let mut spans: Vec<Span> = Vec::new();
-    let blank = Cell::default();
-    let mut previous = &blank;
-    for (col, cell) in cells.iter().enumerate() {
-        let alike = cell.fg == previous.fg
-            && cell.bg == previous.bg
-            && cell.flags == previous.flags
-            && cell.extra.is_none()
-            && previous.extra.is_none();
-        if !alike {
-            let style = Style::of(cell);
-            if style != *spans.last().map_or(&PLAIN, |span| &span.style) {
-                spans.push(Span { start: col as u16, style });
+/// `None` unless each cell is one ASCII character.
+fn ascii_text(cells: &[Cell]) -> Option<String> {
+    let mut unusual = cells.last()?.flags.contains(Flags::LEADING_WIDE_CHAR_SPACER);
+    let byte = |cell: &Cell| {
+        unusual |= !cell.c.is_ascii() | cell.extra.is_some();
+        cell.c as u8
+    };
+    String::from_utf8(cells.iter().map(byte).collect()).ok().filter(|_| !unusual)
+}
+
+/// The text of the first `length` cells.
+fn text(cells: &[Cell], length: usize) -> String {
+    let mut text = String::with_capacity(length);
+    let mut col = 0;
+    while col < length {
+        let cell = &cells[col];
+        col += 1;
+        if cell.c.is_ascii() {
+            if col == cells.len() && cell.flags.contains(Flags::LEADING_WIDE_CHAR_SPACER) {
+                break;
             }
-            previous = cell;
+            text.push(cell.c);
+        } else if width(cell.c) < 2 {
+            text.push(cell.c);
+        } else if cells.get(col).is_some_and(|c| c.flags.contains(Flags::WIDE_CHAR_SPACER)) {
+            text.push(cell.c);
+            col += 1;
+        } else {
+            // Half of this wide character was erased.
+            text.push(' ');
+        }
+        if let Some(marks) = cell.zerowidth() {
+            text.extend(marks);
         }
     }
-    spans.into()
+    text
 }

@@ -13,8 +13,9 @@ fn size(cols: u16, rows: u16) -> Size {
     Size::new(cols, rows).unwrap()
 }
 
-fn feed(terminal: &mut Terminal, mut text: &str) -> Vec<(Mark, Position)> {
-    std::iter::from_fn(|| Some((terminal.feed(&mut text)?, terminal.cursor()))).collect()
+fn feed(terminal: &mut Terminal, mut text: &str) -> Vec<(Pause, Position)> {
+    let pauses = std::iter::from_fn(|| Some((terminal.feed(&mut text)?, terminal.cursor())));
+    pauses.filter(|(pause, _)| *pause != Pause::Costly).collect()
 }
 
 fn after(size: Size, text: &str) -> Terminal {
@@ -121,6 +122,29 @@ fn text_of(sequences: &'static [&'static str]) -> impl Strategy<Value = String> 
     prop_oneof![select(sequences).prop_map(String::from), "[ -~]{1,25}"]
 }
 
+/// Colours and styles, well and badly formed, without those that `Term` does not keep.
+fn any_sgr() -> impl Strategy<Value = String> {
+    let parameter = prop_oneof![
+        (0..110u32).prop_filter("blink", |n| ![5, 6, 21].contains(n)).prop_map(|n| n.to_string()),
+        "[345]8;5;[0-9]{1,3}",
+        "[34]8;2(;[12]?[0-9]{2}){3}",
+        "|0{1,3}[1-4]|4:[0-5]|38;7|38;5;|1000|1(;1){12,40}",
+    ];
+    prop::collection::vec(parameter, 0..5).prop_map(|all| format!("\x1b[{}m", all.join(";")))
+}
+
+/// Mostly what the bulk path takes, so that it lifts the rows, with now and then something else.
+fn piece_of_flood() -> impl Strategy<Value = String> {
+    prop_oneof![
+        40 => "[ -~]{0,30}",
+        30 => Just("\r\n".into()),
+        10 => "\x1b\\[(0|1|22|3[0-79]|38;5;[0-9]{2}|41|49)m",
+        2 => any_sgr(),
+        3 => select(AGREED).prop_map(String::from),
+        1 => Just("\x1b[3b".into()),
+    ]
+}
+
 fn any_bytes() -> impl Strategy<Value = Vec<u8>> {
     let piece = prop_oneof![
         text_of(AGREED).prop_map(String::into_bytes),
@@ -128,6 +152,30 @@ fn any_bytes() -> impl Strategy<Value = Vec<u8>> {
         prop::collection::vec(any::<u8>(), 1..4),
     ];
     prop::collection::vec(piece, 0..80).prop_map(|pieces| pieces.concat())
+}
+
+fn equals_a_bare_term(text: &str, read: usize) -> Result<(), TestCaseError> {
+    let size = size(12, 4);
+    let mut bare = Term::new(Config::default(), &size, VoidListener);
+    Processor::<NeverBuffer>::new().advance(&mut bare, text.as_bytes());
+    let lines = -(bare.history_size() as i32)..size.rows().into();
+    let expected: Vec<_> = lines.map(|y| Row::of(&bare.grid()[Line(y)][..])).collect();
+    let mut terminal = Terminal::new(size);
+    for chunk in text.chars().collect::<Vec<_>>().chunks(read) {
+        feed(&mut terminal, &String::from_iter(chunk));
+    }
+    // A bare `Term` can still reach back into its history to unmark a wide character's gap.
+    let comparable = |rows: Vec<Row>| -> Vec<_> {
+        let styles = |row: &Row| {
+            (0..12)
+                .map(|x| (*row.style_at(x), row.link_at(x).map(String::from)))
+                .collect::<Vec<_>>()
+        };
+        rows.iter().map(|row| (row.shown(0..u16::MAX), row.wrapped, styles(row))).collect()
+    };
+    prop_assert_eq!(comparable(all_rows(&terminal)), comparable(expected));
+    prop_assert_eq!(&terminal.emulator.term.grid().cursor.point, &bare.grid().cursor.point);
+    Ok(())
 }
 
 fn config() -> ProptestConfig {
@@ -155,22 +203,14 @@ proptest! {
         prop_assert_eq!(run(&lengths), run(&[usize::MAX]));
     }
 
-    /// This covers both the forwarding handler and the bulk path for printable text.
     #[test]
-    fn screen_and_scrollback_equal_a_bare_terms(pieces in prop::collection::vec(text_of(AGREED), 0..80)) {
-        let (size, text) = (size(12, 4), pieces.concat());
-        let mut bare = Term::new(Config::default(), &size, VoidListener);
-        Processor::<NeverBuffer>::new().advance(&mut bare, text.as_bytes());
-        let lines = -(bare.history_size() as i32)..size.rows().into();
-        let expected: Vec<_> = lines.map(|y| Row::of(&bare.grid()[Line(y)][..])).collect();
-        let terminal = after(size, &text);
-        // A bare `Term` can still reach back into its history to unmark a wide character's gap.
-        let comparable = |rows: Vec<Row>| -> Vec<_> {
-            let styles = |row: &Row| (0..12).map(|x| row.style_at(x).clone()).collect::<Vec<_>>();
-            rows.iter().map(|row| (row.shown(0..u16::MAX), row.wrapped, styles(row))).collect()
-        };
-        prop_assert_eq!(comparable(all_rows(&terminal)), comparable(expected));
-        prop_assert_eq!(&terminal.emulator.term.grid().cursor.point, &bare.grid().cursor.point);
+    fn the_forwarding_handler_equals_a_bare_term(pieces in prop::collection::vec(prop_oneof![3 => text_of(AGREED), 1 => any_sgr()], 0..80)) {
+        equals_a_bare_term(&pieces.concat(), usize::MAX)?;
+    }
+
+    #[test]
+    fn the_bulk_path_equals_a_bare_term(pieces in prop::collection::vec(piece_of_flood(), 0..200), read in 1..200usize) {
+        equals_a_bare_term(&pieces.concat(), read)?;
     }
 
     #[test]

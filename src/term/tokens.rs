@@ -47,6 +47,10 @@ pub struct Tokenizer {
 }
 
 impl Tokenizer {
+    pub fn is_between_tokens(&self) -> bool {
+        self.state == State::Ground
+    }
+
     pub fn next<'a, 'text: 'a>(&'a mut self, text: &mut &'text str) -> Option<Token<'a>> {
         loop {
             let &byte = text.as_bytes().first()?;

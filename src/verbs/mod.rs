@@ -13,7 +13,7 @@ mod recordings;
 mod screenshot;
 mod snapshot;
 
-use clap::Subcommand;
+use clap::{Command, Subcommand};
 use serde_json::{Map, Value};
 
 pub use self::once::Once;
@@ -38,6 +38,17 @@ pub enum Verb {
 }
 
 impl Verb {
+    /// Adds to a grammar the family of verbs that `name` belongs to, which is far quicker than all.
+    pub fn family(name: &str) -> Option<fn(Command) -> Command> {
+        fn holding<Family: Subcommand>(name: &str) -> Option<fn(Command) -> Command> {
+            Family::has_subcommand(name).then_some(Family::augment_subcommands)
+        }
+        holding::<input::Verb>(name)
+            .or(holding::<inspect::Verb>(name))
+            .or(holding::<check::Verb>(name))
+            .or(holding::<lifecycle::Verb>(name))
+    }
+
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         match self {
             Self::Lifecycle(verb) => verb.run(context),

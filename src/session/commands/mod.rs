@@ -19,7 +19,7 @@ pub use self::history::Command;
 use self::history::History;
 pub use self::output::Output;
 use crate::protocol::Shell;
-use crate::shell::Traits;
+use crate::shell::{SessionFiles, Traits};
 use crate::sys::ExitStatus;
 use crate::term::{Position, Terminal};
 
@@ -189,8 +189,12 @@ impl Tracker {
     pub fn output<'a>(&self, command: &'a Command, terminal: &Terminal) -> Option<Cow<'a, Output>> {
         match self.open_as(command).and_then(|open| open.capture.as_ref()) {
             Some(capture) => Some(Cow::Owned(capture.peek(terminal))),
-            None => command.output.as_ref().map(Cow::Borrowed),
+            None => command.kept_output(),
         }
+    }
+
+    pub fn shelve_outputs(&mut self, files: &SessionFiles) {
+        self.history.shelve(files);
     }
 
     pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {

@@ -1,13 +1,16 @@
 //! A command's output: whole up to a limit, and past it the head and the tail.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+
+use tempfile::TempPath;
 
 use crate::protocol::OutputLimit;
+use crate::shell::SessionFiles;
 
 /// Output is whole up to at least this size.
 pub const WHOLE_BYTES: usize = 16 << 20;
 /// Cutting moves the tail, so it is done only once this much more has come.
-const SLACK_BYTES: usize = 1 << 20;
+const SLACK_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone, Default)]
 pub struct Output {
@@ -23,6 +26,21 @@ pub struct Gap {
     pub newlines: usize,
 }
 
+/// An output on disk, for as long as this lives.
+#[derive(Debug)]
+pub struct Shelved {
+    path: TempPath,
+    pub bytes: usize,
+    gap: Option<Gap>,
+}
+
+impl Shelved {
+    pub fn fetch(&self) -> Option<Output> {
+        let text = std::fs::read_to_string(&self.path).ok();
+        Some(Output { text: text.filter(|text| text.len() == self.bytes)?, gap: self.gap })
+    }
+}
+
 fn count_newlines(text: &str) -> usize {
     memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
@@ -30,6 +48,10 @@ fn count_newlines(text: &str) -> usize {
 impl Output {
     pub fn whole(text: String) -> Self {
         Self { text, gap: None }
+    }
+
+    pub fn shelve(&self, files: &SessionFiles) -> Option<Shelved> {
+        Some(Shelved { path: files.keep(&self.text).ok()?, bytes: self.text.len(), gap: self.gap })
     }
 
     pub fn enforce_limit(&mut self) {
@@ -40,8 +62,26 @@ impl Output {
 
     /// Keeps about half of `max` bytes at each end, in whole lines where there are any.
     pub fn cut_to(&mut self, max: usize) {
+        if let Some((cut, gap)) = self.cut_for(max) {
+            self.text.drain(cut);
+            self.gap = Some(gap);
+        }
+    }
+
+    /// A copy within `limit`, which does not copy the rest first.
+    pub fn limited(&self, limit: OutputLimit) -> Self {
+        match self.cut_for(limit.max_output).filter(|_| limit.max_output > 0) {
+            Some((cut, gap)) => {
+                let text = [&self.text[..cut.start], &self.text[cut.end..]].concat();
+                Self { text, gap: Some(gap) }
+            }
+            None => self.clone(),
+        }
+    }
+
+    fn cut_for(&self, max: usize) -> Option<(Range<usize>, Gap)> {
         if self.text.len() <= max {
-            return;
+            return None;
         }
         let text = &self.text;
         let mut start = text.floor_char_boundary(max / 2);
@@ -57,18 +97,9 @@ impl Output {
         let old = self.gap.unwrap_or(Gap { at: start, bytes: 0, newlines: 0 });
         let cut = start.min(old.at)..end.max(old.at);
         let (bytes, newlines) = (cut.len(), count_newlines(&text[cut.clone()]));
-        self.gap = Some(Gap {
-            at: cut.start,
-            bytes: old.bytes + bytes,
-            newlines: old.newlines + newlines,
-        });
-        self.text.drain(cut);
-    }
-
-    pub fn limit_to(&mut self, limit: OutputLimit) {
-        if limit.max_output > 0 {
-            self.cut_to(limit.max_output);
-        }
+        let gap =
+            Gap { at: cut.start, bytes: old.bytes + bytes, newlines: old.newlines + newlines };
+        Some((cut, gap))
     }
 
     /// The text before and after the gap.

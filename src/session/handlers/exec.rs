@@ -239,8 +239,7 @@ impl Session {
     /// A command's output within `limit`, and whether some is missing.
     pub(super) fn limited_output(&self, command: &Command, limit: OutputLimit) -> (String, bool) {
         let Ok(whole) = self.output_of(command) else { return (String::new(), true) };
-        let mut output = whole.into_owned();
-        output.limit_to(limit);
+        let output = whole.limited(limit);
         let advice = output.missing_lines().map(|lines| {
             format!(
                 "; see `get output --command {} --lines {}:{}`",

@@ -26,8 +26,7 @@ pub fn printed(pieces: &[Piece<'_>], lost_lines: u64, limit: OutputLimit) -> (St
             text.push('\n');
         }
     }
-    let mut output = Output::whole(text.trim_start_matches('\n').trim_end().into());
-    output.limit_to(limit);
+    let output = Output::whole(text.trim_start_matches('\n').trim_end().into()).limited(limit);
     let truncated = output.gap.is_some() || lost_lines > 0;
     let text = output.render("; `text --full` has them");
     match lost_lines {

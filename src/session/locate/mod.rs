@@ -12,7 +12,7 @@ use super::Session;
 use super::commands::Phase;
 use crate::error::{Error, Result, quote};
 use crate::protocol::{Point, Search, Syntax};
-use crate::term::{Excerpt, Padding, Piece, Style, View};
+use crate::term::{Excerpt, Padding, Piece, Row, View};
 
 pub const MAX_MATCHES: usize = 100_000;
 
@@ -134,9 +134,7 @@ impl Finder {
             let pieces = excerpt.cells(range.clone());
             let cells =
                 || pieces.iter().flat_map(|piece| piece.cols.clone().map(move |x| (piece, x)));
-            if let Some(mismatch) =
-                cells().find_map(|(piece, x)| self.mismatch(piece.row.style_at(x)))
-            {
+            if let Some(mismatch) = cells().find_map(|(piece, x)| self.mismatch(piece.row, x)) {
                 found.mismatch.get_or_insert(mismatch);
                 continue;
             }
@@ -157,8 +155,8 @@ impl Finder {
         found
     }
 
-    fn mismatch(&self, style: &Style) -> Option<String> {
-        let locator = &self.search.locator;
+    fn mismatch(&self, row: &Row, col: u16) -> Option<String> {
+        let (locator, style) = (&self.search.locator, row.style_at(col));
         for (name, wanted, actual) in [("fg", locator.fg, style.fg), ("bg", locator.bg, style.bg)] {
             if let Some(wanted) = wanted.filter(|wanted| !wanted.matches(actual)) {
                 return Some(format!("its {name} is {actual}, not {wanted}"));
@@ -167,10 +165,10 @@ impl Finder {
         if let Some(missing) = locator.style.iter().find(|&&attribute| !style.has(attribute)) {
             return Some(format!("it is not {missing:?}").to_lowercase());
         }
-        let wanted = locator.link.as_deref().filter(|&wanted| style.link() != Some(wanted))?;
+        let wanted = locator.link.as_deref().filter(|&wanted| row.link_at(col) != Some(wanted))?;
         Some(format!(
             "it links to {}, not {}",
-            style.link().map_or("nothing".into(), quote),
+            row.link_at(col).map_or("nothing".into(), quote),
             quote(wanted)
         ))
     }

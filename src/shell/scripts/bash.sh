@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2043,SC2154,SC2178,SC2128
+# shellcheck shell=bash disable=SC2016,SC2059,SC2043,SC2154,SC2178,SC2128
 # Command tracking for bash 3.2 and later. It must hold under `set -eu`.
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
 
@@ -16,16 +16,17 @@ __su_prompt_end='\[\e]633;P;Status=$?;su='$__su_nonce'\a\e]633;B;su='$__su_nonce
 __su_continuation='\[\e]633;F;su='$__su_nonce'\a\]'
 __su_start='${__su_exec-$({ __su_line; } 2>/dev/null)}\e]633;C;su='$__su_nonce'\a'
 
-# Standard input is the terminal even after `exec >log`.
+# One write for all its arguments. Standard input is the terminal even after `exec >log`.
 __su_mark() {
-    builtin printf '\033]633;%s;su=%s\007' "$1" "$__su_nonce" >&0
+    builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >&0
 }
 
+# A mark that ends in any text, then more marks.
 __su_mark_text() {
     local text=${2//\\/\\\\}
     text=${text//$'\n'/\\x0a}
     text=${text//$'\e'/\\x1b}
-    __su_mark "$1${text//$'\a'/\\x07}"
+    __su_mark "$1${text//$'\a'/\\x07}" "${@:3}"
 }
 
 __su_line() {
@@ -42,7 +43,7 @@ __su_first() {
 }
 
 __su_last() {
-    local status=$?
+    local status=$? marks=('P;Shell=bash')
     if ((!__su_has_array)); then
         # A hook in front of ours has spoilt the status.
         status=
@@ -54,15 +55,24 @@ __su_last() {
     fi
     __su_restore_pagers
     __su_install
-    __su_mark_text 'P;Cwd=' "${PWD-}"
-    __su_mark 'P;Shell=bash'
-    ((__su_has_ps0)) || __su_mark 'P;MarksStart=0'
-    __su_mark "D;$status"
+    ((__su_has_ps0)) || marks[1]='P;MarksStart=0'
+    __su_mark_text 'P;Cwd=' "${PWD-}" "${marks[@]}" "D;$status"
 }
 
 # Runs at every prompt, because a command may have changed any of this.
 __su_install() {
-    local hook hooks=() index
+    local keymap
+    [[ ${PROMPT_COMMAND[*]-}/${PS0-}/${PS1-}/${PS2-} == "${__su_installed-}" ]] || __su_add_marks
+    export -n PROMPT_COMMAND PS0 PS1 PS2
+    shopt -s promptvars cmdhist lithist
+    HISTFILE=$__su_history HISTCONTROL='' HISTIGNORE=''
+    for keymap in emacs vi-insert; do
+        builtin bind -m "$keymap" -x '"\C-^": { __su_begin_exec "$_"; } 2>/dev/null'
+    done
+}
+
+__su_add_marks() {
+    local hook hooks=()
     for hook in ${PROMPT_COMMAND[@]+"${PROMPT_COMMAND[@]}"}; do
         hook=${hook//"$__su_first_hook"/:}
         hook=${hook//"$__su_last_hook"/:}
@@ -83,17 +93,12 @@ __su_install() {
     PS0=${PS0//"$__su_start"/}$__su_start
     PS1=${PS1//"$__su_prompt_end"/}$__su_prompt_end
     PS2=${PS2//"$__su_continuation"/}$__su_continuation
-    export -n PS0 PS1 PS2
-    shopt -s promptvars cmdhist lithist
-    HISTFILE=$__su_history HISTCONTROL='' HISTIGNORE=''
-    for index in emacs vi-insert; do
-        builtin bind -m "$index" -x '"\C-^": { __su_begin_exec "$_"; } 2>/dev/null'
-    done
+    __su_installed=${PROMPT_COMMAND[*]}/$PS0/$PS1/$PS2
 }
 
 __su_begin_exec() {
     local name
-    __su_restore_pagers
+    [[ ${__su_exec-no} ]] || __su_restore_pagers
     __su_exec=
     for name in @PAGERS@; do
         __su_pagers[${#__su_pagers[@]}]=$name${!name+=${!name}}

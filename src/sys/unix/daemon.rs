@@ -53,6 +53,7 @@ pub fn become_daemon() -> io::Result<()> {
     // macOS reports no maximum, yet refuses more than OPEN_MAX. A lower limit means fewer sessions.
     let current = limit.maximum.or(Some(10_240)).max(limit.current);
     setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
+    super::os::economize_memory();
     super::os::adopt_orphans()
 }
 

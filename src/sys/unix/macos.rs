@@ -17,6 +17,9 @@ pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }
 
+/// The system's allocator needs no advice.
+pub fn economize_memory() {}
+
 /// The kernel does not say what a thread is blocked on.
 pub fn activity(_leader: i32, _group: i32, _terminal: &File, _scope: Scope) -> Activity {
     Activity::Unknown

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeWriter};
 use std::os::fd::{BorrowedFd, OwnedFd};
+use std::time::Duration;
 
 use portable_pty::{PtySize, native_pty_system};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -18,8 +19,14 @@ use super::os;
 use crate::protocol::{Launch, Signal, Size};
 use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, Scope};
 
+/// How often a write is tried when there is no descriptor left to watch for room with.
+const UNWATCHED_RETRY: Duration = Duration::from_millis(10);
+
 pub struct Pty {
     master: AsyncFd<OwnedFd>,
+    /// A second descriptor, watched for room only while input waits for it. Linux would otherwise
+    /// wake the daemon for each byte that a line editor reads.
+    room: Option<AsyncFd<OwnedFd>>,
     /// Kept open to see whether the program has read its input, and so that output outlives it.
     slave: File,
     leader: i32,
@@ -51,22 +58,35 @@ impl Pty {
         let mut settings = termios::tcgetattr(&slave)?;
         settings.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
-        // SAFETY: an `OwnedFd` keeps its descriptor open, and the same, for as long as it lives.
-        let master = unsafe { AsyncFd::register(master) }?;
+        let master = watch(master, Interest::READABLE)?;
         let (processes, exit) = children::spawn(&mut leaders, launch, id, &slave, pipes)?;
         Ok((
-            Self { master, slave, leader: processes.leader, exit: Some(exit), hung_up: false },
+            Self {
+                master,
+                room: None,
+                slave,
+                leader: processes.leader,
+                exit: Some(exit),
+                hung_up: false,
+            },
             processes,
         ))
     }
 
     /// Waits until there may be output, room for input if `writing`, or the program has ended.
     pub async fn event(&mut self, writing: bool) -> PtyEvent {
-        let interest =
-            if writing { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE };
+        let watch_room = || watch(self.master.get_ref().try_clone()?, Interest::WRITABLE);
+        self.room = writing.then(|| self.room.take().or_else(|| watch_room().ok())).flatten();
+        let room = async {
+            match &self.room {
+                Some(room) => drop(room.writable().await.map(|mut ready| ready.clear_ready())),
+                None => tokio::time::sleep(UNWATCHED_RETRY).await,
+            }
+        };
         let running = self.exit.is_some();
         tokio::select! {
-            _ = self.master.ready(interest), if !self.hung_up => PtyEvent::Ready,
+            _ = self.master.readable(), if !self.hung_up => PtyEvent::Ready,
+            () = room, if writing && !self.hung_up => PtyEvent::Ready,
             Some(Ok(status)) = async { Some(self.exit.as_mut()?.await) }, if running => {
                 self.exit = None;
                 PtyEvent::Exited(status)
@@ -75,24 +95,15 @@ impl Pty {
         }
     }
 
-    /// Tries the call even if tokio has not yet heard that it can work, so that "would block"
-    /// means exactly that at this moment.
-    fn attempt(
-        &self,
-        interest: Interest,
-        mut call: impl FnMut(&OwnedFd) -> rustix::io::Result<usize>,
-    ) -> io::Result<usize> {
-        let mut called = false;
-        let result = self.master.try_io(interest, |fd| {
-            called = true;
-            Ok(call(fd)?)
-        });
-        if called { result } else { Ok(call(self.master.get_ref())?) }
-    }
-
-    /// Returns 0 when there is no output now.
+    /// Returns 0 when there is no output at this moment, whatever tokio has heard so far.
     pub fn read(&mut self, buffer: &mut [u8]) -> usize {
-        match self.attempt(Interest::READABLE, |fd| rustix::io::read(fd, &mut *buffer)) {
+        let mut read = |fd: &OwnedFd| Ok(rustix::io::read(fd, &mut *buffer)?);
+        let mut called = false;
+        let result = self.master.try_io(Interest::READABLE, |fd| {
+            called = true;
+            read(fd)
+        });
+        match if called { result } else { read(self.master.get_ref()) } {
             Ok(count @ 1..) => return count,
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             _ => self.hung_up = true,
@@ -102,7 +113,7 @@ impl Pty {
 
     /// Returns 0 when there is no room now.
     pub fn write(&mut self, bytes: &[u8]) -> usize {
-        self.attempt(Interest::WRITABLE, |fd| rustix::io::write(fd, bytes)).unwrap_or(0)
+        rustix::io::write(self.master.get_ref(), bytes).unwrap_or(0)
     }
 
     pub fn resize(&self, size: Size) -> io::Result<()> {
@@ -158,6 +169,11 @@ fn openpty_error() -> io::Error {
         Some(libc::ENOSPC | libc::ENXIO) => "no pseudo-terminal is left; close a session".into(),
         _ => format!("cannot open a pseudo-terminal: {error}"),
     })
+}
+
+fn watch(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
+    // SAFETY: an `OwnedFd` keeps its descriptor open, and the same, for as long as it lives.
+    Ok(unsafe { AsyncFd::register_with_interest(fd, interest) }?)
 }
 
 fn winsize(size: Size) -> Winsize {

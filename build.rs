@@ -1,0 +1,45 @@
+//! Links the release binary for a quick start on Linux with glibc: statically, at a fixed address.
+//!
+//! Loading libraries and relocating would take longer than the rest of a call. `crt-static` would
+//! do this too, but it needs `--target` and flags that `cargo install` does not take from a package.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let variable = |name: &str| env::var(name).unwrap_or_default();
+    let target = variable("TARGET");
+    if variable("PROFILE") != "release"
+        || !target.ends_with("-linux-gnu")
+        || target != variable("HOST")
+        || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+    {
+        return Ok(());
+    }
+    // Some distributions keep these in a package of their own, glibc-static.
+    let [Some(libc), Some(libm), Some(unwinder), Some(libgcc)] =
+        ["libc.a", "libm.a", "libgcc_eh.a", "libgcc.a"].map(archive)
+    else {
+        println!("cargo::warning=no static C library was found, so each call will start slower");
+        return Ok(());
+    };
+    // rustc asks for the shared libraries by name. The linker finds these scripts first.
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    let script = format!("GROUP({libm:?} {libc:?} {unwinder:?} {libgcc:?})\n");
+    for name in ["c", "m", "gcc_s", "util", "rt", "pthread", "dl"] {
+        fs::write(folder.join(format!("lib{name}.a")), &script)?;
+    }
+    for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
+    Ok(())
+}
+
+fn archive(name: &str) -> Option<PathBuf> {
+    let linker = env::var("RUSTC_LINKER").unwrap_or("cc".into());
+    let output = Command::new(linker).arg(format!("-print-file-name={name}")).output().ok()?;
+    let path = Path::new(str::from_utf8(&output.stdout).ok()?.trim_end());
+    path.is_absolute().then(|| path.into())
+}

@@ -1,0 +1,101 @@
+//! A recording's file: whole lines only, within a budget.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::store;
+use crate::protocol::{RecordingOptions, Size};
+use crate::sys;
+
+const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
+
+pub enum Entry {
+    Text(&'static str, String),
+    Resize(Size),
+}
+
+pub struct CastFile {
+    root: PathBuf,
+    path: PathBuf,
+    file: File,
+    header: Value,
+    length: u64,
+    /// Where in the file each size began to hold.
+    sizes: Vec<(u64, Size)>,
+    options: RecordingOptions,
+}
+
+impl CastFile {
+    pub fn create(
+        root: PathBuf,
+        path: &Path,
+        header: Value,
+        size: Size,
+        options: RecordingOptions,
+    ) -> io::Result<Self> {
+        let (file, sizes) = (store::create(path)?, vec![(0, size)]);
+        let mut created = Self { root, path: path.into(), file, header, length: 0, sizes, options };
+        created.append(format!("{}\n", created.header).as_bytes())?;
+        Ok(created)
+    }
+
+    pub fn write(&mut self, seconds: f64, entry: Entry) -> io::Result<()> {
+        let (code, data) = match entry {
+            Entry::Text(code, data) => (code, data),
+            Entry::Resize(size) => {
+                self.sizes.push((self.length, size));
+                ("r", size.to_string())
+            }
+        };
+        let mut line = Vec::with_capacity(2 * data.len() + 32);
+        serde_json::to_writer(&mut line, &(seconds, code, data))?;
+        line.push(b'\n');
+        self.append(&line)?;
+        if self.length > self.options.max_bytes {
+            self.file = self.drop_older_half()?;
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, line: &[u8]) -> io::Result<()> {
+        // Half a line would keep the rest from playing.
+        self.file.write_all(line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
+        self.length += line.len() as u64;
+        store::account(&self.root, line.len() as u64, self.options.max_total_bytes);
+        Ok(())
+    }
+
+    fn drop_older_half(&mut self) -> io::Result<File> {
+        let mut old = BufReader::new(File::open(&self.path)?);
+        old.seek(SeekFrom::Start(self.length - self.options.max_bytes / 2))?;
+        old.skip_until(b'\n')?;
+        let cut = old.stream_position()?;
+        let mut first = String::new();
+        old.read_line(&mut first)?;
+        let seconds =
+            serde_json::from_str::<Value>(&first).map_or(json!(0), |event| event[0].clone());
+
+        self.sizes
+            .drain(..self.sizes.partition_point(|&(offset, _)| offset < cut).saturating_sub(1));
+        let size = self.sizes[0].1;
+        (self.header["width"], self.header["height"]) = (size.cols().into(), size.rows().into());
+        let opening = format!("{}\n{}\n", self.header, json!([seconds, "m", DROPPED]));
+        let temporary = self.path.with_extension("part");
+        let mut new =
+            sys::private_file().create(true).write(true).truncate(true).open(&temporary)?;
+        let copied = new
+            .write_all((opening.clone() + &first).as_bytes())
+            .and_then(|()| io::copy(&mut old, &mut new));
+        copied
+            .and_then(|_| fs::rename(&temporary, &self.path))
+            .inspect_err(|_| drop(fs::remove_file(&temporary)))?;
+
+        let moved = |offset: u64| offset.saturating_sub(cut) + opening.len() as u64;
+        self.sizes.iter_mut().for_each(|(offset, _)| *offset = moved(*offset));
+        self.length = moved(self.length);
+        Ok(new)
+    }
+}

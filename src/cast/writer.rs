@@ -1,0 +1,100 @@
+//! Gets events into the file: at once, or during a flood on another thread while the session reads on.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use tokio::sync::Semaphore;
+
+use super::file::{CastFile, Entry};
+use super::store;
+
+/// Handing less than this to a thread costs more than writing it.
+const FLOOD_BYTES: usize = 16 << 10;
+/// How many turns of output the file may be behind.
+const MAX_QUEUED: usize = 128;
+
+/// Further floods write for themselves, so that threads and queues do not grow with the sessions.
+static HELPERS: Semaphore = Semaphore::const_new(2);
+
+#[derive(Default)]
+struct Queue {
+    events: VecDeque<(f64, Entry)>,
+    has_helper: bool,
+}
+
+pub struct Writer {
+    pub path: PathBuf,
+    queue: Mutex<Queue>,
+    /// `None` once writing has failed.
+    file: Mutex<Option<CastFile>>,
+    error: OnceLock<String>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Writer {
+    pub fn new(path: PathBuf, file: io::Result<CastFile>) -> Arc<Self> {
+        let error = OnceLock::new();
+        let file = file.map_err(|cause| error.set(describe(&path, &cause))).ok();
+        Arc::new(Self { path, queue: Mutex::default(), file: Mutex::new(file), error })
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.error.get().map(String::as_str)
+    }
+
+    pub fn push(self: &Arc<Self>, seconds: f64, entry: Entry) {
+        let is_flood = matches!(&entry, Entry::Text(_, data) if data.len() >= FLOOD_BYTES);
+        let mut queue = lock(&self.queue);
+        queue.events.push_back((seconds, entry));
+        if is_flood
+            && !queue.has_helper
+            && let Ok(permit) = HELPERS.try_acquire()
+        {
+            queue.has_helper = true;
+            let writer = self.clone();
+            tokio::task::spawn_blocking(move || {
+                writer.write_queued(|queue| queue.has_helper = false);
+                drop(permit);
+            });
+        }
+        if !queue.has_helper || queue.events.len() > MAX_QUEUED {
+            drop(queue);
+            self.catch_up();
+        }
+    }
+
+    /// Returns once every event so far is in the file.
+    pub fn catch_up(&self) {
+        self.write_queued(|_| {});
+    }
+
+    fn write_queued(&self, when_empty: impl FnOnce(&mut Queue)) {
+        let mut file = lock(&self.file);
+        loop {
+            let mut queue = lock(&self.queue);
+            let Some((seconds, entry)) = queue.events.pop_front() else {
+                return when_empty(&mut queue);
+            };
+            drop(queue);
+            if let Some(Err(cause)) = file.as_mut().map(|file| file.write(seconds, entry)) {
+                self.error.get_or_init(|| describe(&self.path, &cause));
+                *file = None;
+            }
+        }
+    }
+
+    pub fn finish(&self) {
+        self.catch_up();
+        *lock(&self.file) = None;
+        store::release(&self.path);
+    }
+}
+
+fn describe(path: &Path, error: &io::Error) -> String {
+    format!("recording stopped: cannot write {}: {error}", path.display())
+}

@@ -1,0 +1,182 @@
+//! The short way for what floods are made of: printable ASCII, line ends and common colours.
+//!
+//! It stops at anything else, and leaves that to the tokenizer, vte and `Term`. Once it has filled
+//! a whole screen, it keeps the rows above the cursor out of the grid, in the scrollback's form,
+//! and makes each further line into a row directly. Anything else first puts them back.
+
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::{Column, Line};
+use alacritty_terminal::term::TermMode;
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::vte::ansi::{Handler, StandardCharset};
+
+use super::emulator::Emulator;
+use super::style::Span;
+use super::{Row, Style};
+use crate::protocol::Color;
+
+fn is_printable(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~')
+}
+
+impl Emulator {
+    /// Takes as much from the start of `text` as it can.
+    pub fn print_bulk(&mut self, text: &mut &str) {
+        let cursor = &self.term.grid().cursor;
+        let modes = self.term.mode().intersection(TermMode::LINE_WRAP | TermMode::INSERT);
+        if modes != TermMode::LINE_WRAP
+            || cursor.charsets[self.charset] != StandardCharset::Ascii
+            || cursor.template.extra.is_some()
+        {
+            return;
+        }
+        while let Some(byte) = text.bytes().next() {
+            match byte {
+                b'\r' => {
+                    self.carriage_return();
+                    *text = &text[1..];
+                }
+                b'\n' => {
+                    self.linefeed();
+                    *text = &text[1..];
+                    self.start_row(text);
+                }
+                _ if is_printable(byte) && self.term.grid().cursor.input_needs_wrap => {
+                    self.wrap_if_full();
+                    self.start_row(text);
+                }
+                _ => match self.fill_row(text.as_bytes()) {
+                    0 => return,
+                    taken => *text = &text[taken..],
+                },
+            }
+        }
+    }
+
+    /// Prints no further than the end of the cursor's row. Returns how many bytes it took.
+    fn fill_row(&mut self, text: &[u8]) -> usize {
+        let cols = self.size.columns();
+        let grid = self.term.grid_mut();
+        let (point, mut template) = (grid.cursor.point, grid.cursor.template.clone());
+        let start = if grid.cursor.input_needs_wrap { cols } else { point.column.0 };
+        let (row, mut col, mut at) = (&mut grid[point.line], start, 0);
+        while let Some(&byte) = text.get(at) {
+            if is_printable(byte) && col < cols {
+                let cell = &mut row[Column(col)];
+                // Overwriting half of a wide character takes the other half with it.
+                if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER) {
+                    break;
+                }
+                *cell = Cell { c: byte.into(), extra: None, ..template };
+                (col, at) = (col + 1, at + 1);
+            } else if let Some((style, length)) = Style::of(&template).after_sgr(&text[at..]) {
+                (template, at) = (style.blank_cell(), at + length);
+            } else {
+                break;
+            }
+        }
+        if col > start {
+            self.last_printed = Some(row[Column(col - 1)].c);
+            grid.cursor.point.column = Column(col.min(cols - 1));
+            grid.cursor.input_needs_wrap = col == cols;
+        }
+        grid.cursor.template = template;
+        at
+    }
+
+    /// The cursor has just moved down a row.
+    fn start_row(&mut self, text: &mut &str) {
+        let cursor = self.term.grid().cursor.point;
+        let rows = i32::from(self.size.rows());
+        if self.lifted.is_empty() {
+            let scrolls = self.scroll_region == (0..rows) && cursor.line.0 == rows - 1;
+            self.bulk_rows += i32::from(scrolls);
+            // The first may have only reached the bottom row, and the next took older text along.
+            if self.bulk_rows > rows + 1 {
+                self.lifted = (0..rows - 1).map(|y| self.row(y)).collect();
+            }
+        } else if cursor.column.0 == 0 {
+            self.take_rows(text);
+        }
+    }
+
+    /// Takes the whole rows that `text` starts with, when the cursor starts an empty bottom row.
+    fn take_rows(&mut self, text: &mut &str) {
+        let mut style = Style::of(&self.term.grid().cursor.template);
+        let (mut printed, mut spans) = (String::new(), Vec::new());
+        // A row that scrolls in takes on the background of that moment.
+        while style.bg == Color::Default {
+            printed.clear();
+            spans.clear();
+            let (mut rest, mut next) = (*text, style);
+            read_row(&mut rest, &mut next, self.size.columns(), &mut printed, &mut spans);
+            let wrapped = rest.bytes().next().is_some_and(is_printable);
+            let after = if wrapped { Some(rest) } else { rest.strip_prefix("\r\n") };
+            let Some(after) = after.filter(|_| next.bg == Color::Default) else { break };
+            (*text, style) = (after, next);
+            self.last_printed = printed.chars().next_back().or(self.last_printed);
+            self.lift(Row::new(&printed, &spans, wrapped));
+        }
+        self.term.grid_mut().cursor.template = style.blank_cell();
+    }
+
+    fn lift(&mut self, row: Row) {
+        if let Some(top) = self.lifted.pop_front() {
+            self.active_log().push(top);
+        }
+        self.lifted.push_back(row);
+    }
+
+    /// A line feed while rows are lifted.
+    pub fn scroll_lifted(&mut self) {
+        let bottom = self.lifted.len() as i32;
+        self.lift(self.row(bottom));
+        let template = self.term.grid().cursor.template.clone();
+        self.term.grid_mut()[Line(bottom)].reset(&template);
+    }
+
+    /// Must come before anything that the bulk path does not do.
+    pub fn leave_bulk(&mut self) {
+        self.bulk_rows = 0;
+        for (y, row) in (0..).zip(self.lifted.drain(..)) {
+            row.write_into(&mut self.term.grid_mut()[Line(y)][..]);
+        }
+    }
+}
+
+/// Reads up to `cols` characters, with the styles between and after them.
+fn read_row(
+    text: &mut &str,
+    style: &mut Style,
+    cols: usize,
+    printed: &mut String,
+    spans: &mut Vec<Span>,
+) {
+    loop {
+        while let Some((next, length)) = style.after_sgr(text.as_bytes()) {
+            (*style, *text) = (next, &text[length..]);
+        }
+        let room = &text.as_bytes()[..text.len().min(cols - printed.len())];
+        let length = printable_length(room);
+        if length == 0 {
+            break;
+        }
+        Span::note(spans, printed.len(), *style);
+        match length {
+            1 => printed.push(room[0].into()),
+            _ => printed.push_str(&text[..length]),
+        }
+        *text = &text[length..];
+    }
+    if printed.len() < cols {
+        Span::note(spans, printed.len(), *Style::plain());
+    }
+}
+
+#[inline(always)]
+fn printable_length(bytes: &[u8]) -> usize {
+    let all_printable =
+        |block: &&[u8; 16]| block.iter().fold(true, |all, &b| all & is_printable(b));
+    let blocks = 16 * bytes.as_chunks().0.iter().take_while(all_printable).count();
+    blocks + bytes[blocks..].iter().take_while(|&&byte| is_printable(byte)).count()
+}

@@ -1,0 +1,173 @@
+//! How cells look, and a row's styles and links in compact form.
+
+use std::ops::Range;
+
+use alacritty_terminal::term::cell::{Cell, Flags, Hyperlink};
+use alacritty_terminal::vte::ansi::{self, NamedColor};
+
+use crate::protocol::{Attribute, Color, Underline};
+
+/// alacritty does not keep blink, but it carries along the one flag bit that it leaves free.
+pub(super) const BLINK: Flags = Flags::from_bits_retain(1 << 15);
+
+const LAYOUT: Flags = Flags::WRAPLINE
+    .union(Flags::WIDE_CHAR)
+    .union(Flags::WIDE_CHAR_SPACER)
+    .union(Flags::LEADING_WIDE_CHAR_SPACER);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Style {
+    pub fg: Color,
+    pub bg: Color,
+    pub underline_color: Color,
+    pub(super) flags: Flags,
+}
+
+impl Style {
+    pub fn plain() -> &'static Self {
+        const PLAIN: Style = Style {
+            fg: Color::Default,
+            bg: Color::Default,
+            underline_color: Color::Default,
+            flags: Flags::empty(),
+        };
+        &PLAIN
+    }
+
+    pub(super) fn of(cell: &Cell) -> Self {
+        Self {
+            fg: our_color(cell.fg),
+            bg: our_color(cell.bg),
+            underline_color: cell.underline_color().map_or(Color::Default, our_color),
+            flags: cell.flags.difference(LAYOUT),
+        }
+    }
+
+    /// It has no underline colour.
+    pub(super) fn blank_cell(&self) -> Cell {
+        Cell {
+            c: ' ',
+            fg: their_color(self.fg, NamedColor::Foreground),
+            bg: their_color(self.bg, NamedColor::Background),
+            flags: self.flags,
+            extra: None,
+        }
+    }
+
+    pub fn has(&self, attribute: Attribute) -> bool {
+        self.flags.intersects(match attribute {
+            Attribute::Bold => Flags::BOLD,
+            Attribute::Dim => Flags::DIM,
+            Attribute::Italic => Flags::ITALIC,
+            Attribute::Underline => Flags::ALL_UNDERLINES,
+            Attribute::Inverse => Flags::INVERSE,
+            Attribute::Invisible => Flags::HIDDEN,
+            Attribute::Strike => Flags::STRIKEOUT,
+            Attribute::Blink => BLINK,
+        })
+    }
+
+    pub fn underline_style(&self) -> Underline {
+        match self.flags.intersection(Flags::ALL_UNDERLINES) {
+            Flags::UNDERLINE => Underline::Single,
+            Flags::DOUBLE_UNDERLINE => Underline::Double,
+            Flags::UNDERCURL => Underline::Curly,
+            Flags::DOTTED_UNDERLINE => Underline::Dotted,
+            Flags::DASHED_UNDERLINE => Underline::Dashed,
+            _ => Underline::None,
+        }
+    }
+}
+
+fn our_color(color: ansi::Color) -> Color {
+    match color {
+        ansi::Color::Named(named) if (named as usize) < 16 => Color::Indexed(named as u8),
+        ansi::Color::Named(_) => Color::Default,
+        ansi::Color::Indexed(index) => Color::Indexed(index),
+        ansi::Color::Spec(rgb) => Color::Rgb([rgb.r, rgb.g, rgb.b]),
+    }
+}
+
+fn their_color(color: Color, default: NamedColor) -> ansi::Color {
+    match color {
+        Color::Default => ansi::Color::Named(default),
+        Color::Indexed(index) => ansi::Color::Indexed(index),
+        Color::Rgb([r, g, b]) => ansi::Color::Spec(ansi::Rgb { r, g, b }),
+    }
+}
+
+/// A style that holds from a column until the next span.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Span {
+    pub start: u16,
+    pub style: Style,
+}
+
+impl Span {
+    /// Adds a span, unless its style holds already.
+    #[inline(always)]
+    pub fn note(spans: &mut Vec<Self>, col: usize, style: Style) {
+        if style != *spans.last().map_or(Style::plain(), |span| &span.style) {
+            spans.push(Self { start: col as u16, style });
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Link {
+    cols: Range<u16>,
+    target: Hyperlink,
+}
+
+impl PartialEq for Link {
+    fn eq(&self, other: &Self) -> bool {
+        // A link's id differs each time it is printed; only its address shows.
+        (&self.cols, self.target.uri()) == (&other.cols, other.target.uri())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Looks {
+    pub spans: Box<[Span]>,
+    links: Box<[Link]>,
+}
+
+impl Looks {
+    /// `None` for a plain row.
+    pub fn new(spans: Vec<Span>, links: Vec<Link>) -> Option<Box<Self>> {
+        let is_plain = spans.is_empty() && links.is_empty();
+        (!is_plain).then(|| Box::new(Self { spans: spans.into(), links: links.into() }))
+    }
+
+    pub fn of(cells: &[Cell]) -> Option<Box<Self>> {
+        let (mut spans, mut links) = (Vec::new(), Vec::<Link>::new());
+        let mut previous = &Cell::default();
+        for (col, cell) in cells.iter().enumerate() {
+            if (cell.fg, cell.bg, cell.flags) == (previous.fg, previous.bg, previous.flags)
+                && cell.extra.is_none()
+                && previous.extra.is_none()
+            {
+                continue;
+            }
+            previous = cell;
+            Span::note(&mut spans, col, Style::of(cell));
+            let (Some(target), col) = (cell.hyperlink(), col as u16) else { continue };
+            match links.last_mut() {
+                Some(link) if link.cols.end == col && link.target.uri() == target.uri() => {
+                    link.cols.end += 1;
+                }
+                _ => links.push(Link { cols: col..col + 1, target }),
+            }
+        }
+        Self::new(spans, links)
+    }
+
+    pub fn link_at(&self, col: u16) -> Option<&str> {
+        self.links.iter().find(|link| link.cols.contains(&col)).map(|link| link.target.uri())
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let addresses: usize = self.links.iter().map(|link| link.target.uri().len()).sum();
+        size_of::<Self>() + size_of_val(&*self.spans) + size_of_val(&*self.links) + addresses
+    }
+}
