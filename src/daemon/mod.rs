@@ -25,7 +25,7 @@ use crate::paths::Home;
 use crate::protocol::{READY, millis, number_from_env};
 use crate::sys;
 
-const IDLE_VARIABLE: &str = "SHELL_USE_DAEMON_IDLE_MS";
+pub const IDLE_VARIABLE: &str = "SHELL_USE_DAEMON_IDLE_MS";
 const DEFAULT_IDLE: Duration = Duration::from_secs(30 * 60);
 /// How long the daemon before this one gets to finish stopping.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);

@@ -23,6 +23,10 @@ impl TimeoutClass {
         ["text", "idle", "command", "exit", "ready"][self as usize]
     }
 
+    pub fn variable(self) -> String {
+        format!("SHELL_USE_TIMEOUT_{}_MS", self.name().to_uppercase())
+    }
+
     fn default_ms(self) -> u64 {
         match self {
             Self::Text | Self::Idle => 5_000,
@@ -60,8 +64,7 @@ impl Timeouts {
     pub fn from_env() -> Result<Self> {
         let mut values = [None; 5];
         for class in TimeoutClass::ALL {
-            let name = format!("SHELL_USE_TIMEOUT_{}_MS", class.name().to_uppercase());
-            values[class as usize] = number_from_env(&name)?;
+            values[class as usize] = number_from_env(&class.variable())?;
         }
         Ok(Self::from_fn(|class| values[class as usize]))
     }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
+/// Names the session where no option does.
+pub const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";
+
 /// A session's name. It is safe as a file name on every platform.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]

@@ -14,8 +14,10 @@ use crate::protocol::{
 };
 use crate::{daemon, paths, sys};
 
+pub const RECORDING_VARIABLE: &str = "SHELL_USE_RECORDING_MAX_BYTES";
+pub const RECORDINGS_VARIABLE: &str = "SHELL_USE_RECORDINGS_MAX_BYTES";
 const DEFAULT_RECORDING_BYTES: u64 = 128 << 20;
-const DEFAULT_TOTAL_RECORDING_BYTES: u64 = 1 << 30;
+pub const DEFAULT_TOTAL_RECORDING_BYTES: u64 = 1 << 30;
 /// Below this a recording could not hold even one turn's output.
 const MIN_RECORDING_BYTES: u64 = 4096;
 
@@ -127,11 +129,12 @@ fn parse_variable(text: &str) -> Result<(String, String)> {
     pair.map(|(name, value)| (name.into(), value.into())).ok_or(Error::usage("expected KEY=VALUE"))
 }
 
+pub fn recording_budget(variable: &str, default: u64) -> Result<u64> {
+    Ok(number_from_env(variable)?.unwrap_or(default).max(MIN_RECORDING_BYTES))
+}
+
 impl Setup {
     fn request(self, program: Program) -> Result<Request> {
-        let budget = |name, default| {
-            Ok::<_, Error>(number_from_env(name)?.unwrap_or(default).max(MIN_RECORDING_BYTES))
-        };
         let default = Size::default();
         Ok(Request::Open(Box::new(Open {
             program,
@@ -145,9 +148,9 @@ impl Setup {
             timeouts: self.timeouts,
             recording: RecordingOptions {
                 input: self.record_input,
-                max_bytes: budget("SHELL_USE_RECORDING_MAX_BYTES", DEFAULT_RECORDING_BYTES)?,
-                max_total_bytes: budget(
-                    "SHELL_USE_RECORDINGS_MAX_BYTES",
+                max_bytes: recording_budget(RECORDING_VARIABLE, DEFAULT_RECORDING_BYTES)?,
+                max_total_bytes: recording_budget(
+                    RECORDINGS_VARIABLE,
                     DEFAULT_TOTAL_RECORDING_BYTES,
                 )?,
             },

@@ -16,6 +16,9 @@ mod snapshot;
 use clap::{Command, Subcommand};
 use serde_json::{Map, Value};
 
+pub use self::lifecycle::{
+    DEFAULT_TOTAL_RECORDING_BYTES, RECORDING_VARIABLE, RECORDINGS_VARIABLE, recording_budget,
+};
 pub use self::once::Once;
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
