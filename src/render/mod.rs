@@ -9,5 +9,5 @@ mod snapshot;
 pub use self::cells::cells;
 pub use self::frame::frame;
 pub use self::highlights::highlights;
-pub use self::picture::{Painter, Palette};
+pub use self::picture::{InstalledFonts, Painter, Palette};
 pub use self::snapshot::snapshot;

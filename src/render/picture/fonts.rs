@@ -135,6 +135,27 @@ fn installed() -> (Database, Vec<ID>) {
     (fonts, order)
 }
 
+/// For telling what a picture would lack, without making one.
+pub struct InstalledFonts(Database, Vec<ID>);
+
+impl InstalledFonts {
+    pub fn load() -> Self {
+        let (fonts, order) = installed();
+        Self(fonts, order)
+    }
+
+    /// Having the character is not enough: some kinds of colour font cannot be drawn.
+    pub fn family_that_draws(&self, c: char) -> Option<&str> {
+        let Self(fonts, order) = self;
+        let pixels = Pixmap::new(2 * (CELL_WIDTH + OVERHANG), CELL_HEIGHT)?;
+        let mut sprite = Sprite { pixels, coloured: false };
+        let mut draw = |data: &[u8], index| stamp(&mut sprite, &Face::parse(data, index).ok()?, c);
+        let id =
+            order.iter().find(|&&id| fonts.with_face_data(id, &mut draw).flatten().is_some())?;
+        Some(&fonts.face(*id)?.families.first()?.0)
+    }
+}
+
 /// Draws a character in the middle of the sprite, shrunk if it would not fit.
 fn stamp(sprite: &mut Sprite, face: &Face<'_>, c: char) -> Option<()> {
     let id = face.glyph_index(c)?;

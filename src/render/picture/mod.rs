@@ -11,6 +11,7 @@ mod theme;
 use tiny_skia::Pixmap;
 
 use self::fonts::Fonts;
+pub use self::fonts::InstalledFonts;
 use self::raster::Canvas;
 pub use self::theme::Palette;
 use crate::error::{Error, Result};
