@@ -4,6 +4,7 @@ mod cast;
 mod cli;
 mod client;
 mod daemon;
+mod doctor;
 mod error;
 mod export;
 mod mcp;

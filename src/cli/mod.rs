@@ -14,12 +14,10 @@ use clap::{Args, Command, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
 use crate::paths::Home;
-use crate::protocol::{SessionName, Timeouts};
+use crate::protocol::{SESSION_VARIABLE, SessionName, Timeouts};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Context, Once, Outcome, Verb};
-use crate::{mcp, monitor};
-
-const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";
+use crate::{doctor, mcp, monitor};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -40,6 +38,8 @@ enum Action {
     Mcp,
     /// Watch a session live in this terminal, or type into it
     Monitor(monitor::Options),
+    /// Check the home, daemon, shells, limits and optional programs, and say how to fix each problem
+    Doctor(doctor::Options),
     #[command(flatten)]
     Docs(docs::Verb),
 }
@@ -100,6 +100,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             let shown = cli.globals.context().and_then(|context| monitor::run(options, context));
             shown.map(|()| Outcome::default())
         }
+        Some(Action::Doctor(options)) => doctor::run(options, cli.globals.json),
         Some(Action::Docs(verb)) => verb.run(Cli::command),
         None => Ok(Outcome {
             plain: Some(Cli::command().render_help().to_string().trim_end().into()),

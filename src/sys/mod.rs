@@ -1,6 +1,7 @@
 //! The operating system. All `unsafe` and all platform `cfg` is below this module.
 #![allow(unsafe_code)]
 
+mod health;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -8,6 +9,7 @@ mod windows;
 
 use std::time::Duration;
 
+pub use self::health::*;
 #[cfg(unix)]
 pub use self::unix::*;
 #[cfg(windows)]

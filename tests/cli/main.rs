@@ -4,6 +4,7 @@
 mod commands;
 mod daemon;
 mod docs;
+mod doctor;
 mod expectations;
 mod export;
 mod faults;

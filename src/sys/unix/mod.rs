@@ -3,6 +3,7 @@
 mod children;
 mod daemon;
 mod files;
+mod health;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod os;
@@ -22,6 +23,7 @@ pub use self::daemon::{
 pub use self::files::{
     FileId, create_private_dir, file_id, is_anothers, is_same_file, private_file, umask,
 };
+pub use self::health::*;
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
 pub use self::pty::Pty;
 pub use self::removals::Removals;

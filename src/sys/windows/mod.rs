@@ -1,5 +1,6 @@
 //! Windows.
 
+mod health;
 mod job;
 mod pipe;
 mod pty;
@@ -19,6 +20,7 @@ use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS,
 };
 
+pub use self::health::*;
 pub use self::job::Processes;
 pub use self::pipe::{is_owner, listen, socket_name};
 pub use self::pty::Pty;

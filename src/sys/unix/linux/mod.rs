@@ -1,6 +1,7 @@
 //! What Linux tells of processes, through /proc.
 
 mod activity;
+pub mod health;
 
 use std::collections::BTreeSet;
 use std::path::Path;
