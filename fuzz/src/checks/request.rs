@@ -1,0 +1,100 @@
+//! Any line is refused, or is a request that survives being sent again and whose values can be used.
+//!
+//! serde skips the checks that clap makes, so a value may be one that no command line gives.
+
+use std::time::Instant;
+
+use super::keys::encode_in_every_mode;
+use crate::output::Output;
+use crate::protocol::{
+    Color, Control, Envelope, Exec, Get, Input, Inspect, LineRange, Region, Request, SessionName,
+    SessionRequest, Size, Stroke, Timeout, TimeoutClass,
+};
+use crate::render;
+use crate::term::Terminal;
+
+pub fn request(data: &[u8]) {
+    if let Ok(argument) = str::from_utf8(data) {
+        parse_as_argument(argument);
+    }
+    let Ok(envelope) = serde_json::from_slice::<Envelope>(data) else { return };
+    let line = serde_json::to_string(&envelope).unwrap();
+    assert!(!line.contains('\n'));
+    let again: Envelope = serde_json::from_str(&line).unwrap();
+    assert_eq!(serde_json::to_string(&again).unwrap(), line);
+
+    check_name(&envelope.session);
+    for class in TimeoutClass::ALL {
+        let timeout = envelope.timeouts.resolve(class, Timeout::default());
+        Instant::now().checked_add(timeout).expect("a deadline that overflows");
+    }
+    match envelope.request {
+        Request::Open(open) => check_size(open.size),
+        Request::Session(request) => apply(request),
+        _ => {}
+    }
+}
+
+/// The values that the command line reads from text of their own.
+fn parse_as_argument(text: &str) {
+    if let Ok(color) = text.parse::<Color>() {
+        assert_eq!(color.to_string().parse::<Color>().unwrap(), color);
+        assert!(color.matches(color));
+    }
+    if let Ok(region) = text.parse::<Region>() {
+        assert!(region.columns().len() <= usize::from(region.width));
+        assert!(region.rows().len() <= usize::from(region.height));
+    }
+    if let Ok(lines) = text.parse::<LineRange>() {
+        assert!(0 < lines.first && lines.first <= lines.last);
+    }
+    text.parse().iter().for_each(check_name);
+}
+
+/// It becomes a file's name under the home.
+fn check_name(name: &SessionName) {
+    let path = std::path::Path::new(name.as_str());
+    assert_eq!(path.file_name(), Some(path.as_os_str()));
+}
+
+fn check_size(size: Size) {
+    assert!(size.cols() >= 2 && size.rows() >= 1 && size.pixels() >= Size::CELL_PIXELS);
+}
+
+fn apply(request: SessionRequest) {
+    let mut terminal = Terminal::new(Size::new(6, 3).unwrap());
+    terminal.feed(&mut "a\tb\r\n\x1b[1;31m世界世界e\u{301}");
+    match request {
+        SessionRequest::Input(Input::Keys(strokes), _) => {
+            for stroke in strokes {
+                if let Stroke::Key(key) = stroke {
+                    encode_in_every_mode(key);
+                }
+            }
+        }
+        SessionRequest::Control(Control::Resize(size)) => {
+            check_size(size);
+            terminal.resize(size, Vec::new());
+            assert_eq!(terminal.view().screen.size, size);
+        }
+        SessionRequest::Inspect(Inspect::Cells(area)) => {
+            render::cells(&terminal.view().screen, &area).ok();
+        }
+        SessionRequest::Exec(Exec { command, limit, .. }) => {
+            // Any text will do as its output.
+            let mut output = Output::whole(command.clone());
+            output.limit_to(limit);
+            assert_eq!(output.text.len() + output.gap.map_or(0, |gap| gap.bytes), command.len());
+            output.render("");
+        }
+        SessionRequest::Inspect(Inspect::Get(Get { lines: Some(lines), .. })) => {
+            let mut output = Output::whole("世界\n".repeat(9));
+            output.cut_to(30);
+            output.lines(lines.first..=lines.last).render("");
+        }
+        SessionRequest::Snapshot(snapshot) => {
+            render::snapshot(&terminal.view().screen, Some("世界"), snapshot.options);
+        }
+        _ => {}
+    }
+}
