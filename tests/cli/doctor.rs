@@ -236,6 +236,10 @@ fn a_home_that_cannot_be_written_is_a_problem() {
         doctor(&su).has("folder", "problem", words);
         assert_eq!(su.call(&["open"]).code, 4);
     }
+    if cfg!(target_os = "linux") {
+        set(&mut su, "SHELL_USE_HOME", "/proc/shell-use");
+        doctor(&su).has("folder", "problem", "cannot write /proc");
+    }
 }
 
 #[test]

@@ -17,6 +17,10 @@ pub const USES_LOCALE_AND_TERMINFO: bool = true;
 
 /// Whether a file, or the entries of a folder, could be written. Nothing is.
 pub fn check_writable(path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if is_kernels_own(path) {
+        return Err(io::Error::other("it is one of the kernel's own folders"));
+    }
     let enter = if path.is_dir() { Access::EXEC_OK } else { Access::empty() };
     Ok(access(path, Access::WRITE_OK | enter)?)
 }

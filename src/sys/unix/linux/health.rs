@@ -14,6 +14,13 @@ fn number(path: impl AsRef<Path>) -> Option<u64> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
 }
 
+/// Root seems to be allowed to write in /proc and /sys, yet can make nothing there.
+pub fn is_kernels_own(path: &Path) -> bool {
+    let kinds = [libc::PROC_SUPER_MAGIC, libc::SYSFS_MAGIC, libc::DEVPTS_SUPER_MAGIC];
+    rustix::fs::statfs(path)
+        .is_ok_and(|disk| kinds.iter().any(|&kind| kind as i128 == disk.f_type as i128))
+}
+
 /// The limit on processes and threads that leaves the least room.
 pub fn process_quota() -> Option<Quota> {
     user_quota().into_iter().chain(control_group_quotas()).min_by_key(|quota| quota.free())
