@@ -4,8 +4,6 @@ pub mod checks;
 
 #[path = "../../src/error.rs"]
 pub mod error;
-#[path = "../../src/session/commands/output.rs"]
-pub mod output;
 #[path = "../../src/protocol/mod.rs"]
 pub mod protocol;
 #[path = "../../src/term/mod.rs"]

@@ -5,9 +5,8 @@
 use std::time::Instant;
 
 use super::keys::encode_in_every_mode;
-use crate::output::Output;
 use crate::protocol::{
-    Color, Control, Envelope, Exec, Get, Input, Inspect, LineRange, Region, Request, SessionName,
+    Color, Control, Envelope, Input, Inspect, LineRange, Region, Request, SessionName,
     SessionRequest, Size, Stroke, Timeout, TimeoutClass,
 };
 use crate::render;
@@ -79,18 +78,6 @@ fn apply(request: SessionRequest) {
         }
         SessionRequest::Inspect(Inspect::Cells(area)) => {
             render::cells(&terminal.view().screen, &area).ok();
-        }
-        SessionRequest::Exec(Exec { command, limit, .. }) => {
-            // Any text will do as its output.
-            let mut output = Output::whole(command.clone());
-            output.limit_to(limit);
-            assert_eq!(output.text.len() + output.gap.map_or(0, |gap| gap.bytes), command.len());
-            output.render("");
-        }
-        SessionRequest::Inspect(Inspect::Get(Get { lines: Some(lines), .. })) => {
-            let mut output = Output::whole("世界\n".repeat(9));
-            output.cut_to(30);
-            output.lines(lines.first..=lines.last).render("");
         }
         SessionRequest::Snapshot(snapshot) => {
             render::snapshot(&terminal.view().screen, Some("世界"), snapshot.options);

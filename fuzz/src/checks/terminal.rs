@@ -6,8 +6,8 @@
 use crate::protocol::{Cells, Size, SnapshotOptions};
 use crate::render;
 use crate::term::{
-    Bookmark, Excerpt, Mark, Modes, Padding, Page, Piece, Position, Row, Screen, Terminal,
-    Utf8Decoder, View,
+    Bookmark, Excerpt, Modes, Padding, Page, Piece, Position, Row, Screen, Terminal, Utf8Decoder,
+    View,
 };
 
 /// Never part of UTF-8, so no text is lost to it.
@@ -15,8 +15,8 @@ const RESIZE: u8 = 0xff;
 
 #[derive(Debug, PartialEq)]
 struct Observed {
-    /// Each with the cursor's place at the time, moved along by resizes.
-    marks: Vec<(Mark, Position)>,
+    /// Whatever `feed` returned, with the cursor's place at the time, moved along by resizes.
+    marks: Vec<(String, Position)>,
     replies: String,
     /// What shows, and then each page that is there.
     views: Vec<(Screen, Vec<(u64, Row)>)>,
@@ -53,7 +53,7 @@ fn play(size: Size, mut output: &[u8], lengths: &[usize]) -> (Terminal, Observed
             let chunk = stretch.split_off(..stretch.len().min(*lengths.next().unwrap())).unwrap();
             let mut text = &*decoder.decode(chunk);
             while let Some(mark) = terminal.feed(&mut text) {
-                marks.push((mark, terminal.cursor()));
+                marks.push((format!("{mark:?}"), terminal.cursor()));
             }
             assert_eq!(text, "", "left unread");
             replies += &terminal.take_replies();
