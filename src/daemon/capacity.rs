@@ -110,6 +110,14 @@ impl Capacity {
     }
 }
 
+/// How many sessions one client could open in a daemon with so many descriptors.
+pub fn room_for_sessions(descriptor_limit: u64) -> u64 {
+    let Ok(capacity) = Capacity::new(descriptor_limit) else { return 0 };
+    let _client = capacity.connection();
+    let sessions: Vec<_> = std::iter::from_fn(|| capacity.session().ok()).collect();
+    sessions.len() as u64
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

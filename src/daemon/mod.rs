@@ -18,6 +18,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
 use self::capacity::Capacity;
+pub use self::capacity::room_for_sessions;
 use self::door::Door;
 pub use self::recovery::mend_abandoned_recordings;
 use self::registry::Registry;
