@@ -75,6 +75,11 @@ fn folder(home: &Home) -> Finding {
         let mut files = files.iter().filter(|path| path.exists());
         files.find_map(|path| Some(obstacle(home, path, &sys::check_writable(path).err()?)))
     });
+    // Root could write there, but no daemon starts.
+    let obstacle = obstacle.or_else(|| {
+        let detail = format!("{} belongs to another user", home.run().display());
+        sys::is_anothers(&home.run()).then(|| Obstacle { detail, fix: another_home() })
+    });
     let exists = root.exists();
     let facts =
         json!({ "path": root.to_string_lossy(), "exists": exists, "writable": obstacle.is_none() });

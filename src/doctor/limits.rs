@@ -5,18 +5,14 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::finding::{Finding, Status, counted};
-use crate::sys;
+use crate::{daemon, sys};
 
 pub const MORE_PROCESSES: &str =
     "end some processes, or raise `ulimit -u` or the container's limit on pids";
 
 /// Room for fewer sessions than this is worth a warning.
 const AMPLE_SESSIONS: u64 = 50;
-/// The daemon's own, and those that it holds for a moment while it starts a session.
-const DAEMON_DESCRIPTORS: u64 = 16;
-/// Both ends of the terminal, and the recording.
-const SESSION_DESCRIPTORS: u64 = 3;
-/// Its threads, which count as processes.
+/// The daemon's threads, which count as processes.
 const DAEMON_PROCESSES: u64 = 5;
 /// A shell and its command.
 const SESSION_PROCESSES: u64 = 2;
@@ -41,8 +37,8 @@ fn room(sessions: u64) -> String {
 }
 
 fn descriptors() -> Option<Finding> {
-    let limit = sys::descriptor_limit()?;
-    let sessions = limit.saturating_sub(DAEMON_DESCRIPTORS) / SESSION_DESCRIPTORS;
+    let limit = sys::hard_descriptor_limit()?;
+    let sessions = daemon::room_for_sessions(limit);
     let detail = format!("hard limit {limit}: {}", room(sessions));
     let fix = "raise `ulimit -Hn` (nofile in limits.conf, or a container's --ulimit), \
                and restart the daemon";

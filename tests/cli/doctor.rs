@@ -306,6 +306,8 @@ fn another_users_daemon_is_a_problem() {
         socket.ancestors().take(3).for_each(|path| chmod(path, 0o777));
         let report = Report::of(&mut unprivileged(&su, &["doctor", "--json"]));
         assert_eq!(report.has("status", "problem", "another user")["state"], "other_user");
+        std::os::unix::fs::chown(su.home().join("run"), Some(NOBODY), None).unwrap();
+        doctor(&su).has("folder", "problem", "belongs to another user");
     }
 }
 
@@ -322,16 +324,17 @@ fn a_stopped_daemon_is_reported_with_its_pid() {
 }
 
 #[test]
-fn a_daemon_that_has_lost_its_socket_is_a_problem_but_a_dead_ones_files_are_not() {
+fn a_held_lock_with_no_socket_is_a_problem_but_a_dead_daemons_files_are_not() {
     let su = machine();
     let pid = su.data(&["daemon", "start"])["pid"].take();
-    let (socket, hidden) = (su.home().join("run/daemon.sock"), su.home().join("run/hidden"));
-    fs::rename(&socket, &hidden).unwrap();
-    let report = impatient_doctor(&su);
-    fs::rename(&hidden, &socket).unwrap();
-    assert_eq!(report.has("status", "problem", "daemon serve")["state"], "no_socket");
     sh(&su, &format!("kill -KILL {pid}")).output().unwrap();
-    File::open(su.home().join("run/daemon.lock")).unwrap().lock().unwrap();
+    let lock = File::open(su.home().join("run/daemon.lock")).unwrap();
+    lock.lock().unwrap();
+    assert_eq!(
+        impatient_doctor(&su).has("status", "problem", "daemon serve")["state"],
+        "no_socket"
+    );
+    lock.unlock().unwrap();
     doctor(&su).has("status", "ok", "not running");
 }
 
@@ -382,16 +385,16 @@ fn the_sessions_promised_under_a_low_descriptor_limit_do_open() {
     let under = |limit: u32| {
         Report::of(&mut sh(&su, &format!(r#"ulimit -n {limit}; exec "$0" doctor --json"#)))
     };
-    under(14).has("descriptors", "problem", "too few for a session");
-    let report = under(64);
+    under(63).has("descriptors", "problem", "too few for a session");
+    let report = under(80);
     let facts = report.has("descriptors", "warning", "ulimit -Hn");
-    assert_eq!(facts["limit"], 64);
+    assert_eq!(facts["limit"], 80);
     let promised = facts["sessions"].as_u64().unwrap();
 
-    assert!(sh(&su, r#"ulimit -n 64; "$0" daemon start"#).output().unwrap().status.success());
+    assert!(sh(&su, r#"ulimit -n 80; "$0" daemon start"#).output().unwrap().status.success());
     let opens = |n: &u64| su.call(&["run", "--session", &n.to_string(), "/bin/cat"]).code == 0;
     let opened = (0..64).take_while(opens).count() as u64;
-    assert!((promised..promised + 4).contains(&opened), "{promised} promised, {opened} opened");
+    assert!((promised..=promised + 1).contains(&opened), "{promised} promised, {opened} opened");
 }
 
 #[cfg(target_os = "linux")]

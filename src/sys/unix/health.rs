@@ -48,7 +48,7 @@ pub fn socket_address(run_dir: &Path) -> io::Result<String> {
 }
 
 /// What a daemon started from here would raise its limit to.
-pub fn descriptor_limit() -> Option<u64> {
+pub fn hard_descriptor_limit() -> Option<u64> {
     let limit = getrlimit(Resource::Nofile);
     limit.maximum.or(Some(10_240)).max(limit.current)
 }

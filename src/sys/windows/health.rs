@@ -43,7 +43,7 @@ pub fn socket_address(run_dir: &Path) -> io::Result<String> {
 }
 
 /// Handles have no limit that sessions could reach.
-pub fn descriptor_limit() -> Option<u64> {
+pub fn hard_descriptor_limit() -> Option<u64> {
     None
 }
 
