@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use alacritty_terminal::Term;
 use alacritty_terminal::event::VoidListener;
-use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::grid::{Dimensions, Grid};
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::term::{Config, TermMode};
@@ -67,7 +67,7 @@ pub struct Emulator {
 impl Emulator {
     pub fn new(size: Size) -> Self {
         let config = Config { scrolling_history: 0, ..Config::default() };
-        Self {
+        let mut emulator = Self {
             term: Term::new(config, &size, VoidListener),
             size,
             logs: Default::default(),
@@ -87,7 +87,18 @@ impl Emulator {
             bells: 0,
             clipboard: None,
             replies: String::new(),
-        }
+        };
+        emulator.release_alternate();
+        emulator
+    }
+
+    /// Gives up the hidden alternate page's cells, which are half of an idle session's memory.
+    pub fn release_alternate(&mut self) {
+        let saved_cursor = self.term.grid().saved_cursor.clone();
+        self.term.swap_alt();
+        *self.term.grid_mut() = Grid::new(1, 2, 0);
+        self.term.swap_alt();
+        self.term.grid_mut().saved_cursor = saved_cursor;
     }
 
     pub fn has_mode(&self, mode: TermMode) -> bool {
@@ -180,6 +191,12 @@ impl Emulator {
             self.hidden_primary = (page == Page::Alternate).then(|| self.screen());
             self.kitty[Page::Alternate as usize] = KittyStack::default();
             self.term.swap_alt();
+            let (rows, cols, grid) =
+                (self.size.screen_lines(), self.size.columns(), self.term.grid_mut());
+            if (grid.screen_lines(), grid.columns()) != (rows, cols) {
+                grid.cursor = std::mem::replace(grid, Grid::new(rows, cols, 0)).cursor;
+                grid.reset_region(..);
+            }
         }
     }
 

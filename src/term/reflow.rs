@@ -36,7 +36,10 @@ impl Emulator {
             self.hidden_primary = Some(self.screen());
             self.term.swap_alt();
             grid.resize(false, size.screen_lines(), size.columns());
+            grid.truncate();
             *self.term.grid_mut() = grid;
+        } else {
+            self.release_alternate();
         }
     }
 

@@ -23,7 +23,8 @@ pub struct Glyph<'a> {
 impl<'a> Glyph<'a> {
     /// What shows: a tab's cell is a blank.
     pub fn text(&self) -> &'a str {
-        if self.raw.starts_with('\t') { " " } else { self.raw.trim_end_matches(TAB_AT_MARGIN) }
+        let shown = self.raw.split_once(TAB_AT_MARGIN).map_or(self.raw, |(shown, _)| shown);
+        if self.raw.starts_with('\t') { " " } else { shown }
     }
 }
 

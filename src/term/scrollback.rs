@@ -14,6 +14,8 @@ pub struct Scrollback {
     /// The line number of `rows[0]`.
     first: u64,
     bytes: usize,
+    /// Lines from this one on have come since the last `trim`, and may not have been read yet.
+    fresh: u64,
     /// Lines before this were cleared by the program. They still count as its output.
     pub cleared_before: u64,
 }
@@ -29,18 +31,27 @@ impl Scrollback {
     }
 
     pub fn push(&mut self, row: Row) {
+        // One out for each one in lets the allocator hand the same memory straight back.
+        if self.rows.len() >= MAX_ROWS && self.first < self.fresh {
+            self.forget_oldest();
+        }
         self.bytes += row.heap_bytes();
         self.rows.push_back(row);
     }
 
     pub fn trim(&mut self, max_rows: usize) {
         while self.rows.len() > max_rows || self.bytes > MAX_BYTES {
-            self.bytes -= self.rows.pop_front().map_or(0, |row| row.heap_bytes());
-            self.first += 1;
+            self.forget_oldest();
         }
+        self.fresh = self.end();
         if self.rows.capacity() > 4 * MAX_ROWS {
             self.rows.shrink_to(2 * MAX_ROWS);
         }
+    }
+
+    fn forget_oldest(&mut self) {
+        self.bytes -= self.rows.pop_front().map_or(0, |row| row.heap_bytes());
+        self.first += 1;
     }
 
     pub fn get(&self, line: u64) -> Option<&Row> {

@@ -121,9 +121,13 @@ pub(super) struct Link {
 
 impl PartialEq for Link {
     fn eq(&self, other: &Self) -> bool {
-        // A link's id differs each time it is printed; only its address shows.
-        (&self.cols, self.target.uri()) == (&other.cols, other.target.uri())
+        self.cols == other.cols && is_same_address(&self.target, &other.target)
     }
+}
+
+/// A link's id differs each time it is printed; only its address shows.
+fn is_same_address(a: &Hyperlink, b: &Hyperlink) -> bool {
+    std::ptr::eq(a.uri(), b.uri()) || a.uri() == b.uri()
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -153,7 +157,7 @@ impl Looks {
             Span::note(&mut spans, col, Style::of(cell));
             let (Some(target), col) = (cell.hyperlink(), col as u16) else { continue };
             match links.last_mut() {
-                Some(link) if link.cols.end == col && link.target.uri() == target.uri() => {
+                Some(link) if link.cols.end == col && is_same_address(&link.target, &target) => {
                     link.cols.end += 1;
                 }
                 _ => links.push(Link { cols: col..col + 1, target }),

@@ -125,9 +125,11 @@ fn text_of(sequences: &'static [&'static str]) -> impl Strategy<Value = String> 
 /// Colours and styles, well and badly formed, without those that `Term` does not keep.
 fn any_sgr() -> impl Strategy<Value = String> {
     let parameter = prop_oneof![
-        (0..110u32).prop_filter("blink", |n| ![5, 6, 21].contains(n)).prop_map(|n| n.to_string()),
+        (0..110u32)
+            .prop_filter("kept", |n| ![5, 6, 21, 38, 48, 58].contains(n))
+            .prop_map(|n| n.to_string()),
         "[345]8;5;[0-9]{1,3}",
-        "[34]8;2(;[12]?[0-9]{2}){3}",
+        "[34]8;2(;1?[0-9]{2}){2};[12]?[0-9]{2}",
         "|0{1,3}[1-4]|4:[0-5]|38;7|38;5;|1000|1(;1){12,40}",
     ];
     prop::collection::vec(parameter, 0..5).prop_map(|all| format!("\x1b[{}m", all.join(";")))
@@ -276,4 +278,9 @@ fn what_alacritty_leaves_unbounded_is_bounded() {
     assert_eq!(terminal.modes().kitty_flags, 1);
     assert!(terminal.view().text(false).len() < 100);
     assert_eq!(terminal.title().unwrap().len(), 1024);
+}
+
+#[test]
+fn a_tab_at_the_margin_never_shows_even_before_a_combining_mark() {
+    assert_eq!(after(size(2, 1), "a\t\u{301}").view().text(false), "a");
 }

@@ -57,6 +57,30 @@ fn random_bytes_leave_a_session_and_its_neighbour_answering() {
 }
 
 #[test]
+fn sequences_that_cost_a_screenful_each_leave_the_session_and_its_neighbour_answering() {
+    let su = Sandbox::capped();
+    su.ok(&["open", "--session", "neighbour"]);
+    // Each read of these would fill the scrollback with a gigabyte.
+    for sequences in ["\x1b#8\x1b[2J", "\x1b#8\x1b[999S", "\x1b[?2026h\x1b[?2026l", "x\x1b[999b"] {
+        su.write("hostile", format!("\x1b]0;begun\x07{}", sequences.repeat(100_000)));
+        su.ok(&["run", "--cols", "1000", "--rows", "200", "cat", "hostile"]);
+        su.ok(&["wait", "title", "begun"]);
+        assert_eq!(su.ok(&["exec", "--session", "neighbour", "echo alive"]), "alive");
+        su.ok(&["close"]);
+    }
+    assert!(!su.daemon_log().contains("panicked"), "{}", su.daemon_log());
+}
+
+#[test]
+fn what_a_program_prints_last_is_there_at_its_exit_however_many_turns_it_takes() {
+    let su = Sandbox::new();
+    su.write("costly", format!("{}the end", "\x1b[?25l".repeat(200)));
+    su.ok(&["run", "--cols", "1000", "--rows", "1000", "cat", "costly"]);
+    su.ok(&["wait", "exit"]);
+    assert_eq!(su.ok(&["text"]), "the end");
+}
+
+#[test]
 fn after_kill_9_in_a_flood_the_recording_plays() {
     for first_call in [&["recordings"][..], &["get-recording"], &["daemon", "start"]] {
         let su = Sandbox::new();
