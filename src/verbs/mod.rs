@@ -47,9 +47,9 @@ impl Verb {
             Family::has_subcommand(name).then_some(Family::augment_subcommands)
         }
         holding::<input::Verb>(name)
-            .or(holding::<inspect::Verb>(name))
-            .or(holding::<check::Verb>(name))
-            .or(holding::<lifecycle::Verb>(name))
+            .or_else(|| holding::<inspect::Verb>(name))
+            .or_else(|| holding::<check::Verb>(name))
+            .or_else(|| holding::<lifecycle::Verb>(name))
     }
 
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
