@@ -7,8 +7,10 @@ use super::{Session, input};
 use crate::sys::ExitStatus;
 use crate::term::{Mark, Pause, SYNC_TIMEOUT};
 
-/// How much output one turn takes before other sessions and requests get theirs.
+/// How much output is taken before a request is looked at: all that the terminal can hold.
 const TURN_BYTES: usize = 64 << 10;
+/// How much of a flood is taken before other sessions and requests get their turn.
+const FLOOD_TURN_BYTES: usize = 16 << 10;
 /// The same for sequences that may touch every cell, which cost far more than their bytes.
 const TURN_CELLS: usize = 16 << 20;
 /// The kernel buffers less than this; any more comes from a job that lives on.
@@ -42,7 +44,15 @@ impl Backlog {
 
 impl Session {
     pub(super) fn read_output(&mut self) -> Intake {
-        let intake = self.take_in();
+        self.read_up_to(TURN_BYTES)
+    }
+
+    pub(super) fn read_flood(&mut self) -> Intake {
+        self.read_up_to(FLOOD_TURN_BYTES)
+    }
+
+    fn read_up_to(&mut self, bytes: usize) -> Intake {
+        let intake = self.take_in(bytes);
         let is_due = |&mut (_, bytes): &mut _| intake != Intake::Flood || bytes == 0;
         if let Some((status, _)) = self.backlog.ending.take_if(is_due) {
             self.on_exit(status);
@@ -50,8 +60,8 @@ impl Session {
         intake
     }
 
-    fn take_in(&mut self) -> Intake {
-        let (mut bytes, mut cells) = (TURN_BYTES, TURN_CELLS);
+    fn take_in(&mut self, mut bytes: usize) -> Intake {
+        let mut cells = TURN_CELLS;
         let unfed = std::mem::take(&mut self.backlog.unfed);
         let mut printed = !unfed.is_empty();
         if printed {

@@ -49,7 +49,8 @@ pub async fn run(mut session: Box<Session>, mut mailbox: mpsc::UnboundedReceiver
                 look_now = true;
             }
         }
-        flooded = session.read_output() == Intake::Flood;
+        let intake = if look_now { session.read_output() } else { session.read_flood() };
+        flooded = intake == Intake::Flood;
         session.turn(&mut waiters, look_now);
         if flooded {
             tokio::task::yield_now().await;

@@ -21,6 +21,7 @@ mod tokens;
 mod utf8;
 mod view;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use alacritty_terminal::vte::ansi::{Processor, Timeout};
@@ -55,6 +56,13 @@ impl Timeout for NeverBuffer {
     }
 }
 
+/// vte gets only whole sequences, so terminals can share a parser. Each has a mapping of 2 MB, and
+/// a thousand of those would double the time that the daemon takes to start a program.
+fn parse(emulator: &mut Emulator, bytes: &[u8]) {
+    thread_local!(static PARSER: RefCell<Processor<NeverBuffer>> = RefCell::default());
+    PARSER.with_borrow_mut(|parser| parser.advance(emulator, bytes));
+}
+
 /// Why [`Terminal::feed`] has returned.
 #[derive(Debug, PartialEq)]
 pub enum Pause {
@@ -70,17 +78,12 @@ fn is_costly(sequence: &[u8]) -> bool {
 
 pub struct Terminal {
     tokenizer: Tokenizer,
-    parser: Processor<NeverBuffer>,
     emulator: Emulator,
 }
 
 impl Terminal {
     pub fn new(size: Size) -> Self {
-        Self {
-            tokenizer: Tokenizer::default(),
-            parser: Processor::new(),
-            emulator: Emulator::new(size),
-        }
+        Self { tokenizer: Tokenizer::default(), emulator: Emulator::new(size) }
     }
 
     /// Consumes `text` up to the next pause, so that the caller sees the screen as it was at each
@@ -99,7 +102,7 @@ impl Terminal {
                         self.emulator.leave_bulk();
                     }
                     if !self.emulator.intercept_sequence(bytes) {
-                        self.parser.advance(&mut self.emulator, bytes);
+                        parse(&mut self.emulator, bytes);
                     }
                     if is_costly(bytes) {
                         return Some(Pause::Costly);
@@ -111,7 +114,7 @@ impl Terminal {
                     }
                     if !self.emulator.intercept_osc(payload) {
                         for part in ["\x1b]", payload, terminator] {
-                            self.parser.advance(&mut self.emulator, part.as_bytes());
+                            parse(&mut self.emulator, part.as_bytes());
                         }
                     }
                 }
