@@ -15,6 +15,13 @@ pub enum ErrorKind {
     Internal = 5,
 }
 
+impl ErrorKind {
+    pub fn of_exit_code(code: Option<i32>) -> Self {
+        let kinds = [Self::Assertion, Self::Usage, Self::NoSession, Self::Daemon];
+        kinds.into_iter().find(|&kind| Some(kind as i32) == code).unwrap_or(Self::Internal)
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

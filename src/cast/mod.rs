@@ -10,4 +10,4 @@ mod writer;
 pub use self::label::check_label;
 pub use self::reader::{Event, EventKind, Header, Reader};
 pub use self::recorder::{COMMAND_PREFIX, Recorder};
-pub use self::store::{Kept, kept, latest, mend};
+pub use self::store::{Kept, kept, kept_of, latest, mend};

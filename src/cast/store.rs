@@ -69,18 +69,28 @@ pub struct Kept {
 
 /// Every recording, in the order in which they were started.
 pub fn kept(home: &Home) -> Vec<Kept> {
-    kept_in(&home.recordings())
+    kept_of(home, |_| true)
 }
 
-fn kept_in(root: &Path) -> Vec<Kept> {
+/// Those of the session names that are `wanted`.
+pub fn kept_of(home: &Home, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
+    kept_in(&home.recordings(), wanted)
+}
+
+fn kept_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
     let describe = |path: PathBuf| {
         let metadata = fs::metadata(&path).ok()?;
         let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
         let session = path.parent()?.file_name()?.to_string_lossy().into();
         Some(Kept { session, path, bytes: metadata.len(), age: age.unwrap_or_default() })
     };
-    let mut kept: Vec<_> =
-        entries(root).flat_map(|folder| casts(&folder)).filter_map(describe).collect();
+    let is_wanted =
+        |folder: &PathBuf| folder.file_name().is_some_and(|name| wanted(&name.to_string_lossy()));
+    let mut kept: Vec<_> = entries(root)
+        .filter(is_wanted)
+        .flat_map(|folder| casts(&folder))
+        .filter_map(describe)
+        .collect();
     kept.sort_by(|a, b| a.path.file_name().cmp(&b.path.file_name()));
     kept
 }
@@ -135,7 +145,7 @@ pub fn account(root: &Path, bytes: u64, budget: u64) {
 
 fn sweep(root: &Path, budget: u64) {
     let sized = |kept: Kept| (kept.bytes.max(BLOCK_BYTES), kept.path);
-    let files: Vec<_> = kept_in(root).into_iter().map(sized).collect();
+    let files: Vec<_> = kept_in(root, |_| true).into_iter().map(sized).collect();
     let mut total: u64 = files.iter().map(|(size, _)| size).sum();
     let mut dropped = Vec::new();
     for (size, path) in &files {

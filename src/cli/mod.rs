@@ -3,20 +3,16 @@
 mod agent_context;
 mod docs;
 mod once;
-mod print;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind as ClapErrorKind;
-use clap::{Args, Command, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::client::{Addressee, Client};
-use crate::error::{Error, Result};
-use crate::paths::Home;
-use crate::protocol::{SESSION_VARIABLE, SessionName, Timeouts};
+use crate::script::{batch, checklist};
 use crate::verbs::grammar::usage_error;
-use crate::verbs::{Context, Once, Outcome, Verb};
+use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
 use crate::{doctor, mcp, monitor};
 
 #[derive(Debug, Parser)]
@@ -34,6 +30,10 @@ enum Action {
     Verb(Box<Verb>),
     /// Run one program with no session, and report as JSON how it ended or that it wants input
     Once(Once),
+    /// Run a .su script, one command a line, and stop at the first failure
+    Batch(batch::Options),
+    /// Repeat a command while a Markdown plan has unchecked boxes
+    Checklist(checklist::Options),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
     /// Watch a session live in this terminal, or type into it
@@ -44,45 +44,15 @@ enum Action {
     Docs(docs::Verb),
 }
 
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Global options")]
-struct Globals {
-    /// The session to use [env: SHELL_USE_SESSION] [default: default]
-    #[arg(long, global = true, value_name = "NAME")]
-    session: Option<SessionName>,
-    /// Print one line of JSON
-    #[arg(long, global = true)]
-    json: bool,
-    /// From now on, log the session's traffic to <home>/<session>.log
-    #[arg(short, long, global = true)]
-    verbose: bool,
-}
-
-impl Globals {
-    fn context(&self) -> Result<Context> {
-        let from_env = std::env::var(SESSION_VARIABLE)
-            .ok()
-            .filter(|name| !name.is_empty() && self.session.is_none());
-        let from_env = from_env.map(SessionName::try_from).transpose();
-        let named = self
-            .session
-            .clone()
-            .or(from_env.map_err(|error| Error::usage(format!("{SESSION_VARIABLE}: {error}")))?);
-        Ok(Context {
-            client: Client::new(Home::from_env()?),
-            session_was_named: named.is_some(),
-            takes_pictures: false,
-            to: Addressee {
-                session: named.unwrap_or_default(),
-                verbose: self.verbose,
-                timeouts: Timeouts::from_env()?,
-            },
-        })
-    }
-}
-
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    let cli = match parse_verb(&arguments).map_or_else(|| Cli::try_parse_from(&arguments), Ok) {
+    let quick = Call::match_quickly(arguments.get(1..).unwrap_or_default()).map(Call::of);
+    let parsed = match quick {
+        Some(Ok(Call { globals, verb })) => {
+            Ok(Cli { globals, action: Some(Action::Verb(verb.into())) })
+        }
+        _ => Cli::try_parse_from(&arguments),
+    };
+    let cli = match parsed {
         Ok(cli) => cli,
         Err(error) => return refuse(&error, &arguments),
     };
@@ -91,6 +61,11 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             cli.globals.context().and_then(|mut context| verb.run(&mut context))
         }
         Some(Action::Once(program)) => return once::finish(program.run()),
+        Some(Action::Batch(options)) => return batch::run(options, &cli.globals, Cli::command),
+        Some(Action::Checklist(options)) => cli
+            .globals
+            .context()
+            .and_then(|context| checklist::run(options, context, cli.globals.json, Cli::command)),
         Some(Action::Mcp) => {
             // Standard output is the protocol's, so no envelope goes there.
             let served = cli.globals.context().and_then(mcp::serve);
@@ -108,14 +83,6 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         }),
     };
     print::result(result, cli.globals.json)
-}
-
-/// Building the whole grammar would take a third of a call, so it is left to help and errors.
-fn parse_verb(arguments: &[OsString]) -> Option<Cli> {
-    let family = arguments.iter().skip(1).find_map(|word| Verb::family(word.to_str()?))?;
-    let grammar = Globals::augment_args(family(Command::new("shell-use")));
-    let mut matches = grammar.disable_help_subcommand(true).try_get_matches_from(arguments).ok()?;
-    Cli::from_arg_matches_mut(&mut matches).ok().filter(|cli| cli.action.is_some())
 }
 
 fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use serde_json::json;
 
-use super::{Cli, print};
+use super::Cli;
 use crate::error::Result;
 use crate::once::Report;
-use crate::verbs::Outcome;
+use crate::verbs::{Outcome, print};
 
 pub fn finish(result: Result<Report>) -> ExitCode {
     let failure = result.as_ref().err().map(|error| ExitCode::from(error.kind as u8));

@@ -65,6 +65,7 @@ impl Server {
             client,
             session_was_named: self.session_was_named || session.is_some(),
             takes_pictures: true,
+            preset: Default::default(),
             to: Addressee {
                 session: session.unwrap_or(self.to.session.clone()),
                 ..self.to.clone()

@@ -15,7 +15,7 @@ use crossterm::{execute, queue};
 
 use super::Event;
 use super::paint::Picture;
-use crate::sys;
+use crate::interrupt;
 
 const RESET: SetAttribute = SetAttribute(Attribute::Reset);
 
@@ -26,13 +26,8 @@ pub struct Console {
 impl Console {
     /// From now on, keys and signals to end arrive as events.
     pub fn enter(events: &Sender<Event>) -> io::Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-        let terminated = runtime.block_on(async { sys::termination() })?;
         let (signals, keys) = (events.clone(), events.clone());
-        thread::spawn(move || {
-            runtime.block_on(terminated);
-            signals.send(Event::Terminated).ok();
-        });
+        interrupt::on_termination(move || drop(signals.send(Event::Terminated)))?;
         // Before the report, which would vanish with the alternate screen.
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {

@@ -61,7 +61,9 @@ fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
     let as_name = |path: &Path| path.to_str()?.parse::<SessionName>().ok();
     let name = match source.map(|path| (path, as_name(path))) {
         None => context.to.session.clone(),
-        Some((path, Some(name))) if path.extension().is_none_or(|ending| ending != "cast") => name,
+        Some((path, Some(name))) if path.extension().is_none_or(|ending| ending != "cast") => {
+            context.preset.session(name)?
+        }
         Some((path, _)) => return Ok(path.into()),
     };
     cast::latest(&context.client.home, &name)

@@ -106,6 +106,7 @@ fn history(data: &Value) -> String {
 }
 
 fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
+    let name = name.map(|name| context.preset.session(name)).transpose()?;
     let name = name.as_ref().unwrap_or(&context.to.session);
     daemon::mend_abandoned_recordings(&context.client.home);
     let path = cast::latest(&context.client.home, name);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{Context, Outcome, bare, input, items};
+use super::{Context, Outcome, Preset, bare, input, items};
 use crate::error::{Error, Result};
 use crate::protocol::{
     Answer, Delivery, Input, Integrate, Open, Program, RecordingOptions, Request, SessionRequest,
@@ -134,7 +134,7 @@ pub fn recording_budget(variable: &str, default: u64) -> Result<u64> {
 }
 
 impl Setup {
-    fn request(self, program: Program) -> Result<Request> {
+    fn request(self, program: Program, preset: &Preset) -> Result<Request> {
         let default = Size::default();
         Ok(Request::Open(Box::new(Open {
             program,
@@ -142,7 +142,7 @@ impl Setup {
                 self.cols.unwrap_or(default.cols()),
                 self.rows.unwrap_or(default.rows()),
             )?,
-            surroundings: self.surroundings()?,
+            surroundings: self.surroundings(preset)?,
             wait_ready: (self.wait_ready || self.no_wait_ready).then_some(self.wait_ready),
             reuse: self.reuse,
             timeouts: self.timeouts,
@@ -157,7 +157,7 @@ impl Setup {
         })))
     }
 
-    pub(super) fn surroundings(&self) -> Result<Surroundings> {
+    pub(super) fn surroundings(&self, preset: &Preset) -> Result<Surroundings> {
         let cwd = self.cwd.as_ref().map_or_else(std::env::current_dir, std::path::absolute);
         let cwd = cwd.map_err(|error| {
             Error::usage(format!("cannot tell the directory to start in: {error}"))
@@ -182,6 +182,7 @@ impl Setup {
         if self.cwd.is_some() {
             env.push(("PWD".into(), cwd.clone().into()));
         }
+        env.extend(preset.env.iter().map(|(name, value)| (name.into(), value.clone())));
         env.extend(ours.chain(given).map(|(name, value)| (name.into(), value.into())));
         Ok(Surroundings { cwd: cwd.into(), env, umask: sys::umask() })
     }
@@ -189,21 +190,23 @@ impl Setup {
 
 /// Opens the default shell, unless someone else just has.
 pub(super) fn ensure_session(context: &mut Context) -> Result<Answer> {
-    let program = Program::Shell(sys::DEFAULT_SHELL, ShellOptions::default());
-    let request = Setup { reuse: true, ..Setup::default() }.request(program)?;
+    let program = Program::Shell(context.preset.default_shell(), ShellOptions::default());
+    let request = Setup { reuse: true, ..Setup::default() }.request(program, &context.preset)?;
     context.client.ask_starting(&context.to, request)
 }
 
 impl Verb {
     pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
-        let Context { client, to, .. } = context;
+        let Context { client, to, preset, .. } = context;
         match self {
             Self::Open { shell, shell_options, setup } => {
-                let program = Program::Shell(shell.unwrap_or(sys::DEFAULT_SHELL), shell_options);
-                Ok(client.ask_starting(to, setup.request(program)?)?.into())
+                let program =
+                    Program::Shell(shell.unwrap_or(preset.default_shell()), shell_options);
+                Ok(client.ask_starting(to, setup.request(program, preset)?)?.into())
             }
             Self::Run { setup, delivery, command } => {
-                let opened = client.ask_starting(to, setup.request(Program::Command(command))?)?;
+                let opened =
+                    client.ask_starting(to, setup.request(Program::Command(command), preset)?)?;
                 if !delivery.wait {
                     return Ok(opened.into());
                 }
@@ -227,9 +230,13 @@ impl Verb {
                     if names.is_empty() { "no active sessions".into() } else { names.join("\n") };
                 Ok(Outcome { data: Some(data), ..names_beside("sessions", names.into(), plain) })
             }
-            Self::Close { all } => {
-                client.ask(to, if all { Request::CloseAll } else { Request::Close })?;
-                Ok(Outcome::default())
+            Self::Close { all: true } => context.close_own_sessions().map(|()| Outcome::default()),
+            Self::Close { all: false } => {
+                client.ask(to, Request::Close).map(|_| Outcome::default())
+            }
+            Self::Daemon(DaemonVerb::Stop { .. }) if preset.run.is_some() => {
+                Err(Error::usage("a run with an id shares the daemon, so it cannot stop it")
+                    .with_hint("`close --all` closes the run's own sessions"))
             }
             Self::Daemon(verb) => verb.run(context),
         }

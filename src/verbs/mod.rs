@@ -2,6 +2,7 @@
 //!
 //! Every front end parses into a [`Verb`] and runs it here, so a verb is defined once.
 
+mod call;
 mod check;
 mod export;
 pub mod grammar;
@@ -9,17 +10,21 @@ mod input;
 mod inspect;
 mod lifecycle;
 mod once;
+mod preset;
+pub mod print;
 mod recordings;
 mod screenshot;
 mod snapshot;
 
-use clap::{Command, Subcommand};
+use clap::Subcommand;
 use serde_json::{Map, Value};
 
+pub use self::call::{Call, Globals};
 pub use self::lifecycle::{
     DEFAULT_TOTAL_RECORDING_BYTES, RECORDING_VARIABLE, RECORDINGS_VARIABLE, recording_budget,
 };
 pub use self::once::Once;
+pub use self::preset::{Preset, RUN_SEPARATOR};
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
 use crate::protocol::{Answer, Request, SessionRequest};
@@ -41,17 +46,6 @@ pub enum Verb {
 }
 
 impl Verb {
-    /// Adds to a grammar the family of verbs that `name` belongs to, which is far quicker than all.
-    pub fn family(name: &str) -> Option<fn(Command) -> Command> {
-        fn holding<Family: Subcommand>(name: &str) -> Option<fn(Command) -> Command> {
-            Family::has_subcommand(name).then_some(Family::augment_subcommands)
-        }
-        holding::<input::Verb>(name)
-            .or_else(|| holding::<inspect::Verb>(name))
-            .or_else(|| holding::<check::Verb>(name))
-            .or_else(|| holding::<lifecycle::Verb>(name))
-    }
-
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         match self {
             Self::Lifecycle(verb) => verb.run(context),
@@ -71,10 +65,27 @@ pub struct Context {
     pub session_was_named: bool,
     /// Whether the front end can show an [`Outcome::png`].
     pub takes_pictures: bool,
+    pub preset: Preset,
 }
 
 impl Context {
-    fn ask_session(&mut self, request: SessionRequest) -> Result<Answer> {
+    /// All, unless the sessions are a run's own.
+    pub fn close_own_sessions(&mut self) -> Result<()> {
+        if self.preset.run.is_none() {
+            return self.client.ask(&self.to, Request::CloseAll).map(drop);
+        }
+        let listed = self.client.ask(&self.to, Request::Sessions)?.and_then(|answer| answer.data);
+        for name in items(&listed.unwrap_or_default()["sessions"]).iter().map(|s| bare(&s["name"]))
+        {
+            if self.preset.own_name(&name).is_some() {
+                let to = Addressee { session: name.try_into()?, ..self.to.clone() };
+                self.client.ask(&to, Request::Close)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn ask_session(&mut self, request: SessionRequest) -> Result<Answer> {
         let answer = self.client.ask(&self.to, Request::Session(request))?;
         answer.ok_or_else(|| Error::missing_session(&self.to.session))
     }

@@ -30,7 +30,7 @@ fn parse_seconds(text: &str) -> Result<Duration> {
 
 impl Once {
     pub fn run(self) -> Result<Report> {
-        let surroundings = Setup::default().surroundings()?;
+        let surroundings = Setup::default().surroundings(&Default::default())?;
         let executable = find_program(&self.command[0], &surroundings)?;
         once::run(&Launch { executable, argv: self.command, surroundings }, self.timeout)
     }

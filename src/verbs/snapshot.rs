@@ -4,13 +4,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context as _;
 use clap::Args;
 use serde_json::json;
 use similar::TextDiff;
 
 use super::{Context, Outcome, bare};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::protocol::{Answer, SessionRequest, Snapshot, SnapshotOptions, Timeout};
 
 const FOLDER: &str = "__snapshots__";
@@ -31,9 +31,11 @@ pub struct SnapshotArgs {
 
 impl SnapshotArgs {
     pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
-        let path = self.path();
+        let snapshots = &mut context.preset.snapshots;
+        let (path, update) = (snapshots.beside.join(self.path()), self.update || snapshots.update);
+        snapshots.used.push(path.clone());
         let stored = read(&path)?;
-        let expected = stored.clone().filter(|_| !self.update);
+        let expected = stored.clone().filter(|_| !update);
         let request = Snapshot { options: self.options, expected, timeout: self.timeout };
         let data = context.ask_session(SessionRequest::Snapshot(request))?.data.unwrap_or_default();
         let actual = bare(&data["snapshot"]);
@@ -41,7 +43,7 @@ impl SnapshotArgs {
             |message: String| Error::assertion(message).with_screen(bare(&data["screen"]));
         let status = match stored {
             Some(stored) if stored == actual => "passed",
-            Some(_) if self.update => write(&path, &actual).map(|()| "updated")?,
+            Some(_) if update => files::replace(&path, actual.as_bytes()).map(|()| "updated")?,
             Some(stored) => {
                 let diff = TextDiff::from_lines(&stored, &actual);
                 let diff =
@@ -51,11 +53,11 @@ impl SnapshotArgs {
                     format!("snapshot mismatch in {}:\n{}", path.display(), diff.trim_end());
                 return Err(failure(message).with_hint("-u updates it"));
             }
-            None if in_ci() && !self.update => {
+            None if in_ci() && !update => {
                 let message = format!("snapshot {} is missing, and CI is set", path.display());
                 return Err(failure(message).with_hint("-u writes it"));
             }
-            None => write(&path, &actual).map(|()| "written")?,
+            None => files::replace(&path, actual.as_bytes()).map(|()| "written")?,
         };
         Ok(Answer::from(json!({ "status": status })).into())
     }
@@ -81,15 +83,4 @@ fn read(path: &Path) -> Result<Option<String>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Error::usage(format!("cannot read {}: {error}", path.display()))),
     }
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    // On a full disk, writing in place would lose the old snapshot too.
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let partial = target.with_file_name(format!(".{}.part", std::process::id()));
-    let written = fs::create_dir_all(FOLDER)
-        .and_then(|()| fs::write(&partial, text))
-        .and_then(|()| fs::rename(&partial, &target))
-        .inspect_err(|_| drop(fs::remove_file(&partial)));
-    Ok(written.with_context(|| format!("cannot write {}", path.display()))?)
 }

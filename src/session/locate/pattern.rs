@@ -76,6 +76,9 @@ impl Pattern {
 
 /// A search cannot be interrupted, so a slow one first hands the other sessions to a new thread.
 fn aside_if_slow<T>(steps: usize, work: impl FnOnce() -> T) -> T {
-    let can_hand_over = || Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread;
+    let can_hand_over = || {
+        Handle::try_current()
+            .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread)
+    };
     if steps > QUICK_STEPS && can_hand_over() { tokio::task::block_in_place(work) } else { work() }
 }

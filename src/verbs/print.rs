@@ -5,29 +5,46 @@ use std::process::ExitCode;
 
 use serde_json::{Map, Value, json};
 
-use crate::error::{self, Error, Result};
-use crate::verbs::Outcome;
+use super::Outcome;
+use crate::error::{Error, Result};
 
 pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
     let code = result.as_ref().map_or_else(|error| error.kind as u8, |_| 0);
-    let (out, err) =
-        if json { (envelope(result).to_string(), String::new()) } else { plain(result) };
+    ExitCode::from(show(result, json.then(Map::new)).map_or_else(
+        |error| {
+            progress(&error.message);
+            error.kind as u8
+        },
+        |()| code,
+    ))
+}
+
+/// With `json`, as an envelope that has those fields too. An error is one of printing.
+pub fn show(result: Result<Outcome>, json: Option<Map<String, Value>>) -> Result<()> {
+    let (out, err) = match json {
+        Some(more) => (envelope(result, more).to_string(), String::new()),
+        None => plain(result),
+    };
     let printed = line(stdout(), &out);
-    line(stderr(), &err).ok();
+    progress(&err);
     match printed {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            line(stderr(), &format!("cannot write to standard output: {error}")).ok();
-            ExitCode::from(error::ErrorKind::Internal as u8)
+            Err(Error::internal(format!("cannot write to standard output: {error}")))
         }
-        _ => ExitCode::from(code),
+        _ => Ok(()),
     }
+}
+
+/// A line for people, on standard error.
+pub fn progress(text: &str) {
+    line(stderr(), text).ok();
 }
 
 fn line(mut stream: impl Write, text: &str) -> std::io::Result<()> {
     if text.is_empty() { Ok(()) } else { stream.write_all(format!("{text}\n").as_bytes()) }
 }
 
-fn envelope(result: Result<Outcome>) -> Value {
+fn envelope(result: Result<Outcome>, more: Map<String, Value>) -> Value {
     let mut fields = Map::from_iter([("ok".into(), result.is_ok().into())]);
     match result {
         Ok(Outcome { data, beside, note, .. }) => {
@@ -37,6 +54,7 @@ fn envelope(result: Result<Outcome>) -> Value {
         }
         Err(error) => fields.extend(json!(error).as_object().cloned().unwrap_or_default()),
     }
+    fields.extend(more);
     fields.into()
 }
 

@@ -1,0 +1,80 @@
+//! A verb with the options that go with any verb: what a command line or a script's line holds.
+
+use std::ffi::OsStr;
+
+use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+
+use super::{Context, Preset, Verb, check, input, inspect, lifecycle};
+use crate::client::{Addressee, Client};
+use crate::error::{Error, Result};
+use crate::paths::Home;
+use crate::protocol::{SESSION_VARIABLE, SessionName, Timeouts};
+
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The session to use [env: SHELL_USE_SESSION] [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub session: Option<SessionName>,
+    /// Print one line of JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// From now on, log the session's traffic to <home>/<session>.log
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+impl Globals {
+    pub fn context(&self) -> Result<Context> {
+        let from_env = std::env::var(SESSION_VARIABLE)
+            .ok()
+            .filter(|name| !name.is_empty() && self.session.is_none());
+        let from_env = from_env.map(SessionName::try_from).transpose();
+        let named = self
+            .session
+            .clone()
+            .or(from_env.map_err(|error| Error::usage(format!("{SESSION_VARIABLE}: {error}")))?);
+        Ok(Context {
+            client: Client::new(Home::from_env()?),
+            session_was_named: named.is_some(),
+            takes_pictures: false,
+            preset: Preset::default(),
+            to: Addressee {
+                session: named.unwrap_or_default(),
+                verbose: self.verbose,
+                timeouts: Timeouts::from_env()?,
+            },
+        })
+    }
+}
+
+pub struct Call {
+    pub globals: Globals,
+    pub verb: Verb,
+}
+
+impl Call {
+    /// `None` for anything but a common verb with good arguments. Building the whole grammar would
+    /// take a third of a call, so this builds only the verb's family, and leaves help and errors.
+    pub fn match_quickly(words: &[impl AsRef<OsStr>]) -> Option<ArgMatches> {
+        let family = words.iter().find_map(|word| family_of(word.as_ref().to_str()?))?;
+        let grammar = Globals::augment_args(family(Command::new("shell-use")));
+        let grammar = grammar.no_binary_name(true).disable_help_subcommand(true);
+        grammar.subcommand_required(true).try_get_matches_from(words.iter().map(AsRef::as_ref)).ok()
+    }
+
+    pub fn of(mut matches: ArgMatches) -> Result<Self, clap::Error> {
+        let globals = Globals::from_arg_matches_mut(&mut matches)?;
+        Ok(Self { globals, verb: Verb::from_arg_matches_mut(&mut matches)? })
+    }
+}
+
+fn family_of(verb: &str) -> Option<fn(Command) -> Command> {
+    fn holding<Family: Subcommand>(verb: &str) -> Option<fn(Command) -> Command> {
+        Family::has_subcommand(verb).then_some(Family::augment_subcommands)
+    }
+    holding::<input::Verb>(verb)
+        .or_else(|| holding::<inspect::Verb>(verb))
+        .or_else(|| holding::<check::Verb>(verb))
+        .or_else(|| holding::<lifecycle::Verb>(verb))
+}

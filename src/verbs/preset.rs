@@ -1,0 +1,51 @@
+//! What a front end that runs scripts decides for every verb in them.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::protocol::{SessionName, Shell};
+use crate::sys;
+
+/// Parts a session's name in a script from the id of its run.
+pub const RUN_SEPARATOR: char = '@';
+
+#[derive(Debug, Default)]
+pub struct Preset {
+    /// For an `open` that names none, and for `exec`.
+    pub shell: Option<Shell>,
+    /// Set in each new session, even with `--clean-env`.
+    pub env: Vec<(&'static str, OsString)>,
+    /// Makes the sessions a run's own, in a daemon that others share.
+    pub run: Option<String>,
+    pub snapshots: Snapshots,
+}
+
+#[derive(Debug, Default)]
+pub struct Snapshots {
+    /// Where `__snapshots__` is. Empty is the current directory.
+    pub beside: PathBuf,
+    /// As if each had `-u`.
+    pub update: bool,
+    /// The files that `expect snapshot` has asked for so far.
+    pub used: Vec<PathBuf>,
+}
+
+impl Preset {
+    pub fn default_shell(&self) -> Shell {
+        self.shell.unwrap_or(sys::DEFAULT_SHELL)
+    }
+
+    /// The daemon's name for what a script calls `name`.
+    pub fn session(&self, name: SessionName) -> Result<SessionName> {
+        self.run
+            .as_ref()
+            .map_or(Ok(name.clone()), |run| format!("{name}{RUN_SEPARATOR}{run}").parse())
+    }
+
+    /// The script's name for a session of the daemon, if that is its own.
+    pub fn own_name<'a>(&self, session: &'a str) -> Option<&'a str> {
+        let Some(run) = &self.run else { return Some(session) };
+        session.strip_suffix(run)?.strip_suffix(RUN_SEPARATOR)
+    }
+}
