@@ -19,15 +19,18 @@ pub struct Nesting {
     grammar: Grammar,
     depth: usize,
     pub lines: usize,
+    /// A limit has been passed, so nothing more is checked.
+    pub gave_up: bool,
 }
 
 impl Nesting {
     pub fn new(grammar: Grammar) -> Self {
-        Self { grammar, depth: 0, lines: 0 }
+        Self { grammar, depth: 0, lines: 0, gave_up: false }
     }
 
     fn deeper<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
+            self.gave_up = true;
             return Err(Error::usage(format!(
                 "scripts run one another more than {MAX_DEPTH} deep"
             )));

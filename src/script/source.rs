@@ -61,13 +61,14 @@ impl Script {
             let place = Place { file: file.clone(), line: index + 1 };
             nesting.lines += 1;
             if nesting.lines > MAX_LINES {
+                nesting.gave_up = true;
                 let message = format!("a script has at most {MAX_LINES} lines, with those it runs");
                 return Err(place.blame(Error::usage(message)));
             }
             if let Err(error) = script.add(&place, text, nesting, &mut names) {
                 mistakes.push(place.blame(error));
             }
-            if mistakes.len() == MAX_MISTAKES {
+            if mistakes.len() == MAX_MISTAKES || nesting.gave_up {
                 break;
             }
         }

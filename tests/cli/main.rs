@@ -19,6 +19,7 @@ mod programs;
 mod recording;
 mod requests;
 mod screen;
+mod scripts;
 mod sessions;
 mod shells;
 mod soak;
