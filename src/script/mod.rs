@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::run::{Failure, Observer, run};
-pub use self::source::Script;
+pub use self::source::{Script, together};
 use crate::error::Error;
 use crate::verbs::Globals;
 

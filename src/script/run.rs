@@ -77,6 +77,9 @@ fn program(words: &[String], context: &Context) -> Result<Outcome> {
     let stream = || if line::is_interactive(words) { Stdio::inherit() } else { Stdio::piped() };
     let output = sys::own_program().and_then(|mut command| {
         command.args(words).envs(context.preset.env.clone());
+        for name in context.preset.withheld {
+            command.env_remove(name);
+        }
         command.env(SESSION_VARIABLE, context.to.session.as_str());
         command.stdin(Stdio::inherit()).stdout(stream()).stderr(stream()).output()
     });

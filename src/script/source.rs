@@ -40,6 +40,17 @@ impl Script {
         Self::parse(Path::new("<stdin>"), Ok(std::io::stdin()), &mut Nesting::new(grammar))
     }
 
+    /// Some lines of `path`, each with its number, so that one test costs no more than its own.
+    pub fn from_lines(path: &Path, lines: &[(usize, String)], grammar: Grammar) -> Result<Self> {
+        let (mut script, mut nesting) = (Self::default(), Nesting::new(grammar));
+        for (line, text) in lines {
+            let place = Place { file: path.into(), line: *line };
+            let added = script.add(&place, text, &mut nesting, &mut HashMap::new());
+            added.map_err(|error| place.blame(error))?;
+        }
+        Ok(script)
+    }
+
     pub(super) fn read_nested(path: &Path, nesting: &mut Nesting) -> Result<Self> {
         Self::parse(path, File::open(path), nesting)
     }
@@ -131,7 +142,7 @@ fn name_in(words: &[String], what: &str) -> Result<String> {
 }
 
 /// Only the last mistake keeps its hint apart.
-fn together(first: Error, next: Error) -> Error {
+pub fn together(first: Error, next: Error) -> Error {
     let hint = first.hint.map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
     Error { message: format!("{}{hint}\n{}", first.message, next.message), ..next }
 }

@@ -172,7 +172,7 @@ impl Setup {
         let mut env: Vec<_> = std::env::vars_os()
             .filter(|(name, _)| match self.clean_env {
                 true => among(sys::ESSENTIAL_VARIABLES, name),
-                false => !among(TERMINAL_VARIABLES, name),
+                false => !among(TERMINAL_VARIABLES, name) && !among(preset.withheld, name),
             })
             .collect();
         let locale = self.clean_env.then_some(("LANG", sys::UTF8_LOCALE));

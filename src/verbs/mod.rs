@@ -25,6 +25,7 @@ pub use self::lifecycle::{
 };
 pub use self::once::Once;
 pub use self::preset::{Preset, RUN_SEPARATOR};
+pub use self::snapshot::SnapshotArgs;
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
 use crate::protocol::{Answer, Request, SessionRequest};

@@ -16,6 +16,8 @@ pub struct Preset {
     pub shell: Option<Shell>,
     /// Set in each new session, even with `--clean-env`.
     pub env: Vec<(&'static str, OsString)>,
+    /// Variables that are for the verbs alone, and that no session inherits.
+    pub withheld: &'static [&'static str],
     /// Makes the sessions a run's own, in a daemon that others share.
     pub run: Option<String>,
     pub snapshots: Snapshots,

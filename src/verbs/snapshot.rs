@@ -62,7 +62,7 @@ impl SnapshotArgs {
         Ok(Answer::from(json!({ "status": status })).into())
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         let name = self.name.replace(|c: char| c.is_control() || r#" /\<>:"'|?*"#.contains(c), "-");
         Path::new(FOLDER).join(name + ".snap")
     }
