@@ -15,6 +15,7 @@ mod once;
 mod paths;
 mod protocol;
 mod render;
+mod runner;
 mod script;
 mod session;
 mod shell;

@@ -12,6 +12,7 @@ use crate::paths::Home;
 use crate::protocol::SessionName;
 use crate::sys;
 
+const STAMP: &str = "%Y%m%dT%H%M%S%.6fZ";
 /// The least room that a file takes on disk.
 const BLOCK_BYTES: u64 = 4096;
 
@@ -28,7 +29,7 @@ fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 
 /// Names sort by age.
 pub fn new_path(home: &Home, session: &SessionName) -> PathBuf {
-    let stamp = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ");
+    let stamp = jiff::Timestamp::now().strftime(STAMP);
     home.recordings().join(session.as_str()).join(format!("{stamp}.cast"))
 }
 
@@ -65,6 +66,14 @@ pub struct Kept {
     pub bytes: u64,
     /// Since its last event.
     pub age: Duration,
+}
+
+impl Kept {
+    /// The moment that its events count from. Its header has only the second.
+    pub fn started(&self) -> Option<jiff::Timestamp> {
+        let time = jiff::civil::DateTime::strptime(STAMP, self.path.file_stem()?.to_str()?);
+        jiff::tz::Offset::UTC.to_timestamp(time.ok()?).ok()
+    }
 }
 
 /// Every recording, in the order in which they were started.

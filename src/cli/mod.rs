@@ -13,7 +13,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::script::{batch, checklist};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
-use crate::{doctor, mcp, monitor};
+use crate::{doctor, mcp, monitor, runner};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -32,6 +32,10 @@ enum Action {
     Once(Once),
     /// Run a .su script, one command a line, and stop at the first failure
     Batch(batch::Options),
+    /// Run .su files as tests, side by side, each with its own sessions, directory and home
+    Test(runner::Options),
+    #[command(name = runner::WORKER_VERB, hide = true)]
+    TestWorker,
     /// Repeat a command while a Markdown plan has unchecked boxes
     Checklist(checklist::Options),
     /// Serve the verbs as MCP tools on standard input and output
@@ -62,6 +66,8 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         }
         Some(Action::Once(program)) => return once::finish(program.run()),
         Some(Action::Batch(options)) => return batch::run(options, &cli.globals, Cli::command),
+        Some(Action::Test(options)) => return runner::run(&options, &cli.globals, Cli::command),
+        Some(Action::TestWorker) => runner::work(Cli::command),
         Some(Action::Checklist(options)) => cli
             .globals
             .context()

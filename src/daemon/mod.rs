@@ -20,7 +20,7 @@ use tokio::time::timeout;
 use self::capacity::Capacity;
 pub use self::capacity::room_for_sessions;
 use self::door::Door;
-pub use self::recovery::mend_abandoned_recordings;
+pub use self::recovery::{mend_abandoned_recordings, recover};
 use self::registry::Registry;
 use crate::paths::Home;
 use crate::protocol::{READY, millis, number_from_env};
@@ -57,7 +57,7 @@ fn run(home: Home) -> Result<()> {
     let idle = number_from_env(IDLE_VARIABLE)?.map_or(DEFAULT_IDLE, millis);
     let capacity = Capacity::new(sys::descriptor_limit())?;
     let lock = lock(&home)?;
-    recovery::recover(&home);
+    recover(&home);
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;

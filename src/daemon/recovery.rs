@@ -34,7 +34,7 @@ fn unclosed_sessions(home: &Home) -> BTreeSet<String> {
     entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
 }
 
-/// For a new daemon, which holds the lifetime lock.
+/// For a new daemon, which holds the lifetime lock, or for whoever ends a home that has none.
 pub fn recover(home: &Home) {
     let unclosed = unclosed_sessions(home);
     if !unclosed.is_empty() {

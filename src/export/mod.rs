@@ -22,6 +22,7 @@ use anyhow::Context as _;
 use self::clip::Clip;
 pub use self::clip::Timing;
 use self::destination::Destination;
+pub use self::timeline::{Entry, Verdict};
 use crate::cast::Reader;
 use crate::error::{Error, Result};
 use crate::protocol::Look;
@@ -63,12 +64,22 @@ pub struct Report {
     pub was_cut_off: bool,
 }
 
+/// What a caller adds to a replay.
+#[derive(Default)]
+pub struct Notes {
+    /// In place of the recording's own.
+    pub title: Option<String>,
+    /// One that lies outside the recording goes to its nearer end.
+    pub entries: Vec<Entry>,
+}
+
 pub fn run(
     recording: &Path,
     output: &Path,
     format: Format,
     timing: Timing,
     look: &Look,
+    notes: Notes,
 ) -> Result<Report> {
     let mut clip = Clip::new(Reader::open(recording)?, timing)?;
     let cannot_write = || format!("cannot write {}", output.display());
@@ -76,8 +87,11 @@ pub fn run(
     let written = match format {
         Format::Text => text::write(&mut clip, &mut out),
         Format::Html => {
-            let timeline = timeline::of(&mut clip)?;
-            html::write(&mut clip, &timeline, look, &mut out)
+            let mut timeline = timeline::of(&mut clip)?;
+            let within =
+                |entry: Entry| Entry { time: entry.time.clamp(0.0, clip.seconds()), ..entry };
+            timeline.extend(notes.entries.into_iter().map(within));
+            html::write(&mut clip, notes.title.as_deref(), &timeline, look, &mut out)
         }
         Format::Gif => gif::write(&mut clip, Painter::new(look)?, &mut out),
         Format::Mp4 => mp4::write(&mut clip, Painter::new(look)?, &mut out),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Context, Outcome, bare};
 use crate::cast;
 use crate::error::{Error, Result};
-use crate::export::{self, Format, Timing};
+use crate::export::{self, Format, Notes, Timing};
 use crate::protocol::{Look, SessionName};
 
 #[derive(Debug, Args)]
@@ -44,7 +44,7 @@ impl Export {
         }
         let recording = locate(source.as_deref(), context)?;
         let timing = Timing { speed, idle_limit, from, to };
-        let report = export::run(&recording, &output, format, timing, &look)?;
+        let report = export::run(&recording, &output, format, timing, &look, Notes::default())?;
         let data = json!({
             "path": std::path::absolute(&output).unwrap_or(output).display().to_string(),
             "bytes": report.bytes,

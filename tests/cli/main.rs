@@ -18,6 +18,7 @@ mod pictures;
 mod programs;
 mod recording;
 mod requests;
+mod runner;
 mod screen;
 mod scripts;
 mod sessions;

@@ -23,11 +23,12 @@ const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsaf
 /// `timeline` may be in any order, so that callers can append entries of their own.
 pub fn write(
     clip: &mut Clip,
+    title: Option<&str>,
     timeline: &[Entry],
     look: &Look,
     mut out: impl Write,
 ) -> anyhow::Result<()> {
-    let title = escape(clip.header().title.as_deref().unwrap_or("Terminal recording"));
+    let title = escape(title.or(clip.header().title.as_deref()).unwrap_or("Terminal recording"));
     let (colors, license) = (colors(look), escape(PLAYER_LICENSE));
     write!(
         out,

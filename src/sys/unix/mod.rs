@@ -21,7 +21,8 @@ pub use self::daemon::{
     become_daemon, descriptor_limit, own_program, reap_children, release_stdout, spawn_detached,
 };
 pub use self::files::{
-    FileId, create_private_dir, file_id, is_anothers, is_same_file, private_file, umask,
+    FileId, create_private_dir, file_id, is_anothers, is_same_file, make_removable, private_file,
+    umask,
 };
 pub use self::health::*;
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
@@ -29,7 +30,7 @@ pub use self::pty::Pty;
 pub use self::removals::Removals;
 pub use self::socket::{is_owner, listen, socket_name, socket_path};
 pub use self::strays::kill_strays;
-pub use self::termination::termination;
+pub use self::termination::{in_own_group, terminate_own_group, termination};
 
 /// Whether a program on a terminal can be given pipes for its output.
 pub const SPLITS_STREAMS: bool = true;

@@ -1,8 +1,11 @@
 //! The signals that would end a process before it has tidied up.
 
 use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::task::Poll;
 
+use rustix::process::{Signal, getpid, kill_process_group};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Catches them from now on. The future ends at the first.
@@ -14,6 +17,16 @@ pub fn termination() -> io::Result<impl Future<Output = ()>> {
         let came = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
         if came { Poll::Ready(()) } else { Poll::Pending }
     }))
+}
+
+/// Keeps the terminal's Ctrl+C from the new process.
+pub fn in_own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+/// Asks the group that this process leads to end. It gets the signal too.
+pub fn terminate_own_group() {
+    kill_process_group(getpid(), Signal::TERM).ok();
 }
 
 /// As under `nohup`, which a handler would undo.

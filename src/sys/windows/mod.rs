@@ -14,7 +14,8 @@ use std::process::{ChildStdout, Command, Stdio};
 
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Console::{
-    GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetConsoleCtrlHandler,
+    CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent, GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE,
+    STD_OUTPUT_HANDLE, SetConsoleCtrlHandler,
 };
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS,
@@ -55,6 +56,11 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 /// Where a program that uses a Unix socket may put it.
 pub fn socket_path(folder: &Path) -> io::Result<PathBuf> {
     Ok(folder.join("daemon.sock"))
+}
+
+/// Removing a tree already overrides the read-only attribute.
+pub fn make_removable(_folder: &Path) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn private_file() -> OpenOptions {
@@ -167,6 +173,17 @@ pub fn termination() -> io::Result<impl Future<Output = ()>> {
             _ = stop.recv() => {}
         }
     })
+}
+
+/// Keeps the console's Ctrl+C from the new process.
+pub fn in_own_group(command: &mut Command) -> &mut Command {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP)
+}
+
+/// Asks the group that this process leads to end. It gets the event too.
+pub fn terminate_own_group() {
+    // SAFETY: the call takes no pointer.
+    unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, std::process::id()) };
 }
 
 fn check(succeeded: i32) -> io::Result<()> {

@@ -1,0 +1,46 @@
+//! A failure in Markdown, for an agent that is to fix it.
+
+use super::artifacts::Line;
+use super::job::Failure;
+
+/// The replay has the earlier ones.
+const MAX_STEPS: usize = 30;
+
+/// `sessions` are the names of the files beside it, without their endings.
+pub fn write(title: &str, failure: &Failure, lines: &[Line], sessions: &[String]) -> String {
+    let place = code(&format!("{}:{}", failure.file, failure.line));
+    let mut page = format!("# Failed: {}\n\nAt {place}.\n", code(title));
+    let mut section = |heading: &str, text: &str| {
+        let fence = fence(text, 3);
+        page += &format!("\n## {heading}\n\n{fence}text\n{text}\n{fence}\n");
+    };
+    section("Reason", &failure.reason());
+    failure.evidence().for_each(|(heading, text)| section(heading, text));
+    let left_out = lines.len().saturating_sub(MAX_STEPS);
+    let step =
+        |line: &Line| format!("{:6} {}", if line.has_failed { "FAILED" } else { "ok" }, line.text);
+    let earlier = (left_out > 0).then(|| format!("({left_out} earlier steps)"));
+    let steps: Vec<_> = earlier.into_iter().chain(lines[left_out..].iter().map(step)).collect();
+    section("Steps", &steps.join("\n"));
+    if !sessions.is_empty() {
+        page += "\n## Files\n\n";
+    }
+    for name in sessions {
+        page += &format!(
+            "- `{name}.png` is the last screen, `{name}.html` the replay and `{name}.cast` the \
+             recording.\n"
+        );
+    }
+    page
+}
+
+/// More backticks than `text` has in a row.
+fn fence(text: &str, at_least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(at_least.max(longest + 1))
+}
+
+fn code(text: &str) -> String {
+    let (fence, space) = (fence(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{fence}{space}{text}{space}{fence}")
+}
