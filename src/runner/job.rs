@@ -75,7 +75,10 @@ impl Failure {
     pub fn new(place: &Place, step: &str, error: &Error) -> Self {
         let screen = error.screen.as_deref().filter(|screen| !screen.is_empty());
         let output = error.data.as_ref().and_then(|data| data["output"].as_str());
-        let output = output.filter(|output| !screen.unwrap_or_default().contains(output));
+        // The screen wraps lines and expands tabs.
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        let shown = squeezed(screen.unwrap_or_default());
+        let output = output.filter(|output| !shown.contains(&squeezed(output)));
         Self {
             file: text::one_line(&place.file.to_string_lossy()),
             line: place.line,

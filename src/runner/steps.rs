@@ -42,7 +42,7 @@ pub fn typed(step: &Step) -> Option<(String, String)> {
 }
 
 /// Follows which sessions are open, since `exec` opens the default shell only if its own is not.
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub struct ShellUse {
     open: HashSet<SessionName>,
     pub opens_default: bool,

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{self, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::{env, fs, io, thread};
 
 use anyhow::Context as _;
 
@@ -143,6 +143,12 @@ fn examine(job: &Job, trace: &Trace, step: Option<&Step>, mut error: Error) -> F
     let last = trace.steps.last();
     if let Some(last) = last.filter(|_| error.screen.is_none()) {
         error.screen = job.scratch.ask(last.session.clone(), screen).flatten();
+    }
+    if error.kind == ErrorKind::Daemon {
+        // The usual hint names the log, which is about to be removed.
+        let log = fs::read_to_string(job.scratch.home().daemon_log()).unwrap_or_default();
+        error.hint =
+            (!log.is_empty()).then(|| format!("the daemon's log has:\n{}", log.trim_end()));
     }
     match step.or(last.map(|last| &last.step)) {
         Some(step) => Failure::new(&step.place, &step.text, &error),
