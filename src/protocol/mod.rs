@@ -32,7 +32,7 @@ pub use self::wait::*;
 use crate::error::Result;
 
 /// Raised whenever a request changes shape or meaning.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The longest request line that the daemon reads. Leaves room for the largest input, escaped.
 pub const MAX_REQUEST_BYTES: usize = 8 * MAX_INPUT_BYTES;

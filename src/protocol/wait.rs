@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 
-use super::{Search, Syntax, Timeout};
+use super::{Region, Search, Syntax, Timeout};
 
 #[derive(Debug, Subcommand, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +81,7 @@ pub struct Condition {
     pub timeout: Timeout,
 }
 
-#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 pub struct SnapshotOptions {
     /// Compare colours and styles too
     #[arg(long)]
@@ -89,9 +89,17 @@ pub struct SnapshotOptions {
     /// Compare the title too
     #[arg(long)]
     pub include_title: bool,
+    /// Leave out what this regular expression matches, such as a clock or a pid
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    #[serde(default)]
+    pub mask: Vec<String>,
+    /// Compare only this rectangle
+    #[arg(long, value_name = "X,Y,W,H")]
+    pub region: Option<Region>,
 }
 
 /// Asks for the screen in snapshot form, as soon as it is `expected` or the time is up.
+/// With none expected, as soon as the program has finished drawing.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Snapshot {
     pub options: SnapshotOptions,

@@ -23,7 +23,7 @@ use self::commands::Tracker;
 pub use self::handle::Handle;
 pub use self::handlers::Call;
 use self::input::Outbox;
-pub use self::locate::compile;
+pub use self::locate::{MaskSet, Pattern, compile};
 use self::log::Log;
 use self::news::News;
 use self::probe::Probe;

@@ -1,19 +1,19 @@
 //! `expect snapshot`: the files, which are the client's business.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use similar::TextDiff;
 
 use super::{Context, Outcome, bare};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::protocol::{Answer, SessionRequest, Snapshot, SnapshotOptions, Timeout};
+use crate::render::Expected;
+use crate::session::MaskSet;
 
 const FOLDER: &str = "__snapshots__";
+const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Args)]
 pub struct SnapshotArgs {
@@ -36,21 +36,23 @@ impl SnapshotArgs {
         snapshots.used.push(path.clone());
         let stored = read(&path)?;
         let expected = stored.clone().filter(|_| !update);
+        let masks = MaskSet::new(&self.options.mask)?;
         let request = Snapshot { options: self.options, expected, timeout: self.timeout };
         let data = context.ask_session(SessionRequest::Snapshot(request))?.data.unwrap_or_default();
         let actual = bare(&data["snapshot"]);
         let failure =
             |message: String| Error::assertion(message).with_screen(bare(&data["screen"]));
-        let status = match stored {
-            Some(stored) if stored == actual => "passed",
+        let differences = stored.map(|stored| match stored == actual {
+            true => Vec::new(),
+            false => masks.apply(|masks| Expected::new(stored).differences(&actual, masks)),
+        });
+        let status = match differences {
+            Some(lines) if lines.is_empty() => "passed",
             Some(_) if update => files::replace(&path, actual.as_bytes()).map(|()| "updated")?,
-            Some(stored) => {
-                let diff = TextDiff::from_lines(&stored, &actual);
-                let diff =
-                    diff.unified_diff().context_radius(1).header("expected", "actual").to_string();
-                let diff = diff.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
+            Some(lines) => {
+                let (path, diff) = (path.display(), lines.join("\n"));
                 let message =
-                    format!("snapshot mismatch in {}:\n{}", path.display(), diff.trim_end());
+                    format!("snapshot mismatch in {path} (- expected, + actual):\n{diff}");
                 return Err(failure(message).with_hint("-u updates it"));
             }
             None if in_ci() && !update => {
@@ -75,12 +77,10 @@ fn in_ci() -> bool {
 
 /// The snapshot as it was written, whatever git or an editor has done to its line ends.
 fn read(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
-        Ok(text) => {
-            let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_end);
-            Ok(Some(lines.filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()))
-        }
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::usage(format!("cannot read {}: {error}", path.display()))),
+    if path.try_exists().is_ok_and(|exists| !exists) {
+        return Ok(None);
     }
+    let text = files::read_text(path, MAX_BYTES)?;
+    let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    Ok(Some(lines.flat_map(|line| [line, "\n"]).collect()))
 }

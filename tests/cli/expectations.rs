@@ -140,7 +140,7 @@ fn snapshots_are_written_compared_and_updated() {
     su.write(path, format!("\u{feff}{}\r\n", stored.replace('\n', "\r\n")));
     assert_eq!(su.data(&call)["status"], "passed");
     su.write(path, stored.replace("ok", "no"));
-    su.fails(&call, 1, "-│ERR no 世界 │\n+│ERR ok 世界 │");
+    su.fails(&call, 1, "- row 0: ERR no 世界\n+ row 0: ERR ok 世界");
     assert_eq!(su.data(&[&call[..], &["-u"]].concat())["status"], "updated");
     assert_eq!(su.read(path), stored);
 

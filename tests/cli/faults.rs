@@ -128,7 +128,7 @@ fn the_next_daemon_kills_what_outlived_a_killed_one() {
 fn a_stop_waits_for_a_close_that_is_under_way() {
     let su = Sandbox::new();
     let program = run_stubborn(&su);
-    Socket::connect(&su).send("{\"protocol\":1,\"session\":\"default\",\"request\":\"close\"}\n");
+    Socket::connect(&su).send("{\"protocol\":2,\"session\":\"default\",\"request\":\"close\"}\n");
     eventually("the close begins", || su.ok(&["sessions"]) != "default");
     su.ok(&["daemon", "stop"]);
     assert!(!is_alive(program));
@@ -376,7 +376,7 @@ fn another_user_is_turned_away_in_both_directions() {
     let as_root = su.call(&["type", "secret"]);
     su.launcher = nobody.clone();
     assert!(as_root.code == 4 && as_root.stderr.contains("belongs to another user"), "{as_root}");
-    Socket::connect(&su).send("{\"protocol\":1,\"request\":\"stop\"}\n").is_refused("another user");
+    Socket::connect(&su).send("{\"protocol\":2,\"request\":\"stop\"}\n").is_refused("another user");
     assert_eq!(su.ok(&["text"]), "");
     su.ok(&["daemon", "stop"]);
 

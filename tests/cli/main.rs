@@ -23,6 +23,7 @@ mod screen;
 mod scripts;
 mod sessions;
 mod shells;
+mod snapshots;
 mod soak;
 mod socket;
 mod steps;

@@ -91,7 +91,7 @@ fn lines_that_are_no_request_get_a_short_error_each() {
     su.ok(&["run", "cat"]);
     let mut random = fastrand::Rng::with_seed(1);
     let noise = (0..100_000).map(|_| random.u8(..)).filter(|&byte| byte != b'\n').collect();
-    let with_request = |request: String| format!(r#"{{"protocol":1,"request":{request}}}"#).into();
+    let with_request = |request: String| format!(r#"{{"protocol":2,"request":{request}}}"#).into();
     let lines: [Vec<u8>; 5] = [
         Vec::new(),
         noise,
@@ -104,7 +104,7 @@ fn lines_that_are_no_request_get_a_short_error_each() {
         let reply = socket.send(line).send("\n").reply().to_string();
         assert!(reply.contains("cannot read the request") && reply.len() < 1000, "{reply:.999}");
     }
-    socket.send(r#"{"protocol":1,"request":"stop"}"#).stop_sending().is_refused("newline");
+    socket.send(r#"{"protocol":2,"request":"stop"}"#).stop_sending().is_refused("newline");
     su.ok(&["text"]);
 }
 
@@ -135,7 +135,7 @@ fn clients_that_stall_in_the_middle_of_a_line_are_dropped() {
     su.ok(&["run", "cat"]);
     let (mut half_sent, mut deaf, mut silent) =
         (Socket::connect(&su), Socket::connect(&su), Socket::connect(&su));
-    half_sent.send(r#"{"protocol":1,"sess"#);
+    half_sent.send(r#"{"protocol":2,"sess"#);
     // The replies are more than the socket holds.
     let cells =
         line("default", json!({ "inspect": { "cells": { "x": 0, "y": 0, "w": 80, "h": 30 } } }));
@@ -144,7 +144,7 @@ fn clients_that_stall_in_the_middle_of_a_line_are_dropped() {
     half_sent.is_refused("did not come within");
     // A pause between requests is no stall.
     assert!(
-        silent.exchange(r#"{"protocol":1,"session":"default","request":"close"}"#)["Ok"]
+        silent.exchange(r#"{"protocol":2,"session":"default","request":"close"}"#)["Ok"]
             .is_object()
     );
     // The daemon can go idle only when it has given up on the deaf client.

@@ -59,7 +59,7 @@ impl Socket {
 
 /// The line that asks `request` of a session.
 pub fn line(session: &str, request: Value) -> String {
-    format!("{}\n", json!({ "protocol": 1, "session": session, "request": { "session": request } }))
+    format!("{}\n", json!({ "protocol": 2, "session": session, "request": { "session": request } }))
 }
 
 pub fn endless_wait() -> String {

@@ -80,7 +80,7 @@ fn apply(request: SessionRequest) {
             render::cells(&terminal.view().screen, &area).ok();
         }
         SessionRequest::Snapshot(snapshot) => {
-            render::snapshot(&terminal.view().screen, Some("世界"), snapshot.options);
+            render::snapshot(&terminal.view(), Some("世界"), &snapshot.options, None).ok();
         }
         _ => {}
     }

@@ -97,7 +97,13 @@ fn read(view: &View<'_>, observed: &Observed) {
     for runs in render::frame(view, title, false).rows {
         assert!(runs.iter().all(|run| run.x + run.width <= cols), "past the margin: {runs:?}");
     }
-    render::snapshot(screen, title, SnapshotOptions { include_colors: true, include_title: true });
+    let options =
+        SnapshotOptions { include_colors: true, include_title: true, ..Default::default() };
+    let digits_and_wide = |text: &str| {
+        let found = text.match_indices(|c: char| c.is_ascii_digit() || !c.is_ascii());
+        found.map(|(at, found)| at..at + found.len()).collect()
+    };
+    render::snapshot(view, title, &options, Some(&digits_and_wide)).unwrap();
     render::cells(screen, &Cells { x: cols - 2, y: 0, w: 2, h: 1 }).unwrap();
     render::highlights(screen);
 

@@ -7,6 +7,7 @@ mod inspect;
 mod integrate;
 mod lifecycle;
 mod mouse;
+mod snapshot;
 mod wait;
 mod watch;
 

@@ -8,9 +8,8 @@ use tokio::time::Instant;
 use super::{Call, timed_out};
 use crate::error::{Result, quote};
 use crate::protocol::{
-    Answer, Condition, Expect, Reply, Snapshot, TextCondition, Timeout, TimeoutClass, Wait, millis,
+    Answer, Condition, Expect, Reply, TextCondition, Timeout, TimeoutClass, Wait, millis,
 };
-use crate::render;
 use crate::session::Session;
 use crate::session::locate::{Finder, MAX_MATCHES, compile};
 use crate::sys::Activity;
@@ -167,26 +166,6 @@ impl Call {
             None => session.unmet(expired.then_some(timeout), || {
                 "the program is not waiting for input".into()
             }),
-        };
-        self.session.until(timeout, check).await
-    }
-
-    pub(super) async fn snapshot(&self, request: Snapshot) -> Reply {
-        let Snapshot { options, expected, timeout } = request;
-        let timeout =
-            if expected.is_some() { self.timeout(TimeoutClass::Text, timeout) } else { WORK_GRACE };
-        let check = move |session: &mut Session, expired: bool| {
-            let actual = render::snapshot(
-                &session.terminal.view().screen,
-                session.terminal.title(),
-                options,
-            );
-            let done = match &expected {
-                Some(expected) => *expected == actual || session.exit.is_some(),
-                None => !session.is_at_work(),
-            };
-            let screen = || session.terminal.view().text(false);
-            Ok((done || expired).then(|| json!({ "snapshot": actual, "screen": screen() }).into()))
         };
         self.session.until(timeout, check).await
     }

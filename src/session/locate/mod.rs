@@ -1,13 +1,14 @@
 //! Finds text on the screen. `find`, the text waits and the mouse all come here.
 
+mod masks;
 mod pattern;
 
 use std::ops::Range;
 
 use serde::Serialize;
 
-use self::pattern::Pattern;
-pub use self::pattern::compile;
+pub use self::masks::MaskSet;
+pub use self::pattern::{Pattern, compile};
 use super::Session;
 use super::commands::Phase;
 use crate::error::{Error, Result, quote};
