@@ -80,7 +80,8 @@ const GROUPS: [Group; 11] = [
     Group {
         name: "expect",
         advice: "Assert something, retrying until the timeout. A failure says why and shows the \
-                 screen. snapshot writes its file if there is none.",
+                 screen. snapshot writes its file if there is none. file checks a program's output \
+                 file, relative to the server's directory.",
         verbs: &["expect"],
         read_only: false,
     },

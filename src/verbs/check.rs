@@ -2,6 +2,7 @@
 
 use clap::Subcommand;
 
+use super::file::FileArgs;
 use super::snapshot::SnapshotArgs;
 use super::{Context, Outcome};
 use crate::error::Result;
@@ -28,6 +29,8 @@ pub enum Assertion {
     InSession(Expect),
     /// The screen equals __snapshots__/NAME.snap
     Snapshot(SnapshotArgs),
+    /// A file exists, or holds a text; needs no session
+    File(FileArgs),
 }
 
 impl Verb {
@@ -40,6 +43,7 @@ impl Verb {
             Self::Expect { assertion: Assertion::Snapshot(snapshot) } => {
                 return snapshot.run(context);
             }
+            Self::Expect { assertion: Assertion::File(file) } => return file.run(context),
         };
         Ok(context.ask_session(request)?.into())
     }

@@ -5,6 +5,7 @@
 mod call;
 mod check;
 mod export;
+mod file;
 pub mod grammar;
 mod input;
 mod inspect;

@@ -8,6 +8,7 @@ mod doctor;
 mod expectations;
 mod export;
 mod faults;
+mod files;
 mod harness;
 mod input;
 mod limits;

@@ -32,6 +32,11 @@ pub fn private_file() -> OpenOptions {
     options
 }
 
+/// For reading. A FIFO would otherwise wait for a writer.
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
 #[derive(PartialEq)]
 pub struct FileId(u64, u64);
 

@@ -21,8 +21,8 @@ pub use self::daemon::{
     become_daemon, descriptor_limit, own_program, reap_children, release_stdout, spawn_detached,
 };
 pub use self::files::{
-    FileId, create_private_dir, file_id, is_anothers, is_same_file, make_removable, private_file,
-    umask,
+    FileId, create_private_dir, file_id, is_anothers, is_same_file, make_removable,
+    open_without_waiting, private_file, umask,
 };
 pub use self::health::*;
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
