@@ -8,6 +8,7 @@ mod floods;
 mod pictures;
 mod process;
 mod scale;
+mod scripts;
 mod sessions;
 mod table;
 
@@ -28,6 +29,9 @@ const GROUPS: &[(&str, Group)] = &[
     ("scrollback", sessions::scrollback),
     ("neighbour", floods::neighbour),
     ("scale", scale::run),
+    ("batch", scripts::batch),
+    ("tests", scripts::tests),
+    ("examples", scripts::examples),
     ("pictures", pictures::run),
 ];
 

@@ -33,6 +33,7 @@ impl Unit {
 pub enum Target {
     None,
     AtMost(f64),
+    AtLeast(f64),
     /// At most this many times a peer's figure.
     Times(f64, Tool),
 }
@@ -88,6 +89,7 @@ fn verdict(unit: Unit, figures: &Figures, target: Target) -> String {
     match target {
         Target::None => String::new(),
         Target::AtMost(limit) => format!("{limit}{}: {}", suffix(unit), word(ours <= limit)),
+        Target::AtLeast(limit) => format!("{limit}{}: {}", suffix(unit), word(ours >= limit)),
         Target::Times(times, peer) => match figures.get(&peer).map(|theirs| ours / theirs) {
             Some(ratio) => {
                 format!("{times}x {}: {} ({ratio:.2}x)", peer.name(), word(ratio <= times))

@@ -16,6 +16,7 @@ mod mcp;
 mod monitor;
 mod once;
 mod pictures;
+mod pipelines;
 mod programs;
 mod recording;
 mod requests;

@@ -1,0 +1,55 @@
+//! Scripts and the test runner.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, thread};
+
+use anyhow::Result;
+
+use crate::drivers::{Driver, Ours};
+use crate::table::{Table, Target, Unit, percentile, timed};
+
+const STEPS: usize = 5000;
+
+/// The steps need no answer from the program, so all of their time is ours.
+pub fn batch(table: &mut Table) -> Result<()> {
+    let mut ours = Ours::start()?;
+    ours.open("default")?;
+    ours.exec("default", "ls -l /usr/bin; echo the end")?;
+    for step in ["text", "expect text --regex '^the end'", "type ''"] {
+        fs::write(ours.home().path("steps.su"), format!("{step}\n").repeat(STEPS))?;
+        let runs = (0..5).map(|_| timed(|| ours.call(&["batch", "steps.su"])));
+        let each = percentile(runs.collect::<Result<_>>()?, 50) / STEPS as f64;
+        table.ours(&format!("`{step}` in `batch`"), Unit::Milliseconds, each, Target::AtMost(0.3));
+    }
+    Ok(())
+}
+
+pub fn tests(table: &mut Table) -> Result<()> {
+    let ours = Ours::start()?;
+    for number in 0..200 {
+        let steps =
+            format!("open\nsubmit 'echo $(({number} + 1))'\nexpect output {}\n", number + 1);
+        fs::write(ours.home().path(&format!("{number}.su")), steps)?;
+    }
+    let runs = (0..3).map(|_| timed(|| ours.call(&["test"]))).collect::<Result<_>>()?;
+    let seconds = percentile(runs, 50) / 1e3;
+    table.ours("200 three-step bash tests", Unit::Seconds, seconds, Target::AtMost(5.0));
+    Ok(())
+}
+
+pub fn examples(table: &mut Table) -> Result<()> {
+    let (ours, done) = (Ours::start()?, AtomicBool::new(false));
+    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
+    let passes = thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(2, usize::from) {
+            scope.spawn(|| while !done.load(Ordering::Relaxed) {});
+        }
+        let run = |_: &_| ours.call(&["test", examples]).inspect_err(|e| eprintln!("{e}")).is_ok();
+        let passes = (0..100).filter(run).count();
+        done.store(true, Ordering::Relaxed);
+        passes
+    });
+    let measure = "Runs of examples/ that pass with every core busy, of 100";
+    table.ours(measure, Unit::Count, passes as f64, Target::AtLeast(100.0));
+    Ok(())
+}
