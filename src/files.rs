@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::Context as _;
 
 use crate::error::{Error, Result};
+use crate::sys;
 
 const MAX_SLUG_CHARS: usize = 60;
 
@@ -56,6 +57,23 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         .and_then(|()| fs::rename(&partial, &target))
         .inspect_err(|_| drop(fs::remove_file(&partial)));
     Ok(written.with_context(|| format!("cannot write {}", path.display()))?)
+}
+
+/// Also one in which a program has made folders that even their owner cannot empty.
+pub fn remove_folder(folder: &Path) -> io::Result<()> {
+    fs::remove_dir_all(folder).or_else(|_| {
+        open_up(folder);
+        fs::remove_dir_all(folder)
+    })
+}
+
+fn open_up(folder: &Path) {
+    sys::make_removable(folder).ok();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            open_up(&entry.path());
+        }
+    }
 }
 
 /// A short part of a file's name that tells of `text`.

@@ -13,7 +13,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::script::{batch, checklist};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
-use crate::{doctor, mcp, monitor, runner};
+use crate::{doctor, explore, mcp, monitor, runner, sandbox};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -38,6 +38,10 @@ enum Action {
     TestWorker,
     /// Repeat a command while a Markdown plan has unchecked boxes
     Checklist(checklist::Options),
+    /// Find crashes in a terminal app, and shrink each to a test
+    Explore(Box<explore::Options>),
+    #[command(name = sandbox::launch::VERB, hide = true)]
+    Sandboxed(sandbox::launch::Options),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
     /// Watch a session live in this terminal, or type into it
@@ -72,6 +76,8 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             .globals
             .context()
             .and_then(|context| checklist::run(options, context, cli.globals.json, Cli::command)),
+        Some(Action::Explore(options)) => return explore::run(*options, &cli.globals),
+        Some(Action::Sandboxed(options)) => return sandbox::launch::run(options),
         Some(Action::Mcp) => {
             // Standard output is the protocol's, so no envelope goes there.
             let served = cli.globals.context().and_then(mcp::serve);

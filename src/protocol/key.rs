@@ -1,5 +1,6 @@
 //! Keys, and the ways people spell them.
 
+use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -135,6 +136,21 @@ fn split_modifiers(mut token: &str) -> (Modifiers, &str) {
         token = &token[at + 1..];
     }
     (modifiers, token)
+}
+
+/// As `press` takes it.
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Modifiers { shift, alt, ctrl } = self.modifiers;
+        for (held, name) in [(ctrl, "Ctrl+"), (alt, "Alt+"), (shift, "Shift+")] {
+            f.write_str(if held { name } else { "" })?;
+        }
+        match (self.code, NAMES.iter().find(|&&(_, code)| code == self.code)) {
+            (KeyCode::Function(number), _) => write!(f, "F{number}"),
+            (KeyCode::Char(character), None) => write!(f, "{character}"),
+            (_, named) => f.write_str(named.map_or("", |&(name, _)| name)),
+        }
+    }
 }
 
 fn unknown_key(name: &str) -> Error {

@@ -10,6 +10,7 @@ mod inspect;
 mod key;
 mod launch;
 mod locator;
+mod observe;
 mod parse;
 mod timeouts;
 mod values;
@@ -25,6 +26,7 @@ pub use self::inspect::*;
 pub use self::key::*;
 pub use self::launch::*;
 pub use self::locator::*;
+pub use self::observe::*;
 pub use self::parse::*;
 pub use self::timeouts::*;
 pub use self::values::*;
@@ -88,6 +90,8 @@ pub enum SessionRequest {
     Snapshot(Snapshot),
     Exec(Exec),
     Integrate(Integrate),
+    /// Answered with an [`Observation`].
+    Observe(Observe),
     /// Answered with a [`Sight`] as soon as there is one with another digest than this.
     Watch(Option<u64>),
 }

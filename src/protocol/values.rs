@@ -61,7 +61,7 @@ impl fmt::Display for SessionName {
 }
 
 /// A terminal size that the emulator can hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "(u16, u16)", into = "(u16, u16)")]
 pub struct Size {
     cols: u16,
@@ -132,7 +132,7 @@ impl fmt::Display for Size {
 }
 
 /// A cell of the screen, counted from 0.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Point {
     pub x: u16,
     pub y: u16,

@@ -3,19 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use serde::Serialize;
-
-use crate::protocol::{Attribute, Color};
+use crate::protocol::{Attribute, Color, Highlight};
 use crate::term::{Screen, Style};
 
 const MAX_HIGHLIGHTS: usize = 32;
-
-#[derive(Debug, Serialize)]
-pub struct Highlight {
-    text: String,
-    x: u16,
-    y: u16,
-}
 
 /// The colour behind a cell's text; `None` for the default text colour, under inverse.
 fn backdrop(style: &Style) -> Option<Color> {

@@ -1,6 +1,6 @@
 //! The folders and the daemon of one attempt, and their end.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::client::{Addressee, Client};
 use crate::paths::Home;
 use crate::protocol::{Request, SessionName};
-use crate::{daemon, sys};
+use crate::{daemon, files, sys};
 
 /// A daemon that takes longer is stuck, and must not hold up the run.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -79,19 +79,6 @@ impl Scratch {
     }
 
     pub fn remove(&self) -> io::Result<()> {
-        fs::remove_dir_all(&self.0).or_else(|_| {
-            open_up(&self.0);
-            fs::remove_dir_all(&self.0)
-        })
-    }
-}
-
-/// A test may have made folders that even their owner cannot empty.
-fn open_up(folder: &Path) {
-    sys::make_removable(folder).ok();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            open_up(&entry.path());
-        }
+        files::remove_folder(&self.0)
     }
 }

@@ -15,13 +15,11 @@ use std::sync::Arc;
 pub use self::run::{Failure, Observer, run};
 pub use self::source::{Script, together};
 use crate::error::Error;
+pub use crate::verbs::DIR_VARIABLE;
 use crate::verbs::Globals;
 
 /// The whole command line's grammar, which only the CLI knows.
 pub type Grammar = fn() -> clap::Command;
-
-/// Set in a script's sessions to the folder that the script is in.
-pub const DIR_VARIABLE: &str = "SHELL_USE_SCRIPT_DIR";
 
 #[derive(Debug, Clone)]
 pub struct Place {

@@ -48,6 +48,7 @@ struct Session {
     news: News,
     outbox: Outbox,
     probe: Probe,
+    habit: handlers::Habit,
     recorder: Recorder,
     timeline: Timeline,
     log: Log,

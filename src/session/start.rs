@@ -106,6 +106,7 @@ impl Plan {
             terminal,
             outbox,
             probe: Default::default(),
+            habit: Default::default(),
             recorder,
             timeline: Default::default(),
             log,

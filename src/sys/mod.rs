@@ -44,6 +44,8 @@ pub struct LineDiscipline {
     /// In line mode, the most bytes that a line may have; the driver drops the rest.
     pub line_limit: Option<usize>,
     pub echo: bool,
+    /// Ctrl+S stops output.
+    pub flow_control: bool,
 }
 
 impl LineDiscipline {

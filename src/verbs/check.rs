@@ -6,7 +6,7 @@ use super::file::FileArgs;
 use super::snapshot::SnapshotArgs;
 use super::{Context, Outcome};
 use crate::error::Result;
-use crate::protocol::{Expect, SessionRequest, Wait};
+use crate::protocol::{Expect, SessionRequest, Timeout, Wait};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -27,6 +27,8 @@ pub enum Verb {
 pub enum Assertion {
     #[command(flatten)]
     InSession(Expect),
+    /// The program has taken its input, and has not crashed, hung or left the terminal broken
+    NoCrash(Timeout),
     /// The screen equals __snapshots__/NAME.snap
     Snapshot(SnapshotArgs),
     /// A file exists, or holds a text; needs no session
@@ -39,6 +41,9 @@ impl Verb {
             Self::Wait { condition } => SessionRequest::Wait(condition),
             Self::Expect { assertion: Assertion::InSession(expect) } => {
                 SessionRequest::Expect(expect)
+            }
+            Self::Expect { assertion: Assertion::NoCrash(timeout) } => {
+                return super::no_crash::expect(context, timeout);
             }
             Self::Expect { assertion: Assertion::Snapshot(snapshot) } => {
                 return snapshot.run(context);

@@ -1,7 +1,7 @@
 //! Verbs that start, list and end sessions and the daemon.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use crate::protocol::{
     Answer, Delivery, Input, Integrate, Open, Program, RecordingOptions, Request, SessionRequest,
     Shell, ShellOptions, Size, Surroundings, Timeouts, number_from_env,
 };
-use crate::{daemon, paths, sys};
+use crate::{daemon, paths, sandbox, sys};
 
 pub const RECORDING_VARIABLE: &str = "SHELL_USE_RECORDING_MAX_BYTES";
 pub const RECORDINGS_VARIABLE: &str = "SHELL_USE_RECORDINGS_MAX_BYTES";
@@ -56,6 +56,8 @@ pub enum Verb {
         setup: Setup,
         #[command(flatten)]
         delivery: Delivery,
+        #[command(flatten)]
+        sandbox: Box<sandbox::Options>,
         /// The program and its arguments; everything after its name is the program's
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
         command: Vec<OsString>,
@@ -124,7 +126,7 @@ pub struct Setup {
     timeouts: Timeouts,
 }
 
-fn parse_variable(text: &str) -> Result<(String, String)> {
+pub fn parse_variable(text: &str) -> Result<(String, String)> {
     let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
     pair.map(|(name, value)| (name.into(), value.into())).ok_or(Error::usage("expected KEY=VALUE"))
 }
@@ -155,6 +157,25 @@ impl Setup {
                 )?,
             },
         })))
+    }
+
+    /// The command that runs `command` in its sandbox, if it has one.
+    fn confine(
+        &mut self,
+        command: Vec<OsString>,
+        sandbox: &sandbox::Options,
+        preset: &Preset,
+    ) -> Result<Vec<OsString>> {
+        if sandbox.sandbox.is_none() {
+            return Ok(command);
+        }
+        self.clean_env = true;
+        let surroundings = self.surroundings(preset)?;
+        let cwd = Path::new(&surroundings.cwd);
+        let variables = self.env.iter().map(|(name, _)| name.clone()).collect();
+        let plan = sandbox.plan(&command, variables, cwd, preset.script_folder().unwrap_or(cwd))?;
+        plan.check_programs(&surroundings)?;
+        plan.command()
     }
 
     pub(super) fn surroundings(&self, preset: &Preset) -> Result<Surroundings> {
@@ -204,7 +225,8 @@ impl Verb {
                     Program::Shell(shell.unwrap_or(preset.default_shell()), shell_options);
                 Ok(client.ask_starting(to, setup.request(program, preset)?)?.into())
             }
-            Self::Run { setup, delivery, command } => {
+            Self::Run { mut setup, delivery, sandbox, command } => {
+                let command = setup.confine(command, &sandbox, preset)?;
                 let opened =
                     client.ask_starting(to, setup.request(Program::Command(command), preset)?)?;
                 if !delivery.wait {

@@ -10,6 +10,7 @@ pub mod grammar;
 mod input;
 mod inspect;
 mod lifecycle;
+mod no_crash;
 mod once;
 mod preset;
 pub mod print;
@@ -21,11 +22,12 @@ use clap::Subcommand;
 use serde_json::{Map, Value};
 
 pub use self::call::{Call, Globals};
+pub use self::lifecycle::parse_variable;
 pub use self::lifecycle::{
     DEFAULT_TOTAL_RECORDING_BYTES, RECORDING_VARIABLE, RECORDINGS_VARIABLE, recording_budget,
 };
 pub use self::once::Once;
-pub use self::preset::{Preset, RUN_SEPARATOR};
+pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
 pub use self::snapshot::SnapshotArgs;
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};

@@ -1,7 +1,7 @@
 //! What a front end that runs scripts decides for every verb in them.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::protocol::{SessionName, Shell};
@@ -9,6 +9,9 @@ use crate::sys;
 
 /// Parts a session's name in a script from the id of its run.
 pub const RUN_SEPARATOR: char = '@';
+
+/// Set in a script's sessions to the folder that the script is in.
+pub const DIR_VARIABLE: &str = "SHELL_USE_SCRIPT_DIR";
 
 #[derive(Debug, Default)]
 pub struct Preset {
@@ -36,6 +39,10 @@ pub struct Snapshots {
 impl Preset {
     pub fn default_shell(&self) -> Shell {
         self.shell.unwrap_or(sys::DEFAULT_SHELL)
+    }
+
+    pub fn script_folder(&self) -> Option<&Path> {
+        self.env.iter().find(|(name, _)| *name == DIR_VARIABLE).map(|(_, folder)| Path::new(folder))
     }
 
     /// The daemon's name for what a script calls `name`.

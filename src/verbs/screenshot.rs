@@ -29,7 +29,7 @@ impl Screenshot {
     pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
         let Some(path) = self.path.or(self.out) else {
             if context.takes_pictures {
-                let png = Painter::new(&self.look)?.png(&frame(context, self.extent)?)?;
+                let png = Painter::new(&self.look)?.png(&context.frame(self.extent)?)?;
                 return Ok(Outcome { png: Some(png), ..Outcome::default() });
             }
             let answer =
@@ -42,7 +42,7 @@ impl Screenshot {
         if !is("png") && !is("svg") {
             return Err(Error::usage(format!("{} must end in .png or .svg", path.display())));
         }
-        let (mut painter, frame) = (Painter::new(&self.look)?, frame(context, self.extent)?);
+        let (mut painter, frame) = (Painter::new(&self.look)?, context.frame(self.extent)?);
         let bytes = if is("png") { painter.png(&frame)? } else { painter.svg(&frame).into() };
         std::fs::write(&path, bytes)
             .map_err(|error| Error::usage(format!("cannot write {}: {error}", path.display())))?;
@@ -50,7 +50,9 @@ impl Screenshot {
     }
 }
 
-fn frame(context: &mut Context, extent: Extent) -> Result<Frame> {
-    let data = context.ask_session(SessionRequest::Inspect(Inspect::Frame(extent)))?.data;
-    Ok(serde_json::from_value(data.unwrap_or_default()).context("the daemon sent no frame")?)
+impl Context {
+    pub fn frame(&mut self, extent: Extent) -> Result<Frame> {
+        let data = self.ask_session(SessionRequest::Inspect(Inspect::Frame(extent)))?.data;
+        Ok(serde_json::from_value(data.unwrap_or_default()).context("the daemon sent no frame")?)
+    }
 }

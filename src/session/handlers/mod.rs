@@ -7,6 +7,7 @@ mod inspect;
 mod integrate;
 mod lifecycle;
 mod mouse;
+mod observe;
 mod snapshot;
 mod wait;
 mod watch;
@@ -14,6 +15,7 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::observe::Habit;
 use super::Handle;
 use crate::protocol::{Reply, SessionRequest, Timeout, TimeoutClass, Timeouts};
 
@@ -39,6 +41,7 @@ impl Call {
             SessionRequest::Snapshot(request) => self.snapshot(request).await,
             SessionRequest::Exec(request) => self.exec(request).await,
             SessionRequest::Integrate(request) => self.integrate(request).await,
+            SessionRequest::Observe(request) => self.observe(request).await,
             SessionRequest::Watch(seen) => self.watch(seen).await,
         }
     }

@@ -94,7 +94,7 @@ pub(super) fn reap() {
     REAPED.notify_waiters();
 }
 
-fn signal_name(number: i32) -> Option<&'static str> {
+pub fn signal_name(number: i32) -> Option<&'static str> {
     nix::sys::signal::Signal::try_from(number).ok().map(nix::sys::signal::Signal::as_str)
 }
 

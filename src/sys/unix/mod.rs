@@ -4,6 +4,7 @@ mod children;
 mod daemon;
 mod files;
 mod health;
+mod job;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod os;
@@ -16,7 +17,7 @@ mod socket;
 mod strays;
 mod termination;
 
-pub use self::children::Processes;
+pub use self::children::{Processes, signal_name};
 pub use self::daemon::{
     become_daemon, descriptor_limit, own_program, reap_children, release_stdout, spawn_detached,
 };
@@ -25,6 +26,7 @@ pub use self::files::{
     open_without_waiting, private_file, umask,
 };
 pub use self::health::*;
+pub use self::job::{run_in_foreground, user_and_group};
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
 pub use self::pty::Pty;
 pub use self::removals::Removals;

@@ -121,10 +121,12 @@ impl Pty {
     }
 
     pub fn discipline(&self) -> Option<LineDiscipline> {
-        let modes = termios::tcgetattr(&self.slave).ok()?.local_modes;
+        let settings = termios::tcgetattr(&self.slave).ok()?;
+        let modes = settings.local_modes;
         Some(LineDiscipline {
             line_limit: modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
             echo: modes.contains(LocalModes::ECHO),
+            flow_control: settings.input_modes.contains(InputModes::IXON),
         })
     }
 

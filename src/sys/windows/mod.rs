@@ -193,3 +193,16 @@ fn check(succeeded: i32) -> io::Result<()> {
 pub fn open_without_waiting(path: &Path) -> io::Result<std::fs::File> {
     std::fs::File::open(path)
 }
+
+pub fn signal_name(_number: i32) -> Option<&'static str> {
+    None
+}
+
+/// A code that does not fit is a failure all the same.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<u8> {
+    Ok(command.status()?.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+}
+
+pub fn user_and_group() -> Option<String> {
+    None
+}

@@ -1,0 +1,155 @@
+//! Recognises what Rust, Go, Python and Node print when a program fails.
+
+use regex::{Captures, regex};
+
+use super::{Fault, Kind};
+
+const MAX_REPORT_LINES: usize = 60;
+const MAX_MESSAGE_CHARS: usize = 200;
+
+struct Report<'a> {
+    /// From its first line on.
+    text: &'a str,
+    name: &'a str,
+    place: Option<String>,
+    message: &'a str,
+}
+
+/// Output without its escape sequences.
+pub fn plain(output: &str) -> String {
+    let sequences = regex!(
+        r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+    );
+    sequences.replace_all(output, "").into()
+}
+
+pub fn without_numbers(text: &str) -> String {
+    regex!(r"0x[0-9a-fA-F]+|[0-9]+").replace_all(text, "N").into()
+}
+
+/// A quick test for a thread's failure on the screen of a program that lives on.
+pub fn may_show_in(screen: &str) -> bool {
+    ["panicked at", "RUST_BACKTRACE", "Traceback (most"].iter().any(|words| screen.contains(words))
+}
+
+/// A REPL prints tracebacks as it should, so those count only if the program has `failed`.
+pub fn find(output: &str, failed: bool) -> Option<Fault> {
+    let found = rust(output).or_else(|| go(output)).or_else(|| python(output, failed));
+    let Report { text, name, place, message } =
+        found.or_else(|| node(output).filter(|_| failed))?;
+    let message: String = message.trim().chars().take(MAX_MESSAGE_CHARS).collect();
+    let cause = match &place {
+        Some(place) => format!("{name} at {place}"),
+        None => format!("{name}: {}", without_numbers(&message)),
+    };
+    let at = place.map(|place| format!(" at {place}")).unwrap_or_default();
+    let summary = format!("{name}{at}: {message}").trim_end_matches([':', ' ']).into();
+    let report = text.trim_end().lines().take(MAX_REPORT_LINES).collect::<Vec<_>>().join("\n");
+    Some(Fault { kind: Kind::Panic, cause, summary, report: Some(report) })
+}
+
+/// What the C library or a runtime said before it aborted.
+pub fn last_complaint(output: &str) -> Option<&str> {
+    let complaints = regex!(
+        r"Assertion .{1,200} failed|(free|malloc|realloc)\(\): [a-z ]+|double free[a-z ]*|\*\*\* [a-z ]+ detected|overflowed its stack|terminate called .{1,200}"
+    );
+    complaints.find_iter(output).last().map(|found| found.as_str())
+}
+
+fn group<'a>(captures: &Captures<'a>, name: &str) -> &'a str {
+    captures.name(name).map_or("", |found| found.as_str())
+}
+
+/// With no folders, so that a fault is the same wherever the program is.
+fn place(frame: &Captures<'_>) -> String {
+    let file = group(frame, "file").rsplit(['/', '\\']).next().unwrap_or_default();
+    format!("{file}:{}", group(frame, "line"))
+}
+
+fn rust(output: &str) -> Option<Report<'_>> {
+    let patterns = [
+        regex!(
+            r"thread '[^'\n]*'( \(\d+\))? panicked at (?<file>[^\s']+):(?<line>\d+):\d+:\n(?<message>.*)"
+        ),
+        // Before Rust 1.73.
+        regex!(r"thread '[^'\n]*' panicked at '(?<message>.*)', (?<file>\S+):(?<line>\d+):\d+"),
+        // color-eyre and color-backtrace.
+        regex!(
+            r"The application panicked \(crashed\)\.\s+Message: +(?<message>.*)(?s:.*?)Location: (?<file>\S+?):(?<line>\d+)"
+        ),
+    ];
+    let found = patterns.iter().find_map(|pattern| pattern.captures(output))?;
+    let text = &output[found.get(0)?.start()..];
+    Some(Report {
+        text,
+        name: "Rust panic",
+        place: Some(place(&found)),
+        message: group(&found, "message"),
+    })
+}
+
+fn go(output: &str) -> Option<Report<'_>> {
+    let start = regex!(
+        r"(panic: |fatal error: |Caught panic:\s+)(?<message>.*)(?s:.{0,2000}?)\ngoroutine \d+ [^\n]*\]:\n"
+    );
+    let found = start.captures(output)?;
+    let text = &output[found.get(0)?.start()..];
+    // A handler that caught the panic comes first in the stack.
+    let stack = text.rsplit_once("/runtime/panic.go").map_or(text, |(_, below)| below);
+    let mut frames = regex!(r"\t(?<file>\S+\.go):(?<line>\d+)").captures_iter(stack);
+    let own = frames.find(|frame| !group(frame, "file").contains("/runtime/"));
+    Some(Report {
+        text,
+        name: "Go panic",
+        place: own.map(|frame| place(&frame)),
+        message: group(&found, "message"),
+    })
+}
+
+fn python(output: &str, failed: bool) -> Option<Report<'_>> {
+    let start = match failed {
+        true => output.rfind("Traceback (most recent call last)")?,
+        false => regex!(r"Exception in thread .*:\n+Traceback").find(output)?.start(),
+    };
+    let text = &output[start..];
+    let exception = regex!(r"(?m)^(?<name>[A-Za-z_][\w.]*)(: (?<message>.*))?$").captures(text)?;
+    let name = group(&exception, "name");
+    // This is how such a program ends at Ctrl+C and Ctrl+D.
+    if ["KeyboardInterrupt", "EOFError"].contains(&name) {
+        return None;
+    }
+    let stack = &text[..exception.get(0)?.start()];
+    // Python's own form, then that of Rich.
+    let patterns = [
+        regex!(r#"File "(?<file>[^"]+)", line (?<line>\d+)"#),
+        regex!(r"(?<file>\S+\.py):(?<line>\d+) in "),
+    ];
+    let frame = patterns.iter().find_map(|pattern| pattern.captures_iter(stack).last());
+    Some(Report {
+        text,
+        name,
+        place: frame.map(|frame| place(&frame)),
+        message: group(&exception, "message"),
+    })
+}
+
+fn node(output: &str) -> Option<Report<'_>> {
+    let errors = regex!(
+        r"(?<name>[A-Z]?[a-zA-Z]*Error)( \[\w+\])?(: (?<message>.*))?\n(.*\n){0,20}? +at .*:\d+:\d+"
+    );
+    let uncaught =
+        regex!(r"(?<file>\S+):(?<line>\d+)\n.*\n *\^+\n+(?<message>.*)(?s:.*)\nNode\.js v\d+");
+    if let Some(found) =
+        uncaught.captures(output).filter(|found| !group(found, "file").starts_with("node:"))
+    {
+        let text = &output[found.get(0)?.start()..];
+        let message = group(&found, "message");
+        return Some(Report { text, name: "Node exception", place: Some(place(&found)), message });
+    }
+    let found = errors.captures_iter(output).last()?;
+    let text = &output[found.get(0)?.start()..];
+    let mut frames = regex!(r"(?m)^ +at (.*\()?(?<file>.*):(?<line>\d+):\d+").captures_iter(text);
+    let own = frames.find(|frame| !group(frame, "file").starts_with("node:"));
+    let (name, message) = (group(&found, "name"), group(&found, "message"));
+    Some(Report { text, name, place: own.map(|frame| place(&frame)), message })
+}

@@ -1,0 +1,25 @@
+//! A finding as a test: it fails now, and passes once the app is mended.
+
+use super::app::START_MS;
+use super::folder::INPUTS;
+use super::reproduce::Sighting;
+use super::settings::Settings;
+use crate::script::words;
+
+const MAX_NAME_CHARS: usize = 120;
+
+pub fn script(sighting: &Sighting, settings: &Settings) -> String {
+    let fault = &sighting.fault;
+    let printable = |text: &str| text.replace(char::is_control, " ");
+    let mut lines = vec![format!("# Found by `shell-use explore --seed {}`.", settings.seed)];
+    let report = fault.report.iter().flat_map(|report| report.lines());
+    lines.extend(report.map(|line| format!("#   {}", printable(line)).trim_end().into()));
+    let name: String = printable(&fault.summary).chars().take(MAX_NAME_CHARS).collect();
+    lines.extend([String::new(), words::join(&["test", &name])]);
+    lines.push(words::join(&settings.launch_words(Some(&format!("../{INPUTS}")))));
+    lines.push(format!("expect no-crash --timeout {START_MS}"));
+    for action in &sighting.actions {
+        lines.extend([action.line(), "expect no-crash".into()]);
+    }
+    lines.join("\n") + "\n"
+}

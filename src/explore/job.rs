@@ -1,0 +1,155 @@
+//! One copy of the app, launched again and again until the budget is spent.
+
+use std::time::Instant;
+
+use fastrand::Rng;
+
+use super::action::Action;
+use super::app::{App, Pace, has_ended};
+use super::reproduce::{Sighting, reproduce};
+use super::run::{Launch, Run};
+use super::screen::Screen;
+use super::settings::Budget;
+use super::strategy::{Effect, Strategy};
+use crate::error::{Error, Result};
+use crate::protocol::Liveness;
+
+/// A launch ends after one of these many actions, which frees the app from a dead end and keeps
+/// most faults quick to shrink. The long ones are for faults that take time to build up.
+const LAUNCH_LENGTHS: [usize; 8] = [60, 60, 150, 150, 150, 300, 300, 1500];
+/// An app that ends this often in a row before it has taken any input is not going to.
+const MAX_FALSE_STARTS: usize = 3;
+
+pub struct Job<'a> {
+    run: &'a Run,
+    number: u64,
+    app: App,
+    strategy: Box<dyn Strategy>,
+    random: Rng,
+    /// Each job has its own share of a budget of actions, so that its actions depend on no other.
+    actions_left: u64,
+    has_read_input: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(run: &'a Run, number: u64, app: App) -> Self {
+        let settings = &run.settings;
+        let mut random = Rng::with_seed(settings.seed.wrapping_add(number << 32));
+        let actions_left = match settings.budget {
+            Budget::Actions(all) => all / settings.jobs + u64::from(number < all % settings.jobs),
+            Budget::Time(_) => u64::MAX,
+        };
+        Self {
+            run,
+            number,
+            app,
+            strategy: settings.strategy.start(random.u64(..)),
+            random,
+            actions_left,
+            has_read_input: false,
+        }
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let explored = self.explore();
+        explored.and(self.app.end(None))
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.actions_left > 0 && !self.run.is_over()
+    }
+
+    fn explore(&mut self) -> Result<()> {
+        let mut false_starts = 0;
+        while self.may_go_on() {
+            let mut launch = self.run.begin_launch(self.number)?;
+            let (screen, actions, screens) = self.play(&mut launch)?;
+            let fault = self.app.judge(&screen.seen);
+            let keep = self.run.end_launch(&launch, &screen.seen, fault.as_ref())?;
+            self.app.end(keep.as_deref())?;
+            let never_read =
+                !self.has_read_input && matches!(screen.seen.liveness, Liveness::Stuck(_));
+            false_starts =
+                if actions.is_empty() && has_ended(&screen.seen) { false_starts + 1 } else { 0 };
+            if never_read || (fault.is_none() && false_starts == MAX_FALSE_STARTS) {
+                return Err(cannot_explore(&screen));
+            }
+            if let Some(fault) = fault {
+                self.investigate(Sighting { fault, actions, screens, seen: screen.seen }, &launch)?;
+            }
+            if false_starts >= MAX_FALSE_STARTS {
+                return Ok(());
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the last screen, the actions, and the id of the screen before each.
+    fn play(&mut self, launch: &mut Launch) -> Result<(Screen, Vec<Action>, Vec<u64>)> {
+        let pace = Pace { eager: true, hang_ms: self.run.settings.hang_ms };
+        let length = LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())];
+        let (mut screen, mut actions, mut screens) =
+            (Screen::new(self.app.launch()?), Vec::new(), Vec::new());
+        self.run.note_screen(&screen, &mut self.app)?;
+        let mut is_live = !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none();
+        // What was last done at a screen whose app was reading: the cause, if a hang follows.
+        let mut unanswered: Option<(Screen, Action)> = None;
+        while is_live {
+            self.has_read_input |= screen.seen.liveness == Liveness::Reading;
+            // An app that has not come back may hang, which only a further input can show.
+            let is_doubtful = unanswered.is_some() && actions.len() < length + 10;
+            if !self.may_go_on() || (actions.len() >= length && !is_doubtful) {
+                screen = Screen::new(self.app.look(Pace { eager: false, ..pace })?);
+                break;
+            }
+            let action = self.strategy.choose(&screen);
+            launch.acted = Instant::now();
+            let (seen, was_sent) = self.app.act(&action, pace)?;
+            let before = std::mem::replace(&mut screen, Screen::new(seen));
+            is_live = !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none();
+            if !was_sent && !is_live {
+                break;
+            }
+            self.actions_left -= 1;
+            self.has_read_input |=
+                is_live && !before.seen.line_mode && action.channel() == "keyboard";
+            self.run.note_action(launch, &before, &action, &screen, &mut self.app)?;
+            screens.push(before.id);
+            actions.push(action.clone());
+            let is_stuck = matches!(screen.seen.liveness, Liveness::Stuck(_));
+            let (cause, by) = unanswered
+                .as_ref()
+                .filter(|_| is_stuck)
+                .map_or((&before, &action), |(at, by)| (at, by));
+            self.strategy.learn(
+                cause,
+                by,
+                if is_live { Effect::Showed(&screen) } else { Effect::Ended },
+            );
+            match (before.seen.liveness, screen.seen.liveness) {
+                (Liveness::Reading, Liveness::Working) => unanswered = Some((before, action)),
+                (_, Liveness::Reading) => unanswered = None,
+                _ => {}
+            }
+        }
+        Ok((screen, actions, screens))
+    }
+
+    fn investigate(&mut self, sighting: Sighting, launch: &Launch) -> Result<()> {
+        if !self.run.claim(&sighting) {
+            return Ok(());
+        }
+        let reproduction = reproduce(&mut self.app, &sighting, self.run);
+        self.run.conclude(sighting, launch, reproduction?, &mut self.app)
+    }
+}
+
+fn cannot_explore(screen: &Screen) -> Error {
+    let error = match screen.seen.liveness {
+        Liveness::Exited(code) => Error::usage(format!("the app exits with status {code} before it takes any input"))
+            .with_hint("check its arguments; it sees only its --input files, and in the sandbox nothing else of your home but --mount paths"),
+        _ => Error::usage("the app does not read its terminal, so there is nothing to explore")
+            .with_hint("if it is only slow, raise --hang-timeout"),
+    };
+    error.with_screen(screen.seen.text.clone())
+}

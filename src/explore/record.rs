@@ -1,0 +1,113 @@
+//! The formats of `session.jsonl` and `session.json`. Paths in them are from the run folder.
+
+use serde::{Deserialize, Serialize};
+
+use crate::crash::Kind;
+
+pub const VERSION: u32 = 1;
+pub const EVENTS: &str = "session.jsonl";
+pub const SUMMARY: &str = "session.json";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Line {
+    /// Seconds since the run began.
+    pub time: f64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Launch {
+        launch: u64,
+        job: u64,
+    },
+    Action {
+        launch: u64,
+        /// Seconds since the launch began.
+        at: f64,
+        /// As a script's line.
+        action: String,
+        /// The number of the screen that it led to.
+        screen: Option<u64>,
+    },
+    Exit {
+        launch: u64,
+        reason: Ending,
+        exit_code: Option<i64>,
+        /// Of a fault, whether or not it became a finding.
+        summary: Option<String>,
+        recording: Option<String>,
+    },
+    Finding {
+        launch: u64,
+        /// From 1, in the summary's list.
+        finding: usize,
+    },
+    /// Written when it has changed.
+    Coverage(Coverage),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Quit,
+    Fault,
+    /// By the explorer.
+    Closed,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub screens: u64,
+    pub controls_seen: u64,
+    pub controls_used: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Also that of a run that was killed.
+    Running,
+    Completed,
+    Interrupted,
+    Failed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Summary {
+    pub version: u32,
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub command: Vec<String>,
+    pub seed: u64,
+    pub duration_ms: u64,
+    pub actions: u64,
+    pub launches: u64,
+    pub findings: Vec<Finding>,
+    /// Faults that did not show again, or that an interrupt left no time for.
+    pub unconfirmed: Vec<Finding>,
+    pub coverage: Coverage,
+    pub unused_controls: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub summary: String,
+    pub report: Option<String>,
+    pub test: String,
+    pub recording: Option<String>,
+    pub screen: Option<String>,
+    /// As a script's lines.
+    pub actions: Vec<String>,
+    /// False if shrinking was cut short.
+    pub shrunk: bool,
+    /// Where it first showed, after how many of that launch's actions, and when in the run.
+    pub launch: u64,
+    pub original_actions: usize,
+    pub found_ms: u64,
+    pub sightings: u64,
+}

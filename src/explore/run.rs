@@ -1,0 +1,304 @@
+//! What the jobs of a run share: its budget, its tallies and its folder.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::action::Action;
+use super::app::{App, has_ended};
+use super::config::ScreenFormat;
+use super::coverage::Interface;
+use super::finding;
+use super::findings::Findings;
+use super::folder::Folder;
+use super::progress::Progress;
+use super::record::{Coverage, Ending, Event, Finding, Line, Outcome, Summary, VERSION};
+use super::reproduce::{Reproduction, Sighting};
+use super::screen::Screen;
+use super::settings::{Budget, Settings};
+use crate::crash::Fault;
+use crate::error::Result;
+use crate::files;
+use crate::protocol::{Liveness, Look, Observation};
+use crate::render::Painter;
+
+/// Later screens are counted but not saved.
+const MAX_SAVED_SCREENS: u64 = 500;
+/// Past this only the recordings of findings are kept.
+const MAX_RECORDING_BYTES: u64 = 256 << 20;
+const MAX_UNUSED_LISTED: usize = 200;
+/// How often `session.json` and the coverage in `session.jsonl` are brought up to date.
+const SAVE_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Launch {
+    number: u64,
+    began: Instant,
+    /// When its latest action was sent.
+    pub acted: Instant,
+}
+
+struct State {
+    folder: Folder,
+    actions: u64,
+    launches: u64,
+    recording_bytes: u64,
+    interface: Interface,
+    findings: Findings,
+    saved: (Instant, Coverage),
+    painter: Option<Painter>,
+}
+
+pub struct Run {
+    pub settings: Settings,
+    pub path: PathBuf,
+    began: Instant,
+    interrupted: AtomicBool,
+    progress: Progress,
+    state: Mutex<State>,
+}
+
+fn seconds(duration: Duration) -> f64 {
+    duration.as_millis() as f64 / 1e3
+}
+
+impl Run {
+    pub fn begin(settings: Settings) -> Result<Self> {
+        let painter = (settings.screens != ScreenFormat::Text)
+            .then(|| Painter::new(&Look::default()))
+            .transpose()?;
+        let (folder, began) = (Folder::create(&settings)?, Instant::now());
+        let (interface, findings) = Default::default();
+        let (path, saved) = (folder.path.clone(), (began, Coverage::default()));
+        let state = State {
+            folder,
+            actions: 0,
+            launches: 0,
+            recording_bytes: 0,
+            interface,
+            findings,
+            saved,
+            painter,
+        };
+        let progress = Progress::start(&settings, &path);
+        let run = Self {
+            settings,
+            path,
+            began,
+            interrupted: false.into(),
+            progress,
+            state: state.into(),
+        };
+        run.save(&mut run.state(), Outcome::Running, None)?;
+        Ok(run)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn interrupt(&self) {
+        self.interrupted.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_interrupted()
+            || matches!(self.settings.budget, Budget::Time(time) if self.began.elapsed() >= time)
+    }
+
+    fn log(&self, state: &mut State, event: Event) -> Result<()> {
+        state.folder.append(&Line { time: seconds(self.began.elapsed()), event })
+    }
+
+    pub fn begin_launch(&self, job: u64) -> Result<Launch> {
+        let state = &mut self.state();
+        state.launches += 1;
+        let launch =
+            Launch { number: state.launches, began: Instant::now(), acted: Instant::now() };
+        self.log(state, Event::Launch { launch: launch.number, job: job + 1 }).map(|()| launch)
+    }
+
+    /// Returns the screen's number. What an app leaves behind when it has ended is none of its screens.
+    pub fn note_screen(&self, screen: &Screen, app: &mut App) -> Result<Option<u64>> {
+        if has_ended(&screen.seen) {
+            return Ok(None);
+        }
+        let state = &mut *self.state();
+        let (number, is_new) = state.interface.see(screen);
+        if let Some(number) = number.filter(|&number| is_new && number <= MAX_SAVED_SCREENS) {
+            self.save_screen(state, &format!("screens/{number:04}"), &screen.seen, app)?;
+        }
+        Ok(number)
+    }
+
+    /// Returns the file's name.
+    fn save_screen(
+        &self,
+        state: &mut State,
+        stem: &str,
+        seen: &Observation,
+        app: &mut App,
+    ) -> Result<String> {
+        let (ending, bytes) = match (&mut state.painter, self.settings.screens) {
+            (Some(painter), ScreenFormat::Png) => ("png", painter.png(&app.frame()?)?),
+            (Some(painter), _) => ("svg", painter.svg(&app.frame()?).into()),
+            (None, _) => ("txt", format!("{}\n", seen.text).into()),
+        };
+        let name = format!("{stem}.{ending}");
+        state.folder.write(&name, &bytes).map(|()| name)
+    }
+
+    pub fn note_action(
+        &self,
+        launch: &Launch,
+        before: &Screen,
+        action: &Action,
+        after: &Screen,
+        app: &mut App,
+    ) -> Result<()> {
+        let screen = self.note_screen(after, app)?;
+        let state = &mut self.state();
+        state.actions += 1;
+        state.interface.act(before, action);
+        let at = seconds(launch.acted - launch.began);
+        self.log(
+            state,
+            Event::Action { launch: launch.number, at, action: action.line(), screen },
+        )?;
+        if state.saved.0.elapsed() >= SAVE_INTERVAL {
+            self.save(state, Outcome::Running, None)?;
+        }
+        Ok(())
+    }
+
+    /// Returns where its recording is to go.
+    pub fn end_launch(
+        &self,
+        launch: &Launch,
+        seen: &Observation,
+        fault: Option<&Fault>,
+    ) -> Result<Option<PathBuf>> {
+        let state = &mut self.state();
+        let exit_code = if let Liveness::Exited(code) = seen.liveness { Some(code) } else { None };
+        let reason = match (fault, exit_code) {
+            (Some(_), _) => Ending::Fault,
+            (None, Some(_)) => Ending::Quit,
+            (None, None) => Ending::Closed,
+        };
+        let bytes = seen.recording.metadata().map_or(u64::MAX, |metadata| metadata.len());
+        let has_room = bytes <= MAX_RECORDING_BYTES - state.recording_bytes;
+        state.recording_bytes += if has_room { bytes } else { 0 };
+        let recording = has_room.then(|| format!("recordings/{:05}.cast", launch.number));
+        let (keep, summary) = (
+            recording.as_ref().map(|name| self.path.join(name)),
+            fault.map(|fault| fault.summary.clone()),
+        );
+        self.log(
+            state,
+            Event::Exit { launch: launch.number, reason, exit_code, summary, recording },
+        )
+        .map(|()| keep)
+    }
+
+    pub fn claim(&self, sighting: &Sighting) -> bool {
+        let is_claimed = self.state().findings.claim(sighting);
+        if is_claimed {
+            self.progress.shrinking(&sighting.fault.summary, sighting.actions.len());
+        }
+        is_claimed
+    }
+
+    /// With a reproduction, `app` has just shown it.
+    pub fn conclude(
+        &self,
+        first: Sighting,
+        launch: &Launch,
+        again: Option<Reproduction>,
+        app: &mut App,
+    ) -> Result<()> {
+        let state = &mut *self.state();
+        let describe = |folder: &Folder, stem: &str, sighting: &Sighting| {
+            let test = format!("{stem}.su");
+            folder.write(&test, finding::script(sighting, &self.settings).as_bytes())?;
+            Ok::<_, crate::error::Error>(Finding {
+                kind: sighting.fault.kind,
+                summary: sighting.fault.summary.clone(),
+                report: sighting.fault.report.clone(),
+                test,
+                recording: None,
+                screen: None,
+                actions: sighting.actions.iter().map(Action::line).collect(),
+                shrunk: false,
+                launch: launch.number,
+                original_actions: first.actions.len(),
+                found_ms: (launch.acted - self.began).as_millis() as u64,
+                sightings: 1,
+            })
+        };
+        let slug = files::slug(&first.fault.cause);
+        match again {
+            Some(Reproduction { sighting, .. }) if state.findings.merge(&first, &sighting) => {}
+            Some(Reproduction { sighting, is_shrunk }) => {
+                let number = state.findings.next_number();
+                let stem = format!("findings/{number:02}-{slug}");
+                let screen = Some(self.save_screen(state, &stem, &sighting.seen, app)?);
+                let recording = format!("{stem}.cast");
+                app.end(Some(&self.path.join(&recording)))?;
+                let finding = Finding {
+                    screen,
+                    recording: Some(recording),
+                    shrunk: is_shrunk,
+                    ..describe(&state.folder, &stem, &sighting)?
+                };
+                self.progress.found(&finding, &self.path);
+                for replaced in state.findings.confirm([&first, &sighting], finding) {
+                    std::fs::remove_file(self.path.join(replaced.test)).ok();
+                }
+                self.log(state, Event::Finding { launch: launch.number, finding: number })?;
+            }
+            None => {
+                if let kept @ None = state.findings.doubt(&first) {
+                    *kept = Some(describe(
+                        &state.folder,
+                        &format!("unconfirmed/{:05}-{slug}", launch.number),
+                        &first,
+                    )?);
+                }
+            }
+        }
+        self.save(state, Outcome::Running, None).map(drop)
+    }
+
+    fn save(&self, state: &mut State, outcome: Outcome, error: Option<String>) -> Result<Summary> {
+        let coverage = state.interface.coverage();
+        if std::mem::replace(&mut state.saved, (Instant::now(), coverage)).1 != coverage {
+            self.log(state, Event::Coverage(coverage))?;
+        }
+        let summary = Summary {
+            version: VERSION,
+            outcome,
+            error,
+            command: self.settings.config.command.clone(),
+            seed: self.settings.seed,
+            duration_ms: self.began.elapsed().as_millis() as u64,
+            actions: state.actions,
+            launches: state.launches,
+            findings: state.findings.confirmed(),
+            unconfirmed: state.findings.unconfirmed(),
+            coverage,
+            unused_controls: state.interface.unused().take(MAX_UNUSED_LISTED).cloned().collect(),
+        };
+        self.progress.show(&summary);
+        state.folder.save(&summary).map(|()| summary)
+    }
+
+    pub fn end(&self, outcome: Outcome, error: Option<String>) -> Result<Summary> {
+        let summary = self.save(&mut self.state(), outcome, error);
+        self.progress.finish();
+        summary
+    }
+}

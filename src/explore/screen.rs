@@ -1,0 +1,60 @@
+//! What the explorer makes of an observation.
+
+use std::hash::{Hash, Hasher};
+
+use regex::regex;
+use rustc_hash::FxHasher;
+
+use super::controls::{self, Control};
+use crate::protocol::Observation;
+
+/// A screen with more highlights than this is striped, and has no one selection.
+const MAX_SELECTED: usize = 4;
+
+pub struct Screen {
+    pub seen: Observation,
+    /// The same for screens that differ only in numbers, spacing and lines drawn.
+    pub id: u64,
+    /// The same for screens that offer the same controls and have the same selection.
+    pub place: u64,
+    pub controls: Vec<Control>,
+    pub has_selection: bool,
+}
+
+/// Clocks, counters, meters and spinners do not make a screen new.
+fn words(text: &str) -> Vec<&str> {
+    regex!(r"\p{L}+").find_iter(text).map(|word| word.as_str()).collect()
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = FxHasher::default();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Screen {
+    pub fn new(seen: Observation) -> Self {
+        let controls = controls::of(&seen);
+        let highlighted = seen.highlights.iter().map(|highlight| highlight.text.as_str());
+        let highlighted = highlighted.filter(|_| seen.highlights.len() <= MAX_SELECTED);
+        let pointed = regex!(r"(?m)^[\s│|]*(>|->|=>|[▶▸►❯›→]) \S.*").find_iter(&seen.text);
+        let selection: Vec<_> =
+            highlighted.chain(pointed.map(|line| line.as_str())).map(words).collect();
+        let names: Vec<_> = controls.iter().map(|control| &control.name).collect();
+        Self {
+            id: hash((words(&seen.text), &selection)),
+            place: hash((names, &selection, seen.line_mode)),
+            has_selection: !selection.is_empty(),
+            controls,
+            seen,
+        }
+    }
+
+    /// Those that could be commands or names to type.
+    pub fn words(&self) -> Vec<&str> {
+        regex!(r"[a-zA-Z][\w.-]{1,20}\w")
+            .find_iter(&self.seen.text)
+            .map(|word| word.as_str())
+            .collect()
+    }
+}

@@ -1,0 +1,26 @@
+//! `expect no-crash`: the check that the explorer makes after each action.
+
+use anyhow::Context as _;
+use serde_json::json;
+
+use super::{Context, Outcome};
+use crate::crash;
+use crate::error::{Error, Result};
+use crate::protocol::{Observation, Observe, SessionRequest, Timeout};
+
+impl Context {
+    pub fn observe(&mut self, request: Observe) -> Result<Observation> {
+        let data = self.ask_session(SessionRequest::Observe(request))?.data.unwrap_or_default();
+        Ok(serde_json::from_value(data).context("the daemon sent no observation")?)
+    }
+}
+
+pub fn expect(context: &mut Context, timeout: Timeout) -> Result<Outcome> {
+    let seen = context.observe(Observe { eager: false, timeout })?;
+    match crash::judge(&seen) {
+        Some(fault) => {
+            Err(Error::assertion(&fault.summary).with_data(json!(fault)).with_screen(seen.text))
+        }
+        None => Ok(Outcome::default()),
+    }
+}
