@@ -4,6 +4,7 @@
 
 mod calls;
 mod drivers;
+mod explore;
 mod floods;
 mod pictures;
 mod process;
@@ -32,6 +33,8 @@ const GROUPS: &[(&str, Group)] = &[
     ("batch", scripts::batch),
     ("tests", scripts::tests),
     ("examples", scripts::examples),
+    ("explore", explore::speed),
+    ("faults", explore::faults),
     ("pictures", pictures::run),
 ];
 

@@ -7,7 +7,7 @@ use crate::crash::{self, Fault};
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{Extent, Frame, Liveness, Observation, Observe, Timeout};
 use crate::verbs::grammar::usage_error;
-use crate::verbs::{Call, Context};
+use crate::verbs::{Call, Context, Outcome};
 
 /// A container, or an app with many modules to load, takes its time.
 pub const START_MS: u64 = 20_000;
@@ -34,23 +34,22 @@ impl App {
         Self { context, launch, quoted, recording: None }
     }
 
-    fn call(&mut self, words: &[impl AsRef<std::ffi::OsStr>]) -> Result<()> {
+    fn call(&mut self, words: &[impl AsRef<std::ffi::OsStr>]) -> Result<Outcome> {
         let matches =
             Call::match_quickly(words).ok_or(Error::internal("the explorer made a bad step"))?;
-        Call::of(matches)
-            .map_err(|error| usage_error(&error))?
-            .verb
-            .run(&mut self.context)
-            .map(drop)
+        Call::of(matches).map_err(|error| usage_error(&error))?.verb.run(&mut self.context)
     }
 
     pub fn launch(&mut self) -> Result<Observation> {
         self.end(None)?;
-        self.call(&self.launch.clone())?;
+        let opened = self.call(&self.launch.clone())?.data.unwrap_or_default();
+        self.recording = opened["recording"].as_str().map(Into::into);
         let timeout = Timeout { timeout: Some(START_MS) };
-        let seen = self.context.observe(Observe { eager: false, timeout })?;
-        self.recording = Some(seen.recording.clone());
-        Ok(seen)
+        self.context.observe(Observe { eager: false, timeout })
+    }
+
+    pub fn recording(&self) -> Option<&Path> {
+        self.recording.as_deref()
     }
 
     /// Also returns whether the action was sent: the app may have ended by itself just before.

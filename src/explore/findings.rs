@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::record::Finding;
 use super::reproduce::Sighting;
+use crate::crash::Kind;
 
 /// A fault that this many sightings have failed to show again is left alone.
 const MAX_ATTEMPTS: u32 = 3;
@@ -47,6 +48,10 @@ impl Findings {
         let case = self.cases.entry(sighting.identity()).or_default();
         (case.is_claimed, case.attempts) = (false, case.attempts + 1);
         case
+    }
+
+    pub fn has_hang(&self) -> bool {
+        self.confirmed.iter().any(|finding| finding.kind == Kind::Hang)
     }
 
     pub fn next_number(&self) -> usize {

@@ -63,9 +63,19 @@ impl<'a> Job<'a> {
         let mut false_starts = 0;
         while self.may_go_on() {
             let mut launch = self.run.begin_launch(self.number)?;
-            let (screen, actions, screens) = self.play(&mut launch)?;
+            let played = self.play(&mut launch).inspect_err(|_| {
+                // Such as an interrupt, which closes the session.
+                let keep = self.run.end_launch(&launch, self.app.recording(), None, None);
+                self.app.end(keep.ok().flatten().as_deref()).ok();
+            });
+            let (screen, actions, screens) = played?;
             let fault = self.app.judge(&screen.seen);
-            let keep = self.run.end_launch(&launch, &screen.seen, fault.as_ref())?;
+            let keep = self.run.end_launch(
+                &launch,
+                self.app.recording(),
+                Some(screen.seen.liveness),
+                fault.as_ref(),
+            )?;
             self.app.end(keep.as_deref())?;
             let never_read =
                 !self.has_read_input && matches!(screen.seen.liveness, Liveness::Stuck(_));
@@ -86,7 +96,7 @@ impl<'a> Job<'a> {
 
     /// Returns the last screen, the actions, and the id of the screen before each.
     fn play(&mut self, launch: &mut Launch) -> Result<(Screen, Vec<Action>, Vec<u64>)> {
-        let pace = Pace { eager: true, hang_ms: self.run.settings.hang_ms };
+        let pace = Pace { eager: true, hang_ms: self.run.hang_ms() };
         let length = LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())];
         let (mut screen, mut actions, mut screens) =
             (Screen::new(self.app.launch()?), Vec::new(), Vec::new());
@@ -140,7 +150,8 @@ impl<'a> Job<'a> {
             return Ok(());
         }
         let reproduction = reproduce(&mut self.app, &sighting, self.run);
-        self.run.conclude(sighting, launch, reproduction?, &mut self.app)
+        let interrupted = |error| if self.run.is_interrupted() { Ok(None) } else { Err(error) };
+        self.run.conclude(sighting, launch, reproduction.or_else(interrupted)?, &mut self.app)
     }
 }
 

@@ -12,8 +12,8 @@ use crate::protocol::Observation;
 
 /// After this, what has been reached is kept.
 const SHRINKING_TIME: Duration = Duration::from_secs(60);
-/// While a hang is shrunk, this stands in for the whole timeout. The result is checked with that.
-const QUICK_HANG_MS: u64 = 250;
+/// Stands in for the whole timeout while a hang is shrunk, and once one has been confirmed.
+pub const QUICK_HANG_MS: u64 = 250;
 /// A fault may depend on timing.
 const CONFIRMATIONS: usize = 2;
 

@@ -1,6 +1,6 @@
 //! What the jobs of a run share: its budget, its tallies and its folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use super::findings::Findings;
 use super::folder::Folder;
 use super::progress::Progress;
 use super::record::{Coverage, Ending, Event, Finding, Line, Outcome, Summary, VERSION};
-use super::reproduce::{Reproduction, Sighting};
+use super::reproduce::{QUICK_HANG_MS, Reproduction, Sighting};
 use super::screen::Screen;
 use super::settings::{Budget, Settings};
 use crate::crash::Fault;
@@ -110,6 +110,12 @@ impl Run {
             || matches!(self.settings.budget, Budget::Time(time) if self.began.elapsed() >= time)
     }
 
+    /// All hangs are one finding, so after the first there is no need to be sure.
+    pub fn hang_ms(&self) -> u64 {
+        let is_known = self.state().findings.has_hang();
+        self.settings.hang_ms.min(if is_known { QUICK_HANG_MS } else { u64::MAX })
+    }
+
     fn log(&self, state: &mut State, event: Event) -> Result<()> {
         state.folder.append(&Line { time: seconds(self.began.elapsed()), event })
     }
@@ -179,17 +185,20 @@ impl Run {
     pub fn end_launch(
         &self,
         launch: &Launch,
-        seen: &Observation,
+        recording: Option<&Path>,
+        liveness: Option<Liveness>,
         fault: Option<&Fault>,
     ) -> Result<Option<PathBuf>> {
         let state = &mut self.state();
-        let exit_code = if let Liveness::Exited(code) = seen.liveness { Some(code) } else { None };
+        let exit_code = if let Some(Liveness::Exited(code)) = liveness { Some(code) } else { None };
         let reason = match (fault, exit_code) {
             (Some(_), _) => Ending::Fault,
             (None, Some(_)) => Ending::Quit,
             (None, None) => Ending::Closed,
         };
-        let bytes = seen.recording.metadata().map_or(u64::MAX, |metadata| metadata.len());
+        let bytes = recording
+            .and_then(|path| path.metadata().ok())
+            .map_or(u64::MAX, |metadata| metadata.len());
         let has_room = bytes <= MAX_RECORDING_BYTES - state.recording_bytes;
         state.recording_bytes += if has_room { bytes } else { 0 };
         let recording = has_room.then(|| format!("recordings/{:05}.cast", launch.number));
