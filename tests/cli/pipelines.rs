@@ -76,7 +76,7 @@ fn a_running_stage_can_be_watched_and_an_interrupt_ends_it() {
     su.ok(&["expect", "file", "output/r/pid", "--contains", "\n"]);
     su.fails(&["batch", "p.su", "--id", "r", "--resume"], 2, "another batch is running");
     su.ok(&["run", "shell-use", "monitor", "--session", "default@r"]);
-    su.ok(&["wait", "text", "^thinking", "--regex"]);
+    su.ok(&["wait", "text", "│thinking"]);
 
     su.program("sh").args(["-c", &format!("kill -INT {}", run.id())]).output().unwrap();
     assert_eq!(Output::of(run).code, 130);
