@@ -6,7 +6,7 @@ use clap::{ArgMatches, FromArgMatches, Subcommand};
 use super::{Grammar, Kind, Place, Script, Step, batch, checklist, words};
 use crate::error::{Error, Result, quote};
 use crate::protocol::{Size, Syntax};
-use crate::session::compile;
+use crate::session::{MaskSet, compile};
 use crate::verbs::grammar::{subcommands, usage_error};
 use crate::verbs::{Call, Globals, Verb};
 
@@ -118,6 +118,9 @@ fn check_values(matches: &ArgMatches) -> Result<()> {
     let side = |id, default| value(matches, id).copied().unwrap_or(default);
     Size::new(side("cols", Size::default().cols()), side("rows", Size::default().rows()))?;
     let text = value::<String>(matches, "text").or(value(matches, "on_text"));
+    let text = text.or(value(matches, "contains"));
+    let masks = matches.try_get_many::<String>("mask").ok().flatten();
+    MaskSet::new(&masks.into_iter().flatten().cloned().collect::<Vec<_>>())?;
     if let Some(text) = text.filter(|_| flag(matches, "regex")) {
         compile(text, Syntax { regex: true, ignore_case: flag(matches, "ignore_case") })?;
     }
