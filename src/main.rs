@@ -3,6 +3,7 @@
 mod cast;
 mod cli;
 mod client;
+mod codegen;
 mod daemon;
 mod doctor;
 mod error;

@@ -13,7 +13,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::script::{batch, checklist};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
-use crate::{doctor, mcp, monitor, runner};
+use crate::{codegen, doctor, mcp, monitor, runner};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -38,6 +38,8 @@ enum Action {
     TestWorker,
     /// Repeat a command while a Markdown plan has unchecked boxes
     Checklist(checklist::Options),
+    /// Use a program by hand in this terminal, and write that as a test
+    Codegen(codegen::Options),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
     /// Watch a session live in this terminal, or type into it
@@ -72,6 +74,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             .globals
             .context()
             .and_then(|context| checklist::run(options, context, cli.globals.json, Cli::command)),
+        Some(Action::Codegen(options)) => codegen::run(options),
         Some(Action::Mcp) => {
             // Standard output is the protocol's, so no envelope goes there.
             let served = cli.globals.context().and_then(mcp::serve);

@@ -5,7 +5,9 @@ use std::sync::mpsc::Sender;
 use std::{panic, thread};
 
 use crossterm::cursor::{Hide, MoveTo, Show};
-use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::event::{
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
 use crossterm::style::{Attribute, Print, SetAttribute};
 use crossterm::terminal::{
     self, BeginSynchronizedUpdate, Clear, ClearType, DisableLineWrap, EnableLineWrap,
@@ -21,6 +23,7 @@ const RESET: SetAttribute = SetAttribute(Attribute::Reset);
 
 pub struct Console {
     shown: Picture,
+    has_mouse: bool,
 }
 
 impl Console {
@@ -37,12 +40,28 @@ impl Console {
         }));
 
         terminal::enable_raw_mode()?;
-        let console = Self { shown: Picture::default() };
+        let console = Self { shown: Picture::default(), has_mouse: false };
         execute!(stdout(), EnterAlternateScreen, DisableLineWrap, Hide)?;
         // The old Windows console has none, and pastes as keys.
         execute!(stdout(), EnableBracketedPaste).ok();
-        thread::spawn(move || while keys.send(Event::Terminal(event::read())).is_ok() {});
+        thread::spawn(move || {
+            // A terminal that has gone fails every read at once.
+            let mut works = true;
+            while works {
+                let typed = event::read();
+                works = typed.is_ok() & keys.send(Event::Terminal(typed)).is_ok();
+            }
+        });
         Ok(console)
+    }
+
+    /// While the mouse is taken, the person cannot select text with it.
+    pub fn take_mouse(&mut self, wanted: bool) -> io::Result<()> {
+        match (std::mem::replace(&mut self.has_mouse, wanted), wanted) {
+            (false, true) => execute!(stdout(), EnableMouseCapture),
+            (true, false) => execute!(stdout(), DisableMouseCapture),
+            _ => Ok(()),
+        }
     }
 
     /// Makes the next picture be drawn whole.
@@ -90,6 +109,7 @@ impl Drop for Console {
 /// Each step is tried, since the terminal may be gone.
 fn restore() {
     execute!(stdout(), DisableBracketedPaste).ok();
+    execute!(stdout(), DisableMouseCapture).ok();
     execute!(stdout(), RESET, EnableLineWrap, LeaveAlternateScreen, Show).ok();
     terminal::disable_raw_mode().ok();
 }

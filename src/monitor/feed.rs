@@ -30,12 +30,7 @@ pub fn look(client: &mut Client, to: &Addressee, seen: Option<u64>) -> Result<Si
 }
 
 impl Feed {
-    pub fn start(
-        home: &Home,
-        to: &Addressee,
-        sight: Option<Sight>,
-        events: &Sender<Event>,
-    ) -> Self {
+    pub fn start(home: &Home, to: &Addressee, events: &Sender<Event>) -> Self {
         let (mut client, to, events) = (Client::new(home.clone()), to.clone(), events.clone());
         let (requests, inbox) = mpsc::channel();
         thread::spawn(move || {
@@ -48,7 +43,7 @@ impl Feed {
                 }
             }
         });
-        Self { sight, trouble: None, asking: false, requests }
+        Self { sight: None, trouble: None, asking: false, requests }
     }
 
     pub fn ask(&mut self) {

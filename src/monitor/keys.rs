@@ -6,18 +6,14 @@ use crate::protocol::{Input, Key, KeyCode, Modifiers, Stroke};
 
 pub enum Intent {
     Leave,
-    Redraw,
+    Resized((u16, u16)),
     Switch { backwards: bool },
     Send(Input),
 }
 
-pub fn help(interactive: bool) -> &'static str {
-    if interactive { "Ctrl+] leaves · keys go to the session" } else { "q leaves · Tab switches" }
-}
-
 pub fn intent(event: Event, interactive: bool) -> Option<Intent> {
     let key = match event {
-        Event::Resize(..) => return Some(Intent::Redraw),
+        Event::Resize(cols, rows) => return Some(Intent::Resized((cols, rows))),
         Event::Paste(text) if interactive => return Some(Intent::Send(Input::Paste(text))),
         Event::Key(event) if event.kind != KeyEventKind::Release => key(event)?,
         _ => return None,
@@ -32,13 +28,18 @@ pub fn intent(event: Event, interactive: bool) -> Option<Intent> {
     }
 }
 
+pub fn held(modifiers: KeyModifiers) -> Modifiers {
+    Modifiers {
+        shift: modifiers.contains(KeyModifiers::SHIFT),
+        alt: modifiers.contains(KeyModifiers::ALT),
+        ctrl: modifiers.contains(KeyModifiers::CONTROL),
+    }
+}
+
 /// Keys go by name, so that the session encodes them in its own program's modes.
 fn key(event: KeyEvent) -> Option<Key> {
-    let mut modifiers = Modifiers {
-        shift: event.modifiers.contains(KeyModifiers::SHIFT) || event.code == Code::BackTab,
-        alt: event.modifiers.contains(KeyModifiers::ALT),
-        ctrl: event.modifiers.contains(KeyModifiers::CONTROL),
-    };
+    let mut modifiers = held(event.modifiers);
+    modifiers.shift |= event.code == Code::BackTab;
     let code = match event.code {
         // Windows reports what AltGr types as held with Ctrl and Alt.
         Code::Char(c) if modifiers.ctrl && modifiers.alt && !c.is_ascii_alphanumeric() => {

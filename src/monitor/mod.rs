@@ -5,6 +5,7 @@
 mod console;
 mod feed;
 mod keys;
+mod mouse;
 mod paint;
 mod typist;
 mod viewport;
@@ -24,7 +25,7 @@ use self::typist::Typist;
 use self::viewport::Viewport;
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
-use crate::protocol::{Request, SessionName, Sight};
+use crate::protocol::{Input, Request, SessionName, Sight, Size};
 use crate::verbs::Context;
 
 /// Just under 30 frames a second.
@@ -45,47 +46,128 @@ enum Event {
     Terminated,
 }
 
-struct Monitor {
+/// What a person does to a session of their own.
+#[derive(Clone)]
+pub enum Gesture {
+    Input(Input),
+    Resize(Size),
+}
+
+/// What the person at the window may do.
+#[derive(Clone, Copy)]
+pub enum Role<'a> {
+    Watcher,
+    /// Types into a session that others use too.
+    Guest(&'a Typist),
+    /// Has the keys, the mouse and perhaps the size, until the program exits.
+    Owner {
+        hands: &'a Sender<Gesture>,
+        follows_window: bool,
+    },
+}
+
+impl Role<'_> {
+    fn types(self) -> bool {
+        !matches!(self, Self::Watcher)
+    }
+
+    fn help(self) -> &'static str {
+        match self {
+            Self::Watcher => "q leaves · Tab switches",
+            Self::Guest(_) => "Ctrl+] leaves · keys go to the session",
+            Self::Owner { .. } => "recording · Ctrl+] ends",
+        }
+    }
+
+    fn send(self, input: Input) {
+        match self {
+            Self::Watcher => {}
+            Self::Guest(typist) => typist.send(input),
+            Self::Owner { hands, .. } => drop(hands.send(Gesture::Input(input))),
+        }
+    }
+}
+
+pub enum Ending {
+    Left,
+    Exited,
+    Terminated,
+}
+
+/// The person's terminal, and what happens at it.
+pub struct Window {
+    console: Option<Console>,
+    events: Sender<Event>,
+    inbox: Receiver<Event>,
+}
+
+impl Window {
+    /// `instead` is the hint for a caller who has no terminal.
+    pub fn open(verb: &str, instead: &str) -> Result<Self> {
+        if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+            return Err(Error::usage(format!("{verb} needs a terminal")).with_hint(instead));
+        }
+        let (events, inbox) = mpsc::channel();
+        Ok(Self { console: Some(Console::enter(&events).map_err(lost_terminal)?), events, inbox })
+    }
+
+    pub fn room(&self) -> Result<Size> {
+        crossterm::terminal::size().map(viewport::room).map_err(lost_terminal)
+    }
+
+    /// Shows an error's message in the border, until the next key.
+    pub fn notifier(&self) -> impl Fn(Error) + Send + use<> {
+        let events = self.events.clone();
+        move |error| drop(events.send(Event::Refused(error)))
+    }
+
+    pub fn show(&mut self, Context { client, to, .. }: Context, role: Role<'_>) -> Result<Ending> {
+        let (feeds, notice, viewport) = Default::default();
+        let events = self.events.clone();
+        let mut monitor = Monitor { client, to, feeds, role, notice, viewport, events };
+        self.console.as_mut().map_or(Ok(Ending::Left), |console| monitor.show(console, &self.inbox))
+    }
+
+    /// Gives the terminal back. Signals are still caught.
+    pub fn close(&mut self) {
+        self.console = None;
+    }
+
+    pub fn was_terminated(&self) -> bool {
+        self.inbox.try_iter().any(|event| matches!(event, Event::Terminated))
+    }
+}
+
+struct Monitor<'a> {
     client: Client,
     to: Addressee,
     /// Kept when the view moves on, since a poll under way cannot be broken off.
     feeds: BTreeMap<SessionName, Feed>,
-    typist: Option<Typist>,
+    role: Role<'a>,
     /// Shown in place of the keys' help until the next key.
     notice: Option<String>,
     viewport: Viewport,
     events: Sender<Event>,
 }
 
-pub fn run(options: Options, Context { mut client, to, .. }: Context) -> Result<()> {
-    let first = feed::look(&mut client, &to, None)?;
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Error::usage("monitor needs a terminal")
-            .with_hint("`text` and `screenshot` show the screen without one"));
-    }
-    let (events, inbox) = mpsc::channel();
-    let mut console = Console::enter(&events).map_err(lost_terminal)?;
-    let feed = Feed::start(&client.home, &to, Some(first), &events);
-    let mut monitor = Monitor {
-        feeds: [(to.session.clone(), feed)].into(),
-        typist: options.interactive.then(|| Typist::start(&client.home, &to, &events)),
-        notice: None,
-        viewport: Viewport::default(),
-        client,
-        to,
-        events,
-    };
-    let result = monitor.show(&mut console, &inbox);
-    drop(console);
-    result.and(monitor.typist.map_or(Ok(()), Typist::finish))
+pub fn run(options: Options, mut context: Context) -> Result<()> {
+    feed::look(&mut context.client, &context.to, None)?;
+    let mut window =
+        Window::open("monitor", "`text` and `screenshot` show the screen without one")?;
+    let typist = options
+        .interactive
+        .then(|| Typist::start(&context.client.home, &context.to, &window.events));
+    let result = window.show(context, typist.as_ref().map_or(Role::Watcher, Role::Guest));
+    window.close();
+    result.and(typist.map_or(Ok(()), Typist::finish))
 }
 
 fn lost_terminal(error: io::Error) -> Error {
     Error::internal(format!("cannot use the terminal: {error}"))
 }
 
-impl Monitor {
-    fn show(&mut self, console: &mut Console, inbox: &Receiver<Event>) -> Result<()> {
+impl Monitor<'_> {
+    fn show(&mut self, console: &mut Console, inbox: &Receiver<Event>) -> Result<Ending> {
         let (mut stale, mut next_frame) = (true, Instant::now());
         loop {
             if stale && Instant::now() >= next_frame {
@@ -99,21 +181,34 @@ impl Monitor {
             let Ok(event) = event else { continue };
             stale = true;
             match event {
-                Event::Terminated => return Ok(()),
+                Event::Terminated => return Ok(Ending::Terminated),
                 Event::Refused(error) => self.notice = Some(error.message),
                 // What is being typed must not reach another session that takes the name.
-                Event::Seen(_, Err(error)) if self.typist.is_some() => return Err(error),
+                Event::Seen(_, Err(error)) if self.role.types() => return Err(error),
+                Event::Seen(_, Ok(Sight { exit_code: Some(_), .. })) if self.is_owned() => {
+                    return Ok(Ending::Exited);
+                }
+                Event::Terminal(Ok(Typed::Mouse(event))) if self.is_owned() => {
+                    if let Some(action) = mouse::action(event, &self.viewport) {
+                        self.role.send(Input::Mouse(action.into()));
+                    }
+                }
                 Event::Seen(name, sight) => {
                     self.feeds.entry(name).and_modify(|feed| feed.take(sight));
                 }
                 Event::Terminal(typed) => {
-                    match keys::intent(typed.map_err(lost_terminal)?, self.typist.is_some()) {
-                        Some(Intent::Leave) => return Ok(()),
-                        Some(Intent::Redraw) => console.forget(),
+                    match keys::intent(typed.map_err(lost_terminal)?, self.role.types()) {
+                        Some(Intent::Leave) => return Ok(Ending::Left),
+                        Some(Intent::Resized(window)) => {
+                            console.forget();
+                            if let Role::Owner { hands, follows_window: true } = self.role {
+                                hands.send(Gesture::Resize(viewport::room(window))).ok();
+                            }
+                        }
                         Some(Intent::Switch { backwards }) => self.switch(backwards),
                         Some(Intent::Send(input)) => {
                             self.notice = None;
-                            self.typist.as_ref().expect("only then are keys sent").send(input);
+                            self.role.send(input);
                         }
                         None => {}
                     }
@@ -122,19 +217,25 @@ impl Monitor {
         }
     }
 
+    fn is_owned(&self) -> bool {
+        matches!(self.role, Role::Owner { .. })
+    }
+
     /// The next frame is asked for only once this one is drawn, so none pile up.
     fn draw(&mut self, console: &mut Console) -> io::Result<()> {
+        let is_owned = self.is_owned();
         let feed = self
             .feeds
             .entry(self.to.session.clone())
-            .or_insert_with(|| Feed::start(&self.client.home, &self.to, None, &self.events));
-        if let Some(Sight { frame, exit_code, .. }) = &feed.sight {
+            .or_insert_with(|| Feed::start(&self.client.home, &self.to, &self.events));
+        if let Some(Sight { frame, exit_code, wants_mouse, .. }) = &feed.sight {
+            console.take_mouse(is_owned && *wants_mouse)?;
             let status = feed.trouble.clone().or(exit_code.map(|code| format!("exited {code}")));
             let size = format!("{}x{}", frame.cols, frame.rows.len());
             let parts =
                 [Some(self.to.session.to_string()), Some(size), status, frame.title.clone()];
             let heading = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-            let footing = self.notice.as_deref().unwrap_or(keys::help(self.typist.is_some()));
+            let footing = self.notice.as_deref().unwrap_or(self.role.help());
             self.viewport.follow(frame, crossterm::terminal::size()?);
             console.show(paint::picture(frame, &self.viewport, &heading, footing))?;
         }

@@ -19,7 +19,7 @@ pub struct Typist {
 }
 
 impl Typist {
-    pub fn start(home: &Home, to: &Addressee, events: &Sender<Event>) -> Self {
+    pub(super) fn start(home: &Home, to: &Addressee, events: &Sender<Event>) -> Self {
         let (mut client, to, events) = (Client::new(home.clone()), to.clone(), events.clone());
         let ((inputs, inbox), (finished, done)) = (mpsc::channel(), mpsc::channel());
         thread::spawn(move || {

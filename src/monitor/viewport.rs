@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::protocol::Frame;
+use crate::protocol::{Frame, Point, Size};
 
 /// The cells that the border takes, across and down.
 const BORDER: u16 = 2;
@@ -22,6 +22,23 @@ impl Viewport {
         let height = frame.rows.len() as u16;
         self.rows = slide(self.rows.start, rows, height, cursor.map(|cursor| cursor.y));
     }
+
+    /// The session's cell that shows at a place in the window, or the nearest one.
+    pub fn cell_at(&self, column: u16, row: u16) -> Point {
+        let along = |shown: &Range<u16>, at: u16| {
+            shown
+                .start
+                .saturating_add(at.saturating_sub(BORDER / 2))
+                .min(shown.end.saturating_sub(1))
+        };
+        Point { x: along(&self.cols, column), y: along(&self.rows, row) }
+    }
+}
+
+/// The largest session that a window shows whole.
+pub fn room((cols, rows): (u16, u16)) -> Size {
+    let inside = |length: u16| length.saturating_sub(BORDER).min(Size::MAX);
+    Size::new(inside(cols), inside(rows)).unwrap_or_default()
 }
 
 fn slide(start: u16, window: u16, whole: u16, cursor: Option<u16>) -> Range<u16> {

@@ -8,7 +8,7 @@ use super::{Locator, Modifiers, OutputLimit, Size, Stroke, Timeout};
 /// The most text that one request sends.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Input {
     Type(String),

@@ -110,4 +110,5 @@ pub struct Sight {
     pub digest: u64,
     pub frame: super::Frame,
     pub exit_code: Option<i64>,
+    pub wants_mouse: bool,
 }

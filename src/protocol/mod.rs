@@ -10,6 +10,7 @@ mod inspect;
 mod key;
 mod launch;
 mod locator;
+mod moment;
 mod parse;
 mod timeouts;
 mod values;
@@ -25,6 +26,7 @@ pub use self::inspect::*;
 pub use self::key::*;
 pub use self::launch::*;
 pub use self::locator::*;
+pub use self::moment::*;
 pub use self::parse::*;
 pub use self::timeouts::*;
 pub use self::values::*;
@@ -90,6 +92,8 @@ pub enum SessionRequest {
     Integrate(Integrate),
     /// Answered with a [`Sight`] as soon as there is one with another digest than this.
     Watch(Option<u64>),
+    /// Answered with a [`Moment`] once the program has settled, or after this many milliseconds.
+    Observe(u64),
 }
 
 impl SessionRequest {

@@ -69,7 +69,7 @@ pub struct Size {
 }
 
 impl Size {
-    const MAX: u16 = 1000;
+    pub const MAX: u16 = 1000;
     /// The pixel size of a cell, as told to programs that ask.
     pub const CELL_PIXELS: (u16, u16) = (8, 16);
 

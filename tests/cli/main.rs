@@ -1,6 +1,7 @@
 //! Drives the real binary, with a home and a daemon of its own for each test.
 #![cfg(unix)]
 
+mod codegen;
 mod commands;
 mod daemon;
 mod docs;

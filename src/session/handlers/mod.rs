@@ -7,6 +7,7 @@ mod inspect;
 mod integrate;
 mod lifecycle;
 mod mouse;
+mod observe;
 mod snapshot;
 mod wait;
 mod watch;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Handle;
-use crate::protocol::{Reply, SessionRequest, Timeout, TimeoutClass, Timeouts};
+use crate::protocol::{Reply, SessionRequest, Timeout, TimeoutClass, Timeouts, millis};
 
 /// One caller's use of a session.
 pub struct Call {
@@ -40,6 +41,7 @@ impl Call {
             SessionRequest::Exec(request) => self.exec(request).await,
             SessionRequest::Integrate(request) => self.integrate(request).await,
             SessionRequest::Watch(seen) => self.watch(seen).await,
+            SessionRequest::Observe(patience) => self.observe(millis(patience)).await,
         }
     }
 

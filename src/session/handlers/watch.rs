@@ -40,8 +40,11 @@ impl Session {
         let frame =
             within_limit(render::frame(&self.terminal.view(), self.terminal.title(), false))?;
         let exit_code = self.exit.map(|status| status.code);
+        let wants_mouse = self.terminal.modes().mouse_tracking.is_some();
         let mut hasher = DefaultHasher::new();
-        serde_json::to_vec(&(&frame, exit_code)).expect("a frame is plain data").hash(&mut hasher);
-        Ok(Sight { digest: hasher.finish(), frame, exit_code })
+        serde_json::to_vec(&(&frame, exit_code, wants_mouse))
+            .expect("a frame is plain data")
+            .hash(&mut hasher);
+        Ok(Sight { digest: hasher.finish(), frame, exit_code, wants_mouse })
     }
 }

@@ -53,7 +53,7 @@ impl Session {
         }
     }
 
-    fn names_a_secret(&self) -> bool {
+    pub(in crate::session) fn names_a_secret(&self) -> bool {
         let line = self.cursor_line().to_lowercase();
         matches!(self.tracker.phase(), Phase::Running | Phase::Untracked)
             && self.pty.discipline().is_none_or(LineDiscipline::is_raw)

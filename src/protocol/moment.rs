@@ -1,0 +1,38 @@
+//! A session as `codegen` finds it between two inputs.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Moment {
+    pub waiting: Waiting,
+    pub text: String,
+    pub full_screen: bool,
+    pub echo_is_off: bool,
+    /// A program in raw mode shows the word for one on the cursor's line.
+    pub names_a_secret: bool,
+    pub command: Option<LastCommand>,
+    pub exit_code: Option<i64>,
+    pub since_input_ms: u64,
+    /// From the last input to the last output.
+    pub answer_ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Waiting {
+    /// A tracked shell is editing a line.
+    AtPrompt,
+    ForInput,
+    /// It may look for keys while it works.
+    Perhaps,
+    /// Input would only lie there, for a reader that is not yet known.
+    No,
+    Exited,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LastCommand {
+    pub number: u64,
+    pub line: Option<String>,
+    pub exit_code: Option<i64>,
+}

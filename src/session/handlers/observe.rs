@@ -1,0 +1,65 @@
+//! What `codegen` must know of a session just before it passes a person's input on.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::Call;
+use crate::protocol::{LastCommand, Moment, Reply, Waiting};
+use crate::session::Session;
+use crate::session::commands::Phase;
+use crate::session::readiness::Settled;
+use crate::sys::{Activity, Scope};
+use crate::term::Page;
+
+impl Call {
+    /// Answers once the program has settled, or after `patience` as things are then.
+    pub(super) async fn observe(&self, patience: Duration) -> Reply {
+        let check = |session: &mut Session, expired: bool| {
+            let settled = session.settled();
+            Ok((expired || settled.is_some()).then(|| session.moment(settled)))
+        };
+        Ok(json!(self.session.until(patience, check).await?).into())
+    }
+}
+
+impl Session {
+    fn moment(&self, settled: Option<Settled>) -> Moment {
+        // First, since a program turns echo off before it reads.
+        let waiting = self.waiting(settled);
+        let view = self.terminal.view();
+        let full_screen = view.screen.page() == Page::Alternate;
+        let ms = |duration: Duration| duration.as_millis() as u64;
+        Moment {
+            waiting,
+            text: view.text(false),
+            full_screen,
+            echo_is_off: self.asks_for_secret(),
+            names_a_secret: !full_screen && self.names_a_secret(),
+            command: self.tracker.latest().map(|command| LastCommand {
+                number: command.number,
+                line: command.line.clone(),
+                exit_code: command.exit_code,
+            }),
+            exit_code: self.exit.map(|status| status.code),
+            since_input_ms: ms(self.last_input.elapsed()),
+            answer_ms: ms(self.last_output.saturating_duration_since(self.last_input)),
+        }
+    }
+
+    fn waiting(&self, settled: Option<Settled>) -> Waiting {
+        match self.tracker.phase() {
+            _ if self.exit.is_some() => Waiting::Exited,
+            Phase::Prompt | Phase::Continuation if settled.is_some() => Waiting::AtPrompt,
+            _ if settled.is_some() => Waiting::ForInput,
+            _ if self.pty.has_unread_input() => Waiting::No,
+            Phase::Prompt | Phase::Continuation => Waiting::AtPrompt,
+            Phase::Accepting | Phase::Returning | Phase::Drawing => Waiting::No,
+            _ => match (self.pty.activity(Scope::Job), self.is_raw()) {
+                (Activity::Reading(_), true) => Waiting::ForInput,
+                (Activity::Busy | Activity::Asleep, false) => Waiting::No,
+                _ => Waiting::Perhaps,
+            },
+        }
+    }
+}
