@@ -30,10 +30,10 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(options: &Options) -> Result<Self> {
+    /// That of a `test` with no options.
+    pub fn plain() -> Result<Self> {
         // A bad one would fail every test.
         Timeouts::from_env()?;
-        let callers = |name: &str| Some((name.to_owned(), env::var_os(name)?));
         let timeouts = TimeoutClass::ALL.map(TimeoutClass::variable);
         let ours = [CI_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE];
         let names = sys::ESSENTIAL_VARIABLES.iter().copied().chain(ours);
@@ -41,15 +41,19 @@ impl Environment {
             names.chain(timeouts.iter().map(String::as_str)).filter_map(callers).collect();
         inherited.push(("LANG".into(), sys::UTF8_LOCALE.into()));
         inherited.extend(absolute_path().map(|path| ("PATH".into(), path)));
-        let given = options.env.iter().filter_map(|(name, value)| match value {
-            Some(value) => Some((name.clone(), value.into())),
-            None => callers(name),
-        });
         let temporary = path::absolute(env::temp_dir()).ok().filter(|folder| folder.is_dir());
         let temporary = temporary.ok_or_else(|| {
             Error::usage(format!("no temporary directory at {}", env::temp_dir().display()))
         })?;
-        let environment = Self { inherited, given: given.collect(), temporary };
+        Ok(Self { inherited, given: Vec::new(), temporary })
+    }
+
+    pub fn new(options: &Options) -> Result<Self> {
+        let given = options.env.iter().filter_map(|(name, value)| match value {
+            Some(value) => Some((name.clone(), value.into())),
+            None => callers(name),
+        });
+        let environment = Self { given: given.collect(), ..Self::plain()? };
         options.shell.iter().try_for_each(|&shell| environment.require(shell))?;
         Ok(environment)
     }
@@ -72,6 +76,10 @@ impl Environment {
         command.envs(own.filter(|(name, _)| sys::ESSENTIAL_VARIABLES.contains(name)));
         command.envs(self.given.clone()).env(HOME_VARIABLE, scratch.home().root());
     }
+}
+
+fn callers(name: &str) -> Option<(String, OsString)> {
+    Some((name.to_owned(), env::var_os(name)?))
 }
 
 /// The caller's PATH, such that it means the same in another directory.

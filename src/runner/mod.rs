@@ -25,11 +25,12 @@ use std::time::Instant;
 
 use anyhow::Context as _;
 
-use self::environment::Environment;
+pub use self::environment::{CI_VARIABLE, Environment};
 pub use self::options::Options;
 use self::pool::Pool;
 use self::report::{Console, Summary, json, junit};
-pub use self::worker::work;
+pub use self::scratch::Scratch;
+pub use self::worker::{TEST_DIR_VARIABLE, work};
 use self::workers::Workers;
 use crate::error::{Error, Result};
 use crate::interrupt;

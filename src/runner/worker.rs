@@ -20,7 +20,7 @@ use crate::script::{self, Grammar, Place, Script, Step};
 use crate::verbs::{Context, Globals, Outcome};
 use crate::{interrupt, sys};
 
-const TEST_DIR_VARIABLE: &str = "SHELL_USE_TEST_DIR";
+pub const TEST_DIR_VARIABLE: &str = "SHELL_USE_TEST_DIR";
 /// For a step that was broken off. `once` needs half of it to end a stubborn program.
 const STEP_GRACE: Duration = Duration::from_secs(1);
 
