@@ -65,7 +65,7 @@ impl Anchors {
                 || is_local())
         };
         let (mut phrases, mut phrase) = (Vec::new(), String::new());
-        for word in line.split([' ', '│', '┃', '║']) {
+        for word in line.split([' ', '\t', '│', '┃', '║']) {
             let is_steady = is_steady(word) && word.chars().count() <= MAX_CHARS;
             let longer = format!("{phrase} {word}");
             if is_steady

@@ -13,6 +13,8 @@ const SLOW_MS: u64 = 200;
 /// A test may run this many times slower than its recording.
 const SLACK: u64 = 4;
 const MAX_KEYS: usize = 12;
+/// This many characters of a secret give something away.
+const SECRET_PART: usize = 4;
 const PLACEHOLDER: &str = "SECRET";
 
 pub fn test(launch: &Launch, size: Size, journal: &Journal, anchors: &Anchors) -> Draft {
@@ -128,15 +130,18 @@ impl<'a> Composer<'a> {
     fn anchor(&self, before: &str, after: &Moment, typed: &str) -> Option<String> {
         let is_echo =
             |text: &str| !typed.is_empty() && (typed.contains(text) || text.ends_with(typed));
-        let tells = |text: &str| {
-            self.secrets.iter().any(|s| {
-                text.contains(s)
-                    || s.contains(text)
-                    || s.split(' ').any(|part| part.len() > 3 && text.contains(part))
-            })
-        };
-        let is_news = |text: &str| !before.contains(text) && !is_echo(text) && !tells(text);
+        let is_news =
+            |text: &str| !before.contains(text) && !is_echo(text) && !self.tells_a_secret(text);
         self.anchors.pick(&after.text, !after.full_screen, is_news)
+    }
+
+    /// Also in part, as when the margin has cut it in two.
+    fn tells_a_secret(&self, text: &str) -> bool {
+        self.secrets.iter().any(|secret| {
+            let letters: Vec<_> = secret.chars().collect();
+            let mut parts = letters.windows(letters.len().min(SECRET_PART)).map(String::from_iter);
+            secret.contains(text) || parts.any(|part| text.contains(&part))
+        })
     }
 
     fn person_waited(&self, start: usize, end: usize) -> bool {
@@ -240,32 +245,39 @@ impl<'a> Composer<'a> {
         let (line, after) = (&entries[..length], self.moment(at + length)?);
         // Once some keys of a line are written as they were, the rest must be too.
         let is_fresh = self.journal.entries[..at].last().is_none_or(|last| !edits(&last));
-        if line.is_empty() || !is_fresh || line.iter().any(pastes_lines) {
+        if line.is_empty()
+            || !is_fresh
+            || line.iter().any(pastes_lines)
+            || has_unreported_line(line, after)
+        {
             return None;
         }
         let command = after.command.as_ref().filter(|c| c.number == command_number(first) + 1);
         let words = match (command.and_then(|command| command.line.as_deref()), after.waiting) {
-            (Some(text), _) => with_text(&["submit"], text),
+            // Completion leaves a space at the end.
+            (Some(text), _) if !text.ends_with("\\ ") => with_text(&["submit"], text.trim_end()),
             _ if command_number(after) != command_number(first) => return None,
             (None, Waiting::AtPrompt) => return Some(length),
             (None, Waiting::Exited) if key(&line[length - 1].gesture) == Some(Key::ctrl('d')) => {
                 press(&line[length - 1..])
             }
-            (None, _) => return None,
+            _ => return None,
         };
         if let Some(resized) =
             line.iter().rposition(|entry| matches!(entry.gesture, Gesture::Resize(_)))
         {
             self.resize(at + resized);
         }
-        let before = format!("{}\n{}", line[length - 1].before.text, words[words.len() - 1]);
-        let anchor = self.anchor(&before, after, &words[words.len() - 1]);
+        let text = &words[words.len() - 1];
+        let anchor = self.anchor(&format!("{}\n{text}", line[length - 1].before.text), after, text);
         match after.waiting {
             Waiting::AtPrompt if command.is_some_and(|command| command.exit_code.is_some()) => {
                 self.lines.push(Line::Step(words));
                 self.judge(after);
                 let expect = |text: String| Line::Anchor(with_text(&["expect", "output"], &text));
-                self.lines.extend(anchor.map(expect));
+                let output = command.map_or("", |command| &command.output);
+                let text = self.anchors.pick(output, true, |text| !self.tells_a_secret(text));
+                self.lines.extend(text.map(expect));
             }
             Waiting::Exited => {
                 self.lines.push(Line::Step(words));
@@ -338,4 +350,14 @@ impl<'a> Composer<'a> {
 fn press(entries: &[Entry]) -> Words {
     let names = entries.iter().filter_map(|entry| key(&entry.gesture)).map(key_name);
     step(&["press"]).into_iter().chain(names).collect()
+}
+
+/// Whether text was entered that the shell reported as no command, as bash does for a syntax error.
+fn has_unreported_line(line: &[Entry], after: &Moment) -> bool {
+    let ran = command_number(after) > command_number(&line[0].before);
+    let ends_line =
+        |entry: &Entry| is_enter(&entry.gesture) || key(&entry.gesture) == Some(Key::ctrl('c'));
+    let mut attempts = line.split_inclusive(ends_line).rev().skip(usize::from(ran));
+    attempts
+        .any(|keys| is_enter(&keys[keys.len() - 1].gesture) && !typed_text(keys).trim().is_empty())
 }

@@ -6,9 +6,10 @@ use anyhow::Context as _;
 use clap::ValueEnum;
 
 use super::draft::{Words, step};
-use super::stage::{Stage, TEST_DIR_VARIABLE};
+use super::stage::Stage;
 use crate::error::{Error, Result, quote};
 use crate::protocol::{Shell, Size};
+use crate::runner::TEST_DIR_VARIABLE;
 
 #[derive(Clone)]
 pub struct Launch {

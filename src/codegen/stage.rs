@@ -1,69 +1,40 @@
-//! Surroundings like a test's: empty folders, a clean environment and a daemon of their own.
+//! A test's surroundings, for one recording or one replay.
 
-use std::env;
-use std::ffi::OsString;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::Context as _;
-use tempfile::TempDir;
 
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
-use crate::paths::{HOME_VARIABLE, Home};
-use crate::protocol::{Request, TimeoutClass};
+use crate::runner::{CI_VARIABLE, Environment, Scratch, TEST_DIR_VARIABLE};
 use crate::verbs::Context;
 use crate::{script, sys};
 
-pub const TEST_DIR_VARIABLE: &str = "SHELL_USE_TEST_DIR";
-
 pub struct Stage {
-    root: TempDir,
-    env: Vec<(String, OsString)>,
+    scratch: Scratch,
+    environment: Environment,
+    test_folder: PathBuf,
 }
 
 impl Stage {
     pub fn new(test_folder: &Path) -> Result<Self> {
-        let create = || {
-            let root = TempDir::with_prefix("su-codegen-")?;
-            for name in ["work", "home", "tmp"] {
-                sys::create_private_dir(&root.path().join(name))?;
-            }
-            std::io::Result::Ok(root)
-        };
-        let root = create().context("cannot make a scratch directory")?;
-        let value = |name: &str| match name {
-            "HOME" | "USERPROFILE" | "APPDATA" | "LOCALAPPDATA" => {
-                Some(root.path().join("home").into())
-            }
-            "TMPDIR" | "TEMP" | "TMP" => Some(root.path().join("tmp").into()),
-            "PATH" => absolute_path(),
-            _ => env::var_os(name),
-        };
-        let names = sys::ESSENTIAL_VARIABLES.iter().map(|&name| name.to_owned());
-        let names = names.chain(TimeoutClass::ALL.map(TimeoutClass::variable));
-        let mut env: Vec<_> =
-            names.filter_map(|name| Some((name.clone(), value(&name)?))).collect();
-        env.push(("LANG".into(), sys::UTF8_LOCALE.into()));
-        env.extend(
-            [TEST_DIR_VARIABLE, script::DIR_VARIABLE].map(|name| (name.into(), test_folder.into())),
-        );
-        Ok(Self { root, env })
+        let environment = Environment::plain()?;
+        let scratch = Scratch::name_in(&environment.temporary).context("no random numbers")?;
+        let stage = Self { scratch, environment, test_folder: test_folder.into() };
+        stage.scratch.create().context("cannot make a temporary directory")?;
+        Ok(stage)
     }
 
     /// Part of every path in it.
     pub fn name(&self) -> String {
-        self.root.path().file_name().unwrap_or_default().to_string_lossy().into()
-    }
-
-    fn home(&self) -> Home {
-        Home::at(self.root.path().join("state"))
+        self.scratch.root().file_name().unwrap_or_default().to_string_lossy().into()
     }
 
     pub fn context(&self) -> Context {
         let (session, timeouts, preset) = Default::default();
         Context {
-            client: Client::new(self.home()),
+            client: Client::new(self.scratch.home()),
             to: Addressee { session, verbose: false, timeouts },
             session_was_named: false,
             takes_pictures: false,
@@ -74,8 +45,10 @@ impl Stage {
     /// Runs a step in a process of its own, since a verb takes its surroundings from that.
     pub fn run(&self, words: &[String]) -> Result<()> {
         let output = sys::own_program().and_then(|mut command| {
-            command.arg("--json").args(words).current_dir(self.root.path().join("work"));
-            command.env_clear().envs(self.env.clone()).env(HOME_VARIABLE, self.home().root());
+            self.environment.apply(&mut command, &self.scratch);
+            let folders = [TEST_DIR_VARIABLE, script::DIR_VARIABLE].map(|n| (n, &self.test_folder));
+            command.envs(folders).env_remove(CI_VARIABLE);
+            command.arg("--json").args(words).current_dir(self.scratch.cwd());
             command.stdin(Stdio::null()).output()
         });
         let output = output.context("cannot start shell-use")?;
@@ -89,14 +62,7 @@ impl Stage {
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        let Context { mut client, to, .. } = self.context();
-        if let Ok(Some(_)) = client.ask(&to, Request::Stop) {
-            client.wait_for_exit();
-        }
+        self.scratch.stop_daemon();
+        self.scratch.remove().ok();
     }
-}
-
-fn absolute_path() -> Option<OsString> {
-    let absolute = |folder: PathBuf| path::absolute(Path::new(".").join(folder)).ok();
-    env::join_paths(env::split_paths(&env::var_os("PATH")?).filter_map(absolute)).ok()
 }

@@ -20,7 +20,7 @@ pub struct Moment {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Waiting {
-    /// A tracked shell is editing a line.
+    /// A tracked shell is editing the first line of a command.
     AtPrompt,
     ForInput,
     /// It may look for keys while it works.
@@ -34,5 +34,7 @@ pub enum Waiting {
 pub struct LastCommand {
     pub number: u64,
     pub line: Option<String>,
+    /// Only its end.
+    pub output: String,
     pub exit_code: Option<i64>,
 }

@@ -32,11 +32,7 @@ fn passing(su: &Sandbox, last_keys: &str) -> String {
     su.ok(&["write", last_keys]);
     let test = written(su);
     su.ok(&["expect", "text", "passed when replayed"]);
-    fs::create_dir(su.dir().join("empty")).unwrap();
-    let mut batch = su.command(&["--session", "again", "batch", "../tests/t.su"]);
-    batch.current_dir(su.dir().join("empty")).env("SHELL_USE_TEST_DIR", su.dir().join("tests"));
-    batch.env("HOME", su.dir().join("empty"));
-    assert!(batch.output().unwrap().status.success(), "{test}");
+    su.ok(&["test", "tests/t.su"]);
     test
 }
 
@@ -83,6 +79,27 @@ fn a_shell_s_lines_are_the_commands_that_ran() {
     wait exit
     expect exit-code 3
     ");
+}
+
+#[test]
+fn lines_that_are_not_one_command_are_kept_as_typed() {
+    let su = Sandbox::new();
+    start(&su, &["bash"]);
+    hand(&su, "for i in a b; do\recho turn-$i\rdone\r", "turn-b");
+    let test = passing(&su, "echo )\r\x04");
+    let steps = "submit --wait 'echo turn-$i'\nsubmit --wait done\nwait text turn-b\n\
+                 expect exit-code 0\nsubmit --wait 'echo )'\n";
+    assert!(test.contains(steps) && test.ends_with("expect exit-code 2\n"), "{test}");
+}
+
+#[test]
+fn output_that_the_person_waited_for_gets_a_wait() {
+    let su = Sandbox::new();
+    let script = "stty -icanon -echo; read -rn1; read -rt 0.4 || echo loaded; read -rn1";
+    start(&su, &["bash", "-c", script]);
+    hand(&su, "r", "loaded");
+    let test = passing(&su, "q");
+    assert!(test.contains("type --wait r\nwait text loaded\ntype --wait q\n"), "{test}");
 }
 
 #[test]

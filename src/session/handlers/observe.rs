@@ -12,6 +12,9 @@ use crate::session::readiness::Settled;
 use crate::sys::{Activity, Scope};
 use crate::term::Page;
 
+/// Of a command's output, enough to choose a text from.
+const OUTPUT_BYTES: usize = 2048;
+
 impl Call {
     /// Answers once the program has settled, or after `patience` as things are then.
     pub(super) async fn observe(&self, patience: Duration) -> Reply {
@@ -40,6 +43,7 @@ impl Session {
                 number: command.number,
                 line: command.line.clone(),
                 exit_code: command.exit_code,
+                output: self.output_of(command).map(|all| end_of(all.parts())).unwrap_or_default(),
             }),
             exit_code: self.exit.map(|status| status.code),
             since_input_ms: ms(self.last_input.elapsed()),
@@ -50,10 +54,11 @@ impl Session {
     fn waiting(&self, settled: Option<Settled>) -> Waiting {
         match self.tracker.phase() {
             _ if self.exit.is_some() => Waiting::Exited,
-            Phase::Prompt | Phase::Continuation if settled.is_some() => Waiting::AtPrompt,
+            Phase::Prompt if settled.is_some() => Waiting::AtPrompt,
             _ if settled.is_some() => Waiting::ForInput,
             _ if self.pty.has_unread_input() => Waiting::No,
-            Phase::Prompt | Phase::Continuation => Waiting::AtPrompt,
+            Phase::Prompt => Waiting::AtPrompt,
+            Phase::Continuation => Waiting::ForInput,
             Phase::Accepting | Phase::Returning | Phase::Drawing => Waiting::No,
             _ => match (self.pty.activity(Scope::Job), self.is_raw()) {
                 (Activity::Reading(_), true) => Waiting::ForInput,
@@ -62,4 +67,9 @@ impl Session {
             },
         }
     }
+}
+
+fn end_of<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let last = parts.into_iter().filter(|part| !part.is_empty()).last().unwrap_or_default();
+    last[last.floor_char_boundary(last.len().saturating_sub(OUTPUT_BYTES))..].into()
 }
