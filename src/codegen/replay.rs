@@ -1,6 +1,7 @@
 //! Runs the new test in fresh surroundings, and takes out what held only once.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::draft::{Draft, Line, step};
 use super::stage::Stage;
@@ -10,6 +11,8 @@ use crate::script::words;
 use crate::verbs::print::progress;
 
 const MAX_REPLAYS: usize = 4;
+/// Ctrl+C also ends the step's process, and we may hear of that first.
+const SIGNAL_LAG: Duration = Duration::from_secs(1);
 
 /// Whether the test, as it is saved, has passed from start to end. False if a signal came first.
 pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> Result<bool> {
@@ -18,7 +21,8 @@ pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> 
         let (stage, mut unmet, mut failure) = (Stage::new(folder)?, Vec::new(), None);
         for (index, words) in draft.steps() {
             let ran = stage.run(words);
-            if window.was_terminated() {
+            let was_killed = ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Internal);
+            if window.was_terminated(if was_killed { SIGNAL_LAG } else { Duration::ZERO }) {
                 return Ok(false);
             }
             match (ran, &draft.0[index]) {

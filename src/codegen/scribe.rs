@@ -94,7 +94,7 @@ impl Desk {
 
     /// Keys wait for their reader: only then is it known whether they are a secret.
     fn pass_on(&mut self, mut gesture: Gesture, notify: impl Fn(Error)) -> Result<()> {
-        let patience = self.patience(&gesture);
+        let mut patience = self.patience(&gesture);
         let mut before = self.observe(patience)?;
         while before.waiting == Waiting::No && !needs_no_reader(&gesture) {
             if self.take_inbox_and_give_up() {
@@ -105,8 +105,14 @@ impl Desk {
             if let Some(interrupt) = self.held.iter().position(is_interrupt) {
                 gesture = self.held.drain(..=interrupt).next_back().expect("it was just found");
             }
-            before = self.observe(LINE_PATIENCE_MS)?;
-            if before.waiting == Waiting::No && !is_interrupt(&gesture) {
+            // In a burst the key before is read at once, long before the program settles.
+            patience = match is_interrupt(&gesture) {
+                true => LINE_PATIENCE_MS,
+                false => (patience * 2).clamp(1, LINE_PATIENCE_MS),
+            };
+            before = self.observe(patience)?;
+            let is_stuck = before.waiting == Waiting::No && patience == LINE_PATIENCE_MS;
+            if is_stuck && !is_interrupt(&gesture) {
                 notify(Error::assertion(
                     "keys wait until the program reads · Ctrl+C interrupts it",
                 ));

@@ -133,8 +133,10 @@ impl Window {
         self.console = None;
     }
 
-    pub fn was_terminated(&self) -> bool {
-        self.inbox.try_iter().any(|event| matches!(event, Event::Terminated))
+    /// Whether a signal to end has come since the window closed, or does within `patience`.
+    pub fn was_terminated(&self, patience: Duration) -> bool {
+        let mut events = std::iter::from_fn(|| self.inbox.recv_timeout(patience).ok());
+        events.any(|event| matches!(event, Event::Terminated))
     }
 }
 

@@ -216,3 +216,16 @@ fn a_signal_loses_nothing() {
     assert!(written(&su).ends_with("submit --wait kept\nwait text KEPT\n"));
     su.ok(&["expect", "text", "has not been replayed"]);
 }
+
+#[test]
+fn ctrl_c_skips_the_replay() {
+    let su = Sandbox::new();
+    let [once, twice] = ["once", "twice"].map(|name| su.dir().join(name).display().to_string());
+    let script = format!("read x; mkdir {once} || {{ touch {twice}; sleep 600; }}");
+    start(&su, &["sh", "-c", &script]);
+    su.ok(&["press", "Enter"]);
+    su.ok(&["expect", "file", "twice"]);
+    su.ok(&["press", "Ctrl+C"]);
+    assert!(written(&su).ends_with("expect exit-code 0\n"));
+    su.ok(&["expect", "text", "has not been replayed"]);
+}
