@@ -42,7 +42,11 @@ pub fn examples(table: &mut Table) -> Result<()> {
     let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
     let passes = thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(2, usize::from) {
-            scope.spawn(|| while !done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let run = |_: &_| ours.call(&["test", examples]).inspect_err(|e| eprintln!("{e}")).is_ok();
         let passes = (0..100).filter(run).count();
