@@ -3,6 +3,7 @@
 mod cast;
 mod cli;
 mod client;
+mod codegen;
 mod crash;
 mod daemon;
 mod doctor;

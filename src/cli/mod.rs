@@ -13,7 +13,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::script::{batch, checklist};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
-use crate::{doctor, explore, mcp, monitor, runner, sandbox};
+use crate::{codegen, doctor, explore, mcp, monitor, runner, sandbox};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -42,6 +42,8 @@ enum Action {
     Explore(Box<explore::Options>),
     #[command(name = sandbox::launch::VERB, hide = true)]
     Sandboxed(sandbox::launch::Options),
+    /// Use a program by hand in this terminal, and write that as a test
+    Codegen(codegen::Options),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
     /// Watch a session live in this terminal, or type into it
@@ -78,6 +80,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             .and_then(|context| checklist::run(options, context, cli.globals.json, Cli::command)),
         Some(Action::Explore(options)) => return explore::run(*options, &cli.globals),
         Some(Action::Sandboxed(options)) => return sandbox::launch::run(options),
+        Some(Action::Codegen(options)) => codegen::run(options),
         Some(Action::Mcp) => {
             // Standard output is the protocol's, so no envelope goes there.
             let served = cli.globals.context().and_then(mcp::serve);

@@ -67,7 +67,7 @@ impl Action {
     pub fn fits(&self, seen: &Observation) -> bool {
         let points_at = |at: &Point| seen.takes_mouse && seen.size.check(*at).is_ok();
         match self {
-            Self::Press(key) => !(seen.flow_control && key == "Ctrl+s"),
+            Self::Press(key) => !(seen.flow_control && key == "Ctrl+S"),
             Self::Click { at, .. } | Self::Scroll { at, .. } => points_at(at),
             Self::Drag(from, to) => points_at(from) && points_at(to),
             Self::Resize(size) => *size != seen.size,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::action::Action;
 use crate::crash::{self, Fault};
 use crate::error::{Error, ErrorKind, Result};
-use crate::protocol::{Extent, Frame, Liveness, Observation, Observe, Timeout};
+use crate::protocol::{Examine, Extent, Frame, Liveness, Observation, Timeout};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Context, Outcome};
 
@@ -45,7 +45,7 @@ impl App {
         let opened = self.call(&self.launch.clone())?.data.unwrap_or_default();
         self.recording = opened["recording"].as_str().map(Into::into);
         let timeout = Timeout { timeout: Some(START_MS) };
-        self.context.observe(Observe { eager: false, timeout })
+        self.context.examine(Examine { eager: false, timeout })
     }
 
     pub fn recording(&self) -> Option<&Path> {
@@ -62,7 +62,7 @@ impl App {
     }
 
     pub fn look(&mut self, pace: Pace) -> Result<Observation> {
-        self.context.observe(Observe {
+        self.context.examine(Examine {
             eager: pace.eager,
             timeout: Timeout { timeout: Some(pace.hang_ms) },
         })

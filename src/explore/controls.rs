@@ -135,7 +135,7 @@ fn key(spelt: &str) -> Option<String> {
         letter.make_ascii_lowercase();
     }
     // The terminal would turn these into signals that stop or kill any app.
-    Some(key.to_string()).filter(|name| !["Ctrl+z", "Ctrl+\\"].contains(&name.as_str()))
+    Some(key.to_string()).filter(|name| !["Ctrl+Z", "Ctrl+\\"].contains(&name.as_str()))
 }
 
 fn buttons_in(line: &str, y: u16, controls: &mut Vec<Control>) {
@@ -158,7 +158,7 @@ mod tests {
         for (line, expected) in [
             ("[o]pen  (s)ave", "o pen, s ave"),
             ("<Enter> open  [Esc] back  Sure? [y/N]", "Enter open, Escape back, N, y"),
-            ("^G Help    ^O Write Out  M-U Undo", "Alt+u undo, Ctrl+g help, Ctrl+o write"),
+            ("^G Help    ^O Write Out  M-U Undo", "Alt+u undo, Ctrl+G help, Ctrl+O write"),
             ("F1Help  F2Setup F10Quit", "F1 help, F10 quit, F2 setup"),
             ("(press h for help or q to quit)", "h help, q quit"),
             ("j/k: move  ?: help  Tab - next", "? help, Tab next, j move, k move"),

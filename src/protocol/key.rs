@@ -147,6 +147,7 @@ impl fmt::Display for Key {
         }
         match (self.code, NAMES.iter().find(|&&(_, code)| code == self.code)) {
             (KeyCode::Function(number), _) => write!(f, "F{number}"),
+            (KeyCode::Char(letter), None) if ctrl => write!(f, "{}", letter.to_ascii_uppercase()),
             (KeyCode::Char(character), None) => write!(f, "{character}"),
             (_, named) => f.write_str(named.map_or("", |&(name, _)| name)),
         }

@@ -4,13 +4,14 @@
 //! is spelled out once. They have no doc comment of their own, which clap would show as the verb's.
 
 mod color;
+mod examine;
 mod frame;
 mod input;
 mod inspect;
 mod key;
 mod launch;
 mod locator;
-mod observe;
+mod moment;
 mod parse;
 mod timeouts;
 mod values;
@@ -20,13 +21,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::color::*;
+pub use self::examine::*;
 pub use self::frame::*;
 pub use self::input::*;
 pub use self::inspect::*;
 pub use self::key::*;
 pub use self::launch::*;
 pub use self::locator::*;
-pub use self::observe::*;
+pub use self::moment::*;
 pub use self::parse::*;
 pub use self::timeouts::*;
 pub use self::values::*;
@@ -91,9 +93,11 @@ pub enum SessionRequest {
     Exec(Exec),
     Integrate(Integrate),
     /// Answered with an [`Observation`].
-    Observe(Observe),
+    Examine(Examine),
     /// Answered with a [`Sight`] as soon as there is one with another digest than this.
     Watch(Option<u64>),
+    /// Answered with a [`Moment`] once the program has settled, or after this many milliseconds.
+    Observe(u64),
 }
 
 impl SessionRequest {

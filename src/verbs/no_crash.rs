@@ -6,17 +6,17 @@ use serde_json::json;
 use super::{Context, Outcome};
 use crate::crash;
 use crate::error::{Error, Result};
-use crate::protocol::{Observation, Observe, SessionRequest, Timeout};
+use crate::protocol::{Examine, Observation, SessionRequest, Timeout};
 
 impl Context {
-    pub fn observe(&mut self, request: Observe) -> Result<Observation> {
-        let data = self.ask_session(SessionRequest::Observe(request))?.data.unwrap_or_default();
+    pub fn examine(&mut self, request: Examine) -> Result<Observation> {
+        let data = self.ask_session(SessionRequest::Examine(request))?.data.unwrap_or_default();
         Ok(serde_json::from_value(data).context("the daemon sent no observation")?)
     }
 }
 
 pub fn expect(context: &mut Context, timeout: Timeout) -> Result<Outcome> {
-    let seen = context.observe(Observe { eager: false, timeout })?;
+    let seen = context.examine(Examine { eager: false, timeout })?;
     match crash::judge(&seen) {
         Some(fault) => {
             Err(Error::assertion(&fault.summary).with_data(json!(fault)).with_screen(seen.text))

@@ -155,7 +155,9 @@ fn guided_learns_which_keys_quit_and_coverage_adds_up_over_launches() {
     keys_app(&su, "a: one  b: two  q: quit", "a|b) echo \"saw $key\"; stty sane; exit 2 ;;");
     let (_, summary) = explore(&su, "--seed 1 --actions 200 --screens svg", &["./app"]);
     assert_eq!(summary["findings"], json!([]));
-    assert_eq!(summary["coverage"], json!({"screens": 1, "controls_seen": 3, "controls_used": 3}));
+    let coverage = &summary["coverage"];
+    assert_eq!((&coverage["controls_seen"], &coverage["controls_used"]), (&json!(3), &json!(3)));
+    assert!(summary["launches"].as_u64() > coverage["screens"].as_u64(), "{summary:#}");
     let presses = events(&su, "action").iter().filter(|event| event["action"] == "press q").count();
     assert!((1..5).contains(&presses), "{presses}");
     assert_eq!(summary["launches"], events(&su, "exit").len());

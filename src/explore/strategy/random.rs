@@ -79,7 +79,7 @@ impl Random {
             46..70 => self.0.lowercase().into(),
             70..88 => self.0.char('!'..='~').into(),
             // Not Z, which would stop any app.
-            88..94 => format!("Ctrl+{}", self.0.char('a'..='y')),
+            88..94 => format!("Ctrl+{}", self.0.char('A'..='Y')),
             94..96 => format!("Alt+{}", self.0.lowercase()),
             _ => format!("F{}", self.0.u8(1..=12)),
         }

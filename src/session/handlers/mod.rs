@@ -1,6 +1,7 @@
 //! What each request does to a session.
 
 mod command;
+mod examine;
 mod exec;
 mod input;
 mod inspect;
@@ -15,9 +16,9 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::observe::Habit;
+pub use self::examine::Habit;
 use super::Handle;
-use crate::protocol::{Reply, SessionRequest, Timeout, TimeoutClass, Timeouts};
+use crate::protocol::{Reply, SessionRequest, Timeout, TimeoutClass, Timeouts, millis};
 
 /// One caller's use of a session.
 pub struct Call {
@@ -41,8 +42,9 @@ impl Call {
             SessionRequest::Snapshot(request) => self.snapshot(request).await,
             SessionRequest::Exec(request) => self.exec(request).await,
             SessionRequest::Integrate(request) => self.integrate(request).await,
-            SessionRequest::Observe(request) => self.observe(request).await,
+            SessionRequest::Examine(request) => self.examine(request).await,
             SessionRequest::Watch(seen) => self.watch(seen).await,
+            SessionRequest::Observe(patience) => self.observe(millis(patience)).await,
         }
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Size, Timeout};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Observe {
+pub struct Examine {
     /// Answer as soon as the program reads again, though a timer of its may be about to draw.
     pub eager: bool,
     /// How long input may lie unread.
