@@ -36,7 +36,8 @@ def main(screen: curses.window) -> None:
             ticked ^= {selected}
         elif key == curses.KEY_MOUSE:
             _, _, row, _, buttons = curses.getmouse()
-            if buttons & curses.BUTTON1_PRESSED and 0 <= row - FIRST_ROW < len(DRINKS):
+            clicked = buttons & (curses.BUTTON1_RELEASED | curses.BUTTON1_CLICKED)
+            if clicked and 0 <= row - FIRST_ROW < len(DRINKS):
                 selected = row - FIRST_ROW
                 ticked ^= {selected}
 

@@ -68,7 +68,7 @@ impl<'a> Job<'a> {
                 let keep = self.run.end_launch(&launch, self.app.recording(), None, None);
                 self.app.end(keep.ok().flatten().as_deref()).ok();
             });
-            let (screen, actions, screens) = played?;
+            let (screen, actions, places) = played?;
             let fault = self.app.judge(&screen.seen);
             let keep = self.run.end_launch(
                 &launch,
@@ -85,7 +85,7 @@ impl<'a> Job<'a> {
                 return Err(cannot_explore(&screen));
             }
             if let Some(fault) = fault {
-                self.investigate(Sighting { fault, actions, screens, seen: screen.seen }, &launch)?;
+                self.investigate(Sighting { fault, actions, places, seen: screen.seen }, &launch)?;
             }
             if false_starts >= MAX_FALSE_STARTS {
                 return Ok(());
@@ -94,11 +94,11 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Returns the last screen, the actions, and the id of the screen before each.
+    /// Returns the last screen, the actions, and the place of the screen before each.
     fn play(&mut self, launch: &mut Launch) -> Result<(Screen, Vec<Action>, Vec<u64>)> {
         let pace = Pace { eager: true, hang_ms: self.run.hang_ms() };
         let length = LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())];
-        let (mut screen, mut actions, mut screens) =
+        let (mut screen, mut actions, mut places) =
             (Screen::new(self.app.launch()?), Vec::new(), Vec::new());
         self.run.note_screen(&screen, &mut self.app)?;
         let mut is_live = !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none();
@@ -124,7 +124,7 @@ impl<'a> Job<'a> {
             self.has_read_input |=
                 is_live && !before.seen.line_mode && action.channel() == "keyboard";
             self.run.note_action(launch, &before, &action, &screen, &mut self.app)?;
-            screens.push(before.id);
+            places.push(before.place);
             actions.push(action.clone());
             let is_stuck = matches!(screen.seen.liveness, Liveness::Stuck(_));
             let (cause, by) = unanswered
@@ -142,7 +142,7 @@ impl<'a> Job<'a> {
                 _ => {}
             }
         }
-        Ok((screen, actions, screens))
+        Ok((screen, actions, places))
     }
 
     fn investigate(&mut self, sighting: Sighting, launch: &Launch) -> Result<()> {

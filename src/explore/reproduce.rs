@@ -22,8 +22,8 @@ const CONFIRMATIONS: usize = 2;
 pub struct Sighting {
     pub fault: Fault,
     pub actions: Vec<Action>,
-    /// The id of the screen before each action.
-    pub screens: Vec<u64>,
+    /// The place of the screen before each action.
+    pub places: Vec<u64>,
     pub seen: Observation,
 }
 
@@ -53,14 +53,14 @@ pub fn reproduce(app: &mut App, first: &Sighting, run: &Run) -> Result<Option<Re
     for pace in [hasty, eager, exact].into_iter().skip(usize::from(first.fault.kind != Kind::Hang))
     {
         let Some(again) = confirm(app, &longest, pace, run)? else { continue };
-        // The screens are the first sighting's, so they help only if the actions are too.
-        let screens = if again.actions == first.actions { &first.screens[..] } else { &[] };
+        // The places are the first sighting's, so they help only if the actions are too.
+        let places = if again.actions == first.actions { &first.places[..] } else { &[] };
         let mut trial = |actions: &[Action]| match is_over() {
             true => Ok(None),
             false => Ok(replay(app, actions, &first.fault, pace, run)?.map(|again| again.actions)),
         };
         let shrunk = Sighting {
-            actions: shrink(again.actions.clone(), screens, &mut trial)?,
+            actions: shrink(again.actions.clone(), places, &mut trial)?,
             ..again.clone()
         };
         let is_shrunk = !is_over();
@@ -95,7 +95,7 @@ fn replay(
     let mut is_last_look = !pace.eager;
     loop {
         if let Some(fault) = app.judge(&seen) {
-            let sighting = Sighting { fault, actions: sent, screens: Vec::new(), seen };
+            let sighting = Sighting { fault, actions: sent, places: Vec::new(), seen };
             return Ok(Some(sighting).filter(|sighting| sighting.fault.cause == wanted.cause));
         }
         if has_ended(&seen) || run.is_interrupted() {

@@ -1,6 +1,6 @@
 //! Cuts a list of actions down to few that still show a fault.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::action::Action;
 use crate::error::Result;
@@ -17,10 +17,10 @@ struct Shrinker<'a, 'b> {
     trial: &'a mut Trial<'b>,
 }
 
-/// `screens` has the id of the screen before each action.
-pub fn shrink(actions: Vec<Action>, screens: &[u64], trial: &mut Trial<'_>) -> Result<Vec<Action>> {
+/// `places` has the place of the screen before each action.
+pub fn shrink(actions: Vec<Action>, places: &[u64], trial: &mut Trial<'_>) -> Result<Vec<Action>> {
     let mut shrinker = Shrinker { tried: [actions.clone()].into(), best: actions, trial };
-    shrinker.guess(screens)?;
+    shrinker.guess(places)?;
     loop {
         shrinker.drop_chunks()?;
         if !(shrinker.drop_pairs()? || shrinker.simplify()?) {
@@ -42,21 +42,24 @@ impl Shrinker<'_, '_> {
         self.attempt(kept.map(|(_, action)| action.clone()).collect())
     }
 
-    /// Most faults need only the last few actions, and few need a walk that came back to its start.
-    fn guess(&mut self, screens: &[u64]) -> Result<()> {
+    /// Most faults need only the last few actions, or those since the app was last where it began.
+    /// Few need a walk that came back to where it had been.
+    fn guess(&mut self, places: &[u64]) -> Result<()> {
         let length = self.best.len();
-        for kept in [1, 2, 4].into_iter().filter(|&kept| kept < length) {
-            if self.attempt_without(|index| index < length - kept)? {
+        let places = &places[..length.min(places.len())];
+        let returns = (1..places.len()).rev().filter(|&index| places[index] == places[0]);
+        let doubling = (0..).map(|power| 1 << power).map_while(|kept| length.checked_sub(kept));
+        let starts: BTreeSet<_> = returns.take(EXHAUSTIVE).chain(doubling).collect();
+        for start in starts.into_iter().rev() {
+            if self.attempt_without(|index| index < start)? {
                 return Ok(());
             }
         }
         let (mut direct, mut index) = (Vec::new(), 0);
-        while index < length.min(screens.len()) {
+        while index < places.len() {
             // The last two may be a hang and the input that shows it.
-            let last = screens[..length.saturating_sub(1).min(screens.len())]
-                .iter()
-                .rposition(|&id| id == screens[index]);
-            index = last.unwrap_or(index).max(index);
+            let last_visit = places[..places.len() - 1].iter().rposition(|&at| at == places[index]);
+            index = last_visit.unwrap_or(index).max(index);
             direct.push(self.best[index].clone());
             index += 1;
         }
