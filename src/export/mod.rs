@@ -21,7 +21,8 @@ use anyhow::Context as _;
 
 use self::clip::Clip;
 pub use self::clip::Timing;
-use self::destination::Destination;
+pub use self::destination::Destination;
+pub use self::html::page;
 pub use self::timeline::{Entry, Verdict};
 use crate::cast::Reader;
 use crate::error::{Error, Result};
@@ -71,6 +72,14 @@ pub struct Notes {
     pub title: Option<String>,
     /// One that lies outside the recording goes to its nearer end.
     pub entries: Vec<Entry>,
+}
+
+/// A whole recording on its own clock, as the JSON that a page's player takes.
+pub fn cast_for_page(recording: &Path) -> Result<Vec<u8>> {
+    let timing = Timing { speed: 1.0, idle_limit: Some(f64::INFINITY), from: Some(0.0), to: None };
+    let mut json = Vec::new();
+    html::write_cast(&mut Clip::new(Reader::open(recording)?, timing)?, &mut json)?;
+    Ok(json)
 }
 
 pub fn run(

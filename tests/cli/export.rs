@@ -1,15 +1,12 @@
 //! Recordings as text, pages, pictures and films.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 use tiny_skia::Pixmap;
 
+use crate::browser::in_browser;
 use crate::harness::{Output, Sandbox, have};
 
 /// With `a.cast`, of 20 columns and 5 rows.
@@ -187,32 +184,6 @@ fn an_mp4_has_a_frame_for_each_tick() {
     assert_eq!(Output::of(probe.spawn().unwrap()).stdout.trim(), "yuv420p,90");
 }
 
-/// Runs a module in `a.html`, and returns the JSON that it logs after `RESULT `.
-fn in_browser(sandbox: &Sandbox, script: &str) -> Value {
-    sandbox.write("b.html", sandbox.read("a.html") + "<script type=module>" + script + "</script>");
-    let mut command = sandbox.program("chromium");
-    command
-        .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
-        .args(["--disable-background-networking", "--disable-component-update"])
-        .args(["--enable-logging=stderr", "--user-data-dir=profile"])
-        .args((fs::metadata(sandbox.dir()).unwrap().uid() == 0).then_some("--no-sandbox"))
-        .arg(format!("file://{}/b.html", sandbox.dir().display()));
-    let mut browser = command.spawn().unwrap();
-    let (sender, receiver) = mpsc::channel();
-    let log = BufReader::new(browser.stderr.take().unwrap());
-    thread::spawn(move || log.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-    let mut seen = String::new();
-    let result = std::iter::from_fn(|| receiver.recv_timeout(Duration::from_secs(60)).ok())
-        .inspect(|line| seen += &format!("{line}\n"))
-        .find_map(|line| {
-            Some(line.split_once("RESULT ")?.1.rsplit_once("\", source")?.0.to_owned())
-        });
-    browser.kill().unwrap();
-    browser.wait().unwrap();
-    assert!(!seen.contains("Content Security Policy") && !seen.contains("Uncaught"), "{seen}");
-    serde_json::from_str(&result.expect(&seen)).unwrap()
-}
-
 #[test]
 fn a_replay_seeks_by_click_and_keeps_text_as_text() {
     let markup = "</script><!--<img>";
@@ -262,7 +233,7 @@ fn a_replay_seeks_by_click_and_keeps_text_as_text() {
         "title": "</title><i>",
         "injected": 0,
     });
-    assert_eq!(in_browser(&sandbox, script), expected);
+    assert_eq!(in_browser(&sandbox, "a.html", script), expected);
 }
 
 #[test]

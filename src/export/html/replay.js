@@ -1,23 +1,12 @@
 // @ts-check
 
-/**
- * @typedef {object} Player
- * @property {(seconds: number) => Promise<unknown>} seek
- * @property {() => number} getCurrentTime
- */
-
-/** @type {{ create(source: object, parent: Element | null, options: object): Player }} */
-const library = Reflect.get(window, "AsciinemaPlayer");
 const data = JSON.parse(document.getElementById("cast")?.textContent ?? "");
 const buttons = [...(document.getElementById("timeline")?.querySelectorAll("button") ?? [])];
 
-const player = library.create({ data }, document.getElementById("player"), {
+const player = createPlayer(data, {
   controls: true,
-  fit: "both",
   markers: buttons.map((button) => [Number(button.value), button.children[1].textContent]),
   poster: `npt:${data.at(-1)[0] + 1}`,
-  preload: true,
-  theme: "replay",
 });
 
 /** @type {HTMLButtonElement | undefined} */
