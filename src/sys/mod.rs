@@ -18,6 +18,15 @@ pub use self::windows::*;
 /// Set in each session's environment, to find the processes that have left its process tree.
 pub const SESSION_ID_VARIABLE: &str = "SHELL_USE_SESSION_ID";
 
+/// Whether a window that is opened now would show to the user.
+pub fn has_display() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    match cfg!(target_os = "linux") {
+        true => ["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"].into_iter().any(is_set),
+        false => !is_set("SSH_CONNECTION"),
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ExitStatus {
     /// 128+n for death by signal n.
