@@ -114,8 +114,13 @@ impl Recorder {
         self.push(Entry::Text(code, data.into()));
     }
 
+    /// The time that an event would get now.
+    pub fn clock(&self) -> f64 {
+        self.started.elapsed().as_micros() as f64 / 1e6
+    }
+
     fn push(&self, entry: Entry) {
-        self.writer.push(self.started.elapsed().as_micros() as f64 / 1e6, entry);
+        self.writer.push(self.clock(), entry);
     }
 }
 

@@ -85,7 +85,8 @@ impl<'a> Job<'a> {
                 return Err(cannot_explore(&screen));
             }
             if let Some(fault) = fault {
-                self.investigate(Sighting { fault, actions, screens, seen: screen.seen }, &launch)?;
+                let (times, seen) = (Vec::new(), screen.seen);
+                self.investigate(Sighting { fault, actions, screens, times, seen }, &launch)?;
             }
             if false_starts >= MAX_FALSE_STARTS {
                 return Ok(());

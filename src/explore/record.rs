@@ -25,7 +25,8 @@ pub enum Event {
     },
     Action {
         launch: u64,
-        /// Seconds since the launch began.
+        /// Of the look before it, in seconds on the recording's clock. Its effect comes after this,
+        /// and no later than the next action's.
         at: f64,
         /// As a script's line.
         action: String,
@@ -103,6 +104,8 @@ pub struct Finding {
     pub screen: Option<String>,
     /// As a script's lines.
     pub actions: Vec<String>,
+    /// The `at` of each in `recording`.
+    pub action_times: Vec<f64>,
     /// False if shrinking was cut short.
     pub shrunk: bool,
     /// Where it first showed, after how many of that launch's actions, and when in the run.

@@ -24,6 +24,8 @@ pub struct Sighting {
     pub actions: Vec<Action>,
     /// The id of the screen before each action.
     pub screens: Vec<u64>,
+    /// In a replay, the recording's clock before each action.
+    pub times: Vec<f64>,
     pub seen: Observation,
 }
 
@@ -90,12 +92,12 @@ fn replay(
     if run.is_interrupted() {
         return Ok(None);
     }
-    let (mut seen, mut sent) = (app.launch()?, Vec::new());
+    let (mut seen, mut sent, mut times) = (app.launch()?, Vec::new(), Vec::new());
     let mut rest = actions.iter();
     let mut is_last_look = !pace.eager;
     loop {
         if let Some(fault) = app.judge(&seen) {
-            let sighting = Sighting { fault, actions: sent, screens: Vec::new(), seen };
+            let sighting = Sighting { fault, actions: sent, screens: Vec::new(), times, seen };
             return Ok(Some(sighting).filter(|sighting| sighting.fault.cause == wanted.cause));
         }
         if has_ended(&seen) || run.is_interrupted() {
@@ -103,7 +105,9 @@ fn replay(
         }
         seen = match rest.find(|action| action.fits(&seen)) {
             Some(action) => {
+                let before = seen.clock;
                 let (seen, was_sent) = app.act(action, pace)?;
+                times.extend(was_sent.then_some(before));
                 sent.extend(was_sent.then(|| action.clone()));
                 seen
             }

@@ -33,7 +33,6 @@ const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Launch {
     number: u64,
-    began: Instant,
     /// When its latest action was sent.
     pub acted: Instant,
 }
@@ -123,8 +122,7 @@ impl Run {
     pub fn begin_launch(&self, job: u64) -> Result<Launch> {
         let state = &mut self.state();
         state.launches += 1;
-        let launch =
-            Launch { number: state.launches, began: Instant::now(), acted: Instant::now() };
+        let launch = Launch { number: state.launches, acted: Instant::now() };
         self.log(state, Event::Launch { launch: launch.number, job: job + 1 }).map(|()| launch)
     }
 
@@ -170,7 +168,7 @@ impl Run {
         let state = &mut self.state();
         state.actions += 1;
         state.interface.act(before, action);
-        let at = seconds(launch.acted - launch.began);
+        let at = before.seen.clock;
         self.log(
             state,
             Event::Action { launch: launch.number, at, action: action.line(), screen },
@@ -241,6 +239,7 @@ impl Run {
                 recording: None,
                 screen: None,
                 actions: sighting.actions.iter().map(Action::line).collect(),
+                action_times: sighting.times.clone(),
                 shrunk: false,
                 launch: launch.number,
                 original_actions: first.actions.len(),

@@ -38,6 +38,8 @@ pub struct Observation {
     /// What it has changed that a shell would not expect to find changed.
     pub changes: Vec<String>,
     pub recording: PathBuf,
+    /// Now, in seconds on the recording's clock.
+    pub clock: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

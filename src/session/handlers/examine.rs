@@ -120,6 +120,7 @@ impl Session {
                 .map(|(_, what)| what.into())
                 .collect(),
             recording,
+            clock: self.recorder.clock(),
         }
     }
 }
