@@ -40,6 +40,8 @@ enum Action {
     Checklist(checklist::Options),
     /// Find crashes in a terminal app, and shrink each to a test
     Explore(Box<explore::Options>),
+    /// Write a run of explore as one HTML page, and open it
+    Replay(explore::replay::Options),
     #[command(name = sandbox::launch::VERB, hide = true)]
     Sandboxed(sandbox::launch::Options),
     /// Use a program by hand in this terminal, and write that as a test
@@ -79,6 +81,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             .context()
             .and_then(|context| checklist::run(options, context, cli.globals.json, Cli::command)),
         Some(Action::Explore(options)) => return explore::run(*options, &cli.globals),
+        Some(Action::Replay(options)) => explore::replay::run(&options),
         Some(Action::Sandboxed(options)) => return sandbox::launch::run(options),
         Some(Action::Codegen(options)) => codegen::run(options),
         Some(Action::Mcp) => {

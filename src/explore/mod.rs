@@ -11,6 +11,7 @@ mod folder;
 mod job;
 mod progress;
 mod record;
+pub mod replay;
 mod reproduce;
 mod run;
 mod screen;

@@ -1,6 +1,7 @@
 //! Drives the real binary, with a home and a daemon of its own for each test.
 #![cfg(unix)]
 
+mod browser;
 mod codegen;
 mod commands;
 mod daemon;
@@ -21,6 +22,7 @@ mod pictures;
 mod pipelines;
 mod programs;
 mod recording;
+mod replay;
 mod requests;
 mod runner;
 mod sandbox;

@@ -1,0 +1,49 @@
+// @ts-check
+// The run's data, as `page/mod.rs` writes it.
+
+/**
+ * @typedef {{ screens: number, controls_seen: number, controls_used: number,
+ *   lines_covered: number | null, lines_total: number | null }} Coverage
+ * @typedef {{ kind: string, summary: string, report: string | null, command?: string, problem?: string,
+ *   actions: string[], action_times: number[], shrunk: boolean, launch: number,
+ *   original_actions: number, found_ms: number, sightings: number }} Finding
+ * @typedef {{ number: number, job: number, began: number, ended: number, action_count: number,
+ *   reason: string | null, exit_code: number | null, fault: string | null }} Launch
+ * @typedef {{ outcome: string, error: string | null, duration_ms: number, actions: number,
+ *   launches: number, coverage: Coverage, unused_controls: string[] }} Summary
+ * @typedef {{ folder: string, summary: Summary, seed: string, findings: Finding[], unconfirmed: Finding[],
+ *   launches: Launch[], launch_count: number, action_count: number, seconds: number,
+ *   coverage: [number, Coverage][], damaged_lines: number, start: number | null }} Run
+ * @typedef {{ line: string, at?: number, time?: number }} Action
+ *   `at` is on its recording's clock, and `time` on the run's.
+ * @typedef {[number, string, string]} CastEvent
+ * @typedef {[{ width: number, height: number }, ...CastEvent[]]} Cast
+ * @typedef {{ actions: Action[], cast?: Cast, problem?: string }} Part
+ */
+
+/**
+ * @template T
+ * @param {string} id
+ * @returns {Promise<T | undefined>} Nothing if that part was left out.
+ */
+async function unpack(id) {
+  const packed = document.getElementById(id)?.textContent;
+  if (!packed) return undefined;
+  const binary = atob(packed);
+  const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** @param {Launch} launch */
+function isIncluded(launch) {
+  return document.getElementById(`launch-${launch.number}`) !== null;
+}
+
+/**
+ * The log of a run that was killed is ahead of its summary.
+ * @param {Run} run
+ */
+function lengthOf(run) {
+  return Math.max(run.seconds, run.summary.duration_ms / 1000, 0.001);
+}
+

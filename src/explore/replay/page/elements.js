@@ -1,0 +1,80 @@
+// @ts-check
+// Elements and words. A text of the run only ever becomes a text node.
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLInputElement} */ (document.getElementById(id));
+}
+
+/**
+ * Control characters become their symbols, and those that reorder text a replacement mark.
+ * @param {string} text
+ */
+function visible(text) {
+  return text
+    .replace(/[\0-\x08\x0b-\x1f]/g, (control) => String.fromCharCode(0x2400 + control.charCodeAt(0)))
+    .replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+}
+
+/**
+ * @param {string} kind A tag, and any classes after dots.
+ * @param {(Node | string)[]} children
+ */
+function element(kind, ...children) {
+  const [tag, ...classes] = kind.split(".");
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  made.append(...children.map((child) => (typeof child === "string" ? visible(child) : child)));
+  return made;
+}
+
+/**
+ * For lists that may be too long to pass as arguments.
+ * @param {HTMLElement} parent
+ * @param {Node[]} children
+ */
+function fill(parent, children) {
+  parent.replaceChildren();
+  for (const child of children) parent.append(child);
+  return parent;
+}
+
+/**
+ * @param {() => unknown} act
+ * @param {(Node | string)[]} children
+ */
+function button(act, ...children) {
+  const made = element("button", ...children);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/**
+ * Marks one item of a list, and scrolls that list but not the page.
+ * @param {HTMLElement} list
+ * @param {Element | null | undefined} item
+ */
+function markCurrent(list, item) {
+  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  item?.setAttribute("aria-current", "true");
+  const box = item?.closest("nav");
+  if (!box || !(item instanceof HTMLElement)) return;
+  const lowest = item.offsetTop + 2 * item.offsetHeight - box.clientHeight;
+  box.scrollTop = Math.min(Math.max(box.scrollTop, lowest), item.offsetTop - item.offsetHeight);
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+function count(number, noun) {
+  const ending = number === 1 ? "" : noun.endsWith("ch") ? "es" : "s";
+  return `${number.toLocaleString("en")} ${noun}${ending}`;
+}
+
+/** @param {number} seconds */
+function clock(seconds) {
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+}
+
