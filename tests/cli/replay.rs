@@ -73,7 +73,7 @@ fn a_version_1_folder_opens_and_each_click_leads_to_its_screen() {
         return;
     }
     let script = r##"
-        await shows("0 panicked");
+        await shows("0");
         const seen = { tally: text("#tally"), card: texts("article > :is(h3, ol, code), article pre") };
         seen.legend = texts("#chart .lanes b");
         seen.launches = all("#rows button").map((row) => [...row.children].map((cell) => cell.textContent.trim()));
@@ -128,7 +128,7 @@ fn every_text_of_a_run_stays_text() {
         return;
     }
     let script = r##"
-        await shows("0 panicked");
+        await shows("0");
         click("#chart button");
         await until(() => screen()?.startsWith("0 1 0 <"));
         const places = ["h1", "#tally", "h3", "article li", "article pre", "#showing", "#steps", "#rows", ".ap-term"];

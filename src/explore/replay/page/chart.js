@@ -57,6 +57,21 @@ function drawLane(lane, points, seconds) {
 }
 
 /**
+ * Findings tend to come together, early in a run. The gaps give way, so no badge hides another.
+ * @param {{ time: number, badge: HTMLElement }[]} marks
+ * @param {number} seconds
+ */
+function badgeRow(marks, seconds) {
+  const sorted = marks.toSorted((a, b) => a.time - b.time);
+  const items = sorted.flatMap(({ time, badge }, index) => {
+    const share = (time - (sorted[index - 1]?.time ?? 0)) / seconds;
+    const style = `flex-basis: calc(${share * 100}% - var(--badge) / ${index ? 1 : 2})`;
+    return [Object.assign(element("i"), { style }), badge];
+  });
+  return fill(element("div.badges"), items);
+}
+
+/**
  * @param {Run} run
  * @param {{ time: number, badge: HTMLElement }[]} marks
  * @param {(time: number) => void} onPick
@@ -90,8 +105,8 @@ function drawChart(run, marks, onPick) {
   area.onclick = (event) => onPick(timeAt(event));
   label();
   const axis = element("p.axis", element("time", "0"), pointed, element("time", clock(seconds)));
-  const placed = marks.flatMap(({ time, badge }) => [place(element("div.rule"), time), place(badge, time)]);
-  fill(byId("chart"), [area, axis, playhead, ...placed]);
+  const rules = marks.map(({ time }) => place(element("div.rule"), time));
+  fill(byId("chart"), [area, axis, playhead, ...rules, badgeRow(marks, seconds)]);
   return (time) => {
     place(playhead, time ?? 0).hidden = time === undefined;
   };

@@ -32,7 +32,7 @@ function describeRun(run) {
 /** @param {Run} run */
 async function showRun(run) {
   const viewer = new Viewer((time) => movePlayhead(time));
-  const [atStart, atEnd] = [() => 0, () => Infinity];
+  const atStart = () => 0;
   // In one column the player may be out of sight.
   const reveal = () => byId("stage").scrollIntoView({ block: "nearest" });
 
@@ -80,7 +80,9 @@ async function showRun(run) {
 
   byId("viewer").hidden = !run.findings.length && !run.launches.length;
   movePlayhead(undefined);
-  if (run.start === null && run.findings.length) await showFinding(0, atEnd);
+  cards[0]?.querySelector("details")?.setAttribute("open", "");
+  // The screen on which it goes wrong tells more than what a crash leaves, which may be nothing.
+  if (run.start === null && run.findings.length) await showFinding(0, () => run.findings[0].actions.length - 1);
   else await showLaunch(numbered(run.start) ?? run.launches[0], atStart);
 }
 

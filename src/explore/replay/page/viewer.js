@@ -16,6 +16,7 @@ class Viewer {
   /** @type {Subject | undefined} */ subject;
   /** @type {Player | undefined} */ player;
   /** @type {Paced | undefined} */ paced;
+  /** @type {Promise<unknown> | undefined} The player ignores a seek until then. */ ready;
   /** @type {Action[]} */ actions = [];
   step = 0;
   isPlaying = false;
@@ -36,13 +37,13 @@ class Viewer {
       if (wasPlaying) await this.play();
     };
     const onKey = (/** @type {KeyboardEvent} */ event) => {
+      // The player's own keys would move it without the list of actions.
+      event.stopPropagation();
       const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (!move || event.altKey || event.metaKey || event.target instanceof HTMLSelectElement) return;
       event.preventDefault();
-      event.stopPropagation();
       this.go(this.step + move);
     };
-    // Ahead of the player, which would jump by seconds.
     document.addEventListener("keydown", onKey, { capture: true });
     setInterval(() => this.isPlaying && this.follow(), 50);
   }
