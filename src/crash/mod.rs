@@ -51,7 +51,8 @@ pub fn judge(seen: &Observation) -> Option<Fault> {
         Liveness::Reading | Liveness::Working => return None,
     };
     let printed = last_words(seen);
-    if let Some(fault) = traceback::find(&printed, code != 0) {
+    let has_failed = code != 0 || traceback::ends_with_rich_report(&printed);
+    if let Some(fault) = traceback::find(&printed, has_failed) {
         return Some(fault);
     }
     // From the code, because a sandbox or a wrapping script passes on nothing else.

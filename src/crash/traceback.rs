@@ -48,6 +48,18 @@ pub fn find(output: &str, failed: bool) -> Option<Fault> {
     Some(Fault { kind: Kind::Panic, cause, summary, report: Some(report) })
 }
 
+/// Textual ends an app with this report, and with status 0 unless the app passes on its own.
+pub fn ends_with_rich_report(output: &str) -> bool {
+    let ending = regex!(r"╰─*╯\n[A-Za-z_][\w.]*(:.*)?(\n.+){0,20}(\s+NOTE: (?s:.{0,200}))?\s*$");
+    last_traceback(output).is_some_and(|start| ending.is_match(&output[start..]))
+}
+
+/// Rich cuts the title of its box short on a narrow screen.
+fn last_traceback(output: &str) -> Option<usize> {
+    let titles = regex!(r"Traceback \(most recent call last\)|╭─+ (Traceback|Tr[a-z]* ?─╮)");
+    titles.find_iter(output).last().map(|title| title.start())
+}
+
 /// What the C library or a runtime said before it aborted.
 pub fn last_complaint(output: &str) -> Option<&str> {
     let complaints = regex!(
@@ -108,11 +120,13 @@ fn go(output: &str) -> Option<Report<'_>> {
 
 fn python(output: &str, failed: bool) -> Option<Report<'_>> {
     let start = match failed {
-        true => output.rfind("Traceback (most recent call last)")?,
+        true => last_traceback(output)?,
         false => regex!(r"Exception in thread .*:\n+Traceback").find(output)?.start(),
     };
     let text = &output[start..];
-    let exception = regex!(r"(?m)^(?<name>[A-Za-z_][\w.]*)(: (?<message>.*))?$").captures(text)?;
+    // The lines of an exception group have a bar in front.
+    let exception =
+        regex!(r"(?m)^( +\| )?(?<name>[A-Za-z_][\w.<>]*)(: (?<message>.*))?$").captures(text)?;
     let name = group(&exception, "name");
     // This is how such a program ends at Ctrl+C and Ctrl+D.
     if ["KeyboardInterrupt", "EOFError"].contains(&name) {
@@ -122,7 +136,7 @@ fn python(output: &str, failed: bool) -> Option<Report<'_>> {
     // Python's own form, then that of Rich.
     let patterns = [
         regex!(r#"File "(?<file>[^"]+)", line (?<line>\d+)"#),
-        regex!(r"(?<file>\S+\.py):(?<line>\d+) in "),
+        regex!(r"(?<file>\S+\.py):(?<line>\d+)( in | +│)"),
     ];
     let frame = patterns.iter().find_map(|pattern| pattern.captures_iter(stack).last());
     Some(Report {
@@ -146,10 +160,25 @@ fn node(output: &str) -> Option<Report<'_>> {
         let message = group(&found, "message");
         return Some(Report { text, name: "Node exception", place: Some(place(&found)), message });
     }
-    let found = errors.captures_iter(output).last()?;
+    let Some(found) = errors.captures_iter(output).last() else { return node_value(output) };
     let text = &output[found.get(0)?.start()..];
     let mut frames = regex!(r"(?m)^ +at (.*\()?(?<file>.*):(?<line>\d+):\d+").captures_iter(text);
     let own = frames.find(|frame| !group(frame, "file").starts_with("node:"));
     let (name, message) = (group(&found, "name"), group(&found, "message"));
     Some(Report { text, name, place: own.map(|frame| place(&frame)), message })
+}
+
+/// A promise that was rejected with what is no error, which has no place in the app.
+fn node_value(output: &str) -> Option<Report<'_>> {
+    let patterns = [
+        regex!(
+            r#"(?<name>UnhandledPromiseRejection): .* the reason "(?<message>.*)(?:"\.)(?s:.*)\nNode\.js v\d+"#
+        ),
+        regex!(r"node:\S+:\d+\n.*\n *\^+\n+(?<message>.*)(?s:.*)\nNode\.js v\d+"),
+        regex!(r"(?m)^(?<message>.+)\n(\(Use `node .*\n)?\nNode\.js v\d+"),
+    ];
+    let found = patterns.iter().find_map(|pattern| pattern.captures(output))?;
+    let name = found.name("name").map_or("Node exception", |name| name.as_str());
+    let text = &output[found.get(0)?.start()..];
+    Some(Report { text, name, place: None, message: group(&found, "message") })
 }
