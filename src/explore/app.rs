@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::action::Action;
+use super::lines::Probe;
 use crate::crash::{self, Fault};
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{Examine, Extent, Frame, Liveness, Observation, Timeout};
@@ -27,14 +28,17 @@ pub struct App {
     quoted: Vec<String>,
     /// Of the launch that is running.
     recording: Option<PathBuf>,
+    probe: Option<Probe>,
+    /// For the next launch alone, so that replays run without coverage.
+    pub next_probe: Option<Probe>,
 }
 
 impl App {
     pub fn new(context: Context, launch: Vec<String>, quoted: Vec<String>) -> Self {
-        Self { context, launch, quoted, recording: None }
+        Self { context, launch, quoted, recording: None, probe: None, next_probe: None }
     }
 
-    fn call(&mut self, words: &[impl AsRef<std::ffi::OsStr>]) -> Result<Outcome> {
+    pub fn call(&mut self, words: &[impl AsRef<std::ffi::OsStr>]) -> Result<Outcome> {
         let matches =
             Call::match_quickly(words).ok_or(Error::internal("the explorer made a bad step"))?;
         Call::of(matches).map_err(|error| usage_error(&error))?.verb.run(&mut self.context)
@@ -42,7 +46,10 @@ impl App {
 
     pub fn launch(&mut self) -> Result<Observation> {
         self.end(None)?;
-        let opened = self.call(&self.launch.clone())?.data.unwrap_or_default();
+        self.probe = self.next_probe.take();
+        let measured = self.probe.as_ref().map(|probe| probe.launch_words(&self.launch));
+        let opened =
+            self.call(&measured.unwrap_or_else(|| self.launch.clone()))?.data.unwrap_or_default();
         self.recording = opened["recording"].as_str().map(Into::into);
         let timeout = Timeout { timeout: Some(START_MS) };
         self.context.examine(Examine { eager: false, timeout })
@@ -79,6 +86,7 @@ impl App {
     /// Closes the session, and moves its recording out of the user's own: to `keep`, or away.
     pub fn end(&mut self, keep: Option<&Path>) -> Result<()> {
         self.call(&["close"])?;
+        self.probe = None;
         let Some(recording) = self.recording.take() else { return Ok(()) };
         // One that a full disk stopped, or that the budget has swept, is only missing.
         keep.map(|keep| std::fs::copy(&recording, keep));

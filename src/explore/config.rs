@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use super::strategy;
+use super::{Language, strategy};
 use crate::error::{Error, Result};
 use crate::{files, sandbox};
 
@@ -73,6 +73,9 @@ pub struct Config {
     /// How to save the distinct screens [default: text]
     #[arg(long, value_name = "FORMAT")]
     pub screens: Option<ScreenFormat>,
+    /// Also count the app's lines that run, with this language's tooling
+    #[arg(long, value_name = "LANGUAGE")]
+    pub coverage: Option<Language>,
     /// The app and its arguments; everything after its name is the app's
     #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
     pub command: Vec<String>,
@@ -126,6 +129,7 @@ impl Config {
             rows: self.rows.or(file.rows),
             hang_timeout: self.hang_timeout.or(file.hang_timeout),
             screens: self.screens.or(file.screens),
+            coverage: self.coverage.or(file.coverage),
             command: if self.command.is_empty() { file.command } else { self.command },
             env: file.env.into_iter().chain(self.env).collect(),
         }

@@ -46,6 +46,7 @@ impl Interface {
             screens: self.screens.len() as u64,
             controls_seen: self.controls.len() as u64,
             controls_used: self.used,
+            ..Coverage::default()
         }
     }
 

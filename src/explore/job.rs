@@ -63,6 +63,7 @@ impl<'a> Job<'a> {
         let mut false_starts = 0;
         while self.may_go_on() {
             let mut launch = self.run.begin_launch(self.number)?;
+            self.run.lines.iter().try_for_each(|lines| lines.attach(&mut self.app))?;
             let played = self.play(&mut launch).inspect_err(|_| {
                 // Such as an interrupt, which closes the session.
                 let keep = self.run.end_launch(&launch, self.app.recording(), None, None);
@@ -76,6 +77,9 @@ impl<'a> Job<'a> {
                 Some(screen.seen.liveness),
                 fault.as_ref(),
             )?;
+            if let Some(lines) = &self.run.lines {
+                lines.wind_down(&mut self.app, &screen.seen, actions.last());
+            }
             self.app.end(keep.as_deref())?;
             let never_read =
                 !self.has_read_input && matches!(screen.seen.liveness, Liveness::Stuck(_));

@@ -92,8 +92,11 @@ fn count(number: u64, noun: &str) -> String {
 
 fn tally(summary: &Summary) -> String {
     let coverage = summary.coverage;
+    let lines = coverage.lines_covered.zip(coverage.lines_total).map(|(covered, total)| {
+        format!(", {covered}/{total} lines ({}%)", covered * 100 / total.max(1))
+    });
     format!(
-        "{}, {} ({}/s), {}, {}, {}/{} controls used",
+        "{}, {} ({}/s), {}, {}, {}/{} controls used{}",
         count(summary.findings.len() as u64, "finding"),
         count(summary.actions, "action"),
         summary.actions * 1000 / summary.duration_ms.max(1),
@@ -101,6 +104,7 @@ fn tally(summary: &Summary) -> String {
         count(coverage.screens, "screen"),
         coverage.controls_used,
         coverage.controls_seen,
+        lines.unwrap_or_default(),
     )
 }
 
@@ -118,6 +122,7 @@ pub fn report(summary: &Summary, folder: &Path) -> String {
         }
     }
     lines.push(format!("{} in {:.1} s", tally(summary), summary.duration_ms as f64 / 1e3));
+    lines.extend(summary.coverage_warning.clone());
     lines.push(format!("shell-use replay {}", words::join(&[folder.to_string_lossy()])));
     lines.join("\n")
 }

@@ -63,6 +63,11 @@ pub struct Coverage {
     pub screens: u64,
     pub controls_seen: u64,
     pub controls_used: u64,
+    /// With `--coverage`, once a line has been seen to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines_covered: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines_total: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -90,6 +95,9 @@ pub struct Summary {
     /// Faults that did not show again, or that an interrupt left no time for.
     pub unconfirmed: Vec<Finding>,
     pub coverage: Coverage,
+    /// Why no lines were counted, or what the count leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage_warning: Option<String>,
     pub unused_controls: Vec<String>,
 }
 

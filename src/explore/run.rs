@@ -12,6 +12,7 @@ use super::coverage::Interface;
 use super::finding;
 use super::findings::Findings;
 use super::folder::Folder;
+use super::lines::{Lines, Tooling};
 use super::progress::Progress;
 use super::record::{Coverage, Ending, Event, Finding, Line, Outcome, Summary, VERSION};
 use super::reproduce::{QUICK_HANG_MS, Reproduction, Sighting};
@@ -52,6 +53,7 @@ struct State {
 pub struct Run {
     pub settings: Settings,
     pub path: PathBuf,
+    pub lines: Option<Lines>,
     began: Instant,
     interrupted: AtomicBool,
     progress: Progress,
@@ -67,6 +69,8 @@ impl Run {
         let painter = (settings.screens != ScreenFormat::Text)
             .then(|| Painter::new(&Look::default()))
             .transpose()?;
+        let tooling = settings.config.coverage.map(|language| Tooling::find(language, &settings));
+        let tooling = tooling.transpose()?;
         let (folder, began) = (Folder::create(&settings)?, Instant::now());
         let (interface, findings) = Default::default();
         let (path, saved) = (folder.path.clone(), (began, Coverage::default()));
@@ -82,6 +86,7 @@ impl Run {
         };
         let progress = Progress::start(&settings, &path);
         let run = Self {
+            lines: tooling.map(|tooling| tooling.start(&path)),
             settings,
             path,
             began,
@@ -284,6 +289,7 @@ impl Run {
 
     fn save(&self, state: &mut State, outcome: Outcome, error: Option<String>) -> Result<Summary> {
         let coverage = state.interface.coverage();
+        let coverage = self.lines.as_ref().map_or(coverage, |lines| lines.add_to(coverage));
         if std::mem::replace(&mut state.saved, (Instant::now(), coverage)).1 != coverage {
             self.log(state, Event::Coverage(coverage))?;
         }
@@ -299,6 +305,7 @@ impl Run {
             findings: state.findings.confirmed(),
             unconfirmed: state.findings.unconfirmed(),
             coverage,
+            coverage_warning: self.lines.as_ref().and_then(Lines::warning),
             unused_controls: state.interface.unused().take(MAX_UNUSED_LISTED).cloned().collect(),
         };
         self.progress.show(&summary);
@@ -306,6 +313,7 @@ impl Run {
     }
 
     pub fn end(&self, outcome: Outcome, error: Option<String>) -> Result<Summary> {
+        self.lines.iter().for_each(Lines::finish);
         let summary = self.save(&mut self.state(), outcome, error);
         self.progress.finish();
         summary
