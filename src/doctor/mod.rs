@@ -2,6 +2,7 @@
 
 mod daemon;
 mod deadline;
+mod exploring;
 mod finding;
 mod home;
 mod limits;
@@ -49,6 +50,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "limits", examine: limits::examine, if_stuck: Status::Warning },
     Section { name: "terminal", examine: terminal::examine, if_stuck: Status::Warning },
     Section { name: "optional", examine: optional::examine, if_stuck: Status::Warning },
+    Section { name: "explore", examine: exploring::examine, if_stuck: Status::Warning },
 ];
 
 impl Section {

@@ -154,7 +154,10 @@ fn missing_optional_things_are_no_failure_and_nothing_is_made() {
 
 #[test]
 fn every_installed_shell_tells_its_version_and_leaves_no_file() {
-    let su = Sandbox::new();
+    let mut su = Sandbox::new();
+    // rustup, behind rustc, would make itself a folder in a home that has none.
+    let rustup = su.home().with_file_name("rustup");
+    set(&mut su, "RUSTUP_HOME", rustup.to_str().unwrap());
     let report = doctor(&su);
     for name in ["bash", "zsh", "fish", "pwsh", "xonsh", "elvish", "nushell", "ffmpeg"] {
         let program = if name == "nushell" { "nu" } else { name };
