@@ -3,6 +3,8 @@
 
 mod codegen;
 mod commands;
+mod coverage;
+mod crashes;
 mod daemon;
 mod docs;
 mod doctor;
