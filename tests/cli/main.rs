@@ -4,6 +4,8 @@
 mod browser;
 mod codegen;
 mod commands;
+mod coverage;
+mod crashes;
 mod daemon;
 mod docs;
 mod doctor;
