@@ -16,7 +16,9 @@ const SEEDS: [&str; 3] = ["1", "2", "3"];
 fn explore(seed: &str, seconds: &str, app: &[&str]) -> Result<Value> {
     let ours = Ours::start()?;
     let mut command = ours.home().command(&ours.binary)?;
-    command.args(["explore", "--json", "--seed", seed, "--time", seconds, "--"]).args(app);
+    command.args(["explore", "--json", "--seed", seed, "--time", seconds]);
+    // Or less would hand over to an editor or a shell.
+    command.args(["--env", "LESSSECURE=1", "--"]).args(app);
     let mut envelope: Value = serde_json::from_slice(&command.output()?.stdout)?;
     ensure!(envelope["data"]["outcome"] == "completed", "{envelope}");
     Ok(envelope["data"].take())

@@ -24,7 +24,7 @@ use crate::error::{Error, Result};
 use crate::monitor::{Ending, Role, Window};
 use crate::protocol::Size;
 use crate::script::words;
-use crate::verbs::Outcome;
+use crate::verbs::{Outcome, print};
 
 #[derive(Debug, Args)]
 pub struct Options {
@@ -95,7 +95,13 @@ fn record(
         window.show(stage.context(), Role::Owner { hands: scribe.hands(), follows_window });
     window.close();
 
-    let draft = compose(&scribe.finish());
+    let journal = scribe.finish();
+    if journal.entries.is_empty() && matches!(ending, Ok(Ending::Exited)) {
+        print::progress(
+            "the program ended before any input; if it lacks a file, give that with --copy",
+        );
+    }
+    let draft = compose(&journal);
     draft.save(&options.out).map_err(|error| Error {
         message: format!("{}; this is the test:\n{draft}", error.message),
         ..error

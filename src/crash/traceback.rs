@@ -1,4 +1,4 @@
-//! Recognises what Rust, Go, Python and Node print when a program fails.
+//! Recognises what Rust, Go, Python, Node and the sanitizers print when a program fails.
 
 use regex::{Captures, regex};
 
@@ -36,7 +36,7 @@ pub fn may_show_in(screen: &str) -> bool {
 pub fn find(output: &str, failed: bool) -> Option<Fault> {
     let found = rust(output).or_else(|| go(output)).or_else(|| python(output, failed));
     let Report { text, name, place, message } =
-        found.or_else(|| node(output).filter(|_| failed))?;
+        found.or_else(|| sanitizer(output).or_else(|| node(output)).filter(|_| failed))?;
     let message: String = message.trim().chars().take(MAX_MESSAGE_CHARS).collect();
     let cause = match &place {
         Some(place) => format!("{name} at {place}"),
@@ -100,6 +100,17 @@ fn rust(output: &str) -> Option<Report<'_>> {
     })
 }
 
+/// A sanitizer catches the signal, and exits with 1. A leak is no crash.
+fn sanitizer(output: &str) -> Option<Report<'_>> {
+    let found = regex!(r"==\d+== ?(ERROR|WARNING): (?<name>(Address|Memory|UndefinedBehavior)Sanitizer): (?<message>[\w-]+)").captures(output)?;
+    let text = &output[found.get(0)?.start()..];
+    let mut frames = regex!(r"#\d+ 0x\w+ in .* (?<file>\S+?):(?<line>\d+)").captures_iter(text);
+    let own =
+        frames.find(|frame| !regex!(r"sanitizer|sysdeps|csu/").is_match(group(frame, "file")));
+    let (name, message) = (group(&found, "name"), group(&found, "message"));
+    Some(Report { text, name, place: own.map(|frame| place(&frame)), message })
+}
+
 fn go(output: &str) -> Option<Report<'_>> {
     let start = regex!(
         r"(panic: |fatal error: |Caught panic:\s+)(?<message>.*)(?s:.{0,2000}?)\ngoroutine \d+ [^\n]*\]:\n"
@@ -138,7 +149,14 @@ fn python(output: &str, failed: bool) -> Option<Report<'_>> {
         regex!(r#"File "(?<file>[^"]+)", line (?<line>\d+)"#),
         regex!(r"(?<file>\S+\.py):(?<line>\d+)( in | +│)"),
     ];
-    let frame = patterns.iter().find_map(|pattern| pattern.captures_iter(stack).last());
+    // Bugs in different places may all fail in one line of a library. The last of the best counts.
+    let ownness = |frame: &Captures<'_>| match group(frame, "file") {
+        file if file.contains("-packages") => 1,
+        file if regex!(r"(?i)lib[/\\]python|^<").is_match(file) => 0,
+        _ => 2,
+    };
+    let frame =
+        patterns.iter().find_map(|pattern| pattern.captures_iter(stack).max_by_key(ownness));
     Some(Report {
         text,
         name,

@@ -1,14 +1,15 @@
 //! A finding as a test: it fails now, and passes once the app is mended.
 
+use std::path::Path;
+
 use super::app::START_MS;
-use super::folder::INPUTS;
 use super::reproduce::Sighting;
 use super::settings::Settings;
 use crate::script::words;
 
 const MAX_NAME_CHARS: usize = 120;
 
-pub fn script(sighting: &Sighting, settings: &Settings) -> String {
+pub fn script(sighting: &Sighting, settings: &Settings, run: &Path) -> String {
     let fault = &sighting.fault;
     let printable = |text: &str| text.replace(char::is_control, " ");
     let mut lines = vec![format!("# Found by `shell-use explore --seed {}`.", settings.seed)];
@@ -16,7 +17,8 @@ pub fn script(sighting: &Sighting, settings: &Settings) -> String {
     lines.extend(report.map(|line| format!("#   {}", printable(line)).trim_end().into()));
     let name: String = printable(&fault.summary).chars().take(MAX_NAME_CHARS).collect();
     lines.extend([String::new(), words::join(&["test", &name])]);
-    lines.push(words::join(&settings.launch_words(Some(&format!("../{INPUTS}")))));
+    lines.push("# The app and its inputs come from the first --from that has them.".into());
+    lines.push(words::join(&settings.launch_words(Some(run))));
     lines.push(format!("expect no-crash --timeout {START_MS}"));
     for action in &sighting.actions {
         lines.extend([action.line(), "expect no-crash".into()]);

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use fastrand::Rng;
+use regex::regex;
 
 use super::action::Action;
 use super::app::{App, Pace, has_ended};
@@ -11,6 +12,7 @@ use super::run::{Launch, Run};
 use super::screen::Screen;
 use super::settings::Budget;
 use super::strategy::{Effect, Strategy};
+use crate::crash::Fault;
 use crate::error::{Error, Result};
 use crate::protocol::Liveness;
 
@@ -85,7 +87,8 @@ impl<'a> Job<'a> {
                 !self.has_read_input && matches!(screen.seen.liveness, Liveness::Stuck(_));
             false_starts =
                 if actions.is_empty() && has_ended(&screen.seen) { false_starts + 1 } else { 0 };
-            if never_read || (fault.is_none() && false_starts == MAX_FALSE_STARTS) {
+            let lacks_a_file = false_starts > 0 && fault.as_ref().is_some_and(lacks_a_file);
+            if never_read || lacks_a_file || (fault.is_none() && false_starts == MAX_FALSE_STARTS) {
                 return Err(cannot_explore(&screen));
             }
             if let Some(fault) = fault {
@@ -160,10 +163,18 @@ impl<'a> Job<'a> {
     }
 }
 
+/// At the start, that is the sandbox's doing and no bug of the app's.
+fn lacks_a_file(fault: &Fault) -> bool {
+    let words = regex!(
+        r"ImportError|NotFound|Cannot find|No such file|ENOENT|Read-only file|EROFS|Permission"
+    );
+    words.is_match(&fault.summary)
+}
+
 fn cannot_explore(screen: &Screen) -> Error {
     let error = match screen.seen.liveness {
         Liveness::Exited(code) => Error::usage(format!("the app exits with status {code} before it takes any input"))
-            .with_hint("check its arguments; it sees only its --input files, and in the sandbox nothing else of your home but --mount paths"),
+            .with_hint("check its arguments. Of your files it sees only --input and --mount paths: `--input .` copies this folder"),
         _ => Error::usage("the app does not read its terminal, so there is nothing to explore")
             .with_hint("if it is only slow, raise --hang-timeout"),
     };

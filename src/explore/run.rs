@@ -235,7 +235,8 @@ impl Run {
         let state = &mut *self.state();
         let describe = |folder: &Folder, stem: &str, sighting: &Sighting| {
             let test = format!("{stem}.su");
-            folder.write(&test, finding::script(sighting, &self.settings).as_bytes())?;
+            folder
+                .write(&test, finding::script(sighting, &self.settings, &self.path).as_bytes())?;
             Ok::<_, crate::error::Error>(Finding {
                 kind: sighting.fault.kind,
                 summary: sighting.fault.summary.clone(),

@@ -35,6 +35,15 @@ fn hash(value: impl Hash) -> u64 {
 impl Screen {
     pub fn new(seen: Observation) -> Self {
         let controls = controls::of(&seen);
+        if seen.line_mode {
+            // The lines above are only its history, and what follows a prompt there is our own echo.
+            let lines = seen.text.lines().rev().take(2);
+            let last: Vec<_> = lines
+                .map(|line| words(line.split([':', '>', '?']).next().unwrap_or(line)))
+                .collect();
+            let (id, place) = (hash(&last), hash(last.first()));
+            return Self { id, place, controls, has_selection: false, seen };
+        }
         let highlighted = seen.highlights.iter().map(|highlight| highlight.text.as_str());
         let highlighted = highlighted.filter(|_| seen.highlights.len() <= MAX_SELECTED);
         let pointed = regex!(r"(?m)^[\s│|]*(>|->|=>|[▶▸►❯›→]) \S.*").find_iter(&seen.text);
@@ -43,7 +52,7 @@ impl Screen {
         let names: Vec<_> = controls.iter().map(|control| &control.name).collect();
         Self {
             id: hash((words(&seen.text), &selection)),
-            place: hash((names, &selection, seen.line_mode)),
+            place: hash((names, &selection)),
             has_selection: !selection.is_empty(),
             controls,
             seen,

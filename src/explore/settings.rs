@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 
 use super::config::{Config, ScreenFormat};
+use super::folder::INPUTS;
 use super::strategy;
 use crate::error::{Error, Result};
 use crate::protocol::{Size, Surroundings, millis};
@@ -80,8 +81,8 @@ impl Settings {
         })
     }
 
-    /// The `run` line that launches the app. `spare` is a further folder to look for inputs in.
-    pub fn launch_words(&self, spare: Option<&str>) -> Vec<String> {
+    /// The `run` line that launches the app. For a finding, `run` is the run folder that holds it.
+    pub fn launch_words(&self, run: Option<&Path>) -> Vec<String> {
         let config = &self.config;
         let text = |path: &PathBuf| path.display().to_string();
         let mut words = vec!["run".to_owned()];
@@ -95,17 +96,29 @@ impl Settings {
         config.env.iter().for_each(|(name, value)| option("env", format!("{name}={value}")));
         config.sandbox.iter().for_each(|kind| option("sandbox", kind.name().into()));
         config.image.iter().for_each(|image| option("image", image.clone()));
-        config.from.iter().for_each(|folder| option("from", text(folder)));
-        spare
-            .filter(|_| !config.input.is_empty())
-            .into_iter()
-            .for_each(|folder| option("from", folder.into()));
+        for folder in &config.from {
+            run.and_then(|run| way_up(run, folder)).into_iter().for_each(|way| option("from", way));
+            option("from", text(folder));
+        }
+        if run.is_some() && !config.input.is_empty() {
+            option("from", format!("../{INPUTS}"));
+        }
         config.input.iter().for_each(|input| option("input", text(input)));
         config.mount.iter().for_each(|path| option("mount", text(path)));
         words.push("--".into());
         words.extend(config.command.iter().cloned());
         words
     }
+}
+
+/// From a finding up to the `project` around its run folder, so that another checkout tests its own
+/// app. The way leads through the run folder's name, and so nowhere once that has moved by itself.
+fn way_up(run: &Path, project: &Path) -> Option<String> {
+    let run = run.canonicalize().ok()?;
+    let names: Vec<_> =
+        run.strip_prefix(project).ok()?.iter().map(|name| name.to_string_lossy()).collect();
+    let up = vec![".."; names.len()].join("/");
+    Some(format!("../{up}/{}/{up}", names.join("/")))
 }
 
 fn choose_sandbox(config: &mut Config) -> Result<()> {
@@ -117,6 +130,12 @@ fn choose_sandbox(config: &mut Config) -> Result<()> {
         Error::usage(format!("random keys can delete files, and there is no sandbox: {error}"))
             .with_hint(hint)
     })
+}
+
+/// One that is given by its absolute path runs where it is, beside its modules.
+fn is_script(file: &Path) -> bool {
+    let endings = ["py", "js", "mjs", "cjs", "ts", "sh", "rb", "pl", "lua", "jar"];
+    file.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
 }
 
 /// Makes each input a plain relative path, to be found in one of the `from` folders.
@@ -135,9 +154,10 @@ fn find_inputs(config: &mut Config) -> Result<Vec<(PathBuf, PathBuf)>> {
         |path: &Path| folders.iter().map(|folder| folder.join(path)).find(|path| path.exists());
     for argument in config.command[1..].iter().map(Path::new) {
         // Not the folder around everything, which may be huge.
-        let is_part = argument.is_relative()
-            && argument.file_name().is_some()
-            && original(argument).is_some();
+        let is_part = match argument.is_relative() {
+            true => argument.file_name().is_some() && original(argument).is_some(),
+            false => argument.is_file() && !is_script(argument),
+        };
         if is_part && !config.input.iter().any(|input| argument.starts_with(input)) {
             config.input.push(argument.into());
         }

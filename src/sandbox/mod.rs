@@ -144,9 +144,11 @@ impl Options {
             .any(|(_, place)| program.is_relative() && place_of(program).starts_with(place));
         if program.is_relative() && program.components().count() > 1 && !is_copied {
             // Not the file that a link leads to: a virtual environment's Python knows itself by its path.
-            let folder = find("program's folder", program.parent().unwrap_or(program))?;
+            let has_it =
+                folders.iter().map(|folder| folder.join(program)).find(|path| path.exists());
+            let folder = has_it.and_then(|path| path.parent()?.canonicalize().ok());
+            let folder = folder.map_or_else(|| find("program", program), Ok)?;
             let original = folder.join(program.file_name().unwrap_or_default());
-            find("program", &original)?;
             command[0] = text(&original.clone().into())?;
             mounts.extend(kind.is_container().then_some(original));
         }

@@ -78,9 +78,14 @@ impl Rounds {
     ) -> Ran<'a, Outcome> {
         let name = self.plan.display();
         let (mut most_done, mut fewest_left, mut last_progress) = (0, usize::MAX, 0);
+        let mut listed = 0;
         for rounds in 0.. {
             let Boxes { done, total, next } =
                 Boxes::read(&self.plan).map_err(|e| line.failure(e))?;
+            if total < std::mem::replace(&mut listed, total) {
+                observer
+                    .progress(&format!("{name}: round {rounds} has removed tasks from the plan"));
+            }
             let data = json!({ "done": done, "total": total, "rounds": rounds });
             let Some(next) = next else {
                 observer.progress(&format!("{name}: {done}/{total} done"));

@@ -80,6 +80,9 @@ fn match_whole(words: &[String], grammar: Grammar) -> Result<ArgMatches> {
             (ErrorKind::DisplayHelp | ErrorKind::DisplayVersion, _) => {
                 Error::usage("help is no step; put `--` before a text that looks like an option")
             }
+            (ErrorKind::InvalidSubcommand, Some(word)) if word == "sleep" => {
+                Error::usage("there is no verb \"sleep\"; the nearest is `wait`")
+            }
             (ErrorKind::InvalidSubcommand, Some(word)) if word == grammar.get_name() => {
                 Error::usage(format!("a line starts with its verb, without `{word}`"))
             }

@@ -77,7 +77,9 @@ impl Script {
                 return Err(place.blame(Error::usage(message)));
             }
             if let Err(error) = script.add(&place, text, nesting, &mut names) {
-                mistakes.push(place.blame(error));
+                // A script that runs itself would be named once for each level.
+                let is_named = nesting.gave_up && error.message.starts_with(&format!("{place}:"));
+                mistakes.push(if is_named { error } else { place.blame(error) });
             }
             if mistakes.len() == MAX_MISTAKES || nesting.gave_up {
                 break;

@@ -151,3 +151,16 @@ fn whatever_node_leaves_uncaught_is_a_crash() {
     app.check(&app.judge("bare", &["wait", "exit"]), "UnhandledPromiseRejection: planted");
     app.is_fine("handled");
 }
+
+#[test]
+fn an_address_sanitizers_report() {
+    if !have("cc") {
+        return;
+    }
+    let su = Sandbox::new();
+    su.write("app.c", "int main(void) {\n    return *(volatile int *)8;\n}\n");
+    build(&su, "cc -g -fsanitize=address app.c -o app");
+    su.ok(&["run", "./app"]);
+    su.ok(&["wait", "exit"]);
+    su.fails(&["expect", "no-crash"], 1, "AddressSanitizer at app.c:2: SEGV");
+}

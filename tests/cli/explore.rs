@@ -79,6 +79,48 @@ fn a_finding_is_a_short_test_that_fails_until_the_app_is_mended_wherever_its_fol
 }
 
 #[test]
+fn a_finding_tests_the_checkout_that_it_is_in_and_names_the_apps_own_lines() {
+    if !can_explore() {
+        return;
+    }
+    let su = Sandbox::new();
+    let app = "import json, sys\nopen(sys.argv[1], 'a').close()\nwhile True:\n    line = input('1) One  2) Two\\nChoice: ')\n    \
+               if line == '1': json.loads('{')\n    if line == '2': json.loads('[')\n";
+    su.write("a/app.py", app);
+    su.write("elsewhere/data", "");
+    let data = su.dir().join("elsewhere/data").display().to_string();
+    let mut command = su.command(&[
+        "explore",
+        "--json",
+        "--seed",
+        "1",
+        "--actions",
+        "30",
+        "python3",
+        "app.py",
+        &data,
+    ]);
+    let found = Output::of(command.current_dir(su.dir().join("a")).spawn().unwrap()).json();
+    let summaries = found["data"]["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|f| f["summary"].as_str().unwrap());
+    let mut places: Vec<_> = summaries.map(|summary| summary.split(' ').nth(2).unwrap()).collect();
+    places.sort();
+    assert_eq!(places, ["app.py:5:", "app.py:6:"]);
+
+    su.program("cp").args(["-r", "a", "b"]).output().unwrap();
+    su.write("b/app.py", app.replace("json.loads", "print"));
+    su.ok(&["test", "b"]);
+    assert_eq!(su.call(&["test", "a"]).code, 1);
+
+    su.write("main.py", "import sibling");
+    su.write("sibling.py", "");
+    su.fails(&["explore", "python3", "main.py"], 2, "`--input .` copies");
+}
+
+#[test]
 fn a_tiny_size_and_wide_input_are_tried() {
     if !can_explore() {
         return;

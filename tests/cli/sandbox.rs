@@ -86,6 +86,7 @@ fn a_sandboxed_program_is_a_job_of_its_own_and_close_removes_its_copy() {
 /// No engine runs here, so a script stands in for its client and tells what it was asked.
 #[test]
 fn the_command_for_a_container() {
+    let varying = regex::Regex::new(r"su-sandbox-\w+|--user=\d+:\d+|--userns=keep-id").unwrap();
     for engine in ["docker", "podman"] {
         let mut su = with_own_tmp();
         let log = su.dir().join("log").display().to_string();
@@ -101,7 +102,6 @@ fn the_command_for_a_container() {
         su.ok(&["close"]);
         let asked = su.read("log").replace(su.dir().to_str().unwrap(), "HOME");
         let name = asked.lines().last().unwrap();
-        let varying = regex::Regex::new(r"su-sandbox-\w+|--user=\d+:\d+|--userns=keep-id").unwrap();
         assert_eq!(asked.contains("--userns"), engine == "podman");
         insta::allow_duplicates! {
             insta::assert_snapshot!(varying.replace_all(&asked.replace(name, "NAME"), "…"), @r#"

@@ -163,5 +163,8 @@ fn checklist_fails_when_rounds_lead_nowhere() {
     }
     assert_eq!(checklist(&[], "(exit 3)")["message"], "exit code 3");
     assert_eq!(checklist(&[], "echo done >PLAN.md")["message"], "PLAN.md has no boxes");
+    su.write("PLAN.md", "- [ ] a\n- [ ] b\n");
+    let shortened = su.call(&["checklist", "PLAN.md", "--", "exec", "echo '- [x] a' >PLAN.md"]);
+    assert!(shortened.stderr.contains("round 1 has removed tasks"), "{shortened}");
     su.fails(&["checklist", "other.md", "--", "text"], 2, "cannot read other.md");
 }

@@ -120,7 +120,7 @@ impl Strategy for Guided {
             (0..RANDOM_DRAWS).map(|_| (self.random.choose(screen), 1.0)).collect();
         if let Some(word) = self.random.0.choice(screen.words()) {
             options
-                .push((Action::Submit(word.into()), if screen.seen.line_mode { 6.0 } else { 0.2 }));
+                .push((Action::Submit(word.into()), if screen.seen.line_mode { 3.0 } else { 0.2 }));
         }
         let (place, offered) = (&self.places[&screen.place], offered(screen));
         for action in &offered {

@@ -120,18 +120,28 @@ impl Random {
         self.one_of(&sizes).try_into().expect("each is within the limits")
     }
 
-    pub fn any(&mut self, screen: &Screen) -> Action {
+    /// Its reader gets nothing before Enter, and other keys would only spoil the line.
+    fn for_line_mode(&mut self) -> Action {
+        match self.0.u8(..100) {
+            ..38 => Action::Submit(self.text()),
+            38..68 => Action::Submit(self.0.digit(10).into()),
+            68..88 => Action::Submit(self.0.lowercase().into()),
+            88..96 => Action::Submit(String::new()),
+            96..98 => Action::press(self.one_of(&["Ctrl+C", "Ctrl+D"])),
+            _ => Action::Resize(self.size()),
+        }
+    }
+
+    fn any(&mut self, screen: &Screen) -> Action {
         let size = screen.seen.size;
         // Little else can be found on a screen that shows nothing.
         if (size.cols() < 20 || size.rows() < 8) && self.0.u8(..6) == 0 {
             return Action::Resize(Size::default());
         }
+        if screen.seen.line_mode {
+            return self.for_line_mode();
+        }
         match self.0.u8(..100) {
-            // Its reader gets nothing before Enter.
-            ..40 if screen.seen.line_mode => Action::Submit(match self.0.bool() {
-                true => self.text(),
-                false => self.0.alphanumeric().into(),
-            }),
             ..68 => Action::Press(self.key()),
             68..78 => Action::Type(self.text()),
             78..81 => Action::Submit(self.text()),
