@@ -79,11 +79,14 @@ pub fn press(table: &mut Table) -> Result<()> {
         driver.press_and_settle("a", "Ctrl+L")?;
     }
     let figures = interleave(&mut drivers, 21, 50, |driver, round| {
-        let started = Instant::now();
+        let (started, line) = (Instant::now(), format!("line{}end", round + 29));
         let screen = driver.press_and_settle("a", "Ctrl+E")?;
-        let took = milliseconds(started.elapsed());
-        ensure!(screen.contains(&format!("line{}end", round + 29)), "not scrolled:\n{screen}");
-        Ok(took)
+        if !screen.contains(&line) {
+            // A wait for silence can end before a slow program has begun. Ours must not.
+            ensure!(driver.tool() != Tool::Ours, "not scrolled:\n{screen}");
+            driver.wait_text("a", &line)?;
+        }
+        Ok(milliseconds(started.elapsed()))
     })?;
     table.compare("`press --wait` in vim", Milliseconds, &figures, Target::AtMost(15.0));
     Ok(())
