@@ -14,8 +14,6 @@ use crate::session::find_program;
 use crate::sys;
 
 const MAX_ANSWER_BYTES: u64 = 64 << 10;
-/// A program that has closed its output is about to exit, and no wait for that has a timeout.
-const RECHECK: Duration = Duration::from_millis(1);
 
 pub fn find(name: &str) -> Option<PathBuf> {
     let cwd = env::current_dir().unwrap_or_default().into();
@@ -78,16 +76,8 @@ impl Question {
         let left = patience.saturating_sub(self.started.elapsed());
         let output = self.output.take().and_then(|output| output.finish_within(left));
         let [stdout, stderr] = output.ok_or(Failure::Silent(patience))?;
-        let status = loop {
-            match self.child.try_wait() {
-                Ok(None) if self.started.elapsed() > patience => {
-                    return Err(Failure::Silent(patience));
-                }
-                Ok(None) => std::thread::sleep(RECHECK),
-                // There is no status if this process was started with SIGCHLD ignored.
-                result => break result.ok().flatten(),
-            }
-        };
+        let status = sys::wait_until(&mut self.child, self.started + patience)
+            .map_err(|_| Failure::Silent(patience))?;
         self.has_exited = true;
         let Some(status) = status.filter(|status| !status.success()) else { return Ok(stdout) };
         let words = stderr.lines().chain(stdout.lines()).find(|line| !line.trim().is_empty());

@@ -11,7 +11,7 @@ use super::reproduce::{Sighting, reproduce};
 use super::run::{Launch, Run};
 use super::screen::Screen;
 use super::settings::Budget;
-use super::strategy::{Effect, Strategy};
+use super::strategy::Strategy;
 use crate::crash::Fault;
 use crate::error::{Error, Result};
 use crate::protocol::Liveness;
@@ -139,11 +139,7 @@ impl<'a> Job<'a> {
                 .as_ref()
                 .filter(|_| is_stuck)
                 .map_or((&before, &action), |(at, by)| (at, by));
-            self.strategy.learn(
-                cause,
-                by,
-                if is_live { Effect::Showed(&screen) } else { Effect::Ended },
-            );
+            self.strategy.learn(cause, by, is_live.then_some(&screen));
             match (before.seen.liveness, screen.seen.liveness) {
                 (Liveness::Reading, Liveness::Working) => unanswered = Some((before, action)),
                 (_, Liveness::Reading) => unanswered = None,

@@ -4,6 +4,7 @@
 mod health;
 #[cfg(unix)]
 mod unix;
+mod wait;
 #[cfg(windows)]
 mod windows;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 pub use self::health::*;
 #[cfg(unix)]
 pub use self::unix::*;
+pub use self::wait::wait_until;
 #[cfg(windows)]
 pub use self::windows::*;
 

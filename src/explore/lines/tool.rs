@@ -14,8 +14,6 @@ use crate::sys;
 /// Go builds its tool when it is first asked for, and a large program's report takes its time.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;
-/// No wait for a child has a timeout.
-const RECHECK: Duration = Duration::from_millis(3);
 
 #[derive(Debug, Clone)]
 pub struct Tool {
@@ -45,18 +43,11 @@ pub fn output(command: &mut Command, patience: Duration) -> Result<String> {
 fn run(command: &mut Command, patience: Duration) -> io::Result<String> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let (mut child, began) = (sys::spawn_apart(command)?, Instant::now());
-    let status = loop {
-        match child.try_wait() {
-            Ok(None) if began.elapsed() > patience => {
-                sys::kill_apart(&mut child);
-                child.wait().ok();
-                return Err(io::Error::other(format!("no answer in {} ms", patience.as_millis())));
-            }
-            Ok(None) => std::thread::sleep(RECHECK),
-            // There is no status if this process was started with SIGCHLD ignored.
-            ended => break ended.ok().flatten(),
-        }
+    let mut child = sys::spawn_apart(command)?;
+    let Ok(status) = sys::wait_until(&mut child, Instant::now() + patience) else {
+        sys::kill_apart(&mut child);
+        child.wait().ok();
+        return Err(io::Error::other(format!("no answer in {} ms", patience.as_millis())));
     };
     let Some(status) = status.filter(|status| !status.success()) else { return text(stdout) };
     let said = text(stderr)?;

@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Strategy;
 use super::random::Random;
-use super::{Effect, Strategy};
 use crate::explore::action::Action;
 use crate::explore::screen::Screen;
 
@@ -146,8 +146,7 @@ impl Strategy for Guided {
         options.swap_remove(drawn).0
     }
 
-    fn learn(&mut self, before: &Screen, action: &Action, effect: Effect<'_>) {
-        let after = if let Effect::Showed(after) = effect { Some(after) } else { None };
+    fn learn(&mut self, before: &Screen, action: &Action, after: Option<&Screen>) {
         let is_new = after.is_some_and(|after| !self.screens.contains(&after.id));
         after.into_iter().for_each(|after| self.visit(after));
         let place = self.places.entry(before.place).or_default();

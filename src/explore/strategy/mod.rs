@@ -9,18 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::action::Action;
 use super::screen::Screen;
 
-/// What came of an action.
-pub enum Effect<'a> {
-    Showed(&'a Screen),
-    /// The app quit or failed.
-    Ended,
-}
-
 pub trait Strategy {
     /// An action that fits the screen.
     fn choose(&mut self, screen: &Screen) -> Action;
 
-    fn learn(&mut self, _before: &Screen, _action: &Action, _effect: Effect<'_>) {}
+    /// There is no screen after an action at which the app quit or failed.
+    fn learn(&mut self, _before: &Screen, _action: &Action, _after: Option<&Screen>) {}
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
