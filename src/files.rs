@@ -5,10 +5,12 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Context as _;
+use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 use crate::sys;
 
+const MAX_TOML_BYTES: u64 = 1 << 20;
 const MAX_SLUG_CHARS: usize = 60;
 
 fn cannot_read(name: &Path, cause: impl std::fmt::Display) -> Error {
@@ -44,6 +46,14 @@ pub fn read_text_from(
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
     read_text_from(path, File::open(path), max_bytes)
+}
+
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = read_text(path, MAX_TOML_BYTES)?;
+    toml::from_str(&text).map_err(|error| {
+        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        Error::usage(format!("{}:{line}: {}", path.display(), error.message().trim_end()))
+    })
 }
 
 /// Writes the whole file or nothing: on a full disk, writing in place would lose the old one too.

@@ -13,6 +13,7 @@ mod export;
 mod files;
 mod interrupt;
 mod mcp;
+mod model;
 mod monitor;
 mod once;
 mod paths;
@@ -25,6 +26,7 @@ mod session;
 mod shell;
 mod sys;
 mod term;
+mod text;
 mod verbs;
 
 fn main() -> std::process::ExitCode {

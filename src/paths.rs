@@ -60,6 +60,14 @@ impl Home {
         self.0.join(format!("{session}.log"))
     }
 
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn transcripts(&self) -> PathBuf {
+        self.0.join("transcripts")
+    }
+
     pub fn recordings(&self) -> PathBuf {
         self.0.join("recordings")
     }

@@ -12,7 +12,6 @@ use crate::{files, sandbox};
 
 const TEMPLATE: &str = include_str!("explore.toml");
 pub const DEFAULT_FILE: &str = "explore.toml";
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -86,11 +85,7 @@ pub struct Config {
 impl Config {
     /// Its paths are from its own folder.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = files::read_text(path, MAX_FILE_BYTES)?;
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            Error::usage(format!("{}:{line}: {}", path.display(), error.message().trim_end()))
-        })?;
+        let mut config: Self = files::read_toml(path)?;
         if config.actions.is_some() && config.time.is_some() {
             return Err(Error::usage(format!(
                 "{}: give `actions` or `time`, not both",

@@ -2,17 +2,17 @@
 
 use super::artifacts::Line;
 use super::job::Failure;
+use crate::text::{markdown_block, markdown_code};
 
 /// The replay has the earlier ones.
 const MAX_STEPS: usize = 30;
 
 /// `sessions` are the names of the files beside it, without their endings.
 pub fn write(title: &str, failure: &Failure, lines: &[Line], sessions: &[String]) -> String {
-    let place = code(&format!("{}:{}", failure.file, failure.line));
-    let mut page = format!("# Failed: {}\n\nAt {place}.\n", code(title));
+    let place = markdown_code(&format!("{}:{}", failure.file, failure.line));
+    let mut page = format!("# Failed: {}\n\nAt {place}.\n", markdown_code(title));
     let mut section = |heading: &str, text: &str| {
-        let fence = fence(text, 3);
-        page += &format!("\n## {heading}\n\n{fence}text\n{text}\n{fence}\n");
+        page += &format!("\n## {heading}\n\n{}", markdown_block("text", text));
     };
     section("Reason", &failure.reason());
     failure.evidence().for_each(|(heading, text)| section(heading, text));
@@ -32,15 +32,4 @@ pub fn write(title: &str, failure: &Failure, lines: &[Line], sessions: &[String]
         );
     }
     page
-}
-
-/// More backticks than `text` has in a row.
-fn fence(text: &str, at_least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(at_least.max(longest + 1))
-}
-
-fn code(text: &str) -> String {
-    let (fence, space) = (fence(text, 1), if text.contains('`') { " " } else { "" });
-    format!("{fence}{space}{text}{space}{fence}")
 }

@@ -11,12 +11,13 @@ use jiff::Timestamp;
 use super::job::{Failure, Job};
 use super::plan::Case;
 use super::trace::{Started, Trace};
-use super::{account, steps, text};
+use super::{account, steps};
 use crate::cast::{self, EventKind, Kept, Reader};
 use crate::error::Result;
 use crate::export::{self, Entry, Format, Notes, Timing, Verdict};
 use crate::files;
 use crate::protocol::{Look, Request, Theme};
+use crate::text;
 
 /// A step as the artifacts show it.
 pub struct Line {

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::scratch::Scratch;
-use super::text;
 use crate::error::{Error, ErrorKind};
 use crate::protocol::Shell;
 use crate::script::Place;
+use crate::text;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {

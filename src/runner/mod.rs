@@ -12,7 +12,6 @@ mod report;
 mod scratch;
 mod snapshots;
 mod steps;
-mod text;
 mod trace;
 mod worker;
 mod workers;

@@ -1,9 +1,10 @@
 //! From the tests that were found to the runs that are wanted: filter, shells, shard, repeats.
 
+use super::Options;
 use super::discovery::Test;
-use super::{Options, text};
 use crate::error::{Error, Result, quote};
 use crate::protocol::Shell;
+use crate::text;
 
 /// One test, with one shell, once.
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{CaseResult, Status, Summary, github};
 use crate::runner::environment::CI_VARIABLE;
 use crate::runner::plan::Case;
-use crate::runner::text;
+use crate::text;
 
 const TICK: Duration = Duration::from_millis(250);
 /// Starts each line that a program may have written, so that none is a command to a CI service.

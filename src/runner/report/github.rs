@@ -3,7 +3,7 @@
 use std::path::{self, Path};
 
 use super::{CaseResult, Status};
-use crate::runner::text;
+use crate::text;
 
 pub fn annotation(result: &CaseResult) -> Option<String> {
     let failure = result.failure()?;

@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use self::console::Console;
 use super::job::{Attempt, Ending, Failure};
 use super::plan::Case;
-use super::text;
+use crate::text;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
