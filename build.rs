@@ -9,6 +9,7 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     let variable = |name: &str| env::var(name).unwrap_or_default();
     let target = variable("TARGET");
     if variable("PROFILE") != "release"
@@ -34,6 +35,7 @@ fn main() -> io::Result<()> {
     for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
+    println!("cargo::rustc-cfg=static_glibc");
     Ok(())
 }
 

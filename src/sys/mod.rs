@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 mod health;
+mod hosts;
+mod secrets;
 #[cfg(unix)]
 mod unix;
 mod wait;
@@ -11,6 +13,8 @@ mod windows;
 use std::time::Duration;
 
 pub use self::health::*;
+pub use self::hosts::prepare_host_lookups;
+pub use self::secrets::take_secret;
 #[cfg(unix)]
 pub use self::unix::*;
 pub use self::wait::wait_until;

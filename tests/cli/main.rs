@@ -18,6 +18,7 @@ mod harness;
 mod input;
 mod limits;
 mod mcp;
+mod model_server;
 mod monitor;
 mod once;
 mod pictures;
