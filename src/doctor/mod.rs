@@ -6,6 +6,7 @@ mod exploring;
 mod finding;
 mod home;
 mod limits;
+mod model;
 mod optional;
 mod program;
 mod report;
@@ -51,6 +52,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "terminal", examine: terminal::examine, if_stuck: Status::Warning },
     Section { name: "optional", examine: optional::examine, if_stuck: Status::Warning },
     Section { name: "explore", examine: exploring::examine, if_stuck: Status::Warning },
+    Section { name: "model", examine: model::examine, if_stuck: Status::Warning },
 ];
 
 impl Section {

@@ -68,3 +68,24 @@ impl fmt::Display for BaseUrl {
         f.write_str(self.0.to_string().trim_end_matches('/'))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_joined_without_repeating_a_part() {
+        for base in ["http://h/x", "http://h/x/", "http://h/x/v1/", "http://h/x/v1/messages"] {
+            let url = BaseUrl::parse(base).unwrap().join("/v1/messages");
+            assert_eq!(url, "http://h/x/v1/messages");
+        }
+        assert_eq!(BaseUrl::parse("http://v1").unwrap().join("/v1/m"), "http://v1/v1/m");
+    }
+
+    #[test]
+    fn loopback_is_known_by_each_of_its_names() {
+        let is_loopback = |host| BaseUrl::parse(&format!("http://{host}:1")).unwrap().is_loopback();
+        assert_eq!(["LocalHost", "a.localhost", "127.0.0.2", "[::1]"].map(is_loopback), [true; 4]);
+        assert_eq!(["localhost.example", "192.0.2.1"].map(is_loopback), [false; 2]);
+    }
+}

@@ -110,6 +110,10 @@ impl Model {
         }
     }
 
+    pub fn endpoint(&self) -> Endpoint {
+        self.target.endpoint
+    }
+
     pub fn context_tokens(&self) -> u64 {
         self.settings.context_tokens()
     }

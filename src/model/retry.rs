@@ -33,3 +33,35 @@ pub fn delay(retries_so_far: u8, asked: Option<Duration>) -> Duration {
     let seconds = (FIRST_DELAY_SECONDS * 2f64.powi(retries_so_far.into())).min(MAX_DELAY_SECONDS);
     asked.unwrap_or_else(|| Duration::from_secs_f64(seconds * (1.0 - fastrand::f64() / 4.0)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn asked(headers: &[(&'static str, &str)]) -> Option<f64> {
+        let headers =
+            headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        let now = httpdate::parse_http_date("Sun, 06 Nov 1994 08:49:00 GMT").unwrap();
+        asked_delay(&headers.collect(), now).map(|delay| delay.as_secs_f64())
+    }
+
+    #[test]
+    fn a_delay_is_asked_for_in_milliseconds_seconds_or_as_a_date() {
+        assert_eq!(asked(&[("retry-after", "7"), ("retry-after-ms", "250")]), Some(0.25));
+        assert_eq!(asked(&[("retry-after", "1.5"), ("retry-after-ms", "-1")]), Some(1.5));
+        let date = ("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT");
+        assert_eq!(asked(&[date]), Some(37.0));
+        assert_eq!(asked(&[date, ("date", "Sun, 06 Nov 1994 08:49:30 GMT")]), Some(7.0));
+        assert!(asked(&[("retry-after", "1e999")]) > Some(1e9));
+        for useless in ["", "soon", "NaN", "-3", "Sun, 06 Nov 1994 08:00:00 GMT"] {
+            assert_eq!(asked(&[("retry-after", useless)]), None, "{useless}");
+        }
+    }
+
+    #[test]
+    fn the_delay_doubles_up_to_a_limit() {
+        for (retries, most) in [(0, 0.5), (1, 1.0), (4, 8.0), (255, 8.0)] {
+            assert!((most * 0.75..=most).contains(&delay(retries, None).as_secs_f64()));
+        }
+    }
+}

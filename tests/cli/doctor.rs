@@ -153,6 +153,26 @@ fn missing_optional_things_are_no_failure_and_nothing_is_made() {
 }
 
 #[test]
+fn the_configured_model_is_named_with_whether_its_key_is_set() {
+    let mut su = machine();
+    doctor(&su).has("model", "ok", "none is chosen");
+    fs::create_dir(su.home()).unwrap();
+    let configure = |su: &Sandbox, text| fs::write(su.home().join("config.toml"), text).unwrap();
+    configure(&su, "[model]\nendpoint = 'anthropic'\nmodel = 'm'");
+    doctor(&su).has("model", "warning", "ANTHROPIC_API_KEY is not set");
+
+    configure(&su, "[model]\nendpoint = 'openai'\nmodel = 'm'\nbase_url = 'http://127.0.0.1:1'");
+    assert_eq!(doctor(&su).has("model", "ok", "m at http://127.0.0.1:1")["key"], false);
+    set(&mut su, "OPENAI_API_KEY", "sk-not-to-be-shown");
+    let report = doctor(&su);
+    assert_eq!(report.has("model", "ok", "OPENAI_API_KEY is set")["key"], true);
+    assert!(!report.0.to_string().contains("sk-not"));
+
+    configure(&su, "[model]\nmodle = 'm'");
+    doctor(&su).has("model", "warning", "config.toml:2: unknown field `modle`");
+}
+
+#[test]
 fn every_installed_shell_tells_its_version_and_leaves_no_file() {
     let mut su = Sandbox::new();
     // rustup, behind rustc, would make itself a folder in a home that has none.

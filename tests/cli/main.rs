@@ -19,6 +19,7 @@ mod input;
 mod limits;
 mod mcp;
 mod model_server;
+mod models;
 mod monitor;
 mod once;
 mod pictures;

@@ -5,6 +5,8 @@
 mod anthropic;
 mod draft;
 mod openai;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use serde_json::Value;

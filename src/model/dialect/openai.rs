@@ -141,7 +141,7 @@ fn continued_call(piece: &Value, calls: &[Call]) -> Option<usize> {
     let call = &calls[at];
     let is_complete =
         || call.whole_arguments.is_some() || serde_json::from_str::<Value>(&call.arguments).is_ok();
-    let repeats_name = index.is_some() && function["name"] == *call.name;
+    let repeats_name = (index.is_some() || !id.is_empty()) && function["name"] == *call.name;
     let has_arguments =
         function["arguments"].is_object() || !text_of(&function["arguments"]).is_empty();
     let starts_another =

@@ -3,8 +3,10 @@
 mod replies;
 mod seen;
 mod step;
+#[cfg(feature = "tls")]
+mod tls;
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
@@ -58,19 +60,29 @@ pub struct ModelServer {
     shared: Arc<Shared>,
 }
 
+fn in_order(steps: Vec<Step>) -> impl FnMut(&Seen) -> Step + Send {
+    let mut steps = steps.into_iter();
+    move |_| steps.next().unwrap_or_else(|| Step::status(400).saying("the script has no step left"))
+}
+
 impl ModelServer {
     pub fn start(dialect: Dialect, steps: Vec<Step>) -> Self {
-        let mut steps = steps.into_iter();
-        Self::answering(dialect, move |_| {
-            steps.next().unwrap_or_else(|| Step::status(400).saying("the script has no step left"))
-        })
+        Self::answering(dialect, in_order(steps))
     }
 
     pub fn answering(dialect: Dialect, script: impl FnMut(&Seen) -> Step + Send + 'static) -> Self {
+        Self::listen(dialect, Box::new(script), |shared, stream| shared.serve(stream))
+    }
+
+    fn listen(
+        dialect: Dialect,
+        script: Script,
+        serve: impl Fn(&Shared, &TcpStream) -> io::Result<()> + Clone + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let shared = Arc::new(Shared {
             dialect,
-            script: Mutex::new(Box::new(script)),
+            script: Mutex::new(script),
             seen: Mutex::default(),
             arrived: Condvar::new(),
             connections: Mutex::new(Some(Vec::new())),
@@ -83,11 +95,11 @@ impl ModelServer {
                 // Those that have ended would use up the descriptors.
                 connections.retain(|connection| connection.peer_addr().is_ok());
                 connections.push(stream.try_clone().unwrap());
-                let shared = shared.clone();
+                let (shared, serve) = (shared.clone(), serve.clone());
                 thread::spawn(move || {
                     stream.set_nodelay(true).ok();
                     // The client may hang up at any point.
-                    shared.serve(&stream).ok();
+                    serve(&shared, &stream).ok();
                     stream.shutdown(Shutdown::Both).ok();
                 });
             }
@@ -134,8 +146,8 @@ impl Drop for ModelServer {
 }
 
 impl Shared {
-    fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
-        let seen = self.receive(BufReader::new(stream))?;
+    fn serve(&self, mut stream: impl Read + Write) -> io::Result<()> {
+        let seen = self.receive(BufReader::new(&mut stream))?;
         let number = {
             let mut all = self.seen.lock().unwrap();
             all.push(seen.clone());
