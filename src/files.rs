@@ -17,7 +17,7 @@ fn cannot_read(name: &Path, cause: impl std::fmt::Display) -> Error {
     Error::usage(format!("cannot read {}: {cause}", name.display()))
 }
 
-fn read_from(name: &Path, source: io::Result<impl Read>, max_bytes: u64) -> Result<Vec<u8>> {
+pub fn read_from(name: &Path, source: io::Result<impl Read>, max_bytes: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = source.and_then(|source| source.take(max_bytes + 1).read_to_end(&mut bytes));
     if read.map_err(|error| cannot_read(name, error))? as u64 > max_bytes {
@@ -41,7 +41,12 @@ pub fn read_text_from(
         let line = memchr::memchr_iter(b'\n', valid).count() + 1;
         cannot_read(name, format!("line {line} is not UTF-8")).with_hint("save it as UTF-8")
     })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(with_plain_line_ends(&text))
+}
+
+/// And with no BOM.
+pub fn with_plain_line_ends(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {

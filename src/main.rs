@@ -17,6 +17,7 @@ mod model;
 mod monitor;
 mod once;
 mod paths;
+mod project;
 mod protocol;
 mod render;
 mod runner;
@@ -27,6 +28,7 @@ mod shell;
 mod sys;
 mod term;
 mod text;
+mod tools;
 mod verbs;
 
 fn main() -> std::process::ExitCode {

@@ -9,40 +9,34 @@ use interprocess::local_socket::tokio::Stream;
 use interprocess::local_socket::traits::tokio::Stream as _;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Handle;
-use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use crate::client::{Client, Connection};
 use crate::paths::Home;
 use crate::sys;
 
-/// Dropping it cancels the call.
-pub type Lease = watch::Sender<()>;
-
-/// A client for one of the runtime's blocking threads.
-pub fn client(home: Home) -> (Client, Lease) {
-    let (lease, cancellation) = watch::channel(());
-    let cancellation = Cancellation(cancellation);
-    let client = Client::dialing(
+/// For a thread that may block, and is in a runtime's context.
+pub fn cancellable_client(home: Home, cancel: CancellationToken) -> Client {
+    let cancellation = Cancellation(cancel);
+    Client::dialing(
         home,
         Box::new(move |name| {
             let stream = cancellation.race(Stream::connect(name))?;
             Ok(Box::new(Cancellable { stream, cancellation: cancellation.clone() }))
         }),
-    );
-    (client, lease)
+    )
 }
 
 #[derive(Clone)]
-struct Cancellation(watch::Receiver<()>);
+struct Cancellation(CancellationToken);
 
 impl Cancellation {
     fn race<T>(&self, work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-        let mut lease = self.0.clone();
         Handle::current().block_on(async {
             tokio::select! {
                 biased;
                 // Not `Interrupted`, which readers take as a reason to try again.
-                _ = lease.changed() => Err(io::Error::other("the call was cancelled")),
+                () = self.0.cancelled() => Err(io::Error::other("the call was cancelled")),
                 result = work => result,
             }
         })

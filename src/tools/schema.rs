@@ -1,23 +1,26 @@
-//! A tool as the client sees it: a description and a JSON schema.
+//! A tool as a model sees it: a description and a JSON schema.
 //!
 //! The schema is one flat object for all of a tool's actions, because several model APIs refuse
 //! `oneOf` at the top. Descriptions say which action takes what.
 
-use rmcp::model::{self, ToolAnnotations};
 use serde_json::{Map, Value, json};
 
-use super::tools::{ACTION, Action, SESSION, Tool};
+use super::{ACTION, Action, SESSION, Tool};
+use crate::model;
 use crate::verbs::grammar::{Parameter, Type};
 
 impl Tool {
-    pub fn listing(&self) -> model::Tool {
-        model::Tool::new(self.group.name, self.description(), self.schema())
-            .annotate(ToolAnnotations::new().read_only(self.group.read_only))
+    pub fn definition(&self) -> model::Tool {
+        model::Tool {
+            name: self.name.clone(),
+            description: self.description(),
+            schema: self.schema(),
+        }
     }
 
     fn description(&self) -> String {
         if let [only] = self.actions.as_slice() {
-            return format!("{}. {}", only.about, self.group.advice);
+            return format!("{}. {}", only.about, self.advice).trim_end().into();
         }
         let line = |action: &Action| {
             let needs = required(action).collect::<Vec<_>>().join(", ");
@@ -25,7 +28,7 @@ impl Tool {
             format!("\n- {}{needs}: {}", action.name, action.about)
         };
         let lines: String = self.actions.iter().map(line).collect();
-        format!("{}\nActions:{lines}", self.group.advice)
+        format!("{}\nActions:{lines}", self.advice)
     }
 
     fn schema(&self) -> Map<String, Value> {
@@ -41,8 +44,10 @@ impl Tool {
         for parameter in self.actions.iter().flat_map(|action| &action.parameters) {
             properties.entry(&parameter.name).or_insert_with(|| self.property(parameter));
         }
-        let session = "The session's name; leave it out for the default one";
-        properties.insert(SESSION.into(), json!({ "type": "string", "description": session }));
+        if self.takes_session {
+            let session = "The session's name; leave it out for the default one";
+            properties.insert(SESSION.into(), json!({ "type": "string", "description": session }));
+        }
         Map::from_iter([
             ("type".into(), "object".into()),
             ("properties".into(), properties.into()),

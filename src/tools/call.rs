@@ -1,31 +1,60 @@
 //! From a call's arguments to a verb, by way of the command line's own parser.
 
-use clap::Parser;
+use clap::Subcommand;
 use serde_json::{Map, Value};
 
-use super::tools::{ACTION, Action, Line, SESSION, Tool};
+use super::{ACTION, Action, SESSION, Tool, root};
 use crate::error::{Error, Result, quote};
 use crate::protocol::SessionName;
-use crate::verbs::Verb;
 use crate::verbs::grammar::{Parameter, Type, usage_error};
 
+/// A call as a command line.
+#[derive(Debug, Default)]
 pub struct Call {
-    pub verb: Verb,
     pub session: Option<SessionName>,
+    /// Such as `wait text`.
+    pub path: Vec<String>,
+    /// Each `--flag` or `--name=value`.
+    pub options: Vec<String>,
+    pub operands: Vec<String>,
+}
+
+impl Call {
+    pub fn verb<Verbs: Subcommand>(&self) -> Result<Verbs> {
+        // After `=` or `--`, no value can be taken for an option.
+        let words = [&self.path[..], &self.options, &["--".into()], &self.operands].concat();
+        let matches = root::<Verbs>().try_get_matches_from(words);
+        matches.and_then(|matches| Verbs::from_arg_matches(&matches)).map_err(|e| usage_error(&e))
+    }
+
+    /// The values of `--name`.
+    pub fn option(&self, name: &str) -> impl Iterator<Item = &str> {
+        let prefix = format!("--{name}=");
+        self.options.iter().filter_map(move |option| option.strip_prefix(&prefix))
+    }
 }
 
 impl Tool {
     pub fn parse(&self, mut arguments: Map<String, Value>) -> Result<Call> {
         // Some models send null for whatever they leave out.
         arguments.retain(|_, value| !value.is_null());
-        let session = arguments.remove(SESSION).map(|name| word(SESSION, &name)?.try_into());
-        let session = session.transpose()?;
+        let session = self.takes_session.then(|| arguments.remove(SESSION)).flatten();
+        let session = session.map(|name| word(SESSION, &name)?.try_into()).transpose()?;
         let action = match self.actions.as_slice() {
             [only] => only,
             _ => self.action(arguments.remove(ACTION))?,
         };
-        let line = Line::try_parse_from(action.argv(&arguments)?);
-        Ok(Call { verb: line.map_err(|error| usage_error(&error))?.verb, session })
+        // A flag that is off asks for nothing, even if it belongs to another action.
+        let stray = |(name, value): &(&String, &Value)| {
+            action.parameter(name).is_none() && **value != Value::Bool(false)
+        };
+        if let Some((name, _)) = arguments.iter().find(stray) {
+            let known = action.parameters.iter().map(|parameter| parameter.name.as_str());
+            let known = known.chain(self.takes_session.then_some(SESSION)).collect::<Vec<_>>();
+            return Err(Error::usage(format!("{} has no argument {}", action.name, quote(name)))
+                .with_hint(format!("it takes: {}", known.join(", "))));
+        }
+        Ok(Call { session, ..action.call(&arguments)? })
     }
 
     fn action(&self, name: Option<Value>) -> Result<&Action> {
@@ -38,40 +67,26 @@ impl Tool {
 }
 
 impl Action {
-    /// Values go after `=` or after `--`, where none can be taken for an option.
-    fn argv(&self, arguments: &Map<String, Value>) -> Result<Vec<String>> {
-        // A flag that is off asks for nothing, even if it belongs to another action.
-        let stray = |(name, value): &(&String, &Value)| {
-            self.parameter(name).is_none() && **value != Value::Bool(false)
-        };
-        if let Some((name, _)) = arguments.iter().find(stray) {
-            let known = self.parameters.iter().map(|parameter| parameter.name.as_str());
-            let known = known.chain([SESSION]).collect::<Vec<_>>().join(", ");
-            return Err(Error::usage(format!("{} has no argument {}", self.name, quote(name)))
-                .with_hint(format!("it takes: {known}")));
-        }
-        let mut argv = self.path.clone();
-        let mut positionals = Vec::new();
+    fn call(&self, arguments: &Map<String, Value>) -> Result<Call> {
+        let mut call = Call { path: self.path.clone(), ..Call::default() };
         let mut skipped: Vec<&Parameter> = Vec::new();
         for parameter in &self.parameters {
             match (arguments.get(&parameter.name), &parameter.long) {
                 (None, _) if parameter.required => return Err(self.needs(parameter)),
                 (None, Some(_)) => {}
                 (None, None) => skipped.push(parameter),
-                (Some(value), Some(long)) => argv.extend(option(parameter, long, value)?),
+                (Some(value), Some(long)) => call.options.extend(option(parameter, long, value)?),
                 (Some(value), None) => {
                     // Or this value would slide into the place of an earlier one.
                     for earlier in skipped.drain(..) {
-                        positionals
+                        call.operands
                             .push(earlier.default.clone().ok_or_else(|| self.needs(earlier))?);
                     }
-                    positionals.extend(words(parameter, value)?);
+                    call.operands.extend(words(parameter, value)?);
                 }
             }
         }
-        argv.push("--".into());
-        argv.extend(positionals);
-        Ok(argv)
+        Ok(call)
     }
 
     fn needs(&self, parameter: &Parameter) -> Error {

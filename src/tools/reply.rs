@@ -1,26 +1,42 @@
 //! A verb's result as a tool's: terminal text as it is, and facts as one line of JSON.
-//!
-//! There is no `structuredContent`: it would have to repeat the text, and a model would pay twice.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::model::{ToolCall, ToolResult};
 use crate::verbs::Outcome;
 
-pub fn of(result: Result<Outcome>) -> CallToolResult {
-    match result {
-        Ok(Outcome { png: Some(png), .. }) => CallToolResult::success(vec![ContentBlock::image(
-            BASE64_STANDARD.encode(png),
-            "image/png",
-        )]),
-        Ok(outcome) => CallToolResult::success(success(outcome)),
-        Err(error) => CallToolResult::error(failure(error)),
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub is_error: bool,
+    pub texts: Vec<String>,
+    /// In base64.
+    pub png: Option<String>,
+}
+
+impl Reply {
+    pub fn of(result: Result<Outcome>) -> Self {
+        match result {
+            Ok(Outcome { png: Some(png), .. }) => {
+                Self { png: Some(BASE64_STANDARD.encode(png)), ..Self::default() }
+            }
+            Ok(outcome) => Self { texts: success(outcome), ..Self::default() },
+            Err(error) => Self { is_error: true, texts: failure(error), png: None },
+        }
+    }
+
+    pub fn of_text(result: Result<String>) -> Self {
+        Self::of(result.map(|text| Outcome { plain: Some(text), ..Outcome::default() }))
+    }
+
+    pub fn answering(self, call: &ToolCall) -> ToolResult {
+        let Self { is_error, texts, png } = self;
+        ToolResult { id: call.id.clone(), text: texts.join("\n"), is_error, png }
     }
 }
 
-fn success(Outcome { data, plain, note, .. }: Outcome) -> Vec<ContentBlock> {
+fn success(Outcome { data, plain, note, .. }: Outcome) -> Vec<String> {
     // The text of `exec` and `--wait` does not tell how they ended.
     let has_ending = |data: &Value| data["status"].is_string() || data["settled"].is_string();
     let parts = match (plain, data) {
@@ -33,7 +49,7 @@ fn success(Outcome { data, plain, note, .. }: Outcome) -> Vec<ContentBlock> {
     blocks(parts)
 }
 
-fn failure(Error { mut message, hint, screen, data, .. }: Error) -> Vec<ContentBlock> {
+fn failure(Error { mut message, hint, screen, data, .. }: Error) -> Vec<String> {
     message.extend(hint.map(|hint| format!("\nhint: {hint}")));
     let output = data.as_ref().and_then(|data| data["output"].as_str()).map(String::from);
     let screen = screen.map(|screen| format!("Terminal content:\n{screen}"));
@@ -48,6 +64,6 @@ fn facts(mut data: Value) -> Option<String> {
 }
 
 /// Some model APIs refuse an empty block.
-fn blocks<const N: usize>(parts: [Option<String>; N]) -> Vec<ContentBlock> {
-    parts.into_iter().flatten().filter(|part| !part.is_empty()).map(ContentBlock::text).collect()
+fn blocks<const N: usize>(parts: [Option<String>; N]) -> Vec<String> {
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect()
 }

@@ -1,36 +1,24 @@
 //! `mcp`: the verbs as Model Context Protocol tools, on standard input and output.
 
-mod call;
-mod connection;
-mod reply;
-mod schema;
-mod tools;
-
 use anyhow::Context as _;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio_util::sync::CancellationToken;
 
-use self::call::Call;
-use self::tools::Tool;
 use crate::client::Addressee;
 use crate::error::{Error, Result, quote};
 use crate::paths::Home;
-use crate::verbs::{Context, Outcome};
-
-const INSTRUCTIONS: &str = "Real terminals that stay open between calls. Use `exec` for shell \
-    commands, and `start` then `send` with wait=true for interactive programs; never sleep. Name \
-    a `session` to keep several apart. Messages spell calls as the command line does: \
-    `submit --wait` is `send` with action=submit and wait=true, `press Ctrl+C` is `send` with \
-    action=press and keys=[\"Ctrl+C\"], and `read --wait` is `output` with action=read and wait=true.";
+use crate::tools::{Call, Reply, Tool, cancellable_client, terminal};
+use crate::verbs::{Context, Outcome, Verb};
 
 /// Serves until the client closes standard input. `defaults` holds for calls that name no session.
 pub fn serve(defaults: Context) -> Result<()> {
     let server = Server {
-        tools: tools::all(),
+        tools: terminal::all(),
         home: defaults.client.home,
         to: defaults.to,
         session_was_named: defaults.session_was_named,
@@ -59,10 +47,12 @@ struct Server {
 impl Server {
     /// Each call has a thread and a connection of its own. Dropping this future ends both.
     async fn run(&self, call: Result<Call>) -> Result<Outcome> {
-        let Call { verb, session } = call?;
-        let (client, _lease) = connection::client(self.home.clone());
+        let call = call?;
+        let (verb, session) = (call.verb::<Verb>()?, call.session);
+        let cancel = CancellationToken::new();
+        let _cancels_when_dropped = cancel.drop_guard_ref();
         let mut context = Context {
-            client,
+            client: cancellable_client(self.home.clone(), cancel.clone()),
             session_was_named: self.session_was_named || session.is_some(),
             takes_pictures: true,
             preset: Default::default(),
@@ -80,7 +70,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("shell-use", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(terminal::INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -88,7 +78,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.iter().map(Tool::listing).collect()))
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(listing).collect()))
     }
 
     async fn call_tool(
@@ -96,13 +86,26 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = self.tools.iter().find(|tool| tool.group.name == request.name) else {
+        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
             let message = format!("there is no tool {}", quote(&request.name));
             return Err(ErrorData::invalid_params(message, None));
         };
         let call = tool.parse(request.arguments.unwrap_or_default());
         let result = context.ct.run_until_cancelled(self.run(call)).await;
         let result = result.unwrap_or_else(|| Err(Error::internal("the call was cancelled")));
-        Ok(reply::of(result).into())
+        Ok(content(Reply::of(result)).into())
     }
+}
+
+fn listing(tool: &Tool) -> rmcp::model::Tool {
+    let definition = tool.definition();
+    rmcp::model::Tool::new(definition.name, definition.description, definition.schema)
+        .annotate(ToolAnnotations::new().read_only(tool.read_only))
+}
+
+/// There is no `structuredContent`: it would have to repeat the text, and a model would pay twice.
+fn content(Reply { is_error, texts, png }: Reply) -> CallToolResult {
+    let picture = png.map(|png| ContentBlock::image(png, "image/png"));
+    let blocks = texts.into_iter().map(ContentBlock::text).chain(picture).collect();
+    if is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
 }

@@ -1,22 +1,19 @@
-//! Which verbs make up each tool. Their options and descriptions come from the grammar.
+//! Which verbs make up each terminal tool. Their options and descriptions come from the grammar.
 
-use clap::{Command, Parser};
-
+use super::{Action, Tool, built};
 use crate::verbs::Verb;
-use crate::verbs::grammar::{self, Parameter};
 
-/// The argument that picks one of a tool's verbs.
-pub const ACTION: &str = "action";
-pub const SESSION: &str = "session";
-/// Standard input carries the protocol, so no verb may read it.
-const STDIN: &str = "stdin";
+pub const INSTRUCTIONS: &str = "Real terminals that stay open between calls. Use `exec` for shell \
+    commands, and `start` then `send` with wait=true for interactive programs; never sleep. Name \
+    a `session` to keep several apart. Messages spell calls as the command line does: \
+    `submit --wait` is `send` with action=submit and wait=true, `press Ctrl+C` is `send` with \
+    action=press and keys=[\"Ctrl+C\"], and `read --wait` is `output` with action=read and wait=true.";
 
-pub struct Group {
-    pub name: &'static str,
-    /// What a model needs to know beyond each verb's own line.
-    pub advice: &'static str,
+struct Group {
+    name: &'static str,
+    advice: &'static str,
     verbs: &'static [&'static str],
-    pub read_only: bool,
+    read_only: bool,
 }
 
 const GROUPS: [Group; 11] = [
@@ -81,7 +78,7 @@ const GROUPS: [Group; 11] = [
         name: "expect",
         advice: "Assert something, retrying until the timeout. A failure says why and shows the \
                  screen. snapshot writes its file if there is none. file checks a program's output \
-                 file, relative to the server's directory.",
+                 file, relative to the directory that sessions start in.",
         verbs: &["expect"],
         read_only: false,
     },
@@ -99,72 +96,35 @@ const GROUPS: [Group; 11] = [
     },
 ];
 
-#[derive(Parser)]
-#[command(no_binary_name = true)]
-pub struct Line {
-    #[command(subcommand)]
-    pub verb: Verb,
-}
-
-pub struct Tool {
-    pub group: &'static Group,
-    pub actions: Vec<Action>,
-}
-
-/// A verb with no subcommands, such as `exec` or `wait text`.
-pub struct Action {
-    pub name: String,
-    /// The words that name it on a command line.
-    pub path: Vec<String>,
-    pub about: String,
-    pub parameters: Vec<Parameter>,
-}
-
 pub fn all() -> Vec<Tool> {
-    let mut root = <Line as clap::CommandFactory>::command();
-    root.build();
+    let root = built::<Verb>();
     let actions = |name: &&str| {
-        Action::under(root.find_subcommand(name).expect("a group names only verbs"), &[])
+        Action::under(&root, root.find_subcommand(name).expect("a group names only verbs"), &[])
     };
-    GROUPS
-        .iter()
-        .map(|group| Tool { group, actions: group.verbs.iter().flat_map(actions).collect() })
-        .collect()
-}
-
-impl Action {
-    fn under(command: &Command, parents: &[String]) -> Vec<Self> {
-        let name = command.get_name().to_owned();
-        let path = [parents, std::slice::from_ref(&name)].concat();
-        if command.has_subcommands() {
-            return grammar::subcommands(command).flat_map(|sub| Self::under(sub, &path)).collect();
-        }
-        let mut parameters: Vec<_> =
-            grammar::parameters(command).filter(|parameter| parameter.name != STDIN).collect();
-        // What is "required unless --stdin" is simply required here.
-        if let Some(first) = parameters.iter_mut().find(|parameter| parameter.positional) {
-            first.required |= Line::try_parse_from(&path).is_err();
-        }
-        vec![Self { name, path, about: grammar::about(command), parameters }]
-    }
-
-    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
-        self.parameters.iter().find(|parameter| parameter.name == name)
-    }
+    let tool = |group: &Group| Tool {
+        name: group.name.into(),
+        read_only: group.read_only,
+        advice: group.advice,
+        takes_session: true,
+        actions: group.verbs.iter().flat_map(actions).collect(),
+    };
+    GROUPS.iter().map(tool).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use clap::Command;
 
     use super::*;
+    use crate::tools::{ACTION, SESSION};
+    use crate::verbs::grammar::{self, Parameter};
 
     /// Each with its reason in docs/mcp.md.
     const LEFT_OUT: [&str; 6] = ["daemon", "export", "get-recording", "keys", "once", "recordings"];
 
     #[test]
     fn every_verb_is_in_one_tool_or_left_out_on_purpose() {
-        for verb in grammar::subcommands(&Line::command()).map(Command::get_name) {
+        for verb in grammar::subcommands(&built::<Verb>()).map(Command::get_name) {
             let tools = GROUPS.iter().filter(|group| group.verbs.contains(&verb)).count();
             assert_eq!(tools, usize::from(!LEFT_OUT.contains(&verb)), "{verb}");
         }
@@ -176,9 +136,9 @@ mod tests {
         for tool in all() {
             for parameter in tool.actions.iter().flat_map(|action| &action.parameters) {
                 let name = parameter.name.as_str();
-                assert!(![ACTION, SESSION].contains(&name), "{name} in {}", tool.group.name);
+                assert!(![ACTION, SESSION].contains(&name), "{name} in {}", tool.name);
                 for other in tool.actions.iter().filter_map(|action| action.parameter(name)) {
-                    assert_eq!(shape(parameter), shape(other), "{name} in {}", tool.group.name);
+                    assert_eq!(shape(parameter), shape(other), "{name} in {}", tool.name);
                 }
             }
         }
