@@ -69,9 +69,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let partial = target.with_file_name(format!(".{}-{writer}.part", std::process::id()));
     let written = fs::create_dir_all(partial.parent().unwrap_or(Path::new("")))
         .and_then(|()| fs::write(&partial, bytes))
+        .and_then(|()| keep_permissions(&target, &partial))
         .and_then(|()| fs::rename(&partial, &target))
         .inspect_err(|_| drop(fs::remove_file(&partial)));
     Ok(written.with_context(|| format!("cannot write {}", path.display()))?)
+}
+
+fn keep_permissions(old: &Path, new: &Path) -> io::Result<()> {
+    old.metadata().map_or(Ok(()), |old| fs::set_permissions(new, old.permissions()))
 }
 
 /// Also one in which a program has made folders that even their owner cannot empty.

@@ -1,5 +1,6 @@
 //! Drive, inspect, test and record shells and terminal apps. See docs/architecture.md.
 
+mod agent;
 mod cast;
 mod cli;
 mod client;

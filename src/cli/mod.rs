@@ -13,7 +13,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::script::{batch, checklist};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
-use crate::{codegen, doctor, explore, mcp, monitor, runner, sandbox};
+use crate::{agent, codegen, doctor, explore, mcp, monitor, runner, sandbox};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -46,6 +46,8 @@ enum Action {
     Sandboxed(sandbox::launch::Options),
     /// Use a program by hand in this terminal, and write that as a test
     Codegen(codegen::Options),
+    /// Let a language model work toward a goal in a recorded session, with your consent
+    Agent(Box<agent::Options>),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
     /// Watch a session live in this terminal, or type into it
@@ -84,6 +86,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Some(Action::Replay(options)) => explore::replay::run(&options),
         Some(Action::Sandboxed(options)) => return sandbox::launch::run(options),
         Some(Action::Codegen(options)) => codegen::run(options),
+        Some(Action::Agent(options)) => return agent::run(*options, &cli.globals),
         Some(Action::Mcp) => {
             // Standard output is the protocol's, so no envelope goes there.
             let served = cli.globals.context().and_then(mcp::serve);

@@ -50,7 +50,7 @@ impl Scribe {
             while let Some(gesture) = desk.next(&save) {
                 desk.pass_on(gesture, &notify).unwrap_or_else(&notify);
             }
-            desk.journal.end = desk.observe(LINE_PATIENCE_MS).ok();
+            desk.journal.end = desk.context.observe(LINE_PATIENCE_MS).ok();
             desk.journal
         });
         Self { hands, work }
@@ -78,7 +78,7 @@ impl Desk {
     fn next(&mut self, save: impl Fn(&Journal)) -> Option<Gesture> {
         self.held.pop_front().or_else(|| match self.inbox.recv_timeout(SAVE_PAUSE) {
             Err(RecvTimeoutError::Timeout) => {
-                self.journal.end = self.observe(KEY_PATIENCE_MS).ok();
+                self.journal.end = self.context.observe(KEY_PATIENCE_MS).ok();
                 save(&self.journal);
                 self.inbox.recv().ok()
             }
@@ -86,16 +86,10 @@ impl Desk {
         })
     }
 
-    fn observe(&mut self, patience_ms: u64) -> Result<Moment> {
-        let answer = self.context.ask_session(SessionRequest::Observe(patience_ms))?;
-        serde_json::from_value(answer.data.unwrap_or_default())
-            .map_err(|error| Error::daemon(format!("cannot read the daemon's answer: {error}")))
-    }
-
     /// Keys wait for their reader: only then is it known whether they are a secret.
     fn pass_on(&mut self, mut gesture: Gesture, notify: impl Fn(Error)) -> Result<()> {
         let mut patience = self.patience(&gesture);
-        let mut before = self.observe(patience)?;
+        let mut before = self.context.observe(patience)?;
         while before.waiting == Waiting::No && !needs_no_reader(&gesture) {
             if self.take_inbox_and_give_up() {
                 self.held.clear();
@@ -110,7 +104,7 @@ impl Desk {
                 true => LINE_PATIENCE_MS,
                 false => (patience * 2).clamp(1, LINE_PATIENCE_MS),
             };
-            before = self.observe(patience)?;
+            before = self.context.observe(patience)?;
             let is_stuck = before.waiting == Waiting::No && patience == LINE_PATIENCE_MS;
             if is_stuck && !is_interrupt(&gesture) {
                 notify(Error::assertion(

@@ -14,6 +14,7 @@ use crate::{files, sys};
 
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
+#[derive(Clone)]
 pub struct Project {
     root: PathBuf,
     /// It holds the allowlist and other runs' transcripts.
@@ -31,6 +32,11 @@ impl Project {
             return Err(refusal(&"it is a file"));
         }
         Ok(Self { root, home: real_path(home.root())?, keys: keys.clone() })
+    }
+
+    /// Another folder, under the same rules.
+    pub fn at(&self, root: &Path) -> Result<Self> {
+        Self::new(root, &Home::at(self.home.clone()), &self.keys)
     }
 
     pub fn root(&self) -> &Path {

@@ -10,7 +10,7 @@ pub fn is_named_like_one(path: &Path) -> bool {
         r"(?xi) ^ (
             \.env (rc | [._~-].*)? | .*\.(env | pem | key | p8 | p12 | pfx | jks | keystore | ppk | kdbx)
             | id_(rsa | dsa | ecdsa | ed25519).*
-            | \.(ssh | gnupg | aws | kube | netrc | npmrc | pypirc | pgpass | git-credentials)
+            | \.(git | ssh | gnupg | aws | kube | netrc | npmrc | pypirc | pgpass | git-credentials)
             | credentials\.(json | toml)
         )
         # Windows ignores a last dot or space, and reads a file's stream after a colon.

@@ -20,6 +20,17 @@ pub use self::windows::*;
 /// Set in each session's environment, to find the processes that have left its process tree.
 pub const SESSION_ID_VARIABLE: &str = "SHELL_USE_SESSION_ID";
 
+/// Catches the signals that would end this process, from now on. The future ends at the first.
+pub fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut interrupts, others) = (interrupts()?, termination_by_others()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupts.recv() => {}
+            () = others => {}
+        }
+    })
+}
+
 /// Whether a window that is opened now would show to the user.
 pub fn has_display() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());

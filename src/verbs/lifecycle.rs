@@ -211,7 +211,7 @@ impl Setup {
 
 /// Opens the default shell, unless someone else just has.
 pub(super) fn ensure_session(context: &mut Context) -> Result<Answer> {
-    let program = Program::Shell(context.preset.default_shell(), ShellOptions::default());
+    let program = context.preset.shell_program(None, ShellOptions::default());
     let request = Setup { reuse: true, ..Setup::default() }.request(program, &context.preset)?;
     context.client.ask_starting(&context.to, request)
 }
@@ -221,8 +221,7 @@ impl Verb {
         let Context { client, to, preset, .. } = context;
         match self {
             Self::Open { shell, shell_options, setup } => {
-                let program =
-                    Program::Shell(shell.unwrap_or(preset.default_shell()), shell_options);
+                let program = preset.shell_program(shell, shell_options);
                 Ok(client.ask_starting(to, setup.request(program, preset)?)?.into())
             }
             Self::Run { mut setup, delivery, sandbox, command } => {

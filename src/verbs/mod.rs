@@ -28,10 +28,10 @@ pub use self::lifecycle::{
 };
 pub use self::once::Once;
 pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
-pub use self::snapshot::SnapshotArgs;
+pub use self::snapshot::{SnapshotArgs, snapshot_path};
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
-use crate::protocol::{Answer, Request, SessionRequest};
+use crate::protocol::{Answer, Moment, Request, SessionRequest};
 
 #[derive(Debug, Subcommand)]
 pub enum Verb {
@@ -87,6 +87,13 @@ impl Context {
             }
         }
         Ok(())
+    }
+
+    /// Once the program has settled, or after `patience_ms` as things are then.
+    pub fn observe(&mut self, patience_ms: u64) -> Result<Moment> {
+        let answer = self.ask_session(SessionRequest::Observe(patience_ms))?;
+        serde_json::from_value(answer.data.unwrap_or_default())
+            .map_err(|error| Error::daemon(format!("cannot read the daemon's answer: {error}")))
     }
 
     pub fn ask_session(&mut self, request: SessionRequest) -> Result<Answer> {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::protocol::{SessionName, Shell};
+use crate::protocol::{Program, SessionName, Shell, ShellOptions};
 use crate::sys;
 
 /// Parts a session's name in a script from the id of its run.
@@ -17,6 +17,8 @@ pub const DIR_VARIABLE: &str = "SHELL_USE_SCRIPT_DIR";
 pub struct Preset {
     /// For an `open` that names none, and for `exec`.
     pub shell: Option<Shell>,
+    /// As if each shell had `--no-rc`.
+    pub no_rc: bool,
     /// Set in each new session, even with `--clean-env`.
     pub env: Vec<(&'static str, OsString)>,
     /// Variables that are for the verbs alone, and that no session inherits.
@@ -39,6 +41,11 @@ pub struct Snapshots {
 impl Preset {
     pub fn default_shell(&self) -> Shell {
         self.shell.unwrap_or(sys::DEFAULT_SHELL)
+    }
+
+    pub fn shell_program(&self, shell: Option<Shell>, options: ShellOptions) -> Program {
+        let options = ShellOptions { no_rc: options.no_rc || self.no_rc, ..options };
+        Program::Shell(shell.unwrap_or(self.default_shell()), options)
     }
 
     pub fn script_folder(&self) -> Option<&Path> {

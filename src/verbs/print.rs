@@ -40,6 +40,11 @@ pub fn progress(text: &str) {
     line(stderr(), text).ok();
 }
 
+/// On a stream that is a terminal.
+pub fn wants_colors() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 fn line(mut stream: impl Write, text: &str) -> std::io::Result<()> {
     if text.is_empty() { Ok(()) } else { stream.write_all(format!("{text}\n").as_bytes()) }
 }

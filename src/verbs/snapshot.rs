@@ -65,9 +65,13 @@ impl SnapshotArgs {
     }
 
     pub fn path(&self) -> PathBuf {
-        let name = self.name.replace(|c: char| c.is_control() || r#" /\<>:"'|?*"#.contains(c), "-");
-        Path::new(FOLDER).join(name + ".snap")
+        snapshot_path(&self.name)
     }
+}
+
+pub fn snapshot_path(name: &str) -> PathBuf {
+    let name = name.replace(|c: char| c.is_control() || r#" /\<>:"'|?*"#.contains(c), "-");
+    Path::new(FOLDER).join(name + ".snap")
 }
 
 fn in_ci() -> bool {

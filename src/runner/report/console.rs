@@ -12,6 +12,7 @@ use super::{CaseResult, Status, Summary, github};
 use crate::runner::environment::CI_VARIABLE;
 use crate::runner::plan::Case;
 use crate::text;
+use crate::verbs::print;
 
 const TICK: Duration = Duration::from_millis(250);
 /// Starts each line that a program may have written, so that none is a command to a CI service.
@@ -50,7 +51,7 @@ impl Console {
         }
         Self {
             uses_stderr: as_json,
-            has_colors: is_live && (as_json || io::stdout().is_terminal()) && !is_set("NO_COLOR"),
+            has_colors: is_live && (as_json || io::stdout().is_terminal()) && print::wants_colors(),
             annotates: env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true"),
             bar,
             running: Mutex::default(),

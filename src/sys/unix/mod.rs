@@ -1,6 +1,7 @@
 //! Linux and macOS.
 
 mod children;
+mod console;
 mod daemon;
 mod files;
 mod health;
@@ -18,6 +19,7 @@ mod strays;
 mod termination;
 
 pub use self::children::{Processes, signal_name};
+pub use self::console::{discard_typed_ahead, terminal_restorer};
 pub use self::daemon::{
     become_daemon, descriptor_limit, own_program, reap_children, release_stdout, spawn_detached,
 };
@@ -32,7 +34,7 @@ pub use self::pty::Pty;
 pub use self::removals::Removals;
 pub use self::socket::{is_owner, listen, socket_name, socket_path};
 pub use self::strays::kill_strays;
-pub use self::termination::{in_own_group, terminate_own_group, termination};
+pub use self::termination::{in_own_group, interrupts, terminate_own_group, termination_by_others};
 
 /// Whether a program on a terminal can be given pipes for its output.
 pub const SPLITS_STREAMS: bool = true;

@@ -8,10 +8,15 @@ use std::task::Poll;
 use rustix::process::{Signal, getpid, kill_process_group};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Catches them from now on. The future ends at the first.
-pub fn termination() -> io::Result<impl Future<Output = ()>> {
+/// Catches Ctrl+C from now on.
+pub fn interrupts() -> io::Result<tokio::signal::unix::Signal> {
+    signal(SignalKind::interrupt())
+}
+
+/// Catches the other signals from now on. The future ends at the first.
+pub fn termination_by_others() -> io::Result<impl Future<Output = ()>> {
     let hangup = (!ignores_hangup()).then_some(SignalKind::hangup());
-    let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::quit()];
+    let kinds = [SignalKind::terminate(), SignalKind::quit()];
     let mut signals = kinds.into_iter().chain(hangup).map(signal).collect::<Result<Vec<_>, _>>()?;
     Ok(std::future::poll_fn(move |context| {
         let came = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());

@@ -1,5 +1,6 @@
 //! Windows.
 
+mod console;
 mod health;
 mod job;
 mod pipe;
@@ -21,6 +22,7 @@ use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS,
 };
 
+pub use self::console::{discard_typed_ahead, terminal_restorer};
 pub use self::health::*;
 pub use self::job::Processes;
 pub use self::pipe::{is_owner, listen, socket_name};
@@ -164,12 +166,16 @@ pub fn own_program() -> io::Result<Command> {
 }
 
 /// Catches the console's requests to end from now on. The future ends at the first.
-pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+pub fn interrupts() -> io::Result<tokio::signal::windows::CtrlC> {
+    tokio::signal::windows::ctrl_c()
+}
+
+pub fn termination_by_others() -> io::Result<impl Future<Output = ()>> {
+    let mut close = tokio::signal::windows::ctrl_close()?;
     let mut stop = tokio::signal::windows::ctrl_break()?;
     Ok(async move {
         tokio::select! {
-            _ = interrupt.recv() => {}
+            _ = close.recv() => {}
             _ = stop.recv() => {}
         }
     })

@@ -1,0 +1,115 @@
+//! A call of a terminal tool: what it needs leave for, and what it must not reach.
+
+use std::path::Path;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Toolbox, passwords};
+use crate::agent::allowlist::Subject;
+use crate::agent::gate::Proposal;
+use crate::error::{Error, Result};
+use crate::protocol::{SessionName, Stroke};
+use crate::script::words;
+use crate::tools::{Call, Reply};
+use crate::verbs::{Outcome, Verb, snapshot_path};
+
+/// Of `open` and `run`. The others, such as `--env` and `--cwd`, change what a command does.
+const HARMLESS_OPTIONS: [&str; 9] = [
+    "--cols=",
+    "--rows=",
+    "--wait",
+    "--no-wait-ready",
+    "--timeout",
+    "--max-output=",
+    "--reuse",
+    "--no-rc",
+    "--clean-env",
+];
+
+impl Toolbox {
+    pub(super) fn use_terminal(
+        &mut self,
+        call: &Call,
+        only_looks: bool,
+        title: &str,
+        cancel: &CancellationToken,
+    ) -> Result<Reply> {
+        // Nobody is asked about a call that cannot run.
+        call.verb::<Verb>()?;
+        let session = self.sessions.real_name(call.session.as_ref())?;
+        let subject = if only_looks { None } else { self.subject(call, &session)? };
+        let types = sends_input(call) || call.path == ["integrate"];
+        let is_barred = |this: &Self| {
+            types
+                && !only_interrupts(call)
+                && this.sessions.observe(&session).is_some_and(|now| passwords::is_asked_for(&now))
+        };
+        if let Some(subject) = subject.filter(|_| !is_barred(self)) {
+            self.gate.pass(Proposal { title, diff: None, subject }, cancel)?;
+        } else if types {
+            return Ok(self.concluded(&session, Err(barred()), cancel));
+        }
+        // The prompt may have come while the person was deciding.
+        let ran =
+            if is_barred(self) { Err(barred()) } else { self.sessions.run(&session, call, cancel) };
+        Ok(self.concluded(&session, ran, cancel))
+    }
+
+    fn concluded(
+        &mut self,
+        session: &SessionName,
+        ran: Result<Outcome>,
+        cancel: &CancellationToken,
+    ) -> Reply {
+        let mut reply = Reply::of(ran);
+        let told = self.passwords.attend(session, &mut self.sessions, &mut self.gate, cancel);
+        reply.texts.extend(told);
+        reply.texts.iter_mut().for_each(|text| self.passwords.hide_in(text));
+        reply
+    }
+
+    /// `None` for a call that only looks. A verb that is not named here always needs a yes.
+    fn subject(&self, call: &Call, session: &SessionName) -> Result<Option<Subject>> {
+        let write = |path: &Path| {
+            self.project.resolve(path).map(|real| Subject::Write(self.project.name(&real)))
+        };
+        let is_harmless = |option: &String| HARMLESS_OPTIONS.iter().any(|o| option.starts_with(o));
+        let is_own = self.sessions.is_own(session);
+        let is_plain = is_own && call.options.iter().all(is_harmless);
+        let path: Vec<_> = call.path.iter().map(String::as_str).collect();
+        Ok(Some(match path[..] {
+            ["exec"] => Subject::Command(call.operands[0].clone()),
+            ["run"] if is_plain => Subject::Command(words::join(&call.operands)),
+            ["open"] if is_plain => Subject::Harmless,
+            ["resize" | "signal" | "kill" | "mark" | "close"] if is_own => Subject::Harmless,
+            ["press"] if is_own && only_interrupts(call) => Subject::Harmless,
+            _ if sends_input(call) => {
+                self.sessions.program(session).cloned().map_or(Subject::Other, Subject::Keys)
+            }
+            ["screenshot"] => {
+                match call.operands.iter().map(String::as_str).chain(call.option("out")).next() {
+                    Some(file) => write(file.as_ref())?,
+                    None => return Ok(None),
+                }
+            }
+            ["expect", "snapshot"] => write(&snapshot_path(&call.operands[0]))?,
+            // A search, too, tells what is in a file.
+            ["expect", "file"] => return self.project.resolve(&call.operands[0]).map(|_| None),
+            ["expect", _] => return Ok(None),
+            _ => Subject::Other,
+        }))
+    }
+}
+
+fn sends_input(call: &Call) -> bool {
+    matches!(call.path[0].as_str(), "submit" | "type" | "paste" | "write" | "press" | "mouse")
+}
+
+fn barred() -> Error {
+    Error::usage("not sent: the program is asking for a password")
+}
+
+fn only_interrupts(call: &Call) -> bool {
+    let is_interrupt = |key: &String| key.parse::<Stroke>().ok() == "Ctrl+C".parse().ok();
+    call.path == ["press"] && call.operands.iter().all(is_interrupt)
+}
