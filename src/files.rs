@@ -17,7 +17,7 @@ fn cannot_read(name: &Path, cause: impl std::fmt::Display) -> Error {
     Error::usage(format!("cannot read {}: {cause}", name.display()))
 }
 
-fn read_from(name: &Path, source: io::Result<impl Read>, max_bytes: u64) -> Result<Vec<u8>> {
+pub fn read_from(name: &Path, source: io::Result<impl Read>, max_bytes: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = source.and_then(|source| source.take(max_bytes + 1).read_to_end(&mut bytes));
     if read.map_err(|error| cannot_read(name, error))? as u64 > max_bytes {
@@ -41,7 +41,12 @@ pub fn read_text_from(
         let line = memchr::memchr_iter(b'\n', valid).count() + 1;
         cannot_read(name, format!("line {line} is not UTF-8")).with_hint("save it as UTF-8")
     })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(with_plain_line_ends(&text))
+}
+
+/// And with no BOM.
+pub fn with_plain_line_ends(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
@@ -64,9 +69,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let partial = target.with_file_name(format!(".{}-{writer}.part", std::process::id()));
     let written = fs::create_dir_all(partial.parent().unwrap_or(Path::new("")))
         .and_then(|()| fs::write(&partial, bytes))
+        .and_then(|()| keep_permissions(&target, &partial))
         .and_then(|()| fs::rename(&partial, &target))
         .inspect_err(|_| drop(fs::remove_file(&partial)));
     Ok(written.with_context(|| format!("cannot write {}", path.display()))?)
+}
+
+fn keep_permissions(old: &Path, new: &Path) -> io::Result<()> {
+    old.metadata().map_or(Ok(()), |old| fs::set_permissions(new, old.permissions()))
 }
 
 /// Also one in which a program has made folders that even their owner cannot empty.

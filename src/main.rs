@@ -1,5 +1,6 @@
 //! Drive, inspect, test and record shells and terminal apps. See docs/architecture.md.
 
+mod agent;
 mod cast;
 mod cli;
 mod client;
@@ -17,6 +18,7 @@ mod model;
 mod monitor;
 mod once;
 mod paths;
+mod project;
 mod protocol;
 mod render;
 mod runner;
@@ -27,6 +29,7 @@ mod shell;
 mod sys;
 mod term;
 mod text;
+mod tools;
 mod verbs;
 
 fn main() -> std::process::ExitCode {
