@@ -4,6 +4,7 @@ mod reading;
 mod search;
 mod secrets;
 
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 pub use self::reading::Reading;
@@ -77,10 +78,22 @@ impl Project {
         let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
         let text = text.filter(|_| real.is_file());
         let text = text.ok_or_else(|| Error::usage(format!("{name} is not UTF-8 text")))?;
-        if secrets::holds_private_key(&text) || self.keys.redact(&text) != text {
-            return Err(Error::usage(format!("refused: {name} holds a key")));
+        self.refuse_keys(real, &text).map(|()| text)
+    }
+
+    /// For a file that something else will read, and that may be large, binary or not there yet.
+    pub fn vet(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (real, mut head) = (self.resolve(path)?, Vec::new());
+        let file = sys::open_without_waiting(&real);
+        file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut head)).ok();
+        self.refuse_keys(&real, &String::from_utf8_lossy(&head))
+    }
+
+    fn refuse_keys(&self, real: &Path, text: &str) -> Result<()> {
+        if secrets::holds_private_key(text) || self.keys.redact(text) != text {
+            return Err(Error::usage(format!("refused: {} holds a key", self.name(real))));
         }
-        Ok(text)
+        Ok(())
     }
 
     /// With no BOM, and with `\n` for each kind of line end.

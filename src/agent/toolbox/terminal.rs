@@ -94,7 +94,7 @@ impl Toolbox {
             }
             ["expect", "snapshot"] => write(&snapshot_path(&call.operands[0]))?,
             // A search, too, tells what is in a file.
-            ["expect", "file"] => return self.project.resolve(&call.operands[0]).map(|_| None),
+            ["expect", "file"] => return self.project.vet(&call.operands[0]).map(|()| None),
             ["expect", _] => return Ok(None),
             _ => Subject::Other,
         }))

@@ -1,0 +1,89 @@
+//! What is done with nobody to ask.
+
+use serde_json::json;
+
+use super::{Rig, exec, read, step, submit, write};
+use crate::model_server::{Dialect, Step};
+
+#[test]
+fn with_no_terminal_an_action_is_refused() {
+    for dialect in Dialect::BOTH {
+        let steps = vec![step(exec("touch a")), step(write("b", "")), Step::say("I could not.")];
+        let rig = Rig::speaking(dialect, steps);
+        let output = rig.call(&["Go", "--json"]);
+        assert_eq!(output.json()["data"]["refused"], json!(["$ touch a", "write_file b"]));
+        assert!(output.stderr.contains("refused: there is no terminal to ask at"), "{output}");
+        rig.has_results(&["no terminal", "no terminal"]);
+        assert!(!rig.exists("a") && !rig.exists("b"));
+    }
+}
+
+#[test]
+fn a_pattern_covers_one_plain_command_and_no_way_round() {
+    let run = |more: serde_json::Value| {
+        let mut call =
+            json!({ "action": "run", "command": ["touch", "x"], "session": "r", "wait": true });
+        call.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        ("start", call)
+    };
+    let refused = [
+        exec("touch a; mkdir x"),
+        exec("touch $(mkdir x)"),
+        exec("touch a\nmkdir x"),
+        submit("touch x"),
+        ("send", json!({ "action": "press", "keys": ["touch x", "Enter"] })),
+        ("control", json!({ "action": "integrate" })),
+        run(json!({ "env": ["LD_PRELOAD=a"] })),
+        run(json!({ "cwd": ".." })),
+        ("start", json!({ "action": "open", "env": ["PROMPT_COMMAND=mkdir x"] })),
+        ("screenshot", json!({ "out": "x.png" })),
+        ("expect", json!({ "action": "snapshot", "name": "x" })),
+    ];
+    let allowed = [exec("touch a"), run(json!({ "command": ["touch", "b"] }))];
+    let rig = Rig::calling(&[&allowed[..], &refused].concat());
+    let data = rig.data(&["Go", "--allow", "touch *", "--allow", "keys:*"]);
+    assert_eq!(data["refused"].as_array().unwrap().len(), refused.len(), "{:#?}", rig.results());
+    assert!(rig.exists("a") && rig.exists("b"));
+    assert!(!["x", "x.png", "__snapshots__"].iter().any(|file| rig.exists(file)));
+}
+
+#[test]
+fn a_keys_pattern_ends_with_its_program() {
+    let cat = ("start", json!({ "action": "run", "command": ["cat"], "wait": true }));
+    let open = ("start", json!({ "action": "open" }));
+    let rig = Rig::calling(&[cat, submit("hello"), open, submit("touch x")]);
+    rig.data(&["Go", "--allow", "cat", "--allow", "keys:cat"]);
+    rig.has_results(&["", "hello", "", "refused"]);
+}
+
+#[test]
+fn a_dry_run_shows_and_does_nothing() {
+    let rig = Rig::calling(&[
+        read("a"),
+        write("a", "new\n"),
+        exec("touch b"),
+        ("start", json!({ "action": "open" })),
+    ]);
+    rig.su.write("a", "old\n");
+    let output = rig.call(&["Go", "--dry-run", "--yes"]);
+    assert!(
+        output.stderr.contains("| -old\n  | +new\n") && output.stderr.contains("$ touch b"),
+        "{output}"
+    );
+    rig.has_results(&["old", "dry run", "dry run", "dry run"]);
+    assert!(rig.su.read("a") == "old\n" && !rig.exists("b") && !rig.su.home().join("run").exists());
+}
+
+#[test]
+fn the_model_cannot_answer_a_password_prompt() {
+    let interrupt = ("send", json!({ "action": "press", "keys": ["C-c"], "wait": true }));
+    let rig = Rig::calling(&[
+        exec("read -rsp 'Passwort: ' p && touch taken"),
+        submit("guess"),
+        interrupt,
+    ]);
+    let output = rig.call(&["Go", "--yes"]);
+    assert_eq!(output.stderr.matches("monitor --interactive").count(), 1, "{output}");
+    rig.has_results(&["only the person may", "not sent", "prompt"]);
+    assert!(!rig.exists("taken"));
+}

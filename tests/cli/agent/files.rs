@@ -1,0 +1,117 @@
+//! The file tools.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::json;
+
+use super::{Rig, exec, patch, read, write};
+
+#[test]
+fn they_stay_inside_the_project_and_away_from_secrets() {
+    let expect_file = |path| ("expect", json!({ "action": "file", "path": path, "contains": "S" }));
+    let cases = [
+        (read("../outside"), "is outside"),
+        (read("up/outside"), "is outside"),
+        (write("up/new", "x"), "is outside"),
+        (write("dangling", "x"), "cannot find"),
+        (write("missing/../../new", "x"), "does not exist"),
+        (("search_files", json!({ "path": ".." })), "is outside"),
+        (("screenshot", json!({ "out": "../new.png" })), "is outside"),
+        (expect_file("../outside"), "is outside"),
+        (expect_file(".env"), "secrets"),
+        (expect_file("deploy"), "holds a key"),
+        (read(".env"), "secrets"),
+        (read("alias"), "secrets"),
+        (write("sub/.ENV.local", "x"), "secrets"),
+        (write(".git/hooks/pre-commit", "x"), "secrets"),
+        (read("tls/server.key"), "secrets"),
+        (read(".ssh/config"), "secrets"),
+        (read("deploy"), "holds a key"),
+        (patch("deploy", "BEGIN", "x"), "holds a key"),
+        (read("pipe"), "not UTF-8 text"),
+        (read("parser.rs"), "PRIVATE KEY"),
+        (("search_files", json!({ "pattern": "SECRET|AAAA" })), "nothing matches"),
+    ];
+    let (calls, parts): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
+    let rig = Rig::calling(&calls);
+    let dir = rig.su.dir();
+    rig.su.write("../outside", "SECRET");
+    rig.su.write(".env", "SECRET");
+    rig.su.write("deploy", format!("-----BEGIN RSA PRIVATE KEY-----\n{}\n", "A".repeat(64)));
+    rig.su.write("parser.rs", "const HEADER: &str = \"-----BEGIN PRIVATE KEY-----\";\n");
+    for (target, link) in [("..", "up"), (".env", "alias"), ("../new", "dangling")] {
+        symlink(target, dir.join(link)).unwrap();
+    }
+    assert!(rig.su.program("mkfifo").arg("pipe").status().unwrap().success());
+    rig.data(&["Go", "--yes"]);
+    rig.has_results(&parts);
+    assert!(!rig.exists("../new") && !rig.exists("../new.png") && !rig.exists("sub"));
+}
+
+#[test]
+fn the_home_is_out_of_reach_inside_the_project_too() {
+    let mut rig = Rig::calling(&[write("state/config.toml", "[agent]\nallow = ['*']\n")]);
+    rig.su.env.push(("SHELL_USE_HOME".into(), rig.su.dir().join("state").display().to_string()));
+    rig.data(&["Go", "--yes"]);
+    rig.has_results(&["shell-use's own files"]);
+}
+
+#[test]
+fn an_edit_keeps_line_ends_bom_and_mode() {
+    let all = ("patch_file", json!({ "path": "a", "old": "o", "new": "$0", "all": true }));
+    let rig = Rig::calling(&[
+        read("a"),
+        patch("a", "one\ntwo", "one\n-2\ntwo"),
+        patch("a", "o", "0"),
+        patch("a", "three", "3"),
+        all,
+        write("b", "new\nlines\n"),
+    ]);
+    for name in ["a", "b"] {
+        rig.su.write(name, "\u{feff}one\r\ntwo\r\n");
+    }
+    fs::set_permissions(rig.su.dir().join("a"), fs::Permissions::from_mode(0o751)).unwrap();
+    assert_eq!(rig.data(&["Go", "--yes"])["files"], json!(["a", "b"]));
+    rig.has_results(&[
+        "1\tone\n2\ttwo\n",
+        "changed a",
+        "occurs 2 times",
+        "not in the file",
+        "changed",
+        "changed",
+    ]);
+    assert_eq!(rig.su.read("a"), "\u{feff}$0ne\r\n-2\r\ntw$0\r\n");
+    assert_eq!(rig.su.read("b"), "\u{feff}new\r\nlines\r\n");
+    assert_eq!(rig.su.dir().join("a").metadata().unwrap().permissions().mode() & 0o777, 0o751);
+}
+
+#[test]
+fn undo_goes_back_one_change_at_a_time_and_never_over_later_work() {
+    let undo = ("undo_edit", json!({}));
+    let rig = Rig::calling(&[write("a", "2"), write("new/b", "1"), write("a", "3"), undo]);
+    rig.su.write("a", "1");
+    rig.data(&["Go", "--yes"]);
+    assert_eq!(rig.su.read("a"), "2");
+    assert_eq!(rig.su.ok(&["agent", "--undo", "last"]), "removed new/b");
+    rig.su.write("a", "mine");
+    rig.su.fails(&["agent", "--undo", "last"], 1, "has changed since");
+    rig.su.write("a", "2");
+    assert_eq!(rig.su.ok(&["agent", "--undo", "last"]), "restored a");
+    assert!(rig.su.read("a") == "1" && !rig.exists("new/b"));
+    rig.su.fails(&["agent", "--undo", "last"], 1, "no file change to undo");
+}
+
+#[test]
+fn large_files_and_outputs_come_in_parts() {
+    let part = ("read_file", json!({ "path": "big", "from": 99_999, "lines": 1 }));
+    let flood = ("exec", json!({ "command": "cat big", "max_output": 0 }));
+    let list = ("search_files", json!({ "glob": "b*" }));
+    let rig = Rig::calling(&[exec("seq 100000 > big"), read("big"), part, flood, list]);
+    rig.su.write(".gitignore", "built\n");
+    rig.su.write("built", "");
+    rig.data(&["Go", "--yes"]);
+    rig.has_results(&["", "go on with from=", "99999\t99999\n[", "bytes are left out", "big"]);
+    assert!(rig.results().iter().all(|result| result.len() < 50_000));
+    assert_eq!(rig.results()[4].trim(), "big");
+}
