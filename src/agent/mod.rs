@@ -23,11 +23,12 @@ use anyhow::Context as _;
 use serde_json::json;
 
 use self::display::Display;
+use self::gate::Mode;
 pub use self::options::Options;
 use self::options::Settings;
 use self::signals::Signals;
 use self::toolbox::{Toolbox, edits};
-use self::transcript::{Stored, Transcript};
+use self::transcript::{Status, Stored, Transcript};
 use self::turn::Ending;
 use crate::error::{Error, Result};
 use crate::files;
@@ -118,7 +119,12 @@ impl Agent {
     /// There is no ending if the person has left the prompt.
     fn pursue(&mut self, goal: Option<String>, json: bool) -> Result<Option<Ending>> {
         let has_prompt = goal.is_none() && self.toolbox.gate.person.is_some();
-        let is_unfinished = self.transcript.history.is_unfinished();
+        // At a prompt, whoever cancelled the turn says what comes next.
+        let history = &self.transcript.history;
+        let is_unfinished = history.is_unfinished() && history.status != Some(Status::Cancelled);
+        if self.toolbox.gate.mode != Mode::DryRun {
+            self.toolbox.sessions.open_main()?;
+        }
         if !has_prompt || json && is_unfinished {
             return self.turn(goal).map(Some);
         }

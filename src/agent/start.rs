@@ -66,7 +66,8 @@ impl Agent {
             transcript.record(Entry::Persona { text })?;
         }
         if earlier.is_some() {
-            let text = "The agent has been started again, so earlier sessions may be gone.".into();
+            let text =
+                "The agent has been started again, so its sessions may be new or gone.".into();
             transcript.record(Entry::Note { text })?;
         }
 

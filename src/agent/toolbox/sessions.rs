@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::unless_cancelled;
 use crate::cast;
 use crate::client::{Addressee, Client};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::paths::Home;
 use crate::protocol::{Control, Moment, SessionName, SessionRequest, Signal};
 use crate::script::words;
@@ -94,6 +94,13 @@ impl Sessions {
         ran
     }
 
+    /// Before the model needs it, so that it can be watched from the start.
+    pub fn open_main(&mut self) -> Result<()> {
+        let open =
+            Call { path: vec!["open".into()], options: vec!["--reuse".into()], ..Call::default() };
+        self.run(&self.real_name(None)?, &open, &CancellationToken::new()).map(drop)
+    }
+
     fn only_ours(&self, listed: &Outcome) -> Outcome {
         let preset = self.preset();
         let names = listed.plain.iter().flat_map(|names| names.lines());
@@ -124,7 +131,7 @@ impl Sessions {
         self.used.keys().filter_map(|session| cast::latest(&self.home, session)).collect()
     }
 
-    pub fn close(&self) -> Result<(), Error> {
+    pub fn close(&self) -> Result<()> {
         self.context(&SessionName::default()).close_own_sessions()
     }
 }

@@ -13,8 +13,9 @@ use crate::script::words;
 use crate::tools::{Call, Reply};
 use crate::verbs::{Outcome, Verb, snapshot_path};
 
-/// Of `open` and `run`. The others, such as `--env` and `--cwd`, change what a command does.
-const HARMLESS_OPTIONS: [&str; 9] = [
+/// Of `open` and `run`. The others, such as `--env`, change what a command does.
+const HARMLESS_OPTIONS: [&str; 10] = [
+    "--shell=",
     "--cols=",
     "--rows=",
     "--wait",
@@ -73,7 +74,10 @@ impl Toolbox {
         let write = |path: &Path| {
             self.project.resolve(path).map(|real| Subject::Write(self.project.name(&real)))
         };
-        let is_harmless = |option: &String| HARMLESS_OPTIONS.iter().any(|o| option.starts_with(o));
+        let is_harmless = |option: &String| match option.strip_prefix("--cwd=") {
+            Some(folder) => self.project.resolve(folder).is_ok(),
+            None => HARMLESS_OPTIONS.iter().any(|harmless| option.starts_with(harmless)),
+        };
         let is_own = self.sessions.is_own(session);
         let is_plain = is_own && call.options.iter().all(is_harmless);
         let path: Vec<_> = call.path.iter().map(String::as_str).collect();

@@ -72,7 +72,77 @@ fn a_transcript_of_version_1_opens_whole() {
     fs::write(folder.join("here.jsonl"), format!("\u{feff}{}", here.replace('\n', "\r\n\r\n")))
         .unwrap();
     fs::write(folder.join("old.jsonl"), VERSION_1).unwrap();
-    insta::assert_snapshot!(rig.su.ok(&["agent", "--export", "old"]), @"");
+    insta::assert_snapshot!(rig.su.ok(&["agent", "--export", "old"]), @r#"
+    # Transcript old
+
+    Started `2026-12-25T12:00:00Z` in `/home/ada/app`, as a copy of `0a1b2c3d`.
+
+    Model: `small`
+
+    ## Persona
+
+    > Be brief.
+
+    ## User
+
+    > Edit *it*
+    > ```
+
+    ## Model
+
+    ```text
+    <img src=x onerror=alert(1)>
+    ```
+
+    Calls `write_file`:
+
+    ```json
+    {
+      "path": "a.txt",
+      "content": "new\n"
+    }
+    ```
+
+    Changes `a.txt`:
+
+    ```diff
+    @@ -1 +1 @@
+    -old
+    +new
+    ```
+
+    Changes `b.txt`:
+
+    ```diff
+    @@ -0,0 +1 @@
+    +b
+    ```
+
+    The last change is taken back.
+
+    Error, with a picture:
+
+    ````text
+    ```
+    �[2J
+    ````
+
+    ## Note to the model
+
+    ```text
+    ![a](http://127.0.0.1:1/a.png)
+    ```
+
+    ## Summary of earlier turns
+
+    > It was edited.
+
+    The turn ends as `max_steps`.
+
+    > stopped
+
+    Used: about 120 tokens in, 15 out, cost 0.5000.
+    "#);
 
     rig.su.write("a.txt", "new\n");
     assert_eq!(rig.su.ok(&["agent", "--undo", "here"]), "restored a.txt");
