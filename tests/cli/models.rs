@@ -1,6 +1,6 @@
 //! The model client, through `agent`, against the scripted server in both dialects.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use crate::harness::{Output, Sandbox, skip};
+use crate::harness::{Output, Sandbox, eventually, skip};
 use crate::model_server::{Dialect, ModelServer, Step};
 
 const KEY: &str = "sk-test-0123456789";
@@ -178,6 +178,23 @@ fn silence_times_out_before_a_reply_and_within_one() {
     for dialect in Dialect::BOTH {
         let server = ModelServer::start(dialect, vec![Step::hang(), Step::say(ANSWER).stall()]);
         assert_failed(&agent(&su, &server.args()), 5, "after 1 s of silence (tried 2 times)");
+    }
+}
+
+#[test]
+fn an_interrupt_ends_the_wait_for_a_reply_and_for_a_retry() {
+    for (step, note) in [(Step::hang(), ""), (Step::status(429).retry_after("120"), "trying again")]
+    {
+        let (su, server) = (Sandbox::new(), ModelServer::start(Dialect::OpenAi, vec![step]));
+        let mut command = su.command(&["agent", "Do it", "--yes"]);
+        let mut child = command.args(server.args()).spawn().unwrap();
+        server.wait_for_requests(1);
+        let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+        assert!(notes.any(|line| line.unwrap().contains(note)));
+        su.program("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        eventually("the agent has ended", || child.try_wait().unwrap().is_some());
+        assert!(child.wait().unwrap().code().is_some_and(|code| code != 0));
+        assert_eq!(server.seen().len(), 1);
     }
 }
 
@@ -360,7 +377,7 @@ fn requests_have_the_types_of_the_official_sdks() {
             first = first.thinking("Let me see.");
         }
         let steps = vec![first, Step::raw_call("exec", "{")];
-        let (server, _) = survives(&Sandbox::new(), dialect, steps);
+        let (server, _) = survives(&configured("[agent]\npictures = true"), dialect, steps);
         let mut bodies: Vec<_> = server.seen().into_iter().map(|seen| seen.body).collect();
         let last = bodies[2].to_string();
         assert!(last.contains("iVBORw0KGgo"), "no picture was sent");

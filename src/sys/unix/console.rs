@@ -10,5 +10,7 @@ pub fn discard_typed_ahead() {
 /// Puts the terminal's modes back as they are now.
 pub fn terminal_restorer() -> impl FnOnce() + Send {
     let saved = tcgetattr(stdin()).ok();
-    move || drop(saved.map(|modes| tcsetattr(stdin(), OptionalActions::Now, &modes)))
+    move || {
+        saved.and_then(|modes| tcsetattr(stdin(), OptionalActions::Now, &modes).ok());
+    }
 }

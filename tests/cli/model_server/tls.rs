@@ -23,7 +23,11 @@ impl ModelServer {
         assert!(made.status.success(), "{made:?}");
         let chain = vec![CertificateDer::from_pem_file(certificate).unwrap()];
         let key = PrivateKeyDer::from_pem_file(key).unwrap();
-        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        #[allow(deprecated, reason = "it is the provider that the client is built with")]
+        let provider = rustls::crypto::ring::default_provider();
+        let builder = ServerConfig::builder_with_provider(Arc::new(provider));
+        let builder = builder.with_safe_default_protocol_versions().unwrap();
+        let config = builder.with_no_client_auth().with_single_cert(chain, key);
         let config = Arc::new(config.unwrap());
         Self::listen(dialect, Box::new(in_order(steps)), move |shared, stream| {
             let mut stream =
