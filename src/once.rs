@@ -3,10 +3,11 @@
 //! The program reads a terminal, so that asking can be seen, and writes to two pipes.
 
 use std::io::{PipeReader, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -56,7 +57,7 @@ fn collect(mut pipe: PipeReader) -> (Collected, JoinHandle<()>) {
     let reader = tokio::task::spawn_blocking(move || {
         let (mut decoder, mut buffer) = (Utf8Decoder::default(), [0; 16 << 10]);
         while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-            let (output, grown) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let (output, grown) = &mut *shared.lock();
             output.text += &decoder.decode(&buffer[..count]);
             output.enforce_limit();
             *grown = Instant::now();
@@ -95,10 +96,7 @@ async fn supervise(launch: &Launch, limit: Duration) -> Result<Report> {
     let mut texts = Vec::new();
     for (collected, reader) in [stdout, stderr] {
         timeout(DRAIN_TIMEOUT, reader).await.ok();
-        texts.push(
-            std::mem::take(&mut collected.lock().unwrap_or_else(PoisonError::into_inner).0)
-                .render(""),
-        );
+        texts.push(std::mem::take(&mut collected.lock().0).render(""));
     }
     let (status, exit_code, reason, message) = match ending
         .ok_or(Error::internal("interrupted; the program was ended"))?
@@ -142,7 +140,7 @@ async fn watch(pty: &mut Pty, terminal: &mut Terminal, pipes: [&Collected; 2]) -
         pty.write(terminal.take_replies().as_bytes());
 
         let discipline = pty.discipline();
-        let grown = pipes.map(|pipe| pipe.lock().unwrap_or_else(PoisonError::into_inner).1);
+        let grown = pipes.map(|pipe| pipe.lock().1);
         let silence = grown.into_iter().fold(last_busy, Instant::max).elapsed();
         match (event, activity) {
             (Ok(PtyEvent::Exited(status)), _) => return Ending::Exited(status),

@@ -1,4 +1,4 @@
-//! Keeps foreign text from acting on whatever shows it.
+//! Text for people to read, and keeping foreign text from acting on whatever shows it.
 
 fn is_unsafe(c: char) -> bool {
     // The last two ranges reorder what is around them.
@@ -26,6 +26,11 @@ pub fn clipped(text: &str, max_bytes: usize) -> String {
     let head = text.floor_char_boundary(max_bytes / 2);
     let tail = text.ceil_char_boundary(text.len() - max_bytes / 2);
     format!("{}\n[{} bytes are left out]\n{}", &text[..head], tail - head, &text[tail..])
+}
+
+pub fn counted(number: u64, noun: &str) -> String {
+    let plural = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == 1 { "" } else { plural })
 }
 
 /// More backticks than `text` has in a row.

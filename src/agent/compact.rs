@@ -3,8 +3,8 @@
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
+use super::ending::Halt;
 use super::transcript::{Entry, Status};
-use super::turn::Halt;
 use crate::error::Error;
 use crate::model::{BYTES_PER_TOKEN, Failure, Message, Reply, Request};
 use crate::text::clipped;

@@ -3,6 +3,7 @@
 mod allowlist;
 mod compact;
 mod display;
+mod ending;
 mod gate;
 mod instructions;
 mod options;
@@ -23,13 +24,13 @@ use anyhow::Context as _;
 use serde_json::json;
 
 use self::display::Display;
+use self::ending::Ending;
 use self::gate::Mode;
 pub use self::options::Options;
 use self::options::Settings;
 use self::signals::Signals;
 use self::toolbox::{Toolbox, edits};
 use self::transcript::{Status, Stored, Transcript};
-use self::turn::Ending;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::model::{self, Keys, Model, Usage};

@@ -5,10 +5,10 @@ use regex::regex;
 
 use super::Agent;
 use super::compact::Need;
+use super::ending::Ending;
 use super::person::Typed;
 use super::toolbox::edits;
 use super::transcript::Entry;
-use super::turn::Ending;
 use crate::error::{Error, Result};
 use crate::model::{Choice, Endpoint, Model};
 

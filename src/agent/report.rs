@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::Agent;
+use super::ending::{Ending, Halt};
 use super::gate::Mode;
 use super::transcript::Status;
-use super::turn::{Ending, Halt};
 use crate::error::Result;
 use crate::interrupt;
 use crate::text::harmless;

@@ -1,8 +1,9 @@
 //! Ctrl+C cancels a turn. The other signals end the agent, wherever it is blocked.
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use crate::verbs::Context;
@@ -35,8 +36,8 @@ impl Signals {
         Ok(signals)
     }
 
-    fn current(&self) -> std::sync::MutexGuard<'_, CancellationToken> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn current(&self) -> MutexGuard<'_, CancellationToken> {
+        self.0.lock()
     }
 
     /// What the next Ctrl+C cancels.

@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 use super::Agent;
 use super::compact::Need;
 use super::display::Stream;
+use super::ending::{Ending, Halt};
 use super::transcript::{Entry, Status};
 use crate::error::{Error, Result};
 use crate::model::{BYTES_PER_TOKEN, Event, Failure, Message, Reply, Request, Stop, ToolCall};
@@ -13,54 +14,6 @@ use crate::tools;
 
 /// Of one result. It is also held to a quarter of the context.
 const MAX_RESULT_BYTES: usize = 48 << 10;
-
-pub struct Ending {
-    pub status: Status,
-    /// The model's last words, if it ended the turn itself.
-    pub answer: Option<String>,
-    pub error: Option<Error>,
-}
-
-/// Why a turn ends before the model has answered.
-pub enum Halt {
-    Cancelled,
-    OutOfTokens,
-    Failed(Error),
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<Failure> for Halt {
-    fn from(failure: Failure) -> Self {
-        match failure {
-            Failure::Cancelled => Self::Cancelled,
-            failure => Self::Failed(failure.into()),
-        }
-    }
-}
-
-impl Ending {
-    fn early(status: Status, error: Error) -> Self {
-        Self { status, answer: None, error: Some(error) }
-    }
-}
-
-impl From<Halt> for Ending {
-    fn from(halt: Halt) -> Self {
-        match halt {
-            Halt::Cancelled => Self::early(Status::Cancelled, Error::assertion("cancelled")),
-            Halt::OutOfTokens => {
-                let cause = "stopped: the next request would pass the token budget (--max-tokens)";
-                Self::early(Status::MaxTokens, Error::assertion(cause))
-            }
-            Halt::Failed(error) => Self::early(Status::Failed, error),
-        }
-    }
-}
 
 impl Agent {
     /// With no goal, it goes on with the turn that the transcript ends in.

@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use crate::paths::Home;
 use crate::protocol::SessionName;
@@ -23,10 +24,6 @@ static BYTES_SINCE_SWEEP: AtomicU64 = AtomicU64::new(u64::MAX / 2);
 /// Two sweeps at once would each delete enough for both.
 static SWEEPING: AtomicBool = AtomicBool::new(false);
 
-fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Names sort by age.
 pub fn new_path(home: &Home, session: &SessionName) -> PathBuf {
     let stamp = jiff::Timestamp::now().strftime(STAMP);
@@ -35,7 +32,7 @@ pub fn new_path(home: &Home, session: &SessionName) -> PathBuf {
 
 pub fn create(path: &Path) -> io::Result<File> {
     // Held so that a sweep does not take the empty folder away meanwhile.
-    let mut live = live();
+    let mut live = LIVE.lock();
     path.parent().map_or(Ok(()), sys::create_private_dir)?;
     let file = sys::private_file().create_new(true).read(true).append(true).open(path)?;
     live.insert(path.into());
@@ -44,7 +41,7 @@ pub fn create(path: &Path) -> io::Result<File> {
 }
 
 pub fn release(path: &Path) {
-    live().remove(path);
+    LIVE.lock().remove(path);
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -161,7 +158,7 @@ fn sweep(root: &Path, budget: u64) {
         if total <= budget {
             break;
         }
-        let live = live();
+        let live = LIVE.lock();
         if !live.contains(path) && fs::remove_file(path).is_ok() {
             total -= size;
             dropped.push(path);

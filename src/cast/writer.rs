@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::file::{CastFile, Entry};
@@ -32,10 +33,6 @@ pub struct Writer {
     error: OnceLock<String>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Writer {
     pub fn new(path: PathBuf, file: io::Result<CastFile>) -> Arc<Self> {
         let error = OnceLock::new();
@@ -49,7 +46,7 @@ impl Writer {
 
     pub fn push(self: &Arc<Self>, seconds: f64, entry: Entry) {
         let is_flood = matches!(&entry, Entry::Text(_, data) if data.len() >= FLOOD_BYTES);
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         queue.events.push_back((seconds, entry));
         if is_flood
             && !queue.has_helper
@@ -74,9 +71,9 @@ impl Writer {
     }
 
     fn write_queued(&self, when_empty: impl FnOnce(&mut Queue)) {
-        let mut file = lock(&self.file);
+        let mut file = self.file.lock();
         loop {
-            let mut queue = lock(&self.queue);
+            let mut queue = self.queue.lock();
             let Some((seconds, entry)) = queue.events.pop_front() else {
                 return when_empty(&mut queue);
             };
@@ -90,7 +87,7 @@ impl Writer {
 
     pub fn finish(&self) {
         self.catch_up();
-        *lock(&self.file) = None;
+        *self.file.lock() = None;
         store::release(&self.path);
     }
 }

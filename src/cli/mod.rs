@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind as ClapErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::script::{batch, checklist};
+use crate::script::{BatchOptions, ChecklistOptions, batch, checklist};
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
 use crate::{agent, codegen, doctor, explore, mcp, monitor, runner, sandbox};
@@ -31,18 +31,18 @@ enum Action {
     /// Run one program with no session, and report as JSON how it ended or that it wants input
     Once(Once),
     /// Run a .su script, one command a line, and stop at the first failure
-    Batch(batch::Options),
+    Batch(BatchOptions),
     /// Run .su files as tests, side by side, each with its own sessions, directory and home
     Test(runner::Options),
     #[command(name = runner::WORKER_VERB, hide = true)]
     TestWorker,
     /// Repeat a command while a Markdown plan has unchecked boxes
-    Checklist(checklist::Options),
+    Checklist(ChecklistOptions),
     /// Find crashes in a terminal app, and shrink each to a test
     Explore(Box<explore::Options>),
     /// Write a run of explore as one HTML page, and open it
     Replay(explore::replay::Options),
-    #[command(name = sandbox::launch::VERB, hide = true)]
+    #[command(name = sandbox::LAUNCH_VERB, hide = true)]
     Sandboxed(sandbox::launch::Options),
     /// Use a program by hand in this terminal, and write that as a test
     Codegen(codegen::Options),

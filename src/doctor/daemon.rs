@@ -10,13 +10,14 @@ use interprocess::local_socket::prelude::*;
 use serde_json::{Value, json};
 
 use super::deadline;
-use super::finding::{Finding, another_home, counted};
+use super::finding::{Finding, another_home};
 use super::limits::MORE_PROCESSES;
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};
 use crate::paths::Home;
 use crate::protocol::{Request, STOPPING};
 use crate::sys;
+use crate::text::counted;
 
 const NAME: &str = "status";
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -80,7 +80,3 @@ pub fn word(path: &Path) -> String {
 pub fn another_home() -> String {
     format!("set {HOME_VARIABLE} to a folder of your own")
 }
-
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -7,8 +7,9 @@ use std::time::Duration;
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::finding::{Finding, Status, another_home, counted, word};
+use super::finding::{Finding, Status, another_home, word};
 use crate::paths::{HOME_VARIABLE, Home};
+use crate::text::counted;
 use crate::verbs::{DEFAULT_TOTAL_RECORDING_BYTES, RECORDINGS_VARIABLE, recording_budget};
 use crate::{cast, sys};
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::finding::{Finding, Status, counted};
+use super::finding::{Finding, Status};
+use crate::text::counted;
 use crate::{daemon, sys};
 
 pub const MORE_PROCESSES: &str =

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::finding::{Finding, Status, counted};
+use super::finding::{Finding, Status};
+use crate::text::counted;
 
 /// Each section's name and findings.
 pub struct Report(pub Vec<(&'static str, Vec<Finding>)>);

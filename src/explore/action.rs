@@ -27,6 +27,11 @@ impl Action {
         Self::Press(key.into())
     }
 
+    /// Shows whether an app still reads, even in line mode.
+    pub fn probe() -> Self {
+        Self::press("Enter")
+    }
+
     pub fn words(&self) -> Vec<String> {
         let with_text = |verb: &str, text: &str| {
             let guard = (text.starts_with('-') && text != "-").then_some("--");

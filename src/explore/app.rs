@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::action::Action;
-use super::lines::Probe;
 use crate::crash::{self, Fault};
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{Examine, Extent, Frame, Liveness, Observation, Timeout};
@@ -12,6 +11,8 @@ use crate::verbs::{Call, Context, Outcome};
 
 /// A container, or an app with many modules to load, takes its time.
 pub const START_MS: u64 = 20_000;
+/// Stands in for the whole timeout while a hang is shrunk, and once one has been confirmed.
+pub const QUICK_HANG_MS: u64 = 250;
 
 /// How closely the app is looked at after an action.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +22,12 @@ pub struct Pace {
     pub hang_ms: u64,
 }
 
+/// Measures one launch. Dropping it hands over what the launch wrote.
+pub trait Probe: Send {
+    /// Adds to a `run` line.
+    fn launch_words(&self, plain: &[String]) -> Vec<String>;
+}
+
 pub struct App {
     context: Context,
     launch: Vec<String>,
@@ -28,9 +35,9 @@ pub struct App {
     quoted: Vec<String>,
     /// Of the launch that is running.
     recording: Option<PathBuf>,
-    probe: Option<Probe>,
+    probe: Option<Box<dyn Probe>>,
     /// For the next launch alone, so that replays run without coverage.
-    pub next_probe: Option<Probe>,
+    pub next_probe: Option<Box<dyn Probe>>,
 }
 
 impl App {

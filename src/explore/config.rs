@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use super::{Language, strategy};
 use crate::error::{Error, Result};
+use crate::model::Choice;
 use crate::{files, sandbox};
 
 const TEMPLATE: &str = include_str!("explore.toml");
@@ -22,6 +22,31 @@ pub enum ScreenFormat {
     Png,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StrategyKind {
+    #[default]
+    Guided,
+    Random,
+    LlmGuided,
+    LlmScript,
+}
+
+impl StrategyKind {
+    pub fn uses_model(self) -> bool {
+        matches!(self, Self::LlmGuided | Self::LlmScript)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    Rust,
+    Go,
+    Python,
+    Node,
+}
+
 // Each option has the same name in the file, with `_` for `-`.
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -32,7 +57,7 @@ pub struct Config {
     /// Stop after this many actions
     #[arg(long, value_name = "N", conflicts_with = "time")]
     pub actions: Option<u64>,
-    /// Stop after this long [default: 60]
+    /// Stop after this long [default: 60, or 300 with an llm strategy]
     #[arg(long, value_name = "SECONDS")]
     pub time: Option<f64>,
     /// How many copies of the app to run at once [default: 1]
@@ -40,7 +65,7 @@ pub struct Config {
     pub jobs: Option<u64>,
     /// How to choose actions [default: guided]
     #[arg(long)]
-    pub strategy: Option<strategy::Kind>,
+    pub strategy: Option<StrategyKind>,
     /// The run folder [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     #[serde(skip_serializing)]
@@ -75,11 +100,28 @@ pub struct Config {
     /// Also count the app's lines that run, with this language's tooling
     #[arg(long, value_name = "LANGUAGE")]
     pub coverage: Option<Language>,
+    /// What an llm strategy is to reach or to test
+    #[arg(long, value_name = "TEXT")]
+    pub goal: Option<String>,
+    /// The app's source, for a model to read; with no program, it works out how to start the app
+    #[arg(long, value_name = "DIR")]
+    pub source: Option<PathBuf>,
+    /// Stop before the model has used more tokens than this, in and out [default: 1000000]
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
     /// The app and its arguments; everything after its name is the app's
     #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
     pub command: Vec<String>,
     #[arg(skip)]
     pub env: BTreeMap<String, String>,
+    // A table, as in the user's own file.
+    #[command(flatten)]
+    #[serde(skip_serializing_if = "is_unset")]
+    pub model: Choice,
+}
+
+fn is_unset(model: &Choice) -> bool {
+    *model == Choice::default()
 }
 
 impl Config {
@@ -96,7 +138,8 @@ impl Config {
         if config.from.is_empty() {
             config.from.push(".".into());
         }
-        config.from.iter_mut().chain(&mut config.out).for_each(|path| *path = folder.join(&path));
+        let paths = config.from.iter_mut().chain(&mut config.out).chain(&mut config.source);
+        paths.for_each(|path| *path = folder.join(&path));
         Ok(config)
     }
 
@@ -125,9 +168,41 @@ impl Config {
             hang_timeout: self.hang_timeout.or(file.hang_timeout),
             screens: self.screens.or(file.screens),
             coverage: self.coverage.or(file.coverage),
+            goal: self.goal.or(file.goal),
+            source: self.source.or(file.source),
+            max_tokens: self.max_tokens.or(file.max_tokens),
+            model: self.model.over(file.model),
             command: if self.command.is_empty() { file.command } else { self.command },
             env: file.env.into_iter().chain(self.env).collect(),
         }
+    }
+
+    pub fn needs_model(&self) -> bool {
+        self.strategy.unwrap_or_default().uses_model() || self.needs_launch()
+    }
+
+    pub fn needs_launch(&self) -> bool {
+        self.command.is_empty() && self.source.is_some()
+    }
+
+    /// Refuses what is `given` to no effect. A file may hold more, since its strategy can be overridden.
+    pub fn check_model_options(&self, given: &Self) -> Result<()> {
+        let strategy = self.strategy.unwrap_or_default();
+        let is_for_model =
+            given.source.is_some() || given.max_tokens.is_some() || !is_unset(&given.model);
+        let is_script = strategy == StrategyKind::LlmScript;
+        let is_unconfined = self.sandbox == Some(sandbox::Kind::None);
+        Err(Error::usage(if given.goal.is_some() && !strategy.uses_model() {
+            "--goal needs --strategy llm-guided or llm-script"
+        } else if is_for_model && !self.needs_model() {
+            "this run would use no model: give --strategy llm-guided or llm-script, or --source with no program"
+        } else if is_script && self.source.is_none() {
+            "--strategy llm-script needs --source DIR"
+        } else if is_unconfined && (is_script || self.needs_launch()) {
+            "a model's tests and commands run only in a sandbox, so --sandbox none is refused"
+        } else {
+            return Ok(());
+        }))
     }
 
     pub fn write_template(&self, path: &Path) -> Result<()> {

@@ -3,11 +3,24 @@
 use std::path::Path;
 
 use super::app::START_MS;
-use super::reproduce::Sighting;
 use super::settings::Settings;
+use super::sighting::Sighting;
 use crate::script::words;
 
 const MAX_NAME_CHARS: usize = 120;
+/// Follows each action.
+pub const CHECK: &str = "expect no-crash";
+
+/// The lines up to a test's first action.
+pub fn opening(name: &str, settings: &Settings, run: &Path) -> [String; 5] {
+    [
+        String::new(),
+        words::join(&["test", name]),
+        "# The app and its inputs come from the first --from that has them.".into(),
+        words::join(&settings.launch_words(Some(run))),
+        format!("{CHECK} --timeout {START_MS}"),
+    ]
+}
 
 pub fn script(sighting: &Sighting, settings: &Settings, run: &Path) -> String {
     let fault = &sighting.fault;
@@ -16,12 +29,9 @@ pub fn script(sighting: &Sighting, settings: &Settings, run: &Path) -> String {
     let report = fault.report.iter().flat_map(|report| report.lines());
     lines.extend(report.map(|line| format!("#   {}", printable(line)).trim_end().into()));
     let name: String = printable(&fault.summary).chars().take(MAX_NAME_CHARS).collect();
-    lines.extend([String::new(), words::join(&["test", &name])]);
-    lines.push("# The app and its inputs come from the first --from that has them.".into());
-    lines.push(words::join(&settings.launch_words(Some(run))));
-    lines.push(format!("expect no-crash --timeout {START_MS}"));
+    lines.extend(opening(&name, settings, run));
     for action in &sighting.actions {
-        lines.extend([action.line(), "expect no-crash".into()]);
+        lines.extend([action.line(), CHECK.into()]);
     }
     lines.join("\n") + "\n"
 }

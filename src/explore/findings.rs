@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::record::Finding;
-use super::reproduce::Sighting;
+use super::sighting::Sighting;
 use crate::crash::Kind;
 
 /// A fault that this many sightings have failed to show again is left alone.

@@ -7,14 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use serde_json::json;
 
-use super::record::{EVENTS, Line, SUMMARY, Summary};
+use super::record::{CONFIG, EVENTS, INPUTS, Line, SUMMARY, Summary};
 use super::settings::Settings;
 use crate::error::{Error, Result};
 use crate::{files, sandbox};
 
 const RUNS: &str = "runs";
-const CONFIG: &str = "config.toml";
-pub const INPUTS: &str = "inputs";
 
 pub struct Folder {
     /// As the caller would write it.
@@ -28,10 +26,7 @@ impl Folder {
         let path =
             settings.config.out.clone().unwrap_or_else(|| new_path(&settings.config.command[0]));
         let cannot_write = || format!("cannot write {}", path.display());
-        if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Error::usage(format!("{} is not empty", path.display()))
-                .with_hint("each run needs a folder of its own"));
-        }
+        check_unused(&path)?;
         fs::create_dir_all(&path).with_context(cannot_write)?;
         let events = File::options().create_new(true).append(true).open(path.join(EVENTS));
         let folder =
@@ -41,6 +36,7 @@ impl Folder {
         }
         sandbox::copy_inputs(&settings.inputs, &path.join(INPUTS))?;
         let mut config = settings.config.clone();
+        config.from.retain(|folder| !settings.is_temporary(folder));
         config.from.extend((!config.input.is_empty()).then(|| INPUTS.into()));
         let config = toml::to_string(&config)
             .map_err(|error| Error::usage(format!("cannot save the settings: {error}")))?;
@@ -65,6 +61,14 @@ impl Folder {
     pub fn save(&self, summary: &Summary) -> Result<()> {
         self.write(SUMMARY, format!("{:#}\n", json!(summary)).as_bytes())
     }
+}
+
+pub fn check_unused(path: &Path) -> Result<()> {
+    if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::usage(format!("{} is not empty", path.display()))
+            .with_hint("each run needs a folder of its own"));
+    }
+    Ok(())
 }
 
 fn new_path(program: &str) -> PathBuf {

@@ -7,11 +7,14 @@ use regex::regex;
 
 use super::action::Action;
 use super::app::{App, Pace, has_ended};
-use super::reproduce::{Sighting, reproduce};
+use super::config::StrategyKind;
+use super::llm::{LlmGuided, LlmScript};
+use super::reproduce::reproduce;
 use super::run::{Launch, Run};
 use super::screen::Screen;
 use super::settings::Budget;
-use super::strategy::Strategy;
+use super::sighting::Sighting;
+use super::strategy::{Guided, Next, Random, Strategy};
 use crate::crash::Fault;
 use crate::error::{Error, Result};
 use crate::protocol::Liveness;
@@ -26,7 +29,7 @@ pub struct Job<'a> {
     run: &'a Run,
     number: u64,
     app: App,
-    strategy: Box<dyn Strategy>,
+    strategy: Box<dyn Strategy + 'a>,
     random: Rng,
     /// Each job has its own share of a budget of actions, so that its actions depend on no other.
     actions_left: u64,
@@ -41,15 +44,14 @@ impl<'a> Job<'a> {
             Budget::Actions(all) => all / settings.jobs + u64::from(number < all % settings.jobs),
             Budget::Time(_) => u64::MAX,
         };
-        Self {
-            run,
-            number,
-            app,
-            strategy: settings.strategy.start(random.u64(..)),
-            random,
-            actions_left,
-            has_read_input: false,
-        }
+        let seed = random.u64(..);
+        let strategy: Box<dyn Strategy> = match settings.strategy {
+            StrategyKind::Guided => Box::new(Guided::new(seed)),
+            StrategyKind::Random => Box::new(Random::new(seed)),
+            StrategyKind::LlmGuided => Box::new(LlmGuided::new(run, number)),
+            StrategyKind::LlmScript => Box::new(LlmScript::new(run, number)),
+        };
+        Self { run, number, app, strategy, random, actions_left, has_read_input: false }
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -63,7 +65,7 @@ impl<'a> Job<'a> {
 
     fn explore(&mut self) -> Result<()> {
         let mut false_starts = 0;
-        while self.may_go_on() {
+        while self.may_go_on() && self.strategy.prepare()? {
             let mut launch = self.run.begin_launch(self.number)?;
             self.run.lines.iter().try_for_each(|lines| lines.attach(&mut self.app))?;
             let played = self.play(&mut launch).inspect_err(|_| {
@@ -79,10 +81,12 @@ impl<'a> Job<'a> {
                 Some(screen.seen.liveness),
                 fault.as_ref(),
             )?;
+            let told =
+                self.strategy.ended(launch.number, &screen.seen, fault.as_ref(), &mut self.app);
             if let Some(lines) = &self.run.lines {
                 lines.wind_down(&mut self.app, &screen.seen, actions.last());
             }
-            self.app.end(keep.as_deref())?;
+            self.app.end(keep.as_deref()).and(told)?;
             let never_read =
                 !self.has_read_input && matches!(screen.seen.liveness, Liveness::Stuck(_));
             false_starts =
@@ -102,29 +106,56 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    fn is_live(&self, screen: &Screen) -> bool {
+        !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none()
+    }
+
     /// Returns the last screen, the actions, and the place of the screen before each.
     fn play(&mut self, launch: &mut Launch) -> Result<(Screen, Vec<Action>, Vec<u64>)> {
-        let pace = Pace { eager: true, hang_ms: self.run.hang_ms() };
-        let length = LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())];
+        let (pace, length) = match self.run.settings.strategy.uses_model() {
+            // A model needs each screen whole, and ends its launches itself.
+            true => (Pace { eager: false, hang_ms: self.run.settings.hang_ms }, usize::MAX),
+            false => (
+                Pace { eager: true, hang_ms: self.run.hang_ms() },
+                LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())],
+            ),
+        };
         let (mut screen, mut actions, mut places) =
             (Screen::new(self.app.launch()?), Vec::new(), Vec::new());
         self.run.note_screen(&screen, &mut self.app)?;
-        let mut is_live = !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none();
+        let mut is_live = self.is_live(&screen);
         // What was last done at a screen whose app was reading: the cause, if a hang follows.
         let mut unanswered: Option<(Screen, Action)> = None;
+        let mut is_ending = false;
         while is_live {
             self.has_read_input |= screen.seen.liveness == Liveness::Reading;
             // An app that has not come back may hang, which only a further input can show.
-            let is_doubtful = unanswered.is_some() && actions.len() < length + 10;
-            if !self.may_go_on() || (actions.len() >= length && !is_doubtful) {
-                screen = Screen::new(self.app.look(Pace { eager: false, ..pace })?);
-                break;
-            }
-            let action = self.strategy.choose(&screen);
+            let is_doubtful = unanswered.is_some() && actions.len() < length.saturating_add(10);
+            let is_over =
+                is_ending || !self.may_go_on() || (actions.len() >= length && !is_doubtful);
+            let next =
+                if is_over { Next::End } else { self.strategy.next(&screen, &mut self.app)? };
+            let action = match next {
+                Next::Act(action) => action,
+                Next::Look => {
+                    screen = Screen::new(self.app.look(pace)?);
+                    is_live = self.is_live(&screen);
+                    unanswered.take_if(|_| screen.seen.liveness == Liveness::Reading);
+                    continue;
+                }
+                Next::End if is_doubtful && !is_over && !self.run.is_interrupted() => {
+                    is_ending = true;
+                    Action::probe()
+                }
+                Next::End => {
+                    screen = Screen::new(self.app.look(Pace { eager: false, ..pace })?);
+                    break;
+                }
+            };
             launch.acted = Instant::now();
             let (seen, was_sent) = self.app.act(&action, pace)?;
             let before = std::mem::replace(&mut screen, Screen::new(seen));
-            is_live = !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none();
+            is_live = self.is_live(&screen);
             if !was_sent && !is_live {
                 break;
             }

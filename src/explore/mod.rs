@@ -8,19 +8,24 @@ mod coverage;
 mod finding;
 mod findings;
 mod folder;
+mod guide;
 mod job;
 mod lines;
+mod llm;
 mod progress;
 mod record;
 pub mod replay;
+mod report;
 mod reproduce;
 mod run;
 mod screen;
 mod settings;
 mod shrink;
+mod sighting;
 mod strategy;
+mod suite;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::thread;
@@ -31,12 +36,15 @@ use serde_json::json;
 
 use self::app::App;
 use self::config::Config;
+pub use self::config::Language;
+use self::guide::Guide;
 use self::job::Job;
-pub use self::lines::{Language, Tool};
+pub use self::lines::Tool;
 use self::record::{Outcome as End, Summary};
 use self::run::Run;
 use self::settings::Settings;
 use crate::error::{Error, Result};
+use crate::model::Keys;
 use crate::verbs::{Context, Globals, Outcome, parse_variable, print};
 use crate::{crash, files, interrupt, sandbox};
 
@@ -59,6 +67,7 @@ pub struct Options {
 }
 
 pub fn run(options: Options, globals: &Globals) -> ExitCode {
+    let keys = Keys::take();
     let Options { config, init, variables, mut given } = options;
     given.env.extend(variables);
     if init {
@@ -69,17 +78,57 @@ pub fn run(options: Options, globals: &Globals) -> ExitCode {
         };
         return print::result(given.write_template(&path).map(outcome), globals.json);
     }
-    let file = config.map(|path| Config::read(&path)).transpose();
-    let settings = file.and_then(|file| Settings::new(given.over(file.unwrap_or_default())));
-    match settings.and_then(|settings| explore(settings, globals)) {
-        Ok((summary, folder)) => report(&summary, &folder, globals.json),
+    match prepare(config, given, keys, globals)
+        .and_then(|ready| ready.map(|ready| explore(ready, globals)).transpose())
+    {
+        Ok(Some(ended)) => report(ended, globals.json),
+        Ok(None) => interrupt::EXIT_CODE.into(),
         Err(error) => print::result(Err(error), globals.json),
     }
 }
 
-fn report(summary: &Summary, folder: &Path, json: bool) -> ExitCode {
-    let (mut data, text) = (json!(summary), progress::report(summary, folder));
+type Ready = (Settings, Option<Arc<Guide>>);
+
+/// `None` if it is interrupted.
+fn prepare(
+    file: Option<PathBuf>,
+    given: Config,
+    keys: Keys,
+    globals: &Globals,
+) -> Result<Option<Ready>> {
+    let file = file.map(|path| Config::read(&path)).transpose()?;
+    let mut config = given.clone().over(file.unwrap_or_default());
+    config.check_model_options(&given)?;
+    let guide = config.needs_model().then(|| Guide::new(&mut config, keys).map(Arc::new));
+    match guide.transpose()? {
+        Some(guide) if config.needs_launch() => {
+            // Before any token is spent.
+            Settings::without_app(&mut config)?;
+            config.out.iter().try_for_each(|out| folder::check_unused(out))?;
+            let settings = llm::launch::work_out(config, &guide, &|| context(globals, 0))?;
+            Ok(settings.map(|settings| (settings, Some(guide))))
+        }
+        guide => Ok(Some((Settings::new(config)?, guide))),
+    }
+}
+
+struct Ended {
+    summary: Summary,
+    folder: PathBuf,
+    /// The model's, which takes nothing from what was found before it.
+    failure: Option<Error>,
+}
+
+fn report(Ended { summary, folder, failure }: Ended, json: bool) -> ExitCode {
+    let (summary, folder) = (&summary, &folder);
+    let (mut data, text) = (json!(summary), report::text(summary, folder));
     data["path"] = folder.display().to_string().into();
+    if let Some(failure) = failure {
+        if !json {
+            print::result(Ok(Outcome { plain: Some(text), ..Outcome::default() }), false);
+        }
+        return print::result(Err(failure.with_data(data)), json);
+    }
     let printed = match summary.findings.len() {
         count @ 1.. if json => {
             print::result(Err(Error::assertion(format!("findings: {count}")).with_data(data)), true)
@@ -104,11 +153,11 @@ fn context(globals: &Globals, job: u64) -> Result<Context> {
     Ok(context)
 }
 
-fn explore(settings: Settings, globals: &Globals) -> Result<(Summary, PathBuf)> {
+fn explore((settings, guide): Ready, globals: &Globals) -> Result<Ended> {
     let (launch, quoted) = (settings.launch_words(None), quoted_reports(&settings)?);
     let app = |job| Ok(App::new(context(globals, job)?, launch.clone(), quoted.clone()));
     let apps: Vec<_> = (0..settings.jobs).map(app).collect::<Result<_>>()?;
-    let run = Arc::new(Run::begin(settings)?);
+    let run = Arc::new(Run::begin(settings, guide)?);
     let (interrupted, mut closer) = (run.clone(), context(globals, 0)?);
     let stop = move || {
         interrupted.interrupt();
@@ -116,6 +165,9 @@ fn explore(settings: Settings, globals: &Globals) -> Result<(Summary, PathBuf)> 
         closer.close_own_sessions().ok();
     };
     interrupt::on_termination(stop).context("cannot catch signals")?;
+    if run.guide.as_ref().is_some_and(|guide| guide.is_interrupted()) {
+        run.interrupt();
+    }
     let failure = thread::scope(|scope| {
         let run = &*run;
         let start = |(number, app)| {
@@ -131,13 +183,16 @@ fn explore(settings: Settings, globals: &Globals) -> Result<(Summary, PathBuf)> 
             .map(|job| job.join().unwrap_or(Some(Error::internal("a job has failed"))));
         failures.flatten().reduce(|first, _| first)
     });
-    let outcome = match &failure {
+    let of_model = failure.is_none().then(|| run.model_failure()).flatten();
+    let any = failure.as_ref().or(of_model.as_ref());
+    let outcome = match any {
         Some(_) => End::Failed,
         None if run.is_interrupted() => End::Interrupted,
         None => End::Completed,
     };
-    let summary = run.end(outcome, failure.as_ref().map(|error| error.message.clone()));
-    failure.map_or(summary, Err).map(|summary| (summary, run.path.clone()))
+    let summary = run.end(outcome, any.map(|error| error.message.clone()));
+    let summary = failure.map_or(summary, Err)?;
+    Ok(Ended { summary, folder: run.path.clone(), failure: of_model })
 }
 
 fn quoted_reports(settings: &Settings) -> Result<Vec<String>> {

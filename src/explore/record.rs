@@ -3,8 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::crash::Kind;
+use crate::model::{ToolCall, Usage};
 
 pub const VERSION: u32 = 1;
+pub const CONFIG: &str = "config.toml";
+pub const INPUTS: &str = "inputs";
 pub const EVENTS: &str = "session.jsonl";
 pub const SUMMARY: &str = "session.json";
 
@@ -45,6 +48,13 @@ pub enum Event {
         launch: u64,
         /// From 1, in the summary's list.
         finding: usize,
+    },
+    /// A model's.
+    Reply {
+        job: u64,
+        text: String,
+        calls: Vec<ToolCall>,
+        usage: Usage,
     },
     /// Written when it has changed.
     Coverage(Coverage),
@@ -100,6 +110,68 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage_warning: Option<String>,
     pub unused_controls: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelReport>,
+    /// Those that `llm-script` wrote.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<Test>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelReport {
+    pub name: String,
+    /// Those that were answered.
+    pub requests: u64,
+    pub usage: Usage,
+    pub max_tokens: u64,
+    pub goal: Option<String>,
+    /// Why it stopped before the time or the actions were spent.
+    pub stop: Option<Stop>,
+    pub verdict: Option<Verdict>,
+    /// If it worked out the launch.
+    pub launch_tries: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    GoalReached,
+    Finished,
+    Tokens,
+}
+
+/// The model's own word, which nothing checks.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Verdict {
+    pub goal_reached: bool,
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Test {
+    pub name: String,
+    pub file: Option<String>,
+    pub status: TestStatus,
+    pub problem: Option<String>,
+    pub launch: Option<u64>,
+    /// How often it was written again because it did not parse or was not allowed.
+    pub repairs: u32,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestStatus {
+    Passed,
+    /// A step failed, which may be the model's mistake.
+    Failed,
+    /// The app crashed or hung.
+    Fault,
+    /// It never parsed, and has no file.
+    Rejected,
+    #[default]
+    Unfinished,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,45 +3,17 @@
 use std::time::{Duration, Instant};
 
 use super::action::Action;
-use super::app::{App, Pace, has_ended};
+use super::app::{App, Pace, QUICK_HANG_MS, has_ended};
 use super::run::Run;
 use super::shrink::shrink;
+use super::sighting::{Reproduction, Sighting};
 use crate::crash::{Fault, Kind};
 use crate::error::Result;
-use crate::protocol::Observation;
 
 /// After this, what has been reached is kept.
 const SHRINKING_TIME: Duration = Duration::from_secs(60);
-/// Stands in for the whole timeout while a hang is shrunk, and once one has been confirmed.
-pub const QUICK_HANG_MS: u64 = 250;
 /// A fault may depend on timing.
 const CONFIRMATIONS: usize = 2;
-
-/// A fault, with the actions of its launch.
-#[derive(Clone)]
-pub struct Sighting {
-    pub fault: Fault,
-    pub actions: Vec<Action>,
-    /// The place of the screen before each action.
-    pub places: Vec<u64>,
-    /// In a replay, the recording's clock before each action.
-    pub times: Vec<f64>,
-    pub seen: Observation,
-}
-
-impl Sighting {
-    /// What makes two sightings one finding. A signal names no place in the source, so faults with
-    /// the same one are told apart by whether a key, the mouse or a resize set them off.
-    pub fn identity(&self) -> (String, &'static str) {
-        let channel = self.actions.last().map_or("start", Action::channel);
-        (self.fault.cause.clone(), if self.fault.kind == Kind::Signal { channel } else { "" })
-    }
-}
-
-pub struct Reproduction {
-    pub sighting: Sighting,
-    pub is_shrunk: bool,
-}
 
 /// `None` if the fault does not show again. Otherwise the app is left as it has just shown it.
 pub fn reproduce(app: &mut App, first: &Sighting, run: &Run) -> Result<Option<Reproduction>> {

@@ -1,26 +1,33 @@
 //! What the jobs of a run share: its budget, its tallies and its folder.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::action::Action;
-use super::app::{App, has_ended};
+use super::app::{App, QUICK_HANG_MS, has_ended};
 use super::config::ScreenFormat;
 use super::coverage::Interface;
 use super::finding;
 use super::findings::Findings;
 use super::folder::Folder;
+use super::guide::Guide;
 use super::lines::{Lines, Tooling};
 use super::progress::Progress;
-use super::record::{Coverage, Ending, Event, Finding, Line, Outcome, Summary, VERSION};
-use super::reproduce::{QUICK_HANG_MS, Reproduction, Sighting};
+use super::record::{
+    Coverage, Ending, Event, Finding, Line, Outcome, Summary, Test, TestStatus, VERSION,
+};
 use super::screen::Screen;
 use super::settings::{Budget, Settings};
+use super::sighting::{Reproduction, Sighting};
+use super::suite::Suite;
 use crate::crash::Fault;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
+use crate::model::Reply;
 use crate::protocol::{Liveness, Look, Observation};
 use crate::render::Painter;
 
@@ -33,7 +40,7 @@ const MAX_UNUSED_LISTED: usize = 200;
 const SAVE_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Launch {
-    number: u64,
+    pub number: u64,
     /// When its latest action was sent.
     pub acted: Instant,
 }
@@ -45,6 +52,7 @@ struct State {
     recording_bytes: u64,
     interface: Interface,
     findings: Findings,
+    suite: Suite,
     saved: (Instant, Coverage),
     painter: Option<Painter>,
 }
@@ -53,6 +61,7 @@ pub struct Run {
     pub settings: Settings,
     pub path: PathBuf,
     pub lines: Option<Lines>,
+    pub guide: Option<Arc<Guide>>,
     began: Instant,
     interrupted: AtomicBool,
     progress: Progress,
@@ -64,14 +73,14 @@ fn seconds(duration: Duration) -> f64 {
 }
 
 impl Run {
-    pub fn begin(settings: Settings) -> Result<Self> {
+    pub fn begin(settings: Settings, guide: Option<Arc<Guide>>) -> Result<Self> {
         let painter = (settings.screens != ScreenFormat::Text)
             .then(|| Painter::new(&Look::default()))
             .transpose()?;
         let tooling = settings.config.coverage.map(|language| Tooling::find(language, &settings));
         let tooling = tooling.transpose()?;
         let (folder, began) = (Folder::create(&settings)?, Instant::now());
-        let (interface, findings) = Default::default();
+        let (interface, findings, suite) = Default::default();
         let (path, saved) = (folder.path.clone(), (began, Coverage::default()));
         let state = State {
             folder,
@@ -80,11 +89,16 @@ impl Run {
             recording_bytes: 0,
             interface,
             findings,
+            suite,
             saved,
             painter,
         };
         let progress = Progress::start(&settings, &path);
+        if let (Some(guide), Budget::Time(time)) = (&guide, settings.budget) {
+            guide.clone().end_after(time);
+        }
         let run = Self {
+            guide,
             lines: tooling.map(|tooling| tooling.start(&path)),
             settings,
             path,
@@ -93,16 +107,13 @@ impl Run {
             progress,
             state: state.into(),
         };
-        run.save(&mut run.state(), Outcome::Running, None)?;
+        run.save(&mut run.state.lock(), Outcome::Running, None)?;
         Ok(run)
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn interrupt(&self) {
         self.interrupted.store(true, Ordering::Relaxed);
+        self.guide.iter().for_each(|guide| guide.interrupt());
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -111,12 +122,13 @@ impl Run {
 
     pub fn is_over(&self) -> bool {
         self.is_interrupted()
+            || self.guide.as_ref().is_some_and(|guide| guide.has_ended())
             || matches!(self.settings.budget, Budget::Time(time) if self.began.elapsed() >= time)
     }
 
     /// All hangs are one finding, so after the first there is no need to be sure.
     pub fn hang_ms(&self) -> u64 {
-        let is_known = self.state().findings.has_hang();
+        let is_known = self.state.lock().findings.has_hang();
         self.settings.hang_ms.min(if is_known { QUICK_HANG_MS } else { u64::MAX })
     }
 
@@ -125,7 +137,7 @@ impl Run {
     }
 
     pub fn begin_launch(&self, job: u64) -> Result<Launch> {
-        let state = &mut self.state();
+        let state = &mut self.state.lock();
         state.launches += 1;
         let launch = Launch { number: state.launches, acted: Instant::now() };
         self.log(state, Event::Launch { launch: launch.number, job: job + 1 }).map(|()| launch)
@@ -136,7 +148,7 @@ impl Run {
         if has_ended(&screen.seen) {
             return Ok(None);
         }
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         let (number, is_new) = state.interface.see(screen);
         if let Some(number) = number.filter(|&number| is_new && number <= MAX_SAVED_SCREENS) {
             self.save_screen(state, &format!("screens/{number:04}"), &screen.seen, app)?;
@@ -170,7 +182,7 @@ impl Run {
         app: &mut App,
     ) -> Result<()> {
         let screen = self.note_screen(after, app)?;
-        let state = &mut self.state();
+        let state = &mut self.state.lock();
         state.actions += 1;
         state.interface.act(before, action);
         let at = before.seen.clock;
@@ -192,7 +204,7 @@ impl Run {
         liveness: Option<Liveness>,
         fault: Option<&Fault>,
     ) -> Result<Option<PathBuf>> {
-        let state = &mut self.state();
+        let state = &mut self.state.lock();
         let exit_code = if let Some(Liveness::Exited(code)) = liveness { Some(code) } else { None };
         let reason = match (fault, exit_code) {
             (Some(_), _) => Ending::Fault,
@@ -216,8 +228,43 @@ impl Run {
         .map(|()| keep)
     }
 
+    pub fn say(&self, line: &str) {
+        self.progress.say(line);
+    }
+
+    pub fn note_reply(&self, job: u64, Reply { said, usage, .. }: &Reply) -> Result<()> {
+        let (state, text, calls) = (&mut self.state.lock(), said.text.clone(), said.calls.clone());
+        self.log(state, Event::Reply { job: job + 1, text, calls, usage: *usage })?;
+        self.save(state, Outcome::Running, None).map(drop)
+    }
+
+    /// Returns its number.
+    pub fn note_test(&self, test: Test) -> Result<usize> {
+        let state = &mut *self.state.lock();
+        let number = state.suite.add(test);
+        self.save(state, Outcome::Running, None).map(|_| number)
+    }
+
+    pub fn write_test(&self, number: usize, script: &str) -> Result<()> {
+        let State { suite, folder, .. } = &mut *self.state.lock();
+        suite.get_mut(number).file.iter().try_for_each(|file| folder.write(file, script.as_bytes()))
+    }
+
+    pub fn end_test(
+        &self,
+        number: usize,
+        launch: u64,
+        status: TestStatus,
+        problem: Option<String>,
+    ) -> Result<()> {
+        let state = &mut *self.state.lock();
+        let test = state.suite.get_mut(number);
+        (test.launch, test.status, test.problem) = (Some(launch), status, problem);
+        self.save(state, Outcome::Running, None).map(drop)
+    }
+
     pub fn claim(&self, sighting: &Sighting) -> bool {
-        let is_claimed = self.state().findings.claim(sighting);
+        let is_claimed = self.state.lock().findings.claim(sighting);
         if is_claimed {
             self.progress.shrinking(&sighting.fault.summary, sighting.actions.len());
         }
@@ -232,12 +279,12 @@ impl Run {
         again: Option<Reproduction>,
         app: &mut App,
     ) -> Result<()> {
-        let state = &mut *self.state();
+        let state = &mut *self.state.lock();
         let describe = |folder: &Folder, stem: &str, sighting: &Sighting| {
             let test = format!("{stem}.su");
             folder
                 .write(&test, finding::script(sighting, &self.settings, &self.path).as_bytes())?;
-            Ok::<_, crate::error::Error>(Finding {
+            Ok::<_, Error>(Finding {
                 kind: sighting.fault.kind,
                 summary: sighting.fault.summary.clone(),
                 report: sighting.fault.report.clone(),
@@ -307,14 +354,29 @@ impl Run {
             coverage,
             coverage_warning: self.lines.as_ref().and_then(Lines::warning),
             unused_controls: state.interface.unused().take(MAX_UNUSED_LISTED).cloned().collect(),
+            model: self.guide.as_ref().map(|guide| guide.report()),
+            tests: state.suite.all(),
         };
         self.progress.show(&summary);
         state.folder.save(&summary).map(|()| summary)
     }
 
+    /// Also if it never got to act, since such a run would pass for a clean one.
+    pub fn model_failure(&self) -> Option<Error> {
+        let (guide, state) = (self.guide.as_ref()?, self.state.lock());
+        let was_idle = self.settings.strategy.uses_model()
+            && !self.is_interrupted()
+            && state.actions == 0
+            && state.findings.confirmed().is_empty()
+            && state.suite.all().iter().all(|test| test.launch.is_none());
+        let idle = Error::usage("the budget was spent before the model's first action")
+            .with_hint("raise --time or --max-tokens");
+        guide.failure().or(was_idle.then_some(idle))
+    }
+
     pub fn end(&self, outcome: Outcome, error: Option<String>) -> Result<Summary> {
         self.lines.iter().for_each(Lines::finish);
-        let summary = self.save(&mut self.state(), outcome, error);
+        let summary = self.save(&mut self.state.lock(), outcome, error);
         self.progress.finish();
         summary
     }

@@ -2,19 +2,21 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context as _;
+use tempfile::TempDir;
 
-use super::config::{Config, ScreenFormat};
-use super::folder::INPUTS;
-use super::strategy;
+use super::config::{Config, ScreenFormat, StrategyKind};
+use super::record::INPUTS;
 use crate::error::{Error, Result};
 use crate::protocol::{Size, Surroundings, millis};
 use crate::sandbox::{self, Kind};
 use crate::session::random_token;
 
 const DEFAULT_SECONDS: f64 = 60.0;
+const DEFAULT_MODEL_SECONDS: f64 = 300.0;
 const DEFAULT_HANG_MS: u64 = 3000;
 const MAX_JOBS: u64 = 256;
 
@@ -28,12 +30,14 @@ pub struct Settings {
     pub seed: u64,
     pub budget: Budget,
     pub jobs: u64,
-    pub strategy: strategy::Kind,
+    pub strategy: StrategyKind,
     pub size: Size,
     pub hang_ms: u64,
     pub screens: ScreenFormat,
     /// Each original, and its path in the scratch directory.
     pub inputs: Vec<(PathBuf, PathBuf)>,
+    /// Holds those that a model wrote, if it worked out the launch.
+    pub written_inputs: Option<Arc<TempDir>>,
     /// With nothing left open, and no path that depends on the current directory.
     pub config: Config,
 }
@@ -41,12 +45,22 @@ pub struct Settings {
 impl Settings {
     pub fn new(mut config: Config) -> Result<Self> {
         if config.command.is_empty() {
-            return Err(Error::usage("there is no app to explore")
-                .with_hint("`explore -- PROGRAM [ARG]…`, or `explore --config FILE`"));
+            return Err(Error::usage("there is no app to explore").with_hint(
+                "`explore -- PROGRAM [ARG]…`, `explore --config FILE` or `explore --source DIR`",
+            ));
         }
+        let settings = Self::without_app(&mut config)?;
+        let inputs = find_inputs(&mut config)?;
+        Ok(Self { inputs, config, ..settings })
+    }
+
+    /// Checks and fills in all that does not depend on the app.
+    pub fn without_app(config: &mut Config) -> Result<Self> {
+        let strategy = *config.strategy.get_or_insert_default();
+        let seconds = if strategy.uses_model() { DEFAULT_MODEL_SECONDS } else { DEFAULT_SECONDS };
         let budget = match config.actions {
             Some(actions @ 1..) => Budget::Actions(actions),
-            None if *config.time.get_or_insert(DEFAULT_SECONDS) > 0.0 => {
+            None if *config.time.get_or_insert(seconds) > 0.0 => {
                 Budget::Time(millis((config.time.unwrap_or_default() * 1e3).ceil() as u64))
             }
             _ => return Err(Error::usage("the budget of actions or time must be above 0")),
@@ -66,19 +80,24 @@ impl Settings {
             *config.cols.get_or_insert(default.cols()),
             *config.rows.get_or_insert(default.rows()),
         )?;
-        choose_sandbox(&mut config)?;
-        let inputs = find_inputs(&mut config)?;
+        choose_sandbox(config)?;
         Ok(Self {
             seed: *config.seed.get_or_insert(random_seed),
-            strategy: *config.strategy.get_or_insert_default(),
+            strategy,
             screens: *config.screens.get_or_insert_default(),
             budget,
             jobs,
             size,
             hang_ms,
-            inputs,
-            config,
+            inputs: Vec::new(),
+            written_inputs: None,
+            config: config.clone(),
         })
+    }
+
+    /// Whether it goes with this process, which leaves the run folder's copy of its files.
+    pub fn is_temporary(&self, folder: &Path) -> bool {
+        self.written_inputs.as_ref().is_some_and(|written| written.path() == folder)
     }
 
     /// The `run` line that launches the app. For a finding, `run` is the run folder that holds it.
@@ -96,7 +115,7 @@ impl Settings {
         config.env.iter().for_each(|(name, value)| option("env", format!("{name}={value}")));
         config.sandbox.iter().for_each(|kind| option("sandbox", kind.name().into()));
         config.image.iter().for_each(|image| option("image", image.clone()));
-        for folder in &config.from {
+        for folder in config.from.iter().filter(|from| run.is_none() || !self.is_temporary(from)) {
             run.and_then(|run| way_up(run, folder)).into_iter().for_each(|way| option("from", way));
             option("from", text(folder));
         }

@@ -31,6 +31,7 @@ impl Endpoint {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Choice {
     /// The API that the model's service speaks
     #[arg(long, value_name = "API")]

@@ -1,5 +1,6 @@
 //! The folder that a model may read: nothing outside it, and no secret inside it.
 
+mod answer;
 mod reading;
 mod search;
 mod secrets;

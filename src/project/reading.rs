@@ -3,11 +3,9 @@
 use clap::Subcommand;
 
 use super::Project;
+use super::answer::{MAX_ANSWER_BYTES, shortened};
 use super::search::Search;
 use crate::error::{Error, Result};
-
-/// Of one answer, so that a large file cannot fill the model's context.
-pub(super) const MAX_ANSWER_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Subcommand)]
 #[command(rename_all = "snake_case")]
@@ -49,11 +47,4 @@ fn excerpt(text: &str, from: usize, count: Option<usize>) -> Result<String> {
         shown += &format!("{number}\t{}\n", shortened(line, MAX_ANSWER_BYTES / 8));
     }
     Ok(shown)
-}
-
-pub(super) fn shortened(line: &str, max_bytes: usize) -> String {
-    match line.split_at(line.floor_char_boundary(max_bytes)) {
-        (all, "") => all.into(),
-        (head, rest) => format!("{head}[and {} more bytes]", rest.len()),
-    }
 }

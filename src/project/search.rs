@@ -8,7 +8,7 @@ use ignore::WalkBuilder;
 use regex::Regex;
 
 use super::Project;
-use super::reading::{MAX_ANSWER_BYTES, shortened};
+use super::answer::{MAX_ANSWER_BYTES, shortened};
 use crate::error::{Error, Result};
 
 const MAX_LINE_BYTES: usize = 300;

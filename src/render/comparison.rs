@@ -62,7 +62,7 @@ impl Expected {
         if lines.is_empty() && masks.is_none() && self.text != actual {
             lines.push("the cells agree, but the file's frame or JSON has been edited".into());
         }
-        lines.iter().map(|line| line.replace(char::is_control, "\u{fffd}")).collect()
+        lines.iter().map(|line| crate::text::one_line(line)).collect()
     }
 }
 

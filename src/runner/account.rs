@@ -1,11 +1,19 @@
 //! A failure in Markdown, for an agent that is to fix it.
 
-use super::artifacts::Line;
+use jiff::Timestamp;
+
 use super::job::Failure;
 use crate::text::{markdown_block, markdown_code};
 
 /// The replay has the earlier ones.
 const MAX_STEPS: usize = 30;
+
+/// A step as the artifacts show it.
+pub struct Line {
+    pub text: String,
+    pub has_failed: bool,
+    pub time: Timestamp,
+}
 
 /// `sessions` are the names of the files beside it, without their endings.
 pub fn write(title: &str, failure: &Failure, lines: &[Line], sessions: &[String]) -> String {

@@ -8,23 +8,17 @@ use std::path::Path;
 use anyhow::Context as _;
 use jiff::Timestamp;
 
+use super::account::{self, Line};
 use super::job::{Failure, Job};
 use super::plan::Case;
+use super::steps;
 use super::trace::{Started, Trace};
-use super::{account, steps};
 use crate::cast::{self, EventKind, Kept, Reader};
 use crate::error::Result;
 use crate::export::{self, Entry, Format, Notes, Timing, Verdict};
 use crate::files;
 use crate::protocol::{Look, Request, Theme};
 use crate::text;
-
-/// A step as the artifacts show it.
-pub struct Line {
-    pub text: String,
-    pub has_failed: bool,
-    time: Timestamp,
-}
 
 /// The name of a case's folder. The hash parts those whose slugs are alike.
 pub fn name(case: &Case) -> String {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Options;
 use super::discovery::{self, Suite, Test};
@@ -30,8 +31,7 @@ impl<'a> Turns<'a> {
     /// A test's files are sorted, so no two tests wait for each other.
     pub fn take(&self, test: &Test) -> Turn<'_> {
         let locks = test.snapshots.iter().filter_map(|f| self.is_settled.get_key_value(&**f));
-        let held =
-            locks.map(|(&file, lock)| (file, lock.lock().unwrap_or_else(PoisonError::into_inner)));
+        let held = locks.map(|(&file, lock)| (file, lock.lock()));
         Turn(held.filter(|(_, is_settled)| !**is_settled).collect())
     }
 }

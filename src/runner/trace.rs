@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::steps;
 use crate::error::{Error, Result};
@@ -38,12 +39,8 @@ impl Tracer {
         Self { trace: Arc::new(Mutex::new(Some(Trace::default()))), updates, snapshot: None }
     }
 
-    fn trace(&self) -> MutexGuard<'_, Option<Trace>> {
-        self.trace.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn end(&self) -> Trace {
-        self.trace().take().unwrap_or_default()
+        self.trace.lock().take().unwrap_or_default()
     }
 
     /// Whether the step under way compares a snapshot that it may not write.
@@ -59,7 +56,7 @@ impl Observer for Tracer {
         snapshots.update = self.snapshot.as_ref().is_some_and(|file| self.updates.remove(file));
         let session = context.to.session.clone();
         let started = Started { step: step.clone(), session, time: Timestamp::now() };
-        let mut trace = self.trace();
+        let mut trace = self.trace.lock();
         trace.as_mut().ok_or_else(|| Error::internal("the test has ended"))?.steps.push(started);
         Ok(())
     }
@@ -67,7 +64,7 @@ impl Observer for Tracer {
     fn passed(&mut self, _: &Step, outcome: Outcome, _: &mut Context) -> Result<()> {
         let was_written = |_: &PathBuf| outcome.data.is_some_and(|data| data["status"] != "passed");
         let written = self.snapshot.take().filter(was_written);
-        if let Some(trace) = &mut *self.trace() {
+        if let Some(trace) = &mut *self.trace.lock() {
             trace.written_snapshots.extend(written);
         }
         Ok(())

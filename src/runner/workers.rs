@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::process::{ChildStdin, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context as _, anyhow};
+use parking_lot::Mutex;
 
 use super::WORKER_VERB;
 use super::environment::Environment;
@@ -30,27 +30,23 @@ impl Workers {
         Self { environment, state: Mutex::default() }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn cancel(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.cancelled = true;
         state.inputs.clear();
     }
 
     pub fn interrupt(&self) {
-        self.state().interrupted = true;
+        self.state.lock().interrupted = true;
         self.cancel();
     }
 
     pub fn are_cancelled(&self) -> bool {
-        self.state().cancelled
+        self.state.lock().cancelled
     }
 
     pub fn was_interrupted(&self) -> bool {
-        self.state().interrupted
+        self.state.lock().interrupted
     }
 
     pub fn run(&self, job: &Job) -> anyhow::Result<Attempt> {
@@ -78,12 +74,12 @@ impl Workers {
         // If it has ended already, its status says why.
         input.write_all(line.as_bytes()).ok();
         {
-            let mut state = self.state();
+            let mut state = self.state.lock();
             let input = Some((pid, input)).filter(|_| !state.cancelled);
             state.inputs.extend(input);
         }
         let output = child.wait_with_output();
-        self.state().inputs.remove(&pid);
+        self.state.lock().inputs.remove(&pid);
         let output = output.context("cannot wait for the test's process")?;
         serde_json::from_slice(&output.stdout).map_err(|_| {
             let said = String::from_utf8_lossy(&output.stderr);

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use anyhow::Context as _;
 
 use super::scratch::Scratch;
-use super::{Plan, launch};
+use super::{LAUNCH_VERB, Plan};
 use crate::error::{Error, Result};
 
 /// The same at each launch, so that a screen that shows a path is the same too.
@@ -74,7 +74,7 @@ pub fn command(plan: &Plan, scratch: &Path) -> Result<Command> {
         command.args(["--setenv", name]).arg(value);
     }
     command.arg("--chdir").arg(inside.join(Scratch::WORK));
-    command.args(["--", launcher, launch::VERB, "--"]).args(&plan.command);
+    command.args(["--", launcher, LAUNCH_VERB, "--"]).args(&plan.command);
     Ok(command)
 }
 
@@ -90,15 +90,18 @@ fn needs(plan: &Plan) -> BTreeSet<PathBuf> {
     let program = which::which(&plan.command[0]).ok();
     let interpreter = program.as_deref().and_then(interpreter);
     for file in program.into_iter().chain(interpreter) {
-        for file in file.canonicalize().into_iter().chain([file]) {
-            needs.extend(file.parent().map(|folder| installation(folder, &file)));
-        }
+        needs.extend(file.canonicalize().iter().chain([&file]).map(|file| installation_of(file)));
     }
     needs.extend(plan.command[1..].iter().map(PathBuf::from));
     needs.retain(|path| {
         path.is_absolute() && !path.components().any(|part| part.as_os_str() == "..")
     });
     needs
+}
+
+/// What the sandbox shows for a program's sake.
+pub fn installation_of(program: &Path) -> PathBuf {
+    installation(program.parent().unwrap_or(program), program)
 }
 
 /// What is around a folder of programs, if their libraries are there. Otherwise just `least`.

@@ -10,7 +10,6 @@ use super::scratch::Scratch;
 use super::{Kind, Plan, bubblewrap, container};
 use crate::{interrupt, sys};
 
-pub const VERB: &str = "sandboxed";
 /// As `docker run` and `env` say that the failure is theirs and not the program's.
 const OWN_FAILURE: u8 = 125;
 

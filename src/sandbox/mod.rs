@@ -16,10 +16,13 @@ use anyhow::Context as _;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
+pub use self::bubblewrap::installation_of;
 pub use self::scratch::{copy_inputs, files_in};
 use crate::error::{Error, Result};
 use crate::protocol::Surroundings;
 use crate::session::find_program;
+
+pub const LAUNCH_VERB: &str = "sandboxed";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -176,6 +179,6 @@ impl Plan {
         let binary = std::env::current_exe().context("cannot find shell-use's own binary")?;
         let plan = serde_json::to_string(self)
             .map_err(|_| Error::usage("a sandbox's paths must be UTF-8"))?;
-        Ok(vec![binary.into(), launch::VERB.into(), plan.into()])
+        Ok(vec![binary.into(), LAUNCH_VERB.into(), plan.into()])
     }
 }

@@ -1,44 +1,23 @@
 //! `batch`: runs a script, and prints each step's result as a call of its own would.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use clap::Args;
 use serde_json::Map;
 
-use super::pipeline::{self, Pipeline};
-use super::{DIR_VARIABLE, Failure, Grammar, Kind, Observer, Script, Step};
+use super::pipeline::Pipeline;
+use super::{BatchOptions, DIR_VARIABLE, Failure, Grammar, Kind, Observer, Script, Step};
 use crate::error::{Error, Result};
 use crate::protocol::{Control, SessionRequest};
 use crate::verbs::{Context, Globals, Outcome, print};
 
-#[derive(Debug, Args)]
-pub struct Options {
-    /// The script [default: -, which is standard input]
-    #[arg(value_name = "FILE")]
-    file: Option<PathBuf>,
-    #[command(flatten)]
-    pipeline: pipeline::Options,
-}
-
-impl Options {
-    fn file(&self) -> Option<&Path> {
-        self.file.as_deref().filter(|&file| file != Path::new("-"))
-    }
-
-    pub(super) fn only_file(&self) -> Result<&Path> {
-        let file = self.file().filter(|_| self.pipeline.id.is_none());
-        file.ok_or(Error::usage("in a script, `batch` takes a file and nothing else"))
-    }
-}
-
-pub fn run(options: Options, globals: &Globals, grammar: Grammar) -> ExitCode {
+pub fn run(options: BatchOptions, globals: &Globals, grammar: Grammar) -> ExitCode {
     let ran = read(&options, grammar).and_then(|steps| run_steps(options, globals, &steps));
     ran.unwrap_or_else(|error| print::result(Err(error), globals.json))
 }
 
-fn read(options: &Options, grammar: Grammar) -> Result<Vec<Step>> {
+fn read(options: &BatchOptions, grammar: Grammar) -> Result<Vec<Step>> {
     if let Some(file) = options.file() {
         return Script::read(file, grammar)?.without_tests();
     }
@@ -49,7 +28,7 @@ fn read(options: &Options, grammar: Grammar) -> Result<Vec<Step>> {
     }
 }
 
-fn run_steps(options: Options, globals: &Globals, steps: &[Step]) -> Result<ExitCode> {
+fn run_steps(options: BatchOptions, globals: &Globals, steps: &[Step]) -> Result<ExitCode> {
     let mut context = globals.context()?;
     let script = std::path::absolute(options.file().unwrap_or(Path::new("-")));
     let script = script.context("cannot tell the current directory")?;

@@ -3,7 +3,7 @@
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgMatches, FromArgMatches, Subcommand};
 
-use super::{Grammar, Kind, Place, Script, Step, batch, checklist, words};
+use super::{BatchOptions, ChecklistOptions, Grammar, Kind, Place, Script, Step, words};
 use crate::error::{Error, Result, quote};
 use crate::protocol::{Size, Syntax};
 use crate::session::{MaskSet, compile};
@@ -52,13 +52,13 @@ pub fn parse(place: &Place, words: Vec<String>, nesting: &mut Nesting) -> Result
         (words::join(&words), Globals::from_arg_matches(&matches).map_err(refusal)?);
     let kind = match matches.subcommand().ok_or(Error::usage("the line has no verb"))? {
         ("batch", options) => {
-            let options = batch::Options::from_arg_matches(options).map_err(refusal)?;
+            let options = BatchOptions::from_arg_matches(options).map_err(refusal)?;
             let path = place.folder().join(options.only_file()?);
             let script = nesting.deeper(|nesting| Script::read_nested(&path, nesting))?;
             Kind::Include(script.without_tests()?)
         }
         ("checklist", options) => {
-            let options = checklist::Options::from_arg_matches(options).map_err(refusal)?;
+            let options = ChecklistOptions::from_arg_matches(options).map_err(refusal)?;
             let step = nesting.deeper(|nesting| parse(place, options.command, nesting))?;
             Kind::Checklist(options.rounds, Box::new(step))
         }

@@ -3,7 +3,10 @@
 pub mod batch;
 pub mod checklist;
 mod line;
+mod observer;
+mod options;
 mod pipeline;
+mod rounds;
 mod run;
 mod source;
 pub mod words;
@@ -12,7 +15,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use self::run::{Failure, Observer, run};
+pub use self::observer::{Failure, Observer};
+pub use self::options::{BatchOptions, ChecklistOptions};
+pub use self::run::run;
 pub use self::source::{Script, together};
 use crate::error::Error;
 pub use crate::verbs::DIR_VARIABLE;
@@ -61,7 +66,7 @@ pub enum Kind {
     Stage(String),
     /// A verb is used up by running, so its arguments are kept instead.
     Verb(clap::ArgMatches),
-    Checklist(checklist::Rounds, Box<Step>),
+    Checklist(rounds::Rounds, Box<Step>),
     /// `batch FILE`
     Include(Vec<Step>),
     /// What needs a process of its own, such as `once`.

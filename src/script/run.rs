@@ -1,46 +1,18 @@
 //! Runs steps in order, over one connection, until one fails.
 
 use std::process::Stdio;
+use std::slice;
 
 use anyhow::Context as _;
 use serde_json::json;
 
+use super::observer::{Observer, Ran};
 use super::{Kind, Step, line};
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::SESSION_VARIABLE;
 use crate::sys;
 use crate::verbs::grammar::usage_error;
 use crate::verbs::{Call, Context, Outcome};
-
-/// Hears of each step, also of those inside a `batch` or `checklist` line. An error stops the run.
-pub trait Observer {
-    /// `context` is addressed to the step's session.
-    fn starting(&mut self, _step: &Step, _context: &mut Context) -> Result<()> {
-        Ok(())
-    }
-
-    /// A stage has no outcome, and nor has a `batch` line.
-    fn passed(&mut self, _step: &Step, _outcome: Outcome, _context: &mut Context) -> Result<()> {
-        Ok(())
-    }
-
-    /// How a `checklist` is getting on.
-    fn progress(&mut self, _line: &str) {}
-}
-
-pub struct Failure<'a> {
-    /// The innermost.
-    pub step: &'a Step,
-    pub error: Box<Error>,
-}
-
-pub type Ran<'a, T = ()> = Result<T, Failure<'a>>;
-
-impl Step {
-    pub(super) fn failure(&self, error: Error) -> Failure<'_> {
-        Failure { step: self, error: Box::new(error) }
-    }
-}
 
 /// After a failure, `context` is still addressed to the session of the step that failed.
 pub fn run<'a>(steps: &'a [Step], context: &mut Context, observer: &mut dyn Observer) -> Ran<'a> {
@@ -63,7 +35,8 @@ fn run_one<'a>(step: &'a Step, context: &mut Context, observer: &mut dyn Observe
     let outcome = match &step.kind {
         Kind::Stage(_) => return Ok(()),
         Kind::Include(steps) => return run(steps, context, observer),
-        Kind::Checklist(rounds, inner) => rounds.repeat(step, inner, context, observer)?,
+        Kind::Checklist(rounds, inner) => rounds
+            .repeat(step, observer, |observer| run(slice::from_ref(inner), context, observer))?,
         Kind::Verb(matches) => {
             let call = Call::of(matches.clone()).map_err(|error| usage_error(&error));
             call.and_then(|call| call.verb.run(context)).map_err(failure)?

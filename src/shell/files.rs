@@ -3,9 +3,9 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
+use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::Result;
@@ -25,7 +25,7 @@ fn create_folder(path: &Path) -> Result<()> {
 /// Writes a script once for each daemon: rewriting it would race with shells that are reading it.
 pub fn install(home: &Home, name: &str, text: &str) -> Result<PathBuf> {
     static INSTALLING: Mutex<()> = Mutex::new(());
-    let _turn = INSTALLING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = INSTALLING.lock();
     let (path, partial) = (home.scratch().join(name), home.scratch().join("partial"));
     if !path.exists() {
         create_folder(&home.scratch())?;

@@ -50,6 +50,22 @@ pub fn of<Verbs: Subcommand>() -> Vec<Tool> {
     grammar::subcommands(&root).map(tool).collect()
 }
 
+impl Tool {
+    /// With only these actions and parameters, and no session. One action names the tool.
+    pub fn narrowed(mut self, actions: &[&str], parameters: &[&str]) -> Option<Self> {
+        self.actions.retain(|action| actions.contains(&action.name.as_str()));
+        for action in &mut self.actions {
+            action.parameters.retain(|parameter| parameters.contains(&parameter.name.as_str()));
+        }
+        let name = match self.actions.as_slice() {
+            [] => return None,
+            [only] => only.name.clone(),
+            _ => self.name,
+        };
+        Some(Self { name, advice: "", takes_session: false, ..self })
+    }
+}
+
 fn root<Verbs: Subcommand>() -> Command {
     Verbs::augment_subcommands(Command::new("shell-use")).no_binary_name(true)
 }

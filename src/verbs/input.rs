@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
-use super::{Context, Outcome, bare, lifecycle};
+use super::{Context, Outcome, bare, setup};
 use crate::error::{Error, Result};
 use crate::protocol::{
     Control, Delivery, Exec, Input, MAX_INPUT_BYTES, Mouse, OutputLimit, SessionRequest, Signal,
@@ -85,10 +85,10 @@ pub enum Verb {
 pub struct TextInput {
     /// What to send
     #[arg(conflicts_with = "stdin", allow_hyphen_values = true)]
-    text: Option<OsString>,
+    pub text: Option<OsString>,
     /// Read it from standard input, which keeps it out of the process list
     #[arg(long)]
-    stdin: bool,
+    pub stdin: bool,
     #[command(flatten)]
     delivery: Delivery,
 }
@@ -167,7 +167,7 @@ fn exec(
     let answer = match context.ask_session(request()) {
         // Not a session that was closed meanwhile: its command may have run.
         Err(error) if error.message == Error::missing_session(&context.to.session).message => {
-            lifecycle::ensure_session(context)?;
+            setup::ensure_session(context)?;
             context.ask_session(request())
         }
         answer => answer,

@@ -7,7 +7,7 @@ mod check;
 mod export;
 mod file;
 pub mod grammar;
-mod input;
+pub mod input;
 mod inspect;
 mod lifecycle;
 mod no_crash;
@@ -16,18 +16,19 @@ mod preset;
 pub mod print;
 mod recordings;
 mod screenshot;
+mod setup;
 mod snapshot;
 
 use clap::Subcommand;
 use serde_json::{Map, Value};
 
 pub use self::call::{Call, Globals};
-pub use self::lifecycle::parse_variable;
-pub use self::lifecycle::{
-    DEFAULT_TOTAL_RECORDING_BYTES, RECORDING_VARIABLE, RECORDINGS_VARIABLE, recording_budget,
-};
 pub use self::once::Once;
 pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
+pub use self::setup::{
+    DEFAULT_TOTAL_RECORDING_BYTES, RECORDING_VARIABLE, RECORDINGS_VARIABLE, parse_variable,
+    recording_budget,
+};
 pub use self::snapshot::{SnapshotArgs, snapshot_path};
 use crate::client::{Addressee, Client};
 use crate::error::{Error, Result};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::lifecycle::Setup;
+use super::setup::Setup;
 use crate::error::{Error, Result};
 use crate::once::{self, Report};
 use crate::protocol::{Launch, millis};

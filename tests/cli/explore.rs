@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use crate::harness::{Output, Sandbox, have};
 use crate::sandbox::write_program;
 
-const NOTES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/explore/notes.py");
+pub const NOTES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/explore/notes.py");
 
 /// Reads keys one at a time, and does what `cases` say.
-fn keys_app(su: &Sandbox, hints: &str, cases: &str) {
+pub fn keys_app(su: &Sandbox, hints: &str, cases: &str) {
     let app = format!(
         "#!/bin/bash\ntrap 'stty sane; exit 130' INT\nstty -icanon -echo\necho '{hints}'\n\
          while IFS= read -rN1 key; do case $key in\n{cases}\n\
@@ -19,7 +19,7 @@ fn keys_app(su: &Sandbox, hints: &str, cases: &str) {
     write_program(su, "app", &app);
 }
 
-fn can_explore() -> bool {
+pub fn can_explore() -> bool {
     have("bwrap") && have("python3")
 }
 
@@ -32,7 +32,7 @@ fn explore(su: &Sandbox, options: &str, app: &[&str]) -> (Output, Value) {
     (output, serde_json::from_str(&summary).unwrap())
 }
 
-fn events(su: &Sandbox, kind: &str) -> Vec<Value> {
+pub fn events(su: &Sandbox, kind: &str) -> Vec<Value> {
     let all = su.read("run/session.jsonl");
     all.lines()
         .map(|line| serde_json::from_str::<Value>(line).unwrap())
@@ -40,7 +40,7 @@ fn events(su: &Sandbox, kind: &str) -> Vec<Value> {
         .collect()
 }
 
-fn only_finding(summary: &Value) -> &Value {
+pub fn only_finding(summary: &Value) -> &Value {
     assert_eq!(summary["findings"].as_array().unwrap().len(), 1, "{summary:#}");
     &summary["findings"][0]
 }

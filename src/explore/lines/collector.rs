@@ -3,16 +3,17 @@
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
+use super::Meter;
 use super::tally::Tally;
-use super::{Meter, locked};
 use crate::error::Result;
 use crate::{files, sys};
 
@@ -86,16 +87,16 @@ impl Collector {
     }
 
     pub fn totals(&self) -> Option<(u64, u64)> {
-        locked(&self.status).totals
+        self.status.lock().totals
     }
 
     pub fn warning(&self) -> Option<String> {
-        locked(&self.status).warning.clone()
+        self.status.lock().warning.clone()
     }
 
     pub fn finish(&self) {
         self.sender.send(Message::Finish).ok();
-        locked(&self.thread).take().map(JoinHandle::join);
+        self.thread.lock().take().map(JoinHandle::join);
     }
 }
 
@@ -154,7 +155,7 @@ impl Worker {
             }
         }
         self.count(&batch);
-        locked(&self.status).warning = self.warning();
+        self.status.lock().warning = self.warning();
     }
 
     fn noting_failure<T>(&mut self, result: Result<T>) -> Option<T> {
@@ -190,7 +191,7 @@ impl Worker {
         if let totals @ (1.., _) = self.tally.totals() {
             let saved = files::replace(&self.report, self.tally.lcov().as_bytes());
             self.noting_failure(saved);
-            locked(&self.status).totals = Some(totals);
+            self.status.lock().totals = Some(totals);
         }
     }
 

@@ -13,12 +13,9 @@ mod tool;
 mod wind_down;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Context as _;
-use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use self::collector::{Collector, Outlet};
@@ -27,22 +24,14 @@ use self::tally::Tally;
 pub use self::tool::Tool;
 use self::wind_down::{Saves, WindDown};
 use super::action::Action;
-use super::app::App;
+use super::app::{App, Probe};
+use super::config::Language;
 use super::record::Coverage;
 use super::settings::Settings;
 use crate::error::Result;
 use crate::protocol::Observation;
 
 const REPORT: &str = "coverage/lcov.info";
-
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Language {
-    Rust,
-    Go,
-    Python,
-    Node,
-}
 
 impl Language {
     pub fn name(self) -> &'static str {
@@ -95,15 +84,13 @@ trait Meter: Send + Sync {
     fn advice(&self) -> &'static str;
 }
 
-/// Measures one launch. Dropping it hands over what the launch wrote.
-pub struct Probe {
+struct Measured {
     setup: Setup,
     outlet: Outlet,
 }
 
-impl Probe {
-    /// Adds to a `run` line.
-    pub fn launch_words(&self, plain: &[String]) -> Vec<String> {
+impl Probe for Measured {
+    fn launch_words(&self, plain: &[String]) -> Vec<String> {
         let Setup { variables, mounts, command } = &self.setup;
         let end = plain.iter().position(|word| word == "--").unwrap_or(plain.len());
         let mut words = plain[..end].to_vec();
@@ -157,7 +144,8 @@ impl Lines {
     /// Has the app's next launch measured, and no later one.
     pub fn attach(&self, app: &mut App) -> Result<()> {
         let outlet = self.collector.outlet()?;
-        app.next_probe = Some(Probe { setup: self.collector.meter.setup(outlet.path()), outlet });
+        let setup = self.collector.meter.setup(outlet.path());
+        app.next_probe = Some(Box::new(Measured { setup, outlet }));
         Ok(())
     }
 
@@ -181,8 +169,4 @@ impl Lines {
     pub fn warning(&self) -> Option<String> {
         self.collector.warning()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,10 +2,10 @@
 //!
 //! The launch has been judged and logged by now, so nothing here is an action or a finding.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::locked;
+use parking_lot::Mutex;
+
 use crate::explore::action::Action;
 use crate::explore::app::{App, Pace, has_ended};
 use crate::protocol::{Liveness, Observation};
@@ -40,7 +40,7 @@ impl WindDown {
 
     pub fn run(&self, app: &mut App, seen: &Observation, last: Option<&Action>) {
         if let (Liveness::Exited(0), Some(last)) = (seen.liveness, last) {
-            *locked(&self.quit) = Some(last.clone());
+            *self.quit.lock() = Some(last.clone());
         }
         if self.saves == Saves::Continuously || matches!(seen.liveness, Liveness::Exited(_)) {
             return;
@@ -59,7 +59,7 @@ impl WindDown {
 
     /// Returns whether there is nothing left to end.
     fn press_keys(&self, app: &mut App, line_mode: bool) -> bool {
-        let known = locked(&self.quit).clone();
+        let known = self.quit.lock().clone();
         let usual: Vec<_> = match line_mode {
             true => [Action::press("Ctrl+d"), Action::press("Ctrl+d")]
                 .into_iter()

@@ -8,6 +8,7 @@ use super::source::Source;
 use crate::error::{Error, Result};
 use crate::explore::record::{SUMMARY, VERSION};
 use crate::files;
+use crate::model::Usage;
 
 const MAX_BYTES: u64 = 8 << 20;
 
@@ -28,6 +29,34 @@ pub struct Summary {
     coverage: Coverage,
     #[serde(default)]
     unused_controls: Vec<String>,
+    model: Option<ModelReport>,
+    #[serde(default)]
+    tests: Vec<Test>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ModelReport {
+    name: String,
+    requests: u64,
+    usage: Usage,
+    goal: Option<String>,
+    stop: Option<String>,
+    verdict: Option<Verdict>,
+    launch_tries: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Verdict {
+    goal_reached: bool,
+    summary: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Test {
+    name: String,
+    status: String,
+    problem: Option<String>,
+    launch: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]

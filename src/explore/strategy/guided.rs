@@ -7,9 +7,11 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Strategy;
 use super::random::Random;
+use super::{Next, Strategy};
+use crate::error::Result;
 use crate::explore::action::Action;
+use crate::explore::app::App;
 use crate::explore::screen::Screen;
 
 const RANDOM_DRAWS: usize = 6;
@@ -110,7 +112,7 @@ fn offered(screen: &Screen) -> Vec<Action> {
     actions
 }
 
-impl Strategy for Guided {
+impl Guided {
     fn choose(&mut self, screen: &Screen) -> Action {
         if self.places.len() > MAX_PLACES {
             self.places.clear();
@@ -144,6 +146,12 @@ impl Strategy for Guided {
         };
         let drawn = options.iter().position(is_drawn).unwrap_or(0);
         options.swap_remove(drawn).0
+    }
+}
+
+impl Strategy for Guided {
+    fn next(&mut self, screen: &Screen, _: &mut App) -> Result<Next> {
+        Ok(Next::Act(self.choose(screen)))
     }
 
     fn learn(&mut self, before: &Screen, action: &Action, after: Option<&Screen>) {

@@ -1,35 +1,45 @@
-//! Ways to choose the next action. Each depends only on its seed and on what it is shown.
+//! Ways to choose the next action. Those here depend only on their seed and on what they are shown.
 
 mod guided;
 mod random;
 
-use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
-
+pub use self::guided::Guided;
+pub use self::random::Random;
 use super::action::Action;
+use super::app::App;
 use super::screen::Screen;
+use crate::crash::Fault;
+use crate::error::Result;
+use crate::protocol::Observation;
+
+pub enum Next {
+    /// One that fits the screen.
+    Act(Action),
+    /// Time has passed, so the screen is to be looked at again.
+    Look,
+    /// Of this launch.
+    End,
+}
 
 pub trait Strategy {
-    /// An action that fits the screen.
-    fn choose(&mut self, screen: &Screen) -> Action;
+    /// Whether there is to be another launch.
+    fn prepare(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn next(&mut self, screen: &Screen, app: &mut App) -> Result<Next>;
 
     /// There is no screen after an action at which the app quit or failed.
     fn learn(&mut self, _before: &Screen, _action: &Action, _after: Option<&Screen>) {}
-}
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    #[default]
-    Guided,
-    Random,
-}
-
-impl Kind {
-    pub fn start(self, seed: u64) -> Box<dyn Strategy> {
-        match self {
-            Self::Guided => Box::new(guided::Guided::new(seed)),
-            Self::Random => Box::new(random::Random::new(seed)),
-        }
+    /// A launch has been judged, and its session is still open.
+    fn ended(
+        &mut self,
+        _launch: u64,
+        _: &Observation,
+        _: Option<&Fault>,
+        _: &mut App,
+    ) -> Result<()> {
+        Ok(())
     }
 }

@@ -2,8 +2,10 @@
 
 use fastrand::Rng;
 
-use super::Strategy;
+use super::{Next, Strategy};
+use crate::error::Result;
 use crate::explore::action::Action;
+use crate::explore::app::App;
 use crate::explore::screen::Screen;
 use crate::protocol::{Point, Size};
 
@@ -156,15 +158,19 @@ impl Random {
             _ => Action::Scroll { at: self.point(size), up: self.0.bool() },
         }
     }
-}
 
-impl Strategy for Random {
-    fn choose(&mut self, screen: &Screen) -> Action {
+    pub fn choose(&mut self, screen: &Screen) -> Action {
         loop {
             let action = self.any(screen);
             if action.fits(&screen.seen) {
                 return action;
             }
         }
+    }
+}
+
+impl Strategy for Random {
+    fn next(&mut self, screen: &Screen, _: &mut App) -> Result<Next> {
+        Ok(Next::Act(self.choose(screen)))
     }
 }

@@ -1,7 +1,6 @@
 //! Straight box-drawing characters, as whole pixels that reach the edges of their cell.
 
-use super::scene::Shape;
-use super::{CELL_HEIGHT, CELL_WIDTH};
+use super::{CELL_HEIGHT, CELL_WIDTH, Shape};
 
 /// From U+2500, the weights of the left, right, upper and lower arm: 1 light, 2 heavy, 3 double.
 /// The arcs and diagonals, `0000`, are drawn elsewhere.

@@ -26,6 +26,14 @@ const BASELINE: f32 = 15.0;
 const MARGIN: u32 = 12;
 const TITLE_BAR: u32 = 32;
 
+enum Shape {
+    /// Left, top, width and height.
+    Rect([u32; 4]),
+    Fill(tiny_skia::Path),
+    /// One pixel wide.
+    Stroke(tiny_skia::Path),
+}
+
 pub struct Painter {
     palette: &'static Palette,
     fonts: Fonts,

@@ -2,8 +2,9 @@
 
 use tiny_skia::{FillRule, Paint, Pixmap, Stroke, Transform};
 
+use super::Shape;
 use super::fonts::{Fonts, OVERHANG};
-use super::scene::{self, Band, Shape};
+use super::scene::{self, Band};
 use super::theme::{Palette, mix};
 use super::{CELL_HEIGHT, Painter};
 use crate::error::{Error, Result};

@@ -1,23 +1,15 @@
 //! What there is to draw, in pixels, whatever it is drawn on.
 
-use tiny_skia::{Path, PathBuilder};
+use tiny_skia::PathBuilder;
 use unicode_width::UnicodeWidthChar;
 
 use super::theme::{Palette, mix};
-use super::{BASELINE, CELL_HEIGHT, CELL_WIDTH, MARGIN, Painter, TITLE_BAR, shapes};
+use super::{BASELINE, CELL_HEIGHT, CELL_WIDTH, MARGIN, Painter, Shape, TITLE_BAR, shapes};
 use crate::protocol::{Frame, Pen, Rgb, Underline};
 
 const BUTTONS: [Rgb; 3] = [[0xff, 0x5f, 0x57], [0xfe, 0xbc, 0x2e], [0x28, 0xc8, 0x40]];
 /// The cells that the buttons take, and as many again to keep the title in the middle.
 const BUTTON_CELLS: usize = 14;
-
-pub enum Shape {
-    /// Left, top, width and height.
-    Rect([u32; 4]),
-    Fill(Path),
-    /// One pixel wide.
-    Stroke(Path),
-}
 
 pub struct Glyph {
     pub x: u32,

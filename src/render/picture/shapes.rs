@@ -3,8 +3,7 @@
 use tiny_skia::PathBuilder;
 
 use super::boxes::{self, CENTRE};
-use super::scene::Shape;
-use super::{CELL_HEIGHT, CELL_WIDTH};
+use super::{CELL_HEIGHT, CELL_WIDTH, Shape};
 
 const WIDTH: f32 = CELL_WIDTH as f32;
 const HEIGHT: f32 = CELL_HEIGHT as f32;

@@ -2,7 +2,8 @@
 
 use tiny_skia::{Path, PathSegment};
 
-use super::scene::{self, Band, Glyph, Shape};
+use super::Shape;
+use super::scene::{self, Band, Glyph};
 use super::theme::Palette;
 use super::{BASELINE, CELL_WIDTH, FONT_SIZE, Painter};
 use crate::protocol::{Color, Frame, Rgb};

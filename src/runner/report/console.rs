@@ -2,11 +2,11 @@
 
 use std::env;
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use crossterm::style::{Color, Stylize};
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 use super::{CaseResult, Status, Summary, github};
 use crate::runner::environment::CI_VARIABLE;
@@ -72,7 +72,7 @@ impl Console {
     }
 
     fn change_running(&self, change: impl FnOnce(&mut Vec<String>)) {
-        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = self.running.lock();
         change(&mut running);
         self.bar.set_message(format!("running {}", running.join(", ")));
     }

@@ -4,10 +4,11 @@ mod folder;
 mod recordings;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Context as _;
 use clap::Args;
+use parking_lot::{Mutex, MutexGuard};
 
 use self::folder::Folder;
 use self::recordings::Recordings;
@@ -100,7 +101,7 @@ impl Pipeline {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn stop_if_interrupted(&self) {

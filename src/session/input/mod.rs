@@ -27,6 +27,15 @@ const MAX_QUEUED_ITEMS: usize = 10_000;
 /// A program that asks and never reads gets no more answers than this.
 const MAX_REPLY_BYTES: usize = 64 << 10;
 
+const PASTE_START: &str = "\x1b[200~";
+const PASTE_END: &str = "\x1b[201~";
+
+/// Whether the terminal driver starts a new line after this byte.
+fn ends_line(byte: u8) -> bool {
+    // Return, Ctrl+C, Ctrl+D and Ctrl+U.
+    matches!(byte, b'\n' | b'\r' | 0x03 | 0x04 | 0x15)
+}
+
 pub enum Payload {
     /// Sent as it is.
     Raw(Vec<Chunk>),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::write::Sending;
-use super::{Chunk, Item, Payload, Receipt};
+use super::{Chunk, Item, PASTE_END, PASTE_START, Payload, Receipt, ends_line};
 use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::session::commands::{Line, Phase};
@@ -13,8 +13,6 @@ use crate::session::readiness::{EVENT_LOOP_SILENCE, GUESS_SILENCE};
 use crate::shell::{ExecSignal, Traits, Transport};
 use crate::sys::Activity;
 
-pub const PASTE_START: &str = "\x1b[200~";
-pub const PASTE_END: &str = "\x1b[201~";
 /// A raw-mode program that is never seen to block still gets its line after this long.
 const RAW_PROGRAM_WAIT: Duration = Duration::from_millis(500);
 
@@ -268,12 +266,6 @@ impl Session {
             _ => vec![typed.into(), Chunk::ENTER],
         })
     }
-}
-
-/// Whether the terminal driver starts a new line after this byte.
-pub fn ends_line(byte: u8) -> bool {
-    // Return, Ctrl+C, Ctrl+D and Ctrl+U.
-    matches!(byte, b'\n' | b'\r' | 0x03 | 0x04 | 0x15)
 }
 
 /// Whether text is a command line, rather than keys for the line editor.

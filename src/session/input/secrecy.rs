@@ -5,7 +5,7 @@
 
 use memchr::memmem;
 
-use super::plan::{PASTE_END, PASTE_START};
+use super::{PASTE_END, PASTE_START};
 use crate::session::Session;
 use crate::session::commands::Phase;
 use crate::sys::{Activity, LineDiscipline, Scope};

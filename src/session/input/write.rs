@@ -6,8 +6,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::plan::{PASTE_END, PASTE_START, ends_line};
-use super::{Chunk, Receipt};
+use super::{Chunk, PASTE_END, PASTE_START, Receipt, ends_line};
 use crate::error::Result;
 use crate::session::Session;
 use crate::sys::Activity;

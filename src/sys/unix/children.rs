@@ -5,11 +5,12 @@ use std::fs::File;
 use std::io::{self, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::OnceLock;
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use rustix::fs::Mode;
-use rustix::process::{Pid, Resource, Signal, WaitOptions, kill_process, setrlimit};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, kill_process, setrlimit};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout};
 
@@ -26,12 +27,14 @@ const RECHECK: Duration = Duration::from_millis(25);
 /// Each running session leader, with the session's id and where its status goes.
 pub(super) type Leaders = BTreeMap<i32, (String, oneshot::Sender<ExitStatus>)>;
 
+/// The descriptor limit that the daemon started with, which sessions get back.
+pub(super) static CALLERS_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 static LEADERS: Mutex<Leaders> = Mutex::new(BTreeMap::new());
 static REAPED: Notify = Notify::const_new();
 
 /// While this is held nothing is reaped and no other session starts.
 pub(super) fn leaders() -> MutexGuard<'static, Leaders> {
-    LEADERS.lock().unwrap_or_else(PoisonError::into_inner)
+    LEADERS.lock()
 }
 
 pub(super) fn unblock_signals() {
@@ -59,7 +62,7 @@ pub(super) fn spawn(
         command.stdout(stdout).stderr(stderr);
     }
     let umask = Mode::from_bits_truncate(launch.surroundings.umask as _);
-    let file_limit = super::daemon::CALLERS_FILE_LIMIT.get().copied();
+    let file_limit = CALLERS_FILE_LIMIT.get().copied();
     // SAFETY: each call is one async-signal-safe system call, and nothing is allocated.
     unsafe {
         command.pre_exec(move || {

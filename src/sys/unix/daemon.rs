@@ -2,15 +2,11 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStdout, Command, Stdio};
-use std::sync::OnceLock;
 use std::{fs, io};
 
 use rustix::fs::Mode;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
-
-/// The descriptor limit that the daemon started with, which sessions get back.
-pub(super) static CALLERS_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 
 /// Returns the new process's stdout, on which it says that it is ready.
 pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
@@ -49,7 +45,7 @@ pub fn become_daemon() -> io::Result<()> {
     // SAFETY: ignoring a signal installs no handler. A write past the file size limit then fails.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
-    let limit = *CALLERS_FILE_LIMIT.get_or_init(|| getrlimit(Resource::Nofile));
+    let limit = *super::children::CALLERS_FILE_LIMIT.get_or_init(|| getrlimit(Resource::Nofile));
     // macOS reports no maximum, yet refuses more than OPEN_MAX. A lower limit means fewer sessions.
     let current = limit.maximum.or(Some(10_240)).max(limit.current);
     setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();

@@ -2,9 +2,10 @@
 
 use std::io::{self, Read, Write};
 use std::os::windows::io::BorrowedHandle;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::thread;
 
+use parking_lot::Mutex;
 use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
 use tokio::sync::{mpsc, oneshot};
 
@@ -67,7 +68,7 @@ impl Pty {
         thread::Builder::new().spawn(move || {
             let code = child.wait().map_or(-1, |status| status.exit_code().into());
             // Only closing the console flushes its last output and ends the reader.
-            let console = closing.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let console = closing.lock().take();
             drop(console);
             sender.send(ExitStatus { code, signal: None }).ok();
         })?;
@@ -110,7 +111,7 @@ impl Pty {
     }
 
     pub fn resize(&self, size: Size) -> io::Result<()> {
-        let console = self.console.lock().unwrap_or_else(PoisonError::into_inner);
+        let console = self.console.lock();
         console
             .as_ref()
             .map_or(Ok(()), |console| console.resize(pty_size(size)).map_err(io::Error::other))

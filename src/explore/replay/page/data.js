@@ -9,8 +9,13 @@
  *   original_actions: number, found_ms: number, sightings: number }} Finding
  * @typedef {{ number: number, job: number, began: number, ended: number, action_count: number,
  *   reason: string | null, exit_code: number | null, fault: string | null }} Launch
+ * @typedef {{ name: string, requests: number, goal: string | null, stop: string | null,
+ *   usage: { input_tokens: number, output_tokens: number, estimated: boolean, cost: number | null },
+ *   verdict: { goal_reached: boolean, summary: string } | null, launch_tries: number | null }} ModelReport
+ * @typedef {{ name: string, status: string, problem: string | null, launch: number | null }} Test
  * @typedef {{ outcome: string, error: string | null, duration_ms: number, actions: number,
- *   launches: number, coverage: Coverage, unused_controls: string[] }} Summary
+ *   launches: number, coverage: Coverage, unused_controls: string[], model: ModelReport | null,
+ *   tests: Test[] }} Summary
  * @typedef {{ folder: string, summary: Summary, seed: string, findings: Finding[], unconfirmed: Finding[],
  *   launches: Launch[], launch_count: number, action_count: number, seconds: number,
  *   coverage: [number, Coverage][], damaged_lines: number, start: number | null }} Run

@@ -77,6 +77,7 @@ async function showRun(run) {
   });
   const markLaunch = listLaunches(run.launches, (launch) => play(showLaunch(launch, atStart)));
   describeRun(run);
+  describeModel(run.summary, (number) => play(showLaunch(numbered(number), atStart)));
 
   byId("viewer").hidden = !run.findings.length && !run.launches.length;
   movePlayhead(undefined);

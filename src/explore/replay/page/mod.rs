@@ -23,6 +23,7 @@ const SCRIPT: &str = concat!(
     include_str!("chart.js"),
     include_str!("findings.js"),
     include_str!("launches.js"),
+    include_str!("model.js"),
     include_str!("main.js"),
 );
 const MAX_TITLE_CHARS: usize = 200;

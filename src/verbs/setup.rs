@@ -1,0 +1,160 @@
+//! What a new session starts with: its size, directory, environment and recording.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::{Context, Preset};
+use crate::error::{Error, Result};
+use crate::protocol::{
+    Answer, Open, Program, RecordingOptions, Request, ShellOptions, Size, Surroundings, Timeouts,
+    number_from_env,
+};
+use crate::{sandbox, sys};
+
+pub const RECORDING_VARIABLE: &str = "SHELL_USE_RECORDING_MAX_BYTES";
+pub const RECORDINGS_VARIABLE: &str = "SHELL_USE_RECORDINGS_MAX_BYTES";
+const DEFAULT_RECORDING_BYTES: u64 = 128 << 20;
+pub const DEFAULT_TOTAL_RECORDING_BYTES: u64 = 1 << 30;
+/// Below this a recording could not hold even one turn's output.
+const MIN_RECORDING_BYTES: u64 = 4096;
+
+/// These describe the caller's own terminal, and would mislead programs about ours.
+const TERMINAL_VARIABLES: &[&str] = &[
+    "COLUMNS",
+    "LINES",
+    "TERMCAP",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+    "TERM_SESSION_ID",
+    "TMUX",
+    "TMUX_PANE",
+    "STY",
+    "VTE_VERSION",
+    "KITTY_WINDOW_ID",
+    "WT_SESSION",
+];
+
+#[derive(Debug, Default, Args)]
+pub struct Setup {
+    /// Width [default: 80]
+    #[arg(long, value_name = "N")]
+    cols: Option<u16>,
+    /// Height [default: 30]
+    #[arg(long, value_name = "N")]
+    rows: Option<u16>,
+    /// The directory to start in [default: the caller's]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Set an environment variable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_variable)]
+    env: Vec<(String, String)>,
+    /// Pass on only PATH, HOME and the like, with a UTF-8 locale
+    #[arg(long)]
+    clean_env: bool,
+    /// Record input too, except what may be a secret
+    #[arg(long)]
+    record_input: bool,
+    /// Keep a live session of this name instead of replacing it
+    #[arg(long)]
+    reuse: bool,
+    /// Fail, leaving no session, unless a prompt shows
+    #[arg(long, overrides_with = "no_wait_ready")]
+    wait_ready: bool,
+    /// Return without waiting for a prompt
+    #[arg(long)]
+    no_wait_ready: bool,
+    #[command(flatten)]
+    timeouts: Timeouts,
+}
+
+pub fn parse_variable(text: &str) -> Result<(String, String)> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.into(), value.into())).ok_or(Error::usage("expected KEY=VALUE"))
+}
+
+pub fn recording_budget(variable: &str, default: u64) -> Result<u64> {
+    Ok(number_from_env(variable)?.unwrap_or(default).max(MIN_RECORDING_BYTES))
+}
+
+impl Setup {
+    pub(super) fn request(self, program: Program, preset: &Preset) -> Result<Request> {
+        let default = Size::default();
+        Ok(Request::Open(Box::new(Open {
+            program,
+            size: Size::new(
+                self.cols.unwrap_or(default.cols()),
+                self.rows.unwrap_or(default.rows()),
+            )?,
+            surroundings: self.surroundings(preset)?,
+            wait_ready: (self.wait_ready || self.no_wait_ready).then_some(self.wait_ready),
+            reuse: self.reuse,
+            timeouts: self.timeouts,
+            recording: RecordingOptions {
+                input: self.record_input,
+                max_bytes: recording_budget(RECORDING_VARIABLE, DEFAULT_RECORDING_BYTES)?,
+                max_total_bytes: recording_budget(
+                    RECORDINGS_VARIABLE,
+                    DEFAULT_TOTAL_RECORDING_BYTES,
+                )?,
+            },
+        })))
+    }
+
+    /// The command that runs `command` in its sandbox, if it has one.
+    pub(super) fn confine(
+        &mut self,
+        command: Vec<OsString>,
+        sandbox: &sandbox::Options,
+        preset: &Preset,
+    ) -> Result<Vec<OsString>> {
+        if sandbox.sandbox.is_none() {
+            return Ok(command);
+        }
+        self.clean_env = true;
+        let surroundings = self.surroundings(preset)?;
+        let cwd = Path::new(&surroundings.cwd);
+        let variables = self.env.iter().map(|(name, _)| name.clone()).collect();
+        let plan = sandbox.plan(&command, variables, cwd, preset.script_folder().unwrap_or(cwd))?;
+        plan.check_programs(&surroundings)?;
+        plan.command()
+    }
+
+    pub(super) fn surroundings(&self, preset: &Preset) -> Result<Surroundings> {
+        let cwd = self.cwd.as_ref().map_or_else(std::env::current_dir, std::path::absolute);
+        let cwd = cwd.map_err(|error| {
+            Error::usage(format!("cannot tell the directory to start in: {error}"))
+        })?;
+        if !cwd.is_dir() {
+            let cause = if cwd.exists() { "it is not a directory" } else { "no such directory" };
+            return Err(Error::usage(format!("cannot start in {}: {cause}", cwd.display())));
+        }
+        let among = |names: &[&str], name: &OsString| {
+            names.iter().any(|known| name.eq_ignore_ascii_case(known))
+        };
+        let mut env: Vec<_> = std::env::vars_os()
+            .filter(|(name, _)| match self.clean_env {
+                true => among(sys::ESSENTIAL_VARIABLES, name),
+                false => !among(TERMINAL_VARIABLES, name) && !among(preset.withheld, name),
+            })
+            .collect();
+        let locale = self.clean_env.then_some(("LANG", sys::UTF8_LOCALE));
+        let ours =
+            [("TERM", "xterm-256color"), ("COLORTERM", "truecolor")].into_iter().chain(locale);
+        let given = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        if self.cwd.is_some() {
+            env.push(("PWD".into(), cwd.clone().into()));
+        }
+        env.extend(preset.env.iter().map(|(name, value)| (name.into(), value.clone())));
+        env.extend(ours.chain(given).map(|(name, value)| (name.into(), value.into())));
+        Ok(Surroundings { cwd: cwd.into(), env, umask: sys::umask() })
+    }
+}
+
+/// Opens the default shell, unless someone else just has.
+pub(super) fn ensure_session(context: &mut Context) -> Result<Answer> {
+    let program = context.preset.shell_program(None, ShellOptions::default());
+    let request = Setup { reuse: true, ..Setup::default() }.request(program, &context.preset)?;
+    context.client.ask_starting(&context.to, request)
+}
