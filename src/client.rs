@@ -1,5 +1,6 @@
 //! Talks to the daemon, and starts it when a request needs one. No runtime and no thread.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 
@@ -155,23 +156,15 @@ impl Client {
         for folder in [home.root(), &home.run()] {
             sys::create_private_dir(folder).map_err(|error| cannot_write(folder, error))?;
         }
-        let append = |path: &Path| {
-            sys::private_file()
-                .create(true)
-                .append(true)
-                .open(path)
-                .map_err(|e| cannot_write(path, e))
-        };
         // Of many clients that start at once, one starts the daemon and the others then find it.
-        let turn = append(&home.start_lock())?;
-        turn.lock().map_err(|error| cannot_write(&home.start_lock(), error))?;
+        let _turn = sys::lock_file(&home.start_lock())
+            .and_then(|turn| turn.lock().map(|()| turn))
+            .map_err(|error| cannot_write(&home.start_lock(), error))?;
         if self.connect()? {
             return Ok(true);
         }
-        let log = append(&home.daemon_log())?;
-        if log.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
-            log.set_len(0).ok();
-        }
+        let log = open_log(&home.daemon_log())
+            .map_err(|error| cannot_write(&home.daemon_log(), error))?;
         let mut said = String::new();
         let start = || {
             let mut command = sys::own_program()?;
@@ -187,6 +180,14 @@ impl Client {
             cause => Err(Error::daemon(format!("cannot start the daemon: {cause}"))),
         }
     }
+}
+
+fn open_log(path: &Path) -> io::Result<File> {
+    // Windows cannot shorten a file that is open for appending.
+    if path.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+        File::create(path).ok();
+    }
+    sys::private_file().create(true).append(true).open(path)
 }
 
 fn encode(to: &Addressee, request: Request) -> Result<Vec<u8>> {

@@ -34,7 +34,8 @@ pub fn create(path: &Path) -> io::Result<File> {
     // Held so that a sweep does not take the empty folder away meanwhile.
     let mut live = LIVE.lock();
     path.parent().map_or(Ok(()), sys::create_private_dir)?;
-    let file = sys::private_file().create_new(true).read(true).append(true).open(path)?;
+    // Not for appending, or Windows could not cut off half a line.
+    let file = sys::private_file().create_new(true).write(true).open(path)?;
     live.insert(path.into());
     BYTES_SINCE_SWEEP.fetch_add(BLOCK_BYTES, Ordering::Relaxed);
     Ok(file)

@@ -76,8 +76,7 @@ fn run(home: Home) -> Result<()> {
 
 fn lock(home: &Home) -> Result<File> {
     let path = home.lifetime_lock();
-    let file = sys::private_file().create(true).append(true).open(&path);
-    let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+    let file = sys::lock_file(&path).with_context(|| format!("cannot write {}", path.display()))?;
     if file.try_lock().is_ok() {
         return Ok(file);
     }

@@ -66,7 +66,7 @@ impl Scratch {
     /// Returns the start lock. While that is held, no step that is still going can start another.
     pub fn stop_daemon(&self) -> Option<File> {
         let stop = |client: &mut Client, to: &Addressee| {
-            let lock = sys::private_file().create(true).append(true).open(client.home.start_lock());
+            let lock = sys::lock_file(&client.home.start_lock());
             let lock = lock.ok().filter(|lock| lock.lock().is_ok());
             match client.ask(to, Request::Stop) {
                 Ok(Some(_)) => client.wait_for_exit(),

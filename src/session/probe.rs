@@ -75,6 +75,11 @@ impl Session {
         self.pty.discipline().is_some_and(LineDiscipline::is_raw)
     }
 
+    /// Windows does not tell, and its console takes keys one at a time in either mode.
+    pub(super) fn may_be_raw(&self) -> bool {
+        self.pty.discipline().is_none_or(LineDiscipline::is_raw)
+    }
+
     /// Whether a process only passes the terminal on, as ssh does. It always reads, which says
     /// nothing of the program at the far end.
     pub(super) fn relays(&self, pid: u32) -> bool {

@@ -110,6 +110,10 @@ pub fn prepare(
     let flag = |on: bool| OsString::from(if on { "1" } else { "" });
     let users_zdotdir =
         env.iter().rev().find(|(name, _)| name == "ZDOTDIR").map(|(_, value)| value.clone());
+    if shell == Shell::Powershell {
+        // With the one that pwsh exports it loads pwsh's modules, and fails. It makes its own.
+        env.retain(|(name, _)| !name.eq_ignore_ascii_case("PSModulePath"));
+    }
     let mut set = |name: &str, value: OsString| env.push((name.into(), value));
     let mut argv: Vec<OsString> = Vec::new();
     let mut args = |words: &[&str]| argv.extend(words.iter().map(OsString::from));

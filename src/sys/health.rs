@@ -2,7 +2,7 @@
 
 use std::io;
 
-use portable_pty::{PtySize, native_pty_system};
+use portable_pty::PtySize;
 
 /// So many of something, out of a limit.
 #[derive(Debug, Clone, Copy)]
@@ -25,7 +25,7 @@ pub struct Ownership {
 
 /// Opens a terminal as a session does, and closes it.
 pub fn try_terminal() -> io::Result<()> {
-    native_pty_system().openpty(PtySize::default()).map(drop).map_err(io::Error::other)
+    super::pty_system().openpty(PtySize::default()).map(drop).map_err(io::Error::other)
 }
 
 /// Only Linux has /proc to ask.

@@ -10,6 +10,9 @@ mod wait;
 #[cfg(windows)]
 mod windows;
 
+use std::fs::File;
+use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 pub use self::health::*;
@@ -25,7 +28,7 @@ pub use self::windows::*;
 pub const SESSION_ID_VARIABLE: &str = "SHELL_USE_SESSION_ID";
 
 /// Catches the signals that would end this process, from now on. The future ends at the first.
-pub fn termination() -> std::io::Result<impl Future<Output = ()>> {
+pub fn termination() -> io::Result<impl Future<Output = ()>> {
     let (mut interrupts, others) = (interrupts()?, termination_by_others()?);
     Ok(async move {
         tokio::select! {
@@ -33,6 +36,11 @@ pub fn termination() -> std::io::Result<impl Future<Output = ()>> {
             () = others => {}
         }
     })
+}
+
+/// Opens a file to lock it. Windows will not lock one that is open only for appending.
+pub fn lock_file(path: &Path) -> io::Result<File> {
+    private_file().create(true).read(true).append(true).open(path)
 }
 
 /// Whether a window that is opened now would show to the user.

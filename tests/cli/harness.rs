@@ -15,6 +15,10 @@ const PATIENCE_MS: &str = "30000";
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// For each process. What a limit is there to prevent takes gigabytes.
 const MEMORY_CAP_KIB: usize = 400 << 10;
+pub const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
+/// What programs need on Windows to run at all.
+const WINDOWS_VARIABLES: &str = "APPDATA COMSPEC LOCALAPPDATA PATHEXT PROGRAMFILES PSMODULEPATH \
+                                 SYSTEMDRIVE SYSTEMROOT TEMP TMP USERPROFILE WINDIR";
 
 /// For a change that no verb waits for. Asks again and again until it has come.
 #[track_caller]
@@ -43,6 +47,11 @@ pub fn skip(missing: &str) -> bool {
 }
 
 pub fn is_alive(pid: u64) -> bool {
+    if cfg!(windows) {
+        let listed = Command::new("tasklist").args(["/fo", "csv"]).output().unwrap().stdout;
+        let is_its_row = |row: &str| row.split("\",\"").nth(1) == Some(&pid.to_string());
+        return String::from_utf8_lossy(&listed).lines().any(is_its_row);
+    }
     Command::new("sh").args(["-c", &format!("kill -0 {pid}")]).output().unwrap().status.success()
 }
 
@@ -94,10 +103,12 @@ impl Sandbox {
         sandbox
     }
 
-    /// With a cap on the memory of every client, and so of the daemon.
+    /// With a cap on the memory of every client, and so of the daemon. Only Linux enforces one.
     pub fn capped() -> Self {
         let mut sandbox = Self::new();
-        sandbox.launcher = format!("ulimit -d {MEMORY_CAP_KIB} && exec");
+        if cfg!(target_os = "linux") {
+            sandbox.launcher = format!("ulimit -d {MEMORY_CAP_KIB} && exec");
+        }
         sandbox
     }
 
@@ -117,7 +128,7 @@ impl Sandbox {
 
     /// The callers' directory, and their `HOME`.
     pub fn dir(&self) -> PathBuf {
-        self.root.path().canonicalize().unwrap().join("user")
+        dunce::canonicalize(self.root.path()).unwrap().join("user")
     }
 
     pub fn home(&self) -> PathBuf {
@@ -145,7 +156,9 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.dir());
         command.env("PATH", env::join_paths(path).unwrap()).env("HOME", self.dir());
-        command.env("SHELL_USE_HOME", self.home()).env("LANG", "C.UTF-8");
+        command.env("SHELL_USE_HOME", self.home()).env("LANG", LOCALE);
+        let needed = WINDOWS_VARIABLES.split(' ').filter(|_| cfg!(windows));
+        command.envs(needed.filter_map(|name| Some((name, env::var_os(name)?))));
         command
             .env("SHELL_USE_TIMEOUT_TEXT_MS", PATIENCE_MS)
             .env("SHELL_USE_TIMEOUT_IDLE_MS", PATIENCE_MS);

@@ -1,44 +1,90 @@
 //! Drives the real binary, with a home and a daemon of its own for each test.
-#![cfg(unix)]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux uses every helper"))]
 
-mod agent;
-mod browser;
-mod codegen;
-mod commands;
-mod coverage;
-mod crashes;
-mod daemon;
-mod docs;
-mod doctor;
-mod expectations;
-mod explore;
-mod explore_guided;
-mod explore_launch;
-mod explore_script;
-mod export;
-mod faults;
-mod files;
+mod everywhere;
 mod harness;
+mod mcp_client;
+
+// These need `sh` and its tools.
+#[cfg(unix)]
+mod browser;
+#[cfg(unix)]
+mod codegen;
+#[cfg(unix)]
+mod commands;
+#[cfg(unix)]
+mod crashes;
+#[cfg(unix)]
+mod daemon;
+#[cfg(unix)]
+mod doctor;
+#[cfg(unix)]
+mod expectations;
+#[cfg(unix)]
+mod export;
+#[cfg(unix)]
+mod faults;
+#[cfg(unix)]
+mod files;
+#[cfg(unix)]
 mod input;
+#[cfg(unix)]
 mod limits;
+#[cfg(unix)]
 mod mcp;
+#[cfg(unix)]
 mod model_server;
+#[cfg(unix)]
 mod models;
+#[cfg(unix)]
 mod monitor;
+#[cfg(unix)]
 mod once;
+#[cfg(unix)]
 mod pictures;
+#[cfg(unix)]
 mod pipelines;
+#[cfg(unix)]
 mod programs;
+#[cfg(unix)]
 mod recording;
-mod replay;
+#[cfg(unix)]
 mod requests;
+#[cfg(unix)]
 mod runner;
-mod sandbox;
+#[cfg(unix)]
 mod screen;
+#[cfg(unix)]
 mod scripts;
+#[cfg(unix)]
 mod sessions;
+#[cfg(unix)]
 mod shells;
+#[cfg(unix)]
 mod snapshots;
-mod soak;
+#[cfg(unix)]
 mod socket;
+
+// These need bubblewrap, /proc, or the kernel's word that a program waits for input.
+#[cfg(target_os = "linux")]
+mod agent;
+#[cfg(target_os = "linux")]
+mod coverage;
+#[cfg(target_os = "linux")]
+mod docs;
+#[cfg(target_os = "linux")]
+mod explore;
+#[cfg(target_os = "linux")]
+mod explore_guided;
+#[cfg(target_os = "linux")]
+mod explore_launch;
+#[cfg(target_os = "linux")]
+mod explore_script;
+#[cfg(target_os = "linux")]
+mod replay;
+#[cfg(target_os = "linux")]
+mod sandbox;
+#[cfg(target_os = "linux")]
+mod soak;
+#[cfg(target_os = "linux")]
 mod steps;

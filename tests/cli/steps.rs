@@ -1,5 +1,4 @@
 //! One call a step, with no sleep: `exec`, `--wait`, `read` and `--new`.
-#![cfg(target_os = "linux")]
 
 use insta::assert_snapshot;
 use serde_json::json;

@@ -137,8 +137,7 @@ impl Transcript {
         let cannot_write = || format!("cannot write {}", path.display());
         let file = File::options().write(true).open(&path).with_context(cannot_write)?;
         // A file of its own, because a lock on Windows keeps readers out.
-        let lock = sys::private_file().create(true).append(true).open(path.with_extension(LOCK));
-        let lock = lock.with_context(cannot_write)?;
+        let lock = sys::lock_file(&path.with_extension(LOCK)).with_context(cannot_write)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 return Err(Error::usage(format!("another agent is at work on {id}"))

@@ -109,7 +109,8 @@ impl Session {
                 };
             }
             let (bytes, offset) = &mut sending.current;
-            let (disclosure, raw) = ((*offset == 0).then(|| self.disclosure(bytes)), self.is_raw());
+            let (disclosure, raw) =
+                ((*offset == 0).then(|| self.disclosure(bytes)), self.may_be_raw());
             let count = self.pty.write(&bytes[*offset..]);
             if count == 0 {
                 self.outbox.blocked = true;
@@ -136,7 +137,7 @@ impl Session {
     /// a letter are Alt with that letter, and a paste and Enter are a longer paste.
     fn may_follow(&mut self, sending: &mut Sending) -> bool {
         let after_escape = self.outbox.ended_with_escape;
-        if !(after_escape || (sending.separate && sending.sent > 0)) || !self.is_raw() {
+        if !(after_escape || (sending.separate && sending.sent > 0)) || !self.may_be_raw() {
             return true;
         }
         if self.has_passed(self.last_input + SEPARATION) {

@@ -11,9 +11,18 @@ function global:__su_mark([string]$Body) {
     "$([char]27)]633;$Body;su=$($global:__su.Nonce)$([char]7)"
 }
 
+# Only ASCII is sent, because Windows would put the rest through the console's code page.
 function global:__su_send([string]$Kind, [string]$Text = '') {
-    $escaped = $Text.Replace('\', '\\').Replace("`n", '\x0a').Replace("$([char]27)", '\x1b').Replace("$([char]7)", '\x07')
+    $escaped = [regex]::Replace($Text.Replace('\', '\\'), '[^ -~]+', {
+        param($Run)
+        '\x' + [BitConverter]::ToString([Text.Encoding]::UTF8.GetBytes($Run.Value)).Replace('-', '\x')
+    })
     [Console]::Write((__su_mark "$Kind$escaped"))
+}
+
+# An older ConPTY passes a mark on at once, but the text before it only with its next frame.
+function global:__su_await_frame {
+    if ([Environment]::OSVersion.Platform -eq 'Win32NT') { [Threading.Thread]::Sleep(50) }
 }
 
 # $? says only whether the command failed; $LASTEXITCODE may be left over from an earlier one.
@@ -21,6 +30,7 @@ function global:__su_finish([bool]$Succeeded) {
     $state = $global:__su
     if (-not $state.Running) { return }
     $state.Running = $false
+    __su_await_frame
     __su_send 'O'
     $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $newError = $global:Error.Count -gt 0 -and -not [object]::ReferenceEquals($global:Error[0], $state.ErrorBefore)
@@ -93,6 +103,7 @@ function global:PSConsoleHostReadLine {
             }
         }
         __su_send 'E;' $line
+        __su_await_frame
         __su_send 'C'
     }
     $line

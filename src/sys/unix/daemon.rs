@@ -46,9 +46,8 @@ pub fn become_daemon() -> io::Result<()> {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
     let limit = *super::children::CALLERS_FILE_LIMIT.get_or_init(|| getrlimit(Resource::Nofile));
-    // macOS reports no maximum, yet refuses more than OPEN_MAX. A lower limit means fewer sessions.
-    let current = limit.maximum.or(Some(10_240)).max(limit.current);
-    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
+    // A lower limit only means fewer sessions.
+    setrlimit(Resource::Nofile, Rlimit { current: hard_descriptor_limit(), ..limit }).ok();
     super::os::economize_memory();
     super::os::adopt_orphans()
 }
@@ -67,6 +66,15 @@ pub fn reap_children() -> io::Result<()> {
         }
     });
     Ok(())
+}
+
+/// What a daemon started from here raises its limit to.
+pub fn hard_descriptor_limit() -> Option<u64> {
+    // The most that macOS is sure to grant, whatever maximum it reports.
+    const OPEN_MAX: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let maximum = limit.maximum.filter(|&most| cfg!(target_os = "linux") || most < OPEN_MAX);
+    maximum.or(Some(OPEN_MAX)).max(limit.current)
 }
 
 pub fn descriptor_limit() -> u64 {

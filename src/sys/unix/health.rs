@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 
 use rustix::fs::{Access, access, statvfs};
-use rustix::process::{Pid, Resource, Signal, geteuid, getrlimit, kill_process_group};
+use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 
 #[cfg(target_os = "linux")]
 pub use super::os::health::*;
@@ -45,12 +45,6 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
 
 pub fn socket_address(run_dir: &Path) -> io::Result<String> {
     Ok(super::socket_path(run_dir)?.display().to_string())
-}
-
-/// What a daemon started from here would raise its limit to.
-pub fn hard_descriptor_limit() -> Option<u64> {
-    let limit = getrlimit(Resource::Nofile);
-    limit.maximum.or(Some(10_240)).max(limit.current)
 }
 
 /// Whether a call failed for want of descriptors, processes or memory.

@@ -64,6 +64,10 @@ pub fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) 
         members.extend(children.map(|&(pid, _)| pid));
         next += 1;
     }
+    // libproc hides a process from the start of its exit, which lasts until its output is read.
+    if leaders.contains_key(&processes.leader) && !members.contains(&processes.leader) {
+        members.push(processes.leader);
+    }
     members
 }
 

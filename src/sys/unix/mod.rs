@@ -18,10 +18,13 @@ mod socket;
 mod strays;
 mod termination;
 
+pub use portable_pty::native_pty_system as pty_system;
+
 pub use self::children::{Processes, signal_name};
 pub use self::console::{discard_typed_ahead, terminal_restorer};
 pub use self::daemon::{
-    become_daemon, descriptor_limit, own_program, reap_children, release_stdout, spawn_detached,
+    become_daemon, descriptor_limit, hard_descriptor_limit, own_program, reap_children,
+    release_stdout, spawn_detached,
 };
 pub use self::files::{
     FileId, create_private_dir, file_id, is_anothers, is_same_file, make_removable,

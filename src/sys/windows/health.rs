@@ -38,13 +38,8 @@ pub fn free_bytes(path: &Path) -> io::Result<u64> {
     Ok(free)
 }
 
-pub fn socket_address(run_dir: &Path) -> io::Result<String> {
-    super::socket_name(run_dir).map(|_| "a named pipe".into())
-}
-
-/// Handles have no limit that sessions could reach.
-pub fn hard_descriptor_limit() -> Option<u64> {
-    None
+pub fn socket_address(_run_dir: &Path) -> io::Result<String> {
+    Ok("a named pipe".into())
 }
 
 pub fn is_shortage(error: &io::Error) -> bool {

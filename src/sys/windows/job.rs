@@ -2,14 +2,17 @@
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, BorrowedHandle, FromRawHandle, OwnedHandle};
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::{Instant, sleep};
+use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
-    SetInformationJobObject, TerminateJobObject,
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+    JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
+    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{GetProcessId, TerminateProcess, WaitForSingleObject};
 
@@ -17,6 +20,8 @@ use super::check;
 
 const KILLED: u32 = 1;
 const GIVE_UP: Duration = Duration::from_secs(2);
+/// Windows does not promise to tell when a job is empty.
+const RECHECK: Duration = Duration::from_millis(5);
 
 #[derive(Debug, Clone)]
 pub struct Processes {
@@ -64,13 +69,32 @@ impl Processes {
         self.kill_leader();
     }
 
+    pub fn session_id(&self) -> String {
+        self.pid().to_string()
+    }
+
+    /// Killing only begins a process's end. Until that is over it keeps its files and directory.
     pub async fn end(&self) {
         self.kill_all();
-        let leader = self.leader.clone();
-        // SAFETY: the closure keeps the handle open.
-        let wait = move || unsafe {
-            WaitForSingleObject(leader.as_raw_handle(), GIVE_UP.as_millis() as u32)
-        };
-        tokio::task::spawn_blocking(wait).await.ok();
+        let started = Instant::now();
+        while !self.have_ended() && started.elapsed() < GIVE_UP {
+            sleep(RECHECK).await;
+        }
+    }
+
+    fn have_ended(&self) -> bool {
+        let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
+        // SAFETY: the handles are open, and `counts` has the size passed.
+        unsafe {
+            QueryInformationJobObject(
+                self.job.as_raw_handle(),
+                JobObjectBasicAccountingInformation,
+                (&raw mut counts).cast(),
+                size_of_val(&counts) as u32,
+                null_mut(),
+            );
+            counts.ActiveProcesses == 0
+                && WaitForSingleObject(self.leader.as_raw_handle(), 0) != WAIT_TIMEOUT
+        }
     }
 }

@@ -6,12 +6,15 @@ use std::sync::Arc;
 use std::thread;
 
 use parking_lot::Mutex;
-use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
+use portable_pty::{MasterPty, PtySize, PtySystem, native_pty_system};
 use tokio::sync::{mpsc, oneshot};
+use windows_sys::Win32::System::LibraryLoader::{
+    LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, SetDefaultDllDirectories,
+};
 
-use super::Processes;
+use super::{Processes, command};
 use crate::protocol::{Launch, Signal, Size};
-use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, SESSION_ID_VARIABLE, Scope};
+use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, Scope};
 
 const CHUNK_BYTES: usize = 4096;
 const CHUNKS_IN_FLIGHT: usize = 16;
@@ -34,13 +37,8 @@ impl Pty {
         id: &str,
         _pipes: Option<[io::PipeWriter; 2]>,
     ) -> io::Result<(Self, Processes)> {
-        let pair = native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?;
-        let mut command = CommandBuilder::new(&launch.executable);
-        command.args(&launch.argv[1..]);
-        command.cwd(&launch.surroundings.cwd);
-        command.env_clear();
-        launch.surroundings.env.iter().for_each(|(name, value)| command.env(name, value));
-        command.env(SESSION_ID_VARIABLE, id);
+        let command = command::build(launch, id)?;
+        let pair = pty_system().openpty(pty_size(size)).map_err(io::Error::other)?;
 
         let mut reader = pair.master.try_clone_reader().map_err(io::Error::other)?;
         let (sender, output) = mpsc::channel(CHUNKS_IN_FLIGHT);
@@ -57,7 +55,7 @@ impl Pty {
             while queued.blocking_recv().is_some_and(|bytes| writer.write_all(&bytes).is_ok()) {}
         })?;
 
-        let mut child = pair.slave.spawn_command(command).map_err(io::Error::other)?;
+        let mut child = pair.slave.spawn_command(command).map_err(command::spawn_error)?;
         drop(pair.slave);
         let handle = child.as_raw_handle().ok_or(io::ErrorKind::NotFound)?;
         // SAFETY: `child` owns the handle and outlives the borrow.
@@ -143,6 +141,14 @@ impl Pty {
         }
         Ok(())
     }
+}
+
+/// portable-pty loads any conpty.dll that it finds, even in the current directory or on PATH.
+/// This leaves it one that was put beside the binary, or else the system's console.
+pub fn pty_system() -> Box<dyn PtySystem + Send> {
+    // SAFETY: the call takes no pointer.
+    unsafe { SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_DEFAULT_DIRS) };
+    native_pty_system()
 }
 
 fn pty_size(size: Size) -> PtySize {

@@ -1,5 +1,4 @@
 //! A short run of `benches/soak.rs`.
-#![cfg(target_os = "linux")]
 
 mod cycles;
 
