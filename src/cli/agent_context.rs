@@ -17,16 +17,16 @@ const FAILURES: [(ErrorKind, &str); 5] = [
     (ErrorKind::Internal, "anything else"),
 ];
 
+pub fn exit_codes() -> impl Iterator<Item = (u8, &'static str)> {
+    [(0, "success")].into_iter().chain(FAILURES.map(|(kind, meaning)| (kind as u8, meaning)))
+}
+
 pub fn describe(mut root: Command) -> Value {
     // A verb's arguments are deferred until it is built.
     root.build();
     let global_flags: Vec<_> = grammar::parameters(&root).collect();
-    let failures = FAILURES.map(|(kind, meaning)| (kind as u8, meaning));
-    let exit_codes: Map<_, _> = [(0, "success")]
-        .into_iter()
-        .chain(failures)
-        .map(|(code, meaning)| (code.to_string(), meaning.into()))
-        .collect();
+    let exit_codes: Map<_, _> =
+        exit_codes().map(|(code, meaning)| (code.to_string(), meaning.into())).collect();
     json!({
         "schema_version": SCHEMA_VERSION,
         "name": root.get_name(),

@@ -7,7 +7,7 @@ use anyhow::Context as _;
 use clap::{Command, Subcommand};
 use serde_json::json;
 
-use super::agent_context;
+use super::{agent_context, manual};
 use crate::error::Result;
 use crate::verbs::Outcome;
 
@@ -33,6 +33,8 @@ pub enum Verb {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+    /// Print the manual page, in roff
+    Man,
 }
 
 impl Verb {
@@ -53,6 +55,9 @@ impl Verb {
                 // completes nothing after a verb.
                 let script = String::from_utf8_lossy(&script);
                 shown("text", &script.replace("shell__subcmd__use", "shell__use"))
+            }
+            Self::Man => {
+                shown("text", &manual::page(grammar(), USAGE).context("cannot make the page")?)
             }
         })
     }

@@ -2,6 +2,7 @@
 
 mod agent_context;
 mod docs;
+mod manual;
 mod once;
 
 use std::ffi::OsString;

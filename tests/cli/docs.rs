@@ -69,7 +69,7 @@ fn agent_context_describes_the_grammar() {
 #[test]
 fn the_docs_honour_json_and_start_no_daemon() {
     let sandbox = Sandbox::new();
-    for call in [&["usage"][..], &["skill"], &["completions", "fish"]] {
+    for call in [&["usage"][..], &["skill"], &["completions", "fish"], &["man"]] {
         assert_eq!(text(&sandbox.data(call)["text"]).trim_end(), sandbox.ok(call));
     }
     assert_eq!(sandbox.data(&["agent-context"]), grammar());
@@ -109,6 +109,32 @@ fn completions_reach_the_options_of_nested_verbs() {
         ${complete%% *} shell-use --no-s text; echo "${COMPREPLY[@]}""#;
     let output = Output::of(sandbox.program("bash").args(["-c", script]).spawn().unwrap());
     assert_eq!(output.stdout, "--no-strict\n", "{output}");
+}
+
+/// The path and the description of each verb that has none below it.
+fn leaves(commands: &Value) -> Vec<(String, &Value)> {
+    let mut found = Vec::new();
+    for (name, command) in entries(commands) {
+        let below = leaves(&command["subcommands"]);
+        found.extend(below.is_empty().then(|| (name.clone(), command)));
+        found.extend(below.into_iter().map(|(path, leaf)| (format!("{name} {path}"), leaf)));
+    }
+    found
+}
+
+#[test]
+fn the_manual_has_each_verb_with_its_own_options() {
+    let (page, grammar) = (Sandbox::new().ok(&["man"]).replace("\\-", "-"), grammar());
+    let verbs = leaves(&grammar["commands"]);
+    let sections: Vec<_> = page.split("\n.SS ").skip(1).collect();
+    assert_eq!(sections.len(), verbs.len());
+    for (section, (path, verb)) in sections.iter().zip(verbs) {
+        assert_eq!(section.lines().next().unwrap().trim_matches('"'), path);
+        for long in verb["args"].as_array().unwrap().iter().filter_map(|arg| arg["long"].as_str()) {
+            assert!(section.contains(&format!("\\fB{long}\\fR")), "{path} lacks {long}");
+        }
+    }
+    assert_eq!(page.matches("\\fB--verbose\\fR").count(), 1, "global options come once");
 }
 
 fn argument_row(arg: &Value) -> String {

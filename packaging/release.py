@@ -1,0 +1,59 @@
+"""What the release scripts share: the targets, the names of their archives, and failing."""
+
+import subprocess
+import sys
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VERSION: str = tomllib.loads((ROOT / "Cargo.toml").read_text("utf-8"))["package"]["version"]
+TARGETS = [
+    f"{processor}-{system}"
+    for system in ("unknown-linux-gnu", "apple-darwin", "pc-windows-msvc")
+    for processor in ("x86_64", "aarch64")
+]
+COMPLETIONS = {
+    "bash": "completions/shell-use.bash",
+    "zsh": "completions/_shell-use",
+    "fish": "completions/shell-use.fish",
+    "elvish": "completions/shell-use.elv",
+    "powershell": "completions/shell-use.ps1",
+}
+MANUAL = "man/shell-use.1"
+
+
+class Refusal(Exception):
+    """A reason to stop that needs no traceback."""
+
+
+def folder_name(target: str) -> str:
+    return f"shell-use-{VERSION}-{target}"
+
+
+def archive_name(target: str) -> str:
+    return folder_name(target) + (".zip" if "windows" in target else ".tar.gz")
+
+
+def binary_name(target: str) -> str:
+    return "shell-use.exe" if "windows" in target else "shell-use"
+
+
+def output_of(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
+    finished = subprocess.run(
+        command, cwd=ROOT, env=env, stdout=subprocess.PIPE, encoding="utf-8", check=False
+    )
+    if finished.returncode != 0:
+        raise Refusal(f"`{' '.join(map(str, command))}` exited with {finished.returncode}")
+    return finished.stdout
+
+
+def host_target() -> str:
+    return output_of("rustc", "--print", "host-tuple").strip()
+
+
+def run_script(main: Callable[[], None]) -> None:
+    try:
+        main()
+    except (Refusal, OSError) as error:
+        sys.exit(f"error: {error}")
