@@ -37,12 +37,47 @@ jobs:
           init-shell: none
       - run: rustup component add clippy rustfmt
       - run: git config --global --add safe.directory "$PWD"
+      - name: Fetch winget's published schemas
+        run: |
+          export WINGET_SCHEMAS=$RUNNER_TEMP/winget
+          sed -n 's/^# yaml-language-server: .schema=//p' winget/*.yaml |
+            xargs curl --fail --location --create-dirs --output-dir "$WINGET_SCHEMAS" --remote-name-all
+          echo "WINGET_SCHEMAS=$WINGET_SCHEMAS" >>"$GITHUB_ENV"
       - run: .ci/run
 
   macos:
     runs-on: macos-15
     timeout-minutes: 45
     steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install --requirement tests/requirements.txt
+      - run: brew install asciinema bash elvish ffmpeg fish fzf go htop librsvg nushell xonsh
+      - name: Tell the tests where the shells and the browser are
+        run: |
+          mkdir "$RUNNER_TEMP/bin"
+          printf '#!/bin/sh\nexec "%s" "$@"\n' \
+            "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" >"$RUNNER_TEMP/bin/chromium"
+          chmod +x "$RUNNER_TEMP/bin/chromium"
+          echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
+          {
+            echo "SHELL_USE_TEST_NEWER_SHELLS=$(brew --prefix)/bin"
+            echo "SHELL_USE_TEST_OLDER_BASH=/bin"
+            echo "SHELL_USE_TEST_MCP_PYTHON=$(command -v python)"
+            echo "SHELL_USE_TEST_TEXTUAL_PYTHON=$(command -v python)"
+          } >>"$GITHUB_ENV"
+      - run: cargo test --locked --no-fail-fast
+
+  # The runner comes with powershell, pwsh and cmd.
+  windows:
+    runs-on: windows-2025
+    timeout-minutes: 45
+    steps:
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v6
         with:
           persist-credentials: false

@@ -2,17 +2,17 @@
 
 use std::io::{self, Write};
 
-use clap::{Arg, ArgAction, Command};
+use clap::{Arg, Command};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::agent_context::exit_codes;
-use crate::verbs::grammar;
+use crate::verbs::grammar::{self, Parameter};
 
 pub fn page(mut root: Command, guide: &str) -> io::Result<String> {
     // A verb's arguments are deferred until it is built.
     root.build();
-    let man = Man::new(root.clone()).title("SHELL-USE").manual("User Commands");
+    let man = Man::new(root.clone()).title("SHELL-USE");
     let mut page = rendered(&man, Man::render_title)?;
     let mut roff = Roff::new();
     roff.control("SH", ["NAME"]);
@@ -26,7 +26,7 @@ pub fn page(mut root: Command, guide: &str) -> io::Result<String> {
     roff.control("fi", []).control("SH", ["OPTIONS"]);
     page += &(roff.to_roff() + &options(man)? + ".SH VERBS\n");
     for verb in grammar::subcommands(&root) {
-        describe(verb, &mut page)?;
+        describe(verb, &root, &mut page)?;
     }
     let mut roff = Roff::new();
     roff.control("SH", ["EXIT STATUS"]);
@@ -36,9 +36,9 @@ pub fn page(mut root: Command, guide: &str) -> io::Result<String> {
     Ok(page + &roff.to_roff())
 }
 
-fn describe(verb: &Command, page: &mut String) -> io::Result<()> {
+fn describe(verb: &Command, root: &Command, page: &mut String) -> io::Result<()> {
     if verb.has_subcommands() {
-        return grammar::subcommands(verb).try_for_each(|verb| describe(verb, page));
+        return grammar::subcommands(verb).try_for_each(|verb| describe(verb, root, page));
     }
     let name = verb.get_bin_name().unwrap_or_default();
     let usage = verb.clone().render_usage().to_string();
@@ -48,10 +48,21 @@ fn describe(verb: &Command, page: &mut String) -> io::Result<()> {
     for form in usage.trim_start_matches("Usage:").lines() {
         roff.control("PP", []).text([bold(form.trim())]);
     }
-    let is_shared = |arg: &Arg| arg.is_global_set() || matches!(arg.get_action(), ArgAction::Help);
-    let own = verb.clone().mut_args(|arg| if is_shared(&arg) { arg.hide(true) } else { arg });
+    let is_shared = |arg: &Arg| root.get_arguments().any(|shared| shared.get_id() == arg.get_id());
+    let own =
+        verb.clone().mut_args(|arg| if is_shared(&arg) { arg.hide(true) } else { inline(arg) });
     *page += &(roff.to_roff() + &options(Man::new(own))?);
     Ok(())
+}
+
+/// With its values in its help, where clap_mangen would give each a paragraph.
+fn inline(arg: Arg) -> Arg {
+    match Parameter::from(&arg) {
+        Parameter { values, .. } if values.is_empty() => arg,
+        Parameter { help, values, .. } => {
+            arg.hide_possible_values(true).help(format!("{help} [values: {}]", values.join(", ")))
+        }
+    }
 }
 
 /// Without the preamble and the headings that clap_mangen writes for a page of one verb.

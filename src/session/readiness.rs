@@ -207,6 +207,19 @@ impl Session {
         }
     }
 
+    /// What to add to the advice on a prompt that may be that of an untracked shell elsewhere.
+    pub(super) fn relay_advice(&self) -> &'static str {
+        let is_untracked = |&pid: &u32| {
+            self.relays(pid) && !self.tracked_shells.contains(&(pid, sys::command_line(pid)))
+        };
+        match self.pty.foreground().filter(is_untracked) {
+            Some(_) if !self.asks_for_secret() => {
+                "; if that is a remote shell's prompt, `integrate` lets `exec` work there"
+            }
+            _ => "",
+        }
+    }
+
     /// Says so if a prompt that carries none of our marks is waiting, so no command will end.
     pub(super) fn untracked_prompt(&mut self) -> Option<String> {
         let pid = match self.activity()? {

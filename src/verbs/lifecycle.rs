@@ -37,6 +37,7 @@ pub enum Verb {
         sandbox: Box<sandbox::Options>,
         /// The program and its arguments; everything after its name is the program's
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+        #[arg(help_heading = None)]
         command: Vec<OsString>,
     },
     /// Turn command tracking on in the nested or remote shell at the prompt

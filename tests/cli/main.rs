@@ -81,6 +81,8 @@ mod explore_launch;
 #[cfg(target_os = "linux")]
 mod explore_script;
 #[cfg(target_os = "linux")]
+mod remote;
+#[cfg(target_os = "linux")]
 mod replay;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -343,21 +343,3 @@ fn a_nested_shell_is_untracked_until_integrate() {
         assert_eq!(su.x("echo outer"), ("outer".into(), 0));
     }
 }
-
-/// `script` stands in for ssh: it passes the terminal on to a shell that the kernel says nothing of.
-#[test]
-#[cfg(target_os = "linux")]
-fn a_shell_behind_a_relay_is_untracked_until_integrate() {
-    if !have("script") {
-        return;
-    }
-    let su = Sandbox::bash();
-    su.ok(&["submit", "--wait", "script -qc 'bash --norc' /dev/null"]);
-    su.ok(&["submit", "true"]);
-    su.fails(&["wait", "command"], 1, "inside script are not tracked");
-    su.ok(&["integrate", "--shell", "bash"]);
-    assert_eq!(su.ok(&["exec", "sleep 1.5; echo far"]), "far");
-    su.ok(&["submit", "sleep .5"]);
-    su.ok(&["submit", "sleep .5; (exit 4)"]);
-    su.ok(&["expect", "exit-code", "4"]);
-}

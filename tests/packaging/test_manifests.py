@@ -60,8 +60,7 @@ class Filled(Case):
                 self.assertIn(path.replace("\\", "/"), zipped.namelist())
 
     @unittest.skipUnless(
-        {"GITHUB_ACTIONS", "WINGET_SCHEMAS"} & set(os.environ),
-        "winget's schemas need the internet, or copies in $WINGET_SCHEMAS",
+        "WINGET_SCHEMAS" in os.environ, "it needs copies of winget's schemas in $WINGET_SCHEMAS"
     )
     def test_the_manifests_fit_the_published_schemas(self) -> None:
         self.passes(run(ROOT / "packaging/check-manifests.sh", published()))

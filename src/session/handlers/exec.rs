@@ -113,7 +113,7 @@ impl Execution {
                     Phase::Untracked => "this session runs a program, not a shell; use `submit --wait`, or another --session".into(),
                     _ => format!("{} and waits for input; answer with `submit --wait`, or `press Ctrl+C`", session.describe_running()),
                 };
-                return Err(not_run(session, "needs_input", why));
+                return Err(not_run(session, "needs_input", why + session.relay_advice()));
             }
         }
         if expired {
@@ -180,8 +180,9 @@ impl Execution {
                 (
                     "needs_input",
                     format!(
-                        "the command {verb} for {what} at {}; {advice}",
-                        quote(&session.cursor_line())
+                        "the command {verb} for {what} at {}; {advice}{}",
+                        quote(&session.cursor_line()),
+                        session.relay_advice()
                     ),
                 )
             }
