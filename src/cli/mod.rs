@@ -60,21 +60,25 @@ enum Action {
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    let quick = Call::match_quickly(arguments.get(1..).unwrap_or_default()).map(Call::of);
-    let parsed = match quick {
-        Some(Ok(Call { globals, verb })) => {
-            Ok(Cli { globals, action: Some(Action::Verb(verb.into())) })
-        }
-        _ => Cli::try_parse_from(&arguments),
-    };
-    let cli = match parsed {
+    match Call::match_quickly(arguments.get(1..).unwrap_or_default()).map(Call::of) {
+        Some(Ok(Call { globals, verb })) => run_verb(verb, &globals),
+        _ => run_any(&arguments),
+    }
+}
+
+fn run_verb(verb: Verb, globals: &Globals) -> ExitCode {
+    print::result(globals.context().and_then(|mut context| verb.run(&mut context)), globals.json)
+}
+
+/// Kept apart, or every call would pay for the pages of the front ends' stack.
+#[inline(never)]
+fn run_any(arguments: &[OsString]) -> ExitCode {
+    let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
-        Err(error) => return refuse(&error, &arguments),
+        Err(error) => return refuse(&error, arguments),
     };
     let result = match cli.action {
-        Some(Action::Verb(verb)) => {
-            cli.globals.context().and_then(|mut context| verb.run(&mut context))
-        }
+        Some(Action::Verb(verb)) => return run_verb(*verb, &cli.globals),
         Some(Action::Once(program)) => return once::finish(program.run()),
         Some(Action::Batch(options)) => return batch::run(options, &cli.globals, Cli::command),
         Some(Action::Test(options)) => return runner::run(&options, &cli.globals, Cli::command),
