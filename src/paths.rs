@@ -1,4 +1,4 @@
-//! Where things live under the home folder.
+//! Where things live: mostly under the home folder.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,9 @@ use crate::error::{Error, Result};
 use crate::protocol::SessionName;
 
 pub const HOME_VARIABLE: &str = "SHELL_USE_HOME";
+/// These two tell a run folder of `explore` from any other.
+pub const RUN_EVENTS: &str = "session.jsonl";
+pub const RUN_FINDINGS: &str = "findings";
 
 /// The folder that holds all state. Each has a daemon of its own.
 #[derive(Debug, Clone)]

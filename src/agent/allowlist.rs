@@ -40,6 +40,12 @@ pub struct Words {
     takes_more: bool,
 }
 
+impl Subject {
+    pub fn is_compound(&self) -> bool {
+        matches!(self, Self::Command(line) if single_command(line).is_none())
+    }
+}
+
 impl Pattern {
     pub fn covers(&self, subject: &Subject) -> bool {
         match (self, subject) {
@@ -99,6 +105,9 @@ impl FromStr for Pattern {
             Some(("keys", line)) => Self::Keys(words(line)?),
             Some(("write", name)) => Self::Write(glob(name.trim_start_matches("./"))?),
             Some(("mcp", name)) => Self::ServerTool(glob(name)?),
+            Some((kind, _)) if regex!("^[A-Za-z]{2,}$").is_match(kind) => {
+                return Err(bad(&"has an unknown kind; there are keys:, write: and mcp:"));
+            }
             _ => Self::Command(words(text)?),
         })
     }

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use crossterm::style::{ContentStyle, Stylize};
+use regex::regex;
 
 use crate::error::Error;
 use crate::model::ToolResult;
@@ -69,7 +70,11 @@ impl Display {
     /// Its first line, which is an error's cause, and its last ones.
     pub fn result(self, result: &ToolResult) {
         let style = if result.is_error { Stylize::red } else { Stylize::dim };
-        let lines: Vec<_> = result.text.lines().filter(|line| !line.trim().is_empty()).collect();
+        // The facts of a wait are for the model; a failure has them in words too.
+        let is_shown = |line: &&str| {
+            !line.trim().is_empty() && !regex!(r#"^\{"(status|settled)":".*\}$"#).is_match(line)
+        };
+        let lines: Vec<_> = result.text.lines().filter(is_shown).collect();
         let left_out = lines.len().saturating_sub(RESULT_LINES);
         for (number, line) in lines.iter().enumerate() {
             if number == 0 || number > left_out {

@@ -7,6 +7,9 @@ use super::display::Display;
 use super::person::{Person, Typed};
 use crate::error::{Error, Result};
 
+const ONE_COMMAND: &str =
+    ". A pattern covers only one plain command, with no ; & | > $ or the like";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Ask,
@@ -65,10 +68,10 @@ impl Gate {
             Some(person) => ask(person, &subject, cancel).map(|always| {
                 self.always.extend(always.then_some(subject));
             }),
-            None => Err(
-                "refused: there is no terminal to ask at, and no --allow pattern or --yes covers it"
-                    .into(),
-            ),
+            None => Err(format!(
+                "refused: there is no terminal to ask at, and no --allow pattern or --yes covers it{}",
+                if subject.is_compound() && !self.patterns.is_empty() { ONE_COMMAND } else { "" }
+            )),
         };
         verdict.map_err(Error::usage).inspect_err(|_| self.refused.push(title.into()))
     }

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::record::{CONFIG, EVENTS, INPUTS, Line, SUMMARY, Summary};
 use super::settings::Settings;
 use crate::error::{Error, Result};
+use crate::paths::RUN_FINDINGS;
 use crate::{files, sandbox};
 
 const RUNS: &str = "runs";
@@ -31,7 +32,7 @@ impl Folder {
         let events = File::options().create_new(true).append(true).open(path.join(EVENTS));
         let folder =
             Self { events: events.with_context(cannot_write)?, path: path.clone(), length: 0 };
-        for name in ["findings", "recordings", "screens"] {
+        for name in [RUN_FINDINGS, "recordings", "screens"] {
             fs::create_dir(path.join(name)).with_context(cannot_write)?;
         }
         sandbox::copy_inputs(&settings.inputs, &path.join(INPUTS))?;

@@ -8,7 +8,7 @@ use crate::model::{ToolCall, Usage};
 pub const VERSION: u32 = 1;
 pub const CONFIG: &str = "config.toml";
 pub const INPUTS: &str = "inputs";
-pub const EVENTS: &str = "session.jsonl";
+pub const EVENTS: &str = crate::paths::RUN_EVENTS;
 pub const SUMMARY: &str = "session.json";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

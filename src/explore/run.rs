@@ -28,6 +28,7 @@ use crate::crash::Fault;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::model::Reply;
+use crate::paths::RUN_FINDINGS;
 use crate::protocol::{Liveness, Look, Observation};
 use crate::render::Painter;
 
@@ -305,7 +306,7 @@ impl Run {
             Some(Reproduction { sighting, .. }) if state.findings.merge(&first, &sighting) => {}
             Some(Reproduction { sighting, is_shrunk }) => {
                 let number = state.findings.next_number();
-                let stem = format!("findings/{number:02}-{slug}");
+                let stem = format!("{RUN_FINDINGS}/{number:02}-{slug}");
                 let screen = Some(self.save_screen(state, &stem, &sighting.seen, app)?);
                 let recording = format!("{stem}.cast");
                 app.end(Some(&self.path.join(&recording)))?;

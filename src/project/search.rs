@@ -4,12 +4,13 @@ use std::path::Path;
 
 use clap::Args;
 use globset::Glob;
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 use regex::Regex;
 
 use super::Project;
 use super::answer::{MAX_ANSWER_BYTES, shortened};
 use crate::error::{Error, Result};
+use crate::paths::{RUN_EVENTS, RUN_FINDINGS};
 
 const MAX_LINE_BYTES: usize = 300;
 /// A search cannot be cancelled, so it must end by itself.
@@ -42,7 +43,7 @@ impl Search {
         let walk = WalkBuilder::new(start)
             .hidden(false)
             .require_git(false)
-            .filter_entry(|entry| entry.file_name() != ".git")
+            .filter_entry(|entry| entry.file_name() != ".git" && !is_run_folder(entry))
             .sort_by_file_name(Ord::cmp)
             .build();
         let (mut found, mut unread) = (String::new(), 0);
@@ -78,4 +79,10 @@ impl Search {
         }
         Ok(found)
     }
+}
+
+/// It has stale copies of the project's files, and the model's own replies.
+fn is_run_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+        && [RUN_EVENTS, RUN_FINDINGS].iter().all(|name| entry.path().join(name).exists())
 }

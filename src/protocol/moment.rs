@@ -1,4 +1,4 @@
-//! A session as `codegen` finds it between two inputs.
+//! A session as `codegen` and the agent find it between two inputs.
 
 use serde::{Deserialize, Serialize};
 

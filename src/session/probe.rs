@@ -60,15 +60,19 @@ impl Session {
         let editing = !self.tracker.phase().runs_a_program();
         let editor = editing.then(|| self.pty.activity(Scope::Leader));
         let editor = editor.filter(|activity| matches!(activity, Activity::Reading(_)));
-        let activity = match editor.unwrap_or_else(|| self.pty.activity(Scope::Job)) {
-            Activity::Reading(reader) if self.relays(reader.pid) => Activity::Unknown,
-            activity => activity,
-        };
+        let activity = self.beyond_relays(editor.unwrap_or_else(|| self.pty.activity(Scope::Job)));
         // What it printed before it blocked may change the meaning: a prompt, or a query.
         let printed = self.read_output() != Intake::Nothing;
         self.probe.seen = Some(if printed { Activity::Busy } else { activity });
         self.probe.last = Some(now);
         true
+    }
+
+    pub(super) fn beyond_relays(&self, activity: Activity) -> Activity {
+        match activity {
+            Activity::Reading(reader) if self.relays(reader.pid) => Activity::Unknown,
+            activity => activity,
+        }
     }
 
     pub(super) fn is_raw(&self) -> bool {

@@ -8,7 +8,7 @@ use super::Session;
 use super::commands::{Line, Phase};
 use crate::protocol::Shell;
 use crate::shell::Foreground;
-use crate::sys::{self, Activity, LineDiscipline, Reader};
+use crate::sys::{self, Activity, LineDiscipline, Reader, Scope};
 use crate::term::Page;
 
 /// An event loop or a second thread may still be about to draw: a few frames at 60 a second.
@@ -54,7 +54,16 @@ impl Session {
             }
             // The prompt's mark was lost, or the editor has none for an unfinished line.
             (Phase::Returning | Phase::Accepting, _) => {
-                let reading = matches!(self.activity(), Some(Activity::Reading(_)));
+                let reading = match self.activity() {
+                    Some(Activity::Reading(_)) => true,
+                    // fish 4 draws no new prompt after Ctrl+C.
+                    Some(Activity::Unknown) => {
+                        self.tracker.current().is_none()
+                            && self.terminal.modes().bracketed_paste
+                            && self.editor_is_reading(EDITOR_SILENCE)
+                    }
+                    _ => false,
+                };
                 if !(reading
                     && self.is_raw()
                     && !self.outbox.is_sending()
@@ -173,15 +182,24 @@ impl Session {
             Activity::Asleep => {
                 own_job && self.is_raw() && self.has_passed(self.last_input + POLLING_GUESS)
             }
-            Activity::Unknown if self.tracker.phase() == Phase::Untracked => {
-                self.is_silent_for(GUESS_SILENCE)
-            }
+            // No mark will come, and a program that is starting looks the same.
             Activity::Unknown => {
-                self.untracked_relay().is_some() && self.is_silent_for(LONG_GUESS_SILENCE)
+                (self.tracker.phase() == Phase::Untracked || self.untracked_relay().is_some())
+                    && self.is_silent_for(LONG_GUESS_SILENCE)
             }
             Activity::Busy => false,
         };
         guess.then_some(Settled::Quiet)
+    }
+
+    /// How to say that the program has not settled, without claiming more than is known.
+    pub(super) fn not_waiting(&self) -> &'static str {
+        match self.beyond_relays(self.pty.activity(Scope::Job)) {
+            Activity::Unknown => {
+                "shows no sign of waiting for input, though the system cannot tell"
+            }
+            _ => "is not waiting for input",
+        }
     }
 
     /// Whether a REPL has taken a line, shows no prompt, and has a timer running: `await` in node.

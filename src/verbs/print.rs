@@ -63,13 +63,19 @@ fn envelope(result: Result<Outcome>, more: Map<String, Value>) -> Value {
     fields.into()
 }
 
+/// `--wait` succeeds however the command ends, and its text alone would not tell.
+fn bad_end(data: &Value) -> Option<String> {
+    let code = data["exit_code"].as_i64().filter(|&code| code != 0)?;
+    data["settled"].is_string().then(|| format!("it ended with exit code {code}"))
+}
+
 /// What goes to stdout and to stderr.
 fn plain(result: Result<Outcome>) -> (String, String) {
     match result {
-        Ok(Outcome { data, plain, note, .. }) => (
-            plain.or(data.map(|data| format!("{data:#}"))).unwrap_or_default(),
-            note.unwrap_or_default(),
-        ),
+        Ok(Outcome { data, plain, note, .. }) => {
+            let notes: Vec<_> = note.into_iter().chain(data.as_ref().and_then(bad_end)).collect();
+            (plain.or(data.map(|data| format!("{data:#}"))).unwrap_or_default(), notes.join("\n"))
+        }
         Err(Error { mut message, hint, screen, data, .. }) => {
             if let Some(hint) = hint {
                 message += &format!("\nhint: {hint}");

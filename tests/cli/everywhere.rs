@@ -137,6 +137,20 @@ fn pwsh() {
 }
 
 #[test]
+#[cfg(unix)]
+fn pwsh_runs_a_line_that_was_typed_ahead() {
+    if have("pwsh") {
+        let su = Sandbox::new();
+        su.ok(&["open", "--shell", "pwsh", "--no-rc"]);
+        su.ok(&["submit", "sh -c 'echo started; until [ -e go ]; do sleep .05; done'"]);
+        su.ok(&["wait", "text", "--regex", "^started$"]);
+        su.ok(&["type", "6 * 7\r"]);
+        su.write("go", "");
+        su.ok(&["wait", "text", "--regex", "^42$"]);
+    }
+}
+
+#[test]
 #[cfg(windows)]
 fn windows_powershell() {
     powershell_is_tracked("powershell");

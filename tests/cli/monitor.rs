@@ -137,7 +137,7 @@ fn a_person_can_type_a_password() {
 #[test]
 fn an_interactive_monitor_passes_ctrl_c_on_and_ends_with_its_session() {
     let su = watched();
-    inner(&su, &["submit", "--wait", "cat"]);
+    inner(&su, &["submit", "--wait", "sh -c 'printf :; exec cat'"]);
     monitor(&su, &["--interactive"]);
     su.ok(&["press", "Ctrl+C"]);
     inner(&su, &["wait", "command"]);

@@ -151,8 +151,9 @@ fn each_command_has_a_marker_and_an_end() {
         su.ok(&["mark", "half way"]);
         su.ok(&["type", "false"]);
         su.ok(&["press", "--wait", "Enter"]);
-        su.ok(&["submit", "--wait", "cat"]);
-        let expected = ["m:$ expr 1000 + 337", "c:0", "m:half way", "m:$ false", "c:1", "m:$ cat"];
+        su.ok(&["submit", "--wait", "printf :; cat"]);
+        let asking = "m:$ printf :; cat";
+        let expected = ["m:$ expr 1000 + 337", "c:0", "m:half way", "m:$ false", "c:1", asking];
         assert_eq!(recorded(&su, "mci"), expected, "{shell}");
 
         let all = recorded(&su, "omc");

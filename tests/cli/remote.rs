@@ -1,6 +1,7 @@
 //! Shells that the kernel says nothing of, behind ssh or another relay.
 
-use crate::harness::{Sandbox, have};
+use crate::harness::{Sandbox, have, skip};
+use crate::shells::NEWER_SHELLS;
 
 /// `script` stands in for `docker exec`: it passes the terminal on to a shell on another one.
 #[test]
@@ -14,9 +15,25 @@ fn a_shell_behind_a_relay_is_untracked_until_integrate() {
     su.fails(&["wait", "command"], 1, "inside script are not tracked");
     su.ok(&["integrate", "--shell", "bash"]);
     assert_eq!(su.ok(&["exec", "sleep 1.5; echo far"]), "far");
+    su.fails(&["submit", "--wait", "--timeout", "400", "cat"], 1, "the system cannot tell");
+    su.ok(&["press", "Ctrl+D"]);
     su.ok(&["submit", "sleep .5"]);
     su.ok(&["submit", "sleep .5; (exit 4)"]);
     su.ok(&["expect", "exit-code", "4"]);
+}
+
+#[test]
+fn a_cancelled_line_does_not_stall_fish_4_behind_a_relay() {
+    let Ok(folder) = std::env::var(NEWER_SHELLS) else {
+        skip(NEWER_SHELLS);
+        return;
+    };
+    let su = Sandbox::bash();
+    su.ok(&["submit", &format!("script -qc '{folder}/fish --no-config' /dev/null")]);
+    su.ok(&["wait", "text", "--regex", "@.*[#>]$"]);
+    su.ok(&["integrate", "--shell", "fish"]);
+    su.ok(&["type", "left over"]);
+    assert_eq!(su.ok(&["exec", "echo far"]), "far");
 }
 
 /// With the host `far` in `ssh.conf`. Its server is a child of the client, and listens on no port.

@@ -206,3 +206,20 @@ fn a_server_is_followed_with_read_while_another_session_calls_it() {
     assert!(!read_until("GET /").contains(" port "));
     su.fails(&["read", "--wait", "--timeout", "50"], 1, "nothing new");
 }
+
+#[test]
+fn a_step_that_waits_tells_of_a_bad_end() {
+    let su = Sandbox::bash();
+    su.fails(&["exec", "read code; (exit $code)"], 1, "waits for input");
+    let output = su.call(&["submit", "--wait", "3"]);
+    assert_eq!((output.code, output.stderr.as_str()), (0, "it ended with exit code 3\n"));
+    assert_eq!(su.call(&["submit", "--wait", "true"]).stderr, "");
+    assert!(su.call(&["run", "--wait", "sh", "-c", "exit 2"]).stderr.ends_with("exit code 2\n"));
+}
+
+#[test]
+fn exec_says_that_a_busy_program_is_no_shell() {
+    let su = Sandbox::script("exec sleep 600");
+    su.fails(&["exec", "--timeout", "100", "true"], 1, "not a shell");
+    su.fails(&["exec", "--timeout", "3600000", "true"], 1, "not a shell");
+}

@@ -27,8 +27,12 @@ pub struct Passwords {
 pub fn is_asked_for(moment: &Moment) -> bool {
     // In raw mode only its words give it away, and they may as well be a REPL's half-typed line.
     let ends_like_a_prompt = regex!(r"[:?：][\s*]*$").is_match(&moment.text);
+    // Some programs ask with echo on.
+    let asks_openly = moment.waiting == Waiting::ForInput
+        && !moment.full_screen
+        && regex!(r"(?i)\bpass(word|phrase)\b[^\n?\[]*[:：]$").is_match(&moment.text);
     moment.waiting != Waiting::Exited
-        && (moment.echo_is_off || moment.names_a_secret && ends_like_a_prompt)
+        && (moment.echo_is_off || moment.names_a_secret && ends_like_a_prompt || asks_openly)
 }
 
 impl Passwords {

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::unless_cancelled;
 use crate::cast;
 use crate::client::{Addressee, Client};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::paths::Home;
 use crate::protocol::{Control, Moment, SessionName, SessionRequest, Signal};
 use crate::script::words;
@@ -91,7 +91,13 @@ impl Sessions {
             "run" | "open" | "close" | "exec" => *program = None,
             _ => {}
         }
-        ran
+        // The daemon's hint names everyone's sessions.
+        ran.map_err(|error| match error.kind {
+            ErrorKind::NoSession => {
+                error.with_hint("`sessions` lists yours, and `start` opens one")
+            }
+            _ => error,
+        })
     }
 
     /// Before the model needs it, so that it can be watched from the start.

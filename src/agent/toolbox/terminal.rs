@@ -26,6 +26,8 @@ const HARMLESS_OPTIONS: [&str; 10] = [
     "--no-rc",
     "--clean-env",
 ];
+/// Input waits this long for its reader, since only that shows whether it would be a password.
+const READER_PATIENCE_MS: u64 = 3000;
 
 impl Toolbox {
     pub(super) fn use_terminal(
@@ -40,19 +42,21 @@ impl Toolbox {
         let session = self.sessions.real_name(call.session.as_ref())?;
         let subject = if only_looks { None } else { self.subject(call, &session)? };
         let types = sends_input(call) || call.path == ["integrate"];
-        let is_barred = |this: &Self| {
-            types
-                && !only_interrupts(call)
-                && this.sessions.observe(&session).is_some_and(|now| passwords::is_asked_for(&now))
+        let is_barred = |this: &Self, patience_ms| {
+            let moment = || this.sessions.context(&session).observe(patience_ms);
+            types && !only_interrupts(call) && moment().is_ok_and(|m| passwords::is_asked_for(&m))
         };
-        if let Some(subject) = subject.filter(|_| !is_barred(self)) {
+        if let Some(subject) = subject.filter(|_| !is_barred(self, READER_PATIENCE_MS)) {
             self.gate.pass(Proposal { title, diff: None, subject }, cancel)?;
         } else if types {
             return Ok(self.concluded(&session, Err(barred()), cancel));
         }
         // The prompt may have come while the person was deciding.
-        let ran =
-            if is_barred(self) { Err(barred()) } else { self.sessions.run(&session, call, cancel) };
+        let ran = if is_barred(self, 0) {
+            Err(barred())
+        } else {
+            self.sessions.run(&session, call, cancel)
+        };
         Ok(self.concluded(&session, ran, cancel))
     }
 

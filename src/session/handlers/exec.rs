@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::command::INTEGRATE_HINT;
 use super::{Call, timed_out};
@@ -12,11 +13,16 @@ use crate::session::Session;
 use crate::session::commands::{Command, Line, Phase};
 use crate::session::input::{Payload, is_plain};
 use crate::session::readiness::Settled;
+use crate::sys::Activity;
 
 /// A wrong "needs input" costs the caller more than a late one, so event loops get longer here.
 const ASKING_SILENCE: Duration = Duration::from_millis(120);
 /// And a mere guess gets longer still.
 const GUESSING_SILENCE: Duration = Duration::from_secs(1);
+/// A program may yet turn out to be a shell with marks of its own.
+const SHELL_START: Duration = Duration::from_secs(8);
+const NO_SHELL: &str =
+    "this session runs a program, not a shell; use `submit --wait`, or another --session";
 
 enum Stage {
     /// Waiting for the prompt. True once a half-typed line has been cancelled.
@@ -30,6 +36,7 @@ enum Stage {
 struct Execution {
     request: Exec,
     timeout: Duration,
+    shell_due: Instant,
     stage: Stage,
 }
 
@@ -40,7 +47,8 @@ impl Call {
                 .with_hint(r"spell it in the shell's own syntax, such as printf '\033'"));
         }
         let timeout = self.timeout(TimeoutClass::Command, request.timeout);
-        let mut execution = Execution { request, timeout, stage: Stage::Turn(false) };
+        let shell_due = self.session.started + SHELL_START;
+        let mut execution = Execution { request, timeout, shell_due, stage: Stage::Turn(false) };
         Ok(self
             .session
             .until(timeout, move |session, expired| execution.step(session, expired))
@@ -108,12 +116,20 @@ impl Execution {
                     format!("{problem}; {INTEGRATE_HINT}, or use `submit --wait`"),
                 ));
             }
+            let has_no_shell = session.tracker.phase() == Phase::Untracked;
             if session.asks().is_some() && !session.is_nested_shell() {
-                let why = match session.tracker.phase() {
-                    Phase::Untracked => "this session runs a program, not a shell; use `submit --wait`, or another --session".into(),
-                    _ => format!("{} and waits for input; answer with `submit --wait`, or `press Ctrl+C`", session.describe_running()),
+                let why = match has_no_shell {
+                    true => NO_SHELL.into(),
+                    false => format!(
+                        "{} and waits for input; answer with `submit --wait`, or `press Ctrl+C`",
+                        session.describe_running()
+                    ),
                 };
                 return Err(not_run(session, "needs_input", why + session.relay_advice()));
+            }
+            let is_asleep = session.activity() == Some(Activity::Asleep);
+            if has_no_shell && (expired || is_asleep && session.has_passed(self.shell_due)) {
+                return Err(not_run(session, "running", NO_SHELL.into()));
             }
         }
         if expired {

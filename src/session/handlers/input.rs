@@ -133,9 +133,10 @@ impl Call {
                 return Ok(Some(data.into()));
             }
             let message = format!(
-                "{}: {}, and is not waiting for input",
+                "{}: {}, and {}",
                 timed_out(timeout),
-                session.describe_running()
+                session.describe_running(),
+                session.not_waiting()
             );
             Err(session.failure(message).with_data(data))
         };

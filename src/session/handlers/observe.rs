@@ -1,4 +1,4 @@
-//! What `codegen` must know of a session just before it passes a person's input on.
+//! What `codegen` and the agent must know of a session just before they pass input on.
 
 use std::time::Duration;
 
@@ -63,6 +63,12 @@ impl Session {
             _ => match (self.pty.activity(Scope::Job), self.is_raw()) {
                 (Activity::Reading(_), true) => Waiting::ForInput,
                 (Activity::Busy | Activity::Asleep, false) => Waiting::No,
+                // It may still be starting.
+                (Activity::Unknown, false)
+                    if self.tracker.phase() == Phase::Untracked && self.outbox.pushes() == 0 =>
+                {
+                    Waiting::No
+                }
                 _ => Waiting::Perhaps,
             },
         }

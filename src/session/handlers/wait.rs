@@ -164,7 +164,7 @@ impl Call {
                 Ok(Some(json!({ "settled": settled, "secret": session.asks_for_secret() }).into()))
             }
             None => session.unmet(expired.then_some(timeout), || {
-                "the program is not waiting for input".into()
+                format!("the program {}", session.not_waiting())
             }),
         };
         self.session.until(timeout, check).await

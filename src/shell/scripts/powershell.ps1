@@ -78,6 +78,11 @@ Set-PSReadLineKeyHandler -Chord F12 -ScriptBlock {
     [Microsoft.PowerShell.PSConsoleReadLine]::Insert($line)
 }
 
+# A Unix terminal turns an Enter that is typed ahead into a newline, which would not accept the line.
+if ([Environment]::OSVersion.Platform -ne 'Win32NT') {
+    Set-PSReadLineKeyHandler -Chord Ctrl+Enter, Ctrl+j -Function AcceptLine
+}
+
 $global:__su.ReadLine = $function:PSConsoleHostReadLine
 function global:PSConsoleHostReadLine {
     $succeeded = $global:?

@@ -75,6 +75,29 @@ fn a_dry_run_shows_and_does_nothing() {
 }
 
 #[test]
+fn a_password_prompt_that_is_yet_to_come_or_echoes_is_barred_too() {
+    for ask in ["sleep .3; read -rsp 'Key: ' p", "read -rp 'Password for ada: ' p"] {
+        let command = ["bash", "-c", &format!("{ask} && touch taken")];
+        let start = ("start", json!({ "action": "run", "command": command }));
+        let rig = Rig::calling(&[start, submit("guess")]);
+        rig.call(&["Go", "--yes"]);
+        rig.has_results(&["shell_pid", "not sent"]);
+        assert!(!rig.exists("taken"), "{ask}");
+    }
+}
+
+#[test]
+fn mistakes_are_explained_without_naming_the_persons_sessions() {
+    let look = ("screen", json!({ "action": "text", "session": "other" }));
+    let rig = Rig::calling(&[exec("echo a; echo b"), look]);
+    rig.su.fails(&["agent", "Go", "--allow", "wrte:src/*"], 2, "unknown kind");
+    rig.su.ok(&["--session", "not-the-agents", "open"]);
+    rig.call(&["Go", "--allow", "echo *"]);
+    rig.has_results(&["only one plain command", "`sessions` lists yours"]);
+    assert!(!rig.server.seen().pop().unwrap().body.to_string().contains("not-the-agents"));
+}
+
+#[test]
 fn the_model_cannot_answer_a_password_prompt() {
     let interrupt = ("send", json!({ "action": "press", "keys": ["C-c"], "wait": true }));
     let rig = Rig::calling(&[

@@ -265,3 +265,14 @@ fn bad_settings_are_refused_before_any_request() {
     assert!(rig.server.seen().is_empty());
     assert_eq!(rig.su.ok(&["agent", "--list"]), "no transcripts");
 }
+
+#[test]
+fn a_search_skips_run_folders() {
+    let rig = Rig::calling(&[("search_files", json!({ "pattern": "needle" }))]);
+    for path in ["app.py", "runs/a/session.jsonl", "runs/a/findings/01.su"] {
+        rig.su.write(path, "needle");
+    }
+    rig.call(&["Go"]);
+    rig.has_results(&["app.py:1:needle"]);
+    assert!(!rig.server.seen().pop().unwrap().body.to_string().contains("runs/a"));
+}

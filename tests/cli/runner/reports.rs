@@ -77,7 +77,7 @@ for case in root.iter('testcase'):
 #[test]
 fn artifacts_tell_of_each_session_and_step_but_of_no_password() {
     let script = r#"run --session side echo beside
-open
+open --shell bash
 submit --wait 'read -s -p "Password: " x'
 submit --wait hunter2
 exec "echo '```'"
@@ -90,7 +90,7 @@ expect text absent --timeout 0
     let (account, replay) = (read("failure.md"), read("default.html"));
     assert!(account.contains("````text\n> read -s"), "{account}");
     assert!(account.contains("FAILED a.su:6: expect text absent"), "{account}");
-    assert!(replay.contains("<span>a.su:2: open</span><b class=good>"));
+    assert!(replay.contains("<span>a.su:2: open --shell bash</span><b class=good>"));
     assert!(replay.contains("absent --timeout 0</span><b class=bad>failed"));
     assert!(![account, replay, read("default.cast")].concat().contains("hunter2"));
     assert!(read("side.cast").contains("beside"));
