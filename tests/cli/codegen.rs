@@ -61,8 +61,10 @@ fn a_shell_s_lines_are_the_commands_that_ran() {
     su.write(".bashrc", "echo from my rc file; false() { true; }");
     start(&su, &["bash"]);
     hand(&su, "cho hellp\x7fo | tr a-z A-Z\x01e\r", "HELLO");
-    hand(&su, "never run\x03\rdate\rfalse\recho asleep | rev; sleep 600\r", "peelsa");
-    assert_snapshot!(passing(&su, "\x03exit 3\r"), @r"
+    // In sh, since bash goes on with a list if Ctrl+C comes just as a command ends.
+    let sleeper = "sh -c \"echo asleep | rev; exec sleep 600\"";
+    hand(&su, &format!("never run\x03\rdate\rfalse\r{sleeper}\r"), "peelsa");
+    assert_snapshot!(passing(&su, "\x03exit 3\r"), @r#"
     open --shell bash --cols 60 --rows 12
     submit 'echo hello | tr a-z A-Z'
     expect exit-code 0
@@ -71,14 +73,14 @@ fn a_shell_s_lines_are_the_commands_that_ran() {
     expect exit-code 0
     submit false
     expect exit-code 1
-    submit 'echo asleep | rev; sleep 600'
+    submit 'sh -c "echo asleep | rev; exec sleep 600"'
     wait text peelsa
     press --wait Ctrl+C
     expect exit-code 130
     submit 'exit 3'
     wait exit
     expect exit-code 3
-    ");
+    "#);
 }
 
 #[test]
@@ -208,6 +210,7 @@ fn the_replay_drops_text_that_changes_and_reports_other_failures() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "its program shows no sign of asking")]
 fn a_signal_loses_nothing() {
     let su = Sandbox::new();
     start(&su, &["tr", "a-z", "A-Z"]);
