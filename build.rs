@@ -1,4 +1,5 @@
-//! Links the release binary for a quick start on Linux with glibc: statically, at a fixed address.
+//! Links the release binary for a quick start on Linux with glibc: statically, at a fixed address,
+//! and with the code of common calls side by side.
 //!
 //! Loading libraries and relocating would take longer than the rest of a call. `crt-static` would
 //! do this too, but it needs `--target` and flags that `cargo install` does not take from a package.
@@ -10,7 +11,6 @@ use std::{env, fs, io};
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
-    let variable = |name: &str| env::var(name).unwrap_or_default();
     let target = variable("TARGET");
     if variable("PROFILE") != "release"
         || !target.ends_with("-linux-gnu")
@@ -32,11 +32,44 @@ fn main() -> io::Result<()> {
     for name in ["c", "m", "gcc_s", "util", "rt", "pthread", "dl"] {
         fs::write(folder.join(format!("lib{name}.a")), &script)?;
     }
-    for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
+    let layout = folder.join("hot-code.ld");
+    fs::write(&layout, include_str!("assets/hot-code.ld"))?;
+    let mut arguments = vec![
+        format!("-L{}", folder.display()),
+        "-static".into(),
+        "-no-pie".into(),
+        format!("-T{}", layout.display()),
+    ];
+    // gold cannot take the layout, and mold 1.10 makes a static program that crashes.
+    if !links_a_working_program(&arguments, &folder)? {
+        arguments.pop();
+        if !links_a_working_program(&arguments, &folder)? {
+            println!(
+                "cargo::warning=the linker cannot link statically, so each call will start slower"
+            );
+            return Ok(());
+        }
+    }
+    for argument in arguments {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     println!("cargo::rustc-cfg=static_glibc");
     Ok(())
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn links_a_working_program(arguments: &[String], folder: &Path) -> io::Result<bool> {
+    let (source, program) = (folder.join("probe.rs"), folder.join("probe"));
+    fs::write(&source, "fn main() {}")?;
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.arg(source).arg("-o").arg(&program);
+    rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
+    Ok(rustc.output()?.status.success() && Command::new(program).output()?.status.success())
 }
 
 fn archive(name: &str) -> Option<PathBuf> {
