@@ -151,7 +151,7 @@ impl AddAssign for Usage {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
-        self.estimated |= more.estimated;
+        self.estimated = self.estimated || more.estimated;
         self.cost = [self.cost, more.cost].into_iter().flatten().reduce(|a, b| a + b);
     }
 }

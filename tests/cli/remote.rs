@@ -46,11 +46,11 @@ fn with_ssh() -> Option<Sandbox> {
     su.ok(&["exec", "for key in host user; do ssh-keygen -q -t ed25519 -N '' -f $key; done"]);
     let server = format!(
         "HostKey {dir}/host\nAuthorizedKeysFile {dir}/user.pub\nStrictModes no\n\
-         PermitUserRC no\nSetEnv HOME={dir}\nLogLevel QUIET\n"
+         PermitUserRC no\nSetEnv HOME={dir}\nLogLevel FATAL\n"
     );
     su.write("sshd.conf", server);
     let client = format!(
-        "Host far\nProxyCommand {sshd} -i -f {dir}/sshd.conf\nIdentityFile {dir}/user\n\
+        "Host far\nProxyCommand {sshd} -i -e -f {dir}/sshd.conf\nIdentityFile {dir}/user\n\
          IdentityAgent none\nUserKnownHostsFile {dir}/known\nGlobalKnownHostsFile none\n"
     );
     su.write("ssh.conf", client);

@@ -10,11 +10,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
 import archive
 import release
 from release import ROOT
+from ruamel.yaml import YAML
 
 BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/shell-use"
 HOST = release.host_target()

@@ -2,11 +2,10 @@
 
 import re
 
-from fixtures import BINARY, Case, run, unpacked
-
 import archive
 import licences
 import release
+from fixtures import BINARY, Case, run, unpacked
 from release import ROOT, Refusal
 
 

@@ -5,10 +5,9 @@ import re
 import unittest
 import zipfile
 
-from fixtures import REPOSITORY, Case, published, run, unpacked, yaml
-
 import archive
 import release
+from fixtures import REPOSITORY, Case, published, run, unpacked, yaml
 from release import ROOT, VERSION
 
 FILLER = ROOT / "packaging/manifests.py"

@@ -4,9 +4,8 @@ import functools
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
-from fixtures import BINARY, HOST, REPOSITORY, Case, Finished, published, run, yaml
-
 import release
+from fixtures import BINARY, HOST, REPOSITORY, Case, Finished, published, run, yaml
 from release import ROOT, VERSION
 
 INSTALL, TEST = yaml(ROOT / "action.yml")["runs"]["steps"]
