@@ -1,5 +1,5 @@
-//! Links the release binary for a quick start on Linux with glibc: statically, at a fixed address,
-//! and with the code of common calls side by side.
+//! Links the binary for a quick start on Linux with glibc: statically and at a fixed address,
+//! for the tests too, and in a release with the code of common calls side by side.
 //!
 //! Loading libraries and relocating would take longer than the rest of a call. `crt-static` would
 //! do this too, but it needs `--target` and flags that `cargo install` does not take from a package.
@@ -12,8 +12,7 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     let target = variable("TARGET");
-    if variable("PROFILE") != "release"
-        || !target.ends_with("-linux-gnu")
+    if !target.ends_with("-linux-gnu")
         || target != variable("HOST")
         || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
     {
@@ -32,22 +31,22 @@ fn main() -> io::Result<()> {
     for name in ["c", "m", "gcc_s", "util", "rt", "pthread", "dl"] {
         fs::write(folder.join(format!("lib{name}.a")), &script)?;
     }
-    let layout = folder.join("hot-code.ld");
-    fs::write(&layout, include_str!("assets/hot-code.ld"))?;
-    let mut arguments = vec![
-        format!("-L{}", folder.display()),
-        "-static".into(),
-        "-no-pie".into(),
-        format!("-T{}", layout.display()),
-    ];
-    // gold cannot take the layout, and mold 1.10 makes a static program that crashes.
+    let mut arguments = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    // mold 1.10 makes a static program that crashes.
     if !links_a_working_program(&arguments, &folder)? {
-        arguments.pop();
+        println!(
+            "cargo::warning=the linker cannot link statically, so each call will start slower"
+        );
+        return Ok(());
+    }
+    // The layout would add half a minute to each link of a debug build.
+    if variable("PROFILE") == "release" {
+        let layout = folder.join("hot-code.ld");
+        fs::write(&layout, include_str!("assets/hot-code.ld"))?;
+        arguments.push(format!("-T{}", layout.display()));
+        // gold cannot take it.
         if !links_a_working_program(&arguments, &folder)? {
-            println!(
-                "cargo::warning=the linker cannot link statically, so each call will start slower"
-            );
-            return Ok(());
+            arguments.pop();
         }
     }
     for argument in arguments {
