@@ -80,16 +80,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=ROOT / "target/dist", help="where to put it")
     parser.add_argument("--binary", type=Path, help="pack this instead of building")
-    parser.add_argument(
-        "--allow-dynamic", action="store_true", help="to try the script on a debug build"
-    )
     options = parser.parse_args()
     target = release.host_target()
     if target not in release.TARGETS:
         raise Refusal(f"releases are not made for {target}, only for {', '.join(release.TARGETS)}")
     binary = options.binary.resolve() if options.binary else build(target)
-    if "linux" in target and not options.allow_dynamic and not is_static(binary.read_bytes()):
-        raise Refusal(f"{binary} is linked dynamically; a release build is static if libc.a exists")
+    if "linux" in target and not is_static(binary.read_bytes()):
+        raise Refusal(f"{binary} is linked dynamically; a build is static if libc.a exists")
     print(pack(contents(binary, target), target, options.out))
 
 

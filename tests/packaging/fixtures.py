@@ -44,8 +44,7 @@ def published() -> Path:
     """What a release holds."""
     folder, stripped = Path(SHARED.name, "published"), Path(SHARED.name, "shell-use")
     subprocess.run(["strip", "-o", stripped, BINARY], check=True)
-    options: list[str | Path] = ["--binary", stripped, "--allow-dynamic", "--out", folder]
-    release.output_of(ROOT / "packaging/archive.py", *options)
+    release.output_of(ROOT / "packaging/archive.py", "--binary", stripped, "--out", folder)
     for target in set(release.TARGETS) - {HOST}:
         archive.pack(stand_in(target), target, folder)
     release.output_of(ROOT / "packaging/manifests.py", REPOSITORY, folder)

@@ -5,7 +5,7 @@ import re
 import archive
 import licences
 import release
-from fixtures import BINARY, Case, run, unpacked
+from fixtures import Case, run, unpacked
 from release import ROOT, Refusal
 
 
@@ -33,11 +33,8 @@ class Archive(Case):
             self.assertFalse(f"\n{unlinked} v" in notices, unlinked)
 
     def test_a_dynamic_binary_is_refused(self) -> None:
-        finished = run(ROOT / "packaging/archive.py", "--binary", BINARY, "--out", self.folder)
+        finished = run(ROOT / "packaging/archive.py", "--binary", "/bin/sh", "--out", self.folder)
         self.refuses(finished, "linked dynamically")
-        (self.folder / "a.c").write_text("int main(void) { return 0; }")
-        self.passes(run("cc", "-static", "a.c", cwd=self.folder))
-        self.assertTrue(archive.is_static((self.folder / "a.out").read_bytes()))
 
     def test_another_version_is_refused(self) -> None:
         self.fake("old", "echo shell-use 0.0.0")
