@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
 use crate::crashes::{build, with_app};
-use crate::harness::{Output, Sandbox, eventually, have};
+use crate::harness::{Output, Sandbox, eventually, have, skip};
 
 const EXPLORE: [&str; 7] = ["explore", "--seed", "1", "--actions", "50", "--out", "run"];
 /// For the apps whose standard library cannot leave line mode.
@@ -17,6 +19,27 @@ fn app(file: &str, programs: &[&str]) -> Option<Sandbox> {
     fs::create_dir(su.dir().join("tmp")).unwrap();
     su.env.push(("TMPDIR".into(), su.dir().join("tmp").display().to_string()));
     ["bwrap"].iter().chain(programs).all(|program| have(program)).then_some(su)
+}
+
+/// Not any `llvm-cov` will do: it reads only the profiles of LLVM releases near its own.
+fn have_llvm_tools() -> bool {
+    let ask = |program: &Path, arguments: &[&str]| {
+        let answer = Command::new(program).args(arguments).output();
+        answer.map(|answer| String::from_utf8(answer.stdout).unwrap()).unwrap_or_default()
+    };
+    let rustc = |arguments| ask(Path::new("rustc"), arguments);
+    let about = rustc(&["-vV"]);
+    let Some((_, version)) = about.split_once("LLVM version: ") else { return skip("rustc") };
+    let major = version.split('.').next().unwrap();
+    let own = Path::new(rustc(&["--print", "target-libdir"]).trim()).with_file_name("bin");
+    let names = [own.join("llvm-cov"), format!("llvm-cov-{major}").into(), "llvm-cov".into()];
+    let mut tools = names.into_iter().flat_map(which::which_all).flatten();
+    tools.any(|tool| ask(&tool, &["--version"]).contains(&format!("version {major}.")))
+        || skip(&format!("llvm-cov {major}, as from `rustup component add llvm-tools`"))
+}
+
+fn rust_app() -> Option<Sandbox> {
+    app("app.rs", &[]).filter(|_| have_llvm_tools())
 }
 
 #[track_caller]
@@ -67,7 +90,7 @@ fn check_whole(su: &Sandbox, summary: &Value, file: &str) {
 
 #[test]
 fn rust_lines_add_up_and_the_actions_stay_the_same() {
-    let Some(su) = app("app.rs", &["rustc", "llvm-cov"]) else { return };
+    let Some(su) = rust_app() else { return };
     build(&su, "rustc --edition 2021 -C instrument-coverage app.rs");
     let command = [&RAW[..], &["./app"]].concat();
     let actions =
@@ -80,7 +103,7 @@ fn rust_lines_add_up_and_the_actions_stay_the_same() {
 
 #[test]
 fn a_rust_app_that_never_quits_needs_its_counters_relocated() {
-    let Some(su) = app("app.rs", &["rustc", "llvm-cov"]) else { return };
+    let Some(su) = rust_app() else { return };
     let (options, command) = (["--coverage", "rust"], [&RAW[..], &["./app", "stay"]].concat());
     build(&su, "rustc --edition 2021 app.rs");
     su.fails(&[&EXPLORE[..], &options, &["./app"]].concat(), 2, "./app is not instrumented");
@@ -94,7 +117,7 @@ fn a_rust_app_that_never_quits_needs_its_counters_relocated() {
 
 #[test]
 fn a_spoilt_profile_costs_only_its_own_launch() {
-    let Some(su) = app("app.rs", &["rustc", "llvm-cov"]) else { return };
+    let Some(su) = rust_app() else { return };
     build(&su, "rustc --edition 2021 -C instrument-coverage app.rs");
     let script = r#"stty raw; echo ready; key=$(dd bs=4096 count=1 2>/dev/null); stty -raw
         case $key in *[a-m]*) echo spoilt >"${LLVM_PROFILE_FILE%/*}/1.profraw";; *) "$0" </dev/null;; esac"#;
@@ -103,6 +126,22 @@ fn a_spoilt_profile_costs_only_its_own_launch() {
     let warning = summary["coverage_warning"].to_string();
     assert!(warning.contains("leaves out") && warning.contains("llvm-profdata"), "{warning}");
     assert!(report(&su, "app.rs").values().any(|ran| *ran));
+}
+
+#[test]
+fn without_its_rustc_the_binary_says_which_llvm_it_needs() {
+    let Some(mut su) = app("app.rs", &["rustc"]) else { return };
+    build(&su, "rustc --edition 2021 -C instrument-coverage app.rs");
+    su.write("bin/llvm-profdata", "#!/bin/sh\necho 'LLVM version 14.0.6'\n");
+    build(&su, "chmod +x bin/*; for name in bwrap true; do ln -s $(which $name) bin; done");
+    su.env.push(("PATH".into(), su.dir().join("bin").display().to_string()));
+    let call = [&EXPLORE[..], &["--coverage", "rust", "./app"]].concat();
+    su.fails(&call, 2, "needs LLVM 19 or later");
+
+    // Nor does another release of rustc speak for it.
+    su.write("bin/rustc", "#!/bin/sh\necho 'release: 1.63.0\nLLVM version: 14.0.6'\n");
+    build(&su, "/bin/chmod +x bin/rustc");
+    su.fails(&call, 2, "needs LLVM 19 or later");
 }
 
 #[test]
@@ -219,7 +258,10 @@ fn missing_tooling_stops_a_run_before_it_starts_and_doctor_agrees() {
 
 #[test]
 fn doctor_finds_the_tools_and_only_looks_for_a_container_client() {
-    let Some(mut su) = app("app.py", &["llvm-cov", "go", "coverage", "c8"]) else { return };
+    let Some(mut su) = app("app.py", &["go", "coverage", "c8"]).filter(|_| have_llvm_tools())
+    else {
+        return;
+    };
     su.write("bin/docker", "#!/bin/sh\ntouch asked\n");
     su.write("bin/bwrap", "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n");
     build(&su, "chmod +x bin/*");

@@ -127,7 +127,7 @@ fn python_exceptions_are_crashes_unless_handled() {
 #[test]
 fn a_textual_app_that_fails_with_status_0_has_crashed() {
     let Ok(python) = std::env::var("SHELL_USE_TEST_TEXTUAL_PYTHON") else {
-        skip("SHELL_USE_TEST_TEXTUAL_PYTHON, a Python with Textual,");
+        skip("a Python with Textual in $SHELL_USE_TEST_TEXTUAL_PYTHON");
         return;
     };
     let mut app = App::new("widgets.py", &["sh", "-c", r#"exec "$PYTHON" widgets.py "$0""#]);

@@ -1,5 +1,7 @@
 //! A private home, and ways to call the binary in it.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -30,7 +32,12 @@ pub fn eventually(what: &str, mut has_come: impl FnMut() -> bool) {
     }
 }
 
-/// Whether a program is on PATH. If not, the test says that it skips; in CI it fails.
+thread_local! {
+    /// What the test on this thread had to do without.
+    pub static MISSING: RefCell<BTreeSet<String>> = const { RefCell::new(BTreeSet::new()) };
+}
+
+/// Whether a program is on PATH. If not, the test is reported as ignored; in CI it fails.
 pub fn have(program: &str) -> bool {
     which::which(program).is_ok() || skip(program)
 }
@@ -38,11 +45,7 @@ pub fn have(program: &str) -> bool {
 /// Always false, for `if !present && !skip(…) { return }`.
 pub fn skip(missing: &str) -> bool {
     assert!(env::var_os("CI").is_none(), "{missing} is missing, and CI is set");
-    // Straight to stderr, which the test runner does not capture.
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    std::io::stderr()
-        .write_all(format!("SKIPPED {test}: {missing} is missing\n").as_bytes())
-        .unwrap();
+    MISSING.with_borrow_mut(|all| all.insert(missing.into()));
     false
 }
 

@@ -1,9 +1,14 @@
 //! Drives the real binary, with a home and a daemon of its own for each test.
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux uses every helper"))]
 
+// Takes the place of the built-in `#[test]` in every module.
+#[macro_use]
+extern crate test_attribute;
+
 mod everywhere;
 mod harness;
 mod mcp_client;
+mod suite;
 
 // These need `sh` and its tools.
 #[cfg(unix)]
@@ -90,3 +95,7 @@ mod sandbox;
 mod soak;
 #[cfg(target_os = "linux")]
 mod steps;
+
+fn main() -> std::process::ExitCode {
+    suite::run()
+}

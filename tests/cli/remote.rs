@@ -25,7 +25,7 @@ fn a_shell_behind_a_relay_is_untracked_until_integrate() {
 #[test]
 fn a_cancelled_line_does_not_stall_fish_4_behind_a_relay() {
     let Ok(folder) = std::env::var(NEWER_SHELLS) else {
-        skip(NEWER_SHELLS);
+        skip(&format!("newer shells in ${NEWER_SHELLS}"));
         return;
     };
     let su = Sandbox::bash();

@@ -41,7 +41,7 @@ impl Language {
     /// The tool that reads this language's data. The error says how to get it.
     pub fn find_tool(self, patience: Duration) -> Result<Tool> {
         match self {
-            Self::Rust => rust::find(patience).map(|[_, cov]| cov),
+            Self::Rust => rust::find(None, patience).map(|[_, cov]| cov),
             Self::Go => go::find(patience),
             Self::Python => python::find(None, patience),
             Self::Node => node::find(&[".".into()], patience),

@@ -1,12 +1,14 @@
 //! Rust: `-C instrument-coverage`, read by llvm-profdata and llvm-cov.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::Context as _;
-use regex::regex;
+use memchr::memmem;
+use regex::{Regex, regex};
 
 use super::sources::Sources;
 use super::tally::Tally;
@@ -19,30 +21,59 @@ use crate::files;
 const BUILD: &str = "build it with RUSTFLAGS='-C instrument-coverage'";
 const MAX_BINARY_BYTES: u64 = 4 << 30;
 
-/// What rustc, if it is here, says of its LLVM.
-struct Compiler {
-    major: String,
-    tools: PathBuf,
+/// The first rustc 1.N to write each format of raw profile, and the LLVM releases that read it.
+const PROFILE_FORMATS: [(u32, RangeInclusive<u32>); 3] =
+    [(82, 19..=NEWEST_LLVM), (78, 18..=18), (60, 14..=17)];
+/// Stands for "or later", and ends the search for names such as `llvm-cov-22`.
+const NEWEST_LLVM: u32 = 40;
+
+/// Which releases of LLVM's tools can read the app's profiles.
+struct Requirement {
+    majors: RangeInclusive<u32>,
+    /// Ends the sentence "this tool is of LLVM 14, and …".
+    reason: String,
+    /// Where rustup puts the tools of the rustc that is here.
+    sysroot_tools: Option<PathBuf>,
 }
 
-fn compiler(patience: Duration) -> Option<Compiler> {
-    // rustup would otherwise fetch the toolchain that this folder asks for.
-    let ask = |arguments: &[&str]| {
-        output(Command::new("rustc").env("RUSTUP_AUTO_INSTALL", "0").args(arguments), patience).ok()
-    };
-    let major = regex!(r"LLVM version: (\d+)").captures(&ask(&["-vV"])?)?[1].into();
-    let libraries = ask(&["--print", "target-libdir"])?;
-    Some(Compiler { major, tools: Path::new(libraries.trim()).with_file_name("bin") })
+impl Requirement {
+    /// From the rustc that is here, unless the app was built by another: 1.`built_by`.
+    fn find(built_by: Option<u32>, patience: Duration) -> Option<Self> {
+        // rustup would otherwise fetch the toolchain that this folder asks for.
+        let ask = |arguments: &[&str]| {
+            output(Command::new("rustc").env("RUSTUP_AUTO_INSTALL", "0").args(arguments), patience)
+        };
+        let about = ask(&["-vV"]).unwrap_or_default();
+        let number = |regex: &Regex| regex.captures(&about)?[1].parse::<u32>().ok();
+        let libraries = ask(&["--print", "target-libdir"]).ok();
+        let sysroot_tools = libraries.map(|path| Path::new(path.trim()).with_file_name("bin"));
+        let Some(minor) =
+            built_by.filter(|&minor| number(regex!(r"release: 1\.(\d+)")) != Some(minor))
+        else {
+            let major = number(regex!(r"LLVM version: (\d+)"))?;
+            let reason = format!("rustc of LLVM {major}");
+            return Some(Self { majors: major..=major, reason, sysroot_tools });
+        };
+        let (_, majors) = PROFILE_FORMATS.into_iter().find(|&(first, _)| first <= minor)?;
+        let reason = format!("an app from rustc 1.{minor} needs {}", describe(&majors));
+        Some(Self { majors, reason, sysroot_tools })
+    }
 }
 
-/// llvm-profdata and llvm-cov.
-pub fn find(patience: Duration) -> Result<[Tool; 2]> {
-    let compiler = compiler(patience);
+fn describe(majors: &RangeInclusive<u32>) -> String {
+    match (*majors.start(), *majors.end()) {
+        (first, NEWEST_LLVM) => format!("LLVM {first} or later"),
+        (first, last) if first == last => format!("LLVM {first}"),
+        (first, last) => format!("LLVM {first} to {last}"),
+    }
+}
+
+/// llvm-profdata and llvm-cov, for an app from rustc 1.`built_by` or else from the rustc that is here.
+pub fn find(built_by: Option<u32>, patience: Duration) -> Result<[Tool; 2]> {
+    let required = Requirement::find(built_by, patience);
     let find = |name, variable| {
-        find_one(name, variable, compiler.as_ref(), patience).map_err(|error| {
-            let llvm = compiler.as_ref().map_or("rustc's LLVM".into(), |compiler| {
-                format!("LLVM {}", compiler.major)
-            });
+        find_one(name, variable, required.as_ref(), patience).map_err(|error| {
+            let llvm = required.as_ref().map_or("rustc's LLVM".into(), |it| describe(&it.majors));
             error.with_hint(format!(
                 "`rustup component add llvm-tools`, or put the tools of {llvm} on PATH, or in LLVM_PROFDATA and LLVM_COV"
             ))
@@ -54,28 +85,31 @@ pub fn find(patience: Duration) -> Result<[Tool; 2]> {
 fn find_one(
     name: &'static str,
     variable: &str,
-    compiler: Option<&Compiler>,
+    required: Option<&Requirement>,
     patience: Duration,
 ) -> Result<Tool> {
     let ask = |path: PathBuf| {
         let answer = output(Command::new(&path).arg("--version"), patience)?;
         Ok(Tool::new(name, path, answer.split("version").nth(1).unwrap_or_default()))
     };
-    // Its version is the caller's business: the app may be from another rustc than this one.
+    // Its version is the caller's business.
     if let Some(chosen) = env::var_os(variable).filter(|value| !value.is_empty()) {
         return ask(which::which(&chosen).map_err(|_| {
             Error::usage(format!("{variable} is {}, which is no program", chosen.display()))
         })?);
     }
-    let own = compiler.into_iter().flat_map(|compiler| {
-        [compiler.tools.join(name), format!("{name}-{}", compiler.major).into()]
-    });
+    let own = required.and_then(|it| Some(it.sysroot_tools.as_ref()?.join(name)));
+    let majors = required.into_iter().flat_map(|it| it.majors.clone().rev());
+    let names = own.into_iter().chain(majors.map(|major| format!("{name}-{major}").into()));
     let mut refusal = Error::usage(format!("{name} is not in rustc's sysroot or on PATH"));
-    for path in own.chain([name.into()]).flat_map(which::which_all).flatten() {
-        refusal = match (ask(path), compiler) {
-            (Ok(tool), Some(Compiler { major, .. })) if tool.major_version() != Some(major) => {
+    for path in names.chain([name.into()]).flat_map(which::which_all).flatten() {
+        let major = |tool: &Tool| tool.major_version().and_then(|major| major.parse().ok());
+        refusal = match (ask(path), required) {
+            (Ok(tool), Some(Requirement { majors, reason, .. }))
+                if major(&tool).is_none_or(|major| !majors.contains(&major)) =>
+            {
                 let (path, version) = (tool.path.display(), tool.major_version().unwrap_or("?"));
-                Error::usage(format!("{path} is of LLVM {version}, and rustc of LLVM {major}"))
+                Error::usage(format!("{path} is of LLVM {version}, and {reason}"))
             }
             (Ok(tool), _) => return Ok(tool),
             (Err(error), _) => error,
@@ -93,9 +127,12 @@ pub struct Llvm {
 
 impl Llvm {
     pub fn new(sources: &Sources) -> Result<Self> {
-        let [profdata, cov] = find(PATIENCE)?.map(|tool| tool.path);
-        let binary = sources.command_files().into_iter().find(|file| is_instrumented(file));
-        let binary = binary.ok_or_else(|| {
+        let read = |file: PathBuf| Some((files::read(&file, MAX_BINARY_BYTES).ok()?, file));
+        let mut programs = sources.command_files().into_iter().filter_map(read);
+        let app = programs.find(|(bytes, _)| is_instrumented(bytes));
+        let built_by = app.as_ref().and_then(|(bytes, _)| rustc_release(bytes));
+        let [profdata, cov] = find(built_by, PATIENCE)?.map(|tool| tool.path);
+        let (_, binary) = app.ok_or_else(|| {
             Error::usage(format!("{} is not instrumented for coverage", sources.command[0]))
                 .with_hint(format!("{BUILD}, and name the binary itself in the command"))
         })?;
@@ -103,11 +140,15 @@ impl Llvm {
     }
 }
 
-fn is_instrumented(file: &Path) -> bool {
-    let has = |bytes: &[u8], word: &str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
+fn is_instrumented(binary: &[u8]) -> bool {
     // The section's name, which is another on Windows.
-    files::read(file, MAX_BINARY_BYTES)
-        .is_ok_and(|bytes| has(&bytes, "__llvm_covmap") || has(&bytes, ".lcovmap"))
+    [&b"__llvm_covmap"[..], b".lcovmap"].iter().any(|name| memmem::find(binary, name).is_some())
+}
+
+/// The N of rustc 1.N, which an ELF file has in its `.comment` section.
+fn rustc_release(binary: &[u8]) -> Option<u32> {
+    let (_, rest) = binary.split_at(memmem::rfind(binary, b"rustc version 1.")?);
+    String::from_utf8_lossy(rest.get(..24)?).split('.').nth(1)?.parse().ok()
 }
 
 /// Only such a binary can keep its counters in the file. Any other would write nothing if asked to.
