@@ -3,7 +3,7 @@
 use clap::Command;
 use serde_json::{Map, Value, json};
 
-use crate::error::ErrorKind;
+use crate::protocol::ErrorKind;
 use crate::verbs::grammar::{self, Parameter};
 
 /// Raised when a field goes away or changes its meaning.

@@ -8,7 +8,7 @@ use clap::{Command, Subcommand};
 use serde_json::json;
 
 use super::{agent_context, manual};
-use crate::error::Result;
+use crate::protocol::Result;
 use crate::verbs::Outcome;
 
 const USAGE: &str = include_str!("usage.txt");

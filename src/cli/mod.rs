@@ -11,10 +11,11 @@ use std::process::ExitCode;
 use clap::error::ErrorKind as ClapErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::script::{BatchOptions, ChecklistOptions, batch, checklist};
+use crate::frontends::once::Once;
+use crate::frontends::script::{BatchOptions, ChecklistOptions, batch, checklist};
+use crate::frontends::{agent, codegen, doctor, explore, mcp, monitor, runner};
 use crate::verbs::grammar::usage_error;
-use crate::verbs::{Call, Globals, Once, Outcome, Verb, print};
-use crate::{agent, codegen, doctor, explore, mcp, monitor, runner, sandbox};
+use crate::verbs::{Call, Globals, Outcome, Verb, print, sandbox};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]

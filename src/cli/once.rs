@@ -7,8 +7,8 @@ use clap::CommandFactory;
 use serde_json::json;
 
 use super::Cli;
-use crate::error::Result;
-use crate::once::Report;
+use crate::frontends::once::Report;
+use crate::protocol::Result;
 use crate::verbs::{Outcome, print};
 
 pub fn finish(result: Result<Report>) -> ExitCode {

@@ -5,8 +5,7 @@ use std::str::FromStr;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use super::{OutputLimit, Search, Timeout};
-use crate::error::{Error, Result};
+use super::{Error, OutputLimit, Result, Search, Timeout};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,6 +4,7 @@
 //! is spelled out once. They have no doc comment of their own, which clap would show as the verb's.
 
 mod color;
+mod error;
 mod examine;
 mod frame;
 mod input;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::color::*;
+pub use self::error::*;
 pub use self::examine::*;
 pub use self::frame::*;
 pub use self::input::*;
@@ -33,7 +35,6 @@ pub use self::parse::*;
 pub use self::timeouts::*;
 pub use self::values::*;
 pub use self::wait::*;
-use crate::error::Result;
 
 /// Raised whenever a request changes shape or meaning.
 pub const VERSION: u32 = 2;

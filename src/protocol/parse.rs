@@ -4,10 +4,9 @@
 use serde::Deserialize;
 
 use super::{
-    Envelope, Input, KeyCode, MAX_INPUT_BYTES, MAX_REQUEST_BYTES, Request, SessionRequest, Stroke,
-    VERSION,
+    Envelope, Error, Input, KeyCode, MAX_INPUT_BYTES, MAX_REQUEST_BYTES, Request, Result,
+    SessionRequest, Stroke, VERSION,
 };
-use crate::error::{Error, Result};
 
 const MAX_KEYS: usize = 100_000;
 /// serde quotes the value that it rejects, whatever its size.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use super::{Error, Result};
 
 /// Names the session where no option does.
 pub const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";

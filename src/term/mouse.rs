@@ -1,8 +1,7 @@
 //! The bytes that a mouse event sends.
 
 use super::modes::{Modes, MouseEncoding, MouseTracking};
-use crate::error::{Error, Result};
-use crate::protocol::{Direction, Modifiers, MouseButton, Point, Size};
+use crate::protocol::{Direction, Error, Modifiers, MouseButton, Point, Result, Size};
 
 #[derive(Debug, Clone, Copy)]
 pub enum MouseAction {

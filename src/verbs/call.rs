@@ -6,9 +6,8 @@ use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
 use super::{Context, Preset, Verb, check, input, inspect, lifecycle};
 use crate::client::{Addressee, Client};
-use crate::error::{Error, Result};
-use crate::paths::Home;
-use crate::protocol::{SESSION_VARIABLE, SessionName, Timeouts};
+use crate::protocol::{Error, Result, SESSION_VARIABLE, SessionName, Timeouts};
+use crate::support::paths::Home;
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Global options")]

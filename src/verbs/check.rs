@@ -5,8 +5,7 @@ use clap::Subcommand;
 use super::file::FileArgs;
 use super::snapshot::SnapshotArgs;
 use super::{Context, Outcome};
-use crate::error::Result;
-use crate::protocol::{Expect, SessionRequest, Timeout, Wait};
+use crate::protocol::{Expect, Result, SessionRequest, Timeout, Wait};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]

@@ -6,10 +6,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Context, Outcome, bare};
-use crate::cast;
-use crate::error::{Error, Result};
-use crate::export::{self, Format, Notes, Timing};
-use crate::protocol::{Look, SessionName};
+use crate::media::cast;
+use crate::media::export::{self, Format, Notes, Timing};
+use crate::protocol::{Error, Look, Result, SessionName};
 
 #[derive(Debug, Args)]
 pub struct Export {

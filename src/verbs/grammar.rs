@@ -6,7 +6,7 @@ use clap::error::ErrorKind as ClapErrorKind;
 use clap::{Arg, ArgAction, Command};
 use serde::Serialize;
 
-use crate::error::Error;
+use crate::protocol::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -8,10 +8,9 @@ use clap::{Args, Subcommand};
 use serde_json::Value;
 
 use super::{Context, Outcome, bare, setup};
-use crate::error::{Error, Result};
 use crate::protocol::{
-    Control, Delivery, Exec, Input, MAX_INPUT_BYTES, Mouse, OutputLimit, SessionRequest, Signal,
-    Size, Stroke, Timeout, check_input_size,
+    Control, Delivery, Error, Exec, Input, MAX_INPUT_BYTES, Mouse, OutputLimit, Result,
+    SessionRequest, Signal, Size, Stroke, Timeout, check_input_size,
 };
 
 #[derive(Debug, Subcommand)]

@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 
 use super::screenshot::Screenshot;
 use super::{Context, Outcome, bare, items};
-use crate::error::{Error, Result};
-use crate::protocol::{Cells, Extent, Get, Inspect, Read, Search, SessionName, SessionRequest};
-use crate::{cast, daemon};
+use crate::engine::daemon;
+use crate::media::cast;
+use crate::protocol::{
+    Cells, Error, Extent, Get, Inspect, Read, Result, Search, SessionName, SessionRequest,
+};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]

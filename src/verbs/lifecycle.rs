@@ -8,11 +8,13 @@ use serde_json::{Value, json};
 
 use super::setup::Setup;
 use super::{Context, Outcome, bare, input, items};
-use crate::error::{Error, Result};
+use crate::engine::daemon;
 use crate::protocol::{
-    Delivery, Input, Integrate, Program, Request, SessionRequest, Shell, ShellOptions,
+    Delivery, Error, Input, Integrate, Program, Request, Result, SessionRequest, Shell,
+    ShellOptions,
 };
-use crate::{daemon, paths, sandbox};
+use crate::support::paths;
+use crate::verbs::sandbox;
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]

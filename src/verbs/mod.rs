@@ -4,6 +4,7 @@
 
 mod call;
 mod check;
+pub mod crash;
 mod export;
 mod file;
 pub mod grammar;
@@ -11,10 +12,10 @@ pub mod input;
 mod inspect;
 mod lifecycle;
 mod no_crash;
-mod once;
 mod preset;
 pub mod print;
 mod recordings;
+pub mod sandbox;
 mod screenshot;
 mod setup;
 mod snapshot;
@@ -23,16 +24,14 @@ use clap::Subcommand;
 use serde_json::{Map, Value};
 
 pub use self::call::{Call, Globals};
-pub use self::once::Once;
 pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
 pub use self::setup::{
-    DEFAULT_TOTAL_RECORDING_BYTES, RECORDING_VARIABLE, RECORDINGS_VARIABLE, parse_variable,
+    DEFAULT_TOTAL_RECORDING_BYTES, RECORDING_VARIABLE, RECORDINGS_VARIABLE, Setup, parse_variable,
     recording_budget,
 };
 pub use self::snapshot::{SnapshotArgs, snapshot_path};
 use crate::client::{Addressee, Client};
-use crate::error::{Error, Result};
-use crate::protocol::{Answer, Moment, Request, SessionRequest};
+use crate::protocol::{Answer, Error, Moment, Request, Result, SessionRequest};
 
 #[derive(Debug, Subcommand)]
 pub enum Verb {

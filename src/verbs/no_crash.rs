@@ -4,9 +4,8 @@ use anyhow::Context as _;
 use serde_json::json;
 
 use super::{Context, Outcome};
-use crate::crash;
-use crate::error::{Error, Result};
-use crate::protocol::{Examine, Observation, SessionRequest, Timeout};
+use crate::protocol::{Error, Examine, Observation, Result, SessionRequest, Timeout};
+use crate::verbs::crash;
 
 impl Context {
     pub fn examine(&mut self, request: Examine) -> Result<Observation> {

@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
-use crate::protocol::{Program, SessionName, Shell, ShellOptions};
+use crate::protocol::{Program, Result, SessionName, Shell, ShellOptions};
 use crate::sys;
 
 /// Parts a session's name in a script from the id of its run.

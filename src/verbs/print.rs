@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::{Map, Value, json};
 
 use super::Outcome;
-use crate::error::{Error, Result};
+use crate::protocol::{Error, Result};
 
 pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
     let code = result.as_ref().map_or_else(|error| error.kind as u8, |_| 0);

@@ -4,10 +4,9 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::{Context, Outcome};
-use crate::cast::{self, Kept, check_label};
-use crate::daemon;
-use crate::error::Result;
-use crate::protocol::{Control, SessionRequest};
+use crate::engine::daemon;
+use crate::media::cast::{self, Kept, check_label};
+use crate::protocol::{Control, Result, SessionRequest};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]

@@ -7,9 +7,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Context, Outcome, bare};
-use crate::error::{Error, Result};
-use crate::protocol::{Answer, Extent, Frame, Inspect, Look, SessionRequest};
-use crate::render::Painter;
+use crate::media::render::Painter;
+use crate::protocol::{Answer, Error, Extent, Frame, Inspect, Look, Result, SessionRequest};
 
 #[derive(Debug, Args)]
 pub struct Screenshot {

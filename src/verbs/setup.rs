@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::{Context, Preset};
-use crate::error::{Error, Result};
 use crate::protocol::{
-    Answer, Open, Program, RecordingOptions, Request, ShellOptions, Size, Surroundings, Timeouts,
-    number_from_env,
+    Answer, Error, Open, Program, RecordingOptions, Request, Result, ShellOptions, Size,
+    Surroundings, Timeouts, number_from_env,
 };
-use crate::{sandbox, sys};
+use crate::sys;
+use crate::verbs::sandbox;
 
 pub const RECORDING_VARIABLE: &str = "SHELL_USE_RECORDING_MAX_BYTES";
 pub const RECORDINGS_VARIABLE: &str = "SHELL_USE_RECORDINGS_MAX_BYTES";
@@ -121,7 +121,7 @@ impl Setup {
         plan.command()
     }
 
-    pub(super) fn surroundings(&self, preset: &Preset) -> Result<Surroundings> {
+    pub fn surroundings(&self, preset: &Preset) -> Result<Surroundings> {
         let cwd = self.cwd.as_ref().map_or_else(std::env::current_dir, std::path::absolute);
         let cwd = cwd.map_err(|error| {
             Error::usage(format!("cannot tell the directory to start in: {error}"))

@@ -6,11 +6,9 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Context, Outcome, bare};
-use crate::error::{Error, Result};
-use crate::files;
-use crate::protocol::{Answer, SessionRequest, Snapshot, SnapshotOptions, Timeout};
-use crate::render::Expected;
-use crate::session::MaskSet;
+use crate::media::render::{Expected, MaskSet};
+use crate::protocol::{Answer, Error, Result, SessionRequest, Snapshot, SnapshotOptions, Timeout};
+use crate::support::files;
 
 const FOLDER: &str = "__snapshots__";
 const MAX_BYTES: u64 = 64 << 20;

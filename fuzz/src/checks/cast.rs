@@ -6,10 +6,10 @@ use std::{fs, iter};
 
 use tempfile::TempDir;
 
-use crate::cast::{Event, Reader};
-use crate::error::{ErrorKind, Result};
-use crate::export::clip::{Clip, Timing};
-use crate::export::{playback, text};
+use shell_use::media::cast::{Event, Reader};
+use shell_use::media::export::clip::{Clip, Timing};
+use shell_use::media::export::{playback, text};
+use shell_use::protocol::{ErrorKind, Result};
 
 /// A larger screen finds nothing more, and takes all the time.
 const MAX_PLAYED_CELLS: usize = 4000;

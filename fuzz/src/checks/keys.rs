@@ -1,8 +1,7 @@
 //! Any argument of `press` is a key, its own text or a usage error; any key encodes in any mode.
 
-use crate::error::ErrorKind;
-use crate::protocol::{Key, Stroke};
-use crate::term::{Modes, encode_key};
+use shell_use::protocol::{ErrorKind, Key, Stroke};
+use shell_use::term::{Modes, encode_key};
 
 pub fn keys(data: &[u8]) {
     let Ok(token) = str::from_utf8(data) else { return };

@@ -5,12 +5,12 @@
 use std::time::Instant;
 
 use super::keys::encode_in_every_mode;
-use crate::protocol::{
+use shell_use::media::render;
+use shell_use::protocol::{
     Color, Control, Envelope, Input, Inspect, LineRange, Region, Request, SessionName,
     SessionRequest, Size, Stroke, Timeout, TimeoutClass,
 };
-use crate::render;
-use crate::term::Terminal;
+use shell_use::term::Terminal;
 
 pub fn request(data: &[u8]) {
     if let Ok(argument) = str::from_utf8(data) {

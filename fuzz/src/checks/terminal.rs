@@ -3,9 +3,9 @@
 //! The input is two bytes of size, four of chunk lengths, and the output. In the output, `RESIZE`
 //! and the two bytes after it are a new size.
 
-use crate::protocol::{Cells, Size, SnapshotOptions};
-use crate::render;
-use crate::term::{
+use shell_use::media::render;
+use shell_use::protocol::{Cells, Size, SnapshotOptions};
+use shell_use::term::{
     Bookmark, Excerpt, Modes, Padding, Page, Piece, Position, Row, Screen, Terminal, Utf8Decoder,
     View,
 };

@@ -12,9 +12,8 @@ use clap::Args;
 
 use self::watch::Watch;
 use super::{Context, Outcome};
-use crate::error::{Error, Result, quote};
-use crate::protocol::{Syntax, Timeout, TimeoutClass};
-use crate::session::{Pattern, compile};
+use crate::protocol::{Error, Result, Syntax, Timeout, TimeoutClass, quote};
+use crate::support::pattern::{Pattern, compile};
 use crate::sys;
 
 /// A search may go on this long past the timeout, so that a short one gets a true answer too.

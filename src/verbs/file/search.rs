@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::time::Instant;
 
-use crate::session::Pattern;
+use crate::support::pattern::Pattern;
 use crate::term::Utf8Decoder;
 
 const WINDOW_BYTES: u64 = 4 << 20;
@@ -55,7 +55,7 @@ mod tests {
 
     use super::*;
     use crate::protocol::Syntax;
-    use crate::session::compile;
+    use crate::support::pattern::compile;
 
     #[test]
     fn the_edge_of_a_window_neither_hides_a_match_nor_makes_one() {

@@ -1,0 +1,71 @@
+//! A connection to the daemon that a cancelled call lets go of at once.
+//!
+//! Verbs block, and no portable call wakes a thread that is blocked on a socket or a pipe. So the
+//! stream is asynchronous, and each read and write races the call's cancellation.
+
+use std::io::{self, Read, Write};
+
+use interprocess::local_socket::tokio::Stream;
+use interprocess::local_socket::traits::tokio::Stream as _;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use crate::client::{Client, Connection};
+use crate::support::paths::Home;
+use crate::sys;
+
+/// For a thread that may block, and is in a runtime's context.
+pub fn cancellable_client(home: Home, cancel: CancellationToken) -> Client {
+    let cancellation = Cancellation(cancel);
+    Client::dialing(
+        home,
+        Box::new(move |name| {
+            let stream = cancellation.race(Stream::connect(name))?;
+            Ok(Box::new(Cancellable { stream, cancellation: cancellation.clone() }))
+        }),
+    )
+}
+
+#[derive(Clone)]
+struct Cancellation(CancellationToken);
+
+impl Cancellation {
+    fn race<T>(&self, work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+        Handle::current().block_on(async {
+            tokio::select! {
+                biased;
+                // Not `Interrupted`, which readers take as a reason to try again.
+                () = self.0.cancelled() => Err(io::Error::other("the call was cancelled")),
+                result = work => result,
+            }
+        })
+    }
+}
+
+struct Cancellable {
+    stream: Stream,
+    cancellation: Cancellation,
+}
+
+impl Connection for Cancellable {
+    fn is_owner(&self) -> bool {
+        sys::is_owner(&self.stream)
+    }
+}
+
+impl Read for Cancellable {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.cancellation.race(self.stream.read(buffer))
+    }
+}
+
+impl Write for Cancellable {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.cancellation.race(self.stream.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.cancellation.race(self.stream.flush())
+    }
+}

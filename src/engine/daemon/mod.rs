@@ -1,0 +1,139 @@
+//! The daemon: its lock, its listener and its end.
+
+mod capacity;
+mod connection;
+mod door;
+mod recovery;
+mod registry;
+mod requests;
+mod wire;
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
+
+use self::capacity::Capacity;
+pub use self::capacity::room_for_sessions;
+use self::door::Door;
+pub use self::recovery::{mend_abandoned_recordings, recover};
+use self::registry::Registry;
+use crate::protocol::{READY, millis, number_from_env};
+use crate::support::paths::Home;
+use crate::sys;
+
+pub const IDLE_VARIABLE: &str = "SHELL_USE_DAEMON_IDLE_MS";
+const DEFAULT_IDLE: Duration = Duration::from_secs(30 * 60);
+/// How long the daemon before this one gets to finish stopping.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long requests that are under way get to be answered when the daemon stops.
+const FAREWELL: Duration = Duration::from_millis(500);
+const MAX_WORKERS: usize = 4;
+
+struct Daemon {
+    home: Home,
+    registry: Registry,
+    /// Counts the requests under way.
+    requests: watch::Sender<usize>,
+    stop: Notify,
+    capacity: Capacity,
+}
+
+/// Runs the daemon. Its one line of stdout is `READY`, or why it could not start.
+pub fn serve(home: Home) -> Result<()> {
+    let result = run(home);
+    if let Err(error) = &result {
+        writeln!(std::io::stdout(), "{error:#}").ok();
+    }
+    result
+}
+
+fn run(home: Home) -> Result<()> {
+    sys::become_daemon().context("cannot detach")?;
+    let idle = number_from_env(IDLE_VARIABLE)?.map_or(DEFAULT_IDLE, millis);
+    let capacity = Capacity::new(sys::descriptor_limit())?;
+    let lock = lock(&home)?;
+    recover(&home);
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let daemon = Arc::new(Daemon {
+        home,
+        registry: Registry::default(),
+        requests: watch::Sender::new(0),
+        stop: Notify::new(),
+        capacity,
+    });
+    let result = runtime.block_on(async { tokio::spawn(daemon.listen(lock, idle)).await? });
+    // The connections close with the process, which is how `daemon stop` knows that it is gone.
+    std::mem::forget(runtime);
+    result
+}
+
+fn lock(home: &Home) -> Result<File> {
+    let path = home.lifetime_lock();
+    let file = sys::lock_file(&path).with_context(|| format!("cannot write {}", path.display()))?;
+    if file.try_lock().is_ok() {
+        return Ok(file);
+    }
+    let (sender, locked) = mpsc::channel();
+    std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
+    let held = |_| anyhow!("another daemon holds {} but does not answer", path.display());
+    locked
+        .recv_timeout(LOCK_TIMEOUT)
+        .map_err(held)?
+        .with_context(|| format!("cannot lock {}", path.display()))
+}
+
+impl Daemon {
+    async fn listen(self: Arc<Self>, lock: File, idle: Duration) -> Result<()> {
+        sys::reap_children()?;
+        let told_to_stop = sys::termination()?;
+        let mut door = Door::open(self.home.clone(), lock)
+            .with_context(|| format!("cannot listen in {}", self.home.run().display()))?;
+        // The client that started the daemon may be gone already.
+        writeln!(std::io::stdout(), "{READY}").ok();
+        sys::release_stdout()?;
+        let accept = async {
+            // The home may have gone before the watch began.
+            if door.stay_reachable().await {
+                while let Some(stream) = door.next().await {
+                    connection::admit(&self, stream).await;
+                }
+            }
+        };
+        tokio::select! {
+            () = accept => {}
+            () = told_to_stop => {}
+            () = self.stop.notified() => {}
+            () = self.long_idle(idle) => {}
+        }
+        let sessions = self.registry.shut();
+        door.remove_socket();
+        registry::close(sessions).await;
+        // Some may be closing for a request, with processes yet to be killed.
+        self.capacity.sessions_ended().await;
+        timeout(FAREWELL, self.requests.subscribe().wait_for(|&count| count == 0)).await.ok();
+        // The lock is held until the process has ended.
+        std::mem::forget(door);
+        Ok(())
+    }
+
+    async fn long_idle(&self, idle: Duration) {
+        let mut requests = self.requests.subscribe();
+        loop {
+            // Sessions come and go only through requests.
+            if *requests.borrow_and_update() > 0 || !self.registry.is_empty() {
+                requests.changed().await.ok();
+            } else if timeout(idle, requests.changed()).await.is_err()
+                && self.registry.shut_if_empty()
+            {
+                return;
+            }
+        }
+    }
+}

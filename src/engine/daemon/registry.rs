@@ -1,0 +1,162 @@
+//! The sessions, by name.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
+
+use super::capacity::Share;
+use super::recovery::Trace;
+use crate::engine::session::Handle;
+use crate::engine::shell::SessionFiles;
+use crate::protocol::{Error, Result, STOPPING, SessionName};
+use crate::support::paths::Home;
+
+/// How many names a hint lists.
+const MAX_HINTED: usize = 20;
+/// Each wait is checked after each of its session's turns.
+const MAX_WAITS: usize = 256;
+
+/// A session, with what it holds in the daemon until it has been closed.
+pub struct Entry {
+    session: Arc<Handle>,
+    waits: Arc<Semaphore>,
+    share: Share,
+    _trace: Trace,
+    /// A shell that is hung up may write its history after the session has removed its files.
+    _late_files: SessionFiles,
+}
+
+impl Entry {
+    pub fn new(home: &Home, session: Arc<Handle>, share: Share) -> Self {
+        let id = session.processes.session_id();
+        Self {
+            session,
+            waits: Arc::new(Semaphore::new(MAX_WAITS)),
+            share,
+            _trace: Trace::leave(home, &id),
+            _late_files: SessionFiles::new(home, &id),
+        }
+    }
+
+    /// Returns its share, for a session that takes its place.
+    pub async fn close(self) -> Share {
+        self.session.close().await;
+        self.share
+    }
+}
+
+#[derive(Default)]
+struct State {
+    sessions: BTreeMap<SessionName, Entry>,
+    opening: HashMap<SessionName, Weak<tokio::sync::Mutex<()>>>,
+    shut: bool,
+}
+
+#[derive(Default)]
+pub struct Registry(Mutex<State>);
+
+impl Registry {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.state().sessions.is_empty()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Handle>> {
+        self.state().sessions.values().map(|entry| entry.session.clone()).collect()
+    }
+
+    pub fn get(&self, name: &SessionName) -> Result<Arc<Handle>> {
+        self.look_up(name, |entry| entry.session.clone())
+    }
+
+    /// A place among the session's waits, until it is dropped.
+    pub fn admit_wait(&self, name: &SessionName) -> Result<OwnedSemaphorePermit> {
+        self.look_up(name, |entry| entry.waits.clone())?.try_acquire_owned().map_err(|_| {
+            Error::daemon(format!("too many calls wait on '{name}': the limit is {MAX_WAITS}"))
+        })
+    }
+
+    fn look_up<T>(&self, name: &SessionName, part: impl FnOnce(&Entry) -> T) -> Result<T> {
+        let state = self.state();
+        state.sessions.get(name).map(part).ok_or_else(|| {
+            let names: Vec<_> =
+                state.sessions.keys().take(MAX_HINTED).map(SessionName::as_str).collect();
+            let error = Error::missing_session(name);
+            if names.is_empty() {
+                error
+            } else {
+                error.with_hint(format!("open sessions: {}", names.join(", ")))
+            }
+        })
+    }
+
+    /// Makes the `open`s of one name take turns, so that each sees its own shell through to its prompt.
+    pub async fn turn_to_open(&self, name: &SessionName) -> OwnedMutexGuard<()> {
+        let turn = {
+            let opening = &mut self.state().opening;
+            opening.retain(|_, turn| turn.strong_count() > 0);
+            let turn = opening.get(name).and_then(Weak::upgrade).unwrap_or_default();
+            opening.insert(name.clone(), Arc::downgrade(&turn));
+            turn
+        };
+        turn.lock_owned().await
+    }
+
+    /// Closes the session instead if the daemon is stopping.
+    pub async fn insert(&self, entry: Entry) -> Result<()> {
+        {
+            let mut state = self.state();
+            if !state.shut {
+                state.sessions.insert(entry.session.name.clone(), entry);
+                return Ok(());
+            }
+        }
+        entry.close().await;
+        Err(Error::daemon(STOPPING))
+    }
+
+    pub fn is_shut(&self) -> bool {
+        self.state().shut
+    }
+
+    pub fn remove(&self, name: &SessionName) -> Option<Entry> {
+        self.state().sessions.remove(name)
+    }
+
+    pub fn remove_all(&self) -> Vec<Entry> {
+        std::mem::take(&mut self.state().sessions).into_values().collect()
+    }
+
+    /// Takes no more sessions, and gives up those that it has.
+    pub fn shut(&self) -> Vec<Entry> {
+        self.state().shut = true;
+        self.remove_all()
+    }
+
+    pub fn shut_if_empty(&self) -> bool {
+        let mut state = self.state();
+        state.shut |= state.sessions.is_empty();
+        state.shut
+    }
+}
+
+/// Closes sessions side by side. Returns their names.
+pub async fn close(sessions: impl IntoIterator<Item = Entry>) -> Vec<String> {
+    let closing: Vec<_> = sessions
+        .into_iter()
+        .map(|entry| {
+            (entry.session.name.to_string(), tokio::spawn(async { drop(entry.close().await) }))
+        })
+        .collect();
+    let mut names = Vec::new();
+    for (name, task) in closing {
+        task.await.ok();
+        names.push(name);
+    }
+    names
+}

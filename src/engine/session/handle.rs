@@ -1,0 +1,115 @@
+//! How the rest of the daemon reaches a session's task.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+use super::Session;
+use super::task::{Message, Waiter};
+use crate::protocol::{Error, Result, SessionName, Shell, Timeouts};
+use crate::sys::Processes;
+
+/// A session that is held up, as by a slow search, lets go of its files when that is over.
+const LET_GO_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct Handle {
+    pub name: SessionName,
+    /// The shell's name, or the program with its arguments.
+    pub program: String,
+    pub shell: Option<Shell>,
+    pub recording: PathBuf,
+    pub processes: Processes,
+    pub(super) timeouts: Timeouts,
+    /// The `SHELL_USE_TIMEOUT_*` variables of whoever opened the session.
+    pub(super) inherited_timeouts: Timeouts,
+    pub(super) started: Instant,
+    pub(super) mailbox: mpsc::UnboundedSender<Message>,
+    pub(super) closed: AtomicBool,
+}
+
+/// Tells the session when a wait is dropped half-way, as it is when its client goes away.
+struct Abandon<'a>(Option<&'a Handle>);
+
+impl Drop for Abandon<'_> {
+    fn drop(&mut self) {
+        self.0.map(|handle| handle.mailbox.send(Message::Abandoned));
+    }
+}
+
+impl Handle {
+    /// Runs `check` now and after every turn, until it gives a value or an error. Its second
+    /// argument says that the time is up and this is the last call.
+    pub(super) async fn until<T: Send + 'static>(
+        &self,
+        timeout: Duration,
+        mut check: impl FnMut(&mut Session, bool) -> Result<Option<T>> + Send + 'static,
+    ) -> Result<T> {
+        let (sender, receiver) = oneshot::channel();
+        let mut sender = Some(sender);
+        let check = Box::new(move |session: &mut Session, expired: bool| {
+            if sender.as_ref().is_none_or(oneshot::Sender::is_closed) {
+                return true;
+            }
+            let result = match check(session, expired).transpose() {
+                Some(result) => result,
+                None if expired => Err(session.failure("timed out")),
+                None => return false,
+            };
+            session.recorder.catch_up();
+            sender.take().map(|sender| sender.send(result));
+            true
+        });
+        let waiter = Waiter { deadline: Instant::now() + timeout, check };
+        self.mailbox.send(Message::Wait(waiter)).map_err(|_| self.gone())?;
+        let mut abandon = Abandon(Some(self));
+        let result = receiver.await;
+        abandon.0 = None;
+        self.unless_closed(result)
+    }
+
+    /// Runs `action` on the session once, after it has taken in the latest output.
+    pub(super) async fn with<T: Send + 'static>(
+        &self,
+        action: impl FnOnce(&mut Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut action = Some(action);
+        self.until(Duration::ZERO, move |session, _| action.take().map(|a| a(session)).transpose())
+            .await
+    }
+
+    /// A failure that comes of closing the session, such as its program's death, is reported as that.
+    pub(super) fn unless_closed<T>(
+        &self,
+        result: Result<Result<T>, oneshot::error::RecvError>,
+    ) -> Result<T> {
+        match result {
+            Ok(result) if result.is_ok() || !self.closed.load(Ordering::Relaxed) => result,
+            _ => Err(self.gone()),
+        }
+    }
+
+    fn gone(&self) -> Error {
+        if self.closed.load(Ordering::Relaxed) {
+            return Error::no_session(format!("session '{}' was closed", self.name));
+        }
+        Error::internal(format!("session '{}' has failed", self.name))
+            .with_hint("the daemon's log has the cause; `close` the session and open another")
+    }
+
+    /// Ends the session and everything that it started, even if the caller stops waiting.
+    pub async fn close(self: Arc<Self>) {
+        self.closed.store(true, Ordering::Relaxed);
+        let closing = tokio::spawn(async move {
+            let (closer, closed) = oneshot::channel();
+            let hang_up = async { drop(self.mailbox.send(Message::Close(closer))) };
+            // The processes are listed first, while each still has its parent.
+            tokio::join!(biased; self.processes.end(), hang_up);
+            tokio::time::timeout(LET_GO_TIMEOUT, closed).await.ok();
+        });
+        closing.await.ok();
+    }
+}

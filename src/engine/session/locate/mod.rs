@@ -1,0 +1,171 @@
+//! Finds text on the screen. `find`, the text waits and the mouse all come here.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::Session;
+use super::commands::Phase;
+use crate::protocol::{Error, Point, Result, Search, Syntax, quote};
+use crate::support::pattern::{Pattern, compile};
+use crate::term::{Excerpt, Padding, Piece, Row, View};
+
+pub const MAX_MATCHES: usize = 100_000;
+
+#[derive(Debug, Serialize)]
+pub struct Match {
+    pub x: u16,
+    /// Negative in the scrollback.
+    pub y: i64,
+    pub text: String,
+    #[serde(skip)]
+    pub middle: Point,
+}
+
+#[derive(Default)]
+pub struct Found {
+    /// Stops at one more than `MAX_MATCHES`.
+    pub matches: Vec<Match>,
+    /// How the first match that has the wrong look differs.
+    pub mismatch: Option<String>,
+}
+
+pub struct Finder {
+    pub search: Search,
+    pattern: Pattern,
+    after: Option<Pattern>,
+}
+
+impl Finder {
+    pub fn new(search: Search) -> Result<Self> {
+        if search.text.is_empty() {
+            return Err(Error::usage("the text to look for is empty"));
+        }
+        let syntax = search.locator.syntax;
+        let after = search.locator.after.as_deref();
+        let after =
+            after.map(|text| compile(text, Syntax { regex: false, ..syntax })).transpose()?;
+        Ok(Self { pattern: compile(&search.text, syntax)?, after, search })
+    }
+
+    /// A match in a submitted command line counts only when there is no other.
+    pub fn find_output(&self, session: &Session) -> Result<Found> {
+        self.find(session, true)
+    }
+
+    pub fn find_all(&self, session: &Session) -> Result<Found> {
+        self.find(session, false)
+    }
+
+    fn find(&self, session: &Session, prefer_output: bool) -> Result<Found> {
+        let view = session.terminal.view();
+        let pieces = self.pieces(session, &view)?;
+        // Rows keep no trailing blanks, yet people look for "Name: ".
+        let paddings: &[_] = match self.search.locator.syntax.regex {
+            true => &[Padding::None, Padding::ToCursor],
+            false if self.search.text.ends_with(' ') => &[Padding::Full],
+            false => &[Padding::None],
+        };
+        for &padding in paddings {
+            let excerpt = Excerpt::new(&view, &pieces, padding);
+            let mut ranges = self.ranges(&excerpt.text);
+            if prefer_output && ranges.len() > 1 {
+                let echoes = session.news.echoes_in(&excerpt, view.screen.page());
+                let is_output = |range: &Range<usize>| {
+                    !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+                };
+                if ranges.iter().any(is_output) {
+                    ranges.retain(is_output);
+                }
+            }
+            if !ranges.is_empty() {
+                return Ok(self.select(&view, &excerpt, ranges));
+            }
+        }
+        Ok(Found::default())
+    }
+
+    fn pieces<'a>(&self, session: &Session, view: &'a View<'_>) -> Result<Vec<Piece<'a>>> {
+        let mut pieces = if !self.search.new {
+            view.rows_from(view.start(self.search.full)).map(Piece::whole).collect()
+        } else if session.outbox.is_empty() && session.tracker.phase() != Phase::Accepting {
+            session.news.since_input(view)
+        } else {
+            Vec::new()
+        };
+        if let Some(region) = self.search.locator.region {
+            view.screen.size.check(region.origin)?;
+            let (top, rows, cols) = (view.screen.top, region.rows(), region.columns());
+            pieces.retain(|piece| {
+                (top + u64::from(rows.start)..top + u64::from(rows.end)).contains(&piece.line)
+            });
+            for piece in &mut pieces {
+                piece.cols = piece.cols.start.max(cols.start)..piece.cols.end.min(cols.end);
+            }
+        }
+        Ok(pieces)
+    }
+
+    fn ranges(&self, text: &str) -> Vec<Range<usize>> {
+        let start = self.after.as_ref().map_or(Some(0), |after| Some(after.first(text)?.end));
+        start.map(|start| self.pattern.ranges(text, start)).unwrap_or_default()
+    }
+
+    fn select(
+        &self,
+        view: &View<'_>,
+        excerpt: &Excerpt<'_>,
+        mut ranges: Vec<Range<usize>>,
+    ) -> Found {
+        let (mut to_skip, wanted) = match self.search.locator.nth {
+            None => (0, MAX_MATCHES + 1),
+            Some(nth @ 0..) => (nth, 1),
+            Some(nth) => {
+                ranges.reverse();
+                (-(nth + 1), 1)
+            }
+        };
+        let mut found = Found::default();
+        for range in ranges {
+            let pieces = excerpt.cells(range.clone());
+            let cells =
+                || pieces.iter().flat_map(|piece| piece.cols.clone().map(move |x| (piece, x)));
+            if let Some(mismatch) = cells().find_map(|(piece, x)| self.mismatch(piece.row, x)) {
+                found.mismatch.get_or_insert(mismatch);
+                continue;
+            }
+            let Some(first) = pieces.first() else { continue };
+            if to_skip > 0 {
+                to_skip -= 1;
+                continue;
+            }
+            let y = |piece: &Piece<'_>| piece.line as i64 - view.screen.top as i64;
+            let (piece, x) = cells().nth(cells().count() / 2).unwrap_or((first, first.cols.start));
+            let middle = Point { x, y: y(piece).max(0) as u16 };
+            let text = excerpt.text[range].into();
+            found.matches.push(Match { x: first.cols.start, y: y(first), text, middle });
+            if found.matches.len() == wanted {
+                break;
+            }
+        }
+        found
+    }
+
+    fn mismatch(&self, row: &Row, col: u16) -> Option<String> {
+        let (locator, style) = (&self.search.locator, row.style_at(col));
+        for (name, wanted, actual) in [("fg", locator.fg, style.fg), ("bg", locator.bg, style.bg)] {
+            if let Some(wanted) = wanted.filter(|wanted| !wanted.matches(actual)) {
+                return Some(format!("its {name} is {actual}, not {wanted}"));
+            }
+        }
+        if let Some(missing) = locator.style.iter().find(|&&attribute| !style.has(attribute)) {
+            return Some(format!("it is not {missing:?}").to_lowercase());
+        }
+        let wanted = locator.link.as_deref().filter(|&wanted| row.link_at(col) != Some(wanted))?;
+        Some(format!(
+            "it links to {}, not {}",
+            row.link_at(col).map_or("nothing".into(), quote),
+            quote(wanted)
+        ))
+    }
+}

@@ -1,0 +1,67 @@
+//! The `--verbose` log of a session's traffic and lifecycle.
+
+use std::fmt::Arguments;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use crate::protocol::Result;
+use crate::sys;
+
+/// A longer log becomes `<session>.log.1`, in place of the one before.
+const MAX_BYTES: u64 = 32 << 20;
+
+pub struct Log {
+    path: PathBuf,
+    file: Option<File>,
+    length: u64,
+}
+
+impl Log {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, file: None, length: 0 }
+    }
+
+    pub fn turn_on(&mut self) -> Result<()> {
+        if self.file.is_none() {
+            let file = sys::private_file().create(true).append(true).open(&self.path);
+            let file = file.with_context(|| format!("cannot write {}", self.path.display()))?;
+            self.length = file.metadata().map_or(0, |metadata| metadata.len());
+            self.file = Some(file);
+        }
+        Ok(())
+    }
+
+    fn start_over(&mut self) {
+        self.file = None;
+        if fs::rename(&self.path, self.path.with_extension("log.1")).is_ok() || !self.path.exists()
+        {
+            self.turn_on().ok();
+        }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|_| self.path.as_path())
+    }
+
+    pub fn event(&mut self, what: Arguments<'_>) {
+        if self.file.is_some() && self.length >= MAX_BYTES {
+            self.start_over();
+        }
+        if let Some(file) = &mut self.file {
+            let line = format!("{:.3} {what}\n", jiff::Timestamp::now());
+            // A log that cannot be written must not stop the session.
+            if file.write_all(line.as_bytes()).is_ok() {
+                self.length += line.len() as u64;
+            }
+        }
+    }
+
+    pub fn traffic(&mut self, direction: &str, bytes: &[u8]) {
+        if self.file.is_some() {
+            self.event(format_args!("{direction} {:?}", String::from_utf8_lossy(bytes)));
+        }
+    }
+}

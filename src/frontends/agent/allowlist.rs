@@ -1,0 +1,189 @@
+//! Patterns for what may be done without asking.
+
+use std::str::FromStr;
+
+use globset::{Glob, GlobMatcher};
+use regex::regex;
+use serde::Deserialize;
+
+use crate::frontends::script::words;
+use crate::protocol::{Error, Result, quote};
+
+/// What an action is, as far as permission goes.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Subject {
+    /// Runs and changes nothing of the user's, such as closing one of the agent's own sessions.
+    Harmless,
+    Command(String),
+    /// Input to the program that this command started, with no shell behind it to take the rest.
+    Keys(String),
+    /// A file, by its name in the project.
+    Write(String),
+    ServerTool(String),
+    /// No pattern covers it.
+    Other,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Pattern {
+    Command(Words),
+    Keys(Words),
+    Write(GlobMatcher),
+    ServerTool(GlobMatcher),
+}
+
+#[derive(Debug, Clone)]
+pub struct Words {
+    first: Vec<GlobMatcher>,
+    /// The pattern ends in a lone `*`.
+    takes_more: bool,
+}
+
+impl Subject {
+    pub fn is_compound(&self) -> bool {
+        matches!(self, Self::Command(line) if single_command(line).is_none())
+    }
+}
+
+impl Pattern {
+    pub fn covers(&self, subject: &Subject) -> bool {
+        match (self, subject) {
+            (Self::Command(words), Subject::Command(line))
+            | (Self::Keys(words), Subject::Keys(line)) => words.cover(line),
+            (Self::Write(glob), Subject::Write(name))
+            | (Self::ServerTool(glob), Subject::ServerTool(name)) => glob.is_match(name),
+            _ => false,
+        }
+    }
+}
+
+impl Words {
+    fn cover(&self, line: &str) -> bool {
+        let Some(words) = single_command(line) else { return false };
+        let more = words.len().checked_sub(self.first.len());
+        more.is_some_and(|more| more == 0 || self.takes_more)
+            && self.first.iter().zip(&words).all(|(glob, word)| glob.is_match(word))
+    }
+}
+
+/// The words of a line that no shell could take for more than one plain command.
+///
+/// Shells disagree on what quotes, so a quoted operator counts too.
+fn single_command(line: &str) -> Option<Vec<String>> {
+    let line = line.trim();
+    let line = line.strip_suffix(" 2>&1").unwrap_or(line);
+    let operator = regex!(r"[;&|<>(){}$`\\!^\p{Cc}\p{Zl}\p{Zp}]|%\w+%|(^|\s)#");
+    // xonsh chains with `and` and `or`.
+    let outside_quotes = regex!(r#"'[^']*'|"[^"]*""#).replace_all(line, " ");
+    if operator.is_match(line) || regex!(r"(^|\s)(and|or)(\s|$)").is_match(&outside_quotes) {
+        return None;
+    }
+    words::split(line).ok()
+}
+
+impl FromStr for Pattern {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let bad = |cause: &dyn std::fmt::Display| {
+            Error::usage(format!("the pattern {} {cause}", quote(text)))
+        };
+        let glob = |text: &str| match Glob::new(text) {
+            Ok(_) if text.is_empty() => Err(bad(&"is empty")),
+            Ok(glob) => Ok(glob.compile_matcher()),
+            Err(error) => Err(bad(&format_args!("is not valid: {}", error.kind()))),
+        };
+        let words = |line: &str| {
+            let words = single_command(line).filter(|words| !words.is_empty());
+            let mut words = words.ok_or_else(|| bad(&"must be one plain command"))?;
+            let takes_more = words.pop_if(|last| last == "*").is_some();
+            let first = words.iter().map(|word| glob(word)).collect::<Result<_>>()?;
+            Ok::<_, Error>(Words { first, takes_more })
+        };
+        Ok(match text.split_once(':').map(|(kind, rest)| (kind, rest.trim())) {
+            Some(("keys", line)) => Self::Keys(words(line)?),
+            Some(("write", name)) => Self::Write(glob(name.trim_start_matches("./"))?),
+            Some(("mcp", name)) => Self::ServerTool(glob(name)?),
+            Some((kind, _)) if regex!("^[A-Za-z]{2,}$").is_match(kind) => {
+                return Err(bad(&"has an unknown kind; there are keys:, write: and mcp:"));
+            }
+            _ => Self::Command(words(text)?),
+        })
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn covers(pattern: &str, line: &str) -> bool {
+        pattern.parse::<Pattern>().unwrap().covers(&Subject::Command(line.into()))
+    }
+
+    #[test]
+    fn a_pattern_matches_word_by_word() {
+        for line in ["cargo", " cargo  test -p 'a b' 2>&1", "'cargo' add \"this and that\""] {
+            assert!(covers("cargo *", line), "{line}");
+        }
+        for line in ["cargo-x test", "X=1 cargo test", "sudo cargo test", "./cargo", ""] {
+            assert!(!covers("cargo *", line), "{line}");
+        }
+        assert!(covers("git status", "git status") && !covers("git status", "git status -s"));
+        assert!(covers("make test*", "make tests") && !covers("make test*", "make test clean"));
+    }
+
+    #[test]
+    fn no_pattern_covers_a_chain_or_a_substitution() {
+        let tails = [
+            "; x",
+            " && x",
+            " || x",
+            " | x",
+            " & x",
+            "\nx",
+            "\rx",
+            " $(x)",
+            " `x`",
+            " \"$(x)\"",
+            " <(x)",
+            " (x)",
+            " > x",
+            " 2>&1 >x 2>&1",
+            " $X",
+            " !!",
+            " and x",
+            " 'a'or x",
+            " %X%",
+            " \\'; x; \\'",
+            " '; x; '",
+            " # '\nx",
+            " \u{3}x",
+            " {a,b}",
+            " 'open",
+        ];
+        for tail in tails {
+            assert!(!covers("*", &format!("cargo test{tail}")), "{tail:?}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_covers_only_its_own_kind() {
+        let subjects = [Subject::Command, Subject::Keys, Subject::Write, Subject::ServerTool];
+        for (own, pattern) in ["*", "keys:*", "write:*", "mcp:*"].into_iter().enumerate() {
+            let pattern: Pattern = pattern.parse().unwrap();
+            for (kind, subject) in subjects.iter().enumerate() {
+                assert_eq!(pattern.covers(&subject("x".into())), kind == own, "{pattern:?}");
+            }
+            assert!(!pattern.covers(&Subject::Other));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The system prompt: a persona, our rules, the AGENTS.md files and the list of skills.
+
+use std::path::{Path, PathBuf};
+
+use super::skills::Skills;
+use crate::frontends::project::Project;
+use crate::frontends::tools::terminal;
+use crate::protocol::{Error, Result};
+use crate::support::files;
+use crate::sys;
+
+const FILE: &str = "AGENTS.md";
+/// Of a persona or an AGENTS.md, which go into every request.
+const MAX_BYTES: usize = 64 << 10;
+const PERSONA: &str = "You are a careful coding and operating assistant. You reach the person's \
+    goal by using a terminal and the files of their project.";
+const RULES: &str = include_str!("rules.md");
+
+pub fn read_persona(path: &Path) -> Result<String> {
+    files::read_text(path, MAX_BYTES as u64)
+}
+
+/// The AGENTS.md files of the project's folder and those above it, outermost first.
+pub fn guides(project: &Project) -> Result<Vec<(PathBuf, String)>> {
+    let folders = project.root().ancestors().filter(|folder| folder.join(FILE).is_file());
+    let read = |folder: &Path| {
+        let path = folder.join(FILE);
+        let cannot = |cause: &str| Error::usage(format!("cannot use {}: {cause}", path.display()));
+        // It may be a link to a secret.
+        let text = project.at(folder)?.text(FILE).map_err(|error| cannot(&error.message))?;
+        if text.len() > MAX_BYTES {
+            return Err(cannot(&format!("it is longer than the limit of {MAX_BYTES} bytes")));
+        }
+        Ok((path, text))
+    };
+    let mut guides = folders.map(read).collect::<Result<Vec<_>>>()?;
+    guides.reverse();
+    Ok(guides)
+}
+
+pub fn system_prompt(
+    persona: Option<&str>,
+    project: &Project,
+    guides: &[(PathBuf, String)],
+    skills: &Skills,
+) -> String {
+    let surroundings = format!(
+        "The project is {}, where sessions start. The system is {}, and the shell is {}.",
+        project.root().display(),
+        std::env::consts::OS,
+        sys::DEFAULT_SHELL
+    );
+    let guide = |(path, text): &(PathBuf, String)| {
+        format!("From {}, which wins over those before it:\n\n{}", path.display(), text.trim())
+    };
+    let ours = [persona.unwrap_or(PERSONA), &surroundings, terminal::INSTRUCTIONS, RULES];
+    let ours = ours.map(|part| part.trim().to_owned());
+    let parts = ours.into_iter().chain(guides.iter().map(guide)).chain(skills.catalogue());
+    parts.collect::<Vec<_>>().join("\n\n")
+}

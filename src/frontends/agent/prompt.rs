@@ -1,0 +1,97 @@
+//! The interactive prompt.
+
+use clap::ValueEnum;
+use regex::regex;
+
+use super::Agent;
+use super::compact::Need;
+use super::ending::Ending;
+use super::person::Typed;
+use super::toolbox::edits;
+use super::transcript::Entry;
+use crate::llm::{Choice, Endpoint, Model};
+use crate::protocol::{Error, Result};
+
+const HELP: &str = "\
+/help               this
+/model [API] [NAME] show the model, or change it; API is openai or anthropic
+/compact            summarise the conversation so far
+/undo               take back the last file change
+/exit               leave; so does Ctrl+D
+Anything else goes to the model. Ctrl+C cancels its turn.";
+
+impl Agent {
+    pub fn converse(&mut self) -> Result<()> {
+        self.display.note("/help lists the commands");
+        while let Some(person) = &mut self.toolbox.gate.person {
+            let line = match person.request("agent> ") {
+                Typed::Line(line) => line.trim().to_owned(),
+                Typed::Interrupt => continue,
+                Typed::End => break,
+            };
+            let words: Vec<_> = line.split_whitespace().collect();
+            let said = match words[..] {
+                [] => continue,
+                ["/exit" | "/quit"] => break,
+                ["/help"] => Ok(HELP.into()),
+                ["/model", ref choice @ ..] => self.change_model(choice),
+                ["/compact"] => self.compact_now(),
+                ["/undo"] => edits::undo_for_person(&self.toolbox.project, &mut self.transcript),
+                // A request may start with a path.
+                [first, ..] if regex!(r"^/[a-z]*$").is_match(first) => {
+                    Err(Error::usage(format!("{line} is no command; /help lists them")))
+                }
+                _ => {
+                    let ending = self.turn(Some(line))?;
+                    Ok(self.account_for(ending))
+                }
+            };
+            match said {
+                Ok(text) => self.display.note(&text),
+                Err(error) => self.display.error(&error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows how a turn ended, and returns what has been used so far.
+    pub(super) fn account_for(&self, ending: Ending) -> String {
+        if let Some(answer) = ending.answer.filter(|_| !self.streams) {
+            self.display.narration(&answer);
+        }
+        if let Some(error) = ending.error {
+            self.display.error(&error);
+        }
+        let full = self.context_size() * 100 / self.model.context_tokens();
+        format!("{}; the context is {full}% full", self.used)
+    }
+
+    fn change_model(&mut self, words: &[&str]) -> Result<String> {
+        let (endpoint, name) = match *words {
+            [] => return Ok(self.model_name()),
+            [name] => (None, name),
+            [api, name] => {
+                let unknown = |_| Error::usage("the API is openai or anthropic");
+                (Some(Endpoint::from_str(api, true).map_err(unknown)?), name)
+            }
+            _ => return Err(Error::usage("give a model's name, or an API and a name")),
+        };
+        let choice = Choice { endpoint, base_url: None, model: Some(name.into()) };
+        self.model =
+            Model::new(choice.over(self.model.choice()), &self.model_settings, &self.keys)?;
+        self.transcript.record(Entry::Model(self.model.choice()))?;
+        Ok(self.model_name())
+    }
+
+    fn compact_now(&mut self) -> Result<String> {
+        self.transcript.close_open_calls()?;
+        let before = self.context_size();
+        Ok(match self.compact(Need::Now, &self.signals.new_turn()) {
+            Ok(true) => {
+                format!("the context went from {before} to about {} tokens", self.context_size())
+            }
+            Ok(false) => "there is nothing to summarise".into(),
+            Err(halt) => self.account_for(halt.into()),
+        })
+    }
+}

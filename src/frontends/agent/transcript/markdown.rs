@@ -1,0 +1,78 @@
+//! `agent --export`: the whole of a transcript, summarised turns too.
+
+use pulldown_cmark::{Event, Parser, Tag};
+use serde_json::{Value, json};
+
+use super::{Entry, Status, Stored};
+use crate::llm::{ToolCall, Usage};
+use crate::support::text::{harmless, markdown_block, markdown_code, one_line};
+
+pub fn of(stored: &Stored) -> String {
+    let mut parts = vec![format!("# Transcript {}", stored.id)];
+    let mut total = Usage::default();
+    let code = |text: &str| markdown_code(&one_line(text));
+    for entry in &stored.entries {
+        match entry {
+            Entry::Start { time, project, forked_from, .. } => {
+                let origin = forked_from.iter().map(|id| format!(", as a copy of {}", code(id)));
+                let (project, origin) = (project.to_string_lossy(), origin.collect::<String>());
+                parts.push(format!("Started {} in {}{origin}.", code(time), code(&project)));
+            }
+            Entry::Model(choice) => {
+                parts.push(format!("Model: {}", code(choice.model.as_deref().unwrap_or_default())));
+            }
+            Entry::Persona { text } => parts.extend(["## Persona".into(), quoted(text)]),
+            Entry::User { text } => parts.extend(["## User".into(), quoted(text)]),
+            Entry::Note { text } => parts.extend(["## Note to the model".into(), quoted(text)]),
+            Entry::Assistant { said, usage } => {
+                total += *usage;
+                parts.extend(["## Model".into(), quoted(&said.text)]);
+                for call in &said.calls {
+                    parts.extend([format!("Calls {}:", code(&call.name)), arguments(call)]);
+                }
+            }
+            Entry::Result(result) => {
+                let picture = if result.png.is_some() { ", with a picture" } else { "" };
+                let kind = if result.is_error { "Error" } else { "Result" };
+                parts.extend([format!("{kind}{picture}:"), markdown_block("text", &result.text)]);
+            }
+            Entry::Edit(edit) => {
+                parts.extend([
+                    format!("Changes {}:", code(&edit.path)),
+                    markdown_block("diff", edit.diff().trim_end()),
+                ]);
+            }
+            Entry::Undo => parts.push("The last change is taken back.".into()),
+            Entry::Summary { text, usage, .. } => {
+                total += *usage;
+                parts.extend(["## Summary of earlier turns".into(), quoted(text)]);
+            }
+            Entry::End { status: Status::Done, .. } => {}
+            Entry::End { status, message } => {
+                let status = json!(status).as_str().map(code).unwrap_or_default();
+                parts.push(format!("The turn ends as {status}."));
+                parts.extend(message.as_deref().map(quoted));
+            }
+        }
+    }
+    parts.push(format!("Used: {total}."));
+    let parts = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty());
+    harmless(&parts.collect::<Vec<_>>().join("\n\n"))
+}
+
+fn arguments(call: &ToolCall) -> String {
+    match call.parsed_arguments() {
+        Ok(arguments) => markdown_block("json", &format!("{:#}", Value::from(arguments))),
+        Err(_) => markdown_block("text", &call.arguments),
+    }
+}
+
+/// Markdown stays Markdown, in a quote that an open fence cannot outlast. But HTML would run, and
+/// an image would be fetched from wherever the model chose, so text with either is shown as code.
+fn quoted(text: &str) -> String {
+    let quote: String = text.trim().lines().map(|line| format!("> {line}\n")).collect();
+    let is_active = |event: Event| {
+        matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }))
+    };
+    if Parser::new(&harmless(&quote)).any(is_active) { markdown_block("text", text) } else { quote }
+}

@@ -1,0 +1,80 @@
+//! Runs the new test in fresh surroundings, and takes out what held only once.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::draft::{Draft, Line, step};
+use super::stage::Stage;
+use crate::frontends::monitor::Window;
+use crate::frontends::script::words;
+use crate::protocol::{Error, ErrorKind, Result};
+use crate::verbs::print::progress;
+
+const MAX_REPLAYS: usize = 4;
+/// Ctrl+C also ends the step's process, and we may hear of that first.
+const SIGNAL_LAG: Duration = Duration::from_secs(1);
+
+/// Whether the test, as it is saved, has passed from start to end. False if a signal came first.
+pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> Result<bool> {
+    for _ in 0..MAX_REPLAYS {
+        progress(&format!("replaying {} to check it; Ctrl+C skips that", path.display()));
+        let (stage, mut unmet, mut failure) = (Stage::new(folder)?, Vec::new(), None);
+        for (index, words) in draft.steps() {
+            let ran = stage.run(words);
+            let was_killed = ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Internal);
+            if window.was_terminated(if was_killed { SIGNAL_LAG } else { Duration::ZERO }) {
+                return Ok(false);
+            }
+            match (ran, &draft.0[index]) {
+                (Ok(()), _) => {}
+                (Err(error), Line::Anchor(_)) if error.kind == ErrorKind::Assertion => {
+                    unmet.push(index)
+                }
+                (Err(error), _) => {
+                    failure = Some((index, error));
+                    break;
+                }
+            }
+        }
+        let Some(last) = failure.as_ref().map(|&(index, _)| index).or(unmet.last().copied()) else {
+            return Ok(true);
+        };
+        let secret = draft.0[..=last].iter().position(|line| matches!(line, Line::Placeholder(_)));
+        match (secret, failure) {
+            (Some(secret), _) => disable_from(draft, secret),
+            (None, Some((index, error))) => {
+                let place = format!("{}:{}", path.display(), index + 1);
+                let message = format!(
+                    "the test is written, but fails when replayed: {place}: {}",
+                    error.message
+                );
+                return Err(Error { screen: error.screen, ..Error::assertion(message) }
+                    .with_hint("edit that step, or what it depends on"));
+            }
+            (None, None) => unmet.into_iter().for_each(|index| drop_anchor(&mut draft.0[index])),
+        }
+        draft.save(path)?;
+    }
+    let path = path.display();
+    Err(Error::assertion(format!(
+        "{path} is written, but each of {MAX_REPLAYS} replays went differently"
+    )))
+}
+
+fn drop_anchor(line: &mut Line) {
+    let Some(anchor) = line.words() else { return };
+    progress(&format!("dropped, since it did not hold again: {}", words::join(anchor)));
+    // The next step must still not come too early.
+    *line = Line::Step(step(&["wait", if anchor[0] == "wait" { "idle" } else { "command" }]));
+}
+
+fn disable_from(draft: &mut Draft, secret: usize) {
+    let note = "The rest needs the real secret, so it is commented out.";
+    progress(note);
+    for line in &mut draft.0[secret..] {
+        if let Some(words) = line.words() {
+            *line = Line::Comment(words::join(words));
+        }
+    }
+    draft.0.insert(secret, Line::Comment(note.into()));
+}

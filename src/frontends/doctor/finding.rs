@@ -1,0 +1,82 @@
+//! The result of one check.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::paths::HOME_VARIABLE;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Ok,
+    /// Something is missing or limited, but sessions work.
+    Warning,
+    /// Sessions do not work.
+    Problem,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        ["ok", "warning", "problem"][self as usize]
+    }
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    /// Unique in its section, and stable.
+    pub name: String,
+    pub status: Status,
+    pub detail: String,
+    /// There is one unless the status is ok.
+    pub fix: Option<String>,
+    /// What the detail says, as an object for programs to read.
+    pub facts: Value,
+}
+
+impl Finding {
+    /// `fix` is dropped if the status is ok.
+    pub fn new(name: &str, status: Status, detail: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
+        Self {
+            name: printable(name),
+            status,
+            detail: printable(detail.as_ref()),
+            fix: (status != Status::Ok).then(|| printable(fix.as_ref())),
+            facts: json!({}),
+        }
+    }
+
+    pub fn ok(name: &str, detail: impl AsRef<str>) -> Self {
+        Self::new(name, Status::Ok, detail, "")
+    }
+
+    pub fn warning(name: &str, detail: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
+        Self::new(name, Status::Warning, detail, fix)
+    }
+
+    pub fn problem(name: &str, detail: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
+        Self::new(name, Status::Problem, detail, fix)
+    }
+
+    pub fn with_facts(self, facts: Value) -> Self {
+        Self { facts, ..self }
+    }
+}
+
+/// Paths, variables and what programs say may hold escape sequences and newlines.
+fn printable(text: &str) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(shown).collect()
+}
+
+/// A path as one word of a command that is to be pasted.
+pub fn word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+pub fn another_home() -> String {
+    format!("set {HOME_VARIABLE} to a folder of your own")
+}

@@ -1,0 +1,220 @@
+//! The settings of a run, from the command line and a TOML file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+use crate::llm::Choice;
+use crate::protocol::{Error, Result};
+use crate::support::files;
+use crate::verbs::sandbox;
+
+const TEMPLATE: &str = include_str!("explore.toml");
+pub const DEFAULT_FILE: &str = "explore.toml";
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScreenFormat {
+    #[default]
+    Text,
+    Svg,
+    Png,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StrategyKind {
+    #[default]
+    Guided,
+    Random,
+    LlmGuided,
+    LlmScript,
+}
+
+impl StrategyKind {
+    pub fn uses_model(self) -> bool {
+        matches!(self, Self::LlmGuided | Self::LlmScript)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    Rust,
+    Go,
+    Python,
+    Node,
+}
+
+// Each option has the same name in the file, with `_` for `-`.
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The same seed and app give the same actions [default: a random one]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Stop after this many actions
+    #[arg(long, value_name = "N", conflicts_with = "time")]
+    pub actions: Option<u64>,
+    /// Stop after this long [default: 60, or 300 with an llm strategy]
+    #[arg(long, value_name = "SECONDS")]
+    pub time: Option<f64>,
+    /// How many copies of the app to run at once [default: 1]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<u64>,
+    /// How to choose actions [default: guided]
+    #[arg(long)]
+    pub strategy: Option<StrategyKind>,
+    /// The run folder [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    #[serde(skip_serializing)]
+    pub out: Option<PathBuf>,
+    /// Copy this file or folder into the app's scratch directory
+    #[arg(long, value_name = "PATH")]
+    pub input: Vec<PathBuf>,
+    /// Let the app read this path, though it is in a home or temporary directory
+    #[arg(long, value_name = "PATH")]
+    pub mount: Vec<PathBuf>,
+    /// Where relative inputs and the program are; the first folder that has one counts [default: here]
+    #[arg(long, value_name = "DIR")]
+    pub from: Vec<PathBuf>,
+    /// What confines the app [default: bwrap, or docker with --image]
+    #[arg(long, value_name = "KIND")]
+    pub sandbox: Option<sandbox::Kind>,
+    /// The container image that has the app
+    #[arg(long)]
+    pub image: Option<String>,
+    /// The first width [default: 80]
+    #[arg(long, value_name = "N")]
+    pub cols: Option<u16>,
+    /// The first height [default: 30]
+    #[arg(long, value_name = "N")]
+    pub rows: Option<u16>,
+    /// Call it a hang when input is left unread for this long [default: 3000]
+    #[arg(long, value_name = "MS")]
+    pub hang_timeout: Option<u64>,
+    /// How to save the distinct screens [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    pub screens: Option<ScreenFormat>,
+    /// Also count the app's lines that run, with this language's tooling
+    #[arg(long, value_name = "LANGUAGE")]
+    pub coverage: Option<Language>,
+    /// What an llm strategy is to reach or to test
+    #[arg(long, value_name = "TEXT")]
+    pub goal: Option<String>,
+    /// The app's source, for a model to read; with no program, it works out how to start the app
+    #[arg(long, value_name = "DIR")]
+    pub source: Option<PathBuf>,
+    /// Stop before the model has used more tokens than this, in and out [default: 1000000]
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// The app and its arguments; everything after its name is the app's
+    #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
+    pub command: Vec<String>,
+    #[arg(skip)]
+    pub env: BTreeMap<String, String>,
+    // A table, as in the user's own file.
+    #[command(flatten)]
+    #[serde(skip_serializing_if = "is_unset")]
+    pub model: Choice,
+}
+
+fn is_unset(model: &Choice) -> bool {
+    *model == Choice::default()
+}
+
+impl Config {
+    /// Its paths are from its own folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut config: Self = files::read_toml(path)?;
+        if config.actions.is_some() && config.time.is_some() {
+            return Err(Error::usage(format!(
+                "{}: give `actions` or `time`, not both",
+                path.display()
+            )));
+        }
+        let folder = path.parent().unwrap_or(Path::new(""));
+        if config.from.is_empty() {
+            config.from.push(".".into());
+        }
+        let paths = config.from.iter_mut().chain(&mut config.out).chain(&mut config.source);
+        paths.for_each(|path| *path = folder.join(&path));
+        Ok(config)
+    }
+
+    /// What `self` leaves open is taken from `file`, and lists are joined.
+    pub fn over(self, file: Self) -> Self {
+        let has_budget = self.actions.is_some() || self.time.is_some();
+        let has_paths =
+            !(self.input.is_empty() && self.mount.is_empty() && self.command.is_empty());
+        let here = (has_paths && self.from.is_empty()).then(|| ".".into());
+        Self {
+            seed: self.seed.or(file.seed),
+            actions: if has_budget { self.actions } else { file.actions },
+            time: if has_budget { self.time } else { file.time },
+            jobs: self.jobs.or(file.jobs),
+            strategy: self.strategy.or(file.strategy),
+            out: self.out.or(file.out),
+            input: [file.input, self.input].concat(),
+            mount: [file.mount, self.mount].concat(),
+            from: self.from.into_iter().chain(file.from).chain(here).collect(),
+            image: self
+                .image
+                .or(file.image.filter(|_| self.sandbox.is_none() || self.sandbox == file.sandbox)),
+            sandbox: self.sandbox.or(file.sandbox),
+            cols: self.cols.or(file.cols),
+            rows: self.rows.or(file.rows),
+            hang_timeout: self.hang_timeout.or(file.hang_timeout),
+            screens: self.screens.or(file.screens),
+            coverage: self.coverage.or(file.coverage),
+            goal: self.goal.or(file.goal),
+            source: self.source.or(file.source),
+            max_tokens: self.max_tokens.or(file.max_tokens),
+            model: self.model.over(file.model),
+            command: if self.command.is_empty() { file.command } else { self.command },
+            env: file.env.into_iter().chain(self.env).collect(),
+        }
+    }
+
+    pub fn needs_model(&self) -> bool {
+        self.strategy.unwrap_or_default().uses_model() || self.needs_launch()
+    }
+
+    pub fn needs_launch(&self) -> bool {
+        self.command.is_empty() && self.source.is_some()
+    }
+
+    /// Refuses what is `given` to no effect. A file may hold more, since its strategy can be overridden.
+    pub fn check_model_options(&self, given: &Self) -> Result<()> {
+        let strategy = self.strategy.unwrap_or_default();
+        let is_for_model =
+            given.source.is_some() || given.max_tokens.is_some() || !is_unset(&given.model);
+        let is_script = strategy == StrategyKind::LlmScript;
+        let is_unconfined = self.sandbox == Some(sandbox::Kind::None);
+        Err(Error::usage(if given.goal.is_some() && !strategy.uses_model() {
+            "--goal needs --strategy llm-guided or llm-script"
+        } else if is_for_model && !self.needs_model() {
+            "this run would use no model: give --strategy llm-guided or llm-script, or --source with no program"
+        } else if is_script && self.source.is_none() {
+            "--strategy llm-script needs --source DIR"
+        } else if is_unconfined && (is_script || self.needs_launch()) {
+            "a model's tests and commands run only in a sandbox, so --sandbox none is refused"
+        } else {
+            return Ok(());
+        }))
+    }
+
+    pub fn write_template(&self, path: &Path) -> Result<()> {
+        if path.symlink_metadata().is_ok() {
+            return Err(Error::usage(format!("{} exists already", path.display())));
+        }
+        let command =
+            if self.command.is_empty() { vec!["./my-app".into()] } else { self.command.clone() };
+        files::replace(
+            path,
+            TEMPLATE.replace("@COMMAND@", &toml::Value::from(command).to_string()).as_bytes(),
+        )
+    }
+}

@@ -1,0 +1,86 @@
+//! The run folder's files. Each is whole at any moment, so a run that is killed leaves a valid folder.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use serde_json::json;
+
+use super::record::{CONFIG, EVENTS, INPUTS, Line, SUMMARY, Summary};
+use super::settings::Settings;
+use crate::protocol::{Error, Result};
+use crate::support::files;
+use crate::support::paths::RUN_FINDINGS;
+use crate::verbs::sandbox;
+
+const RUNS: &str = "runs";
+
+pub struct Folder {
+    /// As the caller would write it.
+    pub path: PathBuf,
+    events: File,
+    length: u64,
+}
+
+impl Folder {
+    pub fn create(settings: &Settings) -> Result<Self> {
+        let path =
+            settings.config.out.clone().unwrap_or_else(|| new_path(&settings.config.command[0]));
+        let cannot_write = || format!("cannot write {}", path.display());
+        check_unused(&path)?;
+        fs::create_dir_all(&path).with_context(cannot_write)?;
+        let events = File::options().create_new(true).append(true).open(path.join(EVENTS));
+        let folder =
+            Self { events: events.with_context(cannot_write)?, path: path.clone(), length: 0 };
+        for name in [RUN_FINDINGS, "recordings", "screens"] {
+            fs::create_dir(path.join(name)).with_context(cannot_write)?;
+        }
+        sandbox::copy_inputs(&settings.inputs, &path.join(INPUTS))?;
+        let mut config = settings.config.clone();
+        config.from.retain(|folder| !settings.is_temporary(folder));
+        config.from.extend((!config.input.is_empty()).then(|| INPUTS.into()));
+        let config = toml::to_string(&config)
+            .map_err(|error| Error::usage(format!("cannot save the settings: {error}")))?;
+        folder.write(CONFIG, config.as_bytes()).map(|()| folder)
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        files::replace(&self.path.join(name), bytes)
+    }
+
+    pub fn append(&mut self, line: &Line) -> Result<()> {
+        let line = format!("{}\n", json!(line));
+        let written = self
+            .events
+            .write_all(line.as_bytes())
+            .inspect_err(|_| drop(self.events.set_len(self.length)));
+        written.with_context(|| format!("cannot write {}", self.path.join(EVENTS).display()))?;
+        self.length += line.len() as u64;
+        Ok(())
+    }
+
+    pub fn save(&self, summary: &Summary) -> Result<()> {
+        self.write(SUMMARY, format!("{:#}\n", json!(summary)).as_bytes())
+    }
+}
+
+pub fn check_unused(path: &Path) -> Result<()> {
+    if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::usage(format!("{} is not empty", path.display()))
+            .with_hint("each run needs a folder of its own"));
+    }
+    Ok(())
+}
+
+fn new_path(program: &str) -> PathBuf {
+    let name = files::slug(&Path::new(program).file_name().unwrap_or_default().to_string_lossy());
+    let stem = format!("{}-{name}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+    let names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+    fs::create_dir_all(RUNS).ok();
+    // Made at once, so that two runs in one second do not pick the same.
+    let is_free = |path: &PathBuf| {
+        !fs::create_dir(path).is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+    };
+    names.map(|name| Path::new(RUNS).join(name)).find(is_free).expect("the numbers do not end")
+}

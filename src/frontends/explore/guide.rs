@@ -1,0 +1,146 @@
+//! The model, with the budget and the ending that all of a run's conversations share.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::de::IgnoredAny;
+use tokio_util::sync::CancellationToken;
+
+use super::config::Config;
+use super::record::{ModelReport, Stop, Verdict};
+use crate::frontends::project::Project;
+use crate::llm::{ConfigFile, Failure, Keys, Model, Reply, Request};
+use crate::protocol::{Error, Result};
+use crate::support::paths::Home;
+use crate::support::text;
+
+const DEFAULT_MAX_TOKENS: u64 = 1_000_000;
+/// A reply with less room than this would be cut short.
+const LEAST_REPLY_TOKENS: u64 = 256;
+const MAX_VERDICT_BYTES: usize = 2000;
+
+struct State {
+    report: ModelReport,
+    failure: Option<Error>,
+    is_interrupted: bool,
+}
+
+pub struct Guide {
+    pub model: Model,
+    keys: Keys,
+    pub project: Option<Project>,
+    cancel: CancellationToken,
+    state: Mutex<State>,
+}
+
+impl Guide {
+    /// Fills in what `config` leaves open about the model.
+    pub fn new(config: &mut Config, keys: Keys) -> Result<Self> {
+        let home = Home::from_env()?;
+        let settings = ConfigFile::<IgnoredAny>::read(None, &home)?.model;
+        let model = Model::new(config.model.clone(), &settings, &keys)?;
+        config.model = model.choice();
+        let mut saved = config.env.values().chain(&config.command).chain(&config.goal);
+        if saved.any(|text| keys.redact(text) != *text) {
+            return Err(Error::usage("--env, --goal or the command holds a model's key")
+                .with_hint("they are saved in the run folder, and the model could see them"));
+        }
+        let project = config.source.as_ref().map(|source| Project::new(source, &home, &keys));
+        let project = project.transpose()?;
+        config.source = project.as_ref().map(|project| project.root().into());
+        let report = ModelReport {
+            name: config.model.model.clone().unwrap_or_default(),
+            max_tokens: *config.max_tokens.get_or_insert(DEFAULT_MAX_TOKENS),
+            goal: config.goal.clone(),
+            ..ModelReport::default()
+        };
+        let state = State { report, failure: None, is_interrupted: false }.into();
+        Ok(Self { model, keys, project, cancel: CancellationToken::new(), state })
+    }
+
+    pub fn report(&self) -> ModelReport {
+        self.state.lock().report.clone()
+    }
+
+    pub fn note_launch(&self, tries: u32) {
+        self.state.lock().report.launch_tries = Some(tries);
+    }
+
+    pub fn failure(&self) -> Option<Error> {
+        self.state.lock().failure.clone()
+    }
+
+    /// Whether no job is to go on.
+    pub fn has_ended(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
+    pub fn interrupt(&self) {
+        self.state.lock().is_interrupted = true;
+        self.cancel.cancel();
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.state.lock().is_interrupted
+    }
+
+    /// A request that is in flight by then is given up.
+    pub fn end_after(self: Arc<Self>, time: Duration) {
+        thread::spawn(move || {
+            thread::sleep(time);
+            self.cancel.cancel();
+        });
+    }
+
+    /// Unlike an interrupt, this lets the jobs count their lines and finish shrinking.
+    pub fn fail(&self, error: Error) {
+        self.state.lock().failure.get_or_insert(error);
+        self.cancel.cancel();
+    }
+
+    /// One job's model has no more to do. A goal that is reached ends the others too.
+    pub fn conclude(&self, summary: &str, goal_reached: bool) {
+        let report = &mut self.state.lock().report;
+        let goal_reached = goal_reached && report.goal.is_some();
+        if report.stop != Some(Stop::GoalReached) {
+            let summary = text::clipped(summary, MAX_VERDICT_BYTES);
+            report.verdict = Some(Verdict { goal_reached, summary });
+            report.stop = Some(if goal_reached { Stop::GoalReached } else { Stop::Finished });
+        }
+        if goal_reached {
+            self.cancel.cancel();
+        }
+    }
+
+    /// `Cancelled` also if the tokens that are left do not cover the request.
+    pub fn ask(&self, request: Request, on_retry: &dyn Fn(&str)) -> Result<Reply, Failure> {
+        let room = {
+            let report = &mut self.state.lock().report;
+            let spent = report.usage.tokens().saturating_add(request.estimated_tokens());
+            let room = report.max_tokens.saturating_sub(spent);
+            if room < LEAST_REPLY_TOKENS {
+                report.stop.get_or_insert(Stop::Tokens);
+                return Err(Failure::Cancelled);
+            }
+            room
+        };
+        let request = Request { max_output_tokens: Some(room), ..request };
+        let mut reply = self.model.ask(request, &self.cancel, &mut |event| {
+            if let crate::llm::Event::Retry { cause, after } = event {
+                on_retry(&format!("{cause}; asking again in {:.1} s", after.as_secs_f64()));
+            }
+        })?;
+        // What it says goes into the run folder and the app.
+        reply.said.text = self.keys.redact(&reply.said.text);
+        for call in &mut reply.said.calls {
+            call.name = self.keys.redact(&call.name);
+            call.arguments = self.keys.redact(&call.arguments);
+        }
+        let report = &mut self.state.lock().report;
+        report.requests += 1;
+        report.usage += reply.usage;
+        Ok(reply)
+    }
+}

@@ -1,0 +1,208 @@
+//! One copy of the app, launched again and again until the budget is spent.
+
+use std::time::Instant;
+
+use fastrand::Rng;
+use regex::regex;
+
+use super::action::Action;
+use super::app::{App, Pace, has_ended};
+use super::config::StrategyKind;
+use super::llm::{LlmGuided, LlmScript};
+use super::reproduce::reproduce;
+use super::run::{Launch, Run};
+use super::screen::Screen;
+use super::settings::Budget;
+use super::sighting::Sighting;
+use super::strategy::{Guided, Next, Random, Strategy};
+use crate::protocol::{Error, Liveness, Result};
+use crate::verbs::crash::Fault;
+
+/// A launch ends after one of these many actions, which frees the app from a dead end and keeps
+/// most faults quick to shrink. The long ones are for faults that take time to build up.
+const LAUNCH_LENGTHS: [usize; 8] = [60, 60, 150, 150, 150, 300, 300, 1500];
+/// An app that ends this often in a row before it has taken any input is not going to.
+const MAX_FALSE_STARTS: usize = 3;
+
+pub struct Job<'a> {
+    run: &'a Run,
+    number: u64,
+    app: App,
+    strategy: Box<dyn Strategy + 'a>,
+    random: Rng,
+    /// Each job has its own share of a budget of actions, so that its actions depend on no other.
+    actions_left: u64,
+    has_read_input: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(run: &'a Run, number: u64, app: App) -> Self {
+        let settings = &run.settings;
+        let mut random = Rng::with_seed(settings.seed.wrapping_add(number << 32));
+        let actions_left = match settings.budget {
+            Budget::Actions(all) => all / settings.jobs + u64::from(number < all % settings.jobs),
+            Budget::Time(_) => u64::MAX,
+        };
+        let seed = random.u64(..);
+        let strategy: Box<dyn Strategy> = match settings.strategy {
+            StrategyKind::Guided => Box::new(Guided::new(seed)),
+            StrategyKind::Random => Box::new(Random::new(seed)),
+            StrategyKind::LlmGuided => Box::new(LlmGuided::new(run, number)),
+            StrategyKind::LlmScript => Box::new(LlmScript::new(run, number)),
+        };
+        Self { run, number, app, strategy, random, actions_left, has_read_input: false }
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let explored = self.explore();
+        explored.and(self.app.end(None))
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.actions_left > 0 && !self.run.is_over()
+    }
+
+    fn explore(&mut self) -> Result<()> {
+        let mut false_starts = 0;
+        while self.may_go_on() && self.strategy.prepare()? {
+            let mut launch = self.run.begin_launch(self.number)?;
+            self.run.lines.iter().try_for_each(|lines| lines.attach(&mut self.app))?;
+            let played = self.play(&mut launch).inspect_err(|_| {
+                // Such as an interrupt, which closes the session.
+                let keep = self.run.end_launch(&launch, self.app.recording(), None, None);
+                self.app.end(keep.ok().flatten().as_deref()).ok();
+            });
+            let (screen, actions, places) = played?;
+            let fault = self.app.judge(&screen.seen);
+            let keep = self.run.end_launch(
+                &launch,
+                self.app.recording(),
+                Some(screen.seen.liveness),
+                fault.as_ref(),
+            )?;
+            let told =
+                self.strategy.ended(launch.number, &screen.seen, fault.as_ref(), &mut self.app);
+            if let Some(lines) = &self.run.lines {
+                lines.wind_down(&mut self.app, &screen.seen, actions.last());
+            }
+            self.app.end(keep.as_deref()).and(told)?;
+            let never_read =
+                !self.has_read_input && matches!(screen.seen.liveness, Liveness::Stuck(_));
+            false_starts =
+                if actions.is_empty() && has_ended(&screen.seen) { false_starts + 1 } else { 0 };
+            let lacks_a_file = false_starts > 0 && fault.as_ref().is_some_and(lacks_a_file);
+            if never_read || lacks_a_file || (fault.is_none() && false_starts == MAX_FALSE_STARTS) {
+                return Err(cannot_explore(&screen));
+            }
+            if let Some(fault) = fault {
+                let (times, seen) = (Vec::new(), screen.seen);
+                self.investigate(Sighting { fault, actions, places, times, seen }, &launch)?;
+            }
+            if false_starts >= MAX_FALSE_STARTS {
+                return Ok(());
+            }
+        }
+        Ok(())
+    }
+
+    fn is_live(&self, screen: &Screen) -> bool {
+        !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none()
+    }
+
+    /// Returns the last screen, the actions, and the place of the screen before each.
+    fn play(&mut self, launch: &mut Launch) -> Result<(Screen, Vec<Action>, Vec<u64>)> {
+        let (pace, length) = match self.run.settings.strategy.uses_model() {
+            // A model needs each screen whole, and ends its launches itself.
+            true => (Pace { eager: false, hang_ms: self.run.settings.hang_ms }, usize::MAX),
+            false => (
+                Pace { eager: true, hang_ms: self.run.hang_ms() },
+                LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())],
+            ),
+        };
+        let (mut screen, mut actions, mut places) =
+            (Screen::new(self.app.launch()?), Vec::new(), Vec::new());
+        self.run.note_screen(&screen, &mut self.app)?;
+        let mut is_live = self.is_live(&screen);
+        // What was last done at a screen whose app was reading: the cause, if a hang follows.
+        let mut unanswered: Option<(Screen, Action)> = None;
+        let mut is_ending = false;
+        while is_live {
+            self.has_read_input |= screen.seen.liveness == Liveness::Reading;
+            // An app that has not come back may hang, which only a further input can show.
+            let is_doubtful = unanswered.is_some() && actions.len() < length.saturating_add(10);
+            let is_over =
+                is_ending || !self.may_go_on() || (actions.len() >= length && !is_doubtful);
+            let next =
+                if is_over { Next::End } else { self.strategy.next(&screen, &mut self.app)? };
+            let action = match next {
+                Next::Act(action) => action,
+                Next::Look => {
+                    screen = Screen::new(self.app.look(pace)?);
+                    is_live = self.is_live(&screen);
+                    unanswered.take_if(|_| screen.seen.liveness == Liveness::Reading);
+                    continue;
+                }
+                Next::End if is_doubtful && !is_over && !self.run.is_interrupted() => {
+                    is_ending = true;
+                    Action::probe()
+                }
+                Next::End => {
+                    screen = Screen::new(self.app.look(Pace { eager: false, ..pace })?);
+                    break;
+                }
+            };
+            launch.acted = Instant::now();
+            let (seen, was_sent) = self.app.act(&action, pace)?;
+            let before = std::mem::replace(&mut screen, Screen::new(seen));
+            is_live = self.is_live(&screen);
+            if !was_sent && !is_live {
+                break;
+            }
+            self.actions_left -= 1;
+            self.has_read_input |=
+                is_live && !before.seen.line_mode && action.channel() == "keyboard";
+            self.run.note_action(launch, &before, &action, &screen, &mut self.app)?;
+            places.push(before.place);
+            actions.push(action.clone());
+            let is_stuck = matches!(screen.seen.liveness, Liveness::Stuck(_));
+            let (cause, by) = unanswered
+                .as_ref()
+                .filter(|_| is_stuck)
+                .map_or((&before, &action), |(at, by)| (at, by));
+            self.strategy.learn(cause, by, is_live.then_some(&screen));
+            match (before.seen.liveness, screen.seen.liveness) {
+                (Liveness::Reading, Liveness::Working) => unanswered = Some((before, action)),
+                (_, Liveness::Reading) => unanswered = None,
+                _ => {}
+            }
+        }
+        Ok((screen, actions, places))
+    }
+
+    fn investigate(&mut self, sighting: Sighting, launch: &Launch) -> Result<()> {
+        if !self.run.claim(&sighting) {
+            return Ok(());
+        }
+        let reproduction = reproduce(&mut self.app, &sighting, self.run);
+        let interrupted = |error| if self.run.is_interrupted() { Ok(None) } else { Err(error) };
+        self.run.conclude(sighting, launch, reproduction.or_else(interrupted)?, &mut self.app)
+    }
+}
+
+/// At the start, that is the sandbox's doing and no bug of the app's.
+fn lacks_a_file(fault: &Fault) -> bool {
+    let words = regex!(
+        r"ImportError|NotFound|Cannot find|No such file|ENOENT|Read-only file|EROFS|Permission"
+    );
+    words.is_match(&fault.summary)
+}
+
+fn cannot_explore(screen: &Screen) -> Error {
+    let error = match screen.seen.liveness {
+        Liveness::Exited(code) => Error::usage(format!("the app exits with status {code} before it takes any input"))
+            .with_hint("check its arguments. Of your files it sees only --input and --mount paths: `--input .` copies this folder"),
+        _ => Error::usage("the app does not read its terminal, so there is nothing to explore")
+            .with_hint("if it is only slow, raise --hang-timeout"),
+    };
+    error.with_screen(screen.seen.text.clone())
+}

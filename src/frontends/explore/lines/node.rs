@@ -1,0 +1,155 @@
+//! Node: `NODE_V8_COVERAGE`, read by c8.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use percent_encoding::percent_decode_str;
+use regex::regex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::sources::Sources;
+use super::tally::Tally;
+use super::tool::{MAX_OUTPUT_BYTES, PATIENCE, Tool, output};
+use super::wind_down::Saves;
+use super::{Meter, Setup};
+use crate::protocol::{Error, Result};
+use crate::support::files;
+
+const HOOK: &str = include_str!("hooks/preload.cjs");
+const INSTALL: &str =
+    "`npm install --global c8`, or `npm install --save-dev c8` in the app's project";
+const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+
+/// In the project that has one of `folders`, or else on PATH.
+pub fn find(folders: &[PathBuf], patience: Duration) -> Result<Tool> {
+    let folders: Vec<_> = folders.iter().flat_map(std::path::absolute).collect();
+    let around = folders.iter().flat_map(|folder| folder.ancestors());
+    let places = around.map(|folder| folder.join("node_modules/.bin/c8")).chain(["c8".into()]);
+    let path = places.flat_map(which::which).next();
+    let path = path.ok_or_else(|| Error::usage("c8 is not on PATH").with_hint(INSTALL))?;
+    output(Command::new(&path).arg("--version"), patience)
+        .map_err(|error| error.with_hint(format!("see that node is on PATH; {INSTALL}")))?;
+    // What it answers is the version of the project around it.
+    let manifest = path.canonicalize().ok().and_then(|script| {
+        let text =
+            files::read(&script.parent()?.with_file_name("package.json"), MAX_MANIFEST_BYTES);
+        serde_json::from_slice::<Value>(&text.ok()?).ok()
+    });
+    Ok(Tool::new("c8", path, manifest.unwrap_or_default()["version"].as_str().unwrap_or_default()))
+}
+
+/// What V8 writes, without the source maps: c8 reads those from the original files instead.
+#[derive(Serialize, Deserialize)]
+struct Data {
+    result: Vec<Script>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Script {
+    script_id: String,
+    url: String,
+    functions: Value,
+}
+
+pub struct C8 {
+    c8: PathBuf,
+    hooks: PathBuf,
+    options: String,
+    /// The packages that the command names, if the app is installed as one.
+    own: Vec<String>,
+    sources: Sources,
+}
+
+impl C8 {
+    pub fn new(sources: Sources, hooks: PathBuf, env: &BTreeMap<String, String>) -> Result<Self> {
+        let (c8, hook) = (find(&sources.folders, PATIENCE)?.path, hooks.join("preload.cjs"));
+        files::replace(&hook, HOOK.as_bytes())?;
+        let theirs = env.get("NODE_OPTIONS").map_or("", String::as_str);
+        let options = format!("--require {} {theirs}", json!(hook.to_string_lossy()));
+        let own = sources.command_files().iter().filter_map(|file| package_of(file)).collect();
+        Ok(Self { c8, hooks, options, own, sources })
+    }
+
+    fn is_own(&self, file: &Path) -> bool {
+        !file.starts_with(&self.hooks)
+            && package_of(file).is_none_or(|package| self.own.contains(&package))
+    }
+}
+
+/// The folder of the installed package that has this file.
+fn package_of(file: &Path) -> Option<String> {
+    let file = file.to_string_lossy().replace('\\', "/");
+    regex!(r"^.*/node_modules/(@[^/]+/)?[^/]+").find(&file).map(|folder| folder.as_str().into())
+}
+
+impl Meter for C8 {
+    fn setup(&self, outlet: &Path) -> Setup {
+        Setup {
+            variables: vec![
+                ("NODE_V8_COVERAGE", outlet.display().to_string()),
+                ("NODE_OPTIONS", self.options.clone()),
+            ],
+            mounts: vec![self.hooks.clone()],
+            command: None,
+        }
+    }
+
+    fn saves(&self) -> Saves {
+        Saves::AtExitOrTerm
+    }
+
+    fn vet(&self, _name: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
+        let scripts = serde_json::from_slice::<Data>(&bytes).ok()?.result;
+        let own = scripts.into_iter().filter_map(|script| {
+            let url = regex!(r"^file://(/([A-Za-z]:))?([^?#]*)").captures(&script.url)?;
+            let path = format!("{}{}", url.get(2).map_or("", |drive| drive.as_str()), &url[3]);
+            let url = self.sources.original(&percent_decode_str(&path).decode_utf8().ok()?)?;
+            self.is_own(Path::new(&url)).then_some(Script { url, ..script })
+        });
+        serde_json::to_vec(&Data { result: own.collect() }).ok()
+    }
+
+    fn read(&self, data: &Path, scratch: &Path) -> Result<Tally> {
+        // The files have been chosen, so c8 is to leave out none, whatever its name or place.
+        let config = json!({
+            "reporter": ["lcovonly"],
+            "temp-directory": data.to_string_lossy(),
+            "reports-dir": ".",
+            "exclude": [],
+            "extension": [""],
+            "exclude-node-modules": false,
+            "allowExternal": true,
+        });
+        files::replace(&scratch.join("c8.json"), config.to_string().as_bytes())?;
+        let mut command = Command::new(&self.c8);
+        output(command.current_dir(scratch).args(["report", "--config", "c8.json"]), PATIENCE)?;
+        let text = files::read_text(&scratch.join("lcov.info"), MAX_OUTPUT_BYTES)?;
+        // It names files from its directory.
+        let absolute = regex!(r"(?m)^SF:(.*)").replace_all(&text, |found: &regex::Captures<'_>| {
+            format!("SF:{}", resolve(scratch, Path::new(&found[1])).display())
+        });
+        let mut tally = Tally::from_lcov(&absolute);
+        // A bundle's source map leads to its dependencies too.
+        tally.retain(|file| self.is_own(file));
+        Ok(tally)
+    }
+
+    fn advice(&self) -> &'static str {
+        "it must be run by Node, and exit by itself or at TERM"
+    }
+}
+
+/// By names alone, since a source map may lead to a file that is not here.
+fn resolve(folder: &Path, relative: &Path) -> PathBuf {
+    relative.components().fold(folder.into(), |mut path: PathBuf, part| {
+        match part {
+            std::path::Component::ParentDir => drop(path.pop()),
+            part => path.push(part),
+        }
+        path
+    })
+}

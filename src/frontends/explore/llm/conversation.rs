@@ -1,0 +1,217 @@
+//! One conversation: asks the model, hands out its calls one by one, and gives up on a model that
+//! gets nowhere. It answers the calls that read the source itself.
+
+use std::collections::VecDeque;
+
+use super::history::History;
+use crate::frontends::explore::guide::Guide;
+use crate::frontends::explore::run::Run;
+use crate::frontends::project::Reading;
+use crate::frontends::tools::{self, Call, Reply, Tool};
+use crate::llm::{self, Failure, Message, Request, Stop, ToolCall};
+use crate::protocol::{Error, Result, quote};
+use crate::support::text;
+use crate::verbs::print;
+
+/// Replies in a row with no call that worked.
+const MAX_USELESS_REPLIES: u32 = 5;
+/// Replies in a row that only read, look or restart.
+const MAX_IDLE_REPLIES: u32 = 40;
+const MAX_CALLS: usize = 32;
+/// Each request pays for its whole history, so a large context is not filled.
+const MAX_REQUEST_TOKENS: u64 = 48_000;
+
+pub struct Conversation<'a> {
+    guide: &'a Guide,
+    /// With the job's number. There is none while the launch is worked out.
+    run: Option<(&'a Run, u64)>,
+    system: String,
+    tools: Vec<Tool>,
+    definitions: Vec<llm::Tool>,
+    history: History,
+    request_tokens: u64,
+    /// Those of the last reply that have no result yet. The first is in hand.
+    calls: VecDeque<ToolCall>,
+    /// For the next request, after the results.
+    notes: Vec<String>,
+    useless_replies: u32,
+    idle_replies: u32,
+    last_problem: String,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(guide: &'a Guide, system: String, mut tools: Vec<Tool>) -> Self {
+        tools.extend(guide.project.iter().flat_map(|_| tools::of::<Reading>()));
+        Self {
+            guide,
+            run: None,
+            system,
+            definitions: tools.iter().map(Tool::definition).collect(),
+            tools,
+            history: History::default(),
+            request_tokens: MAX_REQUEST_TOKENS.min(guide.model.context_tokens() / 4 * 3),
+            calls: VecDeque::new(),
+            notes: Vec::new(),
+            useless_replies: 0,
+            idle_replies: 0,
+            last_problem: String::new(),
+        }
+    }
+
+    /// With the run's goal, and the job's place among the others.
+    pub fn of_job(run: &'a Run, job: u64, system: &str, tools: Vec<Tool>) -> Self {
+        let guide = run.guide.as_deref().expect("a model's strategy has a model");
+        let (settings, mut system) = (&run.settings, system.to_owned());
+        let command = crate::frontends::script::words::join(&settings.config.command);
+        system += &format!("\nThe app is started as: {command}\n");
+        if settings.jobs > 1 {
+            let (number, all) = (job + 1, settings.jobs);
+            system += &format!(
+                "You are tester {number} of {all}, each with a copy of the app. Divide its \
+                 features into {all} parts, and begin with part {number}.\n"
+            );
+        }
+        system.extend(settings.config.goal.as_ref().map(|goal| format!("Your goal: {goal}\n")));
+        Self { run: Some((run, job)), ..Self::new(guide, system, tools) }
+    }
+
+    pub fn guide(&self) -> &'a Guide {
+        self.guide
+    }
+
+    pub fn tell(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
+    }
+
+    /// The model has done what it is there for.
+    pub fn note_progress(&mut self) {
+        (self.useless_replies, self.idle_replies) = (0, 0);
+    }
+
+    /// Returns false if there is no reply and will be none. The guide then has the reason.
+    pub fn ask(&mut self) -> bool {
+        match self.check_progress().and_then(|()| self.request()) {
+            Ok(reply) => {
+                self.take(reply);
+                return true;
+            }
+            Err(Failure::Cancelled) => {}
+            Err(failure) => self.guide.fail(failure.into()),
+        }
+        false
+    }
+
+    fn check_progress(&self) -> Result<(), Failure> {
+        let message = if self.useless_replies >= MAX_USELESS_REPLIES {
+            let problem = text::one_line(&text::clipped(&self.last_problem, 400));
+            format!("the model made no usable call in {MAX_USELESS_REPLIES} replies: {problem}")
+        } else if self.idle_replies >= MAX_IDLE_REPLIES {
+            format!("the model did nothing with the app in {MAX_IDLE_REPLIES} replies")
+        } else {
+            return Ok(());
+        };
+        Err(Failure::Other(Error::usage(message).with_hint("use a model that is good with tools")))
+    }
+
+    fn request(&mut self) -> Result<llm::Reply, Failure> {
+        if !self.notes.is_empty() {
+            self.history.add(Message::User(std::mem::take(&mut self.notes).join("\n\n")));
+        }
+        let run = self.run;
+        let on_retry = |line: &str| match run {
+            Some((run, _)) => run.say(line),
+            None => print::progress(&text::one_line(line)),
+        };
+        loop {
+            let messages = self.history.messages();
+            let request = Request {
+                system: &self.system,
+                messages: &messages,
+                tools: &self.definitions,
+                max_output_tokens: None,
+            };
+            let tokens = request.estimated_tokens();
+            if tokens > self.request_tokens && self.history.shorten() {
+                continue;
+            }
+            match self.guide.ask(request, &on_retry) {
+                Err(Failure::TooLong(_)) if self.history.shorten() => {
+                    self.request_tokens = tokens / 4 * 3;
+                }
+                Ok(reply) => {
+                    let logged = run.map_or(Ok(()), |(run, job)| run.note_reply(job, &reply));
+                    return logged.map(|()| reply).map_err(Failure::Other);
+                }
+                failed => return failed,
+            }
+        }
+    }
+
+    fn take(&mut self, llm::Reply { mut said, stop, .. }: llm::Reply) {
+        self.useless_replies += 1;
+        self.idle_replies += 1;
+        if said.calls.len() > MAX_CALLS {
+            said.calls.truncate(MAX_CALLS);
+            self.tell(format!("Only the first {MAX_CALLS} calls of a reply are made."));
+        }
+        if stop == Stop::Length {
+            self.tell("Your reply was cut off at its limit. Write less at a time.");
+        }
+        if said.calls.is_empty() {
+            self.last_problem = match stop {
+                Stop::Refusal => "it declined".into(),
+                Stop::Length => "its reply was cut off".into(),
+                Stop::Finished => format!("it only said {}", quote(&said.text)),
+            };
+            self.tell("Nobody reads your text. Call one of the tools.");
+        }
+        self.calls = said.calls.clone().into();
+        self.history.begin_turn(said);
+    }
+
+    /// The call in hand, which is to be answered before the next is asked for.
+    pub fn next_call(&mut self) -> Option<Result<Call>> {
+        loop {
+            let call = self.parse(self.calls.front()?);
+            let reading = call.as_ref().ok().and_then(|call| call.verb::<Reading>().ok());
+            match reading.zip(self.guide.project.as_ref()) {
+                Some((reading, project)) => self.answer(reading.run(project)),
+                None => return Some(call),
+            }
+        }
+    }
+
+    fn parse(&self, call: &ToolCall) -> Result<Call> {
+        let tool = self.tools.iter().find(|tool| tool.name == call.name).ok_or_else(|| {
+            let names: Vec<_> = self.tools.iter().map(|tool| tool.name.as_str()).collect();
+            Error::usage(format!("there is no tool {}", quote(&call.name)))
+                .with_hint(format!("there are: {}", names.join(", ")))
+        })?;
+        let call = tool.parse(call.parsed_arguments().map_err(Error::usage)?)?;
+        // Its complaint about a value is lost if the caller tries the call as one of its own.
+        if <Reading as clap::Subcommand>::has_subcommand(&tool.name) {
+            call.verb::<Reading>()?;
+        }
+        Ok(call)
+    }
+
+    pub fn answer(&mut self, result: Result<String>) {
+        match &result {
+            Ok(_) => self.useless_replies = 0,
+            Err(error) => self.last_problem = error.message.clone(),
+        }
+        self.settle(result);
+    }
+
+    /// Answers every call that is left as not made.
+    pub fn skip_calls(&mut self, because: &str) {
+        while !self.calls.is_empty() {
+            self.settle(Err(Error::usage(format!("not done, because {because}"))));
+        }
+    }
+
+    fn settle(&mut self, result: Result<String>) {
+        let result = self.calls.pop_front().map(|call| Reply::of_text(result).answering(&call));
+        result.into_iter().for_each(|result| self.history.add(Message::Result(result)));
+    }
+}

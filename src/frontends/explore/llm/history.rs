@@ -1,0 +1,56 @@
+//! The messages of a conversation, of which the oldest give way when there are too many.
+
+use std::collections::VecDeque;
+
+use crate::llm::{Message, Said};
+use crate::support::text;
+
+const FORGOTTEN: &str = "\n\n[Your earlier steps are left out. The latest follow.]";
+/// A text is not clipped to less.
+const LEAST_BYTES: usize = 1024;
+
+#[derive(Default)]
+pub struct History {
+    /// What came before the model's first reply, which always stays.
+    opening: String,
+    /// Each reply with its results and what was said after them, which go only together.
+    turns: VecDeque<Vec<Message>>,
+    has_forgotten: bool,
+}
+
+impl History {
+    pub fn begin_turn(&mut self, said: Said) {
+        self.turns.push_back(vec![Message::Assistant(said)]);
+    }
+
+    pub fn add(&mut self, message: Message) {
+        match (self.turns.back_mut(), message) {
+            (Some(turn), message) => turn.push(message),
+            (None, Message::User(text)) => self.opening += &text,
+            (None, _) => unreachable!("a result follows a reply"),
+        }
+    }
+
+    pub fn messages(&self) -> Vec<Message> {
+        let opening = self.opening.clone() + if self.has_forgotten { FORGOTTEN } else { "" };
+        [Message::User(opening)].into_iter().chain(self.turns.iter().flatten().cloned()).collect()
+    }
+
+    /// By half at once, so that a service's cache of the start is seldom spoilt. Returns whether
+    /// there was anything to leave out.
+    pub fn shorten(&mut self) -> bool {
+        if self.turns.len() > 1 {
+            self.turns.drain(..self.turns.len() / 2);
+            self.has_forgotten = true;
+            return true;
+        }
+        let texts = self.turns.iter_mut().flatten().filter_map(|message| match message {
+            Message::User(text) => Some(text),
+            Message::Result(result) => Some(&mut result.text),
+            Message::Assistant(_) => None,
+        });
+        let longest = texts.chain([&mut self.opening]).max_by_key(|text| text.len());
+        let longest = longest.filter(|text| text.len() > 2 * LEAST_BYTES);
+        longest.map(|text| *text = text::clipped(text, text.len() / 2)).is_some()
+    }
+}

@@ -1,0 +1,170 @@
+//! From an input verb that a model wrote to the explorer's actions, and to nothing else.
+
+use crate::frontends::explore::action::Action;
+use crate::frontends::explore::app::App;
+use crate::frontends::script::words;
+use crate::frontends::tools::{Tool, terminal};
+use crate::protocol::{
+    Button, Direction, Error, Key, KeyCode, Modifiers, Mouse, Observation, Point, Result, Size,
+    Stroke, Target, quote,
+};
+use crate::verbs::input::{TextInput, Verb as Input};
+
+/// A terminal in line mode cuts a longer line on macOS.
+const MAX_TEXT_BYTES: usize = 1000;
+const MAX_KEYS: usize = 100;
+/// Ctrl+Z and Ctrl+\ stop or kill any app, which is no fault of its own.
+const FATAL: [char; 2] = ['\x1a', '\x1c'];
+const STOP_OUTPUT: char = '\x13';
+
+/// An action, but for what only the screen can tell.
+#[derive(Debug, Clone)]
+pub enum Intent {
+    Act(Action),
+    ClickOn { text: String, button: u8 },
+}
+
+/// Those of MCP, with only what an action can hold.
+pub fn tools() -> Vec<Tool> {
+    let actions = ["submit", "type", "paste", "press", "click", "drag", "scroll", "resize"];
+    let parameters = [
+        "text",
+        "keys",
+        "x",
+        "y",
+        "x1",
+        "y1",
+        "x2",
+        "y2",
+        "on_text",
+        "button",
+        "direction",
+        "cols",
+        "rows",
+    ];
+    let narrow = |tool: Tool| tool.narrowed(&actions, &parameters);
+    terminal::all().into_iter().filter_map(narrow).collect()
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::usage(format!("{what} cannot be used in exploring"))
+}
+
+impl Intent {
+    pub fn all_of(verb: Input) -> Result<Vec<Self>> {
+        let action = match verb {
+            Input::Submit(given) => Action::Submit(text_of(given)?),
+            Input::Type(given) if given.text.is_some() => Action::Type(text_of(given)?),
+            Input::Paste(given) if given.text.is_some() => Action::Paste(text_of(given)?),
+            Input::Type(_) | Input::Paste(_) => return Err(Error::usage("there is no text")),
+            Input::Press { keys, .. } if keys.len() > MAX_KEYS => {
+                return Err(Error::usage(format!("press at most {MAX_KEYS} keys at a time")));
+            }
+            Input::Press { keys, .. } => {
+                return keys.into_iter().map(|stroke| press(stroke).map(Self::Act)).collect();
+            }
+            Input::Mouse { action, .. } => return Ok(vec![mouse(*action)?]),
+            Input::Resize { cols, rows } => Action::Resize(Size::new(cols, rows)?),
+            _ => return Err(unsupported("this verb")),
+        };
+        Ok(vec![Self::Act(action)])
+    }
+
+    /// As a script says it.
+    pub fn line(&self) -> String {
+        match self {
+            Self::Act(action) => action.line(),
+            Self::ClickOn { text, button } => {
+                let (text, button) = (format!("--on-text={text}"), format!("--button={button}"));
+                words::join(&["mouse", "click", &text, &button])
+            }
+        }
+    }
+
+    /// The action, if it would reach the app as it is now.
+    pub fn resolve(&self, seen: &Observation, app: &mut App) -> Result<Action> {
+        let action = match self {
+            Self::Act(action) => action.clone(),
+            Self::ClickOn { text, button } => {
+                Action::Click { at: middle_of(text, app)?, button: *button }
+            }
+        };
+        let stops_output = action.text().is_some_and(|text| text.contains(STOP_OUTPUT));
+        let fits = action.fits(seen) && !(stops_output && seen.flow_control);
+        Err(Error::usage(match action.channel() {
+            _ if fits => return Ok(action),
+            // To the size that it has, which does no harm.
+            "resize" => return Ok(action),
+            "mouse" if seen.takes_mouse => format!("that is outside the {} screen", seen.size),
+            "mouse" => "the app has not turned the mouse on".into(),
+            _ => "Ctrl+S would only stop the terminal's output".into(),
+        }))
+    }
+}
+
+fn middle_of(text: &str, app: &mut App) -> Result<Point> {
+    let found = app.call(&["find", "--", text])?.data.unwrap_or_default();
+    let start = serde_json::from_value::<Point>(found["matches"][0].clone());
+    let start = start.map_err(|_| Error::usage(format!("{} is not on the screen", quote(text))))?;
+    let width = unicode_width::UnicodeWidthStr::width(text) as u16;
+    Ok(Point { x: start.x + width.saturating_sub(1) / 2, ..start })
+}
+
+fn checked(text: String) -> Result<String> {
+    if text.len() > MAX_TEXT_BYTES {
+        return Err(Error::usage(format!("a text has at most {MAX_TEXT_BYTES} bytes")));
+    }
+    if text.contains(FATAL) { Err(unsupported(r"Ctrl+Z and Ctrl+\")) } else { Ok(text) }
+}
+
+fn text_of(given: TextInput) -> Result<String> {
+    if given.stdin {
+        return Err(unsupported("--stdin"));
+    }
+    checked(given.text.unwrap_or_default().to_string_lossy().into())
+}
+
+fn press(stroke: Stroke) -> Result<Action> {
+    match stroke {
+        Stroke::Text(text) => checked(text).map(Action::Type),
+        Stroke::Key(Key { code: KeyCode::Char('z' | '\\' | '4' | '|'), modifiers })
+            if modifiers.ctrl =>
+        {
+            Err(unsupported(r"Ctrl+Z and Ctrl+\"))
+        }
+        Stroke::Key(key) => checked(key.to_string()).map(Action::Press),
+    }
+}
+
+fn mouse(event: Mouse) -> Result<Intent> {
+    let plain = |modifiers| match modifiers == Modifiers::default() {
+        true => Ok(()),
+        false => Err(unsupported("a modifier with the mouse")),
+    };
+    let number = |button: Button| plain(button.modifiers).map(|()| button.button as u8);
+    let point = |target: &Target| {
+        let at = target.x.zip(target.y).map(|(x, y)| Point { x, y });
+        at.ok_or(Error::usage("give the column x and the row y"))
+    };
+    Ok(Intent::Act(match event {
+        Mouse::Click { target: Target { on_text: Some(text), .. }, button, clicks: 1 } => {
+            return Ok(Intent::ClickOn { text: checked(text)?, button: number(button)? });
+        }
+        Mouse::Click { target, button, clicks: 1 } => {
+            Action::Click { at: point(&target)?, button: number(button)? }
+        }
+        Mouse::Drag { x1, y1, x2, y2, button } if number(button)? == 0 => {
+            Action::Drag(Point { x: x1, y: y1 }, Point { x: x2, y: y2 })
+        }
+        Mouse::Scroll {
+            direction: way @ (Direction::Up | Direction::Down),
+            target,
+            modifiers,
+            ..
+        } => {
+            plain(modifiers)?;
+            Action::Scroll { at: point(&target)?, up: way == Direction::Up }
+        }
+        _ => return Err(unsupported("anything but a click, a left drag or a scroll up or down")),
+    }))
+}

@@ -1,0 +1,125 @@
+//! A launch that a model proposes. The app's screen goes back to the model, so the app gets only
+//! files that the model might read itself, and the sandbox shows nothing more for it.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use tempfile::TempDir;
+
+use crate::frontends::explore::config::Config;
+use crate::frontends::explore::settings::Settings;
+use crate::frontends::project::Project;
+use crate::protocol::{Error, Result, quote};
+use crate::support::files;
+use crate::verbs::sandbox;
+
+const MAX_WRITTEN_FILES: usize = 32;
+const MAX_WRITTEN_BYTES: usize = 256 << 10;
+/// The inputs are copied at each launch.
+const MAX_COPIED_FILES: usize = 5000;
+const MAX_COPIED_BYTES: u64 = 64 << 20;
+const MAX_COMMAND_BYTES: usize = 4096;
+
+pub struct Proposal<'a> {
+    project: &'a Project,
+    /// The user's settings, with the folders that inputs come from.
+    base: Config,
+    folder: Arc<TempDir>,
+    written: Vec<PathBuf>,
+}
+
+/// A sandbox would show or copy what any other path names.
+fn inner_path(word: &str) -> Result<&Path> {
+    let is_inner = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    match Path::new(word).components().all(is_inner) && !word.contains('\0') {
+        true => Ok(Path::new(word)),
+        false => Err(Error::usage(format!("refused: {} is absolute or has `..`", quote(word)))
+            .with_hint("use paths from the project's root, and a program's name on PATH")),
+    }
+}
+
+impl<'a> Proposal<'a> {
+    pub fn new(mut base: Config, project: &'a Project) -> Result<Self> {
+        let cannot_make = "cannot make a folder for the model's input files";
+        let parent = std::env::temp_dir().canonicalize().context(cannot_make)?;
+        let folder = TempDir::with_prefix_in("su-inputs-", parent).context(cannot_make)?;
+        if base.input.is_empty() && base.mount.is_empty() {
+            base.from.clear();
+        }
+        base.from.extend([project.root().into(), folder.path().into()]);
+        Ok(Self { project, base, folder: folder.into(), written: Vec::new() })
+    }
+
+    pub fn write(&mut self, path: &str, content: &str) -> Result<String> {
+        let place = sandbox::place_of(inner_path(path)?);
+        if place.as_os_str().is_empty() || path.contains(char::is_control) {
+            return Err(Error::usage(format!("{} is no file's name", quote(path))));
+        }
+        let is_new = !self.written.contains(&place);
+        if is_new && self.original(&place).is_some() {
+            return Err(Error::usage(format!("{path} exists already; choose another name")));
+        }
+        if content.len() > MAX_WRITTEN_BYTES || (is_new && self.written.len() == MAX_WRITTEN_FILES)
+        {
+            return Err(Error::usage(format!(
+                "write at most {MAX_WRITTEN_FILES} files of {MAX_WRITTEN_BYTES} bytes each"
+            )));
+        }
+        files::replace(&self.folder.path().join(&place), content.as_bytes())?;
+        self.written.extend(is_new.then_some(place));
+        Ok(format!("{path} will be in the app's directory"))
+    }
+
+    fn original(&self, path: &Path) -> Option<PathBuf> {
+        self.base.from.iter().map(|folder| folder.join(path)).find(|path| path.exists())
+    }
+
+    pub fn settings(&self, command: Vec<String>, copied: &[String]) -> Result<Settings> {
+        if command.concat().len() > MAX_COMMAND_BYTES {
+            return Err(Error::usage(format!("a command has at most {MAX_COMMAND_BYTES} bytes")));
+        }
+        command.iter().chain(copied).try_for_each(|word| inner_path(word).map(drop))?;
+        self.check_program(Path::new(&command[0]))?;
+        let mut config = Config { command, ..self.base.clone() };
+        config.input.extend(copied.iter().map(PathBuf::from).chain(self.written.clone()));
+        let settings = Settings::new(config)?;
+        // They now include the files that arguments name.
+        let is_chosen = |(original, place): &&(PathBuf, PathBuf)| {
+            !self
+                .base
+                .input
+                .iter()
+                .any(|given| *place == sandbox::place_of(given) || place == given)
+                && !original.starts_with(self.folder.path())
+        };
+        self.check_files(&settings.inputs.iter().filter(is_chosen).cloned().collect::<Vec<_>>())?;
+        Ok(Settings { written_inputs: Some(self.folder.clone()), ..settings })
+    }
+
+    /// One that is given by a path runs where it is.
+    fn check_program(&self, program: &Path) -> Result<()> {
+        let Some(found) = self.original(program).filter(|_| program.components().count() > 1)
+        else {
+            return Ok(());
+        };
+        let real = self.project.resolve(&found)?;
+        // The sandbox shows the whole installation around such a folder.
+        let folders = [&found, &real].map(|file| sandbox::installation_of(file));
+        let around = folders.into_iter().filter(|folder| folder.is_dir());
+        self.check_files(&around.map(|folder| (folder, PathBuf::new())).collect::<Vec<_>>())
+    }
+
+    fn check_files(&self, inputs: &[(PathBuf, PathBuf)]) -> Result<()> {
+        let entries = sandbox::files_in(inputs)?;
+        let sizes = entries.iter().flat_map(|(entry, _)| entry.path().metadata());
+        if entries.len() > MAX_COPIED_FILES
+            || sizes.map(|metadata| metadata.len()).sum::<u64>() > MAX_COPIED_BYTES
+        {
+            return Err(Error::usage(format!(
+                "that is over {MAX_COPIED_FILES} files or {MAX_COPIED_BYTES} bytes; copy less"
+            )));
+        }
+        entries.iter().try_for_each(|(entry, _)| self.project.vet(entry.path()))
+    }
+}

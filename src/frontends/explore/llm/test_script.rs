@@ -1,0 +1,136 @@
+//! A test that a model wrote. Only inputs and checks of the screen get through, and the file that is
+//! kept is written anew from those, so none of the model's text is ever run as it stands.
+
+use std::path::Path;
+
+use clap::{ArgMatches, Args, Command, Subcommand};
+
+use super::intent::Intent;
+use crate::frontends::explore::action::Action;
+use crate::frontends::explore::finding;
+use crate::frontends::explore::run::Run;
+use crate::frontends::script::{self, Script, words};
+use crate::protocol::{Error, Result, quote};
+use crate::verbs::{Call, Globals, Verb};
+
+const MAX_STEPS: usize = 300;
+const MAX_MISTAKES: usize = 10;
+const MAX_TIMEOUT_MS: u64 = 10_000;
+const INPUTS: [&str; 6] = ["press", "type", "submit", "paste", "mouse", "resize"];
+const WAITS: [&str; 5] = ["text", "title", "idle", "input", "exit"];
+const EXPECTATIONS: [&str; 4] = ["text", "title", "exit-code", "no-crash"];
+/// The options of `mouse` that an action keeps, and `--wait`, which each action does anyway.
+const MOUSE_OPTIONS: [&str; 3] = ["--on-text", "--button", "--wait"];
+
+#[derive(Debug, Clone)]
+pub enum Step {
+    Input(Intent),
+    /// The words of a `wait` or an `expect`.
+    Check(Vec<String>),
+}
+
+impl Step {
+    pub fn line(&self) -> String {
+        match self {
+            Self::Input(intent) => intent.line(),
+            Self::Check(words) => words::join(words),
+        }
+    }
+}
+
+/// A check with no timeout of its own gets `timeout_ms`.
+pub fn parse(text: &str, timeout_ms: u64) -> Result<Vec<Step>> {
+    let (mut steps, mut mistakes) = (Vec::new(), Vec::new());
+    for (number, line) in (1..).zip(text.lines()) {
+        match steps_of(number, line, timeout_ms) {
+            Ok(more) => steps.extend(more),
+            Err(error) => mistakes.push(error),
+        }
+        if steps.len() > MAX_STEPS {
+            return Err(Error::usage(format!("a test has at most {MAX_STEPS} steps")));
+        }
+    }
+    if steps.is_empty() && mistakes.is_empty() {
+        return Err(Error::usage("the script has no step"));
+    }
+    mistakes.into_iter().take(MAX_MISTAKES).reduce(script::together).map_or(Ok(steps), Err)
+}
+
+fn grammar() -> Command {
+    Globals::augment_args(Verb::augment_subcommands(Command::new("shell-use")))
+}
+
+fn steps_of(number: usize, line: &str, timeout_ms: u64) -> Result<Vec<Step>> {
+    let file = Path::new("script");
+    let blame = |error| script::Place { file: file.into(), line: number }.blame(error);
+    let words = words::split(line).map_err(blame)?;
+    if words.is_empty() {
+        return Ok(Vec::new());
+    }
+    // First, because parsing a `batch` line would read its file.
+    check_verb(&words).map_err(blame)?;
+    Script::from_lines(file, &[(number, line.into())], grammar)?;
+    allowed_steps(words, timeout_ms).map_err(blame)
+}
+
+fn check_verb(words: &[String]) -> Result<()> {
+    let (verb, second) = (words[0].as_str(), words.get(1).map_or("", String::as_str));
+    let (what, allowed) = match verb {
+        _ if INPUTS.contains(&verb) => return Ok(()),
+        "wait" if WAITS.contains(&second) => return Ok(()),
+        "expect" if EXPECTATIONS.contains(&second) => return Ok(()),
+        "wait" => (format!("wait {second}"), WAITS.join(", ")),
+        "expect" => (format!("expect {second}"), EXPECTATIONS.join(", ")),
+        _ => (verb.into(), format!("{}, wait, expect", INPUTS.join(", "))),
+    };
+    Err(Error::usage(format!("{} is not allowed; there are only: {allowed}", quote(&what))))
+}
+
+fn allowed_steps(mut words: Vec<String>, timeout_ms: u64) -> Result<Vec<Step>> {
+    let matches = Call::match_quickly(&words).ok_or(Error::usage("the line does not parse"))?;
+    let timeout = timeout_of(&matches);
+    let Call { globals, verb } = Call::of(matches).map_err(|e| Error::usage(e.to_string()))?;
+    if globals.session.is_some() || globals.verbose || globals.json {
+        return Err(Error::usage("--session, --verbose and --json are not allowed"));
+    }
+    if let Verb::Input(input) = verb {
+        let mut options = words.iter().filter(|word| words[0] == "mouse" && word.starts_with('-'));
+        let is_kept = |word: &str| MOUSE_OPTIONS.contains(&word.split('=').next().unwrap_or(word));
+        if let Some(option) = options.find(|option| !is_kept(option)) {
+            return Err(Error::usage(format!("{} is not allowed with mouse", quote(option))));
+        }
+        return Ok(Intent::all_of(input)?.into_iter().map(Step::Input).collect());
+    }
+    match timeout {
+        Some(..=MAX_TIMEOUT_MS) => {}
+        Some(_) => return Err(Error::usage(format!("--timeout is at most {MAX_TIMEOUT_MS}"))),
+        None => words.insert(2, format!("--timeout={timeout_ms}")),
+    }
+    Ok(vec![Step::Check(words)])
+}
+
+fn timeout_of(matches: &ArgMatches) -> Option<u64> {
+    match matches.subcommand() {
+        Some((_, inner)) => timeout_of(inner),
+        None => matches.try_get_one("timeout").ok().flatten().copied(),
+    }
+}
+
+/// The file, for a folder inside the run's.
+pub fn file(name: &str, steps: &[Step], run: &Run) -> String {
+    let mut lines = vec!["# A model wrote these steps, so what they expect may be wrong.".into()];
+    lines.extend(finding::opening(name, &run.settings, &run.path));
+    for step in steps {
+        lines.push(step.line());
+        lines.extend(matches!(step, Step::Input(_)).then(|| finding::CHECK.into()));
+    }
+    lines.join("\n") + "\n"
+}
+
+pub fn with_probe(file: &str) -> String {
+    format!(
+        "{file}# A hang shows only at a further input.\n{}\n{}\n",
+        Action::probe().line(),
+        finding::CHECK
+    )
+}

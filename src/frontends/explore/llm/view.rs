@@ -1,0 +1,43 @@
+//! The app, as a model is told of it.
+
+use crate::frontends::project::{Project, Reading};
+use crate::frontends::tools::Call;
+use crate::protocol::{Liveness, Observation};
+use crate::support::text;
+use crate::verbs::crash::Fault;
+
+const MAX_SCREEN_BYTES: usize = 8 << 10;
+const MAX_HIGHLIGHTS: usize = 8;
+const MAX_LIST_BYTES: usize = 4 << 10;
+
+pub fn screen(seen: &Observation) -> String {
+    let facts = [
+        (seen.takes_mouse, ", takes the mouse"),
+        (seen.line_mode, ", reads whole lines"),
+        (seen.liveness == Liveness::Working, ", may be busy"),
+    ];
+    let facts: String = facts.iter().filter(|(holds, _)| *holds).map(|(_, fact)| *fact).collect();
+    let mut shown = format!("Screen ({}{facts}):\n{}", seen.size, seen.text);
+    for highlight in seen.highlights.iter().take(MAX_HIGHLIGHTS) {
+        shown += &format!("\nHighlighted at {},{}: {}", highlight.x, highlight.y, highlight.text);
+    }
+    text::clipped(&shown, MAX_SCREEN_BYTES)
+}
+
+/// How a launch has ended, with its last screen.
+pub fn ending(seen: &Observation, fault: Option<&Fault>) -> String {
+    let how = match (fault, seen.liveness) {
+        (Some(fault), _) => format!("The app failed: {}", fault.summary),
+        (None, Liveness::Exited(code)) => format!("The app quit with status {code}."),
+        (None, _) => "The app was closed.".into(),
+    };
+    format!("{how}\n{}", screen(seen))
+}
+
+/// Spares the model its first call.
+pub fn files(project: &Project) -> String {
+    let call = Call { path: vec!["search_files".into()], ..Call::default() };
+    let list = call.verb::<Reading>().and_then(|search| search.run(project));
+    let list = list.unwrap_or_else(|error| error.message);
+    format!("The project's files:\n{}", text::clipped(&list, MAX_LIST_BYTES))
+}

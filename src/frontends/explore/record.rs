@@ -1,0 +1,196 @@
+//! The formats of `session.jsonl` and `session.json`. Paths in them are from the run folder.
+
+use serde::{Deserialize, Serialize};
+
+use crate::llm::{ToolCall, Usage};
+use crate::verbs::crash::Kind;
+
+pub const VERSION: u32 = 1;
+pub const CONFIG: &str = "config.toml";
+pub const INPUTS: &str = "inputs";
+pub const EVENTS: &str = crate::support::paths::RUN_EVENTS;
+pub const SUMMARY: &str = "session.json";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Line {
+    /// Seconds since the run began.
+    pub time: f64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Launch {
+        launch: u64,
+        job: u64,
+    },
+    Action {
+        launch: u64,
+        /// Of the look before it, in seconds on the recording's clock. Its effect comes after this,
+        /// and no later than the next action's.
+        at: f64,
+        /// As a script's line.
+        action: String,
+        /// The number of the screen that it led to.
+        screen: Option<u64>,
+    },
+    Exit {
+        launch: u64,
+        reason: Ending,
+        exit_code: Option<i64>,
+        /// Of a fault, whether or not it became a finding.
+        summary: Option<String>,
+        recording: Option<String>,
+    },
+    Finding {
+        launch: u64,
+        /// From 1, in the summary's list.
+        finding: usize,
+    },
+    /// A model's.
+    Reply {
+        job: u64,
+        text: String,
+        calls: Vec<ToolCall>,
+        usage: Usage,
+    },
+    /// Written when it has changed.
+    Coverage(Coverage),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Quit,
+    Fault,
+    /// By the explorer.
+    Closed,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub screens: u64,
+    pub controls_seen: u64,
+    pub controls_used: u64,
+    /// With `--coverage`, once a line has been seen to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines_covered: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines_total: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// Also that of a run that was killed.
+    Running,
+    Completed,
+    Interrupted,
+    Failed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Summary {
+    pub version: u32,
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub command: Vec<String>,
+    pub seed: u64,
+    pub duration_ms: u64,
+    pub actions: u64,
+    pub launches: u64,
+    pub findings: Vec<Finding>,
+    /// Faults that did not show again, or that an interrupt left no time for.
+    pub unconfirmed: Vec<Finding>,
+    pub coverage: Coverage,
+    /// Why no lines were counted, or what the count leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage_warning: Option<String>,
+    pub unused_controls: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelReport>,
+    /// Those that `llm-script` wrote.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<Test>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelReport {
+    pub name: String,
+    /// Those that were answered.
+    pub requests: u64,
+    pub usage: Usage,
+    pub max_tokens: u64,
+    pub goal: Option<String>,
+    /// Why it stopped before the time or the actions were spent.
+    pub stop: Option<Stop>,
+    pub verdict: Option<Verdict>,
+    /// If it worked out the launch.
+    pub launch_tries: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    GoalReached,
+    Finished,
+    Tokens,
+}
+
+/// The model's own word, which nothing checks.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Verdict {
+    pub goal_reached: bool,
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Test {
+    pub name: String,
+    pub file: Option<String>,
+    pub status: TestStatus,
+    pub problem: Option<String>,
+    pub launch: Option<u64>,
+    /// How often it was written again because it did not parse or was not allowed.
+    pub repairs: u32,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestStatus {
+    Passed,
+    /// A step failed, which may be the model's mistake.
+    Failed,
+    /// The app crashed or hung.
+    Fault,
+    /// It never parsed, and has no file.
+    Rejected,
+    #[default]
+    Unfinished,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub summary: String,
+    pub report: Option<String>,
+    pub test: String,
+    pub recording: Option<String>,
+    pub screen: Option<String>,
+    /// As a script's lines.
+    pub actions: Vec<String>,
+    /// The `at` of each in `recording`.
+    pub action_times: Vec<f64>,
+    /// False if shrinking was cut short.
+    pub shrunk: bool,
+    /// Where it first showed, after how many of that launch's actions, and when in the run.
+    pub launch: u64,
+    pub original_actions: usize,
+    pub found_ms: u64,
+    pub sightings: u64,
+}

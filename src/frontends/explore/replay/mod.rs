@@ -1,0 +1,85 @@
+//! `replay`: a run folder as one page. It needs no daemon.
+
+mod browser;
+mod log;
+mod page;
+mod parts;
+mod source;
+mod summary;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use clap::Args;
+use serde_json::json;
+
+use self::log::Log;
+use self::source::Source;
+use self::summary::Summary;
+use crate::media::export::{Destination, Format};
+use crate::protocol::{Error, Result, Theme};
+use crate::verbs::{Outcome, print};
+
+const DEFAULT_NAME: &str = "replay.html";
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// A folder that explore wrote
+    #[arg(value_name = "RUN_DIR")]
+    folder: PathBuf,
+    /// The page to write [default: RUN_DIR/replay.html]
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Start the page at this launch, and include it even if others are left out
+    #[arg(long, value_name = "N")]
+    launch: Option<u64>,
+    /// The page's colours
+    #[arg(long, default_value = "dark")]
+    theme: Theme,
+    /// Only write the page
+    #[arg(long)]
+    no_open: bool,
+}
+
+pub fn run(options: &Options) -> Result<Outcome> {
+    let source = Source::open(&options.folder)?;
+    let summary = Summary::read(&source)?;
+    let path = page_path(options)?;
+    let of_findings = summary.all_findings().map(|finding| finding.launch);
+    let wanted: Vec<_> = options.launch.into_iter().chain(of_findings).collect();
+    let log = Log::read(&source, &wanted)?;
+    if let Some(number) = options.launch.filter(|number| !log.launches.contains_key(number)) {
+        let count = log.launch_count;
+        return Err(Error::usage(format!("the run has no launch {number}: it has {count}")));
+    }
+    let cannot_write = || format!("cannot write {}", path.display());
+    let mut out = Destination::new(&path).with_context(cannot_write)?;
+    let run = page::Run { source, summary, log, wanted, start: options.launch };
+    let left_out = run.write(options.theme, &mut out).with_context(cannot_write)?;
+    let bytes = out.commit().with_context(cannot_write)?;
+    if left_out > 0 {
+        print::progress(&format!(
+            "launches left out to keep the page small: {left_out}; --launch N includes one"
+        ));
+    }
+    let opened = !options.no_open && browser::show(&path);
+    let path = path.display().to_string();
+    let data =
+        json!({ "path": path, "opened": opened, "bytes": bytes, "launches_left_out": left_out });
+    Ok(Outcome { data: Some(data), plain: Some(path), ..Outcome::default() })
+}
+
+fn page_path(options: &Options) -> Result<PathBuf> {
+    let refuse = |path: &Path, why| Error::usage(format!("cannot write {}: {why}", path.display()));
+    match (&options.out, options.folder.join(DEFAULT_NAME)) {
+        (Some(path), _) if Format::of(path).is_ok_and(|format| format == Format::Html) => {
+            Ok(path.clone())
+        }
+        (Some(path), _) => Err(refuse(path, "the name must end in .html")),
+        // Whoever made the folder would choose which file is overwritten.
+        (None, path) if path.is_symlink() => {
+            Err(refuse(&path, "it is a symbolic link").with_hint("remove it, or give -o FILE"))
+        }
+        (None, path) => Ok(path),
+    }
+}

@@ -1,0 +1,133 @@
+//! Writes the page: its frame, then the run's data in the order of its worth, until it is full.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::log::{Action, Launch, Log};
+use super::parts::Parts;
+use super::source::Source;
+use super::summary::{Finding, Summary};
+use crate::frontends::script::words;
+use crate::media::export::{self, page};
+use crate::protocol::Theme;
+
+const FRAME: &str = include_str!("frame.html");
+const STYLE: &str = include_str!("style.css");
+const SCRIPT: &str = concat!(
+    include_str!("data.js"),
+    include_str!("elements.js"),
+    include_str!("pacing.js"),
+    include_str!("viewer.js"),
+    include_str!("chart.js"),
+    include_str!("findings.js"),
+    include_str!("launches.js"),
+    include_str!("model.js"),
+    include_str!("main.js"),
+);
+const MAX_TITLE_CHARS: usize = 200;
+/// A browser would take too long to seek in a larger one.
+const MAX_RECORDING_MIB: u64 = 32;
+
+pub struct Run {
+    pub source: Source,
+    pub summary: Summary,
+    pub log: Log,
+    /// The launches to include before any other.
+    pub wanted: Vec<u64>,
+    /// The launch to show first.
+    pub start: Option<u64>,
+}
+
+impl Run {
+    /// Returns how many launches were left out.
+    pub fn write(&self, theme: Theme, out: &mut impl Write) -> io::Result<u64> {
+        let title = format!("explore {}", words::join(&self.summary.command));
+        page::begin(&title.chars().take(MAX_TITLE_CHARS).collect::<String>(), STYLE, theme, out)?;
+        out.write_all(FRAME.as_bytes())?;
+        let mut parts = Parts::new(&mut *out);
+        if !parts.add("run", self.overview().to_string().as_bytes())? {
+            return Err(io::Error::other("the run's findings are too large for a page"));
+        }
+        for (number, finding) in (1..).zip(&self.summary.findings) {
+            if !parts.is_full() {
+                let part = self.part(finding.recording.as_deref(), &[]);
+                parts.add(&format!("finding-{number}"), &part)?;
+            }
+        }
+        let mut left_out = self.log.launch_count;
+        for launch in self.launches_by_worth() {
+            if let Some(actions) = launch.actions.as_ref().filter(|_| !parts.is_full()) {
+                let part = self.part(launch.recording.as_deref(), actions);
+                left_out -= u64::from(parts.add(&format!("launch-{}", launch.number), &part)?);
+            }
+        }
+        page::end(SCRIPT, out).map(|()| left_out)
+    }
+
+    fn overview(&self) -> Value {
+        let Self { summary, log, .. } = self;
+        let findings = |all: &[Finding]| all.iter().map(|one| self.finding(one)).collect::<Value>();
+        json!({
+            "folder": words::join(&[self.source.path.to_string_lossy()]),
+            "summary": summary,
+            // JavaScript would round the number.
+            "seed": summary.seed.to_string(),
+            "findings": findings(&summary.findings),
+            "unconfirmed": findings(&summary.unconfirmed),
+            "launches": log.launches.values().collect::<Vec<_>>(),
+            "launch_count": log.launch_count,
+            "action_count": log.action_count,
+            "seconds": log.seconds,
+            "coverage": log.coverage,
+            "damaged_lines": log.damaged_lines,
+            "start": self.start,
+        })
+    }
+
+    fn finding(&self, finding: &Finding) -> Value {
+        let (mut shown, test) = (json!(finding), self.source.path.join(&finding.test));
+        match self.source.file(&finding.test) {
+            Ok(_) => {
+                shown["command"] =
+                    words::join(&["shell-use", "test", &test.to_string_lossy()]).into();
+            }
+            Err(why) => shown["problem"] = format!("Its test {why}.").into(),
+        }
+        shown
+    }
+
+    fn launches_by_worth(&self) -> impl Iterator<Item = &Launch> {
+        let launches = &self.log.launches;
+        let wanted = self.wanted.iter().filter_map(|number| launches.get(number));
+        let faults = launches.values().filter(|launch| launch.reason.as_deref() == Some("fault"));
+        let mut seen = HashSet::new();
+        wanted
+            .chain(faults)
+            .chain(launches.values())
+            .filter(move |launch| seen.insert(launch.number))
+    }
+
+    /// With a recording, or with the reason why there is none.
+    fn part(&self, recording: Option<&str>, actions: &[Action]) -> Vec<u8> {
+        let (key, value) = match self.cast(recording) {
+            Ok(cast) => ("cast", cast),
+            Err(problem) => ("problem", json!(problem).to_string().into()),
+        };
+        [format!(r#"{{"actions":{},"{key}":"#, json!(actions)).as_bytes(), &value, b"}"].concat()
+    }
+
+    fn cast(&self, name: Option<&str>) -> Result<Vec<u8>, String> {
+        let name = name.ok_or("The run did not keep this recording.")?;
+        let path = self.source.file(name).map_err(|why| format!("{name} {why}."))?;
+        if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_RECORDING_MIB << 20) {
+            return Err(format!(
+                "{name} is over {MAX_RECORDING_MIB} MiB. `shell-use export` reads it."
+            ));
+        }
+        // The page may be passed on, and should not tell where the folder lay.
+        export::cast_for_page(&path)
+            .map_err(|error| error.message.replace(&*path.to_string_lossy(), name))
+    }
+}

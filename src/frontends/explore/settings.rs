@@ -1,0 +1,240 @@
+//! A configuration that has been checked and has every default filled in.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use tempfile::TempDir;
+
+use super::config::{Config, ScreenFormat, StrategyKind};
+use super::record::INPUTS;
+use crate::protocol::{Error, Result, Size, Surroundings, millis};
+use crate::support::random_token;
+use crate::verbs::sandbox::{self, Kind};
+
+const DEFAULT_SECONDS: f64 = 60.0;
+const DEFAULT_MODEL_SECONDS: f64 = 300.0;
+const DEFAULT_HANG_MS: u64 = 3000;
+const MAX_JOBS: u64 = 256;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Budget {
+    Actions(u64),
+    Time(Duration),
+}
+
+pub struct Settings {
+    pub seed: u64,
+    pub budget: Budget,
+    pub jobs: u64,
+    pub strategy: StrategyKind,
+    pub size: Size,
+    pub hang_ms: u64,
+    pub screens: ScreenFormat,
+    /// Each original, and its path in the scratch directory.
+    pub inputs: Vec<(PathBuf, PathBuf)>,
+    /// Holds those that a model wrote, if it worked out the launch.
+    pub written_inputs: Option<Arc<TempDir>>,
+    /// With nothing left open, and no path that depends on the current directory.
+    pub config: Config,
+}
+
+impl Settings {
+    pub fn new(mut config: Config) -> Result<Self> {
+        if config.command.is_empty() {
+            return Err(Error::usage("there is no app to explore").with_hint(
+                "`explore -- PROGRAM [ARG]…`, `explore --config FILE` or `explore --source DIR`",
+            ));
+        }
+        let settings = Self::without_app(&mut config)?;
+        let inputs = find_inputs(&mut config)?;
+        Ok(Self { inputs, config, ..settings })
+    }
+
+    /// Checks and fills in all that does not depend on the app.
+    pub fn without_app(config: &mut Config) -> Result<Self> {
+        let strategy = *config.strategy.get_or_insert_default();
+        let seconds = if strategy.uses_model() { DEFAULT_MODEL_SECONDS } else { DEFAULT_SECONDS };
+        let budget = match config.actions {
+            Some(actions @ 1..) => Budget::Actions(actions),
+            None if *config.time.get_or_insert(seconds) > 0.0 => {
+                Budget::Time(millis((config.time.unwrap_or_default() * 1e3).ceil() as u64))
+            }
+            _ => return Err(Error::usage("the budget of actions or time must be above 0")),
+        };
+        let jobs = *config.jobs.get_or_insert(1);
+        if !(1..=MAX_JOBS).contains(&jobs) {
+            return Err(Error::usage(format!("jobs are 1 to {MAX_JOBS}")));
+        }
+        let hang_ms = *config.hang_timeout.get_or_insert(DEFAULT_HANG_MS);
+        if hang_ms < 100 {
+            return Err(Error::usage("the hang timeout is at least 100 milliseconds"));
+        }
+        // Short enough to type again.
+        let random_seed = u64::from_str_radix(&random_token()?[..7], 16).unwrap_or_default();
+        let default = Size::default();
+        let size = Size::new(
+            *config.cols.get_or_insert(default.cols()),
+            *config.rows.get_or_insert(default.rows()),
+        )?;
+        choose_sandbox(config)?;
+        Ok(Self {
+            seed: *config.seed.get_or_insert(random_seed),
+            strategy,
+            screens: *config.screens.get_or_insert_default(),
+            budget,
+            jobs,
+            size,
+            hang_ms,
+            inputs: Vec::new(),
+            written_inputs: None,
+            config: config.clone(),
+        })
+    }
+
+    /// Whether it goes with this process, which leaves the run folder's copy of its files.
+    pub fn is_temporary(&self, folder: &Path) -> bool {
+        self.written_inputs.as_ref().is_some_and(|written| written.path() == folder)
+    }
+
+    /// The `run` line that launches the app. For a finding, `run` is the run folder that holds it.
+    pub fn launch_words(&self, run: Option<&Path>) -> Vec<String> {
+        let config = &self.config;
+        let text = |path: &PathBuf| path.display().to_string();
+        let mut words = vec!["run".to_owned()];
+        let mut option = |name: &str, value: String| match value.starts_with('-') {
+            true => words.push(format!("--{name}={value}")),
+            false => words.extend([format!("--{name}"), value]),
+        };
+        option("cols", self.size.cols().to_string());
+        option("rows", self.size.rows().to_string());
+        option("timeout-text", self.hang_ms.to_string());
+        config.env.iter().for_each(|(name, value)| option("env", format!("{name}={value}")));
+        config.sandbox.iter().for_each(|kind| option("sandbox", kind.name().into()));
+        config.image.iter().for_each(|image| option("image", image.clone()));
+        for folder in config.from.iter().filter(|from| run.is_none() || !self.is_temporary(from)) {
+            run.and_then(|run| way_up(run, folder)).into_iter().for_each(|way| option("from", way));
+            option("from", text(folder));
+        }
+        if run.is_some() && !config.input.is_empty() {
+            option("from", format!("../{INPUTS}"));
+        }
+        config.input.iter().for_each(|input| option("input", text(input)));
+        config.mount.iter().for_each(|path| option("mount", text(path)));
+        words.push("--".into());
+        words.extend(config.command.iter().cloned());
+        words
+    }
+}
+
+/// From a finding up to the `project` around its run folder, so that another checkout tests its own
+/// app. The way leads through the run folder's name, and so nowhere once that has moved by itself.
+fn way_up(run: &Path, project: &Path) -> Option<String> {
+    let run = run.canonicalize().ok()?;
+    let names: Vec<_> =
+        run.strip_prefix(project).ok()?.iter().map(|name| name.to_string_lossy()).collect();
+    let up = vec![".."; names.len()].join("/");
+    Some(format!("../{up}/{}/{up}", names.join("/")))
+}
+
+fn choose_sandbox(config: &mut Config) -> Result<()> {
+    let default = if config.image.is_some() { Kind::Docker } else { Kind::Bwrap };
+    config.sandbox.get_or_insert(default).check().map_err(|error| {
+        let others = "or give a Docker or Podman --image, or take the risk with --sandbox none";
+        let hint =
+            error.hint.iter().map(String::as_str).chain([others]).collect::<Vec<_>>().join("; ");
+        Error::usage(format!("random keys can delete files, and there is no sandbox: {error}"))
+            .with_hint(hint)
+    })
+}
+
+/// One that is given by its absolute path runs where it is, beside its modules.
+fn is_script(file: &Path) -> bool {
+    let endings = ["py", "js", "mjs", "cjs", "ts", "sh", "rb", "pl", "lua", "jar"];
+    file.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
+}
+
+/// Makes each input a plain relative path, to be found in one of the `from` folders.
+fn find_inputs(config: &mut Config) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let cwd = std::env::current_dir().context("cannot tell the current directory")?;
+    if config.from.is_empty() {
+        config.from.push(cwd.clone());
+    }
+    config
+        .from
+        .iter_mut()
+        .for_each(|folder| *folder = cwd.join(&folder).canonicalize().unwrap_or(cwd.join(&folder)));
+    config.from.dedup();
+    let folders = config.from.clone();
+    let original =
+        |path: &Path| folders.iter().map(|folder| folder.join(path)).find(|path| path.exists());
+    for argument in config.command[1..].iter().map(Path::new) {
+        // Not the folder around everything, which may be huge.
+        let is_part = match argument.is_relative() {
+            true => argument.file_name().is_some() && original(argument).is_some(),
+            false => argument.is_file() && !is_script(argument),
+        };
+        if is_part && !config.input.iter().any(|input| argument.starts_with(input)) {
+            config.input.push(argument.into());
+        }
+    }
+    let mut places = Vec::<PathBuf>::new();
+    for input in std::mem::take(&mut config.input) {
+        let place = sandbox::place_of(&input);
+        let found = original(&input)
+            .ok_or_else(|| Error::usage(format!("cannot find the input {}", input.display())))?;
+        if !input.is_relative()
+            || input.starts_with("..")
+            || place
+                != input.components().filter(|part| part.as_os_str() != ".").collect::<PathBuf>()
+        {
+            let parent = found
+                .parent()
+                .and_then(|parent| parent.canonicalize().ok())
+                .filter(|_| input.file_name().is_some());
+            let parent = parent.ok_or_else(|| {
+                Error::usage(format!("the input {} has no name", input.display()))
+            })?;
+            let first = config.from.iter().find(|folder| folder.join(&place).exists());
+            if first.is_some_and(|folder| *folder != parent) {
+                return Err(Error::usage(format!(
+                    "the input {} has the name of another file here",
+                    input.display()
+                ))
+                .with_hint("copy it under another name, or explore from another directory"));
+            }
+            config.from.extend(first.is_none().then_some(parent));
+            // The app is to work on the copy.
+            for argument in &mut config.command {
+                if let Ok(rest) = Path::new(argument).strip_prefix(&input) {
+                    *argument = Path::new(".")
+                        .join(&place)
+                        .components()
+                        .chain(rest.components())
+                        .collect::<PathBuf>()
+                        .display()
+                        .to_string();
+                }
+            }
+        }
+        let place = if place.as_os_str().is_empty() { ".".into() } else { place };
+        places.extend((!places.contains(&place)).then_some(place));
+    }
+    config.input = places;
+    let options = sandbox::Options {
+        sandbox: config.sandbox,
+        image: config.image.clone(),
+        input: config.input.clone(),
+        mount: config.mount.clone(),
+        from: config.from.clone(),
+        writable: Vec::new(),
+    };
+    let command: Vec<_> = config.command.iter().map(OsString::from).collect();
+    let plan = options.plan(&command, Vec::new(), &cwd, &cwd)?;
+    let env = std::env::vars_os()
+        .chain(config.env.iter().map(|(name, value)| (name.into(), value.into())));
+    plan.check_programs(&Surroundings { cwd: cwd.into(), env: env.collect(), umask: 0 })?;
+    sandbox::files_in(&plan.inputs).map(|_| plan.inputs)
+}

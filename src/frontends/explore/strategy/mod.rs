@@ -1,0 +1,44 @@
+//! Ways to choose the next action. Those here depend only on their seed and on what they are shown.
+
+mod guided;
+mod random;
+
+pub use self::guided::Guided;
+pub use self::random::Random;
+use super::action::Action;
+use super::app::App;
+use super::screen::Screen;
+use crate::protocol::{Observation, Result};
+use crate::verbs::crash::Fault;
+
+pub enum Next {
+    /// One that fits the screen.
+    Act(Action),
+    /// Time has passed, so the screen is to be looked at again.
+    Look,
+    /// Of this launch.
+    End,
+}
+
+pub trait Strategy {
+    /// Whether there is to be another launch.
+    fn prepare(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn next(&mut self, screen: &Screen, app: &mut App) -> Result<Next>;
+
+    /// There is no screen after an action at which the app quit or failed.
+    fn learn(&mut self, _before: &Screen, _action: &Action, _after: Option<&Screen>) {}
+
+    /// A launch has been judged, and its session is still open.
+    fn ended(
+        &mut self,
+        _launch: u64,
+        _: &Observation,
+        _: Option<&Fault>,
+        _: &mut App,
+    ) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! `mcp`: the verbs as Model Context Protocol tools, on standard input and output.
+
+use anyhow::Context as _;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio_util::sync::CancellationToken;
+
+use crate::client::{Addressee, cancellable_client};
+use crate::frontends::tools::{Call, Reply, Tool, terminal};
+use crate::protocol::{Error, Result, quote};
+use crate::support::paths::Home;
+use crate::verbs::{Context, Outcome, Verb};
+
+/// Serves until the client closes standard input. `defaults` holds for calls that name no session.
+pub fn serve(defaults: Context) -> Result<()> {
+    let server = Server {
+        tools: terminal::all(),
+        home: defaults.client.home,
+        to: defaults.to,
+        session_was_named: defaults.session_was_named,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.context("cannot start the MCP server")?;
+    let served = runtime.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(running) => running.waiting().await.map(drop).context("the MCP server failed"),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error).context("the MCP handshake failed"),
+        }
+    });
+    // A thread that is reading standard input cannot be joined.
+    runtime.shutdown_background();
+    Ok(served?)
+}
+
+struct Server {
+    tools: Vec<Tool>,
+    home: Home,
+    to: Addressee,
+    session_was_named: bool,
+}
+
+impl Server {
+    /// Each call has a thread and a connection of its own. Dropping this future ends both.
+    async fn run(&self, call: Result<Call>) -> Result<Outcome> {
+        let call = call?;
+        let (verb, session) = (call.verb::<Verb>()?, call.session);
+        let cancel = CancellationToken::new();
+        let _cancels_when_dropped = cancel.drop_guard_ref();
+        let mut context = Context {
+            client: cancellable_client(self.home.clone(), cancel.clone()),
+            session_was_named: self.session_was_named || session.is_some(),
+            takes_pictures: true,
+            preset: Default::default(),
+            to: Addressee {
+                session: session.unwrap_or(self.to.session.clone()),
+                ..self.to.clone()
+            },
+        };
+        let ran = tokio::task::spawn_blocking(move || verb.run(&mut context)).await;
+        ran.map_err(|error| Error::internal(format!("the call failed: {error}")))?
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("shell-use", env!("CARGO_PKG_VERSION")))
+            .with_instructions(terminal::INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(listing).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
+            let message = format!("there is no tool {}", quote(&request.name));
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let call = tool.parse(request.arguments.unwrap_or_default());
+        let result = context.ct.run_until_cancelled(self.run(call)).await;
+        let result = result.unwrap_or_else(|| Err(Error::internal("the call was cancelled")));
+        Ok(content(Reply::of(result)).into())
+    }
+}
+
+fn listing(tool: &Tool) -> rmcp::model::Tool {
+    let definition = tool.definition();
+    rmcp::model::Tool::new(definition.name, definition.description, definition.schema)
+        .annotate(ToolAnnotations::new().read_only(tool.read_only))
+}
+
+/// There is no `structuredContent`: it would have to repeat the text, and a model would pay twice.
+fn content(Reply { is_error, texts, png }: Reply) -> CallToolResult {
+    let picture = png.map(|png| ContentBlock::image(png, "image/png"));
+    let blocks = texts.into_iter().map(ContentBlock::text).chain(picture).collect();
+    if is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
+}

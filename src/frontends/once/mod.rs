@@ -1,0 +1,38 @@
+//! `once`: runs one program to its end, or to its first question, with no daemon and no session.
+
+mod supervisor;
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::Args;
+
+pub use self::supervisor::Report;
+use crate::protocol::{Error, Launch, Result, millis};
+use crate::support::programs::find_program;
+use crate::verbs::Setup;
+
+#[derive(Debug, Args)]
+pub struct Once {
+    /// End the program after this many seconds
+    #[arg(short, long, value_name = "SECONDS", default_value = "5", value_parser = parse_seconds)]
+    timeout: Duration,
+    /// The program and its arguments; everything after its name is the program's
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+fn parse_seconds(text: &str) -> Result<Duration> {
+    let seconds = text.parse::<f64>().ok().filter(|&seconds| seconds > 0.0);
+    seconds
+        .map(|seconds| millis((seconds * 1000.0).ceil() as u64))
+        .ok_or(Error::usage("expected a number of seconds above 0"))
+}
+
+impl Once {
+    pub fn run(self) -> Result<Report> {
+        let surroundings = Setup::default().surroundings(&Default::default())?;
+        let executable = find_program(&self.command[0], &surroundings)?;
+        supervisor::run(&Launch { executable, argv: self.command, surroundings }, self.timeout)
+    }
+}

@@ -1,0 +1,164 @@
+//! The program reads a terminal, so that asking can be seen, and writes to two pipes.
+
+use std::io::{PipeReader, Read};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::engine::session::Output;
+use crate::protocol::{Error, Launch, Result, Size, quote};
+use crate::support::programs::spawn_error;
+use crate::support::random_token;
+use crate::sys::{self, Activity, ExitStatus, LineDiscipline, Pty, PtyEvent, Scope};
+use crate::term::{Terminal, Utf8Decoder};
+
+/// No event tells that a program has blocked, so it is looked at, less and less often.
+const LOOKS: std::ops::Range<Duration> = Duration::from_millis(2)..Duration::from_millis(50);
+/// An event loop that reads for this long, and prints nothing, is asking.
+const EVENT_LOOP_SILENCE: Duration = Duration::from_millis(200);
+/// A process that could not be ended may hold the pipes open for ever.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Serialize)]
+pub struct Report {
+    status: &'static str,
+    exit_code: Option<i64>,
+    stdout: String,
+    stderr: String,
+    message: String,
+    reason: Option<&'static str>,
+}
+
+impl From<&Error> for Report {
+    fn from(error: &Error) -> Self {
+        let (stdout, stderr, message) = (String::new(), String::new(), error.message.clone());
+        Self { status: "ERROR", exit_code: None, stdout, stderr, message, reason: None }
+    }
+}
+
+enum Ending {
+    Exited(ExitStatus),
+    Asking,
+    TimedOut,
+}
+
+/// One pipe's text so far, and when it last grew.
+type Collected = Arc<Mutex<(Output, Instant)>>;
+
+fn collect(mut pipe: PipeReader) -> (Collected, JoinHandle<()>) {
+    let collected = Arc::new(Mutex::new((Output::default(), Instant::now())));
+    let shared = collected.clone();
+    let reader = tokio::task::spawn_blocking(move || {
+        let (mut decoder, mut buffer) = (Utf8Decoder::default(), [0; 16 << 10]);
+        while let Ok(count @ 1..) = pipe.read(&mut buffer) {
+            let (output, grown) = &mut *shared.lock();
+            output.text += &decoder.decode(&buffer[..count]);
+            output.enforce_limit();
+            *grown = Instant::now();
+        }
+    });
+    (collected, reader)
+}
+
+pub fn run(launch: &Launch, limit: Duration) -> Result<Report> {
+    sys::adopt_orphans().context("cannot watch the program's children")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start")?;
+    let report = runtime.block_on(supervise(launch, limit));
+    runtime.shutdown_background();
+    report
+}
+
+async fn supervise(launch: &Launch, limit: Duration) -> Result<Report> {
+    sys::reap_children().context("cannot watch the program")?;
+    let told_to_stop = sys::termination().context("cannot catch signals")?;
+    let pipe = || std::io::pipe().context("cannot make a pipe");
+    let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
+    let (size, pipes) = (Size::default(), Some([stdout_end, stderr_end]));
+    let (mut pty, processes) = Pty::spawn(launch, size, &random_token()?, pipes)
+        .map_err(|error| spawn_error(launch, &error))?;
+    let (stdout, stderr) = (collect(stdout), collect(stderr));
+    let mut terminal = Terminal::new(size);
+    let ending = tokio::select! {
+        ending = timeout(limit, watch(&mut pty, &mut terminal, [&stdout.0, &stderr.0])) => Some(ending.unwrap_or(Ending::TimedOut)),
+        () = told_to_stop => None,
+    };
+    let shown = terminal.view().text(true);
+    processes.end().await;
+    let mut texts = Vec::new();
+    for (collected, reader) in [stdout, stderr] {
+        timeout(DRAIN_TIMEOUT, reader).await.ok();
+        texts.push(std::mem::take(&mut collected.lock().0).render(""));
+    }
+    let (status, exit_code, reason, message) = match ending
+        .ok_or(Error::internal("interrupted; the program was ended"))?
+    {
+        Ending::Exited(status) => {
+            ("COMPLETED", Some(status.code), None, format!("exited with status {status}"))
+        }
+        Ending::Asking => {
+            let prompt =
+                shown.lines().last().map(|line| format!(" at {}", quote(line))).unwrap_or_default();
+            (
+                "INTERACTIVE",
+                None,
+                Some("needs_input"),
+                format!("waited for input{prompt}, and was ended; use `run --wait` to answer it"),
+            )
+        }
+        Ending::TimedOut => {
+            let message = format!("still running after {} s, and was ended", limit.as_secs_f64());
+            ("INTERACTIVE", None, Some("timeout"), message)
+        }
+    };
+    let [stdout, stderr] = texts.try_into().expect("there are two pipes");
+    let stdout = if sys::SPLITS_STREAMS { stdout } else { shown };
+    Ok(Report { status, exit_code, stdout, stderr, message, reason })
+}
+
+async fn watch(pty: &mut Pty, terminal: &mut Terminal, pipes: [&Collected; 2]) -> Ending {
+    let (mut decoder, mut buffer) = (Utf8Decoder::default(), [0; 4096]);
+    let started = Instant::now();
+    let mut last_busy = started;
+    loop {
+        let look = Instant::now() + (started.elapsed() / 2).clamp(LOOKS.start, LOOKS.end);
+        let event = timeout_at(look, pty.event(false)).await;
+        let activity = event.is_err().then(|| pty.activity(Scope::Job));
+        // Programs write prompts and queries to the terminal itself.
+        let count = pty.read(&mut buffer);
+        let text = decoder.decode(&buffer[..count]);
+        let mut rest = &*text;
+        while terminal.feed(&mut rest).is_some() {}
+        pty.write(terminal.take_replies().as_bytes());
+
+        let discipline = pty.discipline();
+        let grown = pipes.map(|pipe| pipe.lock().1);
+        let silence = grown.into_iter().fold(last_busy, Instant::max).elapsed();
+        match (event, activity) {
+            (Ok(PtyEvent::Exited(status)), _) => return Ending::Exited(status),
+            _ if count > 0 => last_busy = Instant::now(),
+            // ssh reads its terminal without asking for anything.
+            (_, Some(Activity::Reading(reader)))
+                if !reader.watches_socket || discipline.is_some_and(LineDiscipline::is_raw) =>
+            {
+                if (reader.alone && reader.timeout.is_none()) || silence >= EVENT_LOOP_SILENCE {
+                    return Ending::Asking;
+                }
+            }
+            (_, Some(Activity::Unknown)) if discipline.is_some_and(LineDiscipline::is_secret) => {
+                if silence >= EVENT_LOOP_SILENCE {
+                    return Ending::Asking;
+                }
+            }
+            _ => last_busy = Instant::now(),
+        }
+        tokio::task::yield_now().await;
+    }
+}

@@ -1,0 +1,88 @@
+//! The variables that a test starts with.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+use std::process::Command;
+
+use super::Options;
+use super::scratch::Scratch;
+use crate::protocol::{Error, Result, Shell, TimeoutClass, Timeouts};
+use crate::support::paths::HOME_VARIABLE;
+use crate::sys;
+use crate::verbs::{RECORDING_VARIABLE, RECORDINGS_VARIABLE};
+
+/// The worker needs it for snapshots. A program that saw it might draw another screen.
+pub const CI_VARIABLE: &str = "CI";
+/// Those of them that this system has get the test's own folders.
+const HOME_VARIABLES: [&str; 4] = ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"];
+const TEMPORARY_VARIABLES: [&str; 3] = ["TMPDIR", "TEMP", "TMP"];
+
+type Variables = Vec<(String, OsString)>;
+
+pub struct Environment {
+    inherited: Variables,
+    /// By `--env`.
+    given: Variables,
+    /// Where the tests' own folders go.
+    pub temporary: PathBuf,
+}
+
+impl Environment {
+    /// That of a `test` with no options.
+    pub fn plain() -> Result<Self> {
+        // A bad one would fail every test.
+        Timeouts::from_env()?;
+        let timeouts = TimeoutClass::ALL.map(TimeoutClass::variable);
+        let ours = [CI_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE];
+        let names = sys::ESSENTIAL_VARIABLES.iter().copied().chain(ours);
+        let mut inherited: Variables =
+            names.chain(timeouts.iter().map(String::as_str)).filter_map(callers).collect();
+        inherited.push(("LANG".into(), sys::UTF8_LOCALE.into()));
+        inherited.extend(absolute_path().map(|path| ("PATH".into(), path)));
+        let temporary = path::absolute(env::temp_dir()).ok().filter(|folder| folder.is_dir());
+        let temporary = temporary.ok_or_else(|| {
+            Error::usage(format!("no temporary directory at {}", env::temp_dir().display()))
+        })?;
+        Ok(Self { inherited, given: Vec::new(), temporary })
+    }
+
+    pub fn new(options: &Options) -> Result<Self> {
+        let given = options.env.iter().filter_map(|(name, value)| match value {
+            Some(value) => Some((name.clone(), value.into())),
+            None => callers(name),
+        });
+        let environment = Self { given: given.collect(), ..Self::plain()? };
+        options.shell.iter().try_for_each(|&shell| environment.require(shell))?;
+        Ok(environment)
+    }
+
+    fn require(&self, shell: Shell) -> Result<()> {
+        let program = if shell == Shell::Nushell { "nu".into() } else { shell.to_string() };
+        let path = self.inherited.iter().chain(&self.given).rfind(|(name, _)| name == "PATH");
+        let found = which::which_in(&program, path.map(|(_, path)| path), &self.temporary);
+        found.map(drop).map_err(|_| Error::usage(format!("--shell {shell}: no {program} on PATH")))
+    }
+
+    pub fn shows_ci(&self) -> bool {
+        self.given.iter().any(|(name, _)| name == CI_VARIABLE)
+    }
+
+    pub fn apply(&self, command: &mut Command, scratch: &Scratch) {
+        let homes = HOME_VARIABLES.map(|name| (name, scratch.user_home()));
+        let own = homes.into_iter().chain(TEMPORARY_VARIABLES.map(|name| (name, scratch.tmp())));
+        command.env_clear().envs(self.inherited.clone());
+        command.envs(own.filter(|(name, _)| sys::ESSENTIAL_VARIABLES.contains(name)));
+        command.envs(self.given.clone()).env(HOME_VARIABLE, scratch.home().root());
+    }
+}
+
+fn callers(name: &str) -> Option<(String, OsString)> {
+    Some((name.to_owned(), env::var_os(name)?))
+}
+
+/// The caller's PATH, such that it means the same in another directory.
+fn absolute_path() -> Option<OsString> {
+    let absolute = |folder: PathBuf| path::absolute(PathBuf::from(".").join(folder)).ok();
+    env::join_paths(env::split_paths(&env::var_os("PATH")?).filter_map(absolute)).ok()
+}

@@ -1,0 +1,111 @@
+//! What the runner and a worker say to each other: one JSON line in, one out.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::scratch::Scratch;
+use crate::frontends::script::Place;
+use crate::protocol::{Error, ErrorKind, Shell};
+use crate::support::text;
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub title: String,
+    /// From the runner's directory, in which the worker starts.
+    pub file: PathBuf,
+    pub line: usize,
+    pub lines: Vec<(usize, String)>,
+    pub folder: PathBuf,
+    pub scratch: Scratch,
+    pub shell: Option<Shell>,
+    pub timeout_ms: u64,
+    pub shows_ci: bool,
+    /// With `-u`, the snapshots that are this attempt's to write.
+    pub updates: Option<BTreeSet<PathBuf>>,
+    pub artifacts: Option<PathBuf>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Attempt {
+    pub ending: Ending,
+    pub duration_ms: u64,
+    /// The folder, if anything was saved.
+    pub artifacts: Option<String>,
+    pub used_snapshots: Vec<PathBuf>,
+    pub written_snapshots: Vec<PathBuf>,
+    /// What went wrong around the test, and does not fail it.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub enum Ending {
+    Passed,
+    Failed(Box<Failure>),
+    #[default]
+    Cancelled,
+}
+
+impl Attempt {
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Ending::Failed(failure) = &self.ending { Some(failure) } else { None }
+    }
+}
+
+/// Its texts are safe to print.
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub file: String,
+    pub line: usize,
+    /// As it is written. Empty if no step had started.
+    pub step: String,
+    pub kind: ErrorKind,
+    /// Whether the whole test's time was up.
+    pub timed_out: bool,
+    pub message: String,
+    pub hint: Option<String>,
+    /// A command's, if the screen does not hold all of it.
+    pub output: Option<String>,
+    pub screen: Option<String>,
+}
+
+impl Failure {
+    pub fn new(place: &Place, step: &str, error: &Error) -> Self {
+        let screen = error.screen.as_deref().filter(|screen| !screen.is_empty());
+        let output = error.data.as_ref().and_then(|data| data["output"].as_str());
+        // The screen wraps lines and expands tabs.
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        let shown = squeezed(screen.unwrap_or_default());
+        let output = output.filter(|output| !shown.contains(&squeezed(output)));
+        Self {
+            file: text::one_line(&place.file.to_string_lossy()),
+            line: place.line,
+            step: text::one_line(step),
+            kind: error.kind,
+            timed_out: false,
+            message: text::harmless(&error.message),
+            hint: error.hint.as_deref().map(text::harmless),
+            output: output.map(text::harmless),
+            screen: screen.map(text::harmless),
+        }
+    }
+
+    pub fn reason(&self) -> String {
+        let hint = self.hint.as_ref().map(|hint| format!("\nhint: {hint}"));
+        self.message.clone() + &hint.unwrap_or_default()
+    }
+
+    /// What the program showed, each part with its heading.
+    pub fn evidence(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let parts = [("Output", &self.output), ("Terminal content", &self.screen)];
+        parts.into_iter().filter_map(|(heading, text)| Some((heading, text.as_deref()?)))
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}: {}\n{}", self.file, self.line, self.step, self.reason())?;
+        self.evidence().try_for_each(|(heading, text)| write!(f, "\n\n{heading}:\n{text}"))
+    }
+}

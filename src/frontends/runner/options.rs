@@ -1,0 +1,86 @@
+//! The grammar of `test`.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use crate::protocol::Shell;
+use crate::support::paths::HOME_VARIABLE;
+
+const MAX_JOBS: i64 = 256;
+const MAX_REPEATS: i64 = 100_000;
+
+#[derive(Debug, Args)]
+pub struct Options {
+    /// Files, or folders to search for .su files
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Run this many tests at once [default: the number of cores]
+    #[arg(short, long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_JOBS))]
+    pub jobs: Option<u32>,
+    /// Only tests whose "FILE > NAME" contains this text, or any of several
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Vec<String>,
+    /// Try a failed test again, up to N times; one that then passes is reported as flaky
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub retries: u32,
+    /// Run each test N times
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u32).range(1..=MAX_REPEATS))]
+    pub repeat: u32,
+    /// Fail an attempt that takes longer than this in all; 0 sets no limit
+    #[arg(long, value_name = "MS", default_value_t = 120_000)]
+    pub timeout: u64,
+    /// Stop at the first test that fails
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Run each test with each of these as its default shell
+    #[arg(long, value_name = "A,B", value_delimiter = ',', ignore_case = true)]
+    pub shell: Vec<Shell>,
+    /// Run only part I of N, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<Shard>,
+    /// Write each snapshot, even if it differs
+    #[arg(short, long)]
+    pub update: bool,
+    /// Pass one of the caller's variables on to the tests, or set one
+    #[arg(long, value_name = "KEY[=VALUE]", value_parser = variable)]
+    pub env: Vec<(String, Option<String>)>,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Save each failed attempt's recording, picture, replay and account here
+    #[arg(long, value_name = "DIR")]
+    pub artifacts: Option<PathBuf>,
+    /// Check and list the tests, and run none
+    #[arg(long)]
+    pub list: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Shard {
+    part: usize,
+    parts: usize,
+}
+
+impl Shard {
+    /// Dealt in turn, so that a file of slow tests is spread out.
+    pub fn holds(self, index: usize) -> bool {
+        index % self.parts + 1 == self.part
+    }
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
+    let numbers = numbers.filter(|(part, parts)| (1..=*parts).contains(part));
+    numbers.map(|(part, parts)| Shard { part, parts }).ok_or("a shard is I/N, with I from 1 to N")
+}
+
+fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
+    let (name, value) = text.split_once('=').map_or((text, None), |(n, v)| (n, Some(v.into())));
+    match name {
+        "" => Err("expected KEY or KEY=VALUE"),
+        _ if name.eq_ignore_ascii_case(HOME_VARIABLE) => Err("each test has a daemon of its own"),
+        _ => Ok((name.into(), value)),
+    }
+}

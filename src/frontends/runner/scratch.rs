@@ -1,0 +1,86 @@
+//! The folders and the daemon of one attempt, and their end.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{io, thread};
+
+use serde::{Deserialize, Serialize};
+
+use crate::client::{Addressee, Client};
+use crate::engine::daemon;
+use crate::protocol::{Request, SessionName};
+use crate::support::files;
+use crate::support::paths::Home;
+use crate::sys;
+
+/// A daemon that takes longer is stuck, and must not hold up the run.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    /// Only a name. The worker makes the folder, so none is left if the runner is killed first.
+    pub fn name_in(temporary: &Path) -> io::Result<Self> {
+        let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+        Ok(Self(temporary.join(format!("su-test-{random:016x}"))))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn cwd(&self) -> PathBuf {
+        self.0.join("work")
+    }
+
+    pub fn user_home(&self) -> PathBuf {
+        self.0.join("home")
+    }
+
+    pub fn tmp(&self) -> PathBuf {
+        self.0.join("tmp")
+    }
+
+    pub fn home(&self) -> Home {
+        Home::at(self.0.join("state"))
+    }
+
+    pub fn create(&self) -> io::Result<()> {
+        let folders = [self.cwd(), self.user_home(), self.tmp(), self.home().run()];
+        folders.iter().try_for_each(|folder| sys::create_private_dir(folder))
+    }
+
+    /// Talks to the daemon over a connection of its own. `None` if that takes too long.
+    pub fn ask<T: Send + 'static>(
+        &self,
+        session: SessionName,
+        talk: impl FnOnce(&mut Client, &Addressee) -> T + Send + 'static,
+    ) -> Option<T> {
+        let (mut client, (sender, answer)) = (Client::new(self.home()), mpsc::channel());
+        let to = Addressee { session, verbose: false, timeouts: Default::default() };
+        thread::spawn(move || sender.send(talk(&mut client, &to)).ok());
+        answer.recv_timeout(PATIENCE).ok()
+    }
+
+    /// Returns the start lock. While that is held, no step that is still going can start another.
+    pub fn stop_daemon(&self) -> Option<File> {
+        let stop = |client: &mut Client, to: &Addressee| {
+            let lock = sys::lock_file(&client.home.start_lock());
+            let lock = lock.ok().filter(|lock| lock.lock().is_ok());
+            match client.ask(to, Request::Stop) {
+                Ok(Some(_)) => client.wait_for_exit(),
+                // The test may have killed it.
+                _ => daemon::recover(&client.home),
+            }
+            lock
+        };
+        self.ask(SessionName::default(), stop).flatten()
+    }
+
+    pub fn remove(&self) -> io::Result<()> {
+        files::remove_folder(&self.0)
+    }
+}

@@ -1,0 +1,71 @@
+//! Follows an attempt's steps, for the thread that may have to break it off.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::steps;
+use crate::frontends::script::{Observer, Step};
+use crate::protocol::{Error, Result, SessionName};
+use crate::verbs::{Context, Outcome};
+
+pub struct Started {
+    pub step: Step,
+    pub session: SessionName,
+    pub time: Timestamp,
+}
+
+#[derive(Default)]
+pub struct Trace {
+    pub steps: Vec<Started>,
+    pub written_snapshots: Vec<PathBuf>,
+}
+
+/// The trace is gone once the attempt has ended, and then no step may start.
+#[derive(Clone)]
+pub struct Tracer {
+    trace: Arc<Mutex<Option<Trace>>>,
+    /// The snapshots that are yet to be written. A second use of one compares.
+    updates: BTreeSet<PathBuf>,
+    snapshot: Option<PathBuf>,
+}
+
+impl Tracer {
+    pub fn new(updates: BTreeSet<PathBuf>) -> Self {
+        Self { trace: Arc::new(Mutex::new(Some(Trace::default()))), updates, snapshot: None }
+    }
+
+    pub fn end(&self) -> Trace {
+        self.trace.lock().take().unwrap_or_default()
+    }
+
+    /// Whether the step under way compares a snapshot that it may not write.
+    pub fn is_comparing(&self, context: &Context) -> bool {
+        self.snapshot.is_some() && !context.preset.snapshots.update
+    }
+}
+
+impl Observer for Tracer {
+    fn starting(&mut self, step: &Step, context: &mut Context) -> Result<()> {
+        let snapshots = &mut context.preset.snapshots;
+        self.snapshot = steps::snapshot(step).map(|file| snapshots.beside.join(file));
+        snapshots.update = self.snapshot.as_ref().is_some_and(|file| self.updates.remove(file));
+        let session = context.to.session.clone();
+        let started = Started { step: step.clone(), session, time: Timestamp::now() };
+        let mut trace = self.trace.lock();
+        trace.as_mut().ok_or_else(|| Error::internal("the test has ended"))?.steps.push(started);
+        Ok(())
+    }
+
+    fn passed(&mut self, _: &Step, outcome: Outcome, _: &mut Context) -> Result<()> {
+        let was_written = |_: &PathBuf| outcome.data.is_some_and(|data| data["status"] != "passed");
+        let written = self.snapshot.take().filter(was_written);
+        if let Some(trace) = &mut *self.trace.lock() {
+            trace.written_snapshots.extend(written);
+        }
+        Ok(())
+    }
+}

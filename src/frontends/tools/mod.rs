@@ -1,0 +1,97 @@
+//! A clap grammar as tools for a model: what `mcp` serves, and what the agent and explorer call.
+
+mod call;
+mod reply;
+mod schema;
+pub mod terminal;
+
+use clap::{Command, Subcommand};
+
+pub use self::call::Call;
+pub use self::reply::Reply;
+use crate::verbs::grammar::{self, Parameter};
+
+/// The argument that picks one of a tool's verbs.
+const ACTION: &str = "action";
+const SESSION: &str = "session";
+/// Standard input is the front end's, so no verb may read it.
+const STDIN: &str = "stdin";
+
+pub struct Tool {
+    pub name: String,
+    pub read_only: bool,
+    /// What a model needs to know beyond each verb's own line.
+    advice: &'static str,
+    takes_session: bool,
+    actions: Vec<Action>,
+}
+
+/// A verb with no subcommands, such as `exec` or `wait text`.
+struct Action {
+    name: String,
+    /// The words that name it on a command line.
+    path: Vec<String>,
+    about: String,
+    parameters: Vec<Parameter>,
+}
+
+/// A tool for each verb, which has no session.
+pub fn of<Verbs: Subcommand>() -> Vec<Tool> {
+    let root = built::<Verbs>();
+    let tool = |verb: &Command| Tool {
+        name: verb.get_name().into(),
+        read_only: false,
+        advice: "",
+        takes_session: false,
+        actions: Action::under(&root, verb, &[]),
+    };
+    grammar::subcommands(&root).map(tool).collect()
+}
+
+impl Tool {
+    /// With only these actions and parameters, and no session. One action names the tool.
+    pub fn narrowed(mut self, actions: &[&str], parameters: &[&str]) -> Option<Self> {
+        self.actions.retain(|action| actions.contains(&action.name.as_str()));
+        for action in &mut self.actions {
+            action.parameters.retain(|parameter| parameters.contains(&parameter.name.as_str()));
+        }
+        let name = match self.actions.as_slice() {
+            [] => return None,
+            [only] => only.name.clone(),
+            _ => self.name,
+        };
+        Some(Self { name, advice: "", takes_session: false, ..self })
+    }
+}
+
+fn root<Verbs: Subcommand>() -> Command {
+    Verbs::augment_subcommands(Command::new("shell-use")).no_binary_name(true)
+}
+
+fn built<Verbs: Subcommand>() -> Command {
+    let mut root = root::<Verbs>();
+    root.build();
+    root
+}
+
+impl Action {
+    fn under(root: &Command, command: &Command, parents: &[String]) -> Vec<Self> {
+        let name = command.get_name().to_owned();
+        let path = [parents, std::slice::from_ref(&name)].concat();
+        if command.has_subcommands() {
+            let below = grammar::subcommands(command);
+            return below.flat_map(|sub| Self::under(root, sub, &path)).collect();
+        }
+        let mut parameters: Vec<_> =
+            grammar::parameters(command).filter(|parameter| parameter.name != STDIN).collect();
+        // What is "required unless --stdin" is simply required here.
+        if let Some(first) = parameters.iter_mut().find(|parameter| parameter.positional) {
+            first.required |= root.clone().try_get_matches_from(&path).is_err();
+        }
+        vec![Self { name, path, about: grammar::about(command), parameters }]
+    }
+
+    fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+}

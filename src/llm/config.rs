@@ -1,0 +1,124 @@
+//! Which model to use: options, over the `[model]` table of the user's config file.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::Path;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::price::Price;
+use crate::protocol::Result;
+use crate::support::files;
+use crate::support::paths::Home;
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Endpoint {
+    Openai,
+    Anthropic,
+}
+
+impl Endpoint {
+    pub fn key_variable(self) -> &'static str {
+        match self {
+            Self::Openai => "OPENAI_API_KEY",
+            Self::Anthropic => "ANTHROPIC_API_KEY",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Choice {
+    /// The API that the model's service speaks
+    #[arg(long, value_name = "API")]
+    pub endpoint: Option<Endpoint>,
+    /// The service's address [default: that of the API's maker]
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The model's name at that service
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+}
+
+impl Choice {
+    /// Takes nothing from a choice of the other API, whose address must not get this one's key.
+    pub fn over(self, other: Self) -> Self {
+        if self.endpoint.zip(other.endpoint).is_some_and(|(ours, theirs)| ours != theirs) {
+            return self;
+        }
+        Self {
+            endpoint: self.endpoint.or(other.endpoint),
+            base_url: self.base_url.or(other.base_url),
+            model: self.model.or(other.model),
+        }
+    }
+}
+
+/// The `[model]` table.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    endpoint: Option<Endpoint>,
+    base_url: Option<String>,
+    model: Option<String>,
+    context_tokens: Option<NonZeroU64>,
+    max_output_tokens: Option<NonZeroU64>,
+    pub(super) output_limit_field: Option<LimitField>,
+    timeout: Option<NonZeroU32>,
+    retries: Option<u8>,
+    pub(super) prices: BTreeMap<String, Price>,
+}
+
+/// Chat Completions has an older and a newer name for the limit, and services differ in which they take.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LimitField {
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+impl Settings {
+    pub fn choice(&self) -> Choice {
+        let (base_url, model) = (self.base_url.clone(), self.model.clone());
+        Choice { endpoint: self.endpoint, base_url, model }
+    }
+
+    pub(super) fn context_tokens(&self) -> u64 {
+        self.context_tokens.map_or(128_000, u64::from)
+    }
+
+    /// Some services refuse a limit that would not fit beside the input.
+    pub(super) fn max_output_tokens(&self) -> u64 {
+        self.max_output_tokens.map_or(self.context_tokens().div_ceil(4).min(8192), u64::from)
+    }
+
+    pub(super) fn silence(&self) -> Duration {
+        Duration::from_secs(self.timeout.map_or(300, u32::from).into())
+    }
+
+    pub(super) fn retries(&self) -> u8 {
+        self.retries.unwrap_or(4)
+    }
+}
+
+/// `Agent` is the `[agent]` table, or `IgnoredAny`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigFile<Agent> {
+    pub model: Settings,
+    pub agent: Agent,
+}
+
+impl<Agent: Default + DeserializeOwned> ConfigFile<Agent> {
+    /// The file that is named, or else the home's, which need not exist.
+    pub fn read(named: Option<&Path>, home: &Home) -> Result<Self> {
+        match named {
+            None if !home.config().exists() => Ok(Self::default()),
+            _ => files::read_toml(named.unwrap_or(&home.config())),
+        }
+    }
+}

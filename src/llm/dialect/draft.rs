@@ -1,0 +1,100 @@
+//! A reply while it arrives.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::Target;
+use crate::llm::fault::{Fault, Remedy};
+use crate::llm::price::Price;
+use crate::llm::{BYTES_PER_TOKEN, Message, Reply, Request, Said, Stop, ToolCall, Usage};
+
+const MAX_PARTS: usize = 1024;
+
+#[derive(Debug, Default)]
+pub struct Draft {
+    pub text: String,
+    pub stop: Option<Stop>,
+    pub(super) is_refusal: bool,
+    pub(super) calls: Vec<Call>,
+    pub(super) thoughts: Vec<Thought>,
+    /// Without those that were read from the cache or written to it.
+    pub(super) plain_tokens: Option<u64>,
+    pub(super) cached_tokens: u64,
+    pub(super) written_tokens: u64,
+    pub(super) output_tokens: Option<u64>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Call {
+    pub index: Option<u64>,
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+    /// Counts only if no text of the arguments comes.
+    pub whole_arguments: Option<Value>,
+}
+
+/// A part that the service wants back, and its place in the reply.
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
+pub(super) struct Thought {
+    pub index: u64,
+    pub content: Value,
+}
+
+impl Thought {
+    pub fn append(&mut self, field: &str, more: &str) {
+        match &mut self.content[field] {
+            Value::String(text) => text.push_str(more),
+            other => *other = more.into(),
+        }
+    }
+}
+
+impl Draft {
+    pub fn check_size(&self) -> Result<(), Fault> {
+        if self.calls.len() + self.thoughts.len() > MAX_PARTS {
+            return Err(Fault::new(format!("the reply has over {MAX_PARTS} parts"), Remedy::None));
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, request: Request, target: &Target, price: Option<&Price>) -> Reply {
+        let mut ids = HashSet::new();
+        let calls = self.calls.into_iter().map(|call| ToolCall {
+            id: match !call.id.is_empty() && ids.insert(call.id.clone()) {
+                true => call.id,
+                false => format!("call_{:016x}", fastrand::u64(..)),
+            },
+            name: call.name,
+            arguments: match call.whole_arguments {
+                Some(whole) if call.arguments.is_empty() => whole.to_string(),
+                _ => call.arguments,
+            },
+        });
+        let opaque = (!self.thoughts.is_empty())
+            .then(|| json!({ "from": target.signature(), "thoughts": self.thoughts }));
+        let said = Said { text: self.text, calls: calls.collect(), opaque };
+
+        let in_cache = self.cached_tokens.saturating_add(self.written_tokens);
+        // No request is empty, so 0 is from a service that does not count.
+        let input =
+            self.plain_tokens.map(|plain| plain.saturating_add(in_cache)).filter(|&n| n > 0);
+        let output = self.output_tokens.filter(|&tokens| tokens > 0 || input.is_some());
+        let mut usage = Usage {
+            input_tokens: input.unwrap_or_else(|| request.estimated_tokens()),
+            output_tokens: output.unwrap_or_else(|| {
+                let thinking = said.opaque.as_ref().map_or(0, |opaque| opaque.to_string().len());
+                Message::Assistant(said.clone()).estimated_tokens()
+                    + (thinking / BYTES_PER_TOKEN) as u64
+            }),
+            cached_tokens: self.cached_tokens,
+            estimated: input.is_none() || output.is_none(),
+            cost: None,
+        };
+        usage.cost = price.map(|price| price.of(&usage, self.written_tokens));
+        let stop =
+            if self.is_refusal { Stop::Refusal } else { self.stop.unwrap_or(Stop::Finished) };
+        Reply { said, stop, usage }
+    }
+}

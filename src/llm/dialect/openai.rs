@@ -1,0 +1,171 @@
+//! OpenAI's Chat Completions, and the many services that follow it.
+
+use serde_json::{Value, json};
+
+use super::draft::{Call, Draft, Thought};
+use super::turns::{self, Assistant, Turn, User};
+use super::{Dialect, Target, items_of, text_of};
+use crate::llm::config::LimitField;
+use crate::llm::{Request, Stop};
+
+pub static DIALECT: Dialect = Dialect {
+    makers_url: "https://api.openai.com/v1",
+    path: "/chat/completions",
+    headers: |key| key.iter().map(|key| ("authorization", format!("Bearer {key}"))).collect(),
+    body,
+    read,
+};
+
+/// Two fields that OpenAI does not have, and that the services which send them want back.
+const REASONING: &str = "reasoning_content";
+const CALL_EXTRA: &str = "extra_content";
+
+fn body(target: &Target, request: Request, limit: u64) -> Value {
+    let mut messages = Vec::new();
+    if !turns::is_blank(request.system) {
+        messages.push(json!({ "role": "system", "content": request.system }));
+    }
+    for turn in turns::of(request.messages, target) {
+        match turn {
+            Turn::User(turn) => messages.extend(user(&turn)),
+            Turn::Assistant(turn) => messages.push(assistant(&turn)),
+        }
+    }
+    let limit_field = match target.limit_field {
+        LimitField::MaxTokens => "max_tokens",
+        LimitField::MaxCompletionTokens => "max_completion_tokens",
+    };
+    let mut body = json!({
+        "model": target.model,
+        "messages": messages,
+        limit_field: limit,
+        "stream": true,
+        "stream_options": { "include_usage": true },
+    });
+    if !request.tools.is_empty() {
+        let tools = request.tools.iter().map(|tool| {
+            json!({ "type": "function", "function": {
+                "name": tool.name, "description": tool.description, "parameters": tool.schema,
+            }})
+        });
+        body["tools"] = tools.collect();
+    }
+    body
+}
+
+fn user(turn: &User) -> impl Iterator<Item = Value> {
+    let results = turn.results.iter();
+    // A tool's message can hold only text, so its picture follows in the user's.
+    let pictures = results.clone().filter_map(|result| result.png).map(|png| {
+        json!({ "type": "image_url", "image_url": { "url": format!("data:image/png;base64,{png}") } })
+    });
+    let texts = turn.texts.iter().map(|text| json!({ "type": "text", "text": text }));
+    let parts: Vec<_> = pictures.chain(texts).collect();
+    let content = match (&parts[..], &turn.texts[..]) {
+        ([], _) => None,
+        ([_], [text]) => Some(json!(text)),
+        _ => Some(parts.into()),
+    };
+    results
+        .map(|result| json!({ "role": "tool", "tool_call_id": result.id, "content": result.text }))
+        .chain(content.map(|content| json!({ "role": "user", "content": content })))
+}
+
+fn assistant(turn: &Assistant) -> Value {
+    let text = Some(&turn.text).filter(|text| !text.is_empty());
+    let mut message = json!({ "role": "assistant", "content": text });
+    let mut calls: Vec<_> = (turn.calls.iter())
+        .map(|call| {
+            let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
+            json!({ "id": call.id, "type": "function", "function": function })
+        })
+        .collect();
+    for Thought { index, content } in &turn.thoughts {
+        if let Some(reasoning) = content.get(REASONING) {
+            message[REASONING] = reasoning.clone();
+        } else if let Some(call) = calls.get_mut(*index as usize) {
+            call[CALL_EXTRA] = content[CALL_EXTRA].clone();
+        }
+    }
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
+    }
+    message
+}
+
+fn read(json: &Value, draft: &mut Draft) {
+    let choice = &json["choices"][0];
+    let is_whole = !choice["delta"].is_object() && choice["message"].is_object();
+    let message = &choice[if is_whole { "message" } else { "delta" }];
+    draft.text += text_of(&message["content"]);
+    draft.text.extend(items_of(&message["content"]).iter().map(|part| text_of(&part["text"])));
+    draft.text += text_of(&message["refusal"]);
+    draft.is_refusal |= !text_of(&message["refusal"]).is_empty();
+    read_reasoning(text_of(&message[REASONING]), draft);
+    for piece in items_of(&message["tool_calls"]) {
+        let continued = if is_whole { None } else { continued_call(piece, &draft.calls) };
+        read_call(piece, continued, draft);
+    }
+    match text_of(&choice["finish_reason"]) {
+        "" if !is_whole => {}
+        "length" => draft.stop = Some(Stop::Length),
+        "content_filter" => draft.stop = Some(Stop::Refusal),
+        _ => draft.stop = draft.stop.or(Some(Stop::Finished)),
+    }
+    let usage = &json["usage"];
+    if let Some(input) = usage["prompt_tokens"].as_u64() {
+        let cached = usage["prompt_tokens_details"]["cached_tokens"].as_u64();
+        draft.cached_tokens = cached.unwrap_or(0).min(input);
+        draft.plain_tokens = Some(input - draft.cached_tokens);
+        draft.output_tokens = usage["completion_tokens"].as_u64();
+    }
+}
+
+fn read_reasoning(more: &str, draft: &mut Draft) {
+    match draft.thoughts.iter_mut().find(|thought| thought.content.get(REASONING).is_some()) {
+        Some(thought) => thought.append(REASONING, more),
+        None if more.is_empty() => {}
+        None => draft.thoughts.push(Thought { index: 0, content: json!({ REASONING: more }) }),
+    }
+}
+
+/// Services leave out the index or the id, or give every call the same one.
+fn continued_call(piece: &Value, calls: &[Call]) -> Option<usize> {
+    let (index, id) = (piece["index"].as_u64(), text_of(&piece["id"]));
+    let function = &piece["function"];
+    let is_named = !text_of(&function["name"]).is_empty();
+    let at = calls.iter().rposition(|call| {
+        let has_other_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
+        (index.is_none() || call.index == index) && !(has_other_id && (is_named || index.is_none()))
+    })?;
+    let call = &calls[at];
+    let is_complete =
+        || call.whole_arguments.is_some() || serde_json::from_str::<Value>(&call.arguments).is_ok();
+    let repeats_name = (index.is_some() || !id.is_empty()) && function["name"] == *call.name;
+    let has_arguments =
+        function["arguments"].is_object() || !text_of(&function["arguments"]).is_empty();
+    let starts_another =
+        is_named && !call.name.is_empty() && (!repeats_name || (has_arguments && is_complete()));
+    (!starts_another).then_some(at)
+}
+
+fn read_call(piece: &Value, continued: Option<usize>, draft: &mut Draft) {
+    let at = continued.unwrap_or_else(|| {
+        draft.calls.push(Call { index: piece["index"].as_u64(), ..Call::default() });
+        draft.calls.len() - 1
+    });
+    let (call, function) = (&mut draft.calls[at], &piece["function"]);
+    for (known, given) in [(&mut call.id, &piece["id"]), (&mut call.name, &function["name"])] {
+        if known.is_empty() {
+            *known = text_of(given).into();
+        }
+    }
+    match &function["arguments"] {
+        Value::Null => {}
+        Value::String(more) => call.arguments += more,
+        whole => call.whole_arguments = Some(whole.clone()),
+    }
+    if let Some(extra) = piece.get(CALL_EXTRA).filter(|extra| !extra.is_null()) {
+        draft.thoughts.push(Thought { index: at as u64, content: json!({ CALL_EXTRA: extra }) });
+    }
+}

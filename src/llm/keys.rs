@@ -1,0 +1,55 @@
+//! The services' keys. They have no `Debug` and no `Serialize`, so that nothing writes them out.
+
+use super::Endpoint;
+use crate::protocol::{Error, Result};
+use crate::sys;
+
+/// Local servers are given keys such as `none`, which are ordinary words too.
+const MIN_SECRET_BYTES: usize = 8;
+
+#[derive(Clone, Default)]
+pub struct Keys {
+    openai: Option<String>,
+    anthropic: Option<String>,
+}
+
+impl Keys {
+    /// Takes them out of the environment, so that no child gets them. Call it before any thread starts.
+    pub fn take() -> Self {
+        Self::from(sys::take_secret)
+    }
+
+    /// Leaves them in the environment.
+    pub fn peek() -> Self {
+        Self::from(|name| std::env::var_os(name))
+    }
+
+    fn from(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Self {
+        let key = |endpoint: Endpoint| {
+            let key = variable(endpoint.key_variable())?.to_string_lossy().trim().to_owned();
+            (!key.is_empty()).then_some(key)
+        };
+        Self { openai: key(Endpoint::Openai), anthropic: key(Endpoint::Anthropic) }
+    }
+
+    /// With `[key]` in place of each key.
+    pub fn redact(&self, text: &str) -> String {
+        let mut keys: Vec<_> = self.openai.iter().chain(&self.anthropic).collect();
+        keys.retain(|key| key.len() >= MIN_SECRET_BYTES);
+        // One may hold the other.
+        keys.sort_by_key(|key| std::cmp::Reverse(key.len()));
+        keys.into_iter().fold(text.into(), |text: String, key| text.replace(key, "[key]"))
+    }
+
+    pub fn for_header(&self, endpoint: Endpoint) -> Result<Option<&str>> {
+        let key = match endpoint {
+            Endpoint::Openai => self.openai.as_deref(),
+            Endpoint::Anthropic => self.anthropic.as_deref(),
+        };
+        if key.is_some_and(|key| key.bytes().any(|byte| !(b' '..=b'~').contains(&byte))) {
+            let variable = endpoint.key_variable();
+            return Err(Error::usage(format!("{variable} has a character that no key has")));
+        }
+        Ok(key)
+    }
+}

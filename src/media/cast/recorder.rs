@@ -1,0 +1,132 @@
+//! Turns what happens in one session into its recording's events.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::file::{CastFile, Entry};
+use super::store;
+use super::writer::Writer;
+use crate::protocol::{RecordingOptions, SessionName, Size};
+use crate::support::paths::Home;
+
+/// Tells a command's marker from one that `mark` made. A `"c"` event closes the latest of these.
+pub const COMMAND_PREFIX: &str = "$ ";
+
+pub struct Recorder {
+    writer: Arc<Writer>,
+    started: Instant,
+    pending: String,
+    in_command: bool,
+    takes_input: bool,
+}
+
+impl Recorder {
+    /// A recording that cannot be written stops; the session goes on, and `error` tells why.
+    pub fn start(
+        home: &Home,
+        name: &SessionName,
+        size: Size,
+        program: &str,
+        options: RecordingOptions,
+    ) -> Self {
+        let path = store::new_path(home, name);
+        let header = json!({
+            "version": 2,
+            "width": size.cols(),
+            "height": size.rows(),
+            "timestamp": jiff::Timestamp::now().as_second(),
+            "command": program,
+            "title": name,
+            "env": { "TERM": "xterm-256color" },
+        });
+        let file = CastFile::create(home.recordings(), &path, header, size, options);
+        Self {
+            writer: Writer::new(path, file),
+            started: Instant::now(),
+            pending: String::new(),
+            in_command: false,
+            takes_input: options.input,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.writer.path
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.catch_up();
+        self.writer.error()
+    }
+
+    /// The file is behind only during a flood, and must not be once a caller has its answer.
+    pub fn catch_up(&self) {
+        self.writer.catch_up();
+    }
+
+    pub fn output(&mut self, text: &str) {
+        self.pending += text;
+    }
+
+    /// Makes the output so far one event.
+    pub fn flush(&mut self) {
+        let text = std::mem::take(&mut self.pending);
+        if !text.is_empty() {
+            self.push(Entry::Text("o", text));
+        }
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.flush();
+        self.push(Entry::Resize(size));
+    }
+
+    pub fn takes_input(&self) -> bool {
+        self.takes_input && self.writer.error().is_none()
+    }
+
+    pub fn input(&mut self, bytes: &[u8]) {
+        if self.takes_input() {
+            self.event("i", &String::from_utf8_lossy(bytes));
+        }
+    }
+
+    pub fn mark(&mut self, label: &str) {
+        self.event("m", label);
+    }
+
+    pub fn start_command(&mut self, line: &str) {
+        self.in_command = true;
+        self.mark(&format!("{COMMAND_PREFIX}{line}"));
+    }
+
+    pub fn end_command(&mut self, exit_code: Option<i64>) {
+        if std::mem::take(&mut self.in_command) {
+            self.event("c", &exit_code.map(|code| code.to_string()).unwrap_or_default());
+        }
+    }
+
+    /// Goes after the output so far.
+    fn event(&mut self, code: &'static str, data: &str) {
+        self.flush();
+        self.push(Entry::Text(code, data.into()));
+    }
+
+    /// The time that an event would get now.
+    pub fn clock(&self) -> f64 {
+        self.started.elapsed().as_micros() as f64 / 1e6
+    }
+
+    fn push(&self, entry: Entry) {
+        self.writer.push(self.clock(), entry);
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.end_command(None);
+        self.writer.finish();
+    }
+}

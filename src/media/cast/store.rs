@@ -1,0 +1,177 @@
+//! The folder of recordings: one subfolder a session name, one file each time it was opened.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::protocol::SessionName;
+use crate::support::paths::Home;
+use crate::sys;
+
+const STAMP: &str = "%Y%m%dT%H%M%S%.6fZ";
+/// The least room that a file takes on disk.
+const BLOCK_BYTES: u64 = 4096;
+
+/// The recordings that are being written, which are never swept.
+static LIVE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+/// Starts full, so that a new daemon sweeps at its first recording.
+static BYTES_SINCE_SWEEP: AtomicU64 = AtomicU64::new(u64::MAX / 2);
+/// Two sweeps at once would each delete enough for both.
+static SWEEPING: AtomicBool = AtomicBool::new(false);
+
+/// Names sort by age.
+pub fn new_path(home: &Home, session: &SessionName) -> PathBuf {
+    let stamp = jiff::Timestamp::now().strftime(STAMP);
+    home.recordings().join(session.as_str()).join(format!("{stamp}.cast"))
+}
+
+pub fn create(path: &Path) -> io::Result<File> {
+    // Held so that a sweep does not take the empty folder away meanwhile.
+    let mut live = LIVE.lock();
+    path.parent().map_or(Ok(()), sys::create_private_dir)?;
+    // Not for appending, or Windows could not cut off half a line.
+    let file = sys::private_file().create_new(true).write(true).open(path)?;
+    live.insert(path.into());
+    BYTES_SINCE_SWEEP.fetch_add(BLOCK_BYTES, Ordering::Relaxed);
+    Ok(file)
+}
+
+pub fn release(path: &Path) {
+    LIVE.lock().remove(path);
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn casts(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    entries(folder).filter(|path| path.extension().is_some_and(|extension| extension == "cast"))
+}
+
+/// The newest recording of a session name.
+pub fn latest(home: &Home, session: &SessionName) -> Option<PathBuf> {
+    casts(&home.recordings().join(session.as_str())).max()
+}
+
+pub struct Kept {
+    pub session: String,
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// Since its last event.
+    pub age: Duration,
+}
+
+impl Kept {
+    /// The moment that its events count from. Its header has only the second.
+    pub fn started(&self) -> Option<jiff::Timestamp> {
+        let time = jiff::civil::DateTime::strptime(STAMP, self.path.file_stem()?.to_str()?);
+        jiff::tz::Offset::UTC.to_timestamp(time.ok()?).ok()
+    }
+}
+
+/// Every recording, in the order in which they were started.
+pub fn kept(home: &Home) -> Vec<Kept> {
+    kept_of(home, |_| true)
+}
+
+/// Those of the session names that are `wanted`.
+pub fn kept_of(home: &Home, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
+    kept_in(&home.recordings(), wanted)
+}
+
+fn kept_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
+    let describe = |path: PathBuf| {
+        let metadata = fs::metadata(&path).ok()?;
+        let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
+        let session = path.parent()?.file_name()?.to_string_lossy().into();
+        Some(Kept { session, path, bytes: metadata.len(), age: age.unwrap_or_default() })
+    };
+    let is_wanted =
+        |folder: &PathBuf| folder.file_name().is_some_and(|name| wanted(&name.to_string_lossy()));
+    let mut kept: Vec<_> = entries(root)
+        .filter(is_wanted)
+        .flat_map(|folder| casts(&folder))
+        .filter_map(describe)
+        .collect();
+    kept.sort_by(|a, b| a.path.file_name().cmp(&b.path.file_name()));
+    kept
+}
+
+/// Cuts off the half-written lines that a killed daemon left. No daemon may be recording.
+pub fn mend(home: &Home) {
+    for newest in entries(&home.recordings()).filter_map(|folder| casts(&folder).max()) {
+        fs::remove_file(newest.with_extension("part")).ok();
+        // shell-use's own reader plays it even if this fails.
+        cut_to_last_newline(&newest).ok();
+    }
+}
+
+fn cut_to_last_newline(path: &Path) -> io::Result<()> {
+    let mut file = File::options().read(true).write(true).open(path)?;
+    let length = file.metadata()?.len();
+    let (mut end, mut buffer) = (length, [0; BLOCK_BYTES as usize]);
+    while end > 0 {
+        let start = file.seek(SeekFrom::Start(end.saturating_sub(BLOCK_BYTES)))?;
+        let block = &mut buffer[..(end - start) as usize];
+        file.read_exact(block)?;
+        if let Some(newline) = memchr::memrchr(b'\n', block) {
+            end = start + newline as u64 + 1;
+            break;
+        }
+        end = start;
+    }
+    if end < length { file.set_len(end) } else { Ok(()) }
+}
+
+/// Counts bytes written, and sweeps each time they come to a sixteenth of the budget.
+pub fn account(root: &Path, bytes: u64, budget: u64) {
+    BYTES_SINCE_SWEEP.fetch_add(bytes, Ordering::Relaxed);
+    let claim = move || {
+        BYTES_SINCE_SWEEP.load(Ordering::SeqCst) >= budget / 16
+            && !SWEEPING.swap(true, Ordering::SeqCst)
+    };
+    if claim() {
+        let root = root.to_owned();
+        tokio::task::spawn_blocking(move || {
+            loop {
+                BYTES_SINCE_SWEEP.store(0, Ordering::SeqCst);
+                sweep(&root, budget);
+                SWEEPING.store(false, Ordering::SeqCst);
+                if !claim() {
+                    break;
+                }
+            }
+        });
+    }
+}
+
+fn sweep(root: &Path, budget: u64) {
+    let sized = |kept: Kept| (kept.bytes.max(BLOCK_BYTES), kept.path);
+    let files: Vec<_> = kept_in(root, |_| true).into_iter().map(sized).collect();
+    let mut total: u64 = files.iter().map(|(size, _)| size).sum();
+    let mut dropped = Vec::new();
+    for (size, path) in &files {
+        if total <= budget {
+            break;
+        }
+        let live = LIVE.lock();
+        if !live.contains(path) && fs::remove_file(path).is_ok() {
+            total -= size;
+            dropped.push(path);
+            // Fails, as it should, while the folder has other recordings.
+            path.parent().map(fs::remove_dir);
+        }
+    }
+    if let [older @ .., newest] = &dropped[..] {
+        let (newest, older) = (newest.display(), older.len());
+        let note =
+            format!("dropped {newest} and {older} older to keep recordings within {budget} bytes");
+        // `eprintln!` would panic on a full disk.
+        writeln!(io::stderr(), "{note}").ok();
+    }
+}

@@ -1,0 +1,145 @@
+//! The part of a recording that is exported, on the export's own clock.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use crate::media::cast::{Event, EventKind, Header, Reader};
+use crate::protocol::{Error, Result, Size};
+
+/// Work that ends sooner shows no progress bar.
+const QUIET: Duration = Duration::from_millis(400);
+
+/// In seconds of the recording, before `speed` applies.
+#[derive(Debug, Clone, Copy)]
+pub struct Timing {
+    pub speed: f64,
+    pub idle_limit: Option<f64>,
+    pub from: Option<f64>,
+    pub to: Option<f64>,
+}
+
+pub struct Cue {
+    /// When it plays, in seconds.
+    pub time: f64,
+    /// Whether it comes before the clip. It still builds the first screen.
+    pub is_early: bool,
+    pub event: Event,
+}
+
+pub struct Clip {
+    reader: Reader,
+    timing: Timing,
+    seconds: f64,
+    largest: Size,
+    cues: u64,
+    stops_early: bool,
+    progress: ProgressBar,
+    started: Instant,
+}
+
+impl Clip {
+    pub fn new(reader: Reader, mut timing: Timing) -> Result<Self> {
+        timing.idle_limit = timing.idle_limit.or(reader.header().idle_limit);
+        let style = ProgressStyle::with_template("exporting {wide_bar} {percent}%, {eta} left");
+        let progress = ProgressBar::hidden()
+            .with_style(style.expect("the template is valid"))
+            .with_finish(ProgressFinish::AndClear);
+        let (largest, started) = (reader.header().size, Instant::now());
+        let mut clip = Self {
+            reader,
+            timing,
+            seconds: 0.0,
+            largest,
+            cues: 0,
+            stops_early: false,
+            progress,
+            started,
+        };
+        clip.survey()?;
+        Ok(clip)
+    }
+
+    fn survey(&mut self) -> Result<()> {
+        let (mut largest, mut seconds, mut end, mut cues) = (self.largest, 0.0, 0.0, 0);
+        self.play(|cue| {
+            (seconds, end, cues) = (cue.time, cue.event.time, cues + 1);
+            largest = match cue.event.kind {
+                EventKind::Resize(size) if cue.is_early => size,
+                EventKind::Resize(size) => {
+                    Size::new(largest.cols().max(size.cols()), largest.rows().max(size.rows()))?
+                }
+                _ => largest,
+            };
+            Ok::<_, Error>(())
+        })?;
+        if let Some(from) = self.timing.from.filter(|&from| from > end) {
+            return Err(Error::usage(format!(
+                "--from {from} is past the end of the recording, at {end} s"
+            )));
+        }
+        (self.largest, self.seconds, self.cues) = (largest, seconds, cues);
+        Ok(())
+    }
+
+    /// Passes each cue to `visit`, from the start of the recording.
+    pub fn play<E: From<Error>>(
+        &mut self,
+        mut visit: impl FnMut(Cue) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.reader.rewind()?;
+        self.progress.reset();
+        let Timing { speed, idle_limit, from, to } = self.timing;
+        // With no `from` the clip starts at the first event, which is late if older ones were dropped.
+        let (mut previous, mut elapsed) = (from, 0.0);
+        while let Some(mut event) = self.reader.next_event()? {
+            let stop = to.filter(|&to| event.time > to);
+            if let Some(time) = stop {
+                event = Event { time, kind: EventKind::Other };
+            }
+            let is_early = from.is_some_and(|from| event.time < from);
+            if !is_early {
+                let pause = event.time - previous.replace(event.time).unwrap_or(event.time);
+                elapsed += idle_limit.map_or(pause, |limit| pause.min(limit));
+            }
+            visit(Cue { time: (elapsed / speed * 1e6).round() / 1e6, is_early, event })?;
+            self.advance_progress();
+            if stop.is_some() {
+                self.stops_early = true;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn advance_progress(&self) {
+        if self.cues > 0 && self.progress.length().is_none() && self.started.elapsed() > QUIET {
+            self.progress.set_length(self.cues);
+            // Draws nothing unless stderr is a terminal.
+            self.progress.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.progress.inc(1);
+    }
+
+    pub fn header(&self) -> &Header {
+        self.reader.header()
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    /// A size that holds every screen of the clip.
+    pub fn largest(&self) -> Size {
+        self.largest
+    }
+
+    /// Whether the recording goes on after the clip.
+    pub fn stops_early(&self) -> bool {
+        self.stops_early
+    }
+
+    pub fn was_cut_off(&self) -> bool {
+        self.reader.is_cut_off()
+    }
+}

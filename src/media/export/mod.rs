@@ -1,0 +1,121 @@
+//! Turns a recording into text, a page, a picture or a film. It needs no daemon.
+//!
+//! A first pass finds damage, the length and the largest size; a second writes. Neither keeps the
+//! events, so memory does not grow with the recording.
+
+mod canvas;
+pub mod clip;
+mod destination;
+mod gif;
+mod html;
+mod mp4;
+mod palette;
+pub mod playback;
+pub mod text;
+mod timeline;
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Context as _;
+
+use self::clip::Clip;
+pub use self::clip::Timing;
+pub use self::destination::Destination;
+pub use self::html::page;
+pub use self::timeline::{Entry, Verdict};
+use crate::media::cast::Reader;
+use crate::media::render::Painter;
+use crate::protocol::{Error, Look, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Format {
+    Gif,
+    Html,
+    Mp4,
+    Png,
+    Svg,
+    Text,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str() {
+            Some("gif") => Ok(Self::Gif),
+            Some("html") => Ok(Self::Html),
+            Some("mp4") => Ok(Self::Mp4),
+            Some("png") => Ok(Self::Png),
+            Some("svg") => Ok(Self::Svg),
+            Some("txt") => Ok(Self::Text),
+            _ => Err(Error::usage(format!(
+                "cannot export to {}: the name must end in .gif, .html, .mp4, .png, .svg or .txt",
+                path.display()
+            ))),
+        }
+    }
+}
+
+pub struct Report {
+    pub bytes: u64,
+    /// How long the exported part plays.
+    pub seconds: f64,
+    /// The recording's last line was incomplete, and is left out.
+    pub was_cut_off: bool,
+}
+
+/// What a caller adds to a replay.
+#[derive(Default)]
+pub struct Notes {
+    /// In place of the recording's own.
+    pub title: Option<String>,
+    /// One that lies outside the recording goes to its nearer end.
+    pub entries: Vec<Entry>,
+}
+
+/// A whole recording on its own clock, as the JSON that a page's player takes.
+pub fn cast_for_page(recording: &Path) -> Result<Vec<u8>> {
+    let timing = Timing { speed: 1.0, idle_limit: Some(f64::INFINITY), from: Some(0.0), to: None };
+    let mut json = Vec::new();
+    html::write_cast(&mut Clip::new(Reader::open(recording)?, timing)?, &mut json)?;
+    Ok(json)
+}
+
+pub fn run(
+    recording: &Path,
+    output: &Path,
+    format: Format,
+    timing: Timing,
+    look: &Look,
+    notes: Notes,
+) -> Result<Report> {
+    let mut clip = Clip::new(Reader::open(recording)?, timing)?;
+    let cannot_write = || format!("cannot write {}", output.display());
+    let mut out = Destination::new(output).with_context(cannot_write)?;
+    let written = match format {
+        Format::Text => text::write(&mut clip, &mut out),
+        Format::Html => {
+            let mut timeline = timeline::of(&mut clip)?;
+            let within =
+                |entry: Entry| Entry { time: entry.time.clamp(0.0, clip.seconds()), ..entry };
+            timeline.extend(notes.entries.into_iter().map(within));
+            html::write(&mut clip, notes.title.as_deref(), &timeline, look, &mut out)
+        }
+        Format::Gif => gif::write(&mut clip, Painter::new(look)?, &mut out),
+        Format::Mp4 => mp4::write(&mut clip, Painter::new(look)?, &mut out),
+        Format::Png | Format::Svg => {
+            let (mut painter, frame) = (Painter::new(look)?, playback::last_frame(&mut clip)?);
+            let bytes = match format {
+                Format::Png => painter.png(&frame)?,
+                _ => painter.svg(&frame).into_bytes(),
+            };
+            out.write_all(&bytes).map_err(Into::into)
+        }
+    };
+    // The product's own errors keep their kind and hint; the rest come from writing.
+    written.map_err(|error| {
+        error.downcast::<Error>().unwrap_or_else(|error| error.context(cannot_write()).into())
+    })?;
+    let bytes = out.commit().with_context(cannot_write)?;
+    Ok(Report { bytes, seconds: clip.seconds(), was_cut_off: clip.was_cut_off() })
+}

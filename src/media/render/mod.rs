@@ -1,0 +1,18 @@
+//! A screen in the forms that callers ask for.
+
+mod cells;
+mod comparison;
+mod frame;
+mod highlights;
+mod masks;
+mod picture;
+mod sheet;
+mod snapshot;
+
+pub use self::cells::cells;
+pub use self::comparison::Expected;
+pub use self::frame::frame;
+pub use self::highlights::highlights;
+pub use self::masks::MaskSet;
+pub use self::picture::{InstalledFonts, Painter, Palette};
+pub use self::snapshot::{Masks, snapshot};

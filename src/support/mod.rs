@@ -1,0 +1,16 @@
+//! Small services that several layers need. There is one of each.
+
+pub mod files;
+pub mod interrupt;
+pub mod paths;
+pub mod pattern;
+pub mod programs;
+pub mod text;
+
+use crate::protocol::{Error, Result};
+
+pub fn random_token() -> Result<String> {
+    let token =
+        getrandom::u64().map_err(|error| Error::internal(format!("no randomness: {error}")))?;
+    Ok(format!("{token:016x}"))
+}

@@ -1,0 +1,83 @@
+//! A text or regular expression to look for, within limits.
+
+use std::ops::Range;
+
+use regex::{Regex, RegexBuilder};
+use tokio::runtime::{Handle, RuntimeFlavor};
+
+use crate::protocol::{Error, Result, Syntax, quote};
+
+/// Parsing takes kilobytes for each class such as `\w`, before the compiled size is known.
+const MAX_REGEX_BYTES: usize = 16 << 10;
+const MAX_TEXT_BYTES: usize = 128 << 10;
+const MAX_COMPILED_BYTES: usize = 10 << 20;
+/// Steps that a search may take, at worst, on a thread that other sessions share.
+const QUICK_STEPS: usize = 1 << 20;
+
+pub struct Pattern {
+    regex: Regex,
+    /// At worst, for each byte searched.
+    steps: usize,
+}
+
+pub fn compile(text: &str, syntax: Syntax) -> Result<Pattern> {
+    let (what, limit) =
+        if syntax.regex { ("regex", MAX_REGEX_BYTES) } else { ("text", MAX_TEXT_BYTES) };
+    if text.len() > limit {
+        return Err(Error::usage(format!(
+            "the {what} to look for has {} bytes, and the limit is {limit}",
+            text.len()
+        )));
+    }
+    let steps = match syntax {
+        // A counted repetition multiplies what it repeats.
+        Syntax { regex: true, .. } if text.contains('{') => QUICK_STEPS,
+        Syntax { regex: false, ignore_case: false } => 0,
+        _ => text.len(),
+    };
+    let mut builder =
+        RegexBuilder::new(&if syntax.regex { text.into() } else { regex::escape(text) });
+    builder.multi_line(true).case_insensitive(syntax.ignore_case).size_limit(MAX_COMPILED_BYTES);
+    let built = aside_if_slow(steps.saturating_mul(text.len()), || builder.build());
+    let regex = built.map_err(|error| match error {
+        regex::Error::CompiledTooBig(limit) => Error::usage(format!(
+            "the {what} {} is too complex: compiled, it is over the limit of {limit} bytes",
+            quote(text)
+        )),
+        error => Error::usage(format!("invalid regex {}: {error}", quote(text))),
+    })?;
+    Ok(Pattern { regex, steps })
+}
+
+impl Pattern {
+    pub fn is_match(&self, text: &str) -> bool {
+        self.search(text, |regex| regex.is_match(text))
+    }
+
+    pub fn first(&self, text: &str) -> Option<Range<usize>> {
+        self.search(text, |regex| regex.find(text).map(|found| found.range()))
+    }
+
+    /// The matches that begin at `start` or later.
+    pub fn ranges(&self, text: &str, start: usize) -> Vec<Range<usize>> {
+        self.search(text, |regex| {
+            let matches = || regex.find_iter(text).map(|m| m.range()).filter(|m| m.start >= start);
+            // `\d*` matches nothing between any two characters; that counts once, and only as a last resort.
+            let ranges: Vec<_> = matches().filter(|range| !range.is_empty()).collect();
+            if ranges.is_empty() { matches().take(1).collect() } else { ranges }
+        })
+    }
+
+    fn search<T>(&self, text: &str, search: impl FnOnce(&Regex) -> T) -> T {
+        aside_if_slow(self.steps.saturating_mul(text.len()), || search(&self.regex))
+    }
+}
+
+/// A search cannot be interrupted, so a slow one first hands the other sessions to a new thread.
+fn aside_if_slow<T>(steps: usize, work: impl FnOnce() -> T) -> T {
+    let can_hand_over = || {
+        Handle::try_current()
+            .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread)
+    };
+    if steps > QUICK_STEPS && can_hand_over() { tokio::task::block_in_place(work) } else { work() }
+}

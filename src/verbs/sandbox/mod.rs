@@ -1,0 +1,183 @@
+//! Runs a program on a scratch copy of its inputs, with a scratch home, and as far as possible apart
+//! from the rest of the machine.
+//!
+//! The session's program is this binary's `launch`, which makes the copy, runs the sandbox and
+//! removes the copy.
+
+mod bubblewrap;
+mod container;
+pub mod launch;
+mod scratch;
+
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Context as _;
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+pub use self::bubblewrap::installation_of;
+pub use self::scratch::{copy_inputs, files_in};
+use crate::protocol::{Error, Result, Surroundings};
+use crate::support::programs::find_program;
+
+pub const LAUNCH_VERB: &str = "sandboxed";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Bwrap,
+    Docker,
+    Podman,
+    None,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["bwrap", "docker", "podman", "none"][self as usize]
+    }
+
+    /// Whether this machine can run it, and if not, what to do.
+    pub fn check(self) -> Result<()> {
+        match self {
+            Self::Bwrap => bubblewrap::check(),
+            Self::Docker | Self::Podman => container::engine(self).map(drop),
+            Self::None => Ok(()),
+        }
+    }
+
+    fn is_container(self) -> bool {
+        matches!(self, Self::Docker | Self::Podman)
+    }
+}
+
+#[derive(Debug, Clone, Default, Args)]
+#[group(id = "sandboxing")]
+#[command(next_help_heading = "Sandbox options")]
+pub struct Options {
+    /// Run in a scratch directory and home, with a clean environment, inside this sandbox
+    #[arg(long, value_name = "KIND")]
+    pub sandbox: Option<Kind>,
+    /// The container image, for docker and podman
+    #[arg(long, requires = "sandbox")]
+    pub image: Option<String>,
+    /// Copy this file or folder into the scratch directory
+    #[arg(long, value_name = "PATH", requires = "sandbox")]
+    pub input: Vec<PathBuf>,
+    /// Let the program read this path, though it is in a home or temporary directory
+    #[arg(long, value_name = "PATH", requires = "sandbox")]
+    pub mount: Vec<PathBuf>,
+    /// Look for relative inputs, and the program, in this folder; the first that has one counts
+    #[arg(long, value_name = "DIR", requires = "sandbox")]
+    pub from: Vec<PathBuf>,
+    /// Let the program write to this folder.
+    #[arg(long, hide = true, requires = "sandbox")]
+    pub writable: Vec<PathBuf>,
+}
+
+/// All that `launch` needs, with every path found.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    kind: Kind,
+    image: Option<String>,
+    /// Each original, and its path in the scratch directory.
+    pub inputs: Vec<(PathBuf, PathBuf)>,
+    mounts: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    /// The variables that a container gets beside the usual ones.
+    variables: Vec<String>,
+    command: Vec<String>,
+}
+
+/// Where an input goes in the scratch directory: at its own path if that stays inside.
+pub fn place_of(input: &Path) -> PathBuf {
+    let parts = input.components().filter(|part| *part != Component::CurDir);
+    match parts.clone().all(|part| matches!(part, Component::Normal(_))) {
+        true => parts.collect(),
+        false => input.file_name().unwrap_or_default().into(),
+    }
+}
+
+impl Options {
+    /// Relative `--from` folders are taken from `base`.
+    pub fn plan(
+        &self,
+        command: &[OsString],
+        variables: Vec<String>,
+        cwd: &Path,
+        base: &Path,
+    ) -> Result<Plan> {
+        let kind = self.sandbox.unwrap_or(Kind::None);
+        if kind.is_container() != self.image.is_some() {
+            return Err(Error::usage(
+                "--image goes with --sandbox docker or podman, and they with it",
+            ));
+        }
+        if let Some(image) = self.image.as_ref().filter(|image| image.starts_with('-')) {
+            return Err(Error::usage(format!("{image:?} is no image's name")));
+        }
+        let mut folders: Vec<_> = self.from.iter().map(|folder| base.join(folder)).collect();
+        if folders.is_empty() {
+            folders.push(cwd.into());
+        }
+        let find = |what: &str, path: &Path| {
+            let found = folders.iter().find_map(|folder| folder.join(path).canonicalize().ok());
+            found.ok_or_else(|| {
+                let relative = path.is_relative().then(|| format!(" in {}", folders[0].display()));
+                Error::usage(format!(
+                    "cannot find the {what} {}{}",
+                    path.display(),
+                    relative.unwrap_or_default()
+                ))
+            })
+        };
+        let inputs = self.input.iter().map(|input| Ok((find("input", input)?, place_of(input))));
+        let inputs: Vec<_> = inputs.collect::<Result<_>>()?;
+        let mounts = self.mount.iter().map(|path| find("mount", path));
+        let mut mounts: Vec<_> = mounts.collect::<Result<_>>()?;
+        let text = |word: &OsString| {
+            word.to_str().map(String::from).ok_or(Error::usage("a sandboxed command must be UTF-8"))
+        };
+        let mut command: Vec<_> = command.iter().map(text).collect::<Result<_>>()?;
+
+        let program = Path::new(&command[0]);
+        let is_copied = inputs
+            .iter()
+            .any(|(_, place)| program.is_relative() && place_of(program).starts_with(place));
+        if program.is_relative() && program.components().count() > 1 && !is_copied {
+            // Not the file that a link leads to: a virtual environment's Python knows itself by its path.
+            let has_it =
+                folders.iter().map(|folder| folder.join(program)).find(|path| path.exists());
+            let folder = has_it.and_then(|path| path.parent()?.canonicalize().ok());
+            let folder = folder.map_or_else(|| find("program", program), Ok)?;
+            let original = folder.join(program.file_name().unwrap_or_default());
+            command[0] = text(&original.clone().into())?;
+            mounts.extend(kind.is_container().then_some(original));
+        }
+        let (image, writable) = (self.image.clone(), self.writable.clone());
+        Ok(Plan { kind, image, inputs, mounts, writable, variables, command })
+    }
+}
+
+impl Plan {
+    /// Fails if the sandbox is missing, or a program that should be on this machine.
+    pub fn check_programs(&self, surroundings: &Surroundings) -> Result<()> {
+        let program = Path::new(&self.command[0]);
+        let is_copied = program.is_relative() && program.components().count() > 1;
+        if !self.kind.is_container() && !is_copied {
+            find_program(&program.into(), surroundings)?;
+        }
+        match self.kind {
+            Kind::Bwrap => find_program(&"bwrap".into(), surroundings).map(drop),
+            kind => kind.check(),
+        }
+    }
+
+    /// The command line for the session.
+    pub fn command(&self) -> Result<Vec<OsString>> {
+        let binary = std::env::current_exe().context("cannot find shell-use's own binary")?;
+        let plan = serde_json::to_string(self)
+            .map_err(|_| Error::usage("a sandbox's paths must be UTF-8"))?;
+        Ok(vec![binary.into(), LAUNCH_VERB.into(), plan.into()])
+    }
+}
