@@ -3,7 +3,7 @@
 use clap::Command;
 use serde_json::{Map, Value, json};
 
-use crate::protocol::ErrorKind;
+use crate::protocol::{CODES, ErrorKind};
 use crate::verbs::grammar::{self, Parameter};
 
 /// Raised when a field goes away or changes its meaning.
@@ -28,14 +28,16 @@ pub fn describe(mut root: Command) -> Value {
     let exit_codes: Map<_, _> =
         exit_codes().map(|(code, meaning)| (code.to_string(), meaning.into())).collect();
     json!({
-        "schema_version": SCHEMA_VERSION,
-        "name": root.get_name(),
-        "version": root.get_version(),
-        "about": grammar::about(&root),
-        "global_flags": global_flags,
-        "exit_codes": exit_codes,
-        "commands": commands(&root, &global_flags),
-    })
+            "schema_version": SCHEMA_VERSION,
+            "name": root.get_name(),
+            "version": root.get_version(),
+            "about": grammar::about(&root),
+            "global_flags": global_flags,
+            "exit_codes": exit_codes,
+            "error_codes": Map::from_iter(CODES.iter().map(|&(_, kind, name, about)| {
+    (name.into(), json!({ "kind": kind, "exit_code": kind as u8, "about": about }))})),
+            "commands": commands(&root, &global_flags),
+        })
 }
 
 fn commands(parent: &Command, global_flags: &[Parameter]) -> Map<String, Value> {

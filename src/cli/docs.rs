@@ -7,16 +7,16 @@ use anyhow::Context as _;
 use clap::{Command, Subcommand};
 use serde_json::json;
 
-use super::{agent_context, manual};
-use crate::protocol::Result;
+use super::{agent_context, manual, usage};
+use crate::protocol::{Result, cannot_write};
 use crate::verbs::Outcome;
+use crate::verbs::spec::prelude::*;
 
-const USAGE: &str = include_str!("usage.txt");
 const SKILL: &str = include_str!("../../SKILL.md");
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-pub enum Verb {
+pub enum DocsVerb {
     /// Print a guide of one screen
     Usage,
     /// Print SKILL.md, the guide for agents
@@ -37,17 +37,24 @@ pub enum Verb {
     Man,
 }
 
-impl Verb {
+pub const SPECS: &[VerbSpec] = &[
+    spec("skill", Other, None, Beside("doctor")),
+    spec("agent-context", Other, None, Beside("doctor")),
+    spec("completions", Other, None, Beside("doctor")),
+    spec("man", Other, None, Beside("doctor")),
+    spec("usage", Other, None, Beside("doctor")),
+];
+
+impl DocsVerb {
     pub fn run(self, grammar: fn() -> Command) -> Result<Outcome> {
+        let usage = || usage::page(&super::specs());
         Ok(match self {
-            Self::Usage => shown("text", USAGE),
+            Self::Usage => shown("text", &usage()),
             Self::Skill { add: None } => shown("text", SKILL),
             Self::Skill { add: Some(skills) } => {
                 shown("path", &install_skill(&skills)?.display().to_string())
             }
-            Self::AgentContext => {
-                Outcome { data: Some(agent_context::describe(grammar())), ..Outcome::default() }
-            }
+            Self::AgentContext => Outcome::data(agent_context::describe(grammar())),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut grammar(), "shell-use", &mut script);
@@ -57,26 +64,22 @@ impl Verb {
                 shown("text", &script.replace("shell__subcmd__use", "shell__use"))
             }
             Self::Man => {
-                shown("text", &manual::page(grammar(), USAGE).context("cannot make the page")?)
+                shown("text", &manual::page(grammar(), &usage()).context("cannot make the page")?)
             }
         })
     }
 }
 
 fn shown(field: &str, text: &str) -> Outcome {
-    Outcome {
-        data: Some(json!({ field: text })),
-        plain: Some(text.trim_end().into()),
-        ..Outcome::default()
-    }
+    Outcome::data(json!({ field: text })).with_plain(text.trim_end())
 }
 
-fn install_skill(skills: &Path) -> anyhow::Result<PathBuf> {
+fn install_skill(skills: &Path) -> Result<PathBuf> {
     // Agents want a skill's folder to have the name that its front matter gives.
     let folder = skills.join("shell-use");
     let path = folder.join("SKILL.md");
     fs::create_dir_all(&folder)
         .and_then(|()| fs::write(&path, SKILL))
         .and_then(|()| std::path::absolute(&path))
-        .with_context(|| format!("cannot write {}", path.display()))
+        .map_err(cannot_write(&path))
 }

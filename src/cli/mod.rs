@@ -4,6 +4,7 @@ mod agent_context;
 mod docs;
 mod manual;
 mod once;
+mod usage;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -11,11 +12,15 @@ use std::process::ExitCode;
 use clap::error::ErrorKind as ClapErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::engine::daemon;
 use crate::frontends::once::Once;
 use crate::frontends::script::{BatchOptions, ChecklistOptions, batch, checklist};
 use crate::frontends::{agent, codegen, doctor, explore, mcp, monitor, runner};
+use crate::protocol::Code;
+use crate::support::paths::Home;
 use crate::verbs::grammar::usage_error;
-use crate::verbs::{Call, Globals, Outcome, Verb, print, sandbox};
+use crate::verbs::spec::prelude::*;
+use crate::verbs::{Globals, Invocation, Outcome, Verb, print, sandbox};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -23,11 +28,11 @@ struct Cli {
     #[command(flatten)]
     globals: Globals,
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<TopLevelVerb>,
 }
 
 #[derive(Debug, Subcommand)]
-enum Action {
+enum TopLevelVerb {
     #[command(flatten)]
     Verb(Box<Verb>),
     /// Run one program with no session, and report as JSON how it ended or that it wants input
@@ -57,12 +62,66 @@ enum Action {
     /// Check the home, daemon, shells, limits and optional programs, and say how to fix each problem
     Doctor(doctor::Options),
     #[command(flatten)]
-    Docs(docs::Verb),
+    Docs(docs::DocsVerb),
+}
+
+const SPECS: &[VerbSpec] = &[
+    spec(
+        "once",
+        Other,
+        None,
+        Line(Topic::Commands, "once PROGRAM ARG...", "no session; one JSON object"),
+    ),
+    spec("batch", Other, None, Line(Topic::Scripts, "batch FILE.su", "one verb a line")),
+    spec("checklist", Other, None, Beside("batch")),
+    spec(
+        "test",
+        Other,
+        None,
+        Line(Topic::Tests, "test [PATH]... [-u]", "run .su files in parallel, each isolated"),
+    ),
+    spec(
+        "explore",
+        Other,
+        None,
+        Line(Topic::Crashes, "explore -- PROGRAM ARG...", "shrinks each to a test"),
+    ),
+    spec("replay", Other, None, Beside("explore")),
+    spec(
+        "monitor",
+        Other,
+        None,
+        Line(Topic::Look, "monitor [--interactive]", "live, for a person"),
+    ),
+    spec("codegen", Other, None, Beside("monitor")),
+    spec(
+        "agent",
+        Other,
+        None,
+        Line(Topic::Model, "agent \"GOAL\"", "a language model works, and asks first"),
+    ),
+    spec("doctor", Other, None, Line(Topic::More, "VERB -h, doctor", "")),
+    spec("mcp", Other, None, Beside("doctor")),
+];
+
+fn specs() -> Vec<VerbSpec> {
+    Verb::specs().chain(SPECS).chain(docs::SPECS).copied().collect()
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    match Call::match_quickly(arguments.get(1..).unwrap_or_default()).map(Call::of) {
-        Some(Ok(Call { globals, verb })) => run_verb(verb, &globals),
+    // How a client starts the daemon. It is no verb.
+    if let [_, verb, action, home] = &arguments[..]
+        && verb == "daemon"
+        && action == "serve"
+    {
+        let served = daemon::serve(Home::at(home.into())).map(Outcome::from);
+        return print::result(
+            served.map_err(|e| Code::DaemonStartFailed.error(format!("{e:#}"))),
+            false,
+        );
+    }
+    match Invocation::match_quickly(arguments.get(1..).unwrap_or_default()).map(Invocation::of) {
+        Some(Ok(Invocation { globals, verb })) => run_verb(verb, &globals),
         _ => run_any(&arguments),
     }
 }
@@ -79,35 +138,36 @@ fn run_any(arguments: &[OsString]) -> ExitCode {
         Err(error) => return refuse(&error, arguments),
     };
     let result = match cli.action {
-        Some(Action::Verb(verb)) => return run_verb(*verb, &cli.globals),
-        Some(Action::Once(program)) => return once::finish(program.run()),
-        Some(Action::Batch(options)) => return batch::run(options, &cli.globals, Cli::command),
-        Some(Action::Test(options)) => return runner::run(&options, &cli.globals, Cli::command),
-        Some(Action::TestWorker) => runner::work(Cli::command),
-        Some(Action::Checklist(options)) => cli
+        Some(TopLevelVerb::Verb(verb)) => return run_verb(*verb, &cli.globals),
+        Some(TopLevelVerb::Once(program)) => return once::finish(program.run()),
+        Some(TopLevelVerb::Batch(options)) => {
+            return batch::run(options, &cli.globals, Cli::command);
+        }
+        Some(TopLevelVerb::Test(options)) => {
+            return runner::run(&options, &cli.globals, Cli::command);
+        }
+        Some(TopLevelVerb::TestWorker) => runner::work(Cli::command),
+        Some(TopLevelVerb::Checklist(options)) => cli
             .globals
             .context()
             .and_then(|context| checklist::run(options, context, cli.globals.json, Cli::command)),
-        Some(Action::Explore(options)) => return explore::run(*options, &cli.globals),
-        Some(Action::Replay(options)) => explore::replay::run(&options),
-        Some(Action::Sandboxed(options)) => return sandbox::launch::run(options),
-        Some(Action::Codegen(options)) => codegen::run(options),
-        Some(Action::Agent(options)) => return agent::run(*options, &cli.globals),
-        Some(Action::Mcp) => {
+        Some(TopLevelVerb::Explore(options)) => return explore::run(*options, &cli.globals),
+        Some(TopLevelVerb::Replay(options)) => explore::replay::run(&options),
+        Some(TopLevelVerb::Sandboxed(options)) => return sandbox::launch::run(options),
+        Some(TopLevelVerb::Codegen(options)) => codegen::run(options),
+        Some(TopLevelVerb::Agent(options)) => return agent::run(*options, &cli.globals),
+        Some(TopLevelVerb::Mcp) => {
             // Standard output is the protocol's, so no envelope goes there.
             let served = cli.globals.context().and_then(mcp::serve);
-            return print::result(served.map(|()| Outcome::default()), false);
+            return print::result(served.map(Outcome::from), false);
         }
-        Some(Action::Monitor(options)) => {
+        Some(TopLevelVerb::Monitor(options)) => {
             let shown = cli.globals.context().and_then(|context| monitor::run(options, context));
-            shown.map(|()| Outcome::default())
+            shown.map(Outcome::from)
         }
-        Some(Action::Doctor(options)) => doctor::run(options, cli.globals.json),
-        Some(Action::Docs(verb)) => verb.run(Cli::command),
-        None => Ok(Outcome {
-            plain: Some(Cli::command().render_help().to_string().trim_end().into()),
-            ..Outcome::default()
-        }),
+        Some(TopLevelVerb::Doctor(options)) => doctor::run(options),
+        Some(TopLevelVerb::Docs(verb)) => verb.run(Cli::command),
+        None => Ok(Outcome::plain(Cli::command().render_help().to_string().trim_end())),
     };
     print::result(result, cli.globals.json)
 }

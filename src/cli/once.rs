@@ -4,18 +4,16 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use serde_json::json;
 
 use super::Cli;
-use crate::frontends::once::Report;
-use crate::protocol::Result;
+use crate::frontends::once::OnceReport;
+use crate::protocol::{Result, to_json};
 use crate::verbs::{Outcome, print};
 
-pub fn finish(result: Result<Report>) -> ExitCode {
-    let failure = result.as_ref().err().map(|error| ExitCode::from(error.kind as u8));
-    let report = result.unwrap_or_else(|error| Report::from(&error));
-    let outcome = Outcome { plain: Some(json!(report).to_string()), ..Outcome::default() };
-    let printed = print::result(Ok(outcome), false);
+pub fn finish(result: Result<OnceReport>) -> ExitCode {
+    let failure = result.as_ref().err().map(|error| ExitCode::from(error.kind() as u8));
+    let report = result.unwrap_or_else(|error| OnceReport::from(&error));
+    let printed = print::result(Ok(Outcome::plain(to_json(report).to_string())), false);
     failure.unwrap_or(printed)
 }
 

@@ -8,11 +8,12 @@ use std::path::Path;
 
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{Name, Stream};
+use serde::de::DeserializeOwned;
 
 pub use self::cancellable::cancellable_client;
 use crate::protocol::{
-    Answer, Envelope, Error, MAX_REQUEST_BYTES, READY, Reply, Request, Result, STOPPING,
-    SessionName, Timeouts, request_too_long,
+    AnyRequest, Caller, Code, Envelope, Error, MAX_REQUEST_BYTES, READY, Request, Result,
+    request_too_long,
 };
 use crate::support::paths::{HOME_VARIABLE, Home};
 use crate::sys;
@@ -42,14 +43,6 @@ impl Connection for Stream {
     }
 }
 
-/// Which session a request is about, and how its caller wants it handled.
-#[derive(Clone)]
-pub struct Addressee {
-    pub session: SessionName,
-    pub verbose: bool,
-    pub timeouts: Timeouts,
-}
-
 impl Client {
     pub fn new(home: Home) -> Self {
         Self::dialing(home, Box::new(|name| Ok(Box::new(Stream::connect(name)?))))
@@ -60,28 +53,39 @@ impl Client {
         Self { home, dial, connection: None }
     }
 
-    /// `None` if no daemon is running.
-    pub fn ask(&mut self, to: &Addressee, request: Request) -> Result<Option<Answer>> {
+    /// Where no daemon is running, no session is.
+    pub fn send<R: Request>(&mut self, caller: &Caller, request: R) -> Result<R::Reply> {
+        self.send_if_running(caller, request)?
+            .ok_or_else(|| Error::missing_session(&caller.session))
+    }
+
+    pub fn send_if_running<R: Request>(
+        &mut self,
+        caller: &Caller,
+        request: R,
+    ) -> Result<Option<R::Reply>> {
         if !self.connect()? {
             return Ok(None);
         }
-        self.exchange(&encode(to, request)?).map_err(|error| self.lost(&error))?.map(Some)
+        self.exchange(&encode(caller, request.into())?)?.map(Some)
     }
 
-    pub fn ask_starting(&mut self, to: &Addressee, request: Request) -> Reply {
-        let line = encode(to, request)?;
-        let mut failure = Error::daemon("the daemon stopped as soon as it had started");
+    /// Starts the daemon first, if none is running.
+    pub fn send_starting<R: Request>(&mut self, caller: &Caller, request: R) -> Result<R::Reply> {
+        let line = encode(caller, request.into())?;
+        let mut failure =
+            Code::DaemonStartFailed.error("the daemon stopped as soon as it had started");
         for _ in 0..START_ATTEMPTS {
             if !self.connect()? && !self.start_daemon()? {
                 continue;
             }
             failure = match self.exchange(&line) {
-                Ok(Err(error)) if error.message == STOPPING => {
+                Ok(Err(error)) if error.code == Code::DaemonStopping => {
                     self.wait_for_exit();
                     error
                 }
                 Ok(reply) => return reply,
-                Err(error) => self.lost(&error),
+                Err(error) => error,
             };
         }
         Err(failure)
@@ -103,24 +107,27 @@ impl Client {
                 use ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound};
                 return match error.kind() {
                     NotFound | NotADirectory | ConnectionRefused | ConnectionReset => Ok(false),
-                    _ => Err(Error::daemon(format!(
-                        "cannot reach the daemon in {}: {error}",
-                        run.display()
-                    ))),
+                    _ => Err(Code::DaemonUnreachable
+                        .error(format!("cannot reach the daemon in {}: {error}", run.display()))),
                 };
             }
         };
         if !stream.is_owner() {
-            return Err(Error::daemon(format!(
-                "the daemon in {} belongs to another user",
-                run.display()
-            )));
+            return Err(Code::OtherUser
+                .error(format!("the daemon in {} belongs to another user", run.display())));
         }
         self.connection = Some(BufReader::new(stream));
         Ok(true)
     }
 
-    fn exchange(&mut self, request: &[u8]) -> io::Result<Reply> {
+    /// The outer error is the connection's, and the inner one the daemon's reply.
+    fn exchange<T: DeserializeOwned>(&mut self, request: &[u8]) -> Result<Result<T>> {
+        let reply =
+            self.exchange_lines(request).and_then(|line| Ok(serde_json::from_slice(&line)?));
+        reply.map_err(|error| self.lost(&error))
+    }
+
+    fn exchange_lines(&mut self, request: &[u8]) -> io::Result<Vec<u8>> {
         let mut connection = self.connection.take().ok_or(ErrorKind::NotConnected)?;
         let sent = connection.get_mut().write_all(request);
         // A daemon that refuses a request says why, and hangs up without reading the rest.
@@ -135,24 +142,26 @@ impl Client {
         if !line.ends_with(b"\n") {
             return Err(io::Error::new(ErrorKind::UnexpectedEof, "it closed the connection"));
         }
-        let reply = serde_json::from_slice(&line)?;
         self.connection = is_open.then_some(connection);
-        Ok(reply)
+        Ok(line)
     }
 
     fn lost(&self, error: &io::Error) -> Error {
-        Error::daemon(format!("the daemon gave no answer: {error}"))
+        Code::DaemonUnreachable
+            .error(format!("the daemon gave no answer: {error}"))
             .with_hint(format!("its log is {}", self.home.daemon_log().display()))
     }
 
     /// Returns whether there is a connection now.
     fn start_daemon(&mut self) -> Result<bool> {
         let home = self.home.clone();
-        let cannot_write =
-            |path: &Path, error| Error::daemon(format!("cannot write {}: {error}", path.display()));
+        let cannot_write = |path: &Path, error| {
+            Code::DaemonStartFailed.error(format!("cannot write {}: {error}", path.display()))
+        };
         // A daemon of root's there would lock the owner out, and run the owner's scripts.
         if sys::is_anothers(&home.run()) {
-            return Err(Error::daemon(format!("{} belongs to another user", home.run().display()))
+            return Err(Code::OtherUser
+                .error(format!("{} belongs to another user", home.run().display()))
                 .with_hint(format!("set {HOME_VARIABLE} to a folder of your own")));
         }
         for folder in [home.root(), &home.run()] {
@@ -167,19 +176,23 @@ impl Client {
         }
         let log = open_log(&home.daemon_log())
             .map_err(|error| cannot_write(&home.daemon_log(), error))?;
-        let mut said = String::new();
+        let mut greeting = String::new();
         let start = || {
             let mut command = sys::own_program()?;
             command.args(["daemon", "serve"]).arg(home.root()).stderr(log);
-            BufReader::new(sys::spawn_detached(&mut command)?).read_line(&mut said)
+            BufReader::new(sys::spawn_detached(&mut command)?).read_line(&mut greeting)
         };
-        start().map_err(|error| Error::daemon(format!("cannot start the daemon: {error}")))?;
-        match said.trim_end() {
+        start().map_err(|error| {
+            Code::DaemonStartFailed.error(format!("cannot start the daemon: {error}"))
+        })?;
+        match greeting.trim_end() {
             READY => self.connect(),
             "" => Err(self.lost(&io::Error::other("it ended while starting"))),
             // The daemon that holds the lock may have put back a deleted socket meanwhile.
             _ if self.connect()? => Ok(true),
-            cause => Err(Error::daemon(format!("cannot start the daemon: {cause}"))),
+            cause => {
+                Err(Code::DaemonStartFailed.error(format!("cannot start the daemon: {cause}")))
+            }
         }
     }
 }
@@ -192,9 +205,8 @@ fn open_log(path: &Path) -> io::Result<File> {
     sys::private_file().create(true).append(true).open(path)
 }
 
-fn encode(to: &Addressee, request: Request) -> Result<Vec<u8>> {
-    let Addressee { session, verbose, timeouts } = to.clone();
-    let envelope = Envelope { session, verbose, timeouts, ..Envelope::new(request) };
+fn encode(caller: &Caller, request: AnyRequest) -> Result<Vec<u8>> {
+    let envelope = Envelope::new(caller.clone(), request);
     let mut line = serde_json::to_vec(&envelope).expect("a request is plain data");
     line.push(b'\n');
     if line.len() > MAX_REQUEST_BYTES { Err(request_too_long()) } else { Ok(line) }

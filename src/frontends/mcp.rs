@@ -9,9 +9,9 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio_util::sync::CancellationToken;
 
-use crate::client::{Addressee, cancellable_client};
+use crate::client::cancellable_client;
 use crate::frontends::tools::{Call, Reply, Tool, terminal};
-use crate::protocol::{Error, Result, quote};
+use crate::protocol::{Caller, Error, Result, quote};
 use crate::support::paths::Home;
 use crate::verbs::{Context, Outcome, Verb};
 
@@ -20,7 +20,7 @@ pub fn serve(defaults: Context) -> Result<()> {
     let server = Server {
         tools: terminal::all(),
         home: defaults.client.home,
-        to: defaults.to,
+        to: defaults.caller,
         session_was_named: defaults.session_was_named,
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -40,7 +40,7 @@ pub fn serve(defaults: Context) -> Result<()> {
 struct Server {
     tools: Vec<Tool>,
     home: Home,
-    to: Addressee,
+    to: Caller,
     session_was_named: bool,
 }
 
@@ -51,16 +51,11 @@ impl Server {
         let (verb, session) = (call.verb::<Verb>()?, call.session);
         let cancel = CancellationToken::new();
         let _cancels_when_dropped = cancel.drop_guard_ref();
-        let mut context = Context {
-            client: cancellable_client(self.home.clone(), cancel.clone()),
-            session_was_named: self.session_was_named || session.is_some(),
-            takes_pictures: true,
-            preset: Default::default(),
-            to: Addressee {
-                session: session.unwrap_or(self.to.session.clone()),
-                ..self.to.clone()
-            },
-        };
+        let client = cancellable_client(self.home.clone(), cancel.clone());
+        let mut context = Context::new(client, self.to.clone());
+        context.session_was_named = self.session_was_named || session.is_some();
+        context.takes_pictures = true;
+        context.caller.session = session.unwrap_or(context.caller.session);
         let ran = tokio::task::spawn_blocking(move || verb.run(&mut context)).await;
         ran.map_err(|error| Error::internal(format!("the call failed: {error}")))?
     }

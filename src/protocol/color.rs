@@ -3,19 +3,24 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use super::{Error, Result};
+use super::*;
 
 pub type Rgb = [u8; 3];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Color {
     #[default]
     Default,
     Indexed(u8),
     Rgb(Rgb),
+}
+
+/// As `cells` and snapshots spell a colour: an index, `default` or `#rrggbb`.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum PrintedColor {
+    Index(u8),
+    Name(String),
 }
 
 const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
@@ -55,10 +60,10 @@ impl Color {
         }
     }
 
-    pub fn to_json(self) -> Value {
+    pub fn printed(self) -> PrintedColor {
         match self {
-            Self::Indexed(index) => index.into(),
-            _ => self.to_string().into(),
+            Self::Indexed(index) => PrintedColor::Index(index),
+            _ => PrintedColor::Name(self.to_string()),
         }
     }
 

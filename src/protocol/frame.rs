@@ -1,15 +1,12 @@
-//! A screen with its looks, for whatever draws it.
+//! A screen with its colours and styles, for whatever draws it.
 
-use clap::{Args, ValueEnum};
-use serde::{Deserialize, Serialize};
+use super::*;
 
-use super::{Color, Point};
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Frame {
     pub cols: u16,
     /// Each row's runs, from left to right. Blank cells with no style may be left out.
-    pub rows: Vec<Vec<Run>>,
+    pub rows: Vec<Vec<TextRun>>,
     pub cursor: Point,
     pub cursor_visible: bool,
     pub title: Option<String>,
@@ -23,8 +20,8 @@ impl Frame {
 }
 
 /// Cells side by side in one style. The text holds no control character.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+#[derive(Debug, Clone, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct TextRun {
     pub x: u16,
     pub width: u16,
     pub text: String,
@@ -33,7 +30,7 @@ pub struct Run {
     pub pen: Pen,
 }
 
-impl Run {
+impl TextRun {
     /// Each glyph's column, width and text.
     pub fn glyphs(&self) -> Vec<(u16, u16, &str)> {
         if self.single {
@@ -43,7 +40,7 @@ impl Run {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Pen {
     pub fg: Color,
     pub bg: Color,
@@ -58,7 +55,7 @@ pub struct Pen {
 }
 
 /// The value is that of SGR `4:n`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Underline {
     #[default]
@@ -71,7 +68,7 @@ pub enum Underline {
 }
 
 #[derive(Debug, Clone, Default, Args)]
-pub struct Look {
+pub struct PictureStyle {
     /// The picture's colours
     #[arg(long, default_value = "dark")]
     pub theme: Theme,

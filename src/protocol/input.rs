@@ -1,14 +1,41 @@
 //! Requests that act on a session's program.
 
-use clap::{Args, Subcommand, ValueEnum};
-use serde::{Deserialize, Serialize};
-
-use super::{Locator, Modifiers, OutputLimit, Size, Stroke, Timeout};
+use super::*;
 
 /// The most text that one request sends.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SendInput {
+    pub input: Input,
+    pub options: InputOptions,
+}
+
+/// What came of an input that was waited for.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct InputResult {
+    /// `None` if the time ran out first.
+    pub settled: Option<Settled>,
+    pub output: String,
+    pub truncated: bool,
+    pub exit_code: Option<i64>,
+    pub secret: bool,
+    pub alt_screen: bool,
+    pub text: String,
+}
+
+/// Why a program will do no more until it gets input.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Settled {
+    Input,
+    Prompt,
+    Exit,
+    /// Only a guess.
+    Quiet,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Input {
     Type(String),
@@ -16,14 +43,14 @@ pub enum Input {
     Write(String),
     Submit(String),
     Paste(String),
-    Keys(Vec<Stroke>),
+    Keys(Vec<KeyToken>),
     Mouse(Box<Mouse>),
     /// Sends nothing: what `run --wait` waits after.
     Nothing,
 }
 
-#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
-pub struct Delivery {
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct InputOptions {
     /// Return when the program has taken the input and waits again, and print what it showed
     #[arg(long, global = true)]
     pub wait: bool,
@@ -35,7 +62,7 @@ pub struct Delivery {
     pub timeout: Option<u64>,
 }
 
-impl Delivery {
+impl InputOptions {
     pub fn timeout(self) -> Timeout {
         Timeout { timeout: self.timeout }
     }
@@ -45,13 +72,13 @@ impl Delivery {
     }
 }
 
-#[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mouse {
     /// Press and release a button
     Click {
         #[command(flatten)]
-        target: Target,
+        target: MouseTarget,
         #[command(flatten)]
         button: Button,
         /// How many times
@@ -89,7 +116,7 @@ pub enum Mouse {
         /// Which way
         direction: Direction,
         #[command(flatten)]
-        target: Target,
+        target: MouseTarget,
         /// How many notches
         #[arg(long, default_value_t = 3)]
         amount: u16,
@@ -99,8 +126,8 @@ pub enum Mouse {
 }
 
 // A cell, a text, or else wherever the pointer is.
-#[derive(Debug, Clone, Args, Serialize, Deserialize)]
-pub struct Target {
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+pub struct MouseTarget {
     /// Column, from 0 [default: where the pointer is]
     #[arg(requires = "y")]
     pub x: Option<u16>,
@@ -113,7 +140,7 @@ pub struct Target {
     pub locator: Locator,
 }
 
-#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Button {
     /// 0 left, 1 middle, 2 right
     #[arg(long, value_name = "N", default_value = "0", hide_possible_values = true)]
@@ -122,7 +149,7 @@ pub struct Button {
     pub modifiers: Modifiers,
 }
 
-#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ButtonAt {
     /// Column, from 0
     pub x: u16,
@@ -132,7 +159,7 @@ pub struct ButtonAt {
     pub button: Button,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 pub enum MouseButton {
     #[value(name = "0", alias = "left")]
     Left,
@@ -142,7 +169,7 @@ pub enum MouseButton {
     Right,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 pub enum Direction {
     Up,
     Down,
@@ -150,17 +177,7 @@ pub enum Direction {
     Right,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Control {
-    Resize(Size),
-    Signal(Signal),
-    Kill,
-    /// A marker for the recording.
-    Mark(String),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[value(rename_all = "UPPER")]
 pub enum Signal {
     #[value(alias = "SIGINT")]

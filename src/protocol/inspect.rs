@@ -1,34 +1,51 @@
-//! Requests that look at a session.
+//! Requests that look at a session, and their replies.
 
 use std::str::FromStr;
 
-use clap::{Args, ValueEnum};
-use serde::{Deserialize, Serialize};
+use super::*;
 
-use super::{Error, OutputLimit, Result, Search, Timeout};
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Inspect {
-    State,
-    Text(Extent),
-    Frame(Extent),
-    Cells(Cells),
-    Get(Get),
-    Find(Search),
-    History,
-    Read(Read),
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SessionState {
+    pub cols: u16,
+    pub rows: u16,
+    pub cursor: Point,
+    pub cwd: Option<String>,
+    pub title: Option<String>,
+    pub ready: bool,
+    pub exited: Option<i64>,
+    pub signal: Option<String>,
+    pub last_command: Option<String>,
+    pub last_exit: Option<i64>,
+    pub session_shell: Option<Shell>,
+    pub timeouts: EffectiveTimeouts,
+    pub alt_screen: bool,
+    /// `None` where the kernel will not say.
+    pub waiting_for_input: Option<bool>,
+    pub highlights: Vec<Highlight>,
+    pub recording_error: Option<String>,
+    pub text: String,
 }
 
-#[derive(Debug, Args, Serialize, Deserialize)]
-pub struct Extent {
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+pub struct GetText {
     /// Include the scrollback
     #[arg(long)]
     pub full: bool,
 }
 
-#[derive(Debug, Args, Serialize, Deserialize)]
-pub struct Cells {
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ScreenText {
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct GetFrame {
+    /// With the scrollback above the screen.
+    pub full: bool,
+}
+
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+pub struct GetCells {
     /// Column, from 0
     pub x: u16,
     /// Row, from 0
@@ -41,7 +58,40 @@ pub struct Cells {
     pub h: u16,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CellList {
+    pub cells: Vec<CellInfo>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CellInfo {
+    pub x: u16,
+    pub y: u16,
+    pub char: String,
+    #[serde(flatten)]
+    pub style: CellStyle,
+    pub blink: bool,
+    pub underline: bool,
+    pub underline_style: Underline,
+    pub underline_color: PrintedColor,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+}
+
+/// The attributes that `cells` and snapshots spell alike.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CellStyle {
+    pub fg: PrintedColor,
+    pub bg: PrintedColor,
+    pub bold: bool,
+    pub dim: bool,
+    pub italic: bool,
+    pub inverse: bool,
+    pub invisible: bool,
+    pub strike: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 pub enum Field {
     Command,
     Output,
@@ -54,8 +104,8 @@ pub enum Field {
     Clipboard,
 }
 
-#[derive(Debug, Args, Serialize, Deserialize)]
-pub struct Get {
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+pub struct GetField {
     /// What to get
     pub field: Field,
     /// An earlier command, by its number in `history`
@@ -72,8 +122,32 @@ pub struct Get {
     pub lines: Option<LineRange>,
 }
 
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct FieldReply {
+    pub value: Option<FieldValue>,
+    /// The one that ended the program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omitted_bytes: Option<usize>,
+    /// The output is that of a command that has not ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub running: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum FieldValue {
+    Text(String),
+    Number(i64),
+    Cursor(Point),
+    Size { cols: u16, rows: u16 },
+}
+
 /// Lines `first` to `last`, both included, counted from 1.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 pub struct LineRange {
     pub first: usize,
     pub last: usize,
@@ -91,8 +165,8 @@ impl FromStr for LineRange {
     }
 }
 
-#[derive(Debug, Args, Serialize, Deserialize)]
-pub struct Read {
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+pub struct ReadOutput {
     /// If nothing is new, wait until something is
     #[arg(long)]
     pub wait: bool,
@@ -102,12 +176,40 @@ pub struct Read {
     pub timeout: Timeout,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct NewOutput {
+    pub output: String,
+    pub truncated: bool,
+    pub exited: Option<i64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CommandList {
+    pub commands: Vec<CommandSummary>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CommandSummary {
+    pub number: u64,
+    pub command: Option<String>,
+    pub exit_code: Option<i64>,
+    pub cwd: Option<String>,
+    pub duration_ms: u64,
+    pub running: bool,
+}
+
+/// Answered as soon as the session's frame has another digest than this.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Watch {
+    pub seen: Option<u64>,
+}
+
 /// What a monitor shows of a session.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Sight {
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MonitorFrame {
     /// Of the other fields.
     pub digest: u64,
-    pub frame: super::Frame,
+    pub frame: Frame,
     pub exit_code: Option<i64>,
     pub wants_mouse: bool,
 }

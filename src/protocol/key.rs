@@ -3,11 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use super::*;
 
-use super::{Error, Result, quote};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum KeyCode {
     Char(char),
     Enter,
@@ -27,7 +25,7 @@ pub enum KeyCode {
     Function(u8),
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Modifiers {
     /// Hold Shift
     #[arg(long)]
@@ -40,7 +38,7 @@ pub struct Modifiers {
     pub ctrl: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Key {
     pub code: KeyCode,
     pub modifiers: Modifiers,
@@ -58,8 +56,8 @@ impl Key {
 }
 
 /// One argument of `press`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Stroke {
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum KeyToken {
     Key(Key),
     /// A token that names no key, such as `:wq`.
     Text(String),
@@ -164,7 +162,7 @@ fn unknown_key(name: &str) -> Error {
     ))
 }
 
-impl FromStr for Stroke {
+impl FromStr for KeyToken {
     type Err = Error;
 
     fn from_str(token: &str) -> Result<Self> {
@@ -198,7 +196,7 @@ impl FromStr for Stroke {
 mod tests {
     use super::*;
 
-    fn parse(token: &str) -> Stroke {
+    fn parse(token: &str) -> KeyToken {
         token.parse().unwrap()
     }
 
@@ -212,25 +210,25 @@ mod tests {
             &["Delete", "Del"],
             &["Up", "ArrowUp", "UP"],
         ] {
-            assert!(matches!(parse(spellings[0]), Stroke::Key(_)));
+            assert!(matches!(parse(spellings[0]), KeyToken::Key(_)));
             for other in spellings {
                 assert_eq!(parse(other), parse(spellings[0]), "{other}");
             }
         }
-        assert_eq!(parse("Ctrl++"), Stroke::Key(Key::ctrl('+')));
+        assert_eq!(parse("Ctrl++"), KeyToken::Key(Key::ctrl('+')));
     }
 
     #[test]
     fn other_tokens_are_text() {
         for token in [":wq", "ZZ", "gg", "hello", "a+b", "1-2", "--up", "C-", "世界"] {
-            assert_eq!(parse(token), Stroke::Text(token.into()));
+            assert_eq!(parse(token), KeyToken::Text(token.into()));
         }
     }
 
     #[test]
     fn a_misspelt_name_gives_the_nearest() {
         for (token, nearest) in [("Entr", "Enter"), ("Ctrl+Spcae", "Space"), ("Ctlr+C", "Ctrl")] {
-            assert!(token.parse::<Stroke>().unwrap_err().message.contains(nearest), "{token}");
+            assert!(token.parse::<KeyToken>().unwrap_err().message.contains(nearest), "{token}");
         }
     }
 }

@@ -1,14 +1,11 @@
-//! Requests that start a session or a command.
+//! Requests that start a session or a command, and their replies.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use serde::{Deserialize, Serialize};
+use super::*;
 
-use super::{Size, Timeout, Timeouts};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Shell {
     Bash,
@@ -29,7 +26,7 @@ impl std::fmt::Display for Shell {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ShellOptions {
     /// Do not load the shell's rc files
     #[arg(long)]
@@ -39,7 +36,7 @@ pub struct ShellOptions {
     pub keep_prompt: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Program {
     Shell(Shell, ShellOptions),
@@ -47,18 +44,18 @@ pub enum Program {
 }
 
 /// What a session inherits from the process that asked for it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Surroundings {
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ProcessEnvironment {
     pub cwd: OsString,
     pub env: Vec<(OsString, OsString)>,
     pub umask: u32,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Open {
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OpenSession {
     pub program: Program,
     pub size: Size,
-    pub surroundings: Surroundings,
+    pub environment: ProcessEnvironment,
     /// `None` waits for a shell's prompt, but keeps a session that shows none.
     pub wait_ready: Option<bool>,
     pub reuse: bool,
@@ -66,7 +63,21 @@ pub struct Open {
     pub recording: RecordingOptions,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Opened {
+    /// The daemon's.
+    pub pid: u32,
+    pub shell_pid: u32,
+    pub ready: bool,
+    pub session: SessionName,
+    pub recording: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replaced: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 pub struct RecordingOptions {
     pub max_bytes: u64,
     pub max_total_bytes: u64,
@@ -79,28 +90,63 @@ pub struct Launch {
     pub executable: PathBuf,
     /// With the program's name first.
     pub argv: Vec<OsString>,
-    pub surroundings: Surroundings,
+    pub environment: ProcessEnvironment,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Exec {
     pub command: String,
     pub limit: OutputLimit,
     pub timeout: Timeout,
 }
 
-#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ExecResult {
+    /// `None` if the session's program had exited before.
+    pub status: Option<ExecStatus>,
+    pub exit_code: Option<i64>,
+    pub output: String,
+    pub cwd: Option<String>,
+    pub duration_ms: u64,
+    pub truncated: bool,
+    /// With `NeedsInput`, as is `secret`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<bool>,
+    /// Only there if the command was not sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<bool>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guess: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExecStatus {
+    Completed,
+    NeedsInput,
+    Running,
+    Incomplete,
+}
+
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct OutputLimit {
     /// Keep only the head and tail of output longer than this; 0 keeps all
     #[arg(long, value_name = "BYTES", default_value_t = 16 * 1024)]
     pub max_output: usize,
 }
 
-#[derive(Debug, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Integrate {
     /// The shell at the prompt: bash, zsh or fish [default: ask it]
     #[arg(long)]
     pub shell: Option<Shell>,
     #[command(flatten)]
     pub timeout: Timeout,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Integrated {
+    pub shell: Shell,
 }

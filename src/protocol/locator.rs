@@ -1,11 +1,8 @@
 //! How a caller points at text.
 
-use clap::{Args, ValueEnum};
-use serde::{Deserialize, Serialize};
+use super::*;
 
-use super::{Color, Region};
-
-#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Syntax {
     /// Read the text as a regular expression; ^ and $ match at each line
     #[arg(long)]
@@ -15,7 +12,7 @@ pub struct Syntax {
     pub ignore_case: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 pub enum Attribute {
     Bold,
     Dim,
@@ -28,7 +25,7 @@ pub enum Attribute {
 }
 
 // Narrows down the places where a text shows.
-#[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Locator {
     #[command(flatten)]
     pub syntax: Syntax,
@@ -56,7 +53,7 @@ pub struct Locator {
 }
 
 // A text, and where to look for it.
-#[derive(Debug, Clone, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Search {
     /// The text to look for
     #[arg(allow_hyphen_values = true)]
@@ -69,4 +66,20 @@ pub struct Search {
     /// Look only at output since the last input, without its echo
     #[arg(long)]
     pub new: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct MatchList {
+    pub matches: Vec<Match>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Match {
+    pub x: u16,
+    /// Negative in the scrollback.
+    pub y: i64,
+    pub text: String,
+    /// Where the mouse aims. It stays in the daemon.
+    #[serde(skip)]
+    pub middle: Point,
 }

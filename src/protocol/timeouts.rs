@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use clap::Args;
-use serde::{Deserialize, Serialize};
-
-use super::{Error, Result};
+use super::*;
 
 #[derive(Debug, Clone, Copy)]
 pub enum TimeoutClass {
@@ -35,7 +32,7 @@ impl TimeoutClass {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Timeouts {
     /// Default timeout of text and title waits in this session
     #[arg(long, value_name = "MS")]
@@ -87,16 +84,31 @@ impl Timeouts {
         self.get(class).unwrap_or(class.default_ms())
     }
 
+    pub fn effective(&self) -> EffectiveTimeouts {
+        let [text, idle, command, exit, ready] = TimeoutClass::ALL.map(|class| self.ms(class));
+        EffectiveTimeouts { text, idle, command, exit, ready }
+    }
+
     pub fn resolve(&self, class: TimeoutClass, explicit: Timeout) -> Duration {
         millis(explicit.timeout.unwrap_or(self.ms(class)))
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Timeout {
     /// Give up after this many milliseconds
     #[arg(long, value_name = "MS")]
     pub timeout: Option<u64>,
+}
+
+/// In milliseconds.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct EffectiveTimeouts {
+    pub text: u64,
+    pub idle: u64,
+    pub command: u64,
+    pub exit: u64,
+    pub ready: u64,
 }
 
 /// A user's milliseconds, capped at a year so that adding them to an instant cannot overflow.

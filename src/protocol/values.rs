@@ -3,15 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Error, Result};
+use super::*;
 
 /// Names the session where no option does.
 pub const SESSION_VARIABLE: &str = "SHELL_USE_SESSION";
 
 /// A session's name. It is safe as a file name on every platform.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "String")]
 pub struct SessionName(String);
 
@@ -60,8 +60,38 @@ impl fmt::Display for SessionName {
     }
 }
 
+/// Starts the recording's marker for each command.
+pub const COMMAND_PREFIX: &str = "$ ";
+
+/// What a caller's own marker in a recording says.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct MarkerLabel(String);
+
+impl MarkerLabel {
+    const MAX_BYTES: usize = 1024;
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for MarkerLabel {
+    type Error = Error;
+
+    fn try_from(label: String) -> Result<Self> {
+        if label.trim().is_empty() || label.len() > Self::MAX_BYTES {
+            Err(Error::usage(format!("a label has 1 to {} bytes of text", Self::MAX_BYTES)))
+        } else if label.starts_with(COMMAND_PREFIX) {
+            Err(Error::usage(format!("only a command's marker starts with {COMMAND_PREFIX:?}")))
+        } else {
+            Ok(Self(label))
+        }
+    }
+}
+
 /// A terminal size that the emulator can hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "(u16, u16)", into = "(u16, u16)")]
 pub struct Size {
     cols: u16,
@@ -132,14 +162,14 @@ impl fmt::Display for Size {
 }
 
 /// A cell of the screen, counted from 0.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Point {
     pub x: u16,
     pub y: u16,
 }
 
 /// A rectangle of cells, written `X,Y,W,H`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Region {
     pub origin: Point,
     pub width: u16,

@@ -1,11 +1,8 @@
 //! Waits and assertions.
 
-use clap::{Args, Subcommand};
-use serde::{Deserialize, Serialize};
+use super::*;
 
-use super::{Region, Search, Syntax, Timeout};
-
-#[derive(Debug, Subcommand, Serialize, Deserialize)]
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
     /// Until a text shows
@@ -30,7 +27,14 @@ pub enum Wait {
     Ready(Timeout),
 }
 
-#[derive(Debug, Subcommand, Serialize, Deserialize)]
+/// The reply to `wait input`. The other waits have none.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct InputWanted {
+    pub settled: Settled,
+    pub secret: bool,
+}
+
+#[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Expect {
     /// A text shows exactly once
@@ -55,7 +59,7 @@ pub enum Expect {
     Output(Condition),
 }
 
-#[derive(Debug, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct TextCondition {
     #[command(flatten)]
     pub search: Search,
@@ -67,7 +71,7 @@ pub struct TextCondition {
 }
 
 // A test of one string.
-#[derive(Debug, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Condition {
     /// The text to look for
     #[arg(allow_hyphen_values = true)]
@@ -81,7 +85,7 @@ pub struct Condition {
     pub timeout: Timeout,
 }
 
-#[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct SnapshotOptions {
     /// Compare colours and styles too
     #[arg(long)]
@@ -100,9 +104,16 @@ pub struct SnapshotOptions {
 
 /// Asks for the screen in snapshot form, as soon as it is `expected` or the time is up.
 /// With none expected, as soon as the program has finished drawing.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Snapshot {
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TakeSnapshot {
     pub options: SnapshotOptions,
     pub expected: Option<String>,
     pub timeout: Timeout,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SnapshotText {
+    pub snapshot: String,
+    /// As `text` prints it.
+    pub screen: String,
 }

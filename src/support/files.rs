@@ -7,14 +7,14 @@ use std::path::Path;
 use anyhow::Context as _;
 use serde::de::DeserializeOwned;
 
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Error, Result};
 use crate::sys;
 
 const MAX_TOML_BYTES: u64 = 1 << 20;
 const MAX_SLUG_CHARS: usize = 60;
 
 fn cannot_read(name: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::usage(format!("cannot read {}: {cause}", name.display()))
+    Code::CannotRead.error(format!("cannot read {}: {cause}", name.display()))
 }
 
 pub fn read_from(name: &Path, source: io::Result<impl Read>, max_bytes: u64) -> Result<Vec<u8>> {
@@ -57,7 +57,11 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let text = read_text(path, MAX_TOML_BYTES)?;
     toml::from_str(&text).map_err(|error| {
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        Error::usage(format!("{}:{line}: {}", path.display(), error.message().trim_end()))
+        Code::InvalidFile.error(format!(
+            "{}:{line}: {}",
+            path.display(),
+            error.message().trim_end()
+        ))
     })
 }
 

@@ -1,8 +1,9 @@
 //! Where things live: mostly under the home folder.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::protocol::{Error, Result, SessionName};
+use crate::protocol::{Code, Error, Result, SessionName};
 
 pub const HOME_VARIABLE: &str = "SHELL_USE_HOME";
 /// These two tell a run folder of `explore` from any other.
@@ -18,7 +19,9 @@ impl Home {
         let path = match std::env::var_os(HOME_VARIABLE).filter(|path| !path.is_empty()) {
             Some(path) => PathBuf::from(path),
             None => std::env::home_dir()
-                .ok_or_else(|| Error::usage(format!("no home directory: set {HOME_VARIABLE}")))?
+                .ok_or_else(|| {
+                    Code::NoHome.error(format!("no home directory: set {HOME_VARIABLE}"))
+                })?
                 .join(".shell-use"),
         };
         std::path::absolute(&path)
@@ -51,6 +54,17 @@ impl Home {
 
     pub fn daemon_log(&self) -> PathBuf {
         self.run().join("daemon.log")
+    }
+
+    /// Holds an empty file, named by its id, for each session that has not been closed.
+    pub fn live_markers(&self) -> PathBuf {
+        self.run().join("live")
+    }
+
+    /// Their ids. If no daemon is running, the last one was killed under them.
+    pub fn unclosed_sessions(&self) -> BTreeSet<String> {
+        let entries = std::fs::read_dir(self.live_markers()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
     }
 
     /// Files that last as long as one session or one daemon; emptied when a daemon starts.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use crate::protocol::{Error, Result, Syntax, quote};
+use crate::protocol::{Code, Result, Syntax, quote};
 
 /// Parsing takes kilobytes for each class such as `\w`, before the compiled size is known.
 const MAX_REGEX_BYTES: usize = 16 << 10;
@@ -24,7 +24,7 @@ pub fn compile(text: &str, syntax: Syntax) -> Result<Pattern> {
     let (what, limit) =
         if syntax.regex { ("regex", MAX_REGEX_BYTES) } else { ("text", MAX_TEXT_BYTES) };
     if text.len() > limit {
-        return Err(Error::usage(format!(
+        return Err(Code::LimitExceeded.error(format!(
             "the {what} to look for has {} bytes, and the limit is {limit}",
             text.len()
         )));
@@ -38,13 +38,13 @@ pub fn compile(text: &str, syntax: Syntax) -> Result<Pattern> {
     let mut builder =
         RegexBuilder::new(&if syntax.regex { text.into() } else { regex::escape(text) });
     builder.multi_line(true).case_insensitive(syntax.ignore_case).size_limit(MAX_COMPILED_BYTES);
-    let built = aside_if_slow(steps.saturating_mul(text.len()), || builder.build());
+    let built = offload_if_slow(steps.saturating_mul(text.len()), || builder.build());
     let regex = built.map_err(|error| match error {
-        regex::Error::CompiledTooBig(limit) => Error::usage(format!(
+        regex::Error::CompiledTooBig(limit) => Code::LimitExceeded.error(format!(
             "the {what} {} is too complex: compiled, it is over the limit of {limit} bytes",
             quote(text)
         )),
-        error => Error::usage(format!("invalid regex {}: {error}", quote(text))),
+        error => Code::InvalidPattern.error(format!("invalid regex {}: {error}", quote(text))),
     })?;
     Ok(Pattern { regex, steps })
 }
@@ -69,12 +69,12 @@ impl Pattern {
     }
 
     fn search<T>(&self, text: &str, search: impl FnOnce(&Regex) -> T) -> T {
-        aside_if_slow(self.steps.saturating_mul(text.len()), || search(&self.regex))
+        offload_if_slow(self.steps.saturating_mul(text.len()), || search(&self.regex))
     }
 }
 
 /// A search cannot be interrupted, so a slow one first hands the other sessions to a new thread.
-fn aside_if_slow<T>(steps: usize, work: impl FnOnce() -> T) -> T {
+fn offload_if_slow<T>(steps: usize, work: impl FnOnce() -> T) -> T {
     let can_hand_over = || {
         Handle::try_current()
             .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread)

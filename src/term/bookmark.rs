@@ -59,7 +59,7 @@ impl Bookmark {
     }
 
     /// What has been printed or redrawn since, on the bookmark's page.
-    pub fn news<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
+    pub fn changed_since<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
         let mut pieces = Vec::new();
         for (line, row) in view.rows_from(self.top) {
             let changed = self.has_changed(line, row);

@@ -152,11 +152,11 @@ fn kitty_character(c: char, mut modifiers: Modifiers, flags: u8) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::Stroke;
+    use crate::protocol::KeyToken;
 
     fn check(modes: Modes, cases: &[(&str, &str)]) {
         for (name, expected) in cases {
-            let Ok(Stroke::Key(key)) = name.parse() else { panic!("{name} is not a key") };
+            let Ok(KeyToken::Key(key)) = name.parse() else { panic!("{name} is not a key") };
             assert_eq!(encode_key(key, modes), *expected, "{name}");
         }
     }

@@ -1,7 +1,7 @@
 //! The bytes that a mouse event sends.
 
 use super::modes::{Modes, MouseEncoding, MouseTracking};
-use crate::protocol::{Direction, Error, Modifiers, MouseButton, Point, Result, Size};
+use crate::protocol::{Code, Direction, Modifiers, MouseButton, Point, Result, Size};
 
 #[derive(Debug, Clone, Copy)]
 pub enum MouseAction {
@@ -28,9 +28,8 @@ const OFFSET: u16 = 32;
 /// Empty if the program did not ask for this kind of event.
 pub fn encode_mouse(event: MouseEvent, modes: Modes) -> Result<Vec<u8>> {
     let Some(tracking) = modes.mouse_tracking else {
-        return Err(Error::assertion(
-            "the program has not turned the mouse on, so nothing was sent",
-        ));
+        return Err(Code::InputRefused
+            .error("the program has not turned the mouse on, so nothing was sent"));
     };
     let (mut code, needs) = match event.action {
         MouseAction::Press(button) => (button as u16, MouseTracking::Presses),
@@ -63,7 +62,7 @@ pub fn encode_mouse(event: MouseEvent, modes: Modes) -> Result<Vec<u8>> {
             return Ok([*b"\x1b[M", numbers.map(|n| n as u8)].concat());
         }
         None => {
-            return Err(Error::assertion(
+            return Err(Code::InputRefused.error(
                 "the program uses the legacy mouse encoding, which ends at column and row 222",
             ));
         }

@@ -4,12 +4,13 @@ use clap::Subcommand;
 
 use super::file::FileArgs;
 use super::snapshot::SnapshotArgs;
-use super::{Context, Outcome};
-use crate::protocol::{Expect, Result, SessionRequest, Timeout, Wait};
+use super::spec::prelude::*;
+use super::{Context, Outcome, crash};
+use crate::protocol::*;
 
-#[derive(Debug, Subcommand)]
+#[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
-pub enum Verb {
+pub enum CheckVerb {
     /// Wait for something to happen
     Wait {
         #[command(subcommand)]
@@ -22,7 +23,7 @@ pub enum Verb {
     },
 }
 
-#[derive(Debug, Subcommand)]
+#[derive(Debug, Clone, Subcommand)]
 pub enum Assertion {
     #[command(flatten)]
     InSession(Expect),
@@ -34,21 +35,44 @@ pub enum Assertion {
     File(FileArgs),
 }
 
-impl Verb {
-    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
-        let request = match self {
-            Self::Wait { condition } => SessionRequest::Wait(condition),
-            Self::Expect { assertion: Assertion::InSession(expect) } => {
-                SessionRequest::Expect(expect)
+pub const SPECS: &[VerbSpec] = &[
+    spec(
+        "wait",
+        ReadOnly,
+        Some(McpTool::Wait),
+        Line(Topic::Wait, "wait text T|title T|idle|command|input|exit|ready [--timeout MS]", ""),
+    ),
+    spec(
+        "expect",
+        Other,
+        Some(McpTool::Expect),
+        Line(
+            Topic::Assert,
+            "expect text T|title T|output T|exit-code N|snapshot S|file P|no-crash",
+            "",
+        ),
+    ),
+];
+
+impl CheckVerb {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        match self {
+            Self::Wait { condition } => {
+                Ok(context.send(condition)?.map(Outcome::data).unwrap_or_default())
             }
-            Self::Expect { assertion: Assertion::NoCrash(timeout) } => {
-                return super::no_crash::expect(context, timeout);
-            }
-            Self::Expect { assertion: Assertion::Snapshot(snapshot) } => {
-                return snapshot.run(context);
-            }
-            Self::Expect { assertion: Assertion::File(file) } => return file.run(context),
-        };
-        Ok(context.ask_session(request)?.into())
+            Self::Expect { assertion } => match assertion {
+                Assertion::InSession(expect) => context.send(expect).map(Outcome::from),
+                Assertion::NoCrash(timeout) => no_crash(context, timeout),
+                Assertion::Snapshot(snapshot) => snapshot.run(context),
+                Assertion::File(file) => file.run(context),
+            },
+        }
     }
+}
+
+/// The check that the explorer makes after each action.
+fn no_crash(context: &mut Context, timeout: Timeout) -> Result<Outcome> {
+    let report = context.send(CheckHealth { eager: false, timeout })?;
+    let Some(fault) = crash::judge(&report) else { return Ok(Outcome::default()) };
+    Err(Code::Crashed.error(&fault.summary).with_report(fault).with_screen(report.text))
 }

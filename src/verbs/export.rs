@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use super::{Context, Outcome, bare};
+use super::{Context, Outcome};
 use crate::media::cast;
 use crate::media::export::{self, Format, Notes, Timing};
-use crate::protocol::{Error, Look, Result, SessionName};
+use crate::protocol::{Error, PictureStyle, Result, SessionName};
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct Export {
     /// A session, live or closed, or an asciicast file [default: the current session]
     #[arg(value_name = "SESSION|FILE.cast")]
@@ -31,7 +31,7 @@ pub struct Export {
     #[arg(long, value_name = "TIME", value_parser = time)]
     to: Option<f64>,
     #[command(flatten)]
-    look: Look,
+    look: PictureStyle,
 }
 
 impl Export {
@@ -44,22 +44,22 @@ impl Export {
         let recording = locate(source.as_deref(), context)?;
         let timing = Timing { speed, idle_limit, from, to };
         let report = export::run(&recording, &output, format, timing, &look, Notes::default())?;
+        let path = std::path::absolute(&output).unwrap_or(output).display().to_string();
         let data = json!({
-            "path": std::path::absolute(&output).unwrap_or(output).display().to_string(),
+            "path": path,
             "bytes": report.bytes,
             "duration_ms": (report.seconds * 1000.0).round() as u64,
         });
         let note = "the recording's last line is incomplete, and was left out";
         let note = report.was_cut_off.then(|| note.into());
-        Ok(Outcome { data: Some(data), note, ..Outcome::default() }
-            .shown_as(|data| bare(&data["path"])))
+        Ok(Outcome::data(data).with_plain(path).with_note(note))
     }
 }
 
 fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
     let as_name = |path: &Path| path.to_str()?.parse::<SessionName>().ok();
     let name = match source.map(|path| (path, as_name(path))) {
-        None => context.to.session.clone(),
+        None => context.caller.session.clone(),
         Some((path, Some(name))) if path.extension().is_none_or(|ending| ending != "cast") => {
             context.preset.session(name)?
         }

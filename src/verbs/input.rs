@@ -5,17 +5,14 @@ use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{Args, Subcommand};
-use serde_json::Value;
 
-use super::{Context, Outcome, bare, setup};
-use crate::protocol::{
-    Control, Delivery, Error, Exec, Input, MAX_INPUT_BYTES, Mouse, OutputLimit, Result,
-    SessionRequest, Signal, Size, Stroke, Timeout, check_input_size,
-};
+use super::spec::prelude::*;
+use super::{Context, Outcome, session_options};
+use crate::protocol::*;
 
-#[derive(Debug, Subcommand)]
+#[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
-pub enum Verb {
+pub enum InputVerb {
     /// Run a command in the session's shell and print its output
     Exec {
         /// The command line, as one argument
@@ -45,23 +42,23 @@ pub enum Verb {
     Press {
         /// Names, characters or combinations; any other token is typed
         #[arg(required = true, value_name = "KEY", allow_negative_numbers = true)]
-        keys: Vec<Stroke>,
+        keys: Vec<KeyToken>,
         #[command(flatten)]
-        delivery: Delivery,
+        options: InputOptions,
     },
     /// Press one combination, such as Ctrl+Alt+x
     Keys {
         /// Modifiers and a key, joined with +
-        combo: Stroke,
+        combo: KeyToken,
         #[command(flatten)]
-        delivery: Delivery,
+        options: InputOptions,
     },
     /// Click, move, drag or scroll
     Mouse {
         #[command(subcommand)]
         action: Box<Mouse>,
         #[command(flatten)]
-        delivery: Delivery,
+        options: InputOptions,
     },
     /// Change the terminal's size
     Resize {
@@ -80,7 +77,46 @@ pub enum Verb {
     Kill,
 }
 
-#[derive(Debug, Args)]
+pub const SPECS: &[VerbSpec] = &[
+    spec(
+        "exec",
+        Other,
+        Some(McpTool::Exec),
+        Line(Topic::Commands, "exec 'make test'", "output and status; opens a session"),
+    ),
+    spec(
+        "submit",
+        SendsInput,
+        Some(McpTool::Send),
+        Line(Topic::Send, "submit TEXT", "a line and Enter"),
+    ),
+    spec("type", SendsInput, Some(McpTool::Send), Beside("submit")),
+    spec("paste", SendsInput, Some(McpTool::Send), Beside("submit")),
+    spec("write", SendsInput, Some(McpTool::Send), Beside("submit")),
+    spec(
+        "press",
+        SendsInput,
+        Some(McpTool::Send),
+        Line(Topic::Send, "press Down Enter Ctrl+C", "named keys"),
+    ),
+    spec("keys", SendsInput, None, Beside("press")),
+    spec(
+        "mouse",
+        SendsInput,
+        Some(McpTool::Mouse),
+        Line(Topic::Send, "mouse click|move|drag|scroll", "at X Y, or --on-text OK"),
+    ),
+    spec(
+        "resize",
+        ControlsSession,
+        Some(McpTool::Control),
+        Line(Topic::Control, "resize COLS ROWS", ""),
+    ),
+    spec("signal", ControlsSession, Some(McpTool::Control), Beside("resize")),
+    spec("kill", ControlsSession, Some(McpTool::Control), Beside("resize")),
+];
+
+#[derive(Debug, Clone, Args)]
 pub struct TextInput {
     /// What to send
     #[arg(conflicts_with = "stdin", allow_hyphen_values = true)]
@@ -89,7 +125,7 @@ pub struct TextInput {
     #[arg(long)]
     pub stdin: bool,
     #[command(flatten)]
-    delivery: Delivery,
+    pub options: InputOptions,
 }
 
 fn bytes(argument: Option<OsString>, stdin: bool) -> Result<Vec<u8>> {
@@ -100,7 +136,7 @@ fn bytes(argument: Option<OsString>, stdin: bool) -> Result<Vec<u8>> {
     }
     let mut bytes = Vec::new();
     let read = std::io::stdin().take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.map_err(|error| Error::usage(format!("cannot read standard input: {error}")))?;
+    read.map_err(|error| Code::CannotRead.error(format!("cannot read standard input: {error}")))?;
     check_input_size(bytes.len()).map(|()| bytes)
 }
 
@@ -121,55 +157,55 @@ fn line(argument: Option<OsString>, stdin: bool) -> Result<String> {
     Ok(text.strip_suffix('\n').unwrap_or(&text).into())
 }
 
-pub(super) fn send(context: &mut Context, input: Input, delivery: Delivery) -> Result<Outcome> {
-    let outcome = Outcome::from(context.ask_session(SessionRequest::Input(input, delivery))?);
-    Ok(outcome
-        .shown_as(|data| bare(&data[if data["alt_screen"] == true { "text" } else { "output" }])))
-}
-
-impl Verb {
-    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
-        let mut control =
-            |request| Ok(context.ask_session(SessionRequest::Control(request))?.into());
-        let (input, delivery) = match self {
-            Self::Resize { cols, rows } => return control(Control::Resize(Size::new(cols, rows)?)),
-            Self::Signal { signal } => return control(Control::Signal(signal)),
-            Self::Kill => return control(Control::Kill),
+impl InputVerb {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let (input, options) = match self {
+            Self::Resize { cols, rows } => {
+                return Ok(context.send(Resize(Size::new(cols, rows)?))?.into());
+            }
+            Self::Signal { signal } => return Ok(context.send(SendSignal(signal))?.into()),
+            Self::Kill => return Ok(context.send(Kill)?.into()),
             Self::Exec { command, stdin, limit, timeout } => {
-                return exec(context, &line(command, stdin)?, limit, timeout);
+                return exec(context, Exec { command: line(command, stdin)?, limit, timeout });
             }
             Self::Submit(given) if given.text.is_none() && !given.stdin => {
-                (Input::Submit(String::new()), given.delivery)
+                (Input::Submit(String::new()), given.options)
             }
-            Self::Submit(given) => (Input::Submit(line(given.text, given.stdin)?), given.delivery),
-            Self::Type(given) => (Input::Type(text(given.text, given.stdin)?), given.delivery),
-            Self::Paste(given) => (Input::Paste(text(given.text, given.stdin)?), given.delivery),
-            Self::Write(given) => (
-                Input::Write(BASE64_STANDARD.encode(bytes(given.text, given.stdin)?)),
-                given.delivery,
-            ),
-            Self::Press { keys, delivery } => (Input::Keys(keys), delivery),
-            Self::Keys { combo, delivery } => (Input::Keys(vec![combo]), delivery),
-            Self::Mouse { action, delivery } => (Input::Mouse(action), delivery),
+            Self::Submit(given) => (Input::Submit(line(given.text, given.stdin)?), given.options),
+            Self::Type(given) => (Input::Type(text(given.text, given.stdin)?), given.options),
+            Self::Paste(given) => (Input::Paste(text(given.text, given.stdin)?), given.options),
+            Self::Write(TextInput { text, stdin, options }) => {
+                (Input::Write(BASE64_STANDARD.encode(bytes(text, stdin)?)), options)
+            }
+            Self::Press { keys, options } => (Input::Keys(keys), options),
+            Self::Keys { combo, options } => (Input::Keys(vec![combo]), options),
+            Self::Mouse { action, options } => (Input::Mouse(action), options),
         };
-        send(context, input, delivery)
+        let WithNote { data, note } = context.send(SendInput { input, options })?;
+        Ok(data
+            .map(|result| waited(Outcome::data(&result), result))
+            .unwrap_or_default()
+            .with_note(note))
     }
 }
 
-fn exec(
-    context: &mut Context,
-    command: &str,
-    limit: OutputLimit,
-    timeout: Timeout,
-) -> Result<Outcome> {
-    let request = || SessionRequest::Exec(Exec { command: command.into(), limit, timeout });
-    let answer = match context.ask_session(request()) {
+/// How the result of a `--wait` reads without `--json`.
+pub(super) fn waited(outcome: Outcome, result: InputResult) -> Outcome {
+    // It succeeds however the command ends, and its text alone would not tell.
+    let failed = result.exit_code.filter(|&code| code != 0);
+    let warning = failed.map(|code| format!("it ended with exit code {code}"));
+    let plain = if result.alt_screen { result.text } else { result.output };
+    Outcome { warning, plain_omits_status: true, ..outcome.with_plain(plain) }
+}
+
+fn exec(context: &mut Context, request: Exec) -> Result<Outcome> {
+    let result = match context.send(request.clone()) {
         // Not a session that was closed meanwhile: its command may have run.
-        Err(error) if error.message == Error::missing_session(&context.to.session).message => {
-            setup::ensure_session(context)?;
-            context.ask_session(request())
+        Err(error) if error.code == Code::SessionNotFound => {
+            session_options::ensure_session(context)?;
+            context.send(request)?
         }
-        answer => answer,
+        result => result?,
     };
-    Ok(Outcome::from(answer?).shown_as(|data: &Value| bare(&data["output"])))
+    Ok(Outcome { plain_omits_status: true, ..Outcome::data(&result).with_plain(result.output) })
 }

@@ -1,75 +1,83 @@
 //! Verbs that look at a session.
 
-use std::fs;
-
-use anyhow::Context as _;
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::screenshot::Screenshot;
-use super::{Context, Outcome, bare, items};
-use crate::engine::daemon;
-use crate::media::cast;
-use crate::protocol::{
-    Cells, Error, Extent, Get, Inspect, Read, Result, Search, SessionName, SessionRequest,
-};
+use super::spec::prelude::*;
+use super::{Context, Outcome};
+use crate::protocol::*;
 
-#[derive(Debug, Subcommand)]
+#[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
-pub enum Verb {
+pub enum InspectVerb {
     /// Show the session's state and screen
     State,
     /// Print the screen
-    Text(Extent),
+    Text(GetText),
     /// Save the screen as a PNG or SVG picture; with no file, print it
     Screenshot(Screenshot),
     /// Print what is new since the last `read`
-    Read(Read),
+    Read(ReadOutput),
     /// Find where a text shows
     Find(Search),
     /// Show cells with their colours and styles
-    Cells(Cells),
+    Cells(GetCells),
     /// Get one fact, such as the last command's output or exit code
     Get {
         #[command(flatten)]
-        get: Get,
+        get: GetField,
         /// Print the bare value
         #[arg(long)]
         raw: bool,
     },
     /// List the session's commands
     History,
-    /// Print a session's asciicast recording, live or closed
-    GetRecording {
-        /// Which session [default: the current one]
-        #[arg(value_name = "SESSION")]
-        name: Option<SessionName>,
-    },
 }
 
-/// How data reads without `--json`.
-type Format = fn(&Value) -> String;
+pub const SPECS: &[VerbSpec] = &[
+    spec("text", ReadOnly, Some(McpTool::Screen), Line(Topic::Look, "text [--full]", "the screen")),
+    spec("state", ReadOnly, Some(McpTool::Screen), Beside("text")),
+    spec("find", ReadOnly, Some(McpTool::Screen), Line(Topic::Look, "find TEXT", "where it shows")),
+    spec("cells", ReadOnly, Some(McpTool::Screen), Beside("find")),
+    spec("screenshot", Other, Some(McpTool::Screenshot), Beside("text")),
+    spec(
+        "read",
+        ReadOnly,
+        Some(McpTool::Output),
+        Line(Topic::Look, "read [--wait]", "what is new since the last read"),
+    ),
+    spec(
+        "get",
+        ReadOnly,
+        Some(McpTool::Output),
+        Line(Topic::Look, "get output|exit-code|cwd", "one fact"),
+    ),
+    spec("history", ReadOnly, Some(McpTool::Output), Beside("get")),
+];
 
-impl Verb {
-    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (request, plain): (_, Option<Format>) = match self {
-            Self::GetRecording { name } => return recording(context, name),
-            Self::State => (Inspect::State, Some(state)),
-            Self::Screenshot(screenshot) => return screenshot.run(context),
-            Self::Text(extent) => (Inspect::Text(extent), Some(|data| bare(&data["text"]))),
-            Self::Read(read) => (Inspect::Read(read), Some(|data| bare(&data["output"]))),
-            Self::Find(search) => (Inspect::Find(search), None),
-            Self::Cells(cells) => (Inspect::Cells(cells), None),
-            Self::Get { get, raw: true } => (Inspect::Get(get), Some(|data| bare(&data["value"]))),
-            Self::Get { get, raw: false } => (Inspect::Get(get), None),
-            Self::History => (Inspect::History, Some(history)),
-        };
-        let outcome = Outcome::from(context.ask_session(SessionRequest::Inspect(request))?);
-        Ok(match plain {
-            Some(plain) => outcome.shown_as(plain),
-            None => outcome,
+impl InspectVerb {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        Ok(match self {
+            Self::State => shown(context.send(GetState)?, state),
+            Self::Text(request) => shown(context.send(request)?, |reply| reply.text),
+            Self::Screenshot(screenshot) => screenshot.run(context)?,
+            Self::Read(request) => shown(context.send(request)?, |reply| reply.output),
+            Self::Find(search) => Outcome::data(context.send(search)?),
+            Self::Cells(area) => Outcome::data(context.send(area)?),
+            Self::Get { get, raw: false } => Outcome::data(context.send(get)?),
+            Self::Get { get, raw: true } => shown(context.send(get)?, |reply| match reply.value {
+                Some(FieldValue::Text(text)) => text,
+                other => other.map(|value| to_json(value).to_string()).unwrap_or_default(),
+            }),
+            Self::History => shown(context.send(GetHistory)?, history),
         })
     }
+}
+
+/// `plain` says how the reply reads without `--json`.
+fn shown<T: serde::Serialize>(reply: T, plain: impl FnOnce(T) -> String) -> Outcome {
+    Outcome::data(&reply).with_plain(plain(reply))
 }
 
 /// On one line, and safe to print on a terminal.
@@ -80,51 +88,24 @@ fn inline(value: &Value) -> String {
     }
 }
 
-fn state(data: &Value) -> String {
-    let rarely_set = ["signal", "recording_error"];
-    let shown = |&(key, value): &(&String, &Value)| {
+fn state(state: SessionState) -> String {
+    let (json, rarely_set) = (to_json(&state), ["signal", "recording_error"]);
+    let is_shown = |&(key, value): &(&String, &Value)| {
         key != "text" && !(value.is_null() && rarely_set.contains(&key.as_str()))
     };
-    let fields = data.as_object().into_iter().flatten().filter(shown);
+    let fields = json.as_object().into_iter().flatten().filter(is_shown);
     fields.map(|(key, value)| format!("{key}: {}\n", inline(value))).collect::<String>()
-        + &bare(&data["text"])
+        + &state.text
 }
 
-fn history(data: &Value) -> String {
-    let line = |entry: &Value| {
-        let status = match (&entry["exit_code"], entry["running"] == true) {
+fn history(list: CommandList) -> String {
+    let line = |CommandSummary { number, command, exit_code, duration_ms, running, .. }| {
+        let status = match (exit_code, running) {
             (_, true) => "running".into(),
-            (Value::Null, _) => "exit ?".into(),
-            (code, _) => format!("exit {code}"),
+            (None, _) => "exit ?".into(),
+            (Some(code), _) => format!("exit {code}"),
         };
-        format!(
-            "{}\t{status}\t{} ms\t{}",
-            entry["number"],
-            entry["duration_ms"],
-            inline(&entry["command"])
-        )
+        format!("{number}\t{status}\t{duration_ms} ms\t{}", inline(&to_json(command)))
     };
-    items(&data["commands"]).iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
-    let name = name.map(|name| context.preset.session(name)).transpose()?;
-    let name = name.as_ref().unwrap_or(&context.to.session);
-    daemon::mend_abandoned_recordings(&context.client.home);
-    let path = cast::latest(&context.client.home, name);
-    let path = path.ok_or_else(|| Error::missing_recording(&name))?;
-    let mut bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    // The last event may be half written, by a live daemon or a killed one.
-    let Some(end) = memchr::memrchr(b'\n', &bytes) else {
-        return Err(Error::no_session(format!("the recording {} is empty", path.display()))
-            .with_hint("the disk may have been full"));
-    };
-    bytes.truncate(end + 1);
-    let cast =
-        String::from_utf8(bytes).with_context(|| format!("cannot read {}", path.display()))?;
-    let plain = Some(cast.trim_end().into());
-    // `json!` would copy it.
-    let mut data = json!({ "path": path.display().to_string() });
-    data["cast"] = cast.into();
-    Ok(Outcome { data: Some(data), plain, ..Outcome::default() })
+    list.commands.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }

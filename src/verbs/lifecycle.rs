@@ -1,24 +1,18 @@
 //! Verbs that start, list and end sessions and the daemon.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
-use super::setup::Setup;
-use super::{Context, Outcome, bare, input, items};
-use crate::engine::daemon;
-use crate::protocol::{
-    Delivery, Error, Input, Integrate, Program, Request, Result, SessionRequest, Shell,
-    ShellOptions,
-};
-use crate::support::paths;
-use crate::verbs::sandbox;
+use super::spec::prelude::*;
+use super::{Context, Outcome, SessionOptions, input, sandbox};
+use crate::protocol::*;
 
-#[derive(Debug, Subcommand)]
+#[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
-pub enum Verb {
+pub enum LifecycleVerb {
     /// Start a shell and wait for its prompt
     Open {
         /// Which shell [default: bash on Linux, zsh on macOS, powershell on Windows]
@@ -27,14 +21,14 @@ pub enum Verb {
         #[command(flatten)]
         shell_options: ShellOptions,
         #[command(flatten)]
-        setup: Setup,
+        session: SessionOptions,
     },
     /// Start a program
     Run {
         #[command(flatten)]
-        setup: Setup,
+        session: SessionOptions,
         #[command(flatten)]
-        delivery: Delivery,
+        options: InputOptions,
         #[command(flatten)]
         sandbox: Box<sandbox::Options>,
         /// The program and its arguments; everything after its name is the program's
@@ -57,7 +51,7 @@ pub enum Verb {
     Daemon(DaemonVerb),
 }
 
-#[derive(Debug, Subcommand)]
+#[derive(Debug, Clone, Subcommand)]
 pub enum DaemonVerb {
     /// Start the daemon, unless it is running
     Start,
@@ -69,94 +63,106 @@ pub enum DaemonVerb {
         #[arg(long)]
         all: bool,
     },
-    #[command(hide = true)]
-    Serve { home: PathBuf },
 }
 
-impl Verb {
-    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
-        let Context { client, to, preset, .. } = context;
+pub const SPECS: &[VerbSpec] = &[
+    spec("open", Other, Some(McpTool::Start), Line(Topic::Start, "open [--shell S]", "a shell")),
+    spec(
+        "run",
+        Other,
+        Some(McpTool::Start),
+        Line(Topic::Start, "run --wait PROGRAM ARG...", "a program, such as an editor or a REPL"),
+    ),
+    spec("integrate", Other, Some(McpTool::Control), Beside("open")),
+    spec("sessions", ReadOnly, Some(McpTool::Sessions), Beside("resize")),
+    spec("close", ControlsSession, Some(McpTool::Control), Beside("resize")),
+    spec("daemon", Other, None, Beside("resize")),
+];
+
+/// Prints the fields of both.
+#[derive(Serialize)]
+struct Merged<A, B> {
+    #[serde(flatten)]
+    first: A,
+    #[serde(flatten)]
+    second: B,
+}
+
+impl LifecycleVerb {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
         match self {
-            Self::Open { shell, shell_options, setup } => {
-                let program = preset.shell_program(shell, shell_options);
-                Ok(client.ask_starting(to, setup.request(program, preset)?)?.into())
+            Self::Open { shell, shell_options, session } => {
+                let program = context.preset.shell_program(shell, shell_options);
+                let WithNote { data, note } = session.open(program, context)?;
+                Ok(Outcome::data(data).with_note(note))
             }
-            Self::Run { mut setup, delivery, sandbox, command } => {
-                let command = setup.confine(command, &sandbox, preset)?;
-                let opened =
-                    client.ask_starting(to, setup.request(Program::Command(command), preset)?)?;
-                if !delivery.wait {
-                    return Ok(opened.into());
-                }
-                let mut outcome = input::send(context, Input::Nothing, delivery)?;
-                if let (Some(Value::Object(data)), Some(Value::Object(opened))) =
-                    (&mut outcome.data, opened.data)
-                {
-                    data.extend(opened);
-                }
-                Ok(Outcome { note: opened.note, ..outcome })
+            Self::Run { session, options, sandbox, command } => {
+                let WithNote { data: opened, note } = session.run(command, &sandbox, context)?;
+                let wait = || context.send(SendInput { input: Input::Nothing, options });
+                let outcome = match options.wait.then(wait).transpose()?.and_then(|it| it.data) {
+                    Some(result) => input::waited(
+                        Outcome::data(Merged { first: &result, second: opened }),
+                        result,
+                    ),
+                    None => Outcome::data(opened),
+                };
+                Ok(outcome.with_note(note))
             }
             Self::Integrate(request) => {
-                Ok(context.ask_session(SessionRequest::Integrate(request))?.into())
+                let WithNote { data, note } = context.send(request)?;
+                Ok(Outcome::data(data).with_note(note))
             }
             Self::Sessions => {
-                let data = client.ask(to, Request::Sessions)?.and_then(|answer| answer.data);
-                let data = data.unwrap_or(json!({ "sessions": [] }));
-                let names: Vec<_> =
-                    items(&data["sessions"]).iter().map(|session| bare(&session["name"])).collect();
-                let plain =
-                    if names.is_empty() { "no active sessions".into() } else { names.join("\n") };
-                Ok(Outcome { data: Some(data), ..names_beside("sessions", names.into(), plain) })
+                let list = context.sessions()?;
+                let names: Vec<_> = list.sessions.iter().map(|it| it.name.clone()).collect();
+                let lines = names.iter().map(ToString::to_string).reduce(|a, b| a + "\n" + &b);
+                let outcome =
+                    Outcome::data(list).with_plain(lines.unwrap_or("no active sessions".into()));
+                Ok(Outcome { names: Some(("sessions", names)), ..outcome })
             }
-            Self::Close { all: true } => context.close_own_sessions().map(|()| Outcome::default()),
+            Self::Close { all: true } => context.close_own_sessions().map(Outcome::from),
             Self::Close { all: false } => {
-                client.ask(to, Request::Close).map(|_| Outcome::default())
+                context.send_if_running(CloseSession).map(|_| Outcome::default())
             }
-            Self::Daemon(DaemonVerb::Stop { .. }) if preset.run.is_some() => {
-                Err(Error::usage("a run with an id shares the daemon, so it cannot stop it")
-                    .with_hint("`close --all` closes the run's own sessions"))
+            Self::Daemon(DaemonVerb::Start) => start_daemon(context),
+            Self::Daemon(DaemonVerb::Status) => {
+                let stopped =
+                    || not_running().with_report(json!({ "running": false, "pid": null }));
+                context.send_if_running(GetStatus)?.map(Outcome::data).ok_or_else(stopped)
             }
-            Self::Daemon(verb) => verb.run(context),
+            Self::Daemon(DaemonVerb::Stop { all }) => stop_daemon(context, all),
         }
     }
 }
 
-impl DaemonVerb {
-    fn run(self, context: &mut Context) -> Result<Outcome> {
-        let Context { client, to, session_was_named, .. } = context;
-        let not_running = || Error::no_session("the daemon is not running");
-        match self {
-            Self::Start => Ok(client.ask_starting(to, Request::Status)?.into()),
-            Self::Status => {
-                let stopped = || not_running().with_data(json!({ "running": false, "pid": null }));
-                Ok(client.ask(to, Request::Status)?.ok_or_else(stopped)?.into())
-            }
-            Self::Stop { all } => {
-                let request =
-                    if *session_was_named && !all { Request::StopSession } else { Request::Stop };
-                let data = match client.ask(to, request)? {
-                    Some(answer) => answer.data.unwrap_or_default(),
-                    None if all => json!({ "closed": [] }),
-                    None => return Err(not_running()),
-                };
-                if data["exiting"] == true {
-                    client.wait_for_exit();
-                }
-                Ok(names_beside("stopped", data["closed"].clone(), String::new()))
-            }
-            Self::Serve { home } => {
-                daemon::serve(paths::Home::at(home))
-                    .map_err(|error| Error::daemon(format!("{error:#}")))?;
-                Ok(Outcome::default())
-            }
-        }
-    }
+fn not_running() -> Error {
+    Code::DaemonNotRunning.error("the daemon is not running")
 }
 
-fn names_beside(field: &str, names: Value, plain: String) -> Outcome {
-    Outcome {
-        beside: [(field.into(), names)].into_iter().collect(),
-        plain: Some(plain),
-        ..Outcome::default()
+fn start_daemon(context: &mut Context) -> Result<Outcome> {
+    let (status, word) = match context.send_if_running(GetStatus) {
+        Ok(Some(status)) => (status, "already running"),
+        _ => (context.client.send_starting(&context.caller, GetStatus)?, "started"),
+    };
+    Ok(Outcome::data(Merged { first: status, second: json!({ "status": word }) }))
+}
+
+fn stop_daemon(context: &mut Context, all: bool) -> Result<Outcome> {
+    if context.preset.run.is_some() {
+        return Err(Error::usage("a run with an id shares the daemon, so it cannot stop it")
+            .with_hint("`close --all` closes the run's own sessions"));
     }
+    let reply = match context.session_was_named && !all {
+        true => context.send_if_running(StopSession)?,
+        false => context.send_if_running(StopDaemon)?.map(|reply| reply.data),
+    };
+    let (Closed { closed, exiting }, plain) = match reply {
+        Some(closed) => (closed, ""),
+        None if all => (Closed::default(), "no daemons running"),
+        None => return Err(not_running()),
+    };
+    if exiting {
+        context.client.wait_for_exit();
+    }
+    Ok(Outcome { names: Some(("stopped", closed)), ..Outcome::plain(plain) })
 }

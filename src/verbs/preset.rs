@@ -35,6 +35,7 @@ pub struct Snapshots {
     pub update: bool,
     /// The files that `expect snapshot` has asked for so far.
     pub used: Vec<PathBuf>,
+    pub last_was_written: bool,
 }
 
 impl Preset {

@@ -3,17 +3,17 @@
 use std::io::{ErrorKind, Write, stderr, stdout};
 use std::process::ExitCode;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::Outcome;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, ErrorData, Result, to_json};
 
 pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
-    let code = result.as_ref().map_or_else(|error| error.kind as u8, |_| 0);
+    let code = result.as_ref().map_or_else(|error| error.kind() as u8, |_| 0);
     ExitCode::from(show(result, json.then(Map::new)).map_or_else(
         |error| {
             progress(&error.message);
-            error.kind as u8
+            error.kind() as u8
         },
         |()| code,
     ))
@@ -29,7 +29,7 @@ pub fn show(result: Result<Outcome>, json: Option<Map<String, Value>>) -> Result
     progress(&err);
     match printed {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::internal(format!("cannot write to standard output: {error}")))
+            Err(Code::CannotWrite.error(format!("cannot write to standard output: {error}")))
         }
         _ => Ok(()),
     }
@@ -51,48 +51,40 @@ fn line(mut stream: impl Write, text: &str) -> std::io::Result<()> {
 
 fn envelope(result: Result<Outcome>, more: Map<String, Value>) -> Value {
     let mut fields = Map::from_iter([("ok".into(), result.is_ok().into())]);
-    match result {
-        Ok(Outcome { data, beside, note, .. }) => {
-            fields.extend(beside);
-            fields.extend(data.map(|data| ("data".into(), data)));
-            fields.extend(note.map(|note| ("note".into(), note.into())));
+    let (data, note) = match result {
+        Ok(Outcome { data, names, note, .. }) => {
+            fields.extend(names.map(|(field, names)| (field.into(), to_json(names))));
+            (data, note)
         }
-        Err(error) => fields.extend(json!(error).as_object().cloned().unwrap_or_default()),
-    }
+        Err(mut error) => {
+            let data = error.data.take().map(|data| data.into_json());
+            fields.extend(to_json(error).as_object().cloned().unwrap_or_default());
+            (data, None)
+        }
+    };
+    fields.extend(data.map(|data| ("data".into(), data)));
+    fields.extend(note.map(|note| ("note".into(), note.into())));
     fields.extend(more);
     fields.into()
 }
 
-/// `--wait` succeeds however the command ends, and its text alone would not tell.
-fn bad_end(data: &Value) -> Option<String> {
-    let code = data["exit_code"].as_i64().filter(|&code| code != 0)?;
-    data["settled"].is_string().then(|| format!("it ended with exit code {code}"))
-}
-
 /// What goes to stdout and to stderr.
 fn plain(result: Result<Outcome>) -> (String, String) {
-    match result {
-        Ok(Outcome { data, plain, note, .. }) => {
-            let notes: Vec<_> = note.into_iter().chain(data.as_ref().and_then(bad_end)).collect();
-            (plain.or(data.map(|data| format!("{data:#}"))).unwrap_or_default(), notes.join("\n"))
+    let error = match result {
+        Ok(Outcome { data, plain, note, warning, .. }) => {
+            let notes: Vec<_> = note.into_iter().chain(warning).collect();
+            return (
+                plain.or_else(|| Some(format!("{:#}", data?))).unwrap_or_default(),
+                notes.join("\n"),
+            );
         }
-        Err(Error { mut message, hint, screen, data, .. }) => {
-            if let Some(hint) = hint {
-                message += &format!("\nhint: {hint}");
-            }
-            // A command that failed has its output all the same, and that says more than the screen.
-            let output = data.as_ref().and_then(|data| data["output"].as_str());
-            match (output, screen) {
-                (Some(_), Some(screen))
-                    if data.as_ref().is_some_and(|data| data["status"].is_string()) =>
-                {
-                    (screen, message)
-                }
-                (_, Some(screen)) => {
-                    (String::new(), format!("{message}\n\nTerminal content:\n{screen}"))
-                }
-                (output, None) => (output.unwrap_or_default().into(), message),
-            }
-        }
+        Err(error) => error,
+    };
+    let message = error.message_with_hint();
+    // A command that failed has its output all the same, or its screen if it took all of that.
+    match (&error.screen, error.data.as_deref()) {
+        (Some(screen), Some(ErrorData::Exec(_))) => (screen.clone(), message),
+        (Some(screen), _) => (String::new(), format!("{message}\n\nTerminal content:\n{screen}")),
+        (None, _) => (error.output().unwrap_or_default().into(), message),
     }
 }

@@ -1,52 +1,83 @@
-//! Verbs that annotate and list recordings.
+//! Verbs that annotate, list, print and export recordings.
 
+use anyhow::Context as _;
 use clap::Subcommand;
 use serde_json::json;
 
+use super::export::Export;
+use super::spec::prelude::*;
 use super::{Context, Outcome};
-use crate::engine::daemon;
-use crate::media::cast::{self, Kept, check_label};
-use crate::protocol::{Control, Result, SessionRequest};
+use crate::media::cast::{self, Kept};
+use crate::protocol::*;
 
-#[derive(Debug, Subcommand)]
+#[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
-pub enum Verb {
+pub enum RecordingVerb {
     /// Add a marker to the session's recording
     Mark {
         /// What the marker says
-        #[arg(value_parser = parse_label)]
-        label: String,
+        #[arg(value_parser = |label: &str| MarkerLabel::try_from(label.to_owned()))]
+        label: MarkerLabel,
     },
     /// List the kept recordings, oldest first, with size and age
     Recordings,
+    /// Print a session's asciicast recording, live or closed
+    GetRecording {
+        /// Which session [default: the current one]
+        #[arg(value_name = "SESSION")]
+        name: Option<SessionName>,
+    },
+    /// Turn a recording into a GIF, a browser replay, a video, a picture or text
+    Export(Export),
 }
 
-fn parse_label(label: &str) -> Result<String> {
-    check_label(label).map(|()| label.into())
-}
+pub const SPECS: &[VerbSpec] = &[
+    spec("mark", ControlsSession, Some(McpTool::Control), Line(Topic::Record, "mark LABEL", "")),
+    spec("recordings", ReadOnly, None, Beside("mark")),
+    spec("get-recording", ReadOnly, None, Beside("mark")),
+    spec(
+        "export",
+        Other,
+        None,
+        Line(Topic::Record, "export [SESSION] -o FILE", ".gif, .html, .mp4, .txt, .png or .svg"),
+    ),
+];
 
-impl Verb {
-    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
+impl RecordingVerb {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
         match self {
-            Self::Mark { label } => {
-                Ok(context.ask_session(SessionRequest::Control(Control::Mark(label)))?.into())
-            }
+            Self::Mark { label } => context.send(AddMarker(label)).map(Outcome::from),
             Self::Recordings => {
-                daemon::mend_abandoned_recordings(&context.client.home);
+                cast::repair_if_abandoned(&context.client.home);
                 Ok(list(&cast::kept(&context.client.home)))
             }
+            Self::GetRecording { name } => recording(context, name),
+            Self::Export(export) => export.run(context),
         }
     }
 }
 
+fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
+    let name = name.map(|name| context.preset.session(name)).transpose()?;
+    let name = name.as_ref().unwrap_or(&context.caller.session);
+    cast::repair_if_abandoned(&context.client.home);
+    let file =
+        cast::latest(&context.client.home, name).ok_or_else(|| Error::missing_recording(name))?;
+    let path = file.display().to_string();
+    let bytes = std::fs::read(&file).with_context(|| format!("cannot read {path}"))?;
+    // The last event may be half written, by a live daemon or a killed one.
+    let Some(end) = memchr::memrchr(b'\n', &bytes) else {
+        let error = Code::RecordingNotFound.error(format!("the recording {path} is empty"));
+        return Err(error.with_hint("the disk may have been full"));
+    };
+    let cast = str::from_utf8(&bytes[..=end]).with_context(|| format!("cannot read {path}"))?;
+    Ok(Outcome::data(json!({ "path": path, "cast": cast })).with_plain(cast.trim_end()))
+}
+
 fn list(kept: &[Kept]) -> Outcome {
-    let entry = |kept: &Kept| {
-        json!({
-            "session": kept.session,
-            "path": kept.path.display().to_string(),
-            "bytes": kept.bytes,
-            "age_ms": kept.age.as_millis() as u64,
-        })
+    let entry = |Kept { session, path, bytes, age }: &Kept| {
+        let (path, age_ms) = (path.display().to_string(), age.as_millis() as u64);
+        json!({ "session": session, "path": path, "bytes": bytes, "age_ms": age_ms })
     };
     let line = |Kept { session, path, bytes, age }: &Kept| {
         let size = rounded(*bytes, &[(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")], "B");
@@ -58,8 +89,7 @@ fn list(kept: &[Kept]) -> Outcome {
         "recordings": kept.iter().map(entry).collect::<Vec<_>>(),
         "total_bytes": kept.iter().map(|kept| kept.bytes).sum::<u64>(),
     });
-    let plain = plain.unwrap_or("no recordings".into());
-    Outcome { data: Some(data), plain: Some(plain), ..Outcome::default() }
+    Outcome::data(data).with_plain(plain.unwrap_or("no recordings".into()))
 }
 
 /// In the first of `units` that `count` reaches.

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context as _;
 use clap::Args;
 use serde_json::json;
 
-use super::{Context, Outcome, bare};
+use super::inspect::InspectVerb;
+use super::{Context, Outcome};
 use crate::media::render::Painter;
-use crate::protocol::{Answer, Error, Extent, Frame, Inspect, Look, Result, SessionRequest};
+use crate::protocol::{Error, GetFrame, GetText, PictureStyle, Result};
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct Screenshot {
     /// The same as --out
     #[arg(conflicts_with = "out")]
@@ -19,21 +19,20 @@ pub struct Screenshot {
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    extent: Extent,
+    extent: GetText,
     #[command(flatten)]
-    look: Look,
+    style: PictureStyle,
 }
 
 impl Screenshot {
     pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
         let Some(path) = self.path.or(self.out) else {
             if context.takes_pictures {
-                let png = Painter::new(&self.look)?.png(&context.frame(self.extent)?)?;
+                let png = Painter::new(&self.style)?
+                    .png(&context.send(GetFrame { full: self.extent.full })?)?;
                 return Ok(Outcome { png: Some(png), ..Outcome::default() });
             }
-            let answer =
-                context.ask_session(SessionRequest::Inspect(Inspect::Text(self.extent)))?;
-            return Ok(Outcome::from(answer).shown_as(|data| bare(&data["text"])));
+            return InspectVerb::Text(self.extent).run(context);
         };
         let is = |wanted: &str| {
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
@@ -41,17 +40,11 @@ impl Screenshot {
         if !is("png") && !is("svg") {
             return Err(Error::usage(format!("{} must end in .png or .svg", path.display())));
         }
-        let (mut painter, frame) = (Painter::new(&self.look)?, context.frame(self.extent)?);
+        let (mut painter, frame) =
+            (Painter::new(&self.style)?, context.send(GetFrame { full: self.extent.full })?);
         let bytes = if is("png") { painter.png(&frame)? } else { painter.svg(&frame).into() };
         std::fs::write(&path, bytes)
             .map_err(|error| Error::usage(format!("cannot write {}: {error}", path.display())))?;
-        Ok(Answer::from(json!({ "path": path.display().to_string() })).into())
-    }
-}
-
-impl Context {
-    pub fn frame(&mut self, extent: Extent) -> Result<Frame> {
-        let data = self.ask_session(SessionRequest::Inspect(Inspect::Frame(extent)))?.data;
-        Ok(serde_json::from_value(data.unwrap_or_default()).context("the daemon sent no frame")?)
+        Ok(Outcome::data(json!({ "path": path.display().to_string() })))
     }
 }

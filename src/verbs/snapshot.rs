@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use super::{Context, Outcome, bare};
+use super::{Context, Outcome};
 use crate::media::render::{Expected, MaskSet};
-use crate::protocol::{Answer, Error, Result, SessionRequest, Snapshot, SnapshotOptions, Timeout};
+use crate::protocol::{Code, Result, SnapshotOptions, SnapshotText, TakeSnapshot, Timeout};
 use crate::support::files;
 
 const FOLDER: &str = "__snapshots__";
 const MAX_BYTES: u64 = 64 << 20;
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct SnapshotArgs {
     /// The file's name, without .snap
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -35,11 +35,8 @@ impl SnapshotArgs {
         let stored = read(&path)?;
         let expected = stored.clone().filter(|_| !update);
         let masks = MaskSet::new(&self.options.mask)?;
-        let request = Snapshot { options: self.options, expected, timeout: self.timeout };
-        let data = context.ask_session(SessionRequest::Snapshot(request))?.data.unwrap_or_default();
-        let actual = bare(&data["snapshot"]);
-        let failure =
-            |message: String| Error::assertion(message).with_screen(bare(&data["screen"]));
+        let request = TakeSnapshot { options: self.options, expected, timeout: self.timeout };
+        let SnapshotText { snapshot: actual, screen } = context.send(request)?;
         let differences = stored.map(|stored| match stored == actual {
             true => Vec::new(),
             false => masks.apply(|masks| Expected::new(stored).differences(&actual, masks)),
@@ -51,15 +48,22 @@ impl SnapshotArgs {
                 let (path, diff) = (path.display(), lines.join("\n"));
                 let message =
                     format!("snapshot mismatch in {path} (- expected, + actual):\n{diff}");
-                return Err(failure(message).with_hint("-u updates it"));
+                return Err(Code::SnapshotMismatch
+                    .error(message)
+                    .with_screen(screen)
+                    .with_hint("-u updates it"));
             }
             None if in_ci() && !update => {
                 let message = format!("snapshot {} is missing, and CI is set", path.display());
-                return Err(failure(message).with_hint("-u writes it"));
+                return Err(Code::SnapshotMissing
+                    .error(message)
+                    .with_screen(screen)
+                    .with_hint("-u writes it"));
             }
             None => files::replace(&path, actual.as_bytes()).map(|()| "written")?,
         };
-        Ok(Answer::from(json!({ "status": status })).into())
+        context.preset.snapshots.last_was_written = status != "passed";
+        Ok(Outcome::data(json!({ "status": status })))
     }
 
     pub fn path(&self) -> PathBuf {

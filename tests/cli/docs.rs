@@ -35,7 +35,7 @@ fn usage_fits_a_screen_and_names_every_verb() {
     assert!(usage.lines().count() < 30 && usage.lines().all(|line| line.len() <= 80));
     let words: Vec<_> = usage.split([' ', ',', ';', '\n']).collect();
     for (verb, _) in entries(&grammar()["commands"]) {
-        assert!(words.contains(&verb.as_str()), "src/cli/usage.txt lacks {verb}");
+        assert!(words.contains(&verb.as_str()), "{verb} has no entry in its file's SPECS");
     }
 }
 
@@ -177,10 +177,16 @@ fn the_command_reference_is_current() {
     let exit_codes: String = entries(&grammar["exit_codes"])
         .map(|(code, meaning)| format!("| {code} | {} |\n", text(meaning)))
         .collect();
+    let row = |(code, it): (&String, &Value)| {
+        format!("| `{code}` | {} | {} |\n", it["exit_code"], text(&it["about"]))
+    };
+    let error_codes: String = entries(&grammar["error_codes"]).map(row).collect();
     let reference = format!(
         "# Commands\n\nGenerated from the grammar by `{update}`.\n\n\
          ## Global options\n\nThese go before or after the verb.\n{}\n\
-         ## Exit codes\n\n| Exit | Meaning |\n| --- | --- |\n{exit_codes}{}",
+         ## Exit codes\n\n| Exit | Meaning |\n| --- | --- |\n{exit_codes}\n\
+         ## Error codes\n\nWith `--json`, a failure has one of these as its `code`.\n\n\
+         | Code | Exit | Meaning |\n| --- | --- | --- |\n{error_codes}{}",
         argument_table(&grammar["global_flags"]),
         sections(&grammar["commands"], &[]),
     );

@@ -315,7 +315,10 @@ fn a_daemon_of_another_protocol_is_a_problem_and_of_another_version_a_warning() 
     );
 
     let su = machine();
-    mock_daemon(&su, json!({ "Ok": { "data": { "pid": 7, "version": "0.0.1\x1b[2J" } } }));
+    let mut status = real.data(&["daemon", "status"]);
+    // The mock gives one reply to both of doctor's requests.
+    (status["version"], status["sessions"]) = (json!("0.0.1\x1b[2J"), json!([]));
+    mock_daemon(&su, json!({ "Ok": status }));
     assert_eq!(doctor(&su).has("status", "warning", "daemon stop --all")["state"], "other_version");
     assert!(su.ok(&["doctor"]).contains(r"version 0.0.1\u{1b}[2J"));
 }

@@ -9,7 +9,7 @@ use std::process::{Child, Stdio};
 use serde_json::{Value, json};
 
 use crate::harness::{BINARY, Output, Sandbox, eventually, have, is_alive, skip};
-use crate::socket::{Socket, wait_for_daemon_exit};
+use crate::socket::{Socket, close_request, wait_for_daemon_exit};
 
 /// A program that only KILL ends.
 const STUBBORN: &str = "trap '' HUP TERM; echo started; exec sleep 600";
@@ -128,7 +128,7 @@ fn the_next_daemon_kills_what_outlived_a_killed_one() {
 fn a_stop_waits_for_a_close_that_is_under_way() {
     let su = Sandbox::new();
     let program = run_stubborn(&su);
-    Socket::connect(&su).send("{\"protocol\":2,\"session\":\"default\",\"request\":\"close\"}\n");
+    Socket::connect(&su).send(close_request() + "\n");
     eventually("the close begins", || su.ok(&["sessions"]) != "default");
     su.ok(&["daemon", "stop"]);
     assert!(!is_alive(program));

@@ -86,7 +86,7 @@ fn slow_searches_hold_up_only_their_own_sessions() {
     // So that the searches do not hold up other tests either.
     su.launcher = "exec nice".into();
     su.ok(&["run", "cat"]);
-    let search = json!({ "find": {
+    let search = json!({ "search": {
         "text": "(?s)(.?){5000}[1-5].{2000}[!?]",
         "locator": { "syntax": { "regex": true, "ignore_case": false }, "style": [] },
         "full": true,
@@ -100,7 +100,7 @@ fn slow_searches_hold_up_only_their_own_sessions() {
     }
     let mut searching: Vec<_> = names.iter().map(|_| Socket::connect(&su)).collect();
     for (socket, name) in searching.iter_mut().zip(names) {
-        socket.send(line(name, json!({ "inspect": search })));
+        socket.send(line(name, search.clone()));
     }
     eventually("all are searching", || {
         su.data(&["sessions"])["sessions"].to_string().matches("busy").count() == names.len()

@@ -5,9 +5,11 @@
 #[macro_use]
 extern crate test_attribute;
 
+mod architecture;
 mod everywhere;
 mod harness;
 mod mcp_client;
+mod protocol;
 mod suite;
 
 // These need `sh` and its tools.
@@ -23,6 +25,8 @@ mod crashes;
 mod daemon;
 #[cfg(unix)]
 mod doctor;
+#[cfg(unix)]
+mod errors;
 #[cfg(unix)]
 mod expectations;
 #[cfg(unix)]

@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixListener;
 
 use serde_json::{Value, json};
+use shell_use::protocol::VERSION;
 
 use crate::harness::{Output, Sandbox, eventually};
-use crate::socket::{Socket, endless_wait, line};
+use crate::socket::{Socket, close_request, endless_wait, line};
 
 /// What the binary sends for each of these command lines.
 fn real_requests(calls: &[&str]) -> Vec<Value> {
@@ -91,7 +92,9 @@ fn lines_that_are_no_request_get_a_short_error_each() {
     su.ok(&["run", "cat"]);
     let mut random = fastrand::Rng::with_seed(1);
     let noise = (0..100_000).map(|_| random.u8(..)).filter(|&byte| byte != b'\n').collect();
-    let with_request = |request: String| format!(r#"{{"protocol":2,"request":{request}}}"#).into();
+    let with_request = |request: String| {
+        format!(r#"{{"protocol":{VERSION},"caller":{{}},"request":{request}}}"#).into()
+    };
     let lines: [Vec<u8>; 5] = [
         Vec::new(),
         noise,
@@ -111,20 +114,20 @@ fn lines_that_are_no_request_get_a_short_error_each() {
 #[test]
 fn the_daemon_checks_what_the_command_line_checks() {
     let su = Sandbox::script("cat");
-    let input = |input| json!({ "input": [input, { "wait": false, "max_output": 0 }] });
+    let input = |input| json!({ "send_input": { "input": input, "options": { "wait": false, "max_output": 0 } } });
     let modifiers = json!({ "shift": false, "alt": false, "ctrl": false });
     let f99 = json!({ "Key": { "code": { "Function": 99 }, "modifiers": modifiers } });
     for (request, words) in [
-        (json!({ "control": { "mark": "$ forged" } }), "command's marker"),
-        (json!({ "control": { "mark": "x".repeat(1025) } }), "1024 bytes"),
-        (json!({ "control": { "resize": [0, 0] } }), "out of range"),
+        (json!({ "add_marker": "$ forged" }), "command's marker"),
+        (json!({ "add_marker": "x".repeat(1025) }), "1024 bytes"),
+        (json!({ "resize": [0, 0] }), "out of range"),
         (input(json!({ "keys": [f99] })), "no key F99"),
         (input(json!({ "keys": vec![json!({ "Text": "" }); 100_001] })), "limit of 100000"),
         (input(json!({ "type": "x".repeat((16 << 20) + 1) })), "limit of 16777216"),
     ] {
         Socket::connect(&su).send(line("default", request)).is_refused(words);
     }
-    Socket::connect(&su).send(line("../x", json!({ "inspect": "state" }))).is_refused("name");
+    Socket::connect(&su).send(line("../x", json!({ "get_state": null }))).is_refused("name");
     assert_eq!(su.ok(&["text"]), "");
 }
 
@@ -137,16 +140,12 @@ fn clients_that_stall_in_the_middle_of_a_line_are_dropped() {
         (Socket::connect(&su), Socket::connect(&su), Socket::connect(&su));
     half_sent.send(r#"{"protocol":2,"sess"#);
     // The replies are more than the socket holds.
-    let cells =
-        line("default", json!({ "inspect": { "cells": { "x": 0, "y": 0, "w": 80, "h": 30 } } }));
+    let cells = line("default", json!({ "get_cells": { "x": 0, "y": 0, "w": 80, "h": 30 } }));
     assert!(deaf.send(cells.repeat(4)).reply()["Ok"].is_object());
     su.ok(&["submit", "--wait", "alive"]);
     half_sent.is_refused("did not come within");
     // A pause between requests is no stall.
-    assert!(
-        silent.exchange(r#"{"protocol":2,"session":"default","request":"close"}"#)["Ok"]
-            .is_object()
-    );
+    assert!(silent.exchange(&close_request())["Ok"].is_object());
     // The daemon can go idle only when it has given up on the deaf client.
     assert_eq!(silent.rest(), "");
 }

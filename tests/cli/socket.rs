@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
+use shell_use::protocol::VERSION;
 
 use crate::harness::{PATIENCE, Sandbox};
 
@@ -59,7 +60,15 @@ impl Socket {
 
 /// The line that asks `request` of a session.
 pub fn line(session: &str, request: Value) -> String {
-    format!("{}\n", json!({ "protocol": 2, "session": session, "request": { "session": request } }))
+    envelope(session, json!({ "session": request })) + "\n"
+}
+
+pub fn envelope(session: &str, request: Value) -> String {
+    json!({ "protocol": VERSION, "caller": { "session": session }, "request": request }).to_string()
+}
+
+pub fn close_request() -> String {
+    envelope("default", json!({ "daemon": { "close_session": null } }))
 }
 
 pub fn endless_wait() -> String {

@@ -20,7 +20,7 @@ pub fn cast(data: &[u8]) {
     let path = FOLDER.path().join("input.cast");
     fs::write(&path, data).unwrap();
     if let Err(error) = read_and_play(&path) {
-        assert_eq!(error.kind, ErrorKind::Usage, "{error}");
+        assert_eq!(error.kind(), ErrorKind::Usage, "{error}");
         assert!(!error.message.contains(char::is_control), "{:?}", error.message);
     }
     // Writing over a file makes some file systems flush it.

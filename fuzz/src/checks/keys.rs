@@ -1,19 +1,19 @@
 //! Any argument of `press` is a key, its own text or a usage error; any key encodes in any mode.
 
-use shell_use::protocol::{ErrorKind, Key, Stroke};
+use shell_use::protocol::{ErrorKind, Key, KeyToken};
 use shell_use::term::{Modes, encode_key};
 
 pub fn keys(data: &[u8]) {
     let Ok(token) = str::from_utf8(data) else { return };
     match token.parse() {
-        Ok(Stroke::Key(key)) => {
+        Ok(KeyToken::Key(key)) => {
             let sent = serde_json::to_string(&key).unwrap();
             assert_eq!(serde_json::from_str::<Key>(&sent).unwrap(), key);
             encode_in_every_mode(key);
         }
-        Ok(Stroke::Text(text)) => assert_eq!(text, token),
+        Ok(KeyToken::Text(text)) => assert_eq!(text, token),
         Err(error) => {
-            assert_eq!(error.kind, ErrorKind::Usage);
+            assert_eq!(error.kind(), ErrorKind::Usage);
             assert!(!error.message.contains(char::is_control), "{:?}", error.message);
         }
     }

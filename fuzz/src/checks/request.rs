@@ -6,10 +6,7 @@ use std::time::Instant;
 
 use super::keys::encode_in_every_mode;
 use shell_use::media::render;
-use shell_use::protocol::{
-    Color, Control, Envelope, Input, Inspect, LineRange, Region, Request, SessionName,
-    SessionRequest, Size, Stroke, Timeout, TimeoutClass,
-};
+use shell_use::protocol::*;
 use shell_use::term::Terminal;
 
 pub fn request(data: &[u8]) {
@@ -22,15 +19,19 @@ pub fn request(data: &[u8]) {
     let again: Envelope = serde_json::from_str(&line).unwrap();
     assert_eq!(serde_json::to_string(&again).unwrap(), line);
 
-    check_name(&envelope.session);
+    check_name(&envelope.caller.session);
     for class in TimeoutClass::ALL {
-        let timeout = envelope.timeouts.resolve(class, Timeout::default());
+        let timeout = envelope.caller.timeouts.resolve(class, Timeout::default());
         Instant::now().checked_add(timeout).expect("a deadline that overflows");
     }
     match envelope.request {
-        Request::Open(open) => check_size(open.size),
-        Request::Session(request) => apply(request),
-        _ => {}
+        AnyRequest::Daemon(request) => {
+            if let DaemonRequest::OpenSession(open) = *request {
+                check_size(open.size);
+            }
+        }
+        AnyRequest::Session(request) => apply(*request),
+        AnyRequest::Stop => {}
     }
 }
 
@@ -64,22 +65,22 @@ fn apply(request: SessionRequest) {
     let mut terminal = Terminal::new(Size::new(6, 3).unwrap());
     terminal.feed(&mut "a\tb\r\n\x1b[1;31m世界世界e\u{301}");
     match request {
-        SessionRequest::Input(Input::Keys(strokes), _) => {
+        SessionRequest::SendInput(SendInput { input: Input::Keys(strokes), .. }) => {
             for stroke in strokes {
-                if let Stroke::Key(key) = stroke {
+                if let KeyToken::Key(key) = stroke {
                     encode_in_every_mode(key);
                 }
             }
         }
-        SessionRequest::Control(Control::Resize(size)) => {
+        SessionRequest::Resize(Resize(size)) => {
             check_size(size);
             terminal.resize(size, Vec::new());
             assert_eq!(terminal.view().screen.size, size);
         }
-        SessionRequest::Inspect(Inspect::Cells(area)) => {
+        SessionRequest::GetCells(area) => {
             render::cells(&terminal.view().screen, &area).ok();
         }
-        SessionRequest::Snapshot(snapshot) => {
+        SessionRequest::TakeSnapshot(snapshot) => {
             render::snapshot(&terminal.view(), Some("世界"), &snapshot.options, None).ok();
         }
         _ => {}

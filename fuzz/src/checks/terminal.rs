@@ -4,7 +4,7 @@
 //! and the two bytes after it are a new size.
 
 use shell_use::media::render;
-use shell_use::protocol::{Cells, Size, SnapshotOptions};
+use shell_use::protocol::{GetCells, Size, SnapshotOptions};
 use shell_use::term::{
     Bookmark, Excerpt, Modes, Padding, Page, Piece, Position, Row, Screen, Terminal, Utf8Decoder,
     View,
@@ -104,7 +104,7 @@ fn read(view: &View<'_>, observed: &Observed) {
         found.map(|(at, found)| at..at + found.len()).collect()
     };
     render::snapshot(view, title, &options, Some(&digits_and_wide)).unwrap();
-    render::cells(screen, &Cells { x: cols - 2, y: 0, w: 2, h: 1 }).unwrap();
+    render::cells(screen, &GetCells { x: cols - 2, y: 0, w: 2, h: 1 }).unwrap();
     render::highlights(screen);
 
     let pieces: Vec<_> = view.rows_from(view.start(true)).map(Piece::whole).collect();
@@ -116,6 +116,6 @@ fn read(view: &View<'_>, observed: &Observed) {
         let offset = excerpt.offset(at);
         assert!(excerpt.text.is_char_boundary(offset), "{at:?} is inside a character");
         excerpt.cells(offset..excerpt.text.len());
-        Bookmark::at(view, at).news(view);
+        Bookmark::at(view, at).changed_since(view);
     }
 }

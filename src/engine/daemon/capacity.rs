@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::protocol::{Error, MAX_REQUEST_BYTES, Result};
+use crate::protocol::{Code, Error, MAX_REQUEST_BYTES, Result};
 
 const MAX_SESSIONS: u32 = 4096;
 const MAX_CONNECTIONS: usize = 4096;
 /// Connections beyond the limit, which can only end things.
 const SPARE_CONNECTIONS: usize = 8;
 /// For all large requests and replies together.
-const MAX_TRANSIT_BYTES: usize = 2 * MAX_REQUEST_BYTES;
+const MAX_LINE_BYTES: usize = 2 * MAX_REQUEST_BYTES;
 
 /// Both ends of the terminal, the recording and the log.
 const SESSION_DESCRIPTORS: u32 = 4;
@@ -28,14 +28,14 @@ pub struct Capacity {
     sessions: Arc<Semaphore>,
     connections: Arc<Semaphore>,
     spare_connections: Arc<Semaphore>,
-    transit_bytes: Arc<Semaphore>,
+    line_bytes: Arc<Semaphore>,
 }
 
 /// A part of the capacity, given back when it is dropped.
 #[derive(Default)]
-pub struct Share(Vec<OwnedSemaphorePermit>);
+pub struct Permit(Vec<OwnedSemaphorePermit>);
 
-impl Share {
+impl Permit {
     fn with(mut self, pool: &Arc<Semaphore>, count: u32) -> Option<Self> {
         self.0.push(pool.clone().try_acquire_many_owned(count).ok()?);
         Some(self)
@@ -45,7 +45,7 @@ impl Share {
 impl Capacity {
     pub fn new(descriptor_limit: u64) -> Result<Self> {
         if descriptor_limit < MIN_DESCRIPTORS {
-            return Err(Error::daemon(format!(
+            return Err(Code::DaemonStartFailed.error(format!(
                 "it needs {MIN_DESCRIPTORS} file descriptors, and `ulimit -Hn` allows {descriptor_limit}"
             )));
         }
@@ -56,17 +56,18 @@ impl Capacity {
             sessions: pool(MAX_SESSIONS as usize),
             connections: pool(MAX_CONNECTIONS),
             spare_connections: pool(SPARE_CONNECTIONS),
-            transit_bytes: pool(MAX_TRANSIT_BYTES),
+            line_bytes: pool(MAX_LINE_BYTES),
         })
     }
 
-    pub fn session(&self) -> Result<Share> {
-        let share = Share::default().with(&self.sessions, 1).ok_or_else(|| {
-            Error::daemon(format!("too many sessions: the limit is {MAX_SESSIONS}"))
+    pub fn session(&self) -> Result<Permit> {
+        let permit = Permit::default().with(&self.sessions, 1).ok_or_else(|| {
+            Code::DaemonFull
+                .error(format!("too many sessions: the limit is {MAX_SESSIONS}"))
                 .with_hint("`close` some; one whose program has exited counts too")
         })?;
-        let share = share.with(&self.descriptors, SESSION_DESCRIPTORS);
-        share
+        let permit = permit.with(&self.descriptors, SESSION_DESCRIPTORS);
+        permit
             .filter(|_| self.descriptors.available_permits() >= CONNECTION_DESCRIPTORS)
             .ok_or_else(|| self.out_of_descriptors("session"))
     }
@@ -76,36 +77,38 @@ impl Capacity {
         self.sessions.acquire_many(MAX_SESSIONS).await.ok();
     }
 
-    pub fn connection(&self) -> Result<Share> {
-        let share = Share::default().with(&self.connections, 1).ok_or_else(|| {
-            Error::daemon(format!("too many clients at once: the limit is {MAX_CONNECTIONS}"))
+    pub fn connection(&self) -> Result<Permit> {
+        let permit = Permit::default().with(&self.connections, 1).ok_or_else(|| {
+            Code::DaemonFull
+                .error(format!("too many clients at once: the limit is {MAX_CONNECTIONS}"))
         })?;
-        share.with(&self.descriptors, 1).ok_or_else(|| self.out_of_descriptors("client"))
+        permit.with(&self.descriptors, 1).ok_or_else(|| self.out_of_descriptors("client"))
     }
 
-    pub fn spare_connection(&self) -> Option<Share> {
-        Share::default().with(&self.spare_connections, 1)
+    pub fn spare_connection(&self) -> Option<Permit> {
+        Permit::default().with(&self.spare_connections, 1)
     }
 
-    /// Adds room for `bytes` of a request or reply to `share`.
-    pub fn transit(&self, share: &mut Share, bytes: usize) -> Result<()> {
-        let more = Share::default().with(&self.transit_bytes, bytes.min(MAX_TRANSIT_BYTES) as u32);
+    /// Adds room for `bytes` of a request or reply to `permit`.
+    pub fn reserve_bytes(&self, permit: &mut Permit, bytes: usize) -> Result<()> {
+        let more = Permit::default().with(&self.line_bytes, bytes.min(MAX_LINE_BYTES) as u32);
         let more = more.ok_or_else(|| {
-            Error::daemon(format!(
-                "too many large requests and replies at once: the limit is {MAX_TRANSIT_BYTES} bytes in all"
+            Code::DaemonFull.error(format!(
+                "too many large requests and replies at once: the limit is {MAX_LINE_BYTES} bytes in all"
             ))
             .with_hint("try again when the others have finished")
         })?;
-        share.0.extend(more.0);
+        permit.0.extend(more.0);
         Ok(())
     }
 
     fn out_of_descriptors(&self, newcomer: &str) -> Error {
-        Error::daemon(format!(
-            "the daemon has no file descriptors left for another {newcomer}: its limit is {}",
-            self.descriptor_limit
-        ))
-        .with_hint("`close` a session, or raise `ulimit -Hn` and restart the daemon")
+        Code::DaemonFull
+            .error(format!(
+                "the daemon has no file descriptors left for another {newcomer}: its limit is {}",
+                self.descriptor_limit
+            ))
+            .with_hint("`close` a session, or raise `ulimit -Hn` and restart the daemon")
     }
 }
 

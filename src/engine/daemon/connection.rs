@@ -7,24 +7,24 @@ use interprocess::local_socket::tokio::Stream;
 use tokio::time::timeout;
 
 use super::Daemon;
-use super::wire::Wire;
-use crate::protocol::{Envelope, Error, Request};
+use super::line_stream::LineStream;
+use crate::protocol::{AnyRequest, Code, DaemonRequest, Envelope, Error};
 use crate::sys;
 
 /// How long a client that is beyond the limit has to say what it wants.
-const SPARE_PATIENCE: Duration = Duration::from_secs(1);
+const SPARE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Keeps the daemon from going idle, or exiting, while a request is under way.
-struct Busy<'a>(&'a Daemon);
+struct BusyGuard<'a>(&'a Daemon);
 
-impl<'a> Busy<'a> {
+impl<'a> BusyGuard<'a> {
     fn new(daemon: &'a Daemon) -> Self {
         daemon.requests.send_modify(|count| *count += 1);
         Self(daemon)
     }
 }
 
-impl Drop for Busy<'_> {
+impl Drop for BusyGuard<'_> {
     fn drop(&mut self) {
         self.0.requests.send_modify(|count| *count -= 1);
     }
@@ -33,12 +33,13 @@ impl Drop for Busy<'_> {
 /// Gives a new client a task of its own, or tells it why not.
 pub async fn admit(daemon: &Arc<Daemon>, stream: Stream) {
     if !sys::is_owner(&stream) {
-        return refuse(daemon, stream, Error::daemon("the daemon belongs to another user")).await;
+        return refuse(daemon, stream, Code::OtherUser.error("the daemon belongs to another user"))
+            .await;
     }
-    let (share, refusal) = match daemon.capacity.connection() {
-        Ok(share) => (share, None),
+    let (permit, refusal) = match daemon.capacity.connection() {
+        Ok(permit) => (permit, None),
         Err(refusal) => match daemon.capacity.spare_connection() {
-            Some(share) => (share, Some(refusal)),
+            Some(permit) => (permit, Some(refusal)),
             None => return refuse(daemon, stream, refusal).await,
         },
     };
@@ -46,65 +47,72 @@ pub async fn admit(daemon: &Arc<Daemon>, stream: Stream) {
     tokio::spawn(async move {
         match refusal {
             None => serve(&daemon, stream).await,
-            Some(refusal) => serve_only_endings(&daemon, stream, refusal).await,
+            Some(refusal) => serve_when_full(&daemon, stream, refusal).await,
         }
-        drop(share);
+        drop(permit);
     });
 }
 
 async fn refuse(daemon: &Daemon, stream: Stream, refusal: Error) {
-    Wire::new(&stream, &daemon.capacity).send(Err(refusal)).await;
+    LineStream::new(&stream, &daemon.capacity).send(refusal).await;
 }
 
 async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
-    let mut wire = Wire::new(&stream, &daemon.capacity);
+    let mut lines = LineStream::new(&stream, &daemon.capacity);
     loop {
-        let (line, share) = match wire.receive().await {
+        let (line, permit) = match lines.receive().await {
             Ok(Some(received)) => received,
             Ok(None) => return,
             Err(error) => {
-                wire.send(Err(error)).await;
+                lines.send(error).await;
                 return;
             }
         };
-        let _busy = Busy::new(daemon);
+        let _busy = BusyGuard::new(daemon);
         let envelope = Envelope::parse(&line);
         drop(line);
         let reply = match envelope {
-            Ok(envelope) if matches!(envelope.request, Request::Session(_)) => tokio::select! {
+            Ok(envelope) if matches!(envelope.request, AnyRequest::Session(_)) => tokio::select! {
                 biased;
                 reply = daemon.answer(envelope) => reply,
-                () = wire.client_gone() => return,
+                () = lines.client_gone() => return,
             },
             // These run to their end even if the client goes away, so nothing is left half open.
             Ok(envelope) => daemon.answer(envelope).await,
-            Err(error) => Err(error),
+            Err(error) => error.into(),
         };
-        drop(share);
-        if !wire.send(reply).await {
+        drop(permit);
+        if !lines.send(reply).await {
             return;
         }
     }
 }
 
 /// A daemon that is full must still take the requests that make room.
-async fn serve_only_endings(daemon: &Arc<Daemon>, stream: Stream, refusal: Error) {
-    use Request::{Close, CloseAll, Stop, StopSession};
-    let mut wire = Wire::new(&stream, &daemon.capacity);
-    let envelope = match timeout(SPARE_PATIENCE, wire.receive()).await {
+async fn serve_when_full(daemon: &Arc<Daemon>, stream: Stream, refusal: Error) {
+    let mut lines = LineStream::new(&stream, &daemon.capacity);
+    let envelope = match timeout(SPARE_TIMEOUT, lines.receive()).await {
         Ok(Ok(Some((line, _)))) => Envelope::parse(&line).ok(),
         _ => None,
     };
-    let busy = Busy::new(daemon);
-    let ending = envelope.filter(|e| matches!(e.request, Close | CloseAll | Stop | StopSession));
-    let reply = match ending {
+    let busy = BusyGuard::new(daemon);
+    let reply = match envelope.filter(|envelope| makes_room(&envelope.request)) {
         Some(envelope) => daemon.answer(envelope).await,
-        None => Err(refusal),
+        None => refusal.into(),
     };
-    wire.send(reply).await;
+    lines.send(reply).await;
     drop(busy);
-    if daemon.registry.is_shut() {
+    if daemon.registry.is_stopping() {
         // `daemon stop` takes the end of its connection for the daemon's.
-        wire.client_gone().await;
+        lines.client_gone().await;
+    }
+}
+
+fn makes_room(request: &AnyRequest) -> bool {
+    use DaemonRequest::{CloseAll, CloseSession, StopSession};
+    match request {
+        AnyRequest::Stop => true,
+        AnyRequest::Daemon(it) => matches!(**it, CloseSession(_) | CloseAll(_) | StopSession(_)),
+        AnyRequest::Session(_) => false,
     }
 }

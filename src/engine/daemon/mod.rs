@@ -2,11 +2,11 @@
 
 mod capacity;
 mod connection;
-mod door;
+mod handlers;
+mod line_stream;
+mod listener;
 mod recovery;
 mod registry;
-mod requests;
-mod wire;
 
 use std::fs::File;
 use std::io::Write;
@@ -19,8 +19,7 @@ use tokio::time::timeout;
 
 use self::capacity::Capacity;
 pub use self::capacity::room_for_sessions;
-use self::door::Door;
-pub use self::recovery::{mend_abandoned_recordings, recover};
+use self::listener::Listener;
 use self::registry::Registry;
 use crate::protocol::{READY, millis, number_from_env};
 use crate::support::paths::Home;
@@ -31,7 +30,7 @@ const DEFAULT_IDLE: Duration = Duration::from_secs(30 * 60);
 /// How long the daemon before this one gets to finish stopping.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long requests that are under way get to be answered when the daemon stops.
-const FAREWELL: Duration = Duration::from_millis(500);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_WORKERS: usize = 4;
 
 struct Daemon {
@@ -57,7 +56,7 @@ fn run(home: Home) -> Result<()> {
     let idle = number_from_env(IDLE_VARIABLE)?.map_or(DEFAULT_IDLE, millis);
     let capacity = Capacity::new(sys::descriptor_limit())?;
     let lock = lock(&home)?;
-    recover(&home);
+    recovery::recover(&home);
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
@@ -92,45 +91,45 @@ fn lock(home: &Home) -> Result<File> {
 impl Daemon {
     async fn listen(self: Arc<Self>, lock: File, idle: Duration) -> Result<()> {
         sys::reap_children()?;
-        let told_to_stop = sys::termination()?;
-        let mut door = Door::open(self.home.clone(), lock)
+        let terminated = sys::termination()?;
+        let mut listener = Listener::open(self.home.clone(), lock)
             .with_context(|| format!("cannot listen in {}", self.home.run().display()))?;
         // The client that started the daemon may be gone already.
         writeln!(std::io::stdout(), "{READY}").ok();
         sys::release_stdout()?;
         let accept = async {
             // The home may have gone before the watch began.
-            if door.stay_reachable().await {
-                while let Some(stream) = door.next().await {
+            if listener.rebind_if_removed().await {
+                while let Some(stream) = listener.next().await {
                     connection::admit(&self, stream).await;
                 }
             }
         };
         tokio::select! {
             () = accept => {}
-            () = told_to_stop => {}
+            () = terminated => {}
             () = self.stop.notified() => {}
-            () = self.long_idle(idle) => {}
+            () = self.idle_timeout(idle) => {}
         }
-        let sessions = self.registry.shut();
-        door.remove_socket();
+        let sessions = self.registry.stop();
+        listener.remove_socket();
         registry::close(sessions).await;
         // Some may be closing for a request, with processes yet to be killed.
         self.capacity.sessions_ended().await;
-        timeout(FAREWELL, self.requests.subscribe().wait_for(|&count| count == 0)).await.ok();
+        timeout(DRAIN_TIMEOUT, self.requests.subscribe().wait_for(|&count| count == 0)).await.ok();
         // The lock is held until the process has ended.
-        std::mem::forget(door);
+        std::mem::forget(listener);
         Ok(())
     }
 
-    async fn long_idle(&self, idle: Duration) {
+    async fn idle_timeout(&self, idle: Duration) {
         let mut requests = self.requests.subscribe();
         loop {
             // Sessions come and go only through requests.
             if *requests.borrow_and_update() > 0 || !self.registry.is_empty() {
                 requests.changed().await.ok();
             } else if timeout(idle, requests.changed()).await.is_err()
-                && self.registry.shut_if_empty()
+                && self.registry.stop_if_empty()
             {
                 return;
             }

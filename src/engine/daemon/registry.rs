@@ -6,11 +6,11 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
-use super::capacity::Share;
-use super::recovery::Trace;
-use crate::engine::session::Handle;
+use super::capacity::Permit;
+use super::recovery::LiveMarker;
+use crate::engine::session::SessionHandle;
 use crate::engine::shell::SessionFiles;
-use crate::protocol::{Error, Result, STOPPING, SessionName};
+use crate::protocol::{Code, Error, Result, SessionName};
 use crate::support::paths::Home;
 
 /// How many names a hint lists.
@@ -19,46 +19,46 @@ const MAX_HINTED: usize = 20;
 const MAX_WAITS: usize = 256;
 
 /// A session, with what it holds in the daemon until it has been closed.
-pub struct Entry {
-    session: Arc<Handle>,
+pub struct RegistryEntry {
+    session: Arc<SessionHandle>,
     waits: Arc<Semaphore>,
-    share: Share,
-    _trace: Trace,
+    permit: Permit,
+    _marker: LiveMarker,
     /// A shell that is hung up may write its history after the session has removed its files.
     _late_files: SessionFiles,
 }
 
-impl Entry {
-    pub fn new(home: &Home, session: Arc<Handle>, share: Share) -> Self {
+impl RegistryEntry {
+    pub fn new(home: &Home, session: Arc<SessionHandle>, permit: Permit) -> Self {
         let id = session.processes.session_id();
         Self {
             session,
             waits: Arc::new(Semaphore::new(MAX_WAITS)),
-            share,
-            _trace: Trace::leave(home, &id),
+            permit,
+            _marker: LiveMarker::create(home, &id),
             _late_files: SessionFiles::new(home, &id),
         }
     }
 
-    /// Returns its share, for a session that takes its place.
-    pub async fn close(self) -> Share {
+    /// Returns its permit, for a session that takes its place.
+    pub async fn close(self) -> Permit {
         self.session.close().await;
-        self.share
+        self.permit
     }
 }
 
 #[derive(Default)]
-struct State {
-    sessions: BTreeMap<SessionName, Entry>,
+struct RegistryState {
+    sessions: BTreeMap<SessionName, RegistryEntry>,
     opening: HashMap<SessionName, Weak<tokio::sync::Mutex<()>>>,
-    shut: bool,
+    is_stopping: bool,
 }
 
 #[derive(Default)]
-pub struct Registry(Mutex<State>);
+pub struct Registry(Mutex<RegistryState>);
 
 impl Registry {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, RegistryState> {
         self.0.lock()
     }
 
@@ -66,22 +66,23 @@ impl Registry {
         self.state().sessions.is_empty()
     }
 
-    pub fn all(&self) -> Vec<Arc<Handle>> {
+    pub fn all(&self) -> Vec<Arc<SessionHandle>> {
         self.state().sessions.values().map(|entry| entry.session.clone()).collect()
     }
 
-    pub fn get(&self, name: &SessionName) -> Result<Arc<Handle>> {
+    pub fn get(&self, name: &SessionName) -> Result<Arc<SessionHandle>> {
         self.look_up(name, |entry| entry.session.clone())
     }
 
     /// A place among the session's waits, until it is dropped.
     pub fn admit_wait(&self, name: &SessionName) -> Result<OwnedSemaphorePermit> {
         self.look_up(name, |entry| entry.waits.clone())?.try_acquire_owned().map_err(|_| {
-            Error::daemon(format!("too many calls wait on '{name}': the limit is {MAX_WAITS}"))
+            Code::DaemonFull
+                .error(format!("too many calls wait on '{name}': the limit is {MAX_WAITS}"))
         })
     }
 
-    fn look_up<T>(&self, name: &SessionName, part: impl FnOnce(&Entry) -> T) -> Result<T> {
+    fn look_up<T>(&self, name: &SessionName, part: impl FnOnce(&RegistryEntry) -> T) -> Result<T> {
         let state = self.state();
         state.sessions.get(name).map(part).ok_or_else(|| {
             let names: Vec<_> =
@@ -96,7 +97,7 @@ impl Registry {
     }
 
     /// Makes the `open`s of one name take turns, so that each sees its own shell through to its prompt.
-    pub async fn turn_to_open(&self, name: &SessionName) -> OwnedMutexGuard<()> {
+    pub async fn lock_name(&self, name: &SessionName) -> OwnedMutexGuard<()> {
         let turn = {
             let opening = &mut self.state().opening;
             opening.retain(|_, turn| turn.strong_count() > 0);
@@ -108,49 +109,53 @@ impl Registry {
     }
 
     /// Closes the session instead if the daemon is stopping.
-    pub async fn insert(&self, entry: Entry) -> Result<()> {
+    pub async fn insert(&self, entry: RegistryEntry) -> Result<()> {
         {
             let mut state = self.state();
-            if !state.shut {
+            if !state.is_stopping {
                 state.sessions.insert(entry.session.name.clone(), entry);
                 return Ok(());
             }
         }
         entry.close().await;
-        Err(Error::daemon(STOPPING))
+        Err(stopping())
     }
 
-    pub fn is_shut(&self) -> bool {
-        self.state().shut
+    pub fn is_stopping(&self) -> bool {
+        self.state().is_stopping
     }
 
-    pub fn remove(&self, name: &SessionName) -> Option<Entry> {
+    pub fn remove(&self, name: &SessionName) -> Option<RegistryEntry> {
         self.state().sessions.remove(name)
     }
 
-    pub fn remove_all(&self) -> Vec<Entry> {
+    pub fn remove_all(&self) -> Vec<RegistryEntry> {
         std::mem::take(&mut self.state().sessions).into_values().collect()
     }
 
     /// Takes no more sessions, and gives up those that it has.
-    pub fn shut(&self) -> Vec<Entry> {
-        self.state().shut = true;
+    pub fn stop(&self) -> Vec<RegistryEntry> {
+        self.state().is_stopping = true;
         self.remove_all()
     }
 
-    pub fn shut_if_empty(&self) -> bool {
+    pub fn stop_if_empty(&self) -> bool {
         let mut state = self.state();
-        state.shut |= state.sessions.is_empty();
-        state.shut
+        state.is_stopping |= state.sessions.is_empty();
+        state.is_stopping
     }
 }
 
+pub fn stopping() -> Error {
+    Code::DaemonStopping.error("the daemon is stopping")
+}
+
 /// Closes sessions side by side. Returns their names.
-pub async fn close(sessions: impl IntoIterator<Item = Entry>) -> Vec<String> {
+pub async fn close(sessions: impl IntoIterator<Item = RegistryEntry>) -> Vec<SessionName> {
     let closing: Vec<_> = sessions
         .into_iter()
         .map(|entry| {
-            (entry.session.name.to_string(), tokio::spawn(async { drop(entry.close().await) }))
+            (entry.session.name.clone(), tokio::spawn(async { drop(entry.close().await) }))
         })
         .collect();
     let mut names = Vec::new();

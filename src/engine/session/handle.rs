@@ -9,14 +9,14 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::Session;
-use super::task::{Message, Waiter};
-use crate::protocol::{Error, Result, SessionName, Shell, Timeouts};
+use super::task::TaskMessage;
+use crate::protocol::{Code, Error, Result, SessionName, Shell, Timeouts};
 use crate::sys::Processes;
 
 /// A session that is held up, as by a slow search, lets go of its files when that is over.
-const LET_GO_TIMEOUT: Duration = Duration::from_secs(2);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub struct Handle {
+pub struct SessionHandle {
     pub name: SessionName,
     /// The shell's name, or the program with its arguments.
     pub program: String,
@@ -27,20 +27,20 @@ pub struct Handle {
     /// The `SHELL_USE_TIMEOUT_*` variables of whoever opened the session.
     pub(super) inherited_timeouts: Timeouts,
     pub(super) started: Instant,
-    pub(super) mailbox: mpsc::UnboundedSender<Message>,
+    pub(super) mailbox: mpsc::UnboundedSender<TaskMessage>,
     pub(super) closed: AtomicBool,
 }
 
 /// Tells the session when a wait is dropped half-way, as it is when its client goes away.
-struct Abandon<'a>(Option<&'a Handle>);
+struct CancelGuard<'a>(Option<&'a SessionHandle>);
 
-impl Drop for Abandon<'_> {
+impl Drop for CancelGuard<'_> {
     fn drop(&mut self) {
-        self.0.map(|handle| handle.mailbox.send(Message::Abandoned));
+        self.0.map(|handle| handle.mailbox.send(TaskMessage::Abandoned));
     }
 }
 
-impl Handle {
+impl SessionHandle {
     /// Runs `check` now and after every turn, until it gives a value or an error. Its second
     /// argument says that the time is up and this is the last call.
     pub(super) async fn until<T: Send + 'static>(
@@ -56,18 +56,19 @@ impl Handle {
             }
             let result = match check(session, expired).transpose() {
                 Some(result) => result,
-                None if expired => Err(session.failure("timed out")),
+                None if expired => Err(session.terminal.failure(Code::Timeout, "timed out")),
                 None => return false,
             };
             session.recorder.catch_up();
             sender.take().map(|sender| sender.send(result));
             true
         });
-        let waiter = Waiter { deadline: Instant::now() + timeout, check };
-        self.mailbox.send(Message::Wait(waiter)).map_err(|_| self.gone())?;
-        let mut abandon = Abandon(Some(self));
+        self.mailbox
+            .send(TaskMessage::Wait(Instant::now() + timeout, check))
+            .map_err(|_| self.gone())?;
+        let mut guard = CancelGuard(Some(self));
         let result = receiver.await;
-        abandon.0 = None;
+        guard.0 = None;
         self.unless_closed(result)
     }
 
@@ -94,9 +95,10 @@ impl Handle {
 
     fn gone(&self) -> Error {
         if self.closed.load(Ordering::Relaxed) {
-            return Error::no_session(format!("session '{}' was closed", self.name));
+            return Code::SessionClosed.error(format!("session '{}' was closed", self.name));
         }
-        Error::internal(format!("session '{}' has failed", self.name))
+        Code::SessionFailed
+            .error(format!("session '{}' has failed", self.name))
             .with_hint("the daemon's log has the cause; `close` the session and open another")
     }
 
@@ -105,10 +107,10 @@ impl Handle {
         self.closed.store(true, Ordering::Relaxed);
         let closing = tokio::spawn(async move {
             let (closer, closed) = oneshot::channel();
-            let hang_up = async { drop(self.mailbox.send(Message::Close(closer))) };
+            let hang_up = async { drop(self.mailbox.send(TaskMessage::Close(closer))) };
             // The processes are listed first, while each still has its parent.
             tokio::join!(biased; self.processes.end(), hang_up);
-            tokio::time::timeout(LET_GO_TIMEOUT, closed).await.ok();
+            tokio::time::timeout(CLOSE_TIMEOUT, closed).await.ok();
         });
         closing.await.ok();
     }

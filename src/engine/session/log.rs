@@ -5,21 +5,19 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-
-use crate::protocol::Result;
+use crate::protocol::{Result, cannot_write};
 use crate::sys;
 
 /// A longer log becomes `<session>.log.1`, in place of the one before.
 const MAX_BYTES: u64 = 32 << 20;
 
-pub struct Log {
+pub struct TrafficLog {
     path: PathBuf,
     file: Option<File>,
     length: u64,
 }
 
-impl Log {
+impl TrafficLog {
     pub fn new(path: PathBuf) -> Self {
         Self { path, file: None, length: 0 }
     }
@@ -27,14 +25,14 @@ impl Log {
     pub fn turn_on(&mut self) -> Result<()> {
         if self.file.is_none() {
             let file = sys::private_file().create(true).append(true).open(&self.path);
-            let file = file.with_context(|| format!("cannot write {}", self.path.display()))?;
+            let file = file.map_err(cannot_write(&self.path))?;
             self.length = file.metadata().map_or(0, |metadata| metadata.len());
             self.file = Some(file);
         }
         Ok(())
     }
 
-    fn start_over(&mut self) {
+    fn rotate(&mut self) {
         self.file = None;
         if fs::rename(&self.path, self.path.with_extension("log.1")).is_ok() || !self.path.exists()
         {
@@ -48,7 +46,7 @@ impl Log {
 
     pub fn event(&mut self, what: Arguments<'_>) {
         if self.file.is_some() && self.length >= MAX_BYTES {
-            self.start_over();
+            self.rotate();
         }
         if let Some(file) = &mut self.file {
             let line = format!("{:.3} {what}\n", jiff::Timestamp::now());

@@ -1,109 +1,130 @@
 //! One program on one terminal, and the task that owns both.
+//!
+//! A [`Session`] is a set of parts. Each owns its state, and this file passes events between them.
 
 mod commands;
+mod finder;
 mod handle;
 mod handlers;
 mod input;
-mod intake;
-mod locate;
 mod log;
-mod news;
+mod markers;
+mod mouse;
 mod probe;
+mod process;
+mod pty_reader;
 mod readiness;
 mod start;
 mod task;
-mod timeline;
-
-use std::time::Duration;
-
-use tokio::time::Instant;
+mod terminal;
+mod timer;
+mod unread_output;
+mod waiters;
 
 pub use self::commands::Output;
-use self::commands::Tracker;
-pub use self::handle::Handle;
-pub use self::handlers::Call;
-use self::input::Outbox;
-use self::log::Log;
-use self::news::News;
-use self::probe::Probe;
-pub use self::start::Plan;
-use self::timeline::Timeline;
+use self::commands::{CommandEvent, Phase, Tracker};
+pub use self::handle::SessionHandle;
+pub use self::handlers::SessionHandler;
+use self::input::{InputQueue, Recipient};
+use self::process::Process;
+use self::readiness::Readiness;
+pub use self::start::PreparedSession;
+use self::terminal::SessionTerminal;
+use self::timer::Timer;
 use crate::engine::shell::SessionFiles;
 use crate::media::cast::Recorder;
-use crate::protocol::{Error, MouseButton, Point, Result, Size};
-use crate::sys::{ExitStatus, Pty};
-use crate::term::{Terminal, Utf8Decoder};
+use crate::protocol::{Error, Result, Size};
+use crate::sys::ExitStatus;
+use crate::term::{Mark, Pause};
 
 struct Session {
-    pty: Pty,
-    pid: u32,
-    decoder: Utf8Decoder,
-    backlog: intake::Backlog,
-    terminal: Terminal,
-    tracker: Tracker,
-    /// The pid and arguments of each shell that runs our script. `exec` keeps only the pid.
-    tracked_shells: Vec<(u32, Vec<String>)>,
-    news: News,
-    outbox: Outbox,
-    probe: Probe,
-    habit: handlers::Habit,
+    process: Process,
+    terminal: SessionTerminal,
+    commands: Tracker,
+    input: InputQueue,
+    pointer: mouse::Pointer,
+    timer: Timer,
     recorder: Recorder,
-    timeline: Timeline,
-    log: Log,
+    markers: markers::CommandMarkers,
+    log: log::TrafficLog,
     files: SessionFiles,
-    exit: Option<ExitStatus>,
-    last_output: Instant,
-    last_input: Instant,
-    /// The synchronized update that is open, and when it will be shown anyway.
-    update: Option<(u64, Instant)>,
-    pointer: Point,
-    held_button: Option<MouseButton>,
-    /// The earliest moment at which a condition asked, in this turn, to be checked again.
-    alarm: Option<Instant>,
 }
 
 impl Session {
+    fn readiness(&mut self) -> Readiness<'_> {
+        let Self { process, terminal, commands, timer, input, .. } = self;
+        Readiness { process, terminal, commands, timer, input: input.status() }
+    }
+
+    /// The input queue, and the parts that it sends to.
+    fn input(&mut self) -> (&mut InputQueue, Recipient<'_>) {
+        let Self { input, process, terminal, commands, timer, recorder, log, files, .. } = self;
+        (input, Recipient { process, terminal, commands, timer, recorder, log, files })
+    }
+
+    /// Takes the program's output off the front of `text`, up to where the terminal pauses.
+    /// Returns whether it paused.
+    fn on_output(&mut self, text: &mut &str) -> bool {
+        let before = *text;
+        let (pause, replies) = self.terminal.feed(text);
+        // No further than was fed, so that a command's markers enclose just its output.
+        self.recorder.output(&before[..before.len() - text.len()]);
+        self.commands.follow(&self.terminal);
+        if !replies.is_empty() {
+            self.commands.replied();
+            self.input.queue_replies(&replies);
+        }
+        let has_paused = pause.is_some();
+        if let Some(Pause::Mark(mark)) = pause {
+            self.on_mark(mark);
+        }
+        has_paused
+    }
+
+    fn on_mark(&mut self, mark: Mark) {
+        match self.commands.on_mark(mark, &self.terminal) {
+            Some(CommandEvent::Started) => {
+                self.terminal.note_command_start(self.commands.prompt());
+                self.input.let_program_start(input::COMMAND_START);
+            }
+            Some(CommandEvent::Ended) => self.terminal.end_update(),
+            None => {}
+        }
+        self.markers.catch_up(&self.commands, &mut self.recorder);
+        if !self.process.has_tracked_shell() && self.commands.phase() == Phase::Returning {
+            self.process.note_tracked_shell();
+        }
+    }
+
+    fn on_exit(&mut self, status: ExitStatus) {
+        self.terminal.end_update();
+        self.commands.on_exit(status, &self.terminal);
+        self.markers.catch_up(&self.commands, &mut self.recorder);
+        self.process.note_exit(status);
+        self.log.event(format_args!("exited with {status}"));
+    }
+
     fn resize(&mut self, size: Size) -> Result<()> {
-        self.pty
-            .resize(size)
-            .map_err(|error| Error::internal(format!("cannot resize: {error}")))?;
-        let anchors = self.tracker.anchors().chain(self.news.anchors()).collect();
-        self.terminal.resize(size, anchors);
-        self.tracker.follow(&self.terminal);
-        self.news.resized(&self.terminal);
+        let resized = self.process.pty().resize(size);
+        resized.map_err(|error| Error::internal(format!("cannot resize: {error}")))?;
+        self.terminal.resize(size, self.commands.anchors());
+        self.commands.follow(&self.terminal);
         self.recorder.resize(size);
         self.log.event(format_args!("resized to {size}"));
-        self.last_input = Instant::now();
+        self.timer.note_input();
         Ok(())
     }
 
-    /// Whether `moment` has come. If not, the session wakes then.
-    fn has_passed(&mut self, moment: Instant) -> bool {
-        let passed = Instant::now() >= moment;
-        if !passed {
-            self.alarm = Some(self.alarm.map_or(moment, |alarm| alarm.min(moment)));
+    /// Whether input has been queued or submitted that the program has not begun to act on.
+    fn has_input_in_flight(&self) -> bool {
+        !self.input.is_empty() || self.commands.phase() == Phase::Accepting
+    }
+
+    /// The status of the program once it has exited, or else of the latest command once it has ended.
+    fn last_exit_code(&self) -> Option<i64> {
+        match self.process.exit_code() {
+            None if !self.input.holds_commands() => self.commands.latest()?.exit_code,
+            code => code,
         }
-        passed
-    }
-
-    fn last_traffic(&self) -> Instant {
-        self.last_output.max(self.last_input)
-    }
-
-    fn is_silent_for(&mut self, duration: Duration) -> bool {
-        self.has_passed(self.last_traffic() + duration)
-    }
-
-    /// A failed wait or assertion, with the screen that shows why.
-    fn failure(&self, message: impl Into<String>) -> Error {
-        Error::assertion(message).with_screen(self.terminal.view().text(false))
-    }
-
-    fn require_running(&self) -> Result<()> {
-        self.exit.map_or(Ok(()), |status| {
-            Err(self
-                .failure(format!("the program has exited with status {status}"))
-                .with_hint("start a new session with `open` or `run`"))
-        })
     }
 }

@@ -7,32 +7,30 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::commands::Tracker;
-use super::input::{self, Outbox};
-use super::log::Log;
-use super::news::News;
-use super::{Handle, Session, task};
+use super::input::{InputQueue, PROGRAM_START};
+use super::log::TrafficLog;
+use super::{Process, Session, SessionHandle, SessionTerminal, Timer, task};
 use crate::engine::shell::{self, SessionFiles};
 use crate::media::cast::Recorder;
-use crate::protocol::{Error, Launch, Open, Program, Result, SessionName, Shell, Timeouts};
+use crate::protocol::{Caller, Error, Launch, OpenSession, Program, Result, Shell};
 use crate::support::paths::Home;
 use crate::support::programs::{find_program, spawn_error};
 use crate::support::random_token;
 use crate::sys::Pty;
-use crate::term::Terminal;
 
 /// A session whose request has been checked, so that a bad one replaces nothing.
-pub struct Plan {
-    open: Open,
+pub struct PreparedSession {
+    open: OpenSession,
     launch: Launch,
     nonce: String,
     id: String,
     files: SessionFiles,
 }
 
-impl Plan {
-    pub fn new(home: &Home, open: Open) -> Result<Self> {
-        let mut surroundings = open.surroundings.clone();
-        let cwd = Path::new(&surroundings.cwd);
+impl PreparedSession {
+    pub fn new(home: &Home, open: OpenSession) -> Result<Self> {
+        let mut environment = open.environment.clone();
+        let cwd = Path::new(&environment.cwd);
         if let Err(error) = std::fs::metadata(cwd.join(".").join("")) {
             return Err(Error::usage(format!("cannot start in {}: {error}", cwd.display())));
         }
@@ -41,21 +39,16 @@ impl Plan {
         let argv = match &open.program {
             Program::Command(argv) => argv.clone(),
             Program::Shell(shell, options) => {
-                shell::prepare(home, *shell, *options, &nonce, &files, &mut surroundings.env)?
+                shell::prepare(home, *shell, *options, &nonce, &files, &mut environment.env)?
             }
         };
         let executable =
-            find_program(argv.first().ok_or(Error::usage("no program given"))?, &surroundings)?;
-        Ok(Self { open, launch: Launch { executable, argv, surroundings }, nonce, id, files })
+            find_program(argv.first().ok_or(Error::usage("no program given"))?, &environment)?;
+        Ok(Self { open, launch: Launch { executable, argv, environment }, nonce, id, files })
     }
 
-    pub fn start(
-        self,
-        home: &Home,
-        name: SessionName,
-        inherited_timeouts: Timeouts,
-        verbose: bool,
-    ) -> Result<Arc<Handle>> {
+    pub fn start(self, home: &Home, caller: &Caller) -> Result<Arc<SessionHandle>> {
+        let Caller { session: name, verbose, timeouts: inherited_timeouts } = caller.clone();
         let Self { open, launch, nonce, id, files } = self;
         let (shell, program): (Option<Shell>, _) = match &open.program {
             Program::Shell(shell, _) => (Some(*shell), shell.to_string()),
@@ -64,7 +57,7 @@ impl Plan {
                 (None, words.join(" "))
             }
         };
-        let mut log = Log::new(home.session_log(&name));
+        let mut log = TrafficLog::new(home.session_log(&name));
         if verbose {
             log.turn_on()?;
         }
@@ -74,7 +67,7 @@ impl Plan {
         let recorder = Recorder::start(home, &name, open.size, &program, open.recording);
         let (mailbox, messages) = mpsc::unbounded_channel();
         let now = Instant::now();
-        let handle = Handle {
+        let handle = SessionHandle {
             name,
             program,
             shell,
@@ -86,32 +79,19 @@ impl Plan {
             mailbox,
             closed: false.into(),
         };
-        let terminal = Terminal::new(open.size);
-        let mut outbox = Outbox::default();
-        outbox.let_program_start(input::PROGRAM_START);
+        let mut input = InputQueue::default();
+        input.let_program_start(PROGRAM_START);
         let session = Session {
-            pty,
-            pid: handle.processes.pid(),
-            decoder: Default::default(),
-            backlog: Default::default(),
-            tracker: Tracker::new(nonce, shell),
-            tracked_shells: Vec::new(),
-            news: News::new(&terminal),
-            terminal,
-            outbox,
-            probe: Default::default(),
-            habit: Default::default(),
+            process: Process::new(pty, handle.processes.pid()),
+            terminal: SessionTerminal::new(open.size),
+            commands: Tracker::new(nonce, shell),
+            input,
+            pointer: Default::default(),
+            timer: Timer::new(now),
             recorder,
-            timeline: Default::default(),
+            markers: Default::default(),
             log,
             files,
-            exit: None,
-            last_output: now,
-            last_input: now,
-            update: None,
-            pointer: Default::default(),
-            held_button: None,
-            alarm: None,
         };
         tokio::spawn(task::run(Box::new(session), messages));
         Ok(Arc::new(handle))

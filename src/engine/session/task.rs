@@ -5,97 +5,111 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Session;
 use super::commands::Phase;
-use super::intake::Intake;
-use crate::sys::PtyEvent;
+use super::pty_reader::{AmountRead, FLOOD_TURN_BYTES, PtyReader, TURN_BYTES};
+use super::waiters::{WaitCheck, Waiters};
+use crate::sys::{Activity, PtyEvent};
 
-/// Told whether its time is up; returns whether it is finished.
-pub type Check = Box<dyn FnMut(&mut Session, bool) -> bool + Send>;
-
-pub struct Waiter {
-    pub deadline: Instant,
-    pub check: Check,
-}
-
-pub enum Message {
-    Wait(Waiter),
+pub enum TaskMessage {
+    /// With its deadline.
+    Wait(Instant, WaitCheck<Session>),
     /// A waiter's client has gone.
     Abandoned,
     Close(oneshot::Sender<()>),
 }
 
-pub async fn run(mut session: Box<Session>, mut mailbox: mpsc::UnboundedReceiver<Message>) {
-    let mut waiters = Vec::new();
-    let mut flooded = false;
+struct Task {
+    session: Box<Session>,
+    reader: PtyReader,
+    waiters: Waiters<Session>,
+}
+
+pub async fn run(session: Box<Session>, mut mailbox: mpsc::UnboundedReceiver<TaskMessage>) {
+    let mut task = Task { session, reader: PtyReader::default(), waiters: Waiters::new() };
+    let (mut flooded, mut alarm) = (false, None);
     let closer = loop {
-        let alarm = session.alarm;
-        let mut look_now = false;
+        let mut urgent = false;
         tokio::select! {
             message = mailbox.recv() => match message {
-                Some(Message::Wait(waiter)) => {
-                    waiters.push(waiter);
-                    look_now = true;
+                Some(TaskMessage::Wait(deadline, check)) => {
+                    task.waiters.add(deadline, check);
+                    urgent = true;
                 }
-                Some(Message::Abandoned) => {}
-                Some(Message::Close(closer)) => break Some(closer),
+                Some(TaskMessage::Abandoned) => {}
+                Some(TaskMessage::Close(closer)) => break Some(closer),
                 None => break None,
             },
-            event = session.pty.event(session.outbox.is_blocked()) => {
+            event = task.session.process.event(task.session.input.is_blocked()) => {
                 if let PtyEvent::Exited(status) = event {
-                    session.backlog.note_exit(status);
+                    task.reader.note_exit(status);
                 }
             }
-            () = async {}, if flooded || session.backlog.holds_output() => {}
+            () = async {}, if flooded || task.reader.has_backlog() => {}
             () = async { sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => {
-                look_now = true;
+                urgent = true;
             }
         }
-        let intake = if look_now { session.read_output() } else { session.read_flood() };
-        flooded = intake == Intake::Flood;
-        session.turn(&mut waiters, look_now);
+        let max_bytes = if urgent { TURN_BYTES } else { FLOOD_TURN_BYTES };
+        flooded = task.reader.read(&mut task.session, max_bytes) == AmountRead::Flood;
+        alarm = task.turn(urgent);
         if flooded {
             tokio::task::yield_now().await;
         }
     };
-    session.read_output();
-    session.log.event(format_args!("closed"));
-    drop(session);
+    task.reader.read(&mut task.session, TURN_BYTES);
+    task.session.log.event(format_args!("closed"));
+    drop(task.session);
     closer.map(|closer| closer.send(()));
 }
 
-impl Session {
-    fn turn(&mut self, waiters: &mut Vec<Waiter>, look_now: bool) {
-        self.probe.forget();
-        self.check(waiters, None);
-        if self.probe_if_due(look_now) {
-            self.check(waiters, None);
+impl Task {
+    /// Returns when to wake, if no event comes first.
+    fn turn(&mut self, urgent: bool) -> Option<Instant> {
+        self.session.process.probe().forget();
+        self.check(None);
+        if self.probe_if_due(urgent) {
+            self.check(None);
         }
         let now = Instant::now();
-        if waiters.iter().any(|waiter| waiter.deadline <= now) {
-            self.check(waiters, Some(now));
+        if self.waiters.next_deadline().is_some_and(|deadline| deadline <= now) {
+            self.check(Some(now));
         }
+        let Session { process, commands, timer, files, .. } = &mut *self.session;
         // Whoever waited for a command has its output by the time of the next prompt.
-        if self.tracker.phase() != Phase::Returning {
-            self.tracker.shelve_outputs(&self.files);
+        if commands.phase() != Phase::Returning {
+            commands.spill_outputs(files);
         }
-        let deadlines = waiters.iter().map(|waiter| waiter.deadline);
-        self.alarm = deadlines.chain(self.alarm).chain(self.next_probe()).min();
+        let probe = process.probe().next(timer.last_traffic()).filter(|_| !process.has_exited());
+        [self.waiters.next_deadline(), timer.take_alarm(), probe].into_iter().flatten().min()
     }
 
     /// Ends the waiters whose condition holds, and those whose deadline is before `now`.
-    fn check(&mut self, waiters: &mut Vec<Waiter>, now: Option<Instant>) {
+    fn check(&mut self, now: Option<Instant>) {
+        let session = &mut *self.session;
         loop {
-            self.alarm = None;
-            self.expire_update();
-            self.send_input();
-            let before = (self.outbox.pushes(), self.tracker.phase());
-            waiters.retain_mut(|waiter| {
-                !(waiter.check)(self, now.is_some_and(|now| waiter.deadline <= now))
-            });
-            self.record_commands();
+            session.timer.take_alarm();
+            session.terminal.expire_update(&mut session.timer);
+            let (input, mut to) = session.input();
+            input.send(&mut to);
+            let before = (session.input.pushes(), session.commands.phase());
+            self.waiters.check(session, now);
+            session.markers.catch_up(&session.commands, &mut session.recorder);
             // What one waiter did, the others and the input queue must see in this turn.
-            if before == (self.outbox.pushes(), self.tracker.phase()) {
+            if before == (session.input.pushes(), session.commands.phase()) {
                 break;
             }
         }
+    }
+
+    /// Returns whether it probed.
+    fn probe_if_due(&mut self, urgent: bool) -> bool {
+        let (Session { process, commands, timer, .. }, now) = (&mut *self.session, Instant::now());
+        if process.has_exited() || !process.probe().is_due(now, timer.last_traffic(), urgent) {
+            return false;
+        }
+        let activity = process.sample_activity(!commands.phase().runs_a_program());
+        // What it printed before it blocked may change the meaning: a prompt, or a query.
+        let printed = self.reader.read(&mut self.session, TURN_BYTES) != AmountRead::Nothing;
+        self.session.process.probe().record(if printed { Activity::Busy } else { activity }, now);
+        true
     }
 }

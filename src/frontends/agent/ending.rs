@@ -2,7 +2,7 @@
 
 use super::transcript::Status;
 use crate::llm::Failure;
-use crate::protocol::Error;
+use crate::protocol::{Code, Error};
 
 pub struct Ending {
     pub status: Status,
@@ -42,10 +42,10 @@ impl Ending {
 impl From<Halt> for Ending {
     fn from(halt: Halt) -> Self {
         match halt {
-            Halt::Cancelled => Self::early(Status::Cancelled, Error::assertion("cancelled")),
+            Halt::Cancelled => Self::early(Status::Cancelled, Code::NotMet.error("cancelled")),
             Halt::OutOfTokens => {
                 let cause = "stopped: the next request would pass the token budget (--max-tokens)";
-                Self::early(Status::MaxTokens, Error::assertion(cause))
+                Self::early(Status::MaxTokens, Code::NotMet.error(cause))
             }
             Halt::Failed(error) => Self::early(Status::Failed, error),
         }

@@ -44,7 +44,7 @@ pub fn system_prompt(
     guides: &[(PathBuf, String)],
     skills: &Skills,
 ) -> String {
-    let surroundings = format!(
+    let environment = format!(
         "The project is {}, where sessions start. The system is {}, and the shell is {}.",
         project.root().display(),
         std::env::consts::OS,
@@ -53,7 +53,7 @@ pub fn system_prompt(
     let guide = |(path, text): &(PathBuf, String)| {
         format!("From {}, which wins over those before it:\n\n{}", path.display(), text.trim())
     };
-    let ours = [persona.unwrap_or(PERSONA), &surroundings, terminal::INSTRUCTIONS, RULES];
+    let ours = [persona.unwrap_or(PERSONA), &environment, terminal::INSTRUCTIONS, RULES];
     let ours = ours.map(|part| part.trim().to_owned());
     let parts = ours.into_iter().chain(guides.iter().map(guide)).chain(skills.catalogue());
     parts.collect::<Vec<_>>().join("\n\n")

@@ -41,10 +41,10 @@ impl Agent {
             self.display.note(&format!("{}; go on with: shell-use agent --resume {id}", self.used));
         }
         let plain = harmless(answer.filter(|_| !self.streams).unwrap_or_default().trim());
-        let outcome = Outcome { plain: Some(plain), ..Outcome::default() };
+        let outcome = Outcome::plain(plain);
         let code = match error {
             None => print::result(Ok(Outcome { data: Some(data), ..outcome }), json),
-            Some(error) if json => print::result(Err(error.with_data(data)), true),
+            Some(error) if json => print::result(Err(error.with_report(data)), true),
             Some(error) => {
                 print::result(Ok(outcome), false);
                 print::result(Err(error), false)

@@ -9,7 +9,7 @@ use super::ending::{Ending, Halt};
 use super::transcript::{Entry, Status};
 use crate::frontends::tools;
 use crate::llm::{BYTES_PER_TOKEN, Event, Failure, Message, Reply, Request, Stop, ToolCall};
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Error, Result};
 use crate::support::text::clipped;
 
 /// Of one result. It is also held to a quarter of the context.
@@ -55,7 +55,7 @@ impl Agent {
         }
         let cause =
             format!("stopped: the model has not finished in {max_steps} steps (--max-steps)");
-        Ok(Ending::early(Status::MaxSteps, Error::assertion(cause)))
+        Ok(Ending::early(Status::MaxSteps, Code::NotMet.error(cause)))
     }
 
     fn next_reply(&mut self, cancel: &CancellationToken) -> Result<Reply, Halt> {
@@ -122,7 +122,7 @@ impl Agent {
     fn make(&mut self, call: &ToolCall, is_cut: bool, cancel: &CancellationToken) -> Result<()> {
         let is_skipped = cancel.is_cancelled();
         let reply = if is_skipped {
-            Err(Error::assertion("not done: the person cancelled the turn"))
+            Err(Code::NotMet.error("not done: the person cancelled the turn"))
         } else if is_cut {
             Err(Error::usage("not done: your reply ran into its length limit; do less at a time"))
         } else {
@@ -147,5 +147,5 @@ fn answered(text: String, stop: Stop) -> Ending {
         }
         Stop::Refusal => (Status::Declined, Some("the model declined")),
     };
-    Ending { status, answer: Some(text), error: problem.map(Error::assertion) }
+    Ending { status, answer: Some(text), error: problem.map(|why| Code::NotMet.error(why)) }
 }

@@ -6,7 +6,7 @@ use super::launch::Launch;
 use super::scribe::{Entry, Journal, LINE_PATIENCE_MS};
 use super::spell::{self, character, is_enter, key, unmodified, with_text};
 use crate::frontends::monitor::Gesture;
-use crate::protocol::{Input, Key, KeyCode, Moment, Size, TimeoutClass, Timeouts, Waiting};
+use crate::protocol::{Input, InputState, Key, KeyCode, Size, TimeoutClass, Timeouts, Waiting};
 
 /// Output that comes later than this is not an echo: the person has waited for it.
 const SLOW_MS: u64 = 200;
@@ -47,7 +47,7 @@ fn typed_text(entries: &[Entry]) -> String {
     text
 }
 
-fn command_number(moment: &Moment) -> u64 {
+fn command_number(moment: &InputState) -> u64 {
     moment.command.as_ref().map_or(0, |command| command.number)
 }
 
@@ -61,7 +61,7 @@ fn timeout(class: TimeoutClass, took_ms: u64) -> Words {
 }
 
 /// Whether `--wait` would return. A program that was left no time is given the benefit of the doubt.
-fn came_to_rest(after: &Moment) -> bool {
+fn came_to_rest(after: &InputState) -> bool {
     !matches!(after.waiting, Waiting::No | Waiting::Perhaps)
         || after.since_input_ms < LINE_PATIENCE_MS
 }
@@ -82,7 +82,7 @@ struct Composer<'a> {
 
 impl<'a> Composer<'a> {
     /// How things stood before the entry of that index.
-    fn moment(&self, index: usize) -> Option<&'a Moment> {
+    fn moment(&self, index: usize) -> Option<&'a InputState> {
         self.journal.entries.get(index).map(|entry| &entry.before).or(self.journal.end.as_ref())
     }
 
@@ -127,7 +127,7 @@ impl<'a> Composer<'a> {
         self.anchor(&before.join("\n"), self.moment(end)?, &typed_text(entries))
     }
 
-    fn anchor(&self, before: &str, after: &Moment, typed: &str) -> Option<String> {
+    fn anchor(&self, before: &str, after: &InputState, typed: &str) -> Option<String> {
         let is_echo =
             |text: &str| !typed.is_empty() && (typed.contains(text) || text.ends_with(typed));
         let is_news =
@@ -178,7 +178,7 @@ impl<'a> Composer<'a> {
         }
         // Unechoed, they are commands, and some programs take only one from each read.
         let is_echoed =
-            |after: &Moment| text.get(1..).is_none_or(|rest| after.text.contains(rest.trim()));
+            |after: &InputState| text.get(1..).is_none_or(|rest| after.text.contains(rest.trim()));
         if first.full_screen
             && length <= MAX_KEYS
             && !self.moment(at + length).is_some_and(is_echoed)
@@ -293,7 +293,7 @@ impl<'a> Composer<'a> {
         &mut self,
         line: fn(Words) -> Line,
         words: Words,
-        after: Option<&Moment>,
+        after: Option<&InputState>,
         anchor: Option<String>,
     ) {
         let Some(after) = after else { return self.lines.push(line(words)) };
@@ -322,13 +322,13 @@ impl<'a> Composer<'a> {
     }
 
     /// Whether no earlier screen had the text.
-    fn is_unseen(&self, text: &str, now: &Moment) -> bool {
+    fn is_unseen(&self, text: &str, now: &InputState) -> bool {
         let moments = self.journal.entries.iter().map(|entry| &entry.before);
         moments.take_while(|&moment| !std::ptr::eq(moment, now)).all(|m| !m.text.contains(text))
     }
 
     /// Asserts the exit code of whatever has ended.
-    fn judge(&mut self, after: &Moment) {
+    fn judge(&mut self, after: &InputState) {
         let ended = after
             .command
             .as_ref()
@@ -353,7 +353,7 @@ fn press(entries: &[Entry]) -> Words {
 }
 
 /// Whether text was entered that the shell reported as no command, as bash does for a syntax error.
-fn has_unreported_line(line: &[Entry], after: &Moment) -> bool {
+fn has_unreported_line(line: &[Entry], after: &InputState) -> bool {
     let ran = command_number(after) > command_number(&line[0].before);
     let ends_line =
         |entry: &Entry| is_enter(&entry.gesture) || key(&entry.gesture) == Some(Key::ctrl('c'));

@@ -1,4 +1,4 @@
-//! Runs the new test in fresh surroundings, and takes out what held only once.
+//! Runs the new test in fresh environment, and takes out what held only once.
 
 use std::path::Path;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use super::draft::{Draft, Line, step};
 use super::stage::Stage;
 use crate::frontends::monitor::Window;
 use crate::frontends::script::words;
-use crate::protocol::{Error, ErrorKind, Result};
+use crate::protocol::{Code, Error, ErrorKind, Result};
 use crate::verbs::print::progress;
 
 const MAX_REPLAYS: usize = 4;
@@ -21,13 +21,13 @@ pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> 
         let (stage, mut unmet, mut failure) = (Stage::new(folder)?, Vec::new(), None);
         for (index, words) in draft.steps() {
             let ran = stage.run(words);
-            let was_killed = ran.as_ref().is_err_and(|error| error.kind == ErrorKind::Internal);
+            let was_killed = ran.as_ref().is_err_and(|error| error.kind() == ErrorKind::Internal);
             if window.was_terminated(if was_killed { SIGNAL_LAG } else { Duration::ZERO }) {
                 return Ok(false);
             }
             match (ran, &draft.0[index]) {
                 (Ok(()), _) => {}
-                (Err(error), Line::Anchor(_)) if error.kind == ErrorKind::Assertion => {
+                (Err(error), Line::Anchor(_)) if error.kind() == ErrorKind::Assertion => {
                     unmet.push(index)
                 }
                 (Err(error), _) => {
@@ -48,7 +48,7 @@ pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> 
                     "the test is written, but fails when replayed: {place}: {}",
                     error.message
                 );
-                return Err(Error { screen: error.screen, ..Error::assertion(message) }
+                return Err(Error { screen: error.screen, ..Code::NotMet.error(message) }
                     .with_hint("edit that step, or what it depends on"));
             }
             (None, None) => unmet.into_iter().for_each(|index| drop_anchor(&mut draft.0[index])),
@@ -56,9 +56,8 @@ pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> 
         draft.save(path)?;
     }
     let path = path.display();
-    Err(Error::assertion(format!(
-        "{path} is written, but each of {MAX_REPLAYS} replays went differently"
-    )))
+    Err(Code::NotMet
+        .error(format!("{path} is written, but each of {MAX_REPLAYS} replays went differently")))
 }
 
 fn drop_anchor(line: &mut Line) {

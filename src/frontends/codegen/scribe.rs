@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::spell::{character, is_enter, key};
 use crate::frontends::monitor::Gesture;
 use crate::protocol::{
-    Control, Delivery, Error, Input, Key, Moment, Mouse, Result, SessionRequest, Waiting,
+    Code, Error, Input, InputState, Key, Mouse, Resize, Result, SendInput, Waiting,
 };
 use crate::verbs::Context;
 
@@ -20,7 +20,7 @@ const LAST_KEYS: Duration = Duration::from_secs(3);
 const SAVE_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Entry {
-    pub before: Moment,
+    pub before: InputState,
     pub gesture: Gesture,
     pub is_secret: bool,
 }
@@ -29,7 +29,7 @@ pub struct Entry {
 pub struct Journal {
     pub entries: Vec<Entry>,
     /// After the last entry.
-    pub end: Option<Moment>,
+    pub end: Option<InputState>,
 }
 
 pub struct Scribe {
@@ -51,7 +51,7 @@ impl Scribe {
             while let Some(gesture) = desk.next(&save) {
                 desk.pass_on(gesture, &notify).unwrap_or_else(&notify);
             }
-            desk.journal.end = desk.context.observe(LINE_PATIENCE_MS).ok();
+            desk.journal.end = desk.context.input_state(LINE_PATIENCE_MS).ok();
             desk.journal
         });
         Self { hands, work }
@@ -79,7 +79,7 @@ impl Desk {
     fn next(&mut self, save: impl Fn(&Journal)) -> Option<Gesture> {
         self.held.pop_front().or_else(|| match self.inbox.recv_timeout(SAVE_PAUSE) {
             Err(RecvTimeoutError::Timeout) => {
-                self.journal.end = self.context.observe(KEY_PATIENCE_MS).ok();
+                self.journal.end = self.context.input_state(KEY_PATIENCE_MS).ok();
                 save(&self.journal);
                 self.inbox.recv().ok()
             }
@@ -90,7 +90,7 @@ impl Desk {
     /// Keys wait for their reader: only then is it known whether they are a secret.
     fn pass_on(&mut self, mut gesture: Gesture, notify: impl Fn(Error)) -> Result<()> {
         let mut patience = self.patience(&gesture);
-        let mut before = self.context.observe(patience)?;
+        let mut before = self.context.input_state(patience)?;
         while before.waiting == Waiting::No && !needs_no_reader(&gesture) {
             if self.take_inbox_and_give_up() {
                 self.held.clear();
@@ -105,22 +105,23 @@ impl Desk {
                 true => LINE_PATIENCE_MS,
                 false => (patience * 2).clamp(1, LINE_PATIENCE_MS),
             };
-            before = self.context.observe(patience)?;
+            before = self.context.input_state(patience)?;
             let is_stuck = before.waiting == Waiting::No && patience == LINE_PATIENCE_MS;
             if is_stuck && !is_interrupt(&gesture) {
-                notify(Error::assertion(
-                    "keys wait until the program reads · Ctrl+C interrupts it",
-                ));
+                notify(
+                    Code::NotMet.error("keys wait until the program reads · Ctrl+C interrupts it"),
+                );
             }
         }
         if before.waiting == Waiting::Exited {
             return Ok(());
         }
-        let delivery = Delivery { wait: false, max_output: 0, timeout: None };
-        self.context.ask_session(match gesture.clone() {
-            Gesture::Input(input) => SessionRequest::Input(input, delivery),
-            Gesture::Resize(size) => SessionRequest::Control(Control::Resize(size)),
-        })?;
+        match gesture.clone() {
+            Gesture::Input(input) => {
+                drop(self.context.send(SendInput { input, options: Default::default() })?)
+            }
+            Gesture::Resize(size) => self.context.send(Resize(size))?,
+        }
         let is_secret = self.is_secret(&gesture, &before);
         self.journal.entries.push(Entry { before, gesture, is_secret });
         Ok(())
@@ -153,7 +154,7 @@ impl Desk {
     }
 
     /// A prompt's words count only before the first key, or `password = 1` would hide itself.
-    fn is_secret(&self, gesture: &Gesture, before: &Moment) -> bool {
+    fn is_secret(&self, gesture: &Gesture, before: &InputState) -> bool {
         let is_text = |entry: &&Entry| matches!(entry.gesture, Gesture::Input(_));
         let last = self.journal.entries.iter().rfind(is_text);
         let in_line = last.filter(|last| !is_enter(&last.gesture) && !is_interrupt(&last.gesture));

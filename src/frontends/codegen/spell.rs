@@ -3,12 +3,12 @@
 use super::draft::{Words, step};
 use crate::frontends::monitor::Gesture;
 use crate::protocol::{
-    Button, ButtonAt, Input, Key, KeyCode, Modifiers, Mouse, MouseButton, Stroke,
+    Button, ButtonAt, Input, Key, KeyCode, KeyToken, Modifiers, Mouse, MouseButton,
 };
 
 pub fn key(gesture: &Gesture) -> Option<Key> {
     let Gesture::Input(Input::Keys(strokes)) = gesture else { return None };
-    if let [Stroke::Key(key)] = strokes[..] { Some(key) } else { None }
+    if let [KeyToken::Key(key)] = strokes[..] { Some(key) } else { None }
 }
 
 pub fn unmodified(gesture: &Gesture) -> Option<KeyCode> {

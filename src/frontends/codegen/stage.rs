@@ -1,14 +1,14 @@
-//! A test's surroundings, for one recording or one replay.
+//! A test's environment, for one recording or one replay.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::Context as _;
 
-use crate::client::{Addressee, Client};
+use crate::client::Client;
 use crate::frontends::runner::{CI_VARIABLE, Environment, Scratch, TEST_DIR_VARIABLE};
 use crate::frontends::script;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Caller, Error, Result};
 use crate::sys;
 use crate::verbs::Context;
 
@@ -36,14 +36,14 @@ impl Stage {
         let (session, timeouts, preset) = Default::default();
         Context {
             client: Client::new(self.scratch.home()),
-            to: Addressee { session, verbose: false, timeouts },
+            caller: Caller { session, verbose: false, timeouts },
             session_was_named: false,
             takes_pictures: false,
             preset,
         }
     }
 
-    /// Runs a step in a process of its own, since a verb takes its surroundings from that.
+    /// Runs a step in a process of its own, since a verb takes its environment from that.
     pub fn run(&self, words: &[String]) -> Result<()> {
         let output = sys::own_program().and_then(|mut command| {
             self.environment.apply(&mut command, &self.scratch);

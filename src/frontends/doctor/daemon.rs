@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use interprocess::local_socket::Stream;
 use interprocess::local_socket::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::deadline;
 use super::finding::{Finding, another_home};
 use super::limits::MORE_PROCESSES;
-use crate::client::{Addressee, Client};
-use crate::protocol::{Error, Request, Result, STOPPING};
+use crate::client::Client;
+use crate::protocol::{Caller, Code, DaemonStatus, Error, GetStatus, ListSessions, Result};
 use crate::support::paths::Home;
 use crate::support::text::counted;
 use crate::sys;
@@ -40,7 +40,7 @@ struct Peer {
 }
 
 struct Running {
-    status: Value,
+    status: DaemonStatus,
     sessions: usize,
 }
 
@@ -69,8 +69,8 @@ pub fn examine(patience: Duration) -> Vec<Finding> {
     let (state, finding) = match answer {
         Some(Ok(None)) => ("not_running", Finding::ok(NAME, "not running; it starts when needed")),
         Some(Ok(Some(Running { status, sessions }))) => {
-            facts["pid"] = status["pid"].clone();
-            facts["version"] = status["version"].clone();
+            facts["pid"] = status.pid.into();
+            facts["version"] = status.version.as_str().into();
             facts["sessions"] = sessions.into();
             running(&status, sessions)
         }
@@ -88,7 +88,7 @@ fn ask(home: &Home, seen: Arc<Seen>, patience: Duration) -> Option<Result<Option
     while started.elapsed() <= patience {
         match ask_once(home, seen.clone()) {
             Ok(None) if is_locked(home) => drop(seen.only_lock.set(())),
-            Err(error) if error.message == STOPPING => {}
+            Err(error) if error.code == Code::DaemonStopping => {}
             answer => return Some(answer),
         }
         thread::sleep(RECHECK);
@@ -108,12 +108,11 @@ fn ask_once(home: &Home, seen: Arc<Seen>) -> Result<Option<Running>> {
             Ok(Box::new(stream))
         }),
     );
-    let to =
-        Addressee { session: Default::default(), verbose: false, timeouts: Default::default() };
-    let Some(status) = client.ask(&to, Request::Status)? else { return Ok(None) };
-    let listed = client.ask(&to, Request::Sessions)?.and_then(|answer| answer.data);
-    let sessions = listed.and_then(|data| data["sessions"].as_array().map(Vec::len)).unwrap_or(0);
-    Ok(Some(Running { status: status.data.unwrap_or_default(), sessions }))
+    let Some(status) = client.send_if_running(&Caller::default(), GetStatus)? else {
+        return Ok(None);
+    };
+    let listed = client.send_if_running(&Caller::default(), ListSessions)?.unwrap_or_default();
+    Ok(Some(Running { status, sessions: listed.sessions.len() }))
 }
 
 fn is_locked(home: &Home) -> bool {
@@ -121,10 +120,10 @@ fn is_locked(home: &Home) -> bool {
     lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-fn running(status: &Value, sessions: usize) -> (&'static str, Finding) {
-    let version = status["version"].as_str().unwrap_or("unknown");
+fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Finding) {
+    let version = &status.version;
     let sessions = counted(sessions as u64, "session");
-    let detail = format!("running: pid {}, version {version}, {sessions}", status["pid"]);
+    let detail = format!("running: pid {}, version {version}, {sessions}", status.pid);
     if version == OWN_VERSION {
         return ("running", Finding::ok(NAME, detail));
     }
@@ -136,7 +135,7 @@ fn refused(home: &Home, peer: Option<Peer>, error: &Error) -> (&'static str, Fin
     let (state, fix) = match peer {
         None => ("unreachable", another_home()),
         Some(Peer { is_owner: false, .. }) => ("other_user", another_home()),
-        Some(_) if error.message.contains("speaks protocol") => ("other_protocol", STOP.into()),
+        Some(_) if error.code == Code::ProtocolMismatch => ("other_protocol", STOP.into()),
         Some(_) => ("not_answering", end_it(home, peer)),
     };
     (state, Finding::problem(NAME, &error.message, fix))

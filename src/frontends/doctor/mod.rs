@@ -17,11 +17,10 @@ mod variables;
 use std::time::Duration;
 
 use clap::Args;
-use serde_json::json;
 
 use self::finding::{Finding, Status};
 use self::report::Report;
-use crate::protocol::{Error, Result, millis};
+use crate::protocol::{Code, ErrorData, Result, millis};
 use crate::verbs::Outcome;
 
 /// What a section gets for its own work, beside the time that it waits for an answer.
@@ -77,16 +76,15 @@ impl Section {
     }
 }
 
-pub fn run(options: Options, as_json: bool) -> Result<Outcome> {
+pub fn run(options: Options) -> Result<Outcome> {
     let patience = millis(options.timeout);
     // One after another, so that the checks do not use up the limits that they measure.
     let sections = SECTIONS.iter().map(|section| (section.name, section.findings(patience)));
     let report = Report(sections.collect());
     if report.count(Status::Problem) == 0 {
         let plain = format!("{}\n\n{}", report.table(), report.summary());
-        return Ok(Outcome { data: Some(report.data()), plain: Some(plain), ..Outcome::default() });
+        return Ok(Outcome::data(report.data()).with_plain(plain));
     }
-    // Without --json, a failure's `output` is what goes to stdout.
-    let data = if as_json { report.data() } else { json!({ "output": report.table() + "\n" }) };
-    Err(Error::assertion(report.summary()).with_data(data))
+    let data = ErrorData::Report { json: report.data(), text: Some(report.table() + "\n") };
+    Err(Code::ProblemsFound.error(report.summary()).with_report(data))
 }

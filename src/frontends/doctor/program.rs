@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::deadline::{self, Work};
 use super::limits::MORE_PROCESSES;
-use crate::protocol::{Surroundings, quote};
+use crate::protocol::{ProcessEnvironment, quote};
 use crate::support::programs::find_program;
 use crate::sys;
 
@@ -16,7 +16,8 @@ const MAX_ANSWER_BYTES: u64 = 64 << 10;
 
 pub fn find(name: &str) -> Option<PathBuf> {
     let cwd = env::current_dir().unwrap_or_default().into();
-    find_program(&name.into(), &Surroundings { cwd, env: env::vars_os().collect(), umask: 0 }).ok()
+    find_program(&name.into(), &ProcessEnvironment { cwd, env: env::vars_os().collect(), umask: 0 })
+        .ok()
 }
 
 #[derive(Debug, thiserror::Error)]

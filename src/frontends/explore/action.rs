@@ -1,7 +1,7 @@
 //! One thing that a person could do to an app, as a script would say it.
 
 use crate::frontends::script::words;
-use crate::protocol::{Observation, Point, Size};
+use crate::protocol::{HealthReport, Point, Size};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Action {
@@ -69,7 +69,7 @@ impl Action {
     }
 
     /// Whether it would reach the app as it is now.
-    pub fn fits(&self, seen: &Observation) -> bool {
+    pub fn fits(&self, seen: &HealthReport) -> bool {
         let points_at = |at: &Point| seen.takes_mouse && seen.size.check(*at).is_ok();
         match self {
             Self::Press(key) => !(seen.flow_control && key == "Ctrl+S"),

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::action::Action;
 use crate::protocol::{
-    Error, ErrorKind, Examine, Extent, Frame, Liveness, Observation, Result, Timeout,
+    CheckHealth, Error, ErrorKind, Frame, GetFrame, HealthReport, Liveness, Result, Timeout,
 };
 use crate::verbs::crash::{self, Fault};
 use crate::verbs::grammar::usage_error;
-use crate::verbs::{Call, Context, Outcome};
+use crate::verbs::{Context, Invocation, Outcome};
 
 /// A container, or an app with many modules to load, takes its time.
 pub const START_MS: u64 = 20_000;
@@ -47,12 +47,12 @@ impl App {
     }
 
     pub fn call(&mut self, words: &[impl AsRef<std::ffi::OsStr>]) -> Result<Outcome> {
-        let matches =
-            Call::match_quickly(words).ok_or(Error::internal("the explorer made a bad step"))?;
-        Call::of(matches).map_err(|error| usage_error(&error))?.verb.run(&mut self.context)
+        let matches = Invocation::match_quickly(words)
+            .ok_or(Error::internal("the explorer made a bad step"))?;
+        Invocation::of(matches).map_err(|error| usage_error(&error))?.verb.run(&mut self.context)
     }
 
-    pub fn launch(&mut self) -> Result<Observation> {
+    pub fn launch(&mut self) -> Result<HealthReport> {
         self.end(None)?;
         self.probe = self.next_probe.take();
         let measured = self.probe.as_ref().map(|probe| probe.launch_words(&self.launch));
@@ -60,7 +60,7 @@ impl App {
             self.call(&measured.unwrap_or_else(|| self.launch.clone()))?.data.unwrap_or_default();
         self.recording = opened["recording"].as_str().map(Into::into);
         let timeout = Timeout { timeout: Some(START_MS) };
-        self.context.examine(Examine { eager: false, timeout })
+        self.context.send(CheckHealth { eager: false, timeout })
     }
 
     pub fn recording(&self) -> Option<&Path> {
@@ -68,27 +68,27 @@ impl App {
     }
 
     /// Also returns whether the action was sent: the app may have ended by itself just before.
-    pub fn act(&mut self, action: &Action, pace: Pace) -> Result<(Observation, bool)> {
+    pub fn act(&mut self, action: &Action, pace: Pace) -> Result<(HealthReport, bool)> {
         let sent = match self.call(&action.words()) {
-            Err(error) if error.kind != ErrorKind::Assertion => return Err(error),
+            Err(error) if error.kind() != ErrorKind::Assertion => return Err(error),
             sent => sent.is_ok(),
         };
         Ok((self.look(pace)?, sent))
     }
 
-    pub fn look(&mut self, pace: Pace) -> Result<Observation> {
-        self.context.examine(Examine {
+    pub fn look(&mut self, pace: Pace) -> Result<HealthReport> {
+        self.context.send(CheckHealth {
             eager: pace.eager,
             timeout: Timeout { timeout: Some(pace.hang_ms) },
         })
     }
 
-    pub fn judge(&self, seen: &Observation) -> Option<Fault> {
+    pub fn judge(&self, seen: &HealthReport) -> Option<Fault> {
         crash::judge(seen).filter(|fault| !self.quoted.contains(&fault.cause))
     }
 
     pub fn frame(&mut self) -> Result<Frame> {
-        self.context.frame(Extent { full: false })
+        self.context.send(GetFrame { full: false })
     }
 
     /// Closes the session, and moves its recording out of the user's own: to `keep`, or away.
@@ -104,6 +104,6 @@ impl App {
     }
 }
 
-pub fn has_ended(seen: &Observation) -> bool {
+pub fn has_ended(seen: &HealthReport) -> bool {
     matches!(seen.liveness, Liveness::Exited(_) | Liveness::Stuck(_))
 }

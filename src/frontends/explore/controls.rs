@@ -6,7 +6,7 @@ use regex::{Captures, regex};
 use unicode_width::UnicodeWidthStr;
 
 use super::action::Action;
-use crate::protocol::{KeyCode, Observation, Point, Stroke};
+use crate::protocol::{HealthReport, KeyCode, KeyToken, Point};
 
 /// A screen of help has fewer; a screen with more is data that looks like keys.
 const MAX_CONTROLS: usize = 200;
@@ -37,7 +37,7 @@ impl Control {
     }
 }
 
-pub fn of(seen: &Observation) -> Vec<Control> {
+pub fn of(seen: &HealthReport) -> Vec<Control> {
     let mut controls = Vec::new();
     for (y, line) in (0..).zip(seen.text.lines()) {
         keys_in(line, &mut controls);
@@ -129,7 +129,9 @@ fn key(spelt: &str) -> Option<String> {
         "-" | "*" | ">" | "|" | "#" | "$" | "=" => return None,
         other => other,
     };
-    let Stroke::Key(mut key) = name.parse().ok().filter(|_| name.is_ascii())? else { return None };
+    let KeyToken::Key(mut key) = name.parse().ok().filter(|_| name.is_ascii())? else {
+        return None;
+    };
     // M-U is how everyone writes Alt+u.
     if let (KeyCode::Char(letter), true) = (&mut key.code, key.modifiers.alt) {
         letter.make_ascii_lowercase();

@@ -44,7 +44,7 @@ use self::record::{Outcome as End, Summary};
 use self::run::Run;
 use self::settings::Settings;
 use crate::llm::Keys;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Error, Result};
 use crate::support::{files, interrupt};
 use crate::verbs::{Context, Globals, Outcome, crash, parse_variable, print, sandbox};
 
@@ -125,14 +125,15 @@ fn report(Ended { summary, folder, failure }: Ended, json: bool) -> ExitCode {
     data["path"] = folder.display().to_string().into();
     if let Some(failure) = failure {
         if !json {
-            print::result(Ok(Outcome { plain: Some(text), ..Outcome::default() }), false);
+            print::result(Ok(Outcome::plain(text)), false);
         }
-        return print::result(Err(failure.with_data(data)), json);
+        return print::result(Err(failure.with_report(data)), json);
     }
     let printed = match summary.findings.len() {
-        count @ 1.. if json => {
-            print::result(Err(Error::assertion(format!("findings: {count}")).with_data(data)), true)
-        }
+        count @ 1.. if json => print::result(
+            Err(Code::NotMet.error(format!("findings: {count}")).with_report(data)),
+            true,
+        ),
         _ => print::result(
             Ok(Outcome { data: Some(data), plain: Some(text), ..Outcome::default() }),
             json,
@@ -149,7 +150,7 @@ fn report(Ended { summary, folder, failure }: Ended, json: bool) -> ExitCode {
 fn context(globals: &Globals, job: u64) -> Result<Context> {
     let mut context = globals.context()?;
     context.preset.run = Some(format!("explore-{}", std::process::id()));
-    context.to.session = context.preset.session(format!("job{}", job + 1).parse()?)?;
+    context.caller.session = context.preset.session(format!("job{}", job + 1).parse()?)?;
     Ok(context)
 }
 

@@ -26,7 +26,7 @@ use super::sighting::{Reproduction, Sighting};
 use super::suite::Suite;
 use crate::llm::Reply;
 use crate::media::render::Painter;
-use crate::protocol::{Error, Liveness, Look, Observation, Result};
+use crate::protocol::{Error, HealthReport, Liveness, PictureStyle, Result};
 use crate::support::files;
 use crate::support::paths::RUN_FINDINGS;
 use crate::verbs::crash::Fault;
@@ -75,7 +75,7 @@ fn seconds(duration: Duration) -> f64 {
 impl Run {
     pub fn begin(settings: Settings, guide: Option<Arc<Guide>>) -> Result<Self> {
         let painter = (settings.screens != ScreenFormat::Text)
-            .then(|| Painter::new(&Look::default()))
+            .then(|| Painter::new(&PictureStyle::default()))
             .transpose()?;
         let tooling = settings.config.coverage.map(|language| Tooling::find(language, &settings));
         let tooling = tooling.transpose()?;
@@ -161,7 +161,7 @@ impl Run {
         &self,
         state: &mut State,
         stem: &str,
-        seen: &Observation,
+        seen: &HealthReport,
         app: &mut App,
     ) -> Result<String> {
         let (ending, bytes) = match (&mut state.painter, self.settings.screens) {

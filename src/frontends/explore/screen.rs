@@ -6,13 +6,13 @@ use regex::regex;
 use rustc_hash::FxHasher;
 
 use super::controls::{self, Control};
-use crate::protocol::Observation;
+use crate::protocol::HealthReport;
 
 /// A screen with more highlights than this is striped, and has no one selection.
 const MAX_SELECTED: usize = 4;
 
 pub struct Screen {
-    pub seen: Observation,
+    pub seen: HealthReport,
     /// The same for screens that differ only in numbers, spacing and lines drawn.
     pub id: u64,
     /// The same for screens that offer the same controls and have the same selection.
@@ -33,7 +33,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Screen {
-    pub fn new(seen: Observation) -> Self {
+    pub fn new(seen: HealthReport) -> Self {
         let controls = controls::of(&seen);
         if seen.line_mode {
             // The lines above are only its history, and what follows a prompt there is our own echo.

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::config::{Config, ScreenFormat, StrategyKind};
 use super::record::INPUTS;
-use crate::protocol::{Error, Result, Size, Surroundings, millis};
+use crate::protocol::{Error, ProcessEnvironment, Result, Size, millis};
 use crate::support::random_token;
 use crate::verbs::sandbox::{self, Kind};
 
@@ -235,6 +235,6 @@ fn find_inputs(config: &mut Config) -> Result<Vec<(PathBuf, PathBuf)>> {
     let plan = options.plan(&command, Vec::new(), &cwd, &cwd)?;
     let env = std::env::vars_os()
         .chain(config.env.iter().map(|(name, value)| (name.into(), value.into())));
-    plan.check_programs(&Surroundings { cwd: cwd.into(), env: env.collect(), umask: 0 })?;
+    plan.check_programs(&ProcessEnvironment { cwd: cwd.into(), env: env.collect(), umask: 0 })?;
     sandbox::files_in(&plan.inputs).map(|_| plan.inputs)
 }

@@ -1,7 +1,7 @@
 //! A fault as one launch has shown it.
 
 use super::action::Action;
-use crate::protocol::Observation;
+use crate::protocol::HealthReport;
 use crate::verbs::crash::{Fault, Kind};
 
 #[derive(Clone)]
@@ -12,7 +12,7 @@ pub struct Sighting {
     pub places: Vec<u64>,
     /// In a replay, the recording's clock before each action.
     pub times: Vec<f64>,
-    pub seen: Observation,
+    pub seen: HealthReport,
 }
 
 impl Sighting {

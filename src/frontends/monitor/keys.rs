@@ -2,7 +2,7 @@
 
 use crossterm::event::{Event, KeyCode as Code, KeyEvent, KeyEventKind, KeyModifiers};
 
-use crate::protocol::{Input, Key, KeyCode, Modifiers, Stroke};
+use crate::protocol::{Input, Key, KeyCode, KeyToken, Modifiers};
 
 pub enum Intent {
     Leave,
@@ -20,7 +20,7 @@ pub fn intent(event: Event, interactive: bool) -> Option<Intent> {
     };
     match key.code {
         _ if key == Key::ctrl(']') => Some(Intent::Leave),
-        _ if interactive => Some(Intent::Send(Input::Keys(vec![Stroke::Key(key)]))),
+        _ if interactive => Some(Intent::Send(Input::Keys(vec![KeyToken::Key(key)]))),
         _ if key == Key::ctrl('c') => Some(Intent::Leave),
         KeyCode::Char('q') | KeyCode::Escape => Some(Intent::Leave),
         KeyCode::Tab => Some(Intent::Switch { backwards: key.modifiers.shift }),

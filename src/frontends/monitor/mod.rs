@@ -23,8 +23,10 @@ use self::feed::Feed;
 use self::keys::Intent;
 use self::typist::Typist;
 use self::viewport::Viewport;
-use crate::client::{Addressee, Client};
-use crate::protocol::{Error, Input, Request, Result, SessionName, Sight, Size};
+use crate::client::Client;
+use crate::protocol::{
+    Caller, Code, Error, Input, ListSessions, MonitorFrame, Result, SessionName, Size, Watch,
+};
 use crate::verbs::Context;
 
 /// Just under 30 frames a second.
@@ -39,7 +41,7 @@ pub struct Options {
 
 enum Event {
     Terminal(io::Result<Typed>),
-    Seen(SessionName, Result<Sight>),
+    Seen(SessionName, Result<MonitorFrame>),
     /// The session did not take some input.
     Refused(Error),
     Terminated,
@@ -104,7 +106,9 @@ impl Window {
     /// `instead` is the hint for a caller who has no terminal.
     pub fn open(verb: &str, instead: &str) -> Result<Self> {
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-            return Err(Error::usage(format!("{verb} needs a terminal")).with_hint(instead));
+            return Err(Code::NoTerminal
+                .error(format!("{verb} needs a terminal"))
+                .with_hint(instead));
         }
         let (events, inbox) = mpsc::channel();
         Ok(Self { console: Some(Console::enter(&events).map_err(lost_terminal)?), events, inbox })
@@ -120,7 +124,11 @@ impl Window {
         move |error| drop(events.send(Event::Refused(error)))
     }
 
-    pub fn show(&mut self, Context { client, to, .. }: Context, role: Role<'_>) -> Result<Ending> {
+    pub fn show(
+        &mut self,
+        Context { client, caller: to, .. }: Context,
+        role: Role<'_>,
+    ) -> Result<Ending> {
         let (feeds, notice, viewport) = Default::default();
         let events = self.events.clone();
         let mut monitor = Monitor { client, to, feeds, role, notice, viewport, events };
@@ -141,7 +149,7 @@ impl Window {
 
 struct Monitor<'a> {
     client: Client,
-    to: Addressee,
+    to: Caller,
     /// Kept when the view moves on, since a poll under way cannot be broken off.
     feeds: BTreeMap<SessionName, Feed>,
     role: Role<'a>,
@@ -152,12 +160,12 @@ struct Monitor<'a> {
 }
 
 pub fn run(options: Options, mut context: Context) -> Result<()> {
-    feed::look(&mut context.client, &context.to, None)?;
+    context.send(Watch { seen: None })?;
     let mut window =
         Window::open("monitor", "`text` and `screenshot` show the screen without one")?;
     let typist = options
         .interactive
-        .then(|| Typist::start(&context.client.home, &context.to, &window.events));
+        .then(|| Typist::start(&context.client.home, &context.caller, &window.events));
     let result = window.show(context, typist.as_ref().map_or(Role::Watcher, Role::Guest));
     window.close();
     result.and(typist.map_or(Ok(()), Typist::finish))
@@ -186,7 +194,7 @@ impl Monitor<'_> {
                 Event::Refused(error) => self.notice = Some(error.message),
                 // What is being typed must not reach another session that takes the name.
                 Event::Seen(_, Err(error)) if self.role.types() => return Err(error),
-                Event::Seen(_, Ok(Sight { exit_code: Some(_), .. })) if self.is_owned() => {
+                Event::Seen(_, Ok(MonitorFrame { exit_code: Some(_), .. })) if self.is_owned() => {
                     return Ok(Ending::Exited);
                 }
                 Event::Terminal(Ok(Typed::Mouse(event))) if self.is_owned() => {
@@ -229,7 +237,7 @@ impl Monitor<'_> {
             .feeds
             .entry(self.to.session.clone())
             .or_insert_with(|| Feed::start(&self.client.home, &self.to, &self.events));
-        if let Some(Sight { frame, exit_code, wants_mouse, .. }) = &feed.sight {
+        if let Some(MonitorFrame { frame, exit_code, wants_mouse, .. }) = &feed.sight {
             console.take_mouse(is_owned && *wants_mouse)?;
             let status = feed.trouble.clone().or(exit_code.map(|code| format!("exited {code}")));
             let size = format!("{}x{}", frame.cols, frame.rows.len());
@@ -245,11 +253,8 @@ impl Monitor<'_> {
     }
 
     fn switch(&mut self, backwards: bool) {
-        let answer = self.client.ask(&self.to, Request::Sessions).ok().flatten();
-        let data = answer.and_then(|answer| answer.data).unwrap_or_default();
-        let sessions = data["sessions"].as_array().into_iter().flatten();
-        let mut names: Vec<SessionName> =
-            sessions.filter_map(|session| session["name"].as_str()?.parse().ok()).collect();
+        let listed = self.client.send(&self.to, ListSessions).unwrap_or_default();
+        let mut names: Vec<_> = listed.sessions.into_iter().map(|session| session.name).collect();
         names.sort();
         let current = &self.to.session;
         let next = match backwards {

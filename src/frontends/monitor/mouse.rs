@@ -4,7 +4,7 @@ use crossterm::event::{MouseButton as Pressed, MouseEvent, MouseEventKind as Kin
 
 use super::keys;
 use super::viewport::Viewport;
-use crate::protocol::{Button, ButtonAt, Direction, Locator, Mouse, MouseButton, Target};
+use crate::protocol::{Button, ButtonAt, Direction, Locator, Mouse, MouseButton, MouseTarget};
 
 /// `None` for a pointer that only hovers.
 pub fn action(event: MouseEvent, viewport: &Viewport) -> Option<Mouse> {
@@ -20,7 +20,8 @@ pub fn action(event: MouseEvent, viewport: &Viewport) -> Option<Mouse> {
         ButtonAt { x, y, button: Button { button, modifiers } }
     };
     let scroll = |direction| {
-        let target = Target { x: Some(x), y: Some(y), on_text: None, locator: Locator::default() };
+        let target =
+            MouseTarget { x: Some(x), y: Some(y), on_text: None, locator: Locator::default() };
         Mouse::Scroll { direction, target, amount: 1, modifiers }
     };
     Some(match event.kind {

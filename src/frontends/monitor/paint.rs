@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_width::UnicodeWidthChar;
 
 use super::viewport::Viewport;
-use crate::protocol::{Color, Frame, Pen, Point, Run, Underline};
+use crate::protocol::{Color, Frame, Pen, Point, TextRun, Underline};
 
 const PLAIN: &str = "\x1b[0m";
 const FAINT: &str = "\x1b[0;2m";
@@ -42,7 +42,7 @@ fn edge(left: char, label: &str, right: char, width: usize) -> String {
     format!("{FAINT}{left}{PLAIN}{shown}{FAINT}{}{right}", "─".repeat(room))
 }
 
-fn row(runs: &[Run], cols: &Range<u16>) -> String {
+fn row(runs: &[TextRun], cols: &Range<u16>) -> String {
     let mut line = format!("{FAINT}│");
     for run in runs {
         let mut glyphs = run.glyphs();
@@ -93,8 +93,8 @@ fn color(color: Color, black: u8) -> String {
 mod tests {
     use super::*;
 
-    fn run(text: &str, width: u16, single: bool) -> Run {
-        Run { x: 0, width, text: text.into(), single, pen: Pen::default() }
+    fn run(text: &str, width: u16, single: bool) -> TextRun {
+        TextRun { x: 0, width, text: text.into(), single, pen: Pen::default() }
     }
 
     #[test]

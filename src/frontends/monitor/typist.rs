@@ -5,8 +5,8 @@ use std::thread;
 use std::time::Duration;
 
 use super::Event;
-use crate::client::{Addressee, Client};
-use crate::protocol::{Delivery, Error, Input, Request, Result, SessionRequest};
+use crate::client::Client;
+use crate::protocol::{Caller, Code, Input, Result, SendInput};
 use crate::support::paths::Home;
 
 /// How long keys that were typed before leaving get to arrive.
@@ -18,14 +18,14 @@ pub struct Typist {
 }
 
 impl Typist {
-    pub(super) fn start(home: &Home, to: &Addressee, events: &Sender<Event>) -> Self {
+    pub(super) fn start(home: &Home, to: &Caller, events: &Sender<Event>) -> Self {
         let (mut client, to, events) = (Client::new(home.clone()), to.clone(), events.clone());
         let ((inputs, inbox), (finished, done)) = (mpsc::channel(), mpsc::channel());
         thread::spawn(move || {
-            let delivery = Delivery { wait: false, max_output: 0, timeout: None };
             for input in inbox {
-                let request = Request::Session(SessionRequest::Input(input, delivery));
-                if let Err(error) = client.ask(&to, request) {
+                if let Err(error) =
+                    client.send(&to, SendInput { input, options: Default::default() })
+                {
                     events.send(Event::Refused(error)).ok();
                 }
             }
@@ -41,7 +41,7 @@ impl Typist {
     pub fn finish(self) -> Result<()> {
         drop(self.inputs);
         self.done.recv_timeout(LAST_KEYS).map_err(|_| {
-            Error::assertion("the last keys were not sent: the program is not reading")
+            Code::NotMet.error("the last keys were not sent: the program is not reading")
         })
     }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use clap::Args;
 
-pub use self::supervisor::Report;
+pub use self::supervisor::OnceReport;
 use crate::protocol::{Error, Launch, Result, millis};
 use crate::support::programs::find_program;
-use crate::verbs::Setup;
+use crate::verbs::SessionOptions;
 
 #[derive(Debug, Args)]
 pub struct Once {
@@ -30,9 +30,9 @@ fn parse_seconds(text: &str) -> Result<Duration> {
 }
 
 impl Once {
-    pub fn run(self) -> Result<Report> {
-        let surroundings = Setup::default().surroundings(&Default::default())?;
-        let executable = find_program(&self.command[0], &surroundings)?;
-        supervisor::run(&Launch { executable, argv: self.command, surroundings }, self.timeout)
+    pub fn run(self) -> Result<OnceReport> {
+        let environment = SessionOptions::default().environment(&Default::default())?;
+        let executable = find_program(&self.command[0], &environment)?;
+        supervisor::run(&Launch { executable, argv: self.command, environment }, self.timeout)
     }
 }

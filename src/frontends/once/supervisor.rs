@@ -25,7 +25,7 @@ const EVENT_LOOP_SILENCE: Duration = Duration::from_millis(200);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct OnceReport {
     status: &'static str,
     exit_code: Option<i64>,
     stdout: String,
@@ -34,7 +34,7 @@ pub struct Report {
     reason: Option<&'static str>,
 }
 
-impl From<&Error> for Report {
+impl From<&Error> for OnceReport {
     fn from(error: &Error) -> Self {
         let (stdout, stderr, message) = (String::new(), String::new(), error.message.clone());
         Self { status: "ERROR", exit_code: None, stdout, stderr, message, reason: None }
@@ -65,7 +65,7 @@ fn collect(mut pipe: PipeReader) -> (Collected, JoinHandle<()>) {
     (collected, reader)
 }
 
-pub fn run(launch: &Launch, limit: Duration) -> Result<Report> {
+pub fn run(launch: &Launch, limit: Duration) -> Result<OnceReport> {
     sys::adopt_orphans().context("cannot watch the program's children")?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -76,7 +76,7 @@ pub fn run(launch: &Launch, limit: Duration) -> Result<Report> {
     report
 }
 
-async fn supervise(launch: &Launch, limit: Duration) -> Result<Report> {
+async fn supervise(launch: &Launch, limit: Duration) -> Result<OnceReport> {
     sys::reap_children().context("cannot watch the program")?;
     let told_to_stop = sys::termination().context("cannot catch signals")?;
     let pipe = || std::io::pipe().context("cannot make a pipe");
@@ -120,7 +120,7 @@ async fn supervise(launch: &Launch, limit: Duration) -> Result<Report> {
     };
     let [stdout, stderr] = texts.try_into().expect("there are two pipes");
     let stdout = if sys::SPLITS_STREAMS { stdout } else { shown };
-    Ok(Report { status, exit_code, stdout, stderr, message, reason })
+    Ok(OnceReport { status, exit_code, stdout, stderr, message, reason })
 }
 
 async fn watch(pty: &mut Pty, terminal: &mut Terminal, pipes: [&Collected; 2]) -> Ending {

@@ -15,7 +15,7 @@ use super::steps;
 use super::trace::{Started, Trace};
 use crate::media::cast::{self, EventKind, Kept, Reader};
 use crate::media::export::{self, Entry, Format, Notes, Timing, Verdict};
-use crate::protocol::{Look, Request, Result, Theme};
+use crate::protocol::{ListSessions, PictureStyle, Result, Theme};
 use crate::support::{files, text};
 
 /// The name of a case's folder. The hash parts those whose slugs are alike.
@@ -33,7 +33,7 @@ pub fn save(folder: &Path, job: &Job, trace: &Trace, failure: &Failure) -> Vec<S
         return vec![format!("cannot write {}: {error}", folder.display())];
     }
     // A session that answers has written all of its recording.
-    job.scratch.ask(Default::default(), |client, to| client.ask(to, Request::Sessions).is_ok());
+    job.scratch.ask(Default::default(), |client, to| client.send(to, ListSessions).is_ok());
     let recordings = cast::kept(&job.scratch.home());
     let lines = lines(trace, &recordings, failure, failed_at);
     let (mut counts, mut stems, mut saved) = (HashMap::new(), Vec::new(), Vec::new());
@@ -69,7 +69,7 @@ fn save_session(kept: &Kept, folder: &Path, stem: &str, job: &Job, lines: &[Line
     let notes = Notes { title, entries: lines.iter().map(entry).collect() };
     // From 0 and not from the first event, so that the steps' times are the replay's.
     let timing = Timing { speed: 1.0, idle_limit: None, from: Some(0.0), to: None };
-    let look = Look { theme: Theme::default(), font: None };
+    let look = PictureStyle { theme: Theme::default(), font: None };
     export::run(&copy, &file("png"), Format::Png, timing, &look, Notes::default())?;
     export::run(&copy, &file("html"), Format::Html, timing, &look, notes).map(drop)
 }

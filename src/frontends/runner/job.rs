@@ -73,7 +73,7 @@ pub struct Failure {
 impl Failure {
     pub fn new(place: &Place, step: &str, error: &Error) -> Self {
         let screen = error.screen.as_deref().filter(|screen| !screen.is_empty());
-        let output = error.data.as_ref().and_then(|data| data["output"].as_str());
+        let output = error.output();
         // The screen wraps lines and expands tabs.
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let shown = squeezed(screen.unwrap_or_default());
@@ -82,7 +82,7 @@ impl Failure {
             file: text::one_line(&place.file.to_string_lossy()),
             line: place.line,
             step: text::one_line(step),
-            kind: error.kind,
+            kind: error.kind(),
             timed_out: false,
             message: text::harmless(&error.message),
             hint: error.hint.as_deref().map(text::harmless),

@@ -75,7 +75,7 @@ fn run_suite(options: &Options, as_json: bool, grammar: Grammar) -> Result<ExitC
     let verdict = json::verdict(&summary);
     let code = match as_json {
         true => print::result(verdict, true),
-        false => ExitCode::from(verdict.map_or_else(|error| error.kind as u8, |_| 0)),
+        false => ExitCode::from(verdict.map_or_else(|error| error.kind() as u8, |_| 0)),
     };
     Ok(if summary.interrupted { interrupt::EXIT_CODE.into() } else { code })
 }

@@ -8,9 +8,8 @@ use std::{io, thread};
 
 use serde::{Deserialize, Serialize};
 
-use crate::client::{Addressee, Client};
-use crate::engine::daemon;
-use crate::protocol::{Request, SessionName};
+use crate::client::Client;
+use crate::protocol::{Caller, SessionName, StopDaemon};
 use crate::support::files;
 use crate::support::paths::Home;
 use crate::sys;
@@ -57,23 +56,23 @@ impl Scratch {
     pub fn ask<T: Send + 'static>(
         &self,
         session: SessionName,
-        talk: impl FnOnce(&mut Client, &Addressee) -> T + Send + 'static,
+        talk: impl FnOnce(&mut Client, &Caller) -> T + Send + 'static,
     ) -> Option<T> {
         let (mut client, (sender, answer)) = (Client::new(self.home()), mpsc::channel());
-        let to = Addressee { session, verbose: false, timeouts: Default::default() };
+        let to = Caller { session, verbose: false, timeouts: Default::default() };
         thread::spawn(move || sender.send(talk(&mut client, &to)).ok());
         answer.recv_timeout(PATIENCE).ok()
     }
 
     /// Returns the start lock. While that is held, no step that is still going can start another.
     pub fn stop_daemon(&self) -> Option<File> {
-        let stop = |client: &mut Client, to: &Addressee| {
+        let stop = |client: &mut Client, to: &Caller| {
             let lock = sys::lock_file(&client.home.start_lock());
             let lock = lock.ok().filter(|lock| lock.lock().is_ok());
-            match client.ask(to, Request::Stop) {
+            match client.send_if_running(to, StopDaemon) {
                 Ok(Some(_)) => client.wait_for_exit(),
                 // The test may have killed it.
-                _ => daemon::recover(&client.home),
+                _ => sys::kill_orphans(&client.home.unclosed_sessions()),
             }
             lock
         };

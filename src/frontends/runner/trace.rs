@@ -53,16 +53,15 @@ impl Observer for Tracer {
         let snapshots = &mut context.preset.snapshots;
         self.snapshot = steps::snapshot(step).map(|file| snapshots.beside.join(file));
         snapshots.update = self.snapshot.as_ref().is_some_and(|file| self.updates.remove(file));
-        let session = context.to.session.clone();
+        let session = context.caller.session.clone();
         let started = Started { step: step.clone(), session, time: Timestamp::now() };
         let mut trace = self.trace.lock();
         trace.as_mut().ok_or_else(|| Error::internal("the test has ended"))?.steps.push(started);
         Ok(())
     }
 
-    fn passed(&mut self, _: &Step, outcome: Outcome, _: &mut Context) -> Result<()> {
-        let was_written = |_: &PathBuf| outcome.data.is_some_and(|data| data["status"] != "passed");
-        let written = self.snapshot.take().filter(was_written);
+    fn passed(&mut self, _: &Step, _: Outcome, context: &mut Context) -> Result<()> {
+        let written = self.snapshot.take().filter(|_| context.preset.snapshots.last_was_written);
         if let Some(trace) = &mut *self.trace.lock() {
             trace.written_snapshots.extend(written);
         }

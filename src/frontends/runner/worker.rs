@@ -13,9 +13,9 @@ use super::artifacts;
 use super::environment::CI_VARIABLE;
 use super::job::{Attempt, Ending, Failure, Job};
 use super::trace::{Trace, Tracer};
-use crate::client::{Addressee, Client};
+use crate::client::Client;
 use crate::frontends::script::{self, Grammar, Place, Script, Step};
-use crate::protocol::{Error, ErrorKind, Extent, Inspect, Request, Result, SessionRequest, millis};
+use crate::protocol::{Caller, Code, Error, ErrorKind, GetText, Result, millis};
 use crate::support::interrupt;
 use crate::sys;
 use crate::verbs::{Context, Globals, Outcome};
@@ -55,7 +55,7 @@ pub fn work(grammar: Grammar) -> Result<Outcome> {
     let mut attempt = supervise(&job, &tracer, &events);
     attempt.artifacts = attempt.artifacts.and(shown_artifacts);
     let plain = serde_json::to_string(&attempt).context("cannot report the result")?;
-    Ok(Outcome { plain: Some(plain), ..Outcome::default() })
+    Ok(Outcome::plain(plain))
 }
 
 fn context(job: &Job) -> Result<Context> {
@@ -79,7 +79,7 @@ fn start(
     let run = move || match script::run(&steps, &mut context, &mut tracer) {
         Ok(()) => Ok(context.preset.snapshots.used),
         Err(script::Failure { step, mut error }) => {
-            if updating && error.kind == ErrorKind::Assertion && tracer.is_comparing(&context) {
+            if updating && error.kind() == ErrorKind::Assertion && tracer.is_comparing(&context) {
                 let hint = "this run has already written that snapshot from another screen: give \
                             each its own name, or mask what differs";
                 error.hint = Some(hint.into());
@@ -114,7 +114,7 @@ fn supervise(job: &Job, tracer: &Tracer, events: &Receiver<Event>) -> Attempt {
         }
         None => {
             let message = format!("the test timed out after {} ms", job.timeout_ms);
-            let error = Error::assertion(message).with_hint("`test --timeout MS` allows more");
+            let error = Code::NotMet.error(message).with_hint("`test --timeout MS` allows more");
             Ending::Failed(Failure { timed_out: true, ..examine(job, &trace, None, error) }.into())
         }
     };
@@ -144,7 +144,7 @@ fn examine(job: &Job, trace: &Trace, step: Option<&Step>, mut error: Error) -> F
     if let Some(last) = last.filter(|_| error.screen.is_none()) {
         error.screen = job.scratch.ask(last.session.clone(), screen).flatten();
     }
-    if error.kind == ErrorKind::Daemon {
+    if error.kind() == ErrorKind::Daemon {
         // The usual hint names the log, which is about to be removed.
         let log = fs::read_to_string(job.scratch.home().daemon_log()).unwrap_or_default();
         error.hint =
@@ -158,8 +158,6 @@ fn examine(job: &Job, trace: &Trace, step: Option<&Step>, mut error: Error) -> F
     }
 }
 
-fn screen(client: &mut Client, to: &Addressee) -> Option<String> {
-    let request = SessionRequest::Inspect(Inspect::Text(Extent { full: false }));
-    let data = client.ask(to, Request::Session(request)).ok()??.data?;
-    data["text"].as_str().map(Into::into)
+fn screen(client: &mut Client, to: &Caller) -> Option<String> {
+    client.send(to, GetText { full: false }).ok().map(|reply| reply.text)
 }

@@ -8,7 +8,7 @@ use serde_json::Map;
 
 use super::pipeline::Pipeline;
 use super::{BatchOptions, DIR_VARIABLE, Failure, Grammar, Kind, Observer, Script, Step};
-use crate::protocol::{Control, Error, Result, SessionRequest};
+use crate::protocol::{AddMarker, Error, Result};
 use crate::verbs::{Context, Globals, Outcome, print};
 
 pub fn run(options: BatchOptions, globals: &Globals, grammar: Grammar) -> ExitCode {
@@ -59,7 +59,7 @@ fn run_steps(options: BatchOptions, globals: &Globals, steps: &[Step]) -> Result
     let ran: Result<(), Failure<'_>> = run_all();
     let left = pipeline.as_ref().map_or(Ok(()), |pipeline| pipeline.leave(ran.is_ok()));
     let Err(Failure { step, error }) = ran else { return left.map(|()| ExitCode::SUCCESS) };
-    let code = ExitCode::from(error.kind as u8);
+    let code = ExitCode::from(error.kind() as u8);
     printer.show(step, Err(step.place.blame(*error)))?;
     left.unwrap_or_else(|error| print::progress(&error.message));
     Ok(code)
@@ -92,9 +92,11 @@ impl Observer for Printer<'_> {
         self.pipeline.inspect(|pipeline| pipeline.stop_if_interrupted());
         if let Some(name) = step.stage() {
             self.stage = Some(name.into());
-            let mark = Control::Mark(format!("stage: {name}"));
             // The stage may be the one to open the session.
-            context.ask_session(SessionRequest::Control(mark)).ok();
+            format!("stage: {name}")
+                .try_into()
+                .and_then(|label| context.send(AddMarker(label)))
+                .ok();
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::media::render::MaskSet;
 use crate::protocol::{Error, Result, Size, Syntax, quote};
 use crate::support::pattern::compile;
 use crate::verbs::grammar::{subcommands, usage_error};
-use crate::verbs::{Call, Globals, Verb};
+use crate::verbs::{Globals, Invocation, Verb};
 
 const MAX_DEPTH: usize = 16;
 /// These keep the terminal, or standard input and output, to themselves.
@@ -44,7 +44,7 @@ impl Nesting {
 
 pub fn parse(place: &Place, words: Vec<String>, nesting: &mut Nesting) -> Result<Step> {
     let refusal = |error: clap::Error| usage_error(&error);
-    let matches = match Call::match_quickly(&words) {
+    let matches = match Invocation::match_quickly(&words) {
         Some(matches) => matches,
         None => match_whole(&words, nesting.grammar)?,
     };

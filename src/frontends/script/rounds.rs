@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Step;
 use super::observer::{Observer, Ran};
-use crate::protocol::{Error, Result, quote};
+use crate::protocol::{Code, Result, quote};
 use crate::support::files;
 use crate::verbs::Outcome;
 
@@ -69,7 +69,7 @@ impl Rounds {
                 continue;
             };
             let message = format!("{state}, and {cause}; next is {}", quote(&next));
-            return Err(line.failure(Error::assertion(message).with_data(data)));
+            return Err(line.failure(Code::NotMet.error(message).with_report(data)));
         }
         unreachable!("--max ends the rounds")
     }
@@ -95,7 +95,8 @@ impl Boxes {
             }
         }
         if boxes.total == 0 {
-            return Err(Error::assertion(format!("{} has no boxes", plan.display()))
+            return Err(Code::NotMet
+                .error(format!("{} has no boxes", plan.display()))
                 .with_hint("a task is a line such as `- [ ] write the tests`"));
         }
         Ok(boxes)

@@ -8,22 +8,23 @@ use serde_json::json;
 
 use super::observer::{Observer, Ran};
 use super::{Kind, Step, line};
-use crate::protocol::{Error, ErrorKind, Result, SESSION_VARIABLE};
+use crate::protocol::{Code, Result, SESSION_VARIABLE};
 use crate::sys;
 use crate::verbs::grammar::usage_error;
-use crate::verbs::{Call, Context, Outcome};
+use crate::verbs::{Context, Invocation, Outcome};
 
 /// After a failure, `context` is still addressed to the session of the step that failed.
 pub fn run<'a>(steps: &'a [Step], context: &mut Context, observer: &mut dyn Observer) -> Ran<'a> {
     for step in steps {
-        let outer = (context.to.clone(), context.session_was_named);
+        let outer = (context.caller.clone(), context.session_was_named);
         if let Some(session) = step.globals.session.clone() {
-            context.to.session = context.preset.session(session).map_err(|e| step.failure(e))?;
+            context.caller.session =
+                context.preset.session(session).map_err(|e| step.failure(e))?;
             context.session_was_named = true;
         }
-        context.to.verbose |= step.globals.verbose;
+        context.caller.verbose |= step.globals.verbose;
         run_one(step, context, observer)?;
-        (context.to, context.session_was_named) = outer;
+        (context.caller, context.session_was_named) = outer;
     }
     Ok(())
 }
@@ -37,7 +38,7 @@ fn run_one<'a>(step: &'a Step, context: &mut Context, observer: &mut dyn Observe
         Kind::Checklist(rounds, inner) => rounds
             .repeat(step, observer, |observer| run(slice::from_ref(inner), context, observer))?,
         Kind::Verb(matches) => {
-            let call = Call::of(matches.clone()).map_err(|error| usage_error(&error));
+            let call = Invocation::of(matches.clone()).map_err(|error| usage_error(&error));
             call.and_then(|call| call.verb.run(context)).map_err(failure)?
         }
         Kind::Program(words) => program(words, context).map_err(failure)?,
@@ -52,7 +53,7 @@ fn program(words: &[String], context: &Context) -> Result<Outcome> {
         for name in context.preset.withheld {
             command.env_remove(name);
         }
-        command.env(SESSION_VARIABLE, context.to.session.as_str());
+        command.env(SESSION_VARIABLE, context.caller.session.as_str());
         command.stdin(Stdio::inherit()).stdout(stream()).stderr(stream()).output()
     });
     let output = output.context("cannot start shell-use")?;
@@ -63,6 +64,5 @@ fn program(words: &[String], context: &Context) -> Result<Outcome> {
         let note = Some(err).filter(|note| !note.is_empty());
         return Ok(Outcome { data, plain: Some(out), note, ..Outcome::default() });
     }
-    let kind = ErrorKind::of_exit_code(output.status.code());
-    Err(Error { kind, ..Error::internal([out, err].join("\n").trim()) })
+    Err(Code::of_exit_code(output.status.code()).error([out, err].join("\n").trim()))
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::line::{self, Nesting};
 use super::{Grammar, Kind, Place, Step, words};
-use crate::protocol::{Error, Result, quote};
+use crate::protocol::{Code, Error, Result, quote};
 use crate::support::files;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -85,7 +85,10 @@ impl Script {
                 break;
             }
         }
-        mistakes.into_iter().reduce(together).map_or(Ok(script), Err)
+        mistakes
+            .into_iter()
+            .reduce(together)
+            .map_or(Ok(script), |error| Err(Error { code: Code::InvalidScript, ..error }))
     }
 
     /// `names` has the line of each test's name so far, and of each stage's with its test's number.

@@ -27,7 +27,7 @@ impl Reply {
     }
 
     pub fn of_text(result: Result<String>) -> Self {
-        Self::of(result.map(|text| Outcome { plain: Some(text), ..Outcome::default() }))
+        Self::of(result.map(Outcome::plain))
     }
 
     pub fn answering(self, call: &ToolCall) -> ToolResult {
@@ -36,11 +36,9 @@ impl Reply {
     }
 }
 
-fn success(Outcome { data, plain, note, .. }: Outcome) -> Vec<String> {
-    // The text of `exec` and `--wait` does not tell how they ended.
-    let has_ending = |data: &Value| data["status"].is_string() || data["settled"].is_string();
+fn success(Outcome { data, plain, plain_omits_status, note, .. }: Outcome) -> Vec<String> {
     let parts = match (plain, data) {
-        (Some(text), Some(data)) if has_ending(&data) => [Some(text), facts(data), note],
+        (Some(text), Some(data)) if plain_omits_status => [Some(text), facts(data), note],
         (Some(text), _) if text.is_empty() => [Some("(nothing)".into()), None, note],
         (Some(text), _) => [Some(text), None, note],
         (None, Some(data)) => [Some(data.to_string()), None, note],
@@ -49,11 +47,10 @@ fn success(Outcome { data, plain, note, .. }: Outcome) -> Vec<String> {
     blocks(parts)
 }
 
-fn failure(Error { mut message, hint, screen, data, .. }: Error) -> Vec<String> {
-    message.extend(hint.map(|hint| format!("\nhint: {hint}")));
-    let output = data.as_ref().and_then(|data| data["output"].as_str()).map(String::from);
-    let screen = screen.map(|screen| format!("Terminal content:\n{screen}"));
-    blocks([Some(message), output, screen, data.and_then(|data| facts(*data))])
+fn failure(error: Error) -> Vec<String> {
+    let (message, output) = (error.message_with_hint(), error.output().map(String::from));
+    let screen = error.screen.map(|screen| format!("Terminal content:\n{screen}"));
+    blocks([Some(message), output, screen, error.data.and_then(|data| facts(data.into_json()))])
 }
 
 /// The data without the terminal's text, which has a block of its own.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::protocol::{Error, Result, Size, quote};
+use crate::protocol::{Code, Error, Result, Size, quote};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// Ten years. Anything later is a date or damage, and would take for ever to play.
@@ -61,7 +61,7 @@ pub struct Reader {
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         if !path.metadata().map_err(|error| unreadable(path, &error))?.is_file() {
-            return Err(Error::usage(format!("{} is not a regular file", path.display())));
+            return Err(Code::CannotRead.error(format!("{} is not a regular file", path.display())));
         }
         let file = File::open(path).map_err(|error| unreadable(path, &error))?;
         let length = file.metadata().map_err(|error| unreadable(path, &error))?.len();
@@ -85,7 +85,7 @@ impl Reader {
         self.input.set_limit(self.length);
         (self.line_number, self.time) = (0, 0.0);
         if !self.next_line()? {
-            return Err(Error::usage(format!("{} is empty", self.path.display())));
+            return Err(Code::InvalidFile.error(format!("{} is empty", self.path.display())));
         }
         self.header = parse_header(&self.line).map_err(|problem| self.damaged(problem))?;
         Ok(())
@@ -148,13 +148,19 @@ impl Reader {
     }
 
     fn damaged(&self, problem: impl Display) -> Error {
-        Error::usage(format!("{}, line {}: {problem}", self.path.display(), self.line_number))
+        Code::InvalidFile.error(format!(
+            "{}, line {}: {problem}",
+            self.path.display(),
+            self.line_number
+        ))
     }
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Error {
     match error.kind() {
-        io::ErrorKind::NotFound => Error::no_session(format!("no recording at {}", path.display())),
+        io::ErrorKind::NotFound => {
+            Code::RecordingNotFound.error(format!("no recording at {}", path.display()))
+        }
         _ => Error::internal(format!("cannot read {}: {error}", path.display())),
     }
 }

@@ -9,11 +9,8 @@ use serde_json::json;
 use super::file::{CastFile, Entry};
 use super::store;
 use super::writer::Writer;
-use crate::protocol::{RecordingOptions, SessionName, Size};
+use crate::protocol::{COMMAND_PREFIX, RecordingOptions, SessionName, Size};
 use crate::support::paths::Home;
-
-/// Tells a command's marker from one that `mark` made. A `"c"` event closes the latest of these.
-pub const COMMAND_PREFIX: &str = "$ ";
 
 pub struct Recorder {
     writer: Arc<Writer>,

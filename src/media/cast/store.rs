@@ -103,11 +103,19 @@ fn kept_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
 }
 
 /// Cuts off the half-written lines that a killed daemon left. No daemon may be recording.
-pub fn mend(home: &Home) {
+pub fn repair(home: &Home) {
     for newest in entries(&home.recordings()).filter_map(|folder| casts(&folder).max()) {
         fs::remove_file(newest.with_extension("part")).ok();
         // shell-use's own reader plays it even if this fails.
         cut_to_last_newline(&newest).ok();
+    }
+}
+
+/// For a client that is about to name recordings, which any player may then be given.
+pub fn repair_if_abandoned(home: &Home) {
+    let lock = File::open(home.lifetime_lock()).ok().filter(|lock| lock.try_lock().is_ok());
+    if lock.is_some() && !home.unclosed_sessions().is_empty() {
+        repair(home);
     }
 }
 

@@ -26,7 +26,7 @@ pub use self::html::page;
 pub use self::timeline::{Entry, Verdict};
 use crate::media::cast::Reader;
 use crate::media::render::Painter;
-use crate::protocol::{Error, Look, Result};
+use crate::protocol::{Error, PictureStyle, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
@@ -86,7 +86,7 @@ pub fn run(
     output: &Path,
     format: Format,
     timing: Timing,
-    look: &Look,
+    look: &PictureStyle,
     notes: Notes,
 ) -> Result<Report> {
     let mut clip = Clip::new(Reader::open(recording)?, timing)?;

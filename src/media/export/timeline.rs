@@ -1,8 +1,8 @@
 //! The list of moments beside a replay.
 
 use super::clip::Clip;
-use crate::media::cast::{COMMAND_PREFIX, EventKind};
-use crate::protocol::{Error, Result};
+use crate::media::cast::EventKind;
+use crate::protocol::{COMMAND_PREFIX, Error, Result};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {

@@ -1,6 +1,6 @@
 //! From a screen to the frame that is sent or drawn.
 
-use crate::protocol::{Attribute, Frame, Pen, Point, Run};
+use crate::protocol::{Attribute, Frame, Pen, Point, TextRun};
 use crate::term::{Row, Style, View};
 
 /// With `full`, the scrollback comes above the screen.
@@ -16,9 +16,9 @@ pub fn frame(view: &View<'_>, title: Option<&str>, full: bool) -> Frame {
     }
 }
 
-fn runs(row: &Row, cols: u16) -> Vec<Run> {
+fn runs(row: &Row, cols: u16) -> Vec<TextRun> {
     let texts = row.cell_texts(cols);
-    let mut runs: Vec<Run> = Vec::new();
+    let mut runs: Vec<TextRun> = Vec::new();
     for (x, text) in (0..).zip(&texts).filter(|(_, text)| !text.is_empty()) {
         let width = if texts.get(usize::from(x) + 1) == Some(&"") { 2 } else { 1 };
         let (pen, single) = (pen(row.style_at(x)), width > 1 || text.chars().nth(1).is_some());
@@ -28,7 +28,7 @@ fn runs(row: &Row, cols: u16) -> Vec<Run> {
                 run.text += &text;
                 run.width += 1;
             }
-            _ => runs.push(Run { x, width, text, single, pen }),
+            _ => runs.push(TextRun { x, width, text, single, pen }),
         }
     }
     if let Some(last) = runs.last_mut().filter(|run| !run.single && run.pen == Pen::default()) {

@@ -1,7 +1,7 @@
 //! The regular expressions of a snapshot's `--mask`.
 
 use super::Masks;
-use crate::protocol::{Error, Result, Syntax};
+use crate::protocol::{Code, Result, Syntax};
 use crate::support::pattern::{Pattern, compile};
 
 const MAX_MASKS: usize = 32;
@@ -12,9 +12,8 @@ impl MaskSet {
     pub fn new(regexes: &[String]) -> Result<Self> {
         if regexes.len() > MAX_MASKS {
             let count = regexes.len();
-            return Err(Error::usage(format!(
-                "that is {count} masks, and the limit is {MAX_MASKS}"
-            )));
+            return Err(Code::LimitExceeded
+                .error(format!("that is {count} masks, and the limit is {MAX_MASKS}")));
         }
         let syntax = Syntax { regex: true, ignore_case: false };
         regexes.iter().map(|regex| compile(regex, syntax)).collect::<Result<_>>().map(Self)

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::cells::attributes;
+use super::cells::cell_style;
 use crate::protocol::{Error, Region, Result, Size, SnapshotOptions};
 use crate::term::{Excerpt, Padding, Piece, Style, View};
 
@@ -117,9 +117,10 @@ fn top_border(title: Option<&str>, cols: usize) -> String {
 }
 
 /// For each cell, the attributes that differ from the cell before it in reading order.
-fn color_changes(rows: &[Vec<Cell<'_>>]) -> BTreeMap<String, BTreeMap<&'static str, Value>> {
+fn color_changes(rows: &[Vec<Cell<'_>>]) -> BTreeMap<String, BTreeMap<String, Value>> {
     let all = |style: &Style| {
-        attributes(style).into_iter().chain([("underline", json!(style.underline_style()))])
+        let Value::Object(fields) = json!(cell_style(style)) else { unreachable!("a struct") };
+        fields.into_iter().chain([("underline".into(), json!(style.underline_style()))])
     };
     let (mut changes, mut previous) = (BTreeMap::new(), Style::plain());
     for (y, row) in rows.iter().enumerate() {

@@ -52,8 +52,8 @@ pub(super) fn spawn(
     pipes: Option<[PipeWriter; 2]>,
 ) -> io::Result<(Processes, oneshot::Receiver<ExitStatus>)> {
     let mut command = Command::new(&launch.executable);
-    command.arg0(&launch.argv[0]).args(&launch.argv[1..]).current_dir(&launch.surroundings.cwd);
-    command.env_clear().envs(launch.surroundings.env.iter().cloned()).env(SESSION_ID_VARIABLE, id);
+    command.arg0(&launch.argv[0]).args(&launch.argv[1..]).current_dir(&launch.environment.cwd);
+    command.env_clear().envs(launch.environment.env.iter().cloned()).env(SESSION_ID_VARIABLE, id);
     command
         .stdin(terminal.try_clone()?)
         .stdout(terminal.try_clone()?)
@@ -61,7 +61,7 @@ pub(super) fn spawn(
     if let Some([stdout, stderr]) = pipes {
         command.stdout(stdout).stderr(stderr);
     }
-    let umask = Mode::from_bits_truncate(launch.surroundings.umask as _);
+    let umask = Mode::from_bits_truncate(launch.environment.umask as _);
     let file_limit = CALLERS_FILE_LIMIT.get().copied();
     // SAFETY: each call is one async-signal-safe system call, and nothing is allocated.
     unsafe {

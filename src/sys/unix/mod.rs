@@ -6,6 +6,7 @@ mod daemon;
 mod files;
 mod health;
 mod job;
+mod orphans;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod os;
@@ -15,7 +16,6 @@ mod os;
 mod pty;
 mod removals;
 mod socket;
-mod strays;
 mod termination;
 
 pub use portable_pty::native_pty_system as pty_system;
@@ -32,11 +32,11 @@ pub use self::files::{
 };
 pub use self::health::*;
 pub use self::job::{run_in_foreground, user_and_group};
+pub use self::orphans::kill_orphans;
 pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line};
 pub use self::pty::Pty;
 pub use self::removals::Removals;
 pub use self::socket::{is_owner, listen, socket_name, socket_path};
-pub use self::strays::kill_strays;
 pub use self::termination::{in_own_group, interrupts, terminate_own_group, termination_by_others};
 
 /// Whether a program on a terminal can be given pipes for its output.

@@ -17,9 +17,9 @@ pub fn build(launch: &Launch, id: &str) -> io::Result<CommandBuilder> {
     let (program, arguments) = (&launch.executable, &launch.argv[1..]);
     let is_batch = is_batch_file(program);
     let mut command = CommandBuilder::new(if is_batch { cmd()? } else { program.clone() });
-    command.cwd(&launch.surroundings.cwd);
+    command.cwd(&launch.environment.cwd);
     command.env_clear();
-    launch.surroundings.env.iter().for_each(|(name, value)| command.env(name, value));
+    launch.environment.env.iter().for_each(|(name, value)| command.env(name, value));
     command.env(SESSION_ID_VARIABLE, id);
     if is_batch {
         command.args(["/d", "/v:off", "/c", &format!("%{BATCH_VARIABLE}%")]);

@@ -76,7 +76,7 @@ pub fn reap_children() -> io::Result<()> {
 }
 
 /// A session's job ends with the daemon.
-pub fn kill_strays(_session_ids: &BTreeSet<String>) {}
+pub fn kill_orphans(_session_ids: &BTreeSet<String>) {}
 
 /// Handles have no limit that sessions could reach.
 pub fn hard_descriptor_limit() -> Option<u64> {

@@ -6,7 +6,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::media::cast;
-use crate::protocol::{Liveness, Observation};
+use crate::protocol::{HealthReport, Liveness};
 use crate::sys;
 
 /// Enough for a long traceback, or one and the redrawing of a screen after it.
@@ -36,7 +36,7 @@ pub struct Fault {
     pub report: Option<String>,
 }
 
-pub fn judge(seen: &Observation) -> Option<Fault> {
+pub fn judge(seen: &HealthReport) -> Option<Fault> {
     let fault = |kind, cause: String, summary| Fault { kind, cause, summary, report: None };
     let code = match seen.liveness {
         Liveness::Exited(code) => code,
@@ -85,6 +85,6 @@ pub fn causes_in(text: &str) -> Vec<String> {
 }
 
 /// From the recording, since a report on the alternate screen is gone when the program leaves that.
-fn last_words(seen: &Observation) -> String {
+fn last_words(seen: &HealthReport) -> String {
     traceback::plain(&cast::last_output(&seen.recording, TAIL_BYTES).unwrap_or(seen.text.clone()))
 }

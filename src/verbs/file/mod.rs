@@ -10,16 +10,16 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
-use self::watch::Watch;
+use self::watch::PathWatcher;
 use super::{Context, Outcome};
-use crate::protocol::{Error, Result, Syntax, Timeout, TimeoutClass, quote};
+use crate::protocol::{Code, Error, Result, Syntax, Timeout, TimeoutClass, quote};
 use crate::support::pattern::{Pattern, compile};
 use crate::sys;
 
 /// A search may go on this long past the timeout, so that a short one gets a true answer too.
 const SEARCH_GRACE: Duration = Duration::from_secs(10);
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct FileArgs {
     /// The file, relative to the caller's directory
     path: PathBuf,
@@ -38,9 +38,9 @@ pub struct FileArgs {
 impl FileArgs {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
         let pattern = self.pattern()?;
-        let timeout = context.to.timeouts.resolve(TimeoutClass::Text, self.timeout);
+        let timeout = context.caller.timeouts.resolve(TimeoutClass::Text, self.timeout);
         let deadline = Instant::now() + timeout;
-        let mut watch: Option<Watch> = None;
+        let mut watch: Option<PathWatcher> = None;
         loop {
             let expired = Instant::now() >= deadline;
             let problem = self.problem(pattern.as_ref(), deadline + SEARCH_GRACE);
@@ -48,12 +48,14 @@ impl FileArgs {
             let Some(problem) = problem else { return Ok(Outcome::default()) };
             if expired {
                 let (ms, path) = (timeout.as_millis(), self.path.display());
-                return Err(Error::assertion(format!("timed out after {ms} ms: {path} {problem}")));
+                return Err(
+                    Code::Timeout.error(format!("timed out after {ms} ms: {path} {problem}"))
+                );
             }
             // A file that is already there costs no watch. After setting one, look again.
             match &mut watch {
                 Some(watch) => watch.wait(deadline),
-                None => watch = Some(Watch::new(&self.path)),
+                None => watch = Some(PathWatcher::new(&self.path)),
             }
         }
     }

@@ -9,26 +9,26 @@ use std::time::{Duration, Instant};
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 /// Where the system refuses a watch, as it does past its limit on their number.
-const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_LINKS: usize = 40;
 
-pub struct Watch {
+pub struct PathWatcher {
     path: PathBuf,
     watcher: Option<RecommendedWatcher>,
     events: Receiver<notify::Result<Event>>,
     /// Each folder, link and file on the way to the path, up to the first that is missing.
-    way: HashSet<PathBuf>,
+    components: HashSet<PathBuf>,
     sees_all: bool,
 }
 
-impl Watch {
+impl PathWatcher {
     pub fn new(path: &Path) -> Self {
         let (sender, events) = mpsc::channel();
         let mut watch = Self {
             path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
             watcher: notify::recommended_watcher(sender).ok(),
             events,
-            way: HashSet::new(),
+            components: HashSet::new(),
             sees_all: false,
         };
         watch.follow_path();
@@ -38,7 +38,7 @@ impl Watch {
     /// Returns after a change, or at the deadline.
     pub fn wait(&mut self, deadline: Instant) {
         let until =
-            if self.sees_all { deadline } else { deadline.min(Instant::now() + LOOK_INTERVAL) };
+            if self.sees_all { deadline } else { deadline.min(Instant::now() + POLL_INTERVAL) };
         while let Some(left) = until.checked_duration_since(Instant::now()) {
             match self.events.recv_timeout(left) {
                 Ok(Ok(event)) if !self.matters(&event) => {}
@@ -54,12 +54,13 @@ impl Watch {
     fn matters(&self, event: &Event) -> bool {
         // Our own reading is an event too.
         event.need_rescan()
-            || (!event.kind.is_access() && event.paths.iter().any(|path| self.way.contains(path)))
+            || (!event.kind.is_access()
+                && event.paths.iter().any(|path| self.components.contains(path)))
     }
 
     /// A folder is watched before its entry is looked at, so that no change falls in between.
     fn follow_path(&mut self) {
-        self.way.clear();
+        self.components.clear();
         self.sees_all = true;
         let (mut reached, mut rest, mut links) = (PathBuf::new(), self.path.clone(), 0);
         loop {
@@ -72,7 +73,7 @@ impl Watch {
                 Component::Prefix(_) => reached.push(part),
                 _ => {
                     reached.push(part);
-                    self.way.insert(reached.clone());
+                    self.components.insert(reached.clone());
                     match (fs::read_link(&reached), fs::metadata(&reached)) {
                         (Ok(target), _) if links < MAX_LINKS => {
                             reached.pop();

@@ -14,7 +14,7 @@ use crate::sys;
 /// As `docker run` and `env` say that the failure is theirs and not the program's.
 const OWN_FAILURE: u8 = 125;
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 pub struct Options {
     plan: Option<String>,
     /// Inside the sandbox: the program, and nothing to prepare.

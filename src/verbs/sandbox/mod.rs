@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::bubblewrap::installation_of;
 pub use self::scratch::{copy_inputs, files_in};
-use crate::protocol::{Error, Result, Surroundings};
+use crate::protocol::{Error, ProcessEnvironment, Result};
 use crate::support::programs::find_program;
 
 pub const LAUNCH_VERB: &str = "sandboxed";
@@ -161,14 +161,14 @@ impl Options {
 
 impl Plan {
     /// Fails if the sandbox is missing, or a program that should be on this machine.
-    pub fn check_programs(&self, surroundings: &Surroundings) -> Result<()> {
+    pub fn check_programs(&self, environment: &ProcessEnvironment) -> Result<()> {
         let program = Path::new(&self.command[0]);
         let is_copied = program.is_relative() && program.components().count() > 1;
         if !self.kind.is_container() && !is_copied {
-            find_program(&program.into(), surroundings)?;
+            find_program(&program.into(), environment)?;
         }
         match self.kind {
-            Kind::Bwrap => find_program(&"bwrap".into(), surroundings).map(drop),
+            Kind::Bwrap => find_program(&"bwrap".into(), environment).map(drop),
             kind => kind.check(),
         }
     }

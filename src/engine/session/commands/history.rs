@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Output;
-use super::output::Shelved;
+use super::output::SpilledOutput;
 use crate::engine::shell::SessionFiles;
 
 const MAX_COMMANDS: usize = 10_000;
@@ -17,7 +17,7 @@ const MAX_RESIDENT_BYTES: usize = 64 << 10;
 const MAX_LINE_BYTES: usize = 20 << 20;
 
 #[derive(Debug, Default)]
-pub struct Command {
+pub struct CommandRecord {
     /// From 1.
     pub number: u64,
     pub line: Option<String>,
@@ -27,36 +27,36 @@ pub struct Command {
     pub duration: Duration,
     /// Both are `None` once it has been dropped to stay within the budget.
     pub(super) output: Option<Output>,
-    pub(super) shelved: Option<Shelved>,
+    pub(super) spilled: Option<SpilledOutput>,
 }
 
-impl Command {
+impl CommandRecord {
     fn line_bytes(&self) -> usize {
         self.line.iter().chain(&self.cwd).map(String::len).sum()
     }
 
     fn output_bytes(&self) -> usize {
-        let shelved = self.shelved.as_ref().map_or(0, |shelved| shelved.bytes);
-        self.output.as_ref().map_or(shelved, |output| output.text.len())
+        let spilled = self.spilled.as_ref().map_or(0, |spilled| spilled.bytes);
+        self.output.as_ref().map_or(spilled, |output| output.text.len())
     }
 
     pub(super) fn kept_output(&self) -> Option<Cow<'_, Output>> {
-        let from_disk = || self.shelved.as_ref()?.fetch().map(Cow::Owned);
+        let from_disk = || self.spilled.as_ref()?.load().map(Cow::Owned);
         self.output.as_ref().map(Cow::Borrowed).or_else(from_disk)
     }
 }
 
 #[derive(Default)]
-pub struct History {
-    commands: VecDeque<Command>,
+pub struct CommandHistory {
+    commands: VecDeque<CommandRecord>,
     bytes: usize,
     line_bytes: usize,
-    /// How many of the latest commands `shelve` has not seen.
+    /// How many of the latest commands `spill` has not seen.
     new: usize,
 }
 
-impl History {
-    pub fn push(&mut self, command: Command) {
+impl CommandHistory {
+    pub fn push(&mut self, command: CommandRecord) {
         while (self.commands.len() == MAX_COMMANDS || self.line_bytes > MAX_LINE_BYTES)
             && let Some(oldest) = self.commands.pop_front()
         {
@@ -70,7 +70,7 @@ impl History {
                 break;
             };
             self.bytes -= largest.output_bytes();
-            (largest.output, largest.shelved) = (None, None);
+            (largest.output, largest.spilled) = (None, None);
         }
         self.bytes += command.output_bytes();
         self.commands.push_back(command);
@@ -78,24 +78,24 @@ impl History {
     }
 
     /// An output that cannot be written stays in memory.
-    pub fn shelve(&mut self, files: &SessionFiles) {
+    pub fn spill(&mut self, files: &SessionFiles) {
         for command in self.commands.iter_mut().rev().take(std::mem::take(&mut self.new)) {
             let long =
                 command.output.as_ref().filter(|output| output.text.len() > MAX_RESIDENT_BYTES);
-            command.shelved = long.and_then(|output| output.shelve(files));
-            command.output.take_if(|_| command.shelved.is_some());
+            command.spilled = long.and_then(|output| output.spill(files));
+            command.output.take_if(|_| command.spilled.is_some());
         }
     }
 
-    pub fn last(&self) -> Option<&Command> {
+    pub fn last(&self) -> Option<&CommandRecord> {
         self.commands.back()
     }
 
-    pub fn get(&self, number: u64) -> Option<&Command> {
+    pub fn get(&self, number: u64) -> Option<&CommandRecord> {
         self.commands.get(number.checked_sub(self.commands.front()?.number)? as usize)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Command> {
+    pub fn iter(&self) -> impl Iterator<Item = &CommandRecord> {
         self.commands.iter()
     }
 }

@@ -4,13 +4,13 @@ use clap::ValueEnum;
 use tokio::time::Instant;
 
 use super::capture::Capture;
-use super::{Event, Open, Output, Phase, Tracker};
+use super::{CommandEvent, OpenCommand, Output, Phase, Tracker};
 use crate::engine::shell::Traits;
 use crate::protocol::Shell;
 use crate::term::{Mark, MarkKind, Position, Terminal};
 
 impl Tracker {
-    pub fn on_mark(&mut self, mark: Mark, terminal: &Terminal) -> Option<Event> {
+    pub fn on_mark(&mut self, mark: Mark, terminal: &Terminal) -> Option<CommandEvent> {
         let ours = mark.nonce.as_deref() == Some(&self.nonce);
         if !ours && self.shell.is_some() {
             return None;
@@ -28,7 +28,7 @@ impl Tracker {
                 self.phase = Phase::Returning;
             }
             MarkKind::OutputEnd if self.may_go_on() => {
-                let Open { command, capture, since, .. } = self.open.as_mut()?;
+                let OpenCommand { command, capture, since, .. } = self.open.as_mut()?;
                 command.output = capture.as_ref().map(|capture| capture.peek(terminal));
                 (command.duration, self.output_end) = (since.elapsed(), terminal.cursor());
             }
@@ -61,7 +61,12 @@ impl Tracker {
         }
     }
 
-    fn on_property(&mut self, key: String, value: String, terminal: &Terminal) -> Option<Event> {
+    fn on_property(
+        &mut self,
+        key: String,
+        value: String,
+        terminal: &Terminal,
+    ) -> Option<CommandEvent> {
         match key.as_str() {
             "Shell" => {
                 self.shell = Shell::from_str(&value, false).ok().or(self.shell);
@@ -79,7 +84,7 @@ impl Tracker {
         None
     }
 
-    fn on_prompt(&mut self, at_end: bool, terminal: &Terminal) -> Option<Event> {
+    fn on_prompt(&mut self, at_end: bool, terminal: &Terminal) -> Option<CommandEvent> {
         self.confirm_end(terminal);
         let cursor = terminal.cursor();
         let mut event = None;
@@ -109,7 +114,7 @@ impl Tracker {
         }
     }
 
-    fn on_start(&mut self, terminal: &Terminal) -> Option<Event> {
+    fn on_start(&mut self, terminal: &Terminal) -> Option<CommandEvent> {
         self.phase = Phase::Running;
         if let Some(open) = self.open.as_mut().filter(|open| open.started) {
             (open.ending, open.command.output) = (None, None);
@@ -129,7 +134,7 @@ impl Tracker {
             None => self.begin_reported(capture),
         };
         open.started = true;
-        Some(Event::Started)
+        Some(CommandEvent::Started)
     }
 
     fn on_continuation(&mut self, terminal: &Terminal) {
@@ -140,7 +145,7 @@ impl Tracker {
         self.phase = Phase::Continuation;
     }
 
-    pub(super) fn on_end(&mut self, mut code: Option<i64>, terminal: &Terminal) -> Event {
+    pub(super) fn on_end(&mut self, mut code: Option<i64>, terminal: &Terminal) -> CommandEvent {
         // A typed line that never started, yet is no comment, had a syntax error.
         if self.open.is_none() && self.reported.as_deref().is_some_and(|line| !does_nothing(line)) {
             self.begin_reported(Capture::new(terminal, self.prompt.0, 1));
@@ -154,7 +159,7 @@ impl Tracker {
         self.end(code, terminal);
         self.typed_at_prompt = false;
         (self.phase, self.reported, self.prompt.1) = (Phase::Returning, None, false);
-        Event::Ended
+        CommandEvent::Ended
     }
 }
 

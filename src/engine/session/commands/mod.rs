@@ -15,11 +15,11 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use self::capture::Capture;
-pub use self::history::Command;
-use self::history::History;
+use self::history::CommandHistory;
+pub use self::history::CommandRecord;
 pub use self::output::Output;
 use crate::engine::shell::{SessionFiles, Traits};
-use crate::protocol::Shell;
+use crate::protocol::{Code, OutputLimit, Result, Shell, quote};
 use crate::sys::ExitStatus;
 use crate::term::{Position, Terminal};
 
@@ -52,20 +52,20 @@ impl Phase {
 
 /// What the shell's line editor holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Line {
+pub enum EditorLine {
     Empty,
     /// Keys were sent that the shell may still read, and even run.
     Unchecked,
     Typed,
 }
 
-pub enum Event {
+pub enum CommandEvent {
     Started,
     Ended,
 }
 
-struct Open {
-    command: Command,
+struct OpenCommand {
+    command: CommandRecord,
     /// The line is just what was submitted, so the shell's report of it is not needed.
     exact: bool,
     reported: Option<String>,
@@ -85,7 +85,7 @@ pub struct Tracker {
     shell: Option<Shell>,
     marks_start: bool,
     phase: Phase,
-    line: Line,
+    line: EditorLine,
     typed_at_prompt: bool,
     /// The last command asked the terminal something, and may have left the answer unread.
     replied: bool,
@@ -93,12 +93,11 @@ pub struct Tracker {
     prompt: (Position, bool),
     output_end: Position,
     cwd: Option<String>,
-    open: Option<Open>,
+    open: Option<OpenCommand>,
     /// A command line that the shell reported before anything opened a record.
     reported: Option<String>,
-    history: History,
-    /// The latest answer to `integrate`.
-    pub handshake: Option<String>,
+    history: CommandHistory,
+    handshake: Option<String>,
 }
 
 impl Tracker {
@@ -108,7 +107,7 @@ impl Tracker {
             shell,
             marks_start: shell.is_some_and(|shell| Traits::of(shell).marks_start),
             phase: if shell.is_some() { Phase::Starting } else { Phase::Untracked },
-            line: Line::Empty,
+            line: EditorLine::Empty,
             typed_at_prompt: false,
             replied: false,
             prompt: Default::default(),
@@ -116,7 +115,7 @@ impl Tracker {
             cwd: None,
             open: None,
             reported: None,
-            history: History::default(),
+            history: CommandHistory::default(),
             handshake: None,
         }
     }
@@ -133,7 +132,7 @@ impl Tracker {
         self.phase
     }
 
-    pub fn line(&self) -> Line {
+    pub fn line(&self) -> EditorLine {
         self.line
     }
 
@@ -151,19 +150,19 @@ impl Tracker {
     }
 
     /// The command that has not ended.
-    pub fn current(&self) -> Option<&Command> {
+    pub fn current(&self) -> Option<&CommandRecord> {
         self.open.as_ref().map(|open| &open.command)
     }
 
-    pub fn latest(&self) -> Option<&Command> {
+    pub fn latest(&self) -> Option<&CommandRecord> {
         self.current().or(self.history.last())
     }
 
-    pub fn get(&self, number: u64) -> Option<&Command> {
+    pub fn get(&self, number: u64) -> Option<&CommandRecord> {
         self.current().filter(|current| current.number == number).or(self.history.get(number))
     }
 
-    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+    pub fn all(&self) -> impl Iterator<Item = &CommandRecord> {
         self.history.iter().chain(self.current())
     }
 
@@ -172,29 +171,68 @@ impl Tracker {
         self.latest().map_or(1, |command| command.number + 1)
     }
 
-    fn open_as(&self, command: &Command) -> Option<&Open> {
+    fn open_as(&self, command: &CommandRecord) -> Option<&OpenCommand> {
         self.open.as_ref().filter(|open| open.command.number == command.number)
     }
 
-    pub fn is_finished(&self, command: &Command) -> bool {
+    pub fn is_finished(&self, command: &CommandRecord) -> bool {
         self.open_as(command).is_none()
     }
 
     /// So far, if the command is still running.
-    pub fn duration(&self, command: &Command) -> Duration {
+    pub fn duration(&self, command: &CommandRecord) -> Duration {
         self.open_as(command).map_or(command.duration, |open| open.since.elapsed())
     }
 
     /// So far, if the command is still running.
-    pub fn output<'a>(&self, command: &'a Command, terminal: &Terminal) -> Option<Cow<'a, Output>> {
-        match self.open_as(command).and_then(|open| open.capture.as_ref()) {
-            Some(capture) => Some(Cow::Owned(capture.peek(terminal))),
-            None => command.kept_output(),
+    pub fn output<'a>(
+        &self,
+        command: &'a CommandRecord,
+        terminal: &Terminal,
+    ) -> Result<Cow<'a, Output>> {
+        let capture = self.open_as(command).and_then(|open| open.capture.as_ref());
+        let output = capture.map(|capture| Cow::Owned(capture.peek(terminal)));
+        output.or_else(|| command.kept_output()).ok_or_else(|| {
+            let message = format!("the output of command {} is no longer kept", command.number);
+            Code::OutputDropped.error(message).with_hint("`get-recording` still has it")
+        })
+    }
+
+    /// A command's output within `limit`, and whether some is missing.
+    pub fn limited_output(
+        &self,
+        command: &CommandRecord,
+        terminal: &Terminal,
+        limit: OutputLimit,
+    ) -> (String, bool) {
+        let Ok(whole) = self.output(command, terminal) else { return (String::new(), true) };
+        let (output, number) = (whole.limited(limit), command.number);
+        let advice = output.missing_lines().map(|lines| {
+            format!(
+                "; see `get output --command {number} --lines {}:{}`",
+                lines.start(),
+                lines.end()
+            )
+        });
+        (output.render(advice.as_deref().unwrap_or_default()), advice.is_some())
+    }
+
+    pub fn describe_running(&self) -> String {
+        match (self.current().and_then(|command| command.line.as_deref()), self.phase) {
+            (Some(line), _) => format!("{} is still running", quote(line)),
+            (None, Phase::Starting) => "the shell is still running its rc files".into(),
+            (None, Phase::Untracked) => "the program is still running".into(),
+            (None, _) => "the command is still running".into(),
         }
     }
 
-    pub fn shelve_outputs(&mut self, files: &SessionFiles) {
-        self.history.shelve(files);
+    /// The latest answer to `integrate`.
+    pub fn take_handshake(&mut self) -> Option<String> {
+        self.handshake.take()
+    }
+
+    pub fn spill_outputs(&mut self, files: &SessionFiles) {
+        self.history.spill(files);
     }
 
     pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {
@@ -204,14 +242,14 @@ impl Tracker {
     }
 
     pub fn follow(&mut self, terminal: &Terminal) {
-        if let Some(Open { capture: Some(capture), .. }) = &mut self.open {
+        if let Some(OpenCommand { capture: Some(capture), .. }) = &mut self.open {
             capture.follow(terminal);
         }
     }
 
     /// A whole line is about to be sent to a shell at rest.
     pub fn submitted(&mut self, text: &str, terminal: &Terminal) {
-        let (exact, lines) = (self.line == Line::Empty, text.split('\n').count());
+        let (exact, lines) = (self.line == EditorLine::Empty, text.split('\n').count());
         if let Some(open) = &mut self.open {
             open.exact &= exact;
             open.command.line = open.command.line.take().map(|line| format!("{line}\n{text}"));
@@ -220,7 +258,7 @@ impl Tracker {
             self.begin(Some(text.into()), exact, Capture::new(terminal, self.prompt.0, lines));
         }
         self.reported = None;
-        self.line = Line::Empty;
+        self.line = EditorLine::Empty;
         self.phase = if self.marks_start { Phase::Accepting } else { Phase::Running };
     }
 
@@ -237,19 +275,19 @@ impl Tracker {
             open.fed_raw_program |= has_return && to_raw_program;
         }
         self.typed_at_prompt = self.phase == Phase::Prompt && !has_return;
-        self.line = Line::Unchecked;
+        self.line = EditorLine::Unchecked;
     }
 
     /// The terminal is about to answer a query.
     pub fn replied(&mut self) {
         if self.phase == Phase::Running {
-            (self.replied, self.line) = (true, Line::Unchecked);
+            (self.replied, self.line) = (true, EditorLine::Unchecked);
         }
     }
 
     /// Whether the line at this prompt holds an answer that the last command did not read.
     pub fn take_stray_reply(&mut self) -> bool {
-        std::mem::take(&mut self.replied) && self.line == Line::Typed && !self.typed_at_prompt
+        std::mem::take(&mut self.replied) && self.line == EditorLine::Typed && !self.typed_at_prompt
     }
 
     /// Whether the command that has not ended has begun to run.
@@ -266,7 +304,7 @@ impl Tracker {
 
     /// Whether text typed at this prompt is waiting for Enter, rather than left over from typing ahead.
     pub fn has_unsent_line(&self) -> bool {
-        self.line == Line::Typed && self.typed_at_prompt
+        self.line == EditorLine::Typed && self.typed_at_prompt
     }
 
     /// Whether lines have been sent to the running command while it had the terminal raw.
@@ -284,43 +322,44 @@ impl Tracker {
         }
         if self.open.is_some() {
             self.phase = Phase::Continuation;
-            self.line = if self.line == Line::Empty { Line::Empty } else { Line::Typed };
+            self.line =
+                if self.line == EditorLine::Empty { EditorLine::Empty } else { EditorLine::Typed };
             return;
         }
         if !self.prompt.1 {
             self.prompt = (cursor, true);
-        } else if self.line != Line::Empty {
-            self.line = if cursor == self.prompt.0 { Line::Empty } else { Line::Typed };
+        } else if self.line != EditorLine::Empty {
+            self.line = if cursor == self.prompt.0 { EditorLine::Empty } else { EditorLine::Typed };
         }
-        self.line = if self.line == Line::Unchecked { Line::Typed } else { self.line };
+        self.line = if self.line == EditorLine::Unchecked { EditorLine::Typed } else { self.line };
         self.phase = Phase::Prompt;
     }
 
     /// The running command has become a shell that is tracked itself, so its own end is not seen.
     pub fn hand_over(&mut self, shell: Shell, terminal: &Terminal) {
         self.end(None, terminal);
-        (self.shell, self.phase, self.line) = (Some(shell), Phase::Starting, Line::Empty);
+        (self.shell, self.phase, self.line) = (Some(shell), Phase::Starting, EditorLine::Empty);
     }
 
     pub fn on_exit(&mut self, status: ExitStatus, terminal: &Terminal) {
         self.end(Some(status.code), terminal);
     }
 
-    fn begin_reported(&mut self, capture: Capture) -> &mut Open {
+    fn begin_reported(&mut self, capture: Capture) -> &mut OpenCommand {
         let line = self.reported.take();
         let open = self.begin(line.clone(), false, capture);
         open.reported = line;
         open
     }
 
-    fn begin(&mut self, line: Option<String>, exact: bool, capture: Capture) -> &mut Open {
-        let command = Command {
+    fn begin(&mut self, line: Option<String>, exact: bool, capture: Capture) -> &mut OpenCommand {
+        let command = CommandRecord {
             number: self.next_number(),
             line,
             cwd: self.cwd.clone(),
-            ..Command::default()
+            ..CommandRecord::default()
         };
-        self.open.insert(Open {
+        self.open.insert(OpenCommand {
             command,
             exact,
             reported: None,
@@ -346,7 +385,20 @@ impl Tracker {
     fn end(&mut self, exit_code: Option<i64>, terminal: &Terminal) {
         self.end_output(terminal);
         if let Some(open) = self.open.take() {
-            self.history.push(Command { exit_code, ..open.command });
+            self.history.push(CommandRecord { exit_code, ..open.command });
         }
     }
+}
+
+#[test]
+fn only_the_shells_own_marks_end_a_command() {
+    let mut terminal = Terminal::new(Default::default());
+    let mut tracker = Tracker::new("n".into(), Some(Shell::Zsh));
+    let mut text = "\x1b]633;C;su=n\x07out\x1b]633;D;0;su=x\x07put\x1b]633;D;3;su=n\x07";
+    while let Some(crate::term::Pause::Mark(mark)) = terminal.feed(&mut text) {
+        tracker.on_mark(mark, &terminal);
+    }
+    let command = tracker.get(1).unwrap();
+    assert_eq!(command.exit_code, Some(3));
+    assert_eq!(tracker.output(command, &terminal).unwrap().text, "output");
 }

@@ -28,14 +28,14 @@ pub struct Gap {
 
 /// An output on disk, for as long as this lives.
 #[derive(Debug)]
-pub struct Shelved {
+pub struct SpilledOutput {
     path: TempPath,
     pub bytes: usize,
     gap: Option<Gap>,
 }
 
-impl Shelved {
-    pub fn fetch(&self) -> Option<Output> {
+impl SpilledOutput {
+    pub fn load(&self) -> Option<Output> {
         let text = std::fs::read_to_string(&self.path).ok();
         Some(Output { text: text.filter(|text| text.len() == self.bytes)?, gap: self.gap })
     }
@@ -50,8 +50,12 @@ impl Output {
         Self { text, gap: None }
     }
 
-    pub fn shelve(&self, files: &SessionFiles) -> Option<Shelved> {
-        Some(Shelved { path: files.keep(&self.text).ok()?, bytes: self.text.len(), gap: self.gap })
+    pub fn spill(&self, files: &SessionFiles) -> Option<SpilledOutput> {
+        Some(SpilledOutput {
+            path: files.keep(&self.text).ok()?,
+            bytes: self.text.len(),
+            gap: self.gap,
+        })
     }
 
     pub fn enforce_limit(&mut self) {

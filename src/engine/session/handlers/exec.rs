@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::command::INTEGRATE_HINT;
-use super::{Call, timed_out};
-use crate::engine::session::Session;
-use crate::engine::session::commands::{Command, Line, Phase};
-use crate::engine::session::input::{Payload, is_plain};
-use crate::engine::session::readiness::Settled;
-use crate::protocol::{Error, Exec, OutputLimit, Reply, Result, TimeoutClass, quote};
+use super::{Session, SessionHandler, timed_out};
+use crate::engine::session::commands::{EditorLine, Phase};
+use crate::engine::session::input::is_plain;
+use crate::engine::session::readiness::Readiness;
+use crate::protocol::*;
 use crate::sys::Activity;
 
 /// A wrong "needs input" costs the caller more than a late one, so event loops get longer here.
@@ -23,7 +21,7 @@ const SHELL_START: Duration = Duration::from_secs(8);
 const NO_SHELL: &str =
     "this session runs a program, not a shell; use `submit --wait`, or another --session";
 
-enum Stage {
+enum ExecStage {
     /// Waiting for the prompt. True once a half-typed line has been cancelled.
     Turn(bool),
     /// The command is the record of this number.
@@ -36,38 +34,33 @@ struct Execution {
     request: Exec,
     timeout: Duration,
     shell_due: Instant,
-    stage: Stage,
+    stage: ExecStage,
 }
 
-impl Call {
-    pub(super) async fn exec(&self, request: Exec) -> Reply {
+impl Handle<Exec> for SessionHandler {
+    async fn handle(&self, request: Exec) -> Result<ExecResult> {
         if !is_plain(&request.command) {
             return Err(Error::usage("the command holds a control character, which the shell's editor would take for a key")
                 .with_hint(r"spell it in the shell's own syntax, such as printf '\033'"));
         }
         let timeout = self.timeout(TimeoutClass::Command, request.timeout);
         let shell_due = self.session.started + SHELL_START;
-        let mut execution = Execution { request, timeout, shell_due, stage: Stage::Turn(false) };
-        Ok(self
-            .session
-            .until(timeout, move |session, expired| execution.step(session, expired))
-            .await?
-            .into())
+        let mut exec = Execution { request, timeout, shell_due, stage: ExecStage::Turn(false) };
+        self.session.until(timeout, move |session, expired| exec.step(session, expired)).await
     }
 }
 
 impl Execution {
-    fn step(&mut self, session: &mut Session, expired: bool) -> Result<Option<Value>> {
+    fn step(&mut self, session: &mut Session, expired: bool) -> Result<Option<ExecResult>> {
         match self.stage {
-            Stage::Turn(cleared) => self.take_turn(session, cleared, expired).map(|()| None),
-            Stage::Sent(number) => self.follow(session, number, expired),
-            Stage::Cancelling(number, ref ran) => {
-                if !expired && session.exit.is_none() && !session.is_ready() {
+            ExecStage::Turn(cleared) => self.take_turn(session, cleared, expired).map(|()| None),
+            ExecStage::Sent(number) => self.follow(session, number, expired),
+            ExecStage::Cancelling(number, ref ran) => {
+                if !expired && !session.process.has_exited() && !session.readiness().is_ready() {
                     return Ok(None);
                 }
-                let mut data = self.data(session, "incomplete", session.tracker.get(number));
-                (data["exit_code"], data["output"]) =
-                    (Value::Null, ran.as_deref().unwrap_or_default().into());
+                let result = self.result(session, ExecStatus::Incomplete, Some(number));
+                let output = ran.clone().unwrap_or_default();
                 let advice = match ran {
                     Some(_) => "its earlier lines have run, so send only the rest again",
                     None => "send it again whole",
@@ -75,71 +68,76 @@ impl Execution {
                 let message = format!(
                     "the command is incomplete (an open quote, bracket or block?), so it was cancelled; {advice}"
                 );
-                Err(Error::assertion(message).with_data(data))
+                Err(failure(
+                    Code::IncompleteCommand,
+                    message,
+                    ExecResult { exit_code: None, output, ..result },
+                ))
             }
         }
     }
 
     fn take_turn(&mut self, session: &mut Session, cleared: bool, expired: bool) -> Result<()> {
-        let not_run = |session: &Session, status, why: String| {
-            let mut data = self.data(session, status, None);
-            data["started"] = false.into();
-            Error::assertion(format!("not run: {why}")).with_data(data)
-        };
-        if let Some(status) = session.exit {
-            let mut error = not_run(
-                session,
-                "",
-                format!("the session has exited with status {status}; start another with `open`"),
-            );
-            error.data.iter_mut().for_each(|data| data["status"] = Value::Null);
-            return Err(error);
+        if session.input.is_empty() && session.readiness().shell_is_at_rest() {
+            let (input, mut to) = session.input();
+            let at_prompt = to.commands.phase() == Phase::Prompt;
+            if !cleared && (!at_prompt || to.commands.line() != EditorLine::Empty) {
+                self.stage = ExecStage::Turn(true);
+                return input.cancel_line(&to);
+            }
+            if at_prompt && !expired {
+                self.stage = ExecStage::Sent(to.commands.next_number());
+                return input.push_exec(std::mem::take(&mut self.request.command), &mut to);
+            }
         }
-        if session.outbox.is_empty() && session.shell_is_at_rest() {
-            let clean =
-                session.tracker.phase() == Phase::Prompt && session.tracker.line() == Line::Empty;
-            if !clean && !cleared {
-                self.stage = Stage::Turn(true);
-                return session.cancel_line();
-            }
-            if session.tracker.phase() == Phase::Prompt && !expired {
-                self.stage = Stage::Sent(session.tracker.next_number());
-                let command = std::mem::take(&mut self.request.command);
-                return session.push_exec(Payload::Exec(command));
-            }
-        } else if session.outbox.is_empty() && session.tracker.phase().runs_a_program() {
-            if let Some(problem) = session.untracked_prompt() {
-                return Err(not_run(
-                    session,
-                    "needs_input",
+        let Some((status, why)) = self.obstacle(session.readiness(), expired) else {
+            return Ok(());
+        };
+        let result = self.result(session, status.unwrap_or(ExecStatus::Running), None);
+        let code = if status.is_some() { Code::NotRun } else { Code::ProgramExited };
+        Err(failure(
+            code,
+            format!("not run: {why}"),
+            ExecResult { status, started: Some(false), ..result },
+        ))
+    }
+
+    /// Why the command will not get its turn, once that is clear.
+    fn obstacle(&self, mut now: Readiness, expired: bool) -> Option<(Option<ExecStatus>, String)> {
+        let (asking, running) = (Some(ExecStatus::NeedsInput), Some(ExecStatus::Running));
+        if let Some(status) = now.process.exit() {
+            let why =
+                format!("the session has exited with status {status}; start another with `open`");
+            return Some((None, why));
+        }
+        if now.input.is_empty && now.commands.phase().runs_a_program() {
+            if let Some(problem) = now.untracked_prompt() {
+                return Some((
+                    asking,
                     format!("{problem}; {INTEGRATE_HINT}, or use `submit --wait`"),
                 ));
             }
-            let has_no_shell = session.tracker.phase() == Phase::Untracked;
-            if session.asks().is_some() && !session.is_nested_shell() {
+            let has_no_shell = now.commands.phase() == Phase::Untracked;
+            if asks(&mut now).is_some() && !now.is_nested_shell() {
                 let why = match has_no_shell {
                     true => NO_SHELL.into(),
                     false => format!(
                         "{} and waits for input; answer with `submit --wait`, or `press Ctrl+C`",
-                        session.describe_running()
+                        now.commands.describe_running()
                     ),
                 };
-                return Err(not_run(session, "needs_input", why + session.relay_advice()));
+                return Some((asking, why + now.relay_advice()));
             }
-            let is_asleep = session.activity() == Some(Activity::Asleep);
-            if has_no_shell && (expired || is_asleep && session.has_passed(self.shell_due)) {
-                return Err(not_run(session, "running", NO_SHELL.into()));
+            let is_asleep = now.process.activity() == Some(Activity::Asleep);
+            if has_no_shell && (expired || is_asleep && now.timer.has_passed(self.shell_due)) {
+                return Some((running, NO_SHELL.into()));
             }
         }
-        if expired {
-            let busy = format!(
-                "{}, as {}; `wait command`, `press Ctrl+C`, or use another --session",
-                timed_out(self.timeout),
-                session.describe_running()
-            );
-            return Err(not_run(session, "running", busy));
-        }
-        Ok(())
+        let advice = "`wait command`, `press Ctrl+C`, or use another --session";
+        let busy = || {
+            format!("{}, as {}; {advice}", timed_out(self.timeout), now.commands.describe_running())
+        };
+        expired.then(|| (running, busy()))
     }
 
     fn follow(
@@ -147,123 +145,100 @@ impl Execution {
         session: &mut Session,
         number: u64,
         expired: bool,
-    ) -> Result<Option<Value>> {
-        if session.tracker.get(number).is_none() {
-            session.outbox.lost.take().map_or(Ok(()), Err)?;
+    ) -> Result<Option<ExecResult>> {
+        if session.commands.get(number).is_none() {
+            session.input.check_lost()?;
         }
-        let at_rest = session.shell_is_at_rest();
-        if let Some(command) =
-            session.tracker.get(number).filter(|command| session.tracker.is_finished(command))
-        {
+        let at_rest = session.readiness().shell_is_at_rest();
+        let Session { commands, process, terminal, .. } = &*session;
+        let (command, phase) = (commands.get(number), commands.phase());
+        if command.is_some_and(|command| commands.is_finished(command)) {
             // What comes next, a prompt or the shell's exit, is part of the answer.
-            if session.tracker.phase() == Phase::Returning && session.exit.is_none() && !expired {
+            if phase == Phase::Returning && !process.has_exited() && !expired {
                 return Ok(None);
             }
-            let data = self.data(session, "completed", Some(command));
-            let message = match (command.exit_code, session.exit) {
-                (Some(0), _) => return Ok(Some(data)),
+            let result = self.result(session, ExecStatus::Completed, Some(number));
+            let message = match (result.exit_code, process.exit()) {
+                (Some(0), _) => return Ok(Some(result)),
                 (Some(code), None) => format!("exit code {code}"),
                 (_, Some(status)) => {
                     format!("the shell exited with status {status}; start another with `open`")
                 }
-                (None, None) => {
-                    "the command ended, but this shell does not report exit codes".into()
-                }
+                _ => "the command ended, but this shell does not report exit codes".into(),
             };
-            return Err(Error::assertion(message).with_data(data));
+            return Err(failure(Code::CommandFailed, message, result));
         }
-        if at_rest && session.tracker.phase() == Phase::Continuation {
-            let ran = session.tracker.get(number).filter(|_| session.tracker.has_started()).map(
-                |command| {
-                    // Its last line is the continuation prompt.
-                    let (output, _) = session.limited_output(command, self.request.limit);
-                    output.rsplit_once('\n').map_or("", |(before, _)| before).into()
-                },
-            );
-            self.stage = Stage::Cancelling(number, ran);
-            return session.cancel_line().map(|()| None);
+        if at_rest && phase == Phase::Continuation {
+            let ran = command.filter(|_| commands.has_started()).map(|command| {
+                // Its last line is the continuation prompt.
+                let (output, _) = commands.limited_output(command, terminal, self.request.limit);
+                output.rsplit_once('\n').map_or("", |(before, _)| before).into()
+            });
+            self.stage = ExecStage::Cancelling(number, ran);
+            let (input, to) = session.input();
+            return input.cancel_line(&to).map(|()| None);
         }
-        let asking = (session.tracker.phase() == Phase::Running).then(|| session.asks()).flatten();
-        let (status, message) = match asking {
-            Some(settled) => {
-                let what = if session.asks_for_secret() { "a secret" } else { "input" };
-                let verb = if settled == Settled::Quiet { "seems to wait" } else { "waits" };
-                let advice = match session.is_nested_shell() {
-                    true => format!("commands in this nested shell are not tracked: {INTEGRATE_HINT}"),
-                    false => "answer with `submit --wait` or `press --wait`, or stop it with `press Ctrl+C`".into(),
-                };
-                (
-                    "needs_input",
-                    format!(
-                        "the command {verb} for {what} at {}; {advice}{}",
-                        quote(&session.cursor_line()),
-                        session.relay_advice()
-                    ),
-                )
-            }
+        let mut now = session.readiness();
+        let asking = (phase == Phase::Running).then(|| asks(&mut now)).flatten();
+        let guess = asking == Some(Settled::Quiet);
+        let (code, status, message) = match asking {
+            Some(_) => (Code::NeedsInput, ExecStatus::NeedsInput, describe_question(now, guess)),
             None if expired => {
                 let advice = "follow it with `wait command` or `read --wait`, or stop it with `press Ctrl+C`";
-                (
-                    "running",
-                    format!("{}: the command is still running; {advice}", timed_out(self.timeout)),
-                )
+                let message =
+                    format!("{}: the command is still running; {advice}", timed_out(self.timeout));
+                (Code::Timeout, ExecStatus::Running, message)
             }
             None => return Ok(None),
         };
-        let mut data = self.data(session, status, session.tracker.get(number));
-        if asking == Some(Settled::Quiet) {
-            data["guess"] = true.into();
-        }
-        let error = Error::assertion(message).with_data(data);
-        let view = session.terminal.view();
-        let full_screen = view.screen.page() == crate::term::Page::Alternate;
-        let error = if full_screen { error.with_screen(view.text(false)) } else { error };
+        let result = ExecResult { guess, ..self.result(session, status, Some(number)) };
+        let screen = session.terminal.is_full_screen().then(|| session.terminal.text());
         // The caller has now seen this much, so `read` goes on from here.
-        session.news.mark_read(&session.terminal);
-        Err(error)
+        session.terminal.mark_read();
+        Err(Error { screen, ..failure(code, message, result) })
     }
 
-    fn data(&self, session: &Session, status: &str, command: Option<&Command>) -> Value {
-        let (output, truncated) = command
-            .map(|command| session.limited_output(command, self.request.limit))
-            .unwrap_or_default();
-        let mut data = json!({
-            "status": status,
-            "exit_code": command.and_then(|command| command.exit_code),
-            "output": output,
-            "cwd": session.tracker.cwd(),
-            "duration_ms": command.map_or(0, |command| session.tracker.duration(command).as_millis() as u64),
-            "truncated": truncated,
-        });
-        if status == "needs_input" {
-            data["prompt"] = session.cursor_line().into();
-            data["secret"] = session.asks_for_secret().into();
+    fn result(&self, session: &Session, status: ExecStatus, number: Option<u64>) -> ExecResult {
+        let Session { commands, terminal, process, .. } = session;
+        let command = number.and_then(|number| commands.get(number));
+        let output = command.map(|it| commands.limited_output(it, terminal, self.request.limit));
+        let ((output, truncated), asks) =
+            (output.unwrap_or_default(), status == ExecStatus::NeedsInput);
+        ExecResult {
+            status: Some(status),
+            exit_code: command.and_then(|command| command.exit_code),
+            output,
+            cwd: commands.cwd().map(Into::into),
+            duration_ms: command.map_or(0, |command| commands.duration(command).as_millis() as u64),
+            truncated,
+            prompt: asks.then(|| terminal.cursor_line()),
+            secret: asks.then(|| process.asks_for_secret()),
+            ..ExecResult::default()
         }
-        data
     }
 }
 
-impl Session {
-    fn asks(&mut self) -> Option<Settled> {
-        let settled = self.wants_input(ASKING_SILENCE)?;
-        (settled == Settled::Input
-            || self.asks_for_secret()
-            || self.is_silent_for(GUESSING_SILENCE))
-        .then_some(settled)
-    }
+fn failure(code: Code, message: String, result: ExecResult) -> Error {
+    code.error(message).with_data(ErrorData::Exec(result))
+}
 
-    /// A command's output within `limit`, and whether some is missing.
-    pub(super) fn limited_output(&self, command: &Command, limit: OutputLimit) -> (String, bool) {
-        let Ok(whole) = self.output_of(command) else { return (String::new(), true) };
-        let output = whole.limited(limit);
-        let advice = output.missing_lines().map(|lines| {
-            format!(
-                "; see `get output --command {} --lines {}:{}`",
-                command.number,
-                lines.start(),
-                lines.end()
-            )
-        });
-        (output.render(advice.as_deref().unwrap_or_default()), advice.is_some())
-    }
+fn asks(now: &mut Readiness) -> Option<Settled> {
+    now.wants_input(ASKING_SILENCE).filter(|&settled| {
+        settled == Settled::Input
+            || now.process.asks_for_secret()
+            || now.timer.is_silent_for(GUESSING_SILENCE)
+    })
+}
+
+fn describe_question(mut now: Readiness, is_guess: bool) -> String {
+    let what = if now.process.asks_for_secret() { "a secret" } else { "input" };
+    let verb = if is_guess { "seems to wait" } else { "waits" };
+    let advice = match now.is_nested_shell() {
+        true => format!("commands in this nested shell are not tracked: {INTEGRATE_HINT}"),
+        false => {
+            "answer with `submit --wait` or `press --wait`, or stop it with `press Ctrl+C`".into()
+        }
+    };
+    let prompt = quote(&now.terminal.cursor_line());
+    format!("the command {verb} for {what} at {prompt}; {advice}{}", now.relay_advice())
 }

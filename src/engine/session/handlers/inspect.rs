@@ -2,24 +2,20 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::input::printed;
-use super::{Call, timed_out};
-use crate::engine::session::Session;
-use crate::engine::session::commands::{Command, Phase};
-use crate::engine::session::locate::{Finder, MAX_MATCHES};
-use crate::engine::session::readiness::Settled;
+use super::{Session, SessionHandler, timed_out};
+use crate::engine::session::SessionTerminal;
+use crate::engine::session::commands::{CommandRecord, Phase, Tracker};
+use crate::engine::session::finder::{Finder, MAX_MATCHES};
 use crate::media::render;
-use crate::protocol::{
-    Answer, Cells, Error, Field, Frame, Get, Inspect, Read, Reply, Result, TimeoutClass,
-};
+use crate::protocol::*;
 use crate::sys::Activity;
-use crate::term::{Excerpt, Padding, Page};
+use crate::term::{Excerpt, Padding};
 
 /// How long `state` may take to learn whether the program waits for input.
-const STATE_LOOK: Duration = Duration::from_millis(100);
+const STATE_TIMEOUT: Duration = Duration::from_millis(100);
 /// `read --wait` gathers a burst of output: until this pause, but no longer than `BURST`.
 const BURST_PAUSE: Duration = Duration::from_millis(10);
 const BURST: Duration = Duration::from_millis(100);
@@ -27,230 +23,229 @@ const BURST: Duration = Duration::from_millis(100);
 const MAX_CELLS: usize = 65_536;
 const MAX_RUNS: usize = 200_000;
 
+impl Handle<GetText> for SessionHandler {
+    async fn handle(&self, request: GetText) -> Result<ScreenText> {
+        let text = move |session: &mut Session| Ok(session.terminal.view().text(request.full));
+        Ok(ScreenText { text: self.session.with(text).await? })
+    }
+}
+
+impl Handle<GetFrame> for SessionHandler {
+    async fn handle(&self, request: GetFrame) -> Result<Frame> {
+        self.session.with(move |session| frame(&session.terminal, request.full)).await
+    }
+}
+
 /// Refuses a frame whose reply would take too much memory.
-pub(super) fn within_limit(frame: Frame) -> Result<Frame> {
+pub(super) fn frame(terminal: &SessionTerminal, full: bool) -> Result<Frame> {
+    let frame = render::frame(&terminal.view(), terminal.title(), full);
     match frame.rows.iter().map(Vec::len).sum() {
         ..=MAX_RUNS => Ok(frame),
-        runs => Err(Error::usage(format!(
+        runs => Err(Code::LimitExceeded.error(format!(
             "the picture has {runs} changes of style or wide characters, and the limit is {MAX_RUNS}"
         ))),
     }
 }
 
-impl Call {
-    pub(super) async fn inspect(&self, request: Inspect) -> Reply {
-        let data = match request {
-            Inspect::State => self.state().await?,
-            Inspect::Read(read) => self.read(read).await?,
-            Inspect::Text(extent) => {
-                self.session
-                    .with(move |s| Ok(json!({ "text": s.terminal.view().text(extent.full) })))
-                    .await?
+impl Handle<GetCells> for SessionHandler {
+    async fn handle(&self, area: GetCells) -> Result<CellList> {
+        let cells = move |Session { terminal, .. }: &mut Session| {
+            let size = terminal.size();
+            let shown =
+                |start, length: u16, end: u16| length.min(end.saturating_sub(start)) as usize;
+            let count = shown(area.x, area.w, size.cols()) * shown(area.y, area.h, size.rows());
+            if count > MAX_CELLS {
+                let message = format!("that is {count} cells, and the limit is {MAX_CELLS}");
+                return Err(Code::LimitExceeded
+                    .error(message)
+                    .with_hint("ask for the rectangle in parts"));
             }
-            Inspect::Frame(extent) => {
-                let frame = move |s: &mut Session| {
-                    within_limit(render::frame(&s.terminal.view(), s.terminal.title(), extent.full))
-                };
-                json!(self.session.with(frame).await?)
-            }
-            Inspect::Cells(area) => self.session.with(move |session| session.cells(&area)).await?,
-            Inspect::Get(get) => self.session.with(move |session| session.get(&get)).await?,
-            Inspect::History => self.session.with(|session| Ok(session.history())).await?,
-            Inspect::Find(search) => {
-                let finder = Finder::new(search)?;
-                let matches = self.session.with(move |s| finder.find_all(s)).await?.matches;
-                if matches.len() > MAX_MATCHES {
-                    let message = format!("the matches are over the limit of {MAX_MATCHES}");
-                    return Err(Error::usage(message).with_hint("--nth and --after narrow them"));
-                }
-                json!({ "matches": matches })
-            }
+            render::cells(&terminal.view().screen, &area)
         };
-        Ok(Answer::from(data))
+        Ok(CellList { cells: self.session.with(cells).await? })
     }
+}
 
-    async fn state(&self) -> Result<Value> {
-        let timeouts: serde_json::Map<_, _> = TimeoutClass::ALL
-            .into_iter()
-            .map(|class| (class.name().into(), self.timeouts.ms(class).into()))
-            .collect();
-        let shell = self.session.shell;
+impl Handle<Search> for SessionHandler {
+    async fn handle(&self, search: Search) -> Result<MatchList> {
+        let finder = Finder::new(search)?;
+        let find = move |s: &mut Session| finder.find(&s.terminal, s.has_input_in_flight(), false);
+        let matches = self.session.with(find).await?.matches;
+        if matches.len() > MAX_MATCHES {
+            let message = format!("the matches are over the limit of {MAX_MATCHES}");
+            return Err(Code::LimitExceeded
+                .error(message)
+                .with_hint("--nth and --after narrow them"));
+        }
+        Ok(MatchList { matches })
+    }
+}
+
+impl Handle<GetState> for SessionHandler {
+    async fn handle(&self, _: GetState) -> Result<SessionState> {
+        let (timeouts, session_shell) = (self.timeouts, self.session.shell);
         let check = move |session: &mut Session, expired: bool| {
-            let waiting = match (session.settled(), session.activity()) {
+            let mut now = session.readiness();
+            let waiting_for_input = match (now.settled(), now.process.activity()) {
                 (Some(Settled::Input | Settled::Prompt), _) => Some(true),
                 (Some(Settled::Exit), _) | (_, Some(Activity::Asleep)) => Some(false),
-                (_, Some(Activity::Unknown)) if session.tracker.phase() != Phase::Prompt => None,
+                (_, Some(Activity::Unknown)) if now.commands.phase() != Phase::Prompt => None,
                 _ if expired => Some(false),
                 _ => return Ok(None),
             };
-            let view = session.terminal.view();
-            let (size, last) = (view.screen.size, session.tracker.latest());
-            Ok(Some(json!({
-                "cols": size.cols(),
-                "rows": size.rows(),
-                "cursor": view.screen.cursor_point(),
-                "cwd": session.tracker.cwd(),
-                "title": session.terminal.title(),
-                "ready": session.seems_ready(),
-                "exited": session.exit.map(|status| status.code),
-                "signal": session.exit.and_then(|status| status.signal),
-                "last_command": last.and_then(|command| command.line.as_ref()),
-                "last_exit": session.last_exit_code(),
-                "session_shell": shell,
-                "timeouts": timeouts,
-                "alt_screen": view.screen.page() == Page::Alternate,
-                "waiting_for_input": waiting,
-                "highlights": render::highlights(&view.screen),
-                "recording_error": session.recorder.error(),
-                "text": view.text(false),
-            })))
+            let ready = now.seems_ready();
+            let Session { terminal, commands, process, recorder, .. } = &*session;
+            let view = terminal.view();
+            Ok(Some(SessionState {
+                cols: view.screen.size.cols(),
+                rows: view.screen.size.rows(),
+                cursor: view.screen.cursor_point(),
+                cwd: commands.cwd().map(Into::into),
+                title: terminal.title().map(Into::into),
+                ready,
+                exited: process.exit_code(),
+                signal: process.exit().and_then(|status| status.signal).map(Into::into),
+                last_command: commands.latest().and_then(|command| command.line.clone()),
+                last_exit: session.last_exit_code(),
+                session_shell,
+                timeouts: timeouts.effective(),
+                alt_screen: terminal.is_full_screen(),
+                waiting_for_input,
+                highlights: render::highlights(&view.screen),
+                recording_error: recorder.error().map(Into::into),
+                text: view.text(false),
+            }))
         };
-        self.session.until(STATE_LOOK, check).await
+        self.session.until(STATE_TIMEOUT, check).await
     }
+}
 
-    async fn read(&self, read: Read) -> Result<Value> {
-        let timeout = if read.wait {
-            self.timeout(TimeoutClass::Command, read.timeout)
-        } else {
-            Duration::ZERO
-        };
-        let mut first_seen = None;
+impl Handle<ReadOutput> for SessionHandler {
+    async fn handle(&self, read: ReadOutput) -> Result<NewOutput> {
+        let timeout = read.wait.then(|| self.timeout(TimeoutClass::Command, read.timeout));
+        let (timeout, mut first_seen) = (timeout.unwrap_or_default(), None);
         let check = move |session: &mut Session, expired: bool| {
-            if read.wait && session.exit.is_none() {
-                if !session.has_unread_output() {
-                    let nothing = || {
-                        session.failure(format!("{}: nothing new was printed", timed_out(timeout)))
+            let Session { terminal, commands, process, timer, .. } = session;
+            if read.wait && !process.has_exited() {
+                if commands.phase() == Phase::Accepting || !has_unread_output(terminal) {
+                    let message = || format!("{}: nothing new was printed", timed_out(timeout));
+                    return if expired {
+                        Err(terminal.failure(Code::Timeout, message()))
+                    } else {
+                        Ok(None)
                     };
-                    return if expired { Err(nothing()) } else { Ok(None) };
                 }
                 let burst_end = *first_seen.get_or_insert_with(Instant::now) + BURST;
-                if !expired && !session.is_silent_for(BURST_PAUSE) && !session.has_passed(burst_end)
-                {
+                if !expired && !timer.is_silent_for(BURST_PAUSE) && !timer.has_passed(burst_end) {
                     return Ok(None);
                 }
             }
-            let view = session.terminal.view();
-            let (pieces, lost_lines) = session.news.unread(&view);
+            let view = terminal.view();
+            let (pieces, lost_lines) = terminal.unread().since_read(&view);
             let (output, truncated) = printed(&pieces, lost_lines, read.limit);
-            session.news.mark_read(&session.terminal);
-            Ok(Some(
-                json!({ "output": output, "truncated": truncated, "exited": session.exit.map(|status| status.code) }),
-            ))
+            terminal.mark_read();
+            Ok(Some(NewOutput { output, truncated, exited: process.exit_code() }))
         };
         self.session.until(timeout, check).await
     }
 }
 
-impl Session {
-    /// Whether anything is unread besides submitted lines and their prompts.
-    fn has_unread_output(&self) -> bool {
-        let view = self.terminal.view();
-        let (pieces, _) = self.news.unread(&view);
-        let excerpt = Excerpt::new(&view, &pieces, Padding::None);
-        let mut start = 0;
-        let echoes = self.news.echoes_in(&excerpt, view.screen.page());
-        self.tracker.phase() != Phase::Accepting
-            && excerpt.text.split_inclusive('\n').any(|line| {
-                let range = start..start + line.len();
-                start = range.end;
-                !line.trim().is_empty()
-                    && !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
-            })
-    }
+/// Whether anything is unread besides submitted lines and their prompts.
+fn has_unread_output(terminal: &SessionTerminal) -> bool {
+    let view = terminal.view();
+    let (pieces, _) = terminal.unread().since_read(&view);
+    let (excerpt, mut start) = (Excerpt::new(&view, &pieces, Padding::None), 0);
+    let echoes = terminal.unread().echoes_in(&excerpt, view.screen.page());
+    excerpt.text.split_inclusive('\n').any(|line| {
+        let range = start..start + line.len();
+        start = range.end;
+        !line.trim().is_empty()
+            && !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+    })
+}
 
-    fn cells(&self, area: &Cells) -> Result<Value> {
-        let size = self.terminal.size();
-        let shown =
-            |start, length: u16, end: u16| usize::from(length.min(end.saturating_sub(start)));
-        let count = shown(area.x, area.w, size.cols()) * shown(area.y, area.h, size.rows());
-        if count > MAX_CELLS {
-            return Err(Error::usage(format!(
-                "that is {count} cells, and the limit is {MAX_CELLS}"
-            ))
-            .with_hint("ask for the rectangle in parts"));
-        }
-        render::cells(&self.terminal.view().screen, area)
+impl Handle<GetField> for SessionHandler {
+    async fn handle(&self, get: GetField) -> Result<FieldReply> {
+        self.session.with(move |session| field(session, &get)).await
     }
+}
 
-    fn get(&self, get: &Get) -> Result<Value> {
-        let Get { field, head, tail, lines, .. } = *get;
-        if field != Field::Output && (head.is_some() || tail.is_some() || lines.is_some()) {
-            return Err(Error::usage("--head, --tail and --lines go with `get output`"));
+fn field(session: &Session, get: &GetField) -> Result<FieldReply> {
+    let (Session { terminal, commands, process, .. }, field) = (session, get.field);
+    if field != Field::Output && (get.head.is_some() || get.tail.is_some() || get.lines.is_some()) {
+        return Err(Error::usage("--head, --tail and --lines go with `get output`"));
+    }
+    let earlier = get.command.map(|number| earlier_command(commands, number, field)).transpose()?;
+    let command = earlier.or(commands.latest());
+    let text = |text: Option<&str>| text.map(|text| FieldValue::Text(text.into()));
+    let (cols, rows) = terminal.size().into();
+    let value = match (field, command) {
+        (Field::Output, Some(command)) => return output(commands, terminal, command, get),
+        (Field::Output, None) => None,
+        (Field::Command, _) => text(command.and_then(|command| command.line.as_deref())),
+        (Field::ExitCode, _) => {
+            earlier.map_or(session.last_exit_code(), |it| it.exit_code).map(FieldValue::Number)
         }
-        let earlier = get.command.map(|number| self.earlier_command(number, field)).transpose()?;
-        let command = earlier.or(self.tracker.latest());
-        let size = self.terminal.size();
-        let value = match field {
-            Field::Output => return self.get_output(command, get),
-            Field::Command => json!(command.and_then(|command| command.line.as_ref())),
-            Field::ExitCode => {
-                json!(earlier.map_or(self.last_exit_code(), |command| command.exit_code))
-            }
-            Field::Cwd => {
-                json!(earlier.map_or(self.tracker.cwd(), |command| command.cwd.as_deref()))
-            }
-            Field::Cursor => json!(self.terminal.view().screen.cursor_point()),
-            Field::Size => json!({ "cols": size.cols(), "rows": size.rows() }),
-            Field::Title => json!(self.terminal.title()),
-            Field::Bells => json!(self.terminal.bells()),
-            Field::Clipboard => json!(self.terminal.clipboard()),
+        (Field::Cwd, _) => text(earlier.map_or(commands.cwd(), |it| it.cwd.as_deref())),
+        (Field::Cursor, _) => Some(FieldValue::Cursor(terminal.view().screen.cursor_point())),
+        (Field::Size, _) => Some(FieldValue::Size { cols, rows }),
+        (Field::Title, _) => text(terminal.title()),
+        (Field::Bells, _) => Some(FieldValue::Number(terminal.bells() as i64)),
+        (Field::Clipboard, _) => text(terminal.clipboard()),
+    };
+    let exit = process.exit().filter(|_| field == Field::ExitCode && earlier.is_none());
+    let signal = exit.and_then(|status| status.signal).map(Into::into);
+    Ok(FieldReply { value, signal, ..FieldReply::default() })
+}
+
+fn earlier_command(commands: &Tracker, number: u64, field: Field) -> Result<&CommandRecord> {
+    if !matches!(field, Field::Command | Field::Output | Field::ExitCode | Field::Cwd) {
+        return Err(Error::usage(
+            "--command goes with `get command`, `output`, `exit-code` and `cwd`",
+        ));
+    }
+    commands.get(number).ok_or_else(|| {
+        Error::usage(format!("there is no command {number}")).with_hint("`history` lists them")
+    })
+}
+
+fn output(
+    commands: &Tracker,
+    terminal: &SessionTerminal,
+    command: &CommandRecord,
+    get: &GetField,
+) -> Result<FieldReply> {
+    let whole = commands.output(command, terminal)?;
+    let output = match (get.head, get.tail, get.lines) {
+        (Some(count), ..) => whole.lines(1..=count),
+        (_, Some(count), _) => {
+            whole.lines(whole.line_count().saturating_sub(count) + 1..=usize::MAX)
+        }
+        (.., Some(range)) => whole.lines(range.first..=range.last),
+        _ => whole.into_owned(),
+    };
+    Ok(FieldReply {
+        signal: None,
+        truncated: output.gap.is_some(),
+        omitted_bytes: output.gap.map(|gap| gap.bytes),
+        running: !commands.is_finished(command),
+        value: Some(FieldValue::Text(output.render(""))),
+    })
+}
+
+impl Handle<GetHistory> for SessionHandler {
+    async fn handle(&self, _: GetHistory) -> Result<CommandList> {
+        let list = |Session { commands, .. }: &mut Session| {
+            let summary = |command: &CommandRecord| CommandSummary {
+                number: command.number,
+                command: command.line.clone(),
+                exit_code: command.exit_code,
+                cwd: command.cwd.clone(),
+                duration_ms: commands.duration(command).as_millis() as u64,
+                running: !commands.is_finished(command),
+            };
+            Ok(CommandList { commands: commands.all().map(summary).collect() })
         };
-        let mut data = json!({ "value": value });
-        if let Some(signal) = self
-            .exit
-            .and_then(|status| status.signal)
-            .filter(|_| field == Field::ExitCode && earlier.is_none())
-        {
-            data["signal"] = signal.into();
-        }
-        Ok(data)
-    }
-
-    fn earlier_command(&self, number: u64, field: Field) -> Result<&Command> {
-        if !matches!(field, Field::Command | Field::Output | Field::ExitCode | Field::Cwd) {
-            return Err(Error::usage(
-                "--command goes with `get command`, `output`, `exit-code` and `cwd`",
-            ));
-        }
-        self.tracker.get(number).ok_or_else(|| {
-            Error::usage(format!("there is no command {number}")).with_hint("`history` lists them")
-        })
-    }
-
-    fn get_output(&self, command: Option<&Command>, get: &Get) -> Result<Value> {
-        let Some(command) = command else { return Ok(json!({ "value": null })) };
-        let whole = self.output_of(command)?;
-        let output = match (get.head, get.tail, get.lines) {
-            (Some(count), ..) => whole.lines(1..=count),
-            (_, Some(count), _) => {
-                whole.lines(whole.line_count().saturating_sub(count) + 1..=usize::MAX)
-            }
-            (.., Some(range)) => whole.lines(range.first..=range.last),
-            _ => whole.into_owned(),
-        };
-        let gap = output.gap;
-        let mut data = json!({ "value": output.render("") });
-        if let Some(gap) = gap {
-            data["truncated"] = true.into();
-            data["omitted_bytes"] = gap.bytes.into();
-        }
-        if !self.tracker.is_finished(command) {
-            data["running"] = true.into();
-        }
-        Ok(data)
-    }
-
-    fn history(&self) -> Value {
-        let entry = |command: &Command| {
-            json!({
-                "number": command.number,
-                "command": command.line,
-                "exit_code": command.exit_code,
-                "cwd": command.cwd,
-                "duration_ms": self.tracker.duration(command).as_millis() as u64,
-                "running": !self.tracker.is_finished(command),
-            })
-        };
-        json!({ "commands": self.tracker.commands().map(entry).collect::<Vec<_>>() })
+        self.session.with(list).await
     }
 }

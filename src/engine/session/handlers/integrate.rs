@@ -2,37 +2,35 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
-use super::{Call, timed_out};
+use super::{SessionHandler, timed_out};
 use crate::engine::session::Session;
 use crate::engine::session::input::Payload;
-use crate::engine::session::readiness::Settled;
+use crate::engine::session::readiness::Readiness;
 use crate::engine::shell::{self, Foreground};
-use crate::protocol::{Answer, Error, Integrate, Reply, Result, Shell, TimeoutClass};
+use crate::protocol::*;
 use crate::sys;
 use crate::term::Page;
 
-impl Call {
-    pub(super) async fn integrate(&self, request: Integrate) -> Reply {
+impl Handle<Integrate> for SessionHandler {
+    async fn handle(&self, request: Integrate) -> Result<WithNote<Integrated>> {
         let timeout = self.timeout(TimeoutClass::Text, request.timeout);
-        let (nonce, tracked) = self
-            .session
-            .until(timeout, move |session, expired| session.find_prompt(expired, timeout))
-            .await?;
+        let find = move |session: &mut Session, expired| {
+            find_prompt(session.readiness(), expired, timeout)
+        };
+        let (nonce, tracked) = self.session.until(timeout, find).await?;
         if let Some(shell) = tracked {
             let note = Some("this prompt is tracked already".into());
-            return Ok(Answer::from(json!({ "shell": shell })).with_note(note));
+            return Ok(WithNote { data: Integrated { shell }, note });
         }
         let shell = match request.shell {
             Some(shell) => shell,
             None => {
                 let answer = self.ask(shell::remote::question(&nonce), timeout).await?;
                 let unknown =
-                    || Error::assertion("the shell at the prompt is not bash, zsh or fish");
+                    || Code::NotTracked.error("the shell at the prompt is not bash, zsh or fish");
                 let shell = shell::remote::identify(&answer).ok_or_else(unknown)?;
                 let prompt_again = |session: &mut Session, expired: bool| {
-                    Ok((session.settled().is_some() || expired).then_some(()))
+                    Ok((session.readiness().settled().is_some() || expired).then_some(()))
                 };
                 self.session.until(timeout, prompt_again).await?;
                 shell
@@ -41,34 +39,41 @@ impl Call {
         let (loader, script) = shell::remote::installation(shell, &nonce)?;
         self.ask(loader, timeout).await?;
         let install = move |session: &mut Session| {
-            session.tracker.hand_over(shell, &session.terminal);
-            session.push_at_once(script)
+            session.commands.hand_over(shell, &session.terminal);
+            session
+                .process
+                .require_running(&session.terminal)
+                .map(|()| session.input.push_at_once(script))
         };
         self.session.with(install).await?;
         let check = move |session: &mut Session, expired: bool| {
-            session.require_running()?;
-            if session.is_ready() {
-                session.note_tracked_shell();
-                return Ok(Some(json!({ "shell": shell }).into()));
+            session.process.require_running(&session.terminal)?;
+            if session.readiness().is_ready() {
+                session.process.note_tracked_shell();
+                return Ok(Some(WithNote { data: Integrated { shell }, note: None }));
             }
             if expired {
-                Err(session.failure(format!("{} waiting for a tracked prompt", timed_out(timeout))))
+                Err(session.terminal.failure(
+                    Code::Timeout,
+                    format!("{} waiting for a tracked prompt", timed_out(timeout)),
+                ))
             } else {
                 Ok(None)
             }
         };
         self.session.until(timeout, check).await
     }
+}
 
+impl SessionHandler {
     /// Submits a line that answers with a mark, and returns the answer.
     async fn ask(&self, line: String, timeout: Duration) -> Result<String> {
-        self.session.with(|session| Ok(session.tracker.handshake.take())).await?;
+        self.session.with(|session| Ok(session.commands.take_handshake())).await?;
         self.send(Payload::Submit(line), timeout).await?;
         let check = move |session: &mut Session, expired: bool| {
-            session.require_running()?;
-            match session.tracker.handshake.take() {
-                None if expired => Err(session
-                    .failure(format!("{}: no bash, zsh or fish answered", timed_out(timeout)))
+            session.process.require_running(&session.terminal)?;
+            match session.commands.take_handshake() {
+                None if expired => Err(session.terminal.failure(Code::Timeout, format!("{}: no bash, zsh or fish answered", timed_out(timeout)))
                     .with_hint("the far side needs sh, stty and head; tmux and screen do not pass marks on")),
                 answer => Ok(answer),
             }
@@ -77,33 +82,34 @@ impl Call {
     }
 }
 
-impl Session {
-    /// Waits for a prompt to type at. Gives the nonce, and the shell if it is tracked already.
-    fn find_prompt(
-        &mut self,
-        expired: bool,
-        timeout: Duration,
-    ) -> Result<Option<(String, Option<Shell>)>> {
-        self.require_running()?;
-        let tracked = match self.settled() {
-            Some(Settled::Prompt) => self.tracker.shell(),
-            Some(_) => None,
-            None if expired => {
-                return Err(self.failure(format!("{} waiting for a prompt", timed_out(timeout))));
-            }
-            None => return Ok(None),
-        };
-        let argv = self.pty.foreground().map(sys::command_line).unwrap_or_default();
-        let is_other_program = !argv.is_empty()
-            && Foreground::of(&argv) == Foreground::Other
-            && !self.is_nested_shell();
-        if tracked.is_none()
-            && (is_other_program
-                || self.asks_for_secret()
-                || self.terminal.cursor().page == Page::Alternate)
-        {
-            return Err(self.failure("no shell is at its prompt, so nothing was typed"));
+/// Waits for a prompt to type at. Gives the nonce, and the shell if it is tracked already.
+fn find_prompt(
+    mut now: Readiness,
+    expired: bool,
+    timeout: Duration,
+) -> Result<Option<(String, Option<Shell>)>> {
+    now.process.require_running(now.terminal)?;
+    let tracked = match now.settled() {
+        Some(Settled::Prompt) => now.commands.shell(),
+        Some(_) => None,
+        None if expired => {
+            return Err(now
+                .terminal
+                .failure(Code::Timeout, format!("{} waiting for a prompt", timed_out(timeout))));
         }
-        Ok(Some((self.tracker.nonce().into(), tracked)))
+        None => return Ok(None),
+    };
+    let argv = now.process.pty().foreground().map(sys::command_line).unwrap_or_default();
+    let is_other_program =
+        !argv.is_empty() && Foreground::of(&argv) == Foreground::Other && !now.is_nested_shell();
+    if tracked.is_none()
+        && (is_other_program
+            || now.process.asks_for_secret()
+            || now.terminal.cursor().page == Page::Alternate)
+    {
+        return Err(now
+            .terminal
+            .failure(Code::NotRun, "no shell is at its prompt, so nothing was typed"));
     }
+    Ok(Some((now.commands.nonce().into(), tracked)))
 }

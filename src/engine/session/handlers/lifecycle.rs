@@ -1,39 +1,17 @@
-//! What the daemon asks of a session while it opens, lists and controls it.
+//! What the daemon asks of a session while it opens and lists it.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
-use super::{Call, timed_out};
-use crate::engine::session::Session;
-use crate::engine::session::commands::Phase;
-use crate::engine::session::input::COMMAND_START;
-use crate::media::cast::check_label;
-use crate::protocol::{
-    Answer, Control, Error, Reply, Result, Signal, Timeout, TimeoutClass, millis,
-};
-use crate::sys::Activity;
+use super::{Session, SessionHandler, timed_out};
+use crate::protocol::*;
 
 /// How long `open` waits for a prompt when no ready timeout is set.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(8);
 /// How long `sessions` waits for one that is held up, as by a slow search.
 const SUMMARY_TIMEOUT: Duration = Duration::from_secs(2);
 
-impl Session {
-    pub(super) fn is_ready(&mut self) -> bool {
-        self.outbox.is_empty() && self.shell_is_at_rest() && self.tracker.phase() == Phase::Prompt
-    }
-
-    /// The same without waiting for a closer look.
-    pub(super) fn seems_ready(&self) -> bool {
-        self.exit.is_none()
-            && self.outbox.is_empty()
-            && matches!(self.tracker.phase(), Phase::Prompt | Phase::Drawing)
-    }
-}
-
-impl Call {
+impl SessionHandler {
     pub async fn turn_log_on(&self) -> Result<()> {
         self.session.with(|session| session.log.turn_on()).await
     }
@@ -47,9 +25,10 @@ impl Call {
     }
 
     /// `None` once the program has exited; otherwise whether it is at its prompt.
-    pub async fn readiness(&self) -> Option<bool> {
-        let look =
-            |session: &mut Session| Ok(session.exit.is_none().then(|| session.seems_ready()));
+    pub async fn is_at_prompt(&self) -> Option<bool> {
+        let look = |session: &mut Session| {
+            Ok((!session.process.has_exited()).then(|| session.readiness().seems_ready()))
+        };
         self.session.with(look).await.ok().flatten()
     }
 
@@ -58,19 +37,21 @@ impl Call {
         let timeout = self.timeouts.get(TimeoutClass::Ready).map_or(OPEN_TIMEOUT, millis);
         let program = self.session.program.clone();
         let check = move |session: &mut Session, expired| {
-            if let Some(status) = session.exit {
-                let last_words = session.terminal.view().text(false);
-                let last_words =
-                    last_words.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
-                return Err(session.failure(format!(
-                    "{program} exited with status {status} before its first prompt{last_words}"
-                )));
+            let mut now = session.readiness();
+            if let Some(status) = now.process.exit() {
+                let last_line = now.terminal.text().lines().last().map(|line| format!(": {line}"));
+                let message =
+                    format!("{program} exited with status {status} before its first prompt");
+                let message = message + &last_line.unwrap_or_default();
+                return Err(now.terminal.failure(Code::ProgramExited, message));
             }
             // Another client may have started a command already.
-            match (session.is_ready() || session.tracker.latest().is_some(), expired) {
+            match (now.is_ready() || now.commands.latest().is_some(), expired) {
                 (true, _) => Ok(Some(true)),
                 (false, true) if required => {
-                    Err(session.failure(format!("{} waiting for a prompt", timed_out(timeout))))
+                    let message =
+                        format!("{} waiting for a prompt: no prompt appeared", timed_out(timeout));
+                    Err(now.terminal.failure(Code::Timeout, message))
                 }
                 (false, _) => Ok(expired.then_some(false)),
             }
@@ -79,66 +60,24 @@ impl Call {
     }
 
     /// The session's entry in `sessions`.
-    pub async fn summary(&self) -> Value {
+    pub async fn summary(&self) -> SessionSummary {
         let handle = &self.session;
-        let state = handle.with(|session| Ok((session.terminal.size(), session.exit)));
+        let state = handle.with(|session| Ok((session.terminal.size(), session.process.exit())));
         let (status, state) = match tokio::time::timeout(SUMMARY_TIMEOUT, state).await {
-            Ok(Ok(state @ (_, Some(_)))) => ("exited", Some(state)),
-            Ok(Ok(state)) => ("running", Some(state)),
-            Ok(Err(_)) => ("failed", None),
-            Err(_) => ("busy", None),
+            Ok(Ok(state @ (_, Some(_)))) => (SessionStatus::Exited, Some(state)),
+            Ok(Ok(state)) => (SessionStatus::Running, Some(state)),
+            Ok(Err(_)) => (SessionStatus::Failed, None),
+            Err(_) => (SessionStatus::Busy, None),
         };
-        json!({
-            "name": handle.name,
-            "program": handle.program,
-            "pid": handle.processes.pid(),
-            "cols": state.map(|(size, _)| size.cols()),
-            "rows": state.map(|(size, _)| size.rows()),
-            "age_ms": handle.started.elapsed().as_millis() as u64,
-            "status": status,
-            "exit_code": state.and_then(|(_, exit)| Some(exit?.code)),
-        })
-    }
-
-    pub(super) async fn control(&self, request: Control) -> Reply {
-        match request {
-            Control::Resize(size) => self.session.with(move |session| session.resize(size)).await?,
-            Control::Signal(signal) => self.signal(signal).await?,
-            Control::Mark(label) => {
-                check_label(&label)?;
-                self.session.with(move |session| session.mark(&label)).await?;
-            }
-            Control::Kill => {
-                self.session.processes.kill_leader();
-                self.wait_exit(Timeout::default()).await?;
-            }
+        SessionSummary {
+            name: handle.name.clone(),
+            program: handle.program.clone(),
+            pid: handle.processes.pid(),
+            cols: state.map(|(size, _)| size.cols()),
+            rows: state.map(|(size, _)| size.rows()),
+            age_ms: handle.started.elapsed().as_millis() as u64,
+            status,
+            exit_code: state.and_then(|(_, exit)| Some(exit?.code)),
         }
-        Ok(Answer::default())
-    }
-
-    async fn signal(&self, signal: Signal) -> Result<()> {
-        let send = move |session: &mut Session, expired: bool| {
-            session.require_running()?;
-            // Until a new command has become the foreground job, the shell would get its signal.
-            let young = session
-                .tracker
-                .current()
-                .is_some_and(|c| session.tracker.duration(c) < COMMAND_START);
-            if young
-                && !expired
-                && session.activity().is_none_or(|activity| activity == Activity::Busy)
-            {
-                return Ok(None);
-            }
-            session.log.event(format_args!("signal {signal:?}"));
-            session
-                .pty
-                .signal(signal)
-                .map_err(|error| Error::assertion(format!("cannot send the signal: {error}")))?;
-            session.tracker.typed(false, false, &session.terminal);
-            session.last_input = tokio::time::Instant::now();
-            Ok(Some(()))
-        };
-        self.session.until(COMMAND_START, send).await
     }
 }

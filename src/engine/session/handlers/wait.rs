@@ -2,80 +2,66 @@
 
 use std::time::Duration;
 
-use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Call, timed_out};
-use crate::engine::session::Session;
-use crate::engine::session::locate::{Finder, MAX_MATCHES};
-use crate::protocol::{
-    Answer, Condition, Expect, Reply, Result, TextCondition, Timeout, TimeoutClass, Wait, millis,
-    quote,
-};
+use super::{Session, SessionHandler, timed_out};
+use crate::engine::session::finder::{Finder, MAX_MATCHES};
+use crate::protocol::*;
 use crate::support::pattern::compile;
-use crate::sys::Activity;
 use crate::term::Screen;
 
 /// How long a program that is at work, and has not yet shown anything for it, is given.
 pub const WORK_GRACE: Duration = Duration::from_secs(1);
 
-impl Session {
-    /// The failure for a condition that does not hold, once it is clear that it will not.
-    fn unmet<T>(
-        &self,
-        expired: Option<Duration>,
-        problem: impl FnOnce() -> String,
-    ) -> Result<Option<T>> {
-        match (self.exit, expired) {
-            (Some(status), _) => Err(self.failure(format!(
-                "the program has exited with status {status}, and {}",
-                problem()
-            ))),
-            (None, Some(timeout)) => {
-                Err(self.failure(format!("{}: {}", timed_out(timeout), problem())))
-            }
-            (None, None) => Ok(None),
+/// The failure for a condition that does not hold, once it is clear that it will not.
+fn unmet<T>(
+    session: &Session,
+    expired: Option<Duration>,
+    problem: impl FnOnce() -> String,
+) -> Result<Option<T>> {
+    let (code, cause) = match (session.process.exit(), expired) {
+        (Some(status), _) => {
+            (Code::ProgramExited, format!("the program has exited with status {status}, and"))
         }
-    }
-
-    /// Whether the program is in the middle of drawing, or of getting ready to.
-    pub(super) fn is_at_work(&mut self) -> bool {
-        self.exit.is_none()
-            && (self.update.is_some()
-                || self.activity().is_none_or(|activity| activity == Activity::Busy))
-    }
+        (None, Some(timeout)) => (Code::Timeout, format!("{}:", timed_out(timeout))),
+        (None, None) => return Ok(None),
+    };
+    Err(session.terminal.failure(code, format!("{cause} {}", problem())))
 }
 
-impl Call {
-    pub(super) async fn wait(&self, request: Wait) -> Reply {
+impl Handle<Wait> for SessionHandler {
+    async fn handle(&self, request: Wait) -> Result<Option<InputWanted>> {
         match request {
             Wait::Text(condition) => self.text(condition, false).await?,
             Wait::Title(condition) => self.title(condition).await?,
             Wait::Idle { quiet, timeout } => self.idle(millis(quiet), timeout).await?,
             Wait::Command(timeout) => self.after_commands(timeout, |_| Ok(())).await?,
-            Wait::Input(timeout) => return self.wait_input(timeout).await,
+            Wait::Input(timeout) => return self.wait_input(timeout).await.map(Some),
             Wait::Exit(timeout) => self.wait_exit(timeout).await?,
             Wait::Ready(timeout) => self.ready(timeout).await?,
         }
-        Ok(Answer::default())
+        Ok(None)
     }
+}
 
-    pub(super) async fn expect(&self, request: Expect) -> Reply {
+impl Handle<Expect> for SessionHandler {
+    async fn handle(&self, request: Expect) -> Result<()> {
         match request {
-            Expect::Text { condition, no_strict } => self.text(condition, !no_strict).await?,
-            Expect::Title(condition) => self.title(condition).await?,
-            Expect::ExitCode { code, timeout } => self.expect_exit_code(code, timeout).await?,
-            Expect::Output(condition) => self.expect_output(condition).await?,
+            Expect::Text { condition, no_strict } => self.text(condition, !no_strict).await,
+            Expect::Title(condition) => self.title(condition).await,
+            Expect::ExitCode { code, timeout } => self.expect_exit_code(code, timeout).await,
+            Expect::Output(condition) => self.expect_output(condition).await,
         }
-        Ok(Answer::default())
     }
+}
 
+impl SessionHandler {
     async fn text(&self, condition: TextCondition, strict: bool) -> Result<()> {
         let TextCondition { search, not, timeout } = condition;
         let timeout = self.timeout(TimeoutClass::Text, timeout);
         let finder = Finder::new(search)?;
         let check = move |session: &mut Session, expired: bool| {
-            let found = finder.find_output(session)?;
+            let found = finder.find(&session.terminal, session.has_input_in_flight(), true)?;
             let problem = match (found.matches.len(), not, found.mismatch) {
                 (0, true, _) | (1, false, _) => return Ok(Some(())),
                 (2.., false, _) if !strict => return Ok(Some(())),
@@ -89,7 +75,7 @@ impl Call {
                     "has {count} matches, and strict mode wants one (see --no-strict and --nth)"
                 ),
             };
-            session.unmet(expired.then_some(timeout), || {
+            unmet(session, expired.then_some(timeout), || {
                 format!("{} {problem}", quote(&finder.search.text))
             })
         };
@@ -107,7 +93,7 @@ impl Call {
             }
             let verb = if not { "still holds" } else { "does not hold" };
             let title = title.map_or("(none)".into(), quote);
-            session.unmet(expired.then_some(timeout), || {
+            unmet(session, expired.then_some(timeout), || {
                 format!("the title {title} {verb} {}", quote(&text))
             })
         };
@@ -121,29 +107,32 @@ impl Call {
         let check = move |session: &mut Session, expired: bool| {
             let screen = session.terminal.view().screen.into_owned();
             last.take_if(|(seen, _)| *seen != screen);
-            let changed = last.get_or_insert((screen, session.last_output)).1;
-            let input = session.last_input;
-            let still = session.has_passed(changed.max(input) + quiet) && session.update.is_none();
+            let changed = last.get_or_insert((screen, session.timer.last_output())).1;
+            let input = session.timer.last_input();
+            let still = session.timer.has_passed(changed.max(input) + quiet)
+                && !session.terminal.is_mid_update();
             let unanswered = still
-                && session.last_output <= input
+                && session.timer.last_output() <= input
                 && !expired
-                && !session.has_passed(input + quiet + WORK_GRACE);
-            if session.exit.is_some() || (still && !(unanswered && session.is_at_work())) {
+                && !session.timer.has_passed(input + quiet + WORK_GRACE);
+            if session.process.has_exited()
+                || (still && !(unanswered && session.readiness().is_at_work()))
+            {
                 return Ok(Some(()));
             }
             let problem =
                 || format!("the screen did not stay the same for {} ms", quiet.as_millis());
-            session.unmet(expired.then_some(timeout), problem)
+            unmet(session, expired.then_some(timeout), problem)
         };
         self.session.until(timeout, check).await
     }
 
     pub(super) async fn wait_exit(&self, timeout: Timeout) -> Result<()> {
         let timeout = self.timeout(TimeoutClass::Exit, timeout);
-        let check = move |session: &mut Session, expired: bool| match session.exit {
+        let check = move |session: &mut Session, expired: bool| match session.process.exit() {
             Some(_) => Ok(Some(())),
             None => {
-                session.unmet(expired.then_some(timeout), || "the program is still running".into())
+                unmet(session, expired.then_some(timeout), || "the program is still running".into())
             }
         };
         self.session.until(timeout, check).await
@@ -151,22 +140,23 @@ impl Call {
 
     async fn ready(&self, timeout: Timeout) -> Result<()> {
         let timeout = self.timeout(TimeoutClass::Ready, timeout);
-        let check = move |session: &mut Session, expired: bool| match session.is_ready() {
+        let check = move |session: &mut Session, expired: bool| match session.readiness().is_ready()
+        {
             true => Ok(Some(())),
-            false => session.unmet(expired.then_some(timeout), || "there is no prompt".into()),
+            false => unmet(session, expired.then_some(timeout), || "there is no prompt".into()),
         };
         self.session.until(timeout, check).await
     }
 
-    async fn wait_input(&self, timeout: Timeout) -> Reply {
+    async fn wait_input(&self, timeout: Timeout) -> Result<InputWanted> {
         let timeout = self.timeout(TimeoutClass::Command, timeout);
-        let check = move |session: &mut Session, expired: bool| match session.settled() {
-            Some(settled) => {
-                Ok(Some(json!({ "settled": settled, "secret": session.asks_for_secret() }).into()))
+        let check = move |session: &mut Session, expired: bool| {
+            let mut now = session.readiness();
+            if let Some(settled) = now.settled() {
+                return Ok(Some(InputWanted { settled, secret: now.process.asks_for_secret() }));
             }
-            None => session.unmet(expired.then_some(timeout), || {
-                format!("the program {}", session.not_waiting())
-            }),
+            let message = || format!("{}: the program {}", timed_out(timeout), now.not_waiting());
+            if expired { Err(now.terminal.failure(Code::Timeout, message())) } else { Ok(None) }
         };
         self.session.until(timeout, check).await
     }

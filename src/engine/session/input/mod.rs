@@ -1,8 +1,9 @@
 //! The queue of input on its way to the program. It never blocks, and never cuts in silence.
 
-mod plan;
-mod secrecy;
-mod write;
+mod encode;
+mod redaction;
+mod route;
+mod writer;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -10,30 +11,28 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-pub use self::plan::is_plain;
-use super::Session;
-use super::commands::Phase;
-use crate::protocol::{Error, Key, KeyCode, MAX_INPUT_BYTES, Result};
+pub use self::encode::is_plain;
+use self::writer::InputWriter;
+use super::commands::{Phase, Tracker};
+use super::log::TrafficLog;
+use super::readiness::Readiness;
+use super::{Process, SessionTerminal, Timer};
+use crate::engine::shell::SessionFiles;
+use crate::media::cast::Recorder;
+use crate::protocol::{Code, Error, Key, KeyCode, MAX_INPUT_BYTES, Result};
 
 /// Input waits this long at most for a program that is still starting to set up its terminal.
 pub const PROGRAM_START: Duration = Duration::from_secs(1);
 /// The same for a command, which would miss a Ctrl+C that came between its fork and its exec.
 pub const COMMAND_START: Duration = Duration::from_millis(300);
 
-const UNWATCHED_PATIENCE: Duration = Duration::from_secs(5);
+/// For input that the session sends by itself.
+const OWN_INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_QUEUED_BYTES: usize = 4 * MAX_INPUT_BYTES;
 const MAX_QUEUED_ITEMS: usize = 10_000;
-/// A program that asks and never reads gets no more answers than this.
-const MAX_REPLY_BYTES: usize = 64 << 10;
 
 const PASTE_START: &str = "\x1b[200~";
 const PASTE_END: &str = "\x1b[201~";
-
-/// Whether the terminal driver starts a new line after this byte.
-fn ends_line(byte: u8) -> bool {
-    // Return, Ctrl+C, Ctrl+D and Ctrl+U.
-    matches!(byte, b'\n' | b'\r' | 0x03 | 0x04 | 0x15)
-}
 
 pub enum Payload {
     /// Sent as it is.
@@ -52,7 +51,7 @@ pub enum Chunk {
 }
 
 impl Chunk {
-    pub const ENTER: Self = Self::Key(Key::plain(KeyCode::Enter));
+    const ENTER: Self = Self::Key(Key::plain(KeyCode::Enter));
     const CANCEL: Self = Self::Key(Key::ctrl('c'));
 
     fn len(&self) -> usize {
@@ -77,14 +76,14 @@ impl Payload {
         }
     }
 
+    fn is_line(&self) -> bool {
+        matches!(self, Self::Submit(_) | Self::Exec(_))
+    }
+
     /// The memory that it takes in the queue, where a key is much more than a byte.
     fn weight(&self) -> usize {
-        self.len()
-            + if let Self::Raw(chunks) = self {
-                chunks.len().saturating_sub(1) * size_of::<Chunk>()
-            } else {
-                0
-            }
+        let chunks = if let Self::Raw(chunks) = self { chunks.len() } else { 1 };
+        self.len() + chunks.saturating_sub(1) * size_of::<Chunk>()
     }
 
     /// The control character, if this is a key that the terminal driver turns into a signal.
@@ -99,167 +98,185 @@ impl Payload {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Receipt {
+pub enum SendStatus {
     Sent,
     /// It will be sent when the shell, or its command, is ready for it.
     Queued,
 }
 
-struct Item {
+/// `None` once the caller has been told that its input is queued, or if there is no caller.
+type Confirmation = Option<oneshot::Sender<Result<SendStatus>>>;
+
+struct QueuedInput {
     payload: Payload,
-    /// `None` once the caller has been told that the item is queued.
-    receipt: Option<oneshot::Sender<Result<Receipt>>>,
+    confirmation: Confirmation,
     /// How long it may go without progress.
-    patience: Duration,
+    timeout: Duration,
     since: Instant,
 }
 
-#[derive(Default)]
-pub struct Outbox {
-    waiting: VecDeque<Item>,
-    waiting_bytes: usize,
-    sending: Option<write::Sending>,
-    replies: Vec<u8>,
-    blocked: bool,
-    pushes: u64,
-    starting_until: Option<Instant>,
-    /// How long the unfinished line in the terminal driver is.
-    partial_line: usize,
-    ended_with_escape: bool,
-    /// Whether input now goes to a reader that has been seen to ask for no secret.
-    reader_is_known: bool,
-    /// Why queued input was not sent after all, until a wait has reported it.
-    pub lost: Option<Error>,
+pub struct Pushed {
+    pub status: oneshot::Receiver<Result<SendStatus>>,
+    /// How many queued inputs a Ctrl+C threw away.
+    pub discarded: usize,
 }
 
-impl Outbox {
+#[derive(Clone, Copy)]
+pub struct QueueStatus {
+    pub is_empty: bool,
+    pub is_sending: bool,
+    pub ended_with_escape: bool,
+}
+
+/// The parts of the session that input goes to, or is noted in.
+pub struct Recipient<'a> {
+    pub process: &'a mut Process,
+    pub terminal: &'a mut SessionTerminal,
+    pub commands: &'a mut Tracker,
+    pub timer: &'a mut Timer,
+    pub recorder: &'a mut Recorder,
+    pub log: &'a mut TrafficLog,
+    pub files: &'a SessionFiles,
+}
+
+impl Recipient<'_> {
+    fn readiness(&mut self, input: QueueStatus) -> Readiness<'_> {
+        let Self { process, terminal, commands, timer, .. } = self;
+        Readiness { process, terminal, commands, timer, input }
+    }
+}
+
+#[derive(Default)]
+pub struct InputQueue {
+    waiting: VecDeque<QueuedInput>,
+    waiting_bytes: usize,
+    writer: InputWriter,
+    pushes: u64,
+    starting_until: Option<Instant>,
+    /// Why queued input was not sent after all, until a wait has reported it.
+    lost: Option<Error>,
+}
+
+impl InputQueue {
     pub fn is_empty(&self) -> bool {
-        self.waiting.is_empty() && !self.is_sending()
+        self.waiting.is_empty() && !self.writer.is_sending()
     }
 
-    pub fn is_sending(&self) -> bool {
-        self.sending.is_some() || !self.replies.is_empty()
+    pub fn status(&self) -> QueueStatus {
+        QueueStatus {
+            is_empty: self.is_empty(),
+            is_sending: self.writer.is_sending(),
+            ended_with_escape: self.writer.ended_with_escape(),
+        }
     }
 
     /// Whether the terminal has no room for what is being sent.
     pub fn is_blocked(&self) -> bool {
-        self.blocked
+        self.writer.is_blocked()
     }
 
     /// Whether a submitted line is still waiting for its turn.
     pub fn holds_commands(&self) -> bool {
-        self.waiting
-            .iter()
-            .any(|item| matches!(item.payload, Payload::Submit(_) | Payload::Exec(_)))
+        self.waiting.iter().any(|item| item.payload.is_line())
     }
 
     pub fn pushes(&self) -> u64 {
         self.pushes
     }
 
-    pub fn ended_with_escape(&self) -> bool {
-        self.ended_with_escape
+    /// Fails, once, if queued input was not sent after all.
+    pub fn check_lost(&mut self) -> Result<()> {
+        self.lost.take().map_or(Ok(()), Err)
     }
 
     pub fn let_program_start(&mut self, limit: Duration) {
         self.starting_until = Some(Instant::now() + limit);
     }
 
-    pub fn queue_replies(&mut self, replies: String) {
-        if self.replies.len() < MAX_REPLY_BYTES {
-            self.replies.extend(replies.bytes());
-        }
+    pub fn queue_replies(&mut self, replies: &str) {
+        self.writer.queue_replies(replies);
     }
 
-    fn pop(&mut self) -> Option<Item> {
-        self.waiting.pop_front().inspect(|item| self.waiting_bytes -= item.payload.weight())
-    }
-
-    fn fail(&mut self, receipt: Option<oneshot::Sender<Result<Receipt>>>, error: Error) {
-        match receipt {
-            Some(receipt) => drop(receipt.send(Err(error))),
-            None => {
-                self.lost =
-                    Some(Error { message: format!("queued input was not sent: {error}"), ..error })
-            }
-        }
-    }
-}
-
-pub struct Pushed {
-    pub receipt: oneshot::Receiver<Result<Receipt>>,
-    /// How many queued inputs a Ctrl+C threw away.
-    pub discarded: usize,
-}
-
-impl Session {
-    pub(super) fn push_input(&mut self, payload: Payload, patience: Duration) -> Result<Pushed> {
-        self.require_running()?;
-        let outbox = &mut self.outbox;
-        if outbox.waiting.len() >= MAX_QUEUED_ITEMS
-            || outbox.waiting_bytes + payload.weight() > MAX_QUEUED_BYTES
+    pub fn push(&mut self, payload: Payload, timeout: Duration, to: &Recipient) -> Result<Pushed> {
+        to.process.require_running(to.terminal)?;
+        if self.waiting.len() >= MAX_QUEUED_ITEMS
+            || self.waiting_bytes + payload.weight() > MAX_QUEUED_BYTES
         {
-            return Err(self.failure(format!(
+            return Err(to.terminal.failure(Code::InputRefused, format!(
                 "too much input is already queued: the limit is {MAX_QUEUED_ITEMS} calls or {MAX_QUEUED_BYTES} bytes"
             )));
         }
         // These keys are for the command that is holding up the queue.
-        let signal_key = payload.signal_key().filter(|_| self.tracker.phase() == Phase::Running);
+        let signal_key = payload.signal_key().filter(|_| to.commands.phase() == Phase::Running);
         let mut discarded = 0;
         // As in any terminal, Ctrl+C also throws away what was typed ahead.
         while signal_key == Some('c')
-            && outbox.waiting.front().is_some_and(|item| item.receipt.is_none())
+            && self.waiting.front().is_some_and(|item| item.confirmation.is_none())
         {
-            outbox.pop();
+            self.pop();
             discarded += 1;
         }
-        let (sender, receipt) = oneshot::channel();
-        outbox.waiting_bytes += payload.weight();
-        let item = Item { payload, receipt: Some(sender), patience, since: Instant::now() };
+        let (sender, status) = oneshot::channel();
+        self.waiting_bytes += payload.weight();
+        let item =
+            QueuedInput { payload, confirmation: Some(sender), timeout, since: Instant::now() };
         match signal_key {
-            Some(_) => outbox.waiting.push_front(item),
-            None => outbox.waiting.push_back(item),
+            Some(_) => self.waiting.push_front(item),
+            None => self.waiting.push_back(item),
         }
-        outbox.pushes += 1;
-        outbox.lost = None;
-        Ok(Pushed { receipt, discarded })
+        (self.pushes, self.lost) = (self.pushes + 1, None);
+        Ok(Pushed { status, discarded })
     }
 
-    /// Queues input that nobody waits to hear of; a failure goes to `Outbox::lost`.
-    pub(super) fn push_exec(&mut self, payload: Payload) -> Result<()> {
-        self.push_input(payload, UNWATCHED_PATIENCE)?;
-        self.outbox.waiting.back_mut().map(|item| item.receipt.take());
+    /// Queues a command that nobody waits to hear of; `check_lost` tells of a failure.
+    pub fn push_exec(&mut self, command: String, to: &mut Recipient) -> Result<()> {
+        self.push(Payload::Exec(command), OWN_INPUT_TIMEOUT, to)?;
+        self.waiting.back_mut().map(|item| item.confirmation.take());
         // Before another waiter sees the same prompt.
-        self.send_input();
+        self.send(to);
         Ok(())
     }
 
     /// Sends text to a reader that has said it is there, whatever the shell is doing.
-    pub(super) fn push_at_once(&mut self, text: String) -> Result<()> {
-        self.require_running()?;
-        self.outbox.sending =
-            Some(write::Sending::new(vec![text.into()], None, UNWATCHED_PATIENCE));
-        self.outbox.pushes += 1;
-        Ok(())
+    pub fn push_at_once(&mut self, text: String) {
+        self.writer.start(vec![text.into()], None, OWN_INPUT_TIMEOUT);
+        self.pushes += 1;
     }
 
     /// Throws away the line in the shell's editor.
-    pub(super) fn cancel_line(&mut self) -> Result<()> {
-        self.push_input(Payload::Raw(vec![Chunk::CANCEL]), UNWATCHED_PATIENCE).map(drop)
+    pub fn cancel_line(&mut self, to: &Recipient) -> Result<()> {
+        self.push(Payload::Raw(vec![Chunk::CANCEL]), OWN_INPUT_TIMEOUT, to).map(drop)
     }
 
     /// Sends as much as the program is ready for.
-    pub(super) fn send_input(&mut self) {
-        if let Err(error) = self.require_running() {
-            let sending = self.outbox.sending.take().map(|sending| sending.receipt);
-            let waiting: Vec<_> =
-                std::iter::from_fn(|| self.outbox.pop()).map(|item| item.receipt).collect();
-            for receipt in sending.into_iter().chain(waiting) {
-                self.outbox.fail(receipt, error.clone());
+    pub fn send(&mut self, to: &mut Recipient) {
+        if let Err(error) = to.process.require_running(to.terminal) {
+            while let Some(caller) = self.writer.abort().or_else(|| Some(self.pop()?.confirmation))
+            {
+                self.fail(caller, error.clone());
             }
-            (self.outbox.replies, self.outbox.blocked) = (Vec::new(), false);
             return;
         }
-        while self.write_pending() && self.plan_next() {}
+        loop {
+            let is_ready =
+                self.writer.write(to).map_err(|(caller, error)| self.fail(caller, error));
+            if is_ready == Ok(false) || !self.start_next(to) {
+                return;
+            }
+        }
+    }
+
+    fn pop(&mut self) -> Option<QueuedInput> {
+        self.waiting.pop_front().inspect(|item| self.waiting_bytes -= item.payload.weight())
+    }
+
+    fn fail(&mut self, confirmation: Confirmation, error: Error) {
+        match confirmation {
+            Some(caller) => drop(caller.send(Err(error))),
+            None => {
+                let message = format!("queued input was not sent: {error}");
+                self.lost = Some(Error { message, ..error });
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use clap::Subcommand;
 
 use crate::frontends::agent::transcript::{Edit, Entry, Transcript};
 use crate::frontends::project::{MAX_FILE_BYTES, Project};
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Error, Result};
 use crate::support::files;
 
 const BOM: &str = "\u{feff}";
@@ -108,7 +108,7 @@ pub fn apply(edit: Edit, project: &Project, transcript: &mut Transcript) -> Resu
 }
 
 pub fn last(transcript: &Transcript) -> Result<&Edit> {
-    transcript.history.edits.last().ok_or(Error::assertion("there is no file change to undo"))
+    transcript.history.edits.last().ok_or(Code::NotMet.error("there is no file change to undo"))
 }
 
 /// Never over what someone else has written since.
@@ -118,7 +118,8 @@ pub fn undo(project: &Project, transcript: &mut Transcript) -> Result<String> {
     match (present(project, &real)?, &before) {
         (now, _) if now == before => {}
         (now, _) if now.as_ref() != Some(&after) => {
-            return Err(Error::assertion(format!("{path} has changed since, so it is left alone"))
+            return Err(Code::NotMet
+                .error(format!("{path} has changed since, so it is left alone"))
                 .with_hint(format!("`agent --export {}` shows the change", transcript.id)));
         }
         (_, Some(before)) => files::replace(&real, before.as_bytes())?,

@@ -22,7 +22,7 @@ use crate::frontends::project::{Project, Reading};
 use crate::frontends::script::words;
 use crate::frontends::tools::{self, Call, Reply, Tool};
 use crate::llm::{self, ToolCall};
-use crate::protocol::{Error, Result, quote};
+use crate::protocol::{Code, Error, Result, quote};
 
 pub struct Toolbox {
     pub project: Project,
@@ -156,7 +156,7 @@ fn until_cancelled<T>(
 ) -> Result<T> {
     let ran = Handle::current().block_on(cancel.run_until_cancelled(work));
     ran.filter(|ran| ran.is_ok() || !cancel.is_cancelled()).unwrap_or_else(|| {
-        Err(Error::assertion("the person cancelled the turn; this may have been done in part"))
+        Err(Code::NotMet.error("the person cancelled the turn; this may have been done in part"))
     })
 }
 

@@ -10,7 +10,7 @@ use crate::frontends::agent::gate::{Gate, Mode};
 use crate::frontends::agent::person::Typed;
 use crate::frontends::script::words;
 use crate::frontends::tools::{Call, Reply};
-use crate::protocol::{Moment, SessionName, Waiting};
+use crate::protocol::{InputState, SessionName, Waiting};
 
 /// Hiding a shorter one would garble the output, and so give it away.
 const MIN_HIDDEN_CHARS: usize = 4;
@@ -24,7 +24,7 @@ pub struct Passwords {
     asked_at: BTreeMap<SessionName, String>,
 }
 
-pub fn is_asked_for(moment: &Moment) -> bool {
+pub fn is_asked_for(moment: &InputState) -> bool {
     // In raw mode only its words give it away, and they may as well be a REPL's half-typed line.
     let ends_like_a_prompt = regex!(r"[:?：][\s*]*$").is_match(&moment.text);
     // Some programs ask with echo on.
@@ -45,7 +45,7 @@ impl Passwords {
         cancel: &CancellationToken,
     ) -> Vec<String> {
         let mut told = Vec::new();
-        let waits = |moment: &Moment| is_asked_for(moment) && moment.waiting != Waiting::No;
+        let waits = |moment: &InputState| is_asked_for(moment) && moment.waiting != Waiting::No;
         while let Some(moment) = sessions.observe(session).filter(waits) {
             let asker = moment.command.as_ref().and_then(|command| command.line.as_ref());
             let asker = sessions.program(session).or(asker).map_or("A program", String::as_str);

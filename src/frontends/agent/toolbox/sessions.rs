@@ -6,17 +6,17 @@ use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
 
 use super::unless_cancelled;
-use crate::client::{Addressee, Client, cancellable_client};
+use crate::client::{Client, cancellable_client};
 use crate::frontends::script::words;
 use crate::frontends::tools::Call;
 use crate::media::cast;
-use crate::protocol::{Control, ErrorKind, Moment, Result, SessionName, SessionRequest, Signal};
+use crate::protocol::{Caller, ErrorKind, InputState, Result, SendSignal, SessionName, Signal};
 use crate::support::paths::Home;
 use crate::verbs::{Context, Outcome, Preset, Verb};
 
 pub struct Sessions {
     home: Home,
-    defaults: Addressee,
+    defaults: Caller,
     /// The transcript's id, which ends the name of each session that is the agent's own.
     run: String,
     /// The person's session, which stands in for `default` and is never closed by us.
@@ -28,7 +28,7 @@ pub struct Sessions {
 
 impl Sessions {
     pub fn new(context: Context, run: &str, borrowed: Option<SessionName>, pictures: bool) -> Self {
-        let (home, defaults) = (context.client.home, context.to);
+        let (home, defaults) = (context.client.home, context.caller);
         let (run, used) = (run.into(), BTreeMap::new());
         Self { home, defaults, run, borrowed, takes_pictures: pictures, used }
     }
@@ -61,7 +61,7 @@ impl Sessions {
     pub fn context(&self, session: &SessionName) -> Context {
         Context {
             client: Client::new(self.home.clone()),
-            to: Addressee { session: session.clone(), ..self.defaults.clone() },
+            caller: Caller { session: session.clone(), ..self.defaults.clone() },
             session_was_named: true,
             takes_pictures: self.takes_pictures,
             preset: self.preset(),
@@ -91,7 +91,7 @@ impl Sessions {
             _ => {}
         }
         // The daemon's hint names everyone's sessions.
-        ran.map_err(|error| match error.kind {
+        ran.map_err(|error| match error.kind() {
             ErrorKind::NoSession => {
                 error.with_hint("`sessions` lists yours, and `start` opens one")
             }
@@ -122,14 +122,14 @@ impl Sessions {
             latest.exit_code.is_none()
                 && latest.line.is_some_and(|line| line.trim() == command.trim())
         }) {
-            let interrupt = SessionRequest::Control(Control::Signal(Signal::Int));
-            self.context(session).ask_session(interrupt).ok();
+            let interrupt = SendSignal(Signal::Int);
+            self.context(session).send(interrupt).ok();
         }
     }
 
     /// As things are now, if the session exists.
-    pub fn observe(&self, session: &SessionName) -> Option<Moment> {
-        self.context(session).observe(0).ok()
+    pub fn observe(&self, session: &SessionName) -> Option<InputState> {
+        self.context(session).input_state(0).ok()
     }
 
     pub fn recordings(&self) -> Vec<PathBuf> {

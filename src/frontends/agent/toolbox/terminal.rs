@@ -9,7 +9,8 @@ use crate::frontends::agent::allowlist::Subject;
 use crate::frontends::agent::gate::Proposal;
 use crate::frontends::script::words;
 use crate::frontends::tools::{Call, Reply};
-use crate::protocol::{Error, Result, SessionName, Stroke};
+use crate::protocol::{Error, KeyToken, Result, SessionName};
+use crate::verbs::spec::Effect;
 use crate::verbs::{Outcome, Verb, snapshot_path};
 
 /// Of `open` and `run`. The others, such as `--env`, change what a command does.
@@ -42,7 +43,7 @@ impl Toolbox {
         let subject = if only_looks { None } else { self.subject(call, &session)? };
         let types = sends_input(call) || call.path == ["integrate"];
         let is_barred = |this: &Self, patience_ms| {
-            let moment = || this.sessions.context(&session).observe(patience_ms);
+            let moment = || this.sessions.context(&session).input_state(patience_ms);
             types && !only_interrupts(call) && moment().is_ok_and(|m| passwords::is_asked_for(&m))
         };
         if let Some(subject) = subject.filter(|_| !is_barred(self, READER_PATIENCE_MS)) {
@@ -88,7 +89,8 @@ impl Toolbox {
             ["exec"] => Subject::Command(call.operands[0].clone()),
             ["run"] if is_plain => Subject::Command(words::join(&call.operands)),
             ["open"] if is_plain => Subject::Harmless,
-            ["resize" | "signal" | "kill" | "mark" | "close"] if is_own => Subject::Harmless,
+            _ if effect(call) == Some(Effect::ReadOnly) => return Ok(None),
+            _ if is_own && effect(call) == Some(Effect::ControlsSession) => Subject::Harmless,
             ["press"] if is_own && only_interrupts(call) => Subject::Harmless,
             _ if sends_input(call) => {
                 self.sessions.program(session).cloned().map_or(Subject::Other, Subject::Keys)
@@ -109,7 +111,11 @@ impl Toolbox {
 }
 
 fn sends_input(call: &Call) -> bool {
-    matches!(call.path[0].as_str(), "submit" | "type" | "paste" | "write" | "press" | "mouse")
+    effect(call) == Some(Effect::SendsInput)
+}
+
+fn effect(call: &Call) -> Option<Effect> {
+    Verb::specs().find(|spec| spec.name == call.path[0]).map(|spec| spec.effect)
 }
 
 fn barred() -> Error {
@@ -117,6 +123,6 @@ fn barred() -> Error {
 }
 
 fn only_interrupts(call: &Call) -> bool {
-    let is_interrupt = |key: &String| key.parse::<Stroke>().ok() == "Ctrl+C".parse().ok();
+    let is_interrupt = |key: &String| key.parse::<KeyToken>().ok() == "Ctrl+C".parse().ok();
     call.path == ["press"] && call.operands.iter().all(is_interrupt)
 }

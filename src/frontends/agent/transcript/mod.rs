@@ -15,7 +15,7 @@ use regex::regex;
 pub use self::entry::{Edit, Entry, Status};
 pub use self::history::History;
 use crate::llm::{Keys, ToolResult};
-use crate::protocol::{Error, Result, quote};
+use crate::protocol::{Code, Error, Result, quote};
 use crate::support::files;
 use crate::support::paths::Home;
 use crate::sys;
@@ -54,7 +54,8 @@ pub fn find(home: &Home, name: &str) -> Result<String> {
         id => (regex!(r"^[\w-]+$").is_match(id) && path_of(home, id).is_file()).then(|| id.into()),
     };
     found.ok_or_else(|| {
-        Error::no_session(format!("there is no transcript {}", quote(name)))
+        Code::TranscriptNotFound
+            .error(format!("there is no transcript {}", quote(name)))
             .with_hint("`agent --list` shows them; `last` is the latest of the current folder")
     })
 }

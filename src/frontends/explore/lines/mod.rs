@@ -28,7 +28,7 @@ use super::app::{App, Probe};
 use super::config::Language;
 use super::record::Coverage;
 use super::settings::Settings;
-use crate::protocol::{Observation, Result};
+use crate::protocol::{HealthReport, Result};
 
 const REPORT: &str = "coverage/lcov.info";
 
@@ -149,7 +149,7 @@ impl Lines {
     }
 
     /// Gets the app to write its data before it is closed. `last` is the action that led to `seen`.
-    pub fn wind_down(&self, app: &mut App, seen: &Observation, last: Option<&Action>) {
+    pub fn wind_down(&self, app: &mut App, seen: &HealthReport, last: Option<&Action>) {
         self.wind_down.run(app, seen, last);
     }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::{App, Pace, has_ended};
-use crate::protocol::{Liveness, Observation};
+use crate::protocol::{HealthReport, Liveness};
 
 const PACE: Pace = Pace { eager: true, hang_ms: 500 };
 const EXIT_MS: &str = "3000";
@@ -38,7 +38,7 @@ impl WindDown {
         Self { saves, quit: None.into(), ignores_term: false.into() }
     }
 
-    pub fn run(&self, app: &mut App, seen: &Observation, last: Option<&Action>) {
+    pub fn run(&self, app: &mut App, seen: &HealthReport, last: Option<&Action>) {
         if let (Liveness::Exited(0), Some(last)) = (seen.liveness, last) {
             *self.quit.lock() = Some(last.clone());
         }

@@ -12,7 +12,7 @@ use crate::frontends::explore::run::Run;
 use crate::frontends::explore::screen::Screen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools::{self, Call};
-use crate::protocol::{Error, Observation, Result};
+use crate::protocol::{Error, HealthReport, Result};
 use crate::verbs::crash::Fault;
 
 const PROMPT: &str = include_str!("prompts/guided.md");
@@ -75,7 +75,7 @@ impl<'a> LlmGuided<'a> {
     }
 
     /// `None` once the call in hand has been answered.
-    fn step(&mut self, seen: &Observation, app: &mut App) -> Result<Option<Next>> {
+    fn step(&mut self, seen: &HealthReport, app: &mut App) -> Result<Option<Next>> {
         let Some(intent) = self.intents.as_mut().and_then(VecDeque::pop_front) else {
             self.intents = None;
             self.talk.answer(Ok(view::screen(seen)));
@@ -87,7 +87,7 @@ impl<'a> LlmGuided<'a> {
         Ok(Some(Next::Act(action)))
     }
 
-    fn ask(&mut self, seen: &Observation) -> Next {
+    fn ask(&mut self, seen: &HealthReport) -> Next {
         if std::mem::take(&mut self.is_new_launch) {
             self.talk.tell(format!("The app has started.\n{}", view::screen(seen)));
         }
@@ -128,7 +128,7 @@ impl Strategy for LlmGuided<'_> {
     fn ended(
         &mut self,
         _: u64,
-        seen: &Observation,
+        seen: &HealthReport,
         fault: Option<&Fault>,
         _: &mut App,
     ) -> Result<()> {

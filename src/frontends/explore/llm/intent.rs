@@ -5,10 +5,10 @@ use crate::frontends::explore::app::App;
 use crate::frontends::script::words;
 use crate::frontends::tools::{Tool, terminal};
 use crate::protocol::{
-    Button, Direction, Error, Key, KeyCode, Modifiers, Mouse, Observation, Point, Result, Size,
-    Stroke, Target, quote,
+    Button, Direction, Error, HealthReport, Key, KeyCode, KeyToken, Modifiers, Mouse, MouseTarget,
+    Point, Result, Size, quote,
 };
-use crate::verbs::input::{TextInput, Verb as Input};
+use crate::verbs::input::{InputVerb as Input, TextInput};
 
 /// A terminal in line mode cuts a longer line on macOS.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -82,7 +82,7 @@ impl Intent {
     }
 
     /// The action, if it would reach the app as it is now.
-    pub fn resolve(&self, seen: &Observation, app: &mut App) -> Result<Action> {
+    pub fn resolve(&self, seen: &HealthReport, app: &mut App) -> Result<Action> {
         let action = match self {
             Self::Act(action) => action.clone(),
             Self::ClickOn { text, button } => {
@@ -124,15 +124,15 @@ fn text_of(given: TextInput) -> Result<String> {
     checked(given.text.unwrap_or_default().to_string_lossy().into())
 }
 
-fn press(stroke: Stroke) -> Result<Action> {
+fn press(stroke: KeyToken) -> Result<Action> {
     match stroke {
-        Stroke::Text(text) => checked(text).map(Action::Type),
-        Stroke::Key(Key { code: KeyCode::Char('z' | '\\' | '4' | '|'), modifiers })
+        KeyToken::Text(text) => checked(text).map(Action::Type),
+        KeyToken::Key(Key { code: KeyCode::Char('z' | '\\' | '4' | '|'), modifiers })
             if modifiers.ctrl =>
         {
             Err(unsupported(r"Ctrl+Z and Ctrl+\"))
         }
-        Stroke::Key(key) => checked(key.to_string()).map(Action::Press),
+        KeyToken::Key(key) => checked(key.to_string()).map(Action::Press),
     }
 }
 
@@ -142,12 +142,12 @@ fn mouse(event: Mouse) -> Result<Intent> {
         false => Err(unsupported("a modifier with the mouse")),
     };
     let number = |button: Button| plain(button.modifiers).map(|()| button.button as u8);
-    let point = |target: &Target| {
+    let point = |target: &MouseTarget| {
         let at = target.x.zip(target.y).map(|(x, y)| Point { x, y });
         at.ok_or(Error::usage("give the column x and the row y"))
     };
     Ok(Intent::Act(match event {
-        Mouse::Click { target: Target { on_text: Some(text), .. }, button, clicks: 1 } => {
+        Mouse::Click { target: MouseTarget { on_text: Some(text), .. }, button, clicks: 1 } => {
             return Ok(Intent::ClickOn { text: checked(text)?, button: number(button)? });
         }
         Mouse::Click { target, button, clicks: 1 } => {

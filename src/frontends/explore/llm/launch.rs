@@ -117,7 +117,7 @@ fn gave_up(last: &Error) -> Error {
 fn with_spending(error: Error, guide: &Guide) -> Error {
     let report = guide.report();
     print::progress(&report.spending());
-    error.with_data(serde_json::json!({ "model": report }))
+    error.with_report(serde_json::json!({ "model": report }))
 }
 
 fn try_out(settings: Settings, context: Context) -> Result<Settings> {

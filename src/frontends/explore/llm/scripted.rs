@@ -13,7 +13,7 @@ use crate::frontends::explore::run::Run;
 use crate::frontends::explore::screen::Screen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools::{self, Call};
-use crate::protocol::{Error, ErrorKind, Observation, Result};
+use crate::protocol::{Code, Error, ErrorKind, HealthReport, Result};
 use crate::support::text;
 use crate::verbs::crash::{Fault, Kind};
 
@@ -122,16 +122,16 @@ impl<'a> LlmScript<'a> {
 
 impl Running {
     /// An error that is not the test's own ends the run.
-    fn step(&mut self, seen: &Observation, app: &mut App) -> Result<Next> {
+    fn step(&mut self, seen: &HealthReport, app: &mut App) -> Result<Next> {
         let Some(step) = self.steps.pop_front().filter(|_| self.problem.is_none()) else {
             return Ok(Next::End);
         };
         let next = match &step {
-            Step::Input(_) if has_ended(seen) => Err(Error::assertion("the app has ended")),
+            Step::Input(_) if has_ended(seen) => Err(Code::NotMet.error("the app has ended")),
             Step::Input(intent) => intent.resolve(seen, app).map(Next::Act),
             Step::Check(words) => app.call(words).map(|_| Next::Look),
         };
-        next.or_else(|error| match error.kind {
+        next.or_else(|error| match error.kind() {
             ErrorKind::Assertion | ErrorKind::Usage => {
                 let problem = format!("{}: {}", step.line(), error.message);
                 self.problem = Some(text::clipped(&problem, MAX_PROBLEM_BYTES));
@@ -168,7 +168,7 @@ impl Strategy for LlmScript<'_> {
     fn ended(
         &mut self,
         launch: u64,
-        seen: &Observation,
+        seen: &HealthReport,
         fault: Option<&Fault>,
         app: &mut App,
     ) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::frontends::explore::finding;
 use crate::frontends::explore::run::Run;
 use crate::frontends::script::{self, Script, words};
 use crate::protocol::{Error, Result, quote};
-use crate::verbs::{Call, Globals, Verb};
+use crate::verbs::{Globals, Invocation, Verb};
 
 const MAX_STEPS: usize = 300;
 const MAX_MISTAKES: usize = 10;
@@ -87,9 +87,11 @@ fn check_verb(words: &[String]) -> Result<()> {
 }
 
 fn allowed_steps(mut words: Vec<String>, timeout_ms: u64) -> Result<Vec<Step>> {
-    let matches = Call::match_quickly(&words).ok_or(Error::usage("the line does not parse"))?;
+    let matches =
+        Invocation::match_quickly(&words).ok_or(Error::usage("the line does not parse"))?;
     let timeout = timeout_of(&matches);
-    let Call { globals, verb } = Call::of(matches).map_err(|e| Error::usage(e.to_string()))?;
+    let Invocation { globals, verb } =
+        Invocation::of(matches).map_err(|e| Error::usage(e.to_string()))?;
     if globals.session.is_some() || globals.verbose || globals.json {
         return Err(Error::usage("--session, --verbose and --json are not allowed"));
     }

@@ -2,7 +2,7 @@
 
 use crate::frontends::project::{Project, Reading};
 use crate::frontends::tools::Call;
-use crate::protocol::{Liveness, Observation};
+use crate::protocol::{HealthReport, Liveness};
 use crate::support::text;
 use crate::verbs::crash::Fault;
 
@@ -10,7 +10,7 @@ const MAX_SCREEN_BYTES: usize = 8 << 10;
 const MAX_HIGHLIGHTS: usize = 8;
 const MAX_LIST_BYTES: usize = 4 << 10;
 
-pub fn screen(seen: &Observation) -> String {
+pub fn screen(seen: &HealthReport) -> String {
     let facts = [
         (seen.takes_mouse, ", takes the mouse"),
         (seen.line_mode, ", reads whole lines"),
@@ -25,7 +25,7 @@ pub fn screen(seen: &Observation) -> String {
 }
 
 /// How a launch has ended, with its last screen.
-pub fn ending(seen: &Observation, fault: Option<&Fault>) -> String {
+pub fn ending(seen: &HealthReport, fault: Option<&Fault>) -> String {
     let how = match (fault, seen.liveness) {
         (Some(fault), _) => format!("The app failed: {}", fault.summary),
         (None, Liveness::Exited(code)) => format!("The app quit with status {code}."),

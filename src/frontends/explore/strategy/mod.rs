@@ -8,7 +8,7 @@ pub use self::random::Random;
 use super::action::Action;
 use super::app::App;
 use super::screen::Screen;
-use crate::protocol::{Observation, Result};
+use crate::protocol::{HealthReport, Result};
 use crate::verbs::crash::Fault;
 
 pub enum Next {
@@ -35,7 +35,7 @@ pub trait Strategy {
     fn ended(
         &mut self,
         _launch: u64,
-        _: &Observation,
+        _: &HealthReport,
         _: Option<&Fault>,
         _: &mut App,
     ) -> Result<()> {

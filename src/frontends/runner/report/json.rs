@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{CaseResult, Status, Summary};
 use crate::frontends::runner::plan::Case;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Result};
 use crate::verbs::Outcome;
 
 fn describe(case: &Case) -> Value {
@@ -55,5 +55,5 @@ pub fn verdict(summary: &Summary) -> Result<Outcome> {
         0 => return Ok(Outcome { data: Some(data), ..Outcome::default() }),
         _ => format!("{failed} of {total} tests failed"),
     };
-    Err(Error::assertion(message).with_data(data))
+    Err(Code::TestsFailed.error(message).with_report(data))
 }

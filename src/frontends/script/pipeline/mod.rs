@@ -15,7 +15,7 @@ use self::recordings::Recordings;
 use crate::client::Client;
 use crate::protocol::{Error, Result, SessionName};
 use crate::support::{files, interrupt};
-use crate::verbs::{Context, Preset, RUN_SEPARATOR, print};
+use crate::verbs::{Context, RUN_SEPARATOR, print};
 
 const ID_VARIABLE: &str = "SHELL_USE_RUN_ID";
 /// Leaves half of a session's name to the script.
@@ -68,21 +68,17 @@ impl Pipeline {
 
         context.preset.env.push((ID_VARIABLE, id.clone().into()));
         context.preset.run = Some(id.clone());
-        context.to.session = context.preset.session(context.to.session.clone())?;
-        let mut own = Context {
-            client: Client::new(context.client.home.clone()),
-            to: context.to.clone(),
-            session_was_named: false,
-            takes_pictures: false,
-            preset: Preset { run: Some(id.clone()), ..Preset::default() },
-        };
+        context.caller.session = context.preset.session(context.caller.session.clone())?;
+        let mut own =
+            Context::new(Client::new(context.client.home.clone()), context.caller.clone());
+        own.preset.run = Some(id.clone());
         // What a run that was killed left running.
         own.close_own_sessions()?;
         print::progress(&match folder.finished() {
             Some(_) => format!(
                 "running in {}; to watch: shell-use monitor --session {}",
                 folder.shown.display(),
-                super::words::join(&[context.to.session.as_str()])
+                super::words::join(&[context.caller.session.as_str()])
             ),
             None => format!("{} has already run to its end", folder.shown.display()),
         });

@@ -10,7 +10,7 @@ use self::page::escape;
 use super::clip::Clip;
 use super::timeline::{Entry, Verdict};
 use crate::media::cast::EventKind;
-use crate::protocol::Look;
+use crate::protocol::PictureStyle;
 
 const SCRIPT: &str = include_str!("replay.js");
 const STYLE: &str = include_str!("replay.css");
@@ -20,7 +20,7 @@ pub fn write(
     clip: &mut Clip,
     title: Option<&str>,
     timeline: &[Entry],
-    look: &Look,
+    look: &PictureStyle,
     mut out: impl Write,
 ) -> anyhow::Result<()> {
     let title = title.or(clip.header().title.as_deref()).unwrap_or("Terminal recording");

@@ -14,7 +14,7 @@ use self::fonts::Fonts;
 pub use self::fonts::InstalledFonts;
 use self::raster::Canvas;
 pub use self::theme::Palette;
-use crate::protocol::{Error, Frame, Look, Result};
+use crate::protocol::{Error, Frame, PictureStyle, Result};
 
 /// Whole pixels, so that neighbouring cells meet without a seam.
 const CELL_WIDTH: u32 = 10;
@@ -40,7 +40,7 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn new(look: &Look) -> Result<Self> {
+    pub fn new(look: &PictureStyle) -> Result<Self> {
         Ok(Self {
             palette: Palette::of(look.theme),
             fonts: Fonts::new(look.font.as_deref())?,

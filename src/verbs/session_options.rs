@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::{Context, Preset};
 use crate::protocol::{
-    Answer, Error, Open, Program, RecordingOptions, Request, Result, ShellOptions, Size,
-    Surroundings, Timeouts, number_from_env,
+    Error, OpenSession, Opened, ProcessEnvironment, Program, RecordingOptions, Result,
+    ShellOptions, Size, Timeouts, WithNote, number_from_env,
 };
 use crate::sys;
 use crate::verbs::sandbox;
@@ -36,37 +36,37 @@ const TERMINAL_VARIABLES: &[&str] = &[
     "WT_SESSION",
 ];
 
-#[derive(Debug, Default, Args)]
-pub struct Setup {
+#[derive(Debug, Clone, Default, Args)]
+pub struct SessionOptions {
     /// Width [default: 80]
     #[arg(long, value_name = "N")]
-    cols: Option<u16>,
+    pub cols: Option<u16>,
     /// Height [default: 30]
     #[arg(long, value_name = "N")]
-    rows: Option<u16>,
+    pub rows: Option<u16>,
     /// The directory to start in [default: the caller's]
     #[arg(long, value_name = "DIR")]
-    cwd: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
     /// Set an environment variable
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_variable)]
-    env: Vec<(String, String)>,
+    pub env: Vec<(String, String)>,
     /// Pass on only PATH, HOME and the like, with a UTF-8 locale
     #[arg(long)]
-    clean_env: bool,
+    pub clean_env: bool,
     /// Record input too, except what may be a secret
     #[arg(long)]
-    record_input: bool,
+    pub record_input: bool,
     /// Keep a live session of this name instead of replacing it
     #[arg(long)]
-    reuse: bool,
+    pub reuse: bool,
     /// Fail, leaving no session, unless a prompt shows
     #[arg(long, overrides_with = "no_wait_ready")]
-    wait_ready: bool,
+    pub wait_ready: bool,
     /// Return without waiting for a prompt
     #[arg(long)]
-    no_wait_ready: bool,
+    pub no_wait_ready: bool,
     #[command(flatten)]
-    timeouts: Timeouts,
+    pub timeouts: Timeouts,
 }
 
 pub fn parse_variable(text: &str) -> Result<(String, String)> {
@@ -78,16 +78,13 @@ pub fn recording_budget(variable: &str, default: u64) -> Result<u64> {
     Ok(number_from_env(variable)?.unwrap_or(default).max(MIN_RECORDING_BYTES))
 }
 
-impl Setup {
-    pub(super) fn request(self, program: Program, preset: &Preset) -> Result<Request> {
-        let default = Size::default();
-        Ok(Request::Open(Box::new(Open {
+impl SessionOptions {
+    /// Starts the session, and the daemon if none is running.
+    pub fn open(self, program: Program, context: &mut Context) -> Result<WithNote<Opened>> {
+        let request = OpenSession {
             program,
-            size: Size::new(
-                self.cols.unwrap_or(default.cols()),
-                self.rows.unwrap_or(default.rows()),
-            )?,
-            surroundings: self.surroundings(preset)?,
+            size: self.size()?,
+            environment: self.environment(&context.preset)?,
             wait_ready: (self.wait_ready || self.no_wait_ready).then_some(self.wait_ready),
             reuse: self.reuse,
             timeouts: self.timeouts,
@@ -99,29 +96,36 @@ impl Setup {
                     DEFAULT_TOTAL_RECORDING_BYTES,
                 )?,
             },
-        })))
+        };
+        context.client.send_starting(&context.caller, request)
     }
 
-    /// The command that runs `command` in its sandbox, if it has one.
-    pub(super) fn confine(
-        &mut self,
-        command: Vec<OsString>,
+    pub fn size(&self) -> Result<Size> {
+        let default = Size::default();
+        Size::new(self.cols.unwrap_or(default.cols()), self.rows.unwrap_or(default.rows()))
+    }
+
+    /// Opens a session that runs `command`, in its sandbox if it has one.
+    pub fn run(
+        mut self,
+        mut command: Vec<OsString>,
         sandbox: &sandbox::Options,
-        preset: &Preset,
-    ) -> Result<Vec<OsString>> {
-        if sandbox.sandbox.is_none() {
-            return Ok(command);
+        context: &mut Context,
+    ) -> Result<WithNote<Opened>> {
+        if sandbox.sandbox.is_some() {
+            self.clean_env = true;
+            let environment = self.environment(&context.preset)?;
+            let cwd = Path::new(&environment.cwd);
+            let variables = self.env.iter().map(|(name, _)| name.clone()).collect();
+            let base = context.preset.script_folder().unwrap_or(cwd);
+            let plan = sandbox.plan(&command, variables, cwd, base)?;
+            plan.check_programs(&environment)?;
+            command = plan.command()?;
         }
-        self.clean_env = true;
-        let surroundings = self.surroundings(preset)?;
-        let cwd = Path::new(&surroundings.cwd);
-        let variables = self.env.iter().map(|(name, _)| name.clone()).collect();
-        let plan = sandbox.plan(&command, variables, cwd, preset.script_folder().unwrap_or(cwd))?;
-        plan.check_programs(&surroundings)?;
-        plan.command()
+        self.open(Program::Command(command), context)
     }
 
-    pub fn surroundings(&self, preset: &Preset) -> Result<Surroundings> {
+    pub fn environment(&self, preset: &Preset) -> Result<ProcessEnvironment> {
         let cwd = self.cwd.as_ref().map_or_else(std::env::current_dir, std::path::absolute);
         let cwd = cwd.map_err(|error| {
             Error::usage(format!("cannot tell the directory to start in: {error}"))
@@ -148,13 +152,12 @@ impl Setup {
         }
         env.extend(preset.env.iter().map(|(name, value)| (name.into(), value.clone())));
         env.extend(ours.chain(given).map(|(name, value)| (name.into(), value.into())));
-        Ok(Surroundings { cwd: cwd.into(), env, umask: sys::umask() })
+        Ok(ProcessEnvironment { cwd: cwd.into(), env, umask: sys::umask() })
     }
 }
 
 /// Opens the default shell, unless someone else just has.
-pub(super) fn ensure_session(context: &mut Context) -> Result<Answer> {
+pub(super) fn ensure_session(context: &mut Context) -> Result<()> {
     let program = context.preset.shell_program(None, ShellOptions::default());
-    let request = Setup { reuse: true, ..Setup::default() }.request(program, &context.preset)?;
-    context.client.ask_starting(&context.to, request)
+    SessionOptions { reuse: true, ..SessionOptions::default() }.open(program, context).map(drop)
 }

@@ -1,9 +1,15 @@
-//! A session as `codegen` and the agent find it between two inputs.
+//! Whether a program is ready for input, as `codegen` and the agent ask before they send any.
 
-use serde::{Deserialize, Serialize};
+use super::*;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Moment {
+/// Answered once the program has settled, or after the timeout as things are then.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct GetInputState {
+    pub timeout_ms: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct InputState {
     pub waiting: Waiting,
     pub text: String,
     pub full_screen: bool,
@@ -17,7 +23,7 @@ pub struct Moment {
     pub answer_ms: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Waiting {
     /// A tracked shell is editing the first line of a command.
@@ -30,7 +36,7 @@ pub enum Waiting {
     Exited,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct LastCommand {
     pub number: u64,
     pub line: Option<String>,

@@ -15,9 +15,9 @@ impl Processes {
 }
 
 /// Kills whatever has one of these session ids in its environment. Without /proc it finds nothing.
-pub fn kill_strays(session_ids: &BTreeSet<String>) {
+pub fn kill_orphans(session_ids: &BTreeSet<String>) {
     let prefix = format!("{SESSION_ID_VARIABLE}=");
-    let is_stray = |pid: &i32| {
+    let is_orphan = |pid: &i32| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         String::from_utf8_lossy(&environment)
             .split('\0')
@@ -25,7 +25,7 @@ pub fn kill_strays(session_ids: &BTreeSet<String>) {
     };
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    for pid in pids.filter(is_stray).filter_map(Pid::from_raw) {
+    for pid in pids.filter(is_orphan).filter_map(Pid::from_raw) {
         // It may have ended by itself a moment ago.
         kill_process(pid, Signal::KILL).ok();
     }

@@ -1,4 +1,4 @@
-//! The socket that clients come in by, and what happens when someone deletes it.
+//! The socket that clients connect to, and what happens when someone deletes it.
 
 use std::fs::{self, File};
 use std::io;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use interprocess::local_socket::tokio::prelude::*;
-use interprocess::local_socket::tokio::{Listener, Stream};
+use interprocess::local_socket::tokio::{self as local_socket, Stream};
 use tokio::time::sleep;
 
 use crate::support::paths::Home;
@@ -19,7 +19,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 /// Only where the system refuses a watch, as it does when the user has too many.
 const UNWATCHED_RECHECK: Duration = Duration::from_secs(10);
 
-pub struct Door {
+pub struct Listener {
     home: Home,
     lock: File,
     socket: Socket,
@@ -27,7 +27,7 @@ pub struct Door {
 }
 
 struct Socket {
-    listener: Listener,
+    listener: local_socket::Listener,
     path: PathBuf,
     id: Option<FileId>,
 }
@@ -44,12 +44,12 @@ impl Socket {
     }
 }
 
-impl Door {
+impl Listener {
     /// `lock` is the lifetime lock, held.
     pub fn open(home: Home, lock: File) -> io::Result<Self> {
-        let mut door = Self { socket: Socket::bind(&home)?, home, lock, removals: None };
-        door.watch();
-        Ok(door)
+        let mut listener = Self { socket: Socket::bind(&home)?, home, lock, removals: None };
+        listener.watch();
+        Ok(listener)
     }
 
     fn watch(&mut self) {
@@ -73,14 +73,14 @@ impl Door {
                 },
                 () = removal => {}
             }
-            if !self.stay_reachable().await {
+            if !self.rebind_if_removed().await {
                 return None;
             }
         }
     }
 
     /// A cleaner of /tmp may take just the socket, and that should cost no session.
-    pub async fn stay_reachable(&mut self) -> bool {
+    pub async fn rebind_if_removed(&mut self) -> bool {
         if self.has_home() && self.socket.is_in_place() {
             return true;
         }

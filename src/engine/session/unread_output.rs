@@ -10,12 +10,12 @@ const MAX_ECHOES: usize = 256;
 const MAX_ECHO_BYTES: usize = 64 << 10;
 
 /// A bookmark on each page.
-struct Moment {
+struct Bookmarks {
     primary: Bookmark,
     alternate: Option<Bookmark>,
 }
 
-impl Moment {
+impl Bookmarks {
     fn now(terminal: &Terminal) -> Self {
         let bookmark = |page| terminal.page_view(page).map(|view| Bookmark::new(&view));
         Self {
@@ -24,10 +24,10 @@ impl Moment {
         }
     }
 
-    fn news<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
+    fn changed_since<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
         match (view.screen.page(), &self.alternate) {
-            (Page::Primary, _) => self.primary.news(view),
-            (Page::Alternate, Some(bookmark)) => bookmark.news(view),
+            (Page::Primary, _) => self.primary.changed_since(view),
+            (Page::Alternate, Some(bookmark)) => bookmark.changed_since(view),
             (Page::Alternate, None) => view.rows_from(view.screen.top).map(Piece::whole).collect(),
         }
     }
@@ -41,22 +41,22 @@ enum Echo {
     Expected(Position, String),
 }
 
-pub struct News {
-    last_input: Moment,
+pub struct UnreadOutput {
+    last_input: Bookmarks,
     /// What the program will have echoed of the last input.
     input_echo: String,
-    last_read: Moment,
+    last_read: Bookmarks,
     echoes: VecDeque<Echo>,
 }
 
-impl News {
+impl UnreadOutput {
     pub fn new(terminal: &Terminal) -> Self {
-        let (last_input, last_read) = (Moment::now(terminal), Moment::now(terminal));
+        let (last_input, last_read) = (Bookmarks::now(terminal), Bookmarks::now(terminal));
         Self { last_input, input_echo: String::new(), last_read, echoes: VecDeque::new() }
     }
 
     pub fn input_sent(&mut self, terminal: &Terminal, echo: &str) {
-        self.last_input = Moment::now(terminal);
+        self.last_input = Bookmarks::now(terminal);
         self.input_echo = echo[..echo.floor_char_boundary(MAX_ECHO_BYTES)].into();
     }
 
@@ -100,7 +100,7 @@ impl News {
 
     /// What has shown since the last input, without its echo.
     pub fn since_input<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
-        let mut pieces = self.last_input.news(view);
+        let mut pieces = self.last_input.changed_since(view);
         let excerpt = Excerpt::new(view, &pieces, Padding::None);
         let echoed: Vec<_> = echo_ranges(&excerpt.text, &self.input_echo)
             .into_iter()
@@ -122,12 +122,12 @@ impl News {
     }
 
     /// What has shown since `mark_read`, and how many more lines have already left the scrollback.
-    pub fn unread<'a>(&self, view: &'a View<'_>) -> (Vec<Piece<'a>>, u64) {
-        (self.last_read.news(view), self.last_read.primary.lost_lines(view))
+    pub fn since_read<'a>(&self, view: &'a View<'_>) -> (Vec<Piece<'a>>, u64) {
+        (self.last_read.changed_since(view), self.last_read.primary.lost_lines(view))
     }
 
     pub fn mark_read(&mut self, terminal: &Terminal) {
-        self.last_read = Moment::now(terminal);
+        self.last_read = Bookmarks::now(terminal);
     }
 
     pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {

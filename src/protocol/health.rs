@@ -1,20 +1,18 @@
-//! A look at a program once it has dealt with its input, to judge its health and pick what is next.
+//! A program's state once it has dealt with its input: what `expect no-crash` and `explore` judge.
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use super::*;
 
-use super::{Size, Timeout};
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Examine {
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct CheckHealth {
     /// Answer as soon as the program reads again, though a timer of its may be about to draw.
     pub eager: bool,
     /// How long input may lie unread.
     pub timeout: Timeout,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Liveness {
     Reading,
@@ -25,8 +23,8 @@ pub enum Liveness {
     Exited(i64),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Observation {
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct HealthReport {
     pub liveness: Liveness,
     pub size: Size,
     pub text: String,
@@ -42,7 +40,7 @@ pub struct Observation {
     pub clock: f64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Highlight {
     pub text: String,
     pub x: u16,

@@ -2,25 +2,12 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
-
-use super::Session;
-use super::commands::Phase;
-use crate::protocol::{Error, Point, Result, Search, Syntax, quote};
+use super::SessionTerminal;
+use crate::protocol::{Error, Match, Point, Result, Search, Syntax, quote};
 use crate::support::pattern::{Pattern, compile};
 use crate::term::{Excerpt, Padding, Piece, Row, View};
 
 pub const MAX_MATCHES: usize = 100_000;
-
-#[derive(Debug, Serialize)]
-pub struct Match {
-    pub x: u16,
-    /// Negative in the scrollback.
-    pub y: i64,
-    pub text: String,
-    #[serde(skip)]
-    pub middle: Point,
-}
 
 #[derive(Default)]
 pub struct Found {
@@ -48,18 +35,21 @@ impl Finder {
         Ok(Self { pattern: compile(&search.text, syntax)?, after, search })
     }
 
-    /// A match in a submitted command line counts only when there is no other.
-    pub fn find_output(&self, session: &Session) -> Result<Found> {
-        self.find(session, true)
-    }
-
-    pub fn find_all(&self, session: &Session) -> Result<Found> {
-        self.find(session, false)
-    }
-
-    fn find(&self, session: &Session, prefer_output: bool) -> Result<Found> {
-        let view = session.terminal.view();
-        let pieces = self.pieces(session, &view)?;
+    /// With `prefer_output`, a match in a submitted command line counts only when there is no other.
+    /// `--new` finds nothing while input is still `in_flight`.
+    pub fn find(
+        &self,
+        terminal: &SessionTerminal,
+        in_flight: bool,
+        prefer_output: bool,
+    ) -> Result<Found> {
+        let view = terminal.view();
+        let pieces = match self.search.new {
+            false => view.rows_from(view.start(self.search.full)).map(Piece::whole).collect(),
+            true if in_flight => Vec::new(),
+            true => terminal.unread().since_input(&view),
+        };
+        let pieces = self.in_region(pieces, &view)?;
         // Rows keep no trailing blanks, yet people look for "Name: ".
         let paddings: &[_] = match self.search.locator.syntax.regex {
             true => &[Padding::None, Padding::ToCursor],
@@ -70,7 +60,7 @@ impl Finder {
             let excerpt = Excerpt::new(&view, &pieces, padding);
             let mut ranges = self.ranges(&excerpt.text);
             if prefer_output && ranges.len() > 1 {
-                let echoes = session.news.echoes_in(&excerpt, view.screen.page());
+                let echoes = terminal.unread().echoes_in(&excerpt, view.screen.page());
                 let is_output = |range: &Range<usize>| {
                     !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
                 };
@@ -85,14 +75,7 @@ impl Finder {
         Ok(Found::default())
     }
 
-    fn pieces<'a>(&self, session: &Session, view: &'a View<'_>) -> Result<Vec<Piece<'a>>> {
-        let mut pieces = if !self.search.new {
-            view.rows_from(view.start(self.search.full)).map(Piece::whole).collect()
-        } else if session.outbox.is_empty() && session.tracker.phase() != Phase::Accepting {
-            session.news.since_input(view)
-        } else {
-            Vec::new()
-        };
+    fn in_region<'a>(&self, mut pieces: Vec<Piece<'a>>, view: &View<'_>) -> Result<Vec<Piece<'a>>> {
         if let Some(region) = self.search.locator.region {
             view.screen.size.check(region.origin)?;
             let (top, rows, cols) = (view.screen.top, region.rows(), region.columns());

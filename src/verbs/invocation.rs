@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
-use super::{Context, Preset, Verb, check, input, inspect, lifecycle};
-use crate::client::{Addressee, Client};
-use crate::protocol::{Error, Result, SESSION_VARIABLE, SessionName, Timeouts};
+use super::{Context, Verb, check, input, inspect, lifecycle};
+use crate::client::Client;
+use crate::protocol::{Caller, Error, Result, SESSION_VARIABLE, SessionName, Timeouts};
 use crate::support::paths::Home;
 
 #[derive(Debug, Clone, Default, Args)]
@@ -33,26 +33,19 @@ impl Globals {
             .session
             .clone()
             .or(from_env.map_err(|error| Error::usage(format!("{SESSION_VARIABLE}: {error}")))?);
-        Ok(Context {
-            client: Client::new(Home::from_env()?),
-            session_was_named: named.is_some(),
-            takes_pictures: false,
-            preset: Preset::default(),
-            to: Addressee {
-                session: named.unwrap_or_default(),
-                verbose: self.verbose,
-                timeouts: Timeouts::from_env()?,
-            },
-        })
+        let (client, session_was_named) = (Client::new(Home::from_env()?), named.is_some());
+        let (session, timeouts) = (named.unwrap_or_default(), Timeouts::from_env()?);
+        let caller = Caller { session, verbose: self.verbose, timeouts };
+        Ok(Context { session_was_named, ..Context::new(client, caller) })
     }
 }
 
-pub struct Call {
+pub struct Invocation {
     pub globals: Globals,
     pub verb: Verb,
 }
 
-impl Call {
+impl Invocation {
     /// `None` for anything but a common verb with good arguments. Building the whole grammar would
     /// take a third of a call, so this builds only the verb's family, and leaves help and errors.
     pub fn match_quickly(words: &[impl AsRef<OsStr>]) -> Option<ArgMatches> {
@@ -72,8 +65,8 @@ fn family_of(verb: &str) -> Option<fn(Command) -> Command> {
     fn holding<Family: Subcommand>(verb: &str) -> Option<fn(Command) -> Command> {
         Family::has_subcommand(verb).then_some(Family::augment_subcommands)
     }
-    holding::<input::Verb>(verb)
-        .or_else(|| holding::<inspect::Verb>(verb))
-        .or_else(|| holding::<check::Verb>(verb))
-        .or_else(|| holding::<lifecycle::Verb>(verb))
+    holding::<input::InputVerb>(verb)
+        .or_else(|| holding::<inspect::InspectVerb>(verb))
+        .or_else(|| holding::<check::CheckVerb>(verb))
+        .or_else(|| holding::<lifecycle::LifecycleVerb>(verb))
 }

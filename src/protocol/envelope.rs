@@ -1,18 +1,38 @@
-//! From a line to a request. Any program may write to the socket, so whatever the command line
-//! checks is checked here again.
+//! A request's line. Any program may write to the socket, so whatever the command line checks is
+//! checked here again.
 
-use serde::Deserialize;
+use super::*;
 
-use super::{
-    Envelope, Error, Input, KeyCode, MAX_INPUT_BYTES, MAX_REQUEST_BYTES, Request, Result,
-    SessionRequest, Stroke, VERSION,
-};
-
+/// The longest request line that the daemon reads. Leaves room for the largest input, escaped.
+pub const MAX_REQUEST_BYTES: usize = 8 * MAX_INPUT_BYTES;
+/// What a new daemon prints once it listens.
+pub const READY: &str = "ready";
 const MAX_KEYS: usize = 100_000;
 /// serde quotes the value that it rejects, whatever its size.
 const MAX_PROBLEM_CHARS: usize = 400;
 
+/// Which session a request is about, and how its caller wants it handled.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Caller {
+    pub session: SessionName,
+    pub verbose: bool,
+    /// The caller's `SHELL_USE_TIMEOUT_*` variables.
+    pub timeouts: Timeouts,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Envelope {
+    pub protocol: u32,
+    pub caller: Caller,
+    pub request: AnyRequest,
+}
+
 impl Envelope {
+    pub fn new(caller: Caller, request: AnyRequest) -> Self {
+        Self { protocol: VERSION, caller, request }
+    }
+
     pub fn parse(line: &[u8]) -> Result<Self> {
         /// What every version sends.
         #[derive(Deserialize)]
@@ -33,30 +53,30 @@ impl Envelope {
         };
         let is_stop = |bare: BareRequest<'_>| bare.request == "stop";
         match serde_json::from_slice(line) {
-            Ok(_) if serde_json::from_slice(line).is_ok_and(is_stop) => Ok(Self::new(Request::Stop)),
-            Ok(AnyVersion { protocol }) if protocol != VERSION => Err(Error::daemon(format!(
+            Ok(_) if serde_json::from_slice(line).is_ok_and(is_stop) => Ok(Self::new(Caller::default(), AnyRequest::Stop)),
+            Ok(AnyVersion { protocol }) if protocol != VERSION => Err(Code::ProtocolMismatch.error(format!(
                 "the running daemon (shell-use {}) speaks protocol {VERSION}, and this client speaks protocol {protocol}",
                 env!("CARGO_PKG_VERSION"),
             ))
             .with_hint("its sessions are untouched; `shell-use daemon stop --all` ends them and the daemon")),
-            _ => Err(Error::daemon(format!("the daemon cannot read the request: {problem}"))),
+            _ => Err(Code::BadRequest.error(format!("the daemon cannot read the request: {problem}"))),
         }
     }
 }
 
-impl Request {
+impl AnyRequest {
     fn check(&self) -> Result<()> {
         let Self::Session(request) = self else { return Ok(()) };
-        match request {
+        match &**request {
             SessionRequest::Exec(exec) => check_input_size(exec.command.len()),
-            SessionRequest::Input(input, _) => match input {
+            SessionRequest::SendInput(SendInput { input, .. }) => match input {
                 Input::Type(text) | Input::Submit(text) | Input::Paste(text) => {
                     check_input_size(text.len())
                 }
                 Input::Write(base64) => {
                     check_input_size(base64.trim_end_matches('=').len() * 3 / 4)
                 }
-                Input::Keys(strokes) => check_strokes(strokes),
+                Input::Keys(tokens) => check_keys(tokens),
                 Input::Mouse(_) | Input::Nothing => Ok(()),
             },
             _ => Ok(()),
@@ -65,30 +85,29 @@ impl Request {
 }
 
 pub fn request_too_long() -> Error {
-    Error::usage(format!("the request is over the limit of {MAX_REQUEST_BYTES} bytes"))
+    Code::LimitExceeded.error(format!("the request is over the limit of {MAX_REQUEST_BYTES} bytes"))
 }
 
 pub fn check_input_size(bytes: usize) -> Result<()> {
     if bytes > MAX_INPUT_BYTES {
-        return Err(Error::usage(format!(
+        return Err(Code::LimitExceeded.error(format!(
             "the input is over the limit of {MAX_INPUT_BYTES} bytes, so nothing was sent"
         )));
     }
     Ok(())
 }
 
-fn check_strokes(strokes: &[Stroke]) -> Result<()> {
-    if strokes.len() > MAX_KEYS {
-        return Err(Error::usage(format!(
-            "the keys are over the limit of {MAX_KEYS}, so nothing was sent"
-        )));
+fn check_keys(tokens: &[KeyToken]) -> Result<()> {
+    if tokens.len() > MAX_KEYS {
+        return Err(Code::LimitExceeded
+            .error(format!("the keys are over the limit of {MAX_KEYS}, so nothing was sent")));
     }
-    let size = |stroke: &Stroke| match stroke {
-        Stroke::Text(text) => Ok(text.len()),
-        Stroke::Key(key) => match key.code {
+    let size = |token: &KeyToken| match token {
+        KeyToken::Text(text) => Ok(text.len()),
+        KeyToken::Key(key) => match key.code {
             KeyCode::Function(n @ (0 | 13..)) => Err(Error::usage(format!("there is no key F{n}"))),
             _ => Ok(1),
         },
     };
-    check_input_size(strokes.iter().map(size).sum::<Result<_>>()?)
+    check_input_size(tokens.iter().map(size).sum::<Result<_>>()?)
 }

@@ -1,0 +1,50 @@
+//! Requests that act on a session without sending it input.
+
+use super::{Session, SessionHandler};
+use crate::engine::session::input::COMMAND_START;
+use crate::protocol::*;
+
+impl Handle<Resize> for SessionHandler {
+    async fn handle(&self, Resize(size): Resize) -> Result<()> {
+        self.session.with(move |session| session.resize(size)).await
+    }
+}
+
+impl Handle<AddMarker> for SessionHandler {
+    async fn handle(&self, AddMarker(label): AddMarker) -> Result<()> {
+        let mark = move |Session { recorder, .. }: &mut Session| {
+            recorder.mark(label.as_str());
+            recorder.error().map_or(Ok(()), |error| Err(Code::CannotWrite.error(error)))
+        };
+        self.session.with(mark).await
+    }
+}
+
+impl Handle<Kill> for SessionHandler {
+    async fn handle(&self, _: Kill) -> Result<()> {
+        self.session.processes.kill_leader();
+        self.wait_exit(Timeout::default()).await
+    }
+}
+
+impl Handle<SendSignal> for SessionHandler {
+    async fn handle(&self, SendSignal(signal): SendSignal) -> Result<()> {
+        let send = move |session: &mut Session, expired: bool| {
+            let Session { process, terminal, commands, timer, log, .. } = session;
+            process.require_running(terminal)?;
+            // Until a new command has become the foreground job, the shell would get its signal.
+            let is_new = commands.current().is_some_and(|it| commands.duration(it) < COMMAND_START);
+            if is_new && !expired && process.may_be_busy() {
+                return Ok(None);
+            }
+            log.event(format_args!("signal {signal:?}"));
+            let refused =
+                |error| Code::InputRefused.error(format!("cannot send the signal: {error}"));
+            process.signal(signal).map_err(refused)?;
+            commands.typed(false, false, terminal);
+            timer.note_input();
+            Ok(Some(()))
+        };
+        self.session.until(COMMAND_START, send).await
+    }
+}

@@ -1,0 +1,218 @@
+//! Writes input to the terminal, as fast as the program takes it.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Chunk, Confirmation, PASTE_END, PASTE_START, Recipient, SendStatus, redaction};
+use crate::protocol::{Code, Error, ErrorData, PartialWrite};
+use crate::sys::Activity;
+use crate::term::encode_key;
+
+/// How long a chunk waits for the one before it to be read, so that they do not arrive as one.
+const SEPARATION: Duration = Duration::from_millis(150);
+/// Where the kernel will not say that it has been read.
+const BLIND_SEPARATION: Duration = Duration::from_millis(25);
+const RECHECK: Duration = Duration::from_millis(1);
+/// A program that asks and never reads gets no more answers than this.
+const MAX_REPLY_BYTES: usize = 64 << 10;
+
+/// Whether the terminal driver starts a new line after this byte.
+fn ends_line(byte: u8) -> bool {
+    // Return, Ctrl+C, Ctrl+D and Ctrl+U.
+    matches!(byte, b'\n' | b'\r' | 0x03 | 0x04 | 0x15)
+}
+
+/// One input that is being written.
+struct Transfer {
+    chunks: VecDeque<Chunk>,
+    /// The chunk being written, and how much of it has gone.
+    current: (Vec<u8>, usize),
+    confirmation: Confirmation,
+    timeout: Duration,
+    progressed: Instant,
+    bytes: PartialWrite,
+    /// Off once the program has shown that it does not read promptly.
+    separate: bool,
+}
+
+#[derive(Default)]
+pub struct InputWriter {
+    transfer: Option<Transfer>,
+    /// The terminal's own answers to queries.
+    replies: Vec<u8>,
+    blocked: bool,
+    /// How long the unfinished line in the terminal driver is.
+    partial_line: usize,
+    ended_with_escape: bool,
+    /// Whether input now goes to a reader that has been seen to ask for no secret.
+    pub reader_is_known: bool,
+}
+
+impl InputWriter {
+    pub fn start(&mut self, chunks: Vec<Chunk>, confirmation: Confirmation, timeout: Duration) {
+        self.transfer = Some(Transfer {
+            bytes: PartialWrite { sent: 0, total: chunks.iter().map(Chunk::len).sum() },
+            chunks: chunks.into_iter().filter(|chunk| chunk.len() > 0).collect(),
+            current: (Vec::new(), 0),
+            confirmation,
+            timeout,
+            progressed: Instant::now(),
+            separate: true,
+        });
+    }
+
+    /// Drops what is unwritten. Returns whom to tell, if that was input.
+    pub fn abort(&mut self) -> Option<Confirmation> {
+        (self.replies, self.blocked) = (Vec::new(), false);
+        self.transfer.take().map(|transfer| transfer.confirmation)
+    }
+
+    pub fn queue_replies(&mut self, replies: &str) {
+        if self.replies.len() < MAX_REPLY_BYTES {
+            self.replies.extend(replies.bytes());
+        }
+    }
+
+    pub fn is_sending(&self) -> bool {
+        self.transfer.is_some() || !self.replies.is_empty()
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.blocked
+    }
+
+    pub fn ended_with_escape(&self) -> bool {
+        self.ended_with_escape
+    }
+
+    /// The longest line that the terminal driver would hold if it were sent these bytes.
+    pub fn longest_line<'a>(&self, bytes: impl Iterator<Item = &'a u8>) -> usize {
+        let grow = |length: &mut usize, &byte| {
+            *length = if ends_line(byte) { 0 } else { *length + 1 };
+            Some(*length)
+        };
+        bytes.scan(self.partial_line, grow).max().unwrap_or(0)
+    }
+
+    /// Returns whether it is ready for the next input. It is after a failure too.
+    pub fn write(&mut self, to: &mut Recipient<'_>) -> Result<bool, (Confirmation, Error)> {
+        self.blocked = false;
+        let Some(mut transfer) = self.transfer.take() else {
+            self.write_replies(to);
+            return Ok(true);
+        };
+        if self.write_chunks(&mut transfer, to) {
+            transfer.confirmation.map(|caller| caller.send(Ok(SendStatus::Sent)));
+            self.write_replies(to);
+            return Ok(true);
+        }
+        if !self.blocked || !to.timer.has_passed(transfer.progressed + transfer.timeout) {
+            self.transfer = Some(transfer);
+            return Ok(false);
+        }
+        let (written, rest) = transfer.current.0.split_at(transfer.current.1);
+        if !rest.is_empty() && memchr::memmem::find(written, PASTE_START.as_bytes()).is_some() {
+            // Or the program would take all later keys for part of the paste.
+            self.queue_replies(PASTE_END);
+        }
+        let PartialWrite { sent, total } = transfer.bytes;
+        let message = format!(
+            "timed out with {sent} of {total} bytes sent: the program is not reading its input"
+        );
+        let error = to.terminal.failure(Code::Timeout, message);
+        Err((transfer.confirmation, error.with_data(ErrorData::PartialWrite(transfer.bytes))))
+    }
+
+    fn write_chunks(&mut self, transfer: &mut Transfer, to: &mut Recipient<'_>) -> bool {
+        loop {
+            if transfer.current.1 == transfer.current.0.len() {
+                if transfer.chunks.is_empty() {
+                    return true;
+                }
+                if !self.write_replies(to) || !self.may_follow(transfer, to) {
+                    return false;
+                }
+                transfer.current = match transfer.chunks.pop_front() {
+                    Some(Chunk::Bytes(bytes)) => (bytes, 0),
+                    Some(Chunk::Key(key)) => (encode_key(key, to.terminal.modes()).into(), 0),
+                    None => return true,
+                };
+            }
+            let (bytes, offset) = &mut transfer.current;
+            let recordable =
+                (*offset == 0).then(|| redaction::recordable(bytes, self.reader_is_known, to));
+            let raw = to.process.may_be_raw();
+            let count @ 1.. = to.process.write(&bytes[*offset..]) else {
+                self.blocked = true;
+                return false;
+            };
+            if let Some(recordable) = recordable {
+                self.reader_is_known = recordable.same_reader;
+                recordable.record(bytes, to.recorder, to.log);
+            }
+            let written = &bytes[*offset..*offset + count];
+            self.partial_line = match written.iter().rposition(|&byte| ends_line(byte)) {
+                _ if raw => 0,
+                Some(end) => count - end - 1,
+                None => self.partial_line + count,
+            };
+            self.ended_with_escape = raw && written.ends_with(b"\x1b");
+            to.timer.note_input();
+            (*offset, transfer.progressed) = (*offset + count, to.timer.last_input());
+            transfer.bytes.sent += count;
+        }
+    }
+
+    /// Whether the next chunk will reach the program apart from the last. Read as one, Escape and
+    /// a letter are Alt with that letter, and a paste and Enter are a longer paste.
+    fn may_follow(&self, transfer: &mut Transfer, to: &mut Recipient<'_>) -> bool {
+        let (Recipient { process, timer, .. }, after_escape) = (to, self.ended_with_escape);
+        let follows = after_escape || (transfer.separate && transfer.bytes.sent > 0);
+        if !follows || !process.may_be_raw() {
+            return true;
+        }
+        if timer.has_passed_since_input(SEPARATION) {
+            transfer.separate &= !process.pty().has_unread_input();
+            return true;
+        }
+        if process.pty().has_unread_input() {
+            timer.has_passed(Instant::now() + RECHECK);
+            return false;
+        }
+        if !after_escape {
+            return true;
+        }
+        match process.activity() {
+            // It may be waiting for the rest of a sequence.
+            Some(Activity::Reading(reader)) => match reader.timeout.filter(|&it| it < SEPARATION) {
+                Some(timeout) => timer.has_passed_since_input(timeout + BLIND_SEPARATION),
+                None => reader.alone || timer.has_passed_since_input(BLIND_SEPARATION),
+            },
+            Some(Activity::Asleep | Activity::Unknown) => {
+                timer.has_passed_since_input(BLIND_SEPARATION)
+            }
+            Some(Activity::Busy) | None => false,
+        }
+    }
+
+    fn write_replies(&mut self, to: &mut Recipient<'_>) -> bool {
+        while !self.replies.is_empty() {
+            let count @ 1.. = to.process.write(&self.replies) else {
+                self.blocked = true;
+                return false;
+            };
+            to.log.traffic("reply", &self.replies[..count]);
+            self.replies.drain(..count);
+        }
+        true
+    }
+}
+
+#[test]
+fn a_line_counts_what_the_driver_already_holds() {
+    let writer = InputWriter { partial_line: 5, ..InputWriter::default() };
+    let longest = |text: &str| writer.longest_line(text.as_bytes().iter());
+    assert_eq!([longest("ab\nabc"), longest("\x15abc"), longest("\rabcdefgh")], [7, 3, 8]);
+}

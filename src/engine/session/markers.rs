@@ -1,0 +1,32 @@
+//! The markers in the recording at each command's start and end.
+
+use super::commands::{Phase, Tracker};
+use crate::media::cast::Recorder;
+
+/// The numbers of the last commands whose start and end have been recorded.
+#[derive(Default)]
+pub struct CommandMarkers {
+    started: u64,
+    ended: u64,
+}
+
+impl CommandMarkers {
+    /// A line that never ran, such as a syntax error, starts as it ends.
+    pub fn catch_up(&mut self, commands: &Tracker, recorder: &mut Recorder) {
+        while let Some(command) = commands.get(self.ended + 1) {
+            let finished = commands.is_finished(command);
+            if self.started < command.number && (finished || commands.phase() == Phase::Running) {
+                self.started = command.number;
+                // Enter on an empty line is no command.
+                if command.line.as_ref().is_none_or(|line| !line.trim().is_empty()) {
+                    recorder.start_command(command.line.as_deref().unwrap_or_default());
+                }
+            }
+            if !finished {
+                break;
+            }
+            recorder.end_command(command.exit_code);
+            self.ended = command.number;
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The session's program as the kernel shows it: its PTY, its foreground job and its exit.
+
+use std::io;
+
+use super::probe::ActivityProbe;
+use super::terminal::SessionTerminal;
+use crate::engine::shell::Foreground;
+use crate::protocol::{Code, Result, Signal};
+use crate::sys::{self, Activity, ExitStatus, LineDiscipline, Pty, PtyEvent, Scope};
+
+/// How the program has been seen to get its input.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ReadStyle {
+    Blocking,
+    Polling,
+}
+
+pub struct Process {
+    pty: Pty,
+    pid: u32,
+    exit: Option<ExitStatus>,
+    probe: ActivityProbe,
+    read_style: Option<ReadStyle>,
+    /// The pid and arguments of each shell that runs our script. `exec` keeps only the pid.
+    tracked_shells: Vec<(u32, Vec<String>)>,
+}
+
+impl Process {
+    pub fn new(pty: Pty, pid: u32) -> Self {
+        let (exit, probe, read_style, tracked_shells) = Default::default();
+        Self { pty, pid, exit, probe, read_style, tracked_shells }
+    }
+
+    pub fn pty(&self) -> &Pty {
+        &self.pty
+    }
+
+    pub fn probe(&mut self) -> &mut ActivityProbe {
+        &mut self.probe
+    }
+
+    pub async fn event(&mut self, wants_to_write: bool) -> PtyEvent {
+        self.pty.event(wants_to_write).await
+    }
+
+    pub fn read(&mut self, buffer: &mut [u8]) -> usize {
+        self.pty.read(buffer)
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> usize {
+        let count = self.pty.write(bytes);
+        if count > 0 {
+            self.probe.forget();
+        }
+        count
+    }
+
+    pub fn signal(&mut self, signal: Signal) -> io::Result<()> {
+        self.pty.signal(signal)
+    }
+
+    pub fn exit(&self) -> Option<ExitStatus> {
+        self.exit
+    }
+
+    pub fn exit_code(&self) -> Option<i64> {
+        Some(self.exit?.code)
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.exit.is_some()
+    }
+
+    pub fn note_exit(&mut self, status: ExitStatus) {
+        self.exit = Some(status);
+    }
+
+    pub fn require_running(&self, terminal: &SessionTerminal) -> Result<()> {
+        let Some(status) = self.exit else { return Ok(()) };
+        let message = format!("the program has exited with status {status}");
+        let error = terminal.failure(Code::ProgramExited, message);
+        Err(error.with_hint("start a new session with `open` or `run`"))
+    }
+
+    /// What the foreground job is doing, if the session has just probed. Asking makes it probe.
+    pub fn activity(&mut self) -> Option<Activity> {
+        self.probe.request()
+    }
+
+    /// Whether it is computing, or has not been probed yet.
+    pub fn may_be_busy(&mut self) -> bool {
+        self.activity().is_none_or(|activity| activity == Activity::Busy)
+    }
+
+    /// Asks the kernel now. `editing` says that a shell's line editor has the terminal.
+    pub fn sample_activity(&self, editing: bool) -> Activity {
+        // A shell's helpers share its process group, and may work on while its editor reads.
+        let editor = editing.then(|| self.pty.activity(Scope::Leader));
+        let editor = editor.filter(|activity| matches!(activity, Activity::Reading(_)));
+        match editor.unwrap_or_else(|| self.pty.activity(Scope::Job)) {
+            Activity::Reading(reader) if self.is_relay(reader.pid) => Activity::Unknown,
+            activity => activity,
+        }
+    }
+
+    pub fn read_style(&mut self) -> &mut Option<ReadStyle> {
+        &mut self.read_style
+    }
+
+    pub fn is_raw(&self) -> bool {
+        self.pty.discipline().is_some_and(LineDiscipline::is_raw)
+    }
+
+    /// Windows does not tell, and its console takes keys one at a time in either mode.
+    pub fn may_be_raw(&self) -> bool {
+        self.pty.discipline().is_none_or(LineDiscipline::is_raw)
+    }
+
+    pub fn asks_for_secret(&self) -> bool {
+        self.pty.discipline().is_some_and(LineDiscipline::is_secret)
+    }
+
+    /// Whether a process only passes the terminal on, as ssh does. It always reads, which says
+    /// nothing of the program at the far end.
+    pub fn is_relay(&self, pid: u32) -> bool {
+        self.is_raw() && matches!(Foreground::of(&sys::command_line(pid)), Foreground::Relay(_))
+    }
+
+    /// Whether the foreground job is the session's own program, and not one that it started.
+    pub fn is_in_foreground(&self) -> bool {
+        self.pty.foreground() == Some(self.pid)
+    }
+
+    /// Whether the foreground job is known, and is neither the session's program nor a tracked shell.
+    pub fn runs_a_child(&self) -> bool {
+        let is_shell = |pid| pid == self.pid || self.tracked_shells.iter().any(|it| it.0 == pid);
+        !self.pty.foreground().is_none_or(is_shell)
+    }
+
+    pub fn has_tracked_shell(&self) -> bool {
+        !self.tracked_shells.is_empty()
+    }
+
+    pub fn is_tracked_shell(&self, pid: u32) -> bool {
+        self.tracked_shells.contains(&(pid, sys::command_line(pid)))
+    }
+
+    /// Notes that the process in the foreground is one whose prompt carries our marks.
+    pub fn note_tracked_shell(&mut self) {
+        self.tracked_shells.extend(self.pty.foreground().map(|pid| (pid, sys::command_line(pid))));
+    }
+}

@@ -1,0 +1,118 @@
+//! A session's emulator, with what its callers have read and the timeout of a synchronized update.
+
+use std::ops::Deref;
+
+use tokio::time::Instant;
+
+use super::timer::Timer;
+use super::unread_output::UnreadOutput;
+use crate::protocol::{Code, Error, Size};
+use crate::term::{Page, Pause, Position, SYNC_TIMEOUT, Terminal};
+
+/// Anyone may read the [`Terminal`]. It changes only through these methods.
+pub struct SessionTerminal {
+    terminal: Terminal,
+    unread: UnreadOutput,
+    /// The synchronized update that is open, and when it will be shown anyway.
+    update: Option<(u64, Instant)>,
+}
+
+impl Deref for SessionTerminal {
+    type Target = Terminal;
+
+    fn deref(&self) -> &Terminal {
+        &self.terminal
+    }
+}
+
+impl SessionTerminal {
+    pub fn new(size: Size) -> Self {
+        let terminal = Terminal::new(size);
+        Self { unread: UnreadOutput::new(&terminal), terminal, update: None }
+    }
+
+    /// Also returns the terminal's replies to any queries in what was fed.
+    pub fn feed(&mut self, text: &mut &str) -> (Option<Pause>, String) {
+        (self.terminal.feed(text), self.terminal.take_replies())
+    }
+
+    pub fn resize<'a>(&'a mut self, size: Size, anchors: impl Iterator<Item = &'a mut Position>) {
+        let mut anchors: Vec<_> = anchors.collect();
+        anchors.extend(self.unread.anchors());
+        self.terminal.resize(size, anchors);
+        self.unread.resized(&self.terminal);
+    }
+
+    pub fn is_mid_update(&self) -> bool {
+        self.update.is_some()
+    }
+
+    pub fn end_update(&mut self) {
+        self.terminal.end_update();
+    }
+
+    pub fn expire_update(&mut self, timer: &mut Timer) {
+        self.update = self.terminal.open_update().map(|number| match self.update {
+            Some(known) if known.0 == number => known,
+            _ => (number, Instant::now() + SYNC_TIMEOUT),
+        });
+        if self.update.take_if(|(_, deadline)| timer.has_passed(*deadline)).is_some() {
+            self.terminal.end_update();
+            timer.note_output();
+        }
+    }
+
+    pub fn unread(&self) -> &UnreadOutput {
+        &self.unread
+    }
+
+    pub fn mark_read(&mut self) {
+        self.unread.mark_read(&self.terminal);
+    }
+
+    /// `is_line` says that it is a whole line for a program that marks nothing.
+    pub fn note_input(&mut self, echo: &str, is_line: bool) {
+        self.unread.input_sent(&self.terminal, echo);
+        if is_line {
+            self.unread.line_sent(&self.terminal);
+        }
+    }
+
+    pub fn note_command_start(&mut self, prompt: Position) {
+        self.unread.command_started(&self.terminal, prompt);
+    }
+
+    pub fn text(&self) -> String {
+        self.view().text(false)
+    }
+
+    /// Whether the screen that readers see is the alternate one.
+    pub fn is_full_screen(&self) -> bool {
+        self.view().screen.page() == Page::Alternate
+    }
+
+    /// The text of the line that the cursor is on.
+    pub fn cursor_line(&self) -> String {
+        let (view, mut text) = (self.view(), String::new());
+        let cursor = view.screen.cursor.line;
+        let rows = view.rows_from(view.line_start(cursor)).take_while(|&(line, _)| line <= cursor);
+        rows.for_each(|(_, row)| row.push_shown(&mut text, 0..u16::MAX));
+        text.trim_end().into()
+    }
+
+    /// A failed wait or assertion, with the screen that shows why.
+    pub fn failure(&self, code: Code, message: impl Into<String>) -> Error {
+        code.error(message).with_screen(self.text())
+    }
+}
+
+#[test]
+fn what_has_been_read_stays_read_through_a_resize() {
+    let mut terminal = SessionTerminal::new(Size::new(4, 9).unwrap());
+    terminal.feed(&mut "wrapped\r\n");
+    terminal.mark_read();
+    terminal.feed(&mut "new> ");
+    terminal.resize(Size::new(20, 9).unwrap(), std::iter::empty());
+    let output = terminal.unread().since_read(&terminal.view()).0.len();
+    assert_eq!((output, terminal.cursor_line()), (1, "new>".into()));
+}

@@ -1,0 +1,117 @@
+//! Why a call failed. Callers depend on these names, so a released one never changes its meaning.
+
+use super::*;
+
+/// The value is the exit code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    Assertion = 1,
+    Usage = 2,
+    NoSession = 3,
+    Daemon = 4,
+    Internal = 5,
+}
+
+macro_rules! codes {
+    ($($kind:ident { $($code:ident $name:literal: $meaning:literal,)* })*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+        #[serde(into = "KindAndCode", from = "KindAndCode")]
+        pub enum Code { $($($code,)*)* }
+
+        /// Each code with its kind, name and meaning, in the order of the variants.
+        pub const CODES: &[(Code, ErrorKind, &str, &str)] =
+            &[$($((Code::$code, ErrorKind::$kind, $name, $meaning),)*)*];
+    };
+}
+
+// The first of each kind stands for those that have no code of their own.
+codes! {
+    Assertion {
+        NotMet "not_met": "An assertion does not hold, and waiting would not help",
+        Timeout "timeout": "What was waited for did not happen in time",
+        CommandFailed "command_failed": "The command ended, but not with exit code 0",
+        NeedsInput "needs_input": "The command is running, and waits for input",
+        IncompleteCommand "incomplete_command": "The shell waits for the rest of the line",
+        NotRun "not_run": "The command was not sent, because no shell was ready for it",
+        NoCommand "no_command": "No command has run, so there is no result to check",
+        NotTracked "not_tracked": "The prompt belongs to a shell whose commands are not tracked",
+        ProgramExited "program_exited": "The session's program has exited",
+        InputRefused "input_refused": "The program or its terminal cannot take that input",
+        OutputDropped "output_dropped": "That command's output is no longer kept",
+        SnapshotMismatch "snapshot_mismatch": "The screen differs from the snapshot",
+        SnapshotMissing "snapshot_missing": "There is no such snapshot, and `CI` is set",
+        Crashed "crashed": "The program crashed, hung or left its terminal broken",
+        TestsFailed "tests_failed": "At least one test failed",
+        ProblemsFound "problems_found": "`doctor` found a problem",
+    }
+    Usage {
+        InvalidArgument "invalid_argument": "An argument or an environment variable is wrong",
+        InvalidPattern "invalid_pattern": "A regular expression does not parse",
+        InvalidScript "invalid_script": "A line of a `.su` script is wrong",
+        InvalidFile "invalid_file": "A file is not in the expected format",
+        CannotRead "cannot_read": "A file that was named cannot be read",
+        CannotRun "cannot_run": "The program was not found, or cannot be started",
+        MissingTool "missing_tool": "A tool that this needs is missing or unsuitable",
+        LimitExceeded "limit_exceeded": "The request is over one of the stated limits",
+        NoHome "no_home": "There is no home directory, and `SHELL_USE_HOME` is not set",
+        NoTerminal "no_terminal": "The verb needs a terminal, and has none",
+    }
+    NoSession {
+        SessionNotFound "session_not_found": "No session has that name",
+        SessionClosed "session_closed": "The session was closed during the call",
+        RecordingNotFound "recording_not_found": "There is no such recording",
+        TranscriptNotFound "transcript_not_found": "The agent has no such transcript",
+        DaemonNotRunning "daemon_not_running": "No daemon is running",
+    }
+    Daemon {
+        DaemonUnreachable "daemon_unreachable": "The daemon cannot be reached, or gave no answer",
+        DaemonStartFailed "daemon_start_failed": "The daemon could not be started",
+        DaemonStopping "daemon_stopping": "The daemon is stopping",
+        DaemonFull "daemon_full": "The daemon has no room for another session, client or wait",
+        OtherUser "other_user": "The daemon or its folder belongs to another user",
+        ProtocolMismatch "protocol_mismatch": "The daemon is of another release than the client",
+        BadRequest "bad_request": "The daemon cannot read the request",
+    }
+    Internal {
+        Internal "internal": "Anything else",
+        CannotWrite "cannot_write": "A file or stream cannot be written",
+        SessionFailed "session_failed": "A fault in shell-use ended the session",
+    }
+}
+
+impl Code {
+    pub fn kind(self) -> ErrorKind {
+        CODES[self as usize].1
+    }
+
+    /// For a failure of which only the exit code is known.
+    pub fn of_exit_code(exit_code: Option<i32>) -> Self {
+        let first = CODES.iter().find(|&&(_, kind, ..)| Some(kind as i32) == exit_code);
+        first.map_or(Self::Internal, |&(code, ..)| code)
+    }
+}
+
+/// A code in JSON.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct KindAndCode {
+    kind: ErrorKind,
+    code: Option<String>,
+}
+
+impl From<Code> for KindAndCode {
+    fn from(code: Code) -> Self {
+        Self { kind: code.kind(), code: Some(CODES[code as usize].2.into()) }
+    }
+}
+
+impl From<KindAndCode> for Code {
+    fn from(KindAndCode { kind, code }: KindAndCode) -> Self {
+        match CODES.iter().find(|&&(_, _, name, _)| Some(name) == code.as_deref()) {
+            Some(&(known, ..)) => known,
+            // A daemon from before there were codes refuses every request of ours but `stop`.
+            None if code.is_none() && kind == ErrorKind::Daemon => Self::ProtocolMismatch,
+            None => Self::of_exit_code(Some(kind as i32)),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! What a verb runs with: a connection, a session's name, and its front end's defaults.
+
+use super::Preset;
+use crate::client::Client;
+use crate::protocol::{
+    Caller, CloseAll, CloseSession, GetInputState, InputState, ListSessions, Request, Result,
+    SessionList,
+};
+
+pub struct Context {
+    pub client: Client,
+    pub caller: Caller,
+    /// Whether the caller named the session, or got the default.
+    pub session_was_named: bool,
+    /// Whether the front end can show a picture that a verb returns.
+    pub takes_pictures: bool,
+    pub preset: Preset,
+}
+
+impl Context {
+    pub fn new(client: Client, caller: Caller) -> Self {
+        let (session_was_named, takes_pictures, preset) = Default::default();
+        Self { client, caller, session_was_named, takes_pictures, preset }
+    }
+
+    pub fn send<R: Request>(&mut self, request: R) -> Result<R::Reply> {
+        self.client.send(&self.caller, request)
+    }
+
+    pub fn send_if_running<R: Request>(&mut self, request: R) -> Result<Option<R::Reply>> {
+        self.client.send_if_running(&self.caller, request)
+    }
+
+    pub fn sessions(&mut self) -> Result<SessionList> {
+        Ok(self.send_if_running(ListSessions)?.unwrap_or_default())
+    }
+
+    pub fn input_state(&mut self, timeout_ms: u64) -> Result<InputState> {
+        self.send(GetInputState { timeout_ms })
+    }
+
+    /// All, unless the sessions are a run's own.
+    pub fn close_own_sessions(&mut self) -> Result<()> {
+        if self.preset.run.is_none() {
+            return self.send_if_running(CloseAll).map(drop);
+        }
+        for session in self.sessions()?.sessions.into_iter().map(|summary| summary.name) {
+            if self.preset.own_name(session.as_str()).is_some() {
+                self.client
+                    .send_if_running(&Caller { session, ..self.caller.clone() }, CloseSession)?;
+            }
+        }
+        Ok(())
+    }
+}
