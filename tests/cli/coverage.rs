@@ -133,14 +133,14 @@ fn without_its_rustc_the_binary_says_which_llvm_it_needs() {
     let Some(mut su) = app("app.rs", &["rustc"]) else { return };
     build(&su, "rustc --edition 2021 -C instrument-coverage app.rs");
     su.write("bin/llvm-profdata", "#!/bin/sh\necho 'LLVM version 14.0.6'\n");
+    su.write("bin/older", "#!/bin/sh\necho 'release: 1.63.0\nLLVM version: 14.0.6'\n");
     build(&su, "chmod +x bin/*; for name in bwrap true; do ln -s $(which $name) bin; done");
     su.env.push(("PATH".into(), su.dir().join("bin").display().to_string()));
     let call = [&EXPLORE[..], &["--coverage", "rust", "./app"]].concat();
     su.fails(&call, 2, "needs LLVM 19 or later");
 
     // Nor does another release of rustc speak for it.
-    su.write("bin/rustc", "#!/bin/sh\necho 'release: 1.63.0\nLLVM version: 14.0.6'\n");
-    build(&su, "/bin/chmod +x bin/rustc");
+    fs::rename(su.dir().join("bin/older"), su.dir().join("bin/rustc")).unwrap();
     su.fails(&call, 2, "needs LLVM 19 or later");
 }
 

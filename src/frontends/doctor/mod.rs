@@ -86,5 +86,5 @@ pub fn run(options: Options) -> Result<Outcome> {
         return Ok(Outcome::data(report.data()).with_plain(plain));
     }
     let data = ErrorData::Report { json: report.data(), text: Some(report.table() + "\n") };
-    Err(Code::ProblemsFound.error(report.summary()).with_report(data))
+    Err(Code::ProblemsFound.error(report.summary()).with_data(data))
 }
