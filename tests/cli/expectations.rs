@@ -21,7 +21,7 @@ fn a_failure_gives_the_reason_and_the_screen() {
     assert_snapshot!(su.call(&["expect", "exit-code", "1", "--json"]), @r#"
     exit 1
     --- stdout
-    {"ok":false,"kind":"assertion","message":"expected exit code 1, got 0","screen":"one two"}
+    {"ok":false,"kind":"assertion","code":"not_met","message":"expected exit code 1, got 0","screen":"one two"}
     --- stderr
     "#);
 }

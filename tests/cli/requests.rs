@@ -19,7 +19,8 @@ fn real_requests(calls: &[&str]) -> Vec<Value> {
         let mut connection = BufReader::new(listener.accept().unwrap().0);
         let mut request = String::new();
         connection.read_line(&mut request).unwrap();
-        std::io::Write::write_all(connection.get_mut(), b"{\"Ok\":{}}\n").unwrap();
+        let refusal = json!({ "Err": { "kind": "internal", "message": "" } });
+        std::io::Write::write_all(connection.get_mut(), format!("{refusal}\n").as_bytes()).unwrap();
         Output::of(client);
         serde_json::from_str(&request).unwrap()
     };
