@@ -1,6 +1,6 @@
 //! `usage`: a guide of one screen, made from the verbs' specs.
 
-use crate::verbs::spec::{Topic, Usage, VerbSpec};
+use crate::verbs::spec::{Topic, UsageEntry, VerbSpec};
 
 const HEADER: &str =
     "shell-use VERB [--session NAME] [--json]      Drive shells and terminal apps.\n\n";
@@ -13,9 +13,9 @@ Exit      0 success, 1 not met or command failed, 2 bad argument,
 
 pub fn page(specs: &[VerbSpec]) -> String {
     let line = |spec: &VerbSpec| {
-        let Usage::Line(topic, example, remark) = spec.usage else { return None };
+        let UsageEntry::Line(topic, example, remark) = spec.usage else { return None };
         let is_beside =
-            |it: &&VerbSpec| matches!(it.usage, Usage::Beside(name) if name == spec.name);
+            |it: &&VerbSpec| matches!(it.usage, UsageEntry::Beside(name) if name == spec.name);
         let others: Vec<_> = specs.iter().filter(is_beside).map(|other| other.name).collect();
         Some(match (remark, others.join(", ")) {
             ("", _) => (topic, [&[example], &others[..]].concat().join(", ")),

@@ -1,13 +1,12 @@
 //! Files that users give us, and files that we leave for them.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::Path;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::Context as _;
 use serde::de::DeserializeOwned;
 
-use crate::protocol::{Code, Error, Result};
+use crate::protocol::{Code, Error, Result, cannot_write};
 use crate::sys;
 
 const MAX_TOML_BYTES: u64 = 1 << 20;
@@ -65,37 +64,73 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     })
 }
 
+/// Ends the name of a file that `write_atomically` has not finished.
+pub const PARTIAL_SUFFIX: &str = ".part";
+
 /// Writes the whole file or nothing: on a full disk, writing in place would lose the old one too.
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let writer =
-        format!("{:?}", std::thread::current().id()).replace(|c: char| !c.is_numeric(), "");
-    let partial = target.with_file_name(format!(".{}-{writer}.part", std::process::id()));
-    let written = fs::create_dir_all(partial.parent().unwrap_or(Path::new("")))
-        .and_then(|()| fs::write(&partial, bytes))
-        .and_then(|()| keep_permissions(&target, &partial))
-        .and_then(|()| fs::rename(&partial, &target))
-        .inspect_err(|_| drop(fs::remove_file(&partial)));
-    Ok(written.with_context(|| format!("cannot write {}", path.display()))?)
+/// A new file gets the permissions of `options`. A symbolic link is written through, not replaced.
+pub fn write_atomically(
+    path: &Path,
+    mut options: OpenOptions,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<File> {
+    let (path, folder) = resolve(path)?;
+    let create = |partial: &Path| options.create_new(true).write(true).open(partial);
+    let mut partial = tempfile::Builder::new().suffix(PARTIAL_SUFFIX).make_in(folder, create)?;
+    path.metadata().map_or(Ok(()), |old| partial.as_file().set_permissions(old.permissions()))?;
+    write(partial.as_file_mut())?;
+    Ok(partial.persist(path)?)
 }
 
-fn keep_permissions(old: &Path, new: &Path) -> io::Result<()> {
-    old.metadata().map_or(Ok(()), |old| fs::set_permissions(new, old.permissions()))
+/// The file that `path` leads to, and its folder.
+fn resolve(path: &Path) -> io::Result<(PathBuf, PathBuf)> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path).into();
+    Ok((path, folder))
+}
+
+/// Atomically, and with any folders that are missing.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path)).map_err(cannot_write(path))?;
+    let written = write_atomically(path, File::options(), |file| file.write_all(bytes));
+    written.map(drop).map_err(cannot_write(path))
+}
+
+/// Replaces `path` once `write` has ended, and returns its length. Until then the output is in a
+/// file with no name, so a long job that is killed leaves nothing behind.
+pub fn replace_when_done(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<File>) -> anyhow::Result<()>,
+) -> Result<u64> {
+    let run = || {
+        let (target, folder) = resolve(path)?;
+        anyhow::ensure!(!target.is_dir(), io::Error::from(io::ErrorKind::IsADirectory));
+        // Asked first because tempfile's error would name a file that the user never chose.
+        fs::metadata(&folder)?;
+        let mut draft = BufWriter::new(tempfile::tempfile_in(folder)?);
+        write(&mut draft)?;
+        let mut draft = draft.into_inner()?;
+        draft.rewind()?;
+        let copy = |file: &mut File| io::copy(&mut draft, file).map(drop);
+        Ok(write_atomically(path, File::options(), copy)?.metadata()?.len())
+    };
+    // The product's own errors keep their code and hint; the rest come from writing.
+    run().map_err(|error| error.downcast().unwrap_or_else(|e| cannot_write(path)(format!("{e:#}"))))
 }
 
 /// Also one in which a program has made folders that even their owner cannot empty.
 pub fn remove_folder(folder: &Path) -> io::Result<()> {
     fs::remove_dir_all(folder).or_else(|_| {
-        open_up(folder);
+        make_tree_removable(folder);
         fs::remove_dir_all(folder)
     })
 }
 
-fn open_up(folder: &Path) {
+fn make_tree_removable(folder: &Path) {
     sys::make_removable(folder).ok();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            open_up(&entry.path());
+            make_tree_removable(&entry.path());
         }
     }
 }

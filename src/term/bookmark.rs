@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use super::{Piece, Position, Row, View};
+use super::{Position, Row, RowSlice, View};
 
 #[derive(Debug, Clone, Default)]
 pub struct Bookmark {
@@ -59,23 +59,23 @@ impl Bookmark {
     }
 
     /// What has been printed or redrawn since, on the bookmark's page.
-    pub fn changed_since<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
-        let mut pieces = Vec::new();
+    pub fn changed_since<'a>(&self, view: &'a View<'_>) -> Vec<RowSlice<'a>> {
+        let mut slices = Vec::new();
         for (line, row) in view.rows_from(self.top) {
             let changed = self.has_changed(line, row);
-            let mut piece = Piece::whole((line, row));
+            let mut slice = RowSlice::whole((line, row));
             if line == self.position.line
                 && fingerprint(row, 0..self.position.col) == self.before_cursor
             {
-                piece.cols.start = self.position.col;
-                if !changed && !row.shown(piece.cols.clone()).is_empty() {
+                slice.cols.start = self.position.col;
+                if !changed && !row.shown(slice.cols.clone()).is_empty() {
                     continue;
                 }
             } else if !changed && (line < self.position.line || !row.is_blank()) {
                 continue;
             }
-            pieces.push(piece);
+            slices.push(slice);
         }
-        pieces
+        slices
     }
 }

@@ -88,12 +88,12 @@ impl Emulator {
     fn start_row(&mut self, text: &mut &str) {
         let cursor = self.term.grid().cursor.point;
         let rows = i32::from(self.size.rows());
-        if self.lifted.is_empty() {
+        if self.detached_rows.is_empty() {
             let scrolls = self.scroll_region == (0..rows) && cursor.line.0 == rows - 1;
             self.bulk_rows += i32::from(scrolls);
             // The first may have only reached the bottom row, and the next took older text along.
             if self.bulk_rows > rows + 1 {
-                self.lifted = (0..rows - 1).map(|y| self.row(y)).collect();
+                self.detached_rows = (0..rows - 1).map(|y| self.row(y)).collect();
             }
         } else if cursor.column.0 == 0 {
             self.take_rows(text);
@@ -115,22 +115,22 @@ impl Emulator {
             let Some(after) = after.filter(|_| next.bg == Color::Default) else { break };
             (*text, style) = (after, next);
             self.last_printed = printed.chars().next_back().or(self.last_printed);
-            self.lift(Row::new(&printed, &spans, wrapped));
+            self.detach_rows(Row::new(&printed, &spans, wrapped));
         }
         self.term.grid_mut().cursor.template = style.blank_cell();
     }
 
-    fn lift(&mut self, row: Row) {
-        if let Some(top) = self.lifted.pop_front() {
-            self.active_log().push(top);
+    fn detach_rows(&mut self, row: Row) {
+        if let Some(top) = self.detached_rows.pop_front() {
+            self.active_scrollback().push(top);
         }
-        self.lifted.push_back(row);
+        self.detached_rows.push_back(row);
     }
 
-    /// A line feed while rows are lifted.
-    pub fn scroll_lifted(&mut self) {
-        let bottom = self.lifted.len() as i32;
-        self.lift(self.row(bottom));
+    /// A line feed while rows are detached_rows.
+    pub fn scroll_detached(&mut self) {
+        let bottom = self.detached_rows.len() as i32;
+        self.detach_rows(self.row(bottom));
         let template = self.term.grid().cursor.template.clone();
         self.term.grid_mut()[Line(bottom)].reset(&template);
     }
@@ -138,7 +138,7 @@ impl Emulator {
     /// Must come before anything that the bulk path does not do.
     pub fn leave_bulk(&mut self) {
         self.bulk_rows = 0;
-        for (y, row) in (0..).zip(self.lifted.drain(..)) {
+        for (y, row) in (0..).zip(self.detached_rows.drain(..)) {
             row.write_into(&mut self.term.grid_mut()[Line(y)][..]);
         }
     }

@@ -39,9 +39,9 @@ impl Dimensions for Size {
 pub struct Emulator {
     pub term: Term<VoidListener>,
     pub size: Size,
-    logs: [Scrollback; 2],
+    scrollbacks: [Scrollback; 2],
     /// All rows but the last, while the bulk path keeps them out of the grid.
-    pub lifted: VecDeque<Row>,
+    pub detached_rows: VecDeque<Row>,
     /// How many rows in a row the bulk path has begun at the bottom of the screen.
     pub bulk_rows: i32,
     /// The primary page while the alternate one shows; `Term` does not give it out.
@@ -70,8 +70,8 @@ impl Emulator {
         let mut emulator = Self {
             term: Term::new(config, &size, VoidListener),
             size,
-            logs: Default::default(),
-            lifted: VecDeque::new(),
+            scrollbacks: Default::default(),
+            detached_rows: VecDeque::new(),
             bulk_rows: 0,
             hidden_primary: None,
             frozen: None,
@@ -118,38 +118,38 @@ impl Emulator {
         }
     }
 
-    pub fn log(&self, page: Page) -> &Scrollback {
-        &self.logs[page as usize]
+    pub fn scrollback(&self, page: Page) -> &Scrollback {
+        &self.scrollbacks[page as usize]
     }
 
-    pub fn active_log(&mut self) -> &mut Scrollback {
-        &mut self.logs[self.page() as usize]
+    pub fn active_scrollback(&mut self) -> &mut Scrollback {
+        &mut self.scrollbacks[self.page() as usize]
     }
 
     pub fn trim_scrollback(&mut self) {
-        self.logs[Page::Primary as usize].trim(MAX_ROWS);
-        self.logs[Page::Alternate as usize].trim(0);
+        self.scrollbacks[Page::Primary as usize].trim(MAX_ROWS);
+        self.scrollbacks[Page::Alternate as usize].trim(0);
     }
 
     pub fn cursor(&self) -> Position {
         let (page, cursor) = (self.page(), &self.term.grid().cursor);
         Position {
             page,
-            line: self.log(page).end() + cursor.point.line.0 as u64,
+            line: self.scrollback(page).end() + cursor.point.line.0 as u64,
             col: cursor.point.column.0 as u16 + u16::from(cursor.input_needs_wrap),
         }
     }
 
     pub fn row(&self, y: i32) -> Row {
-        let lifted = usize::try_from(y).ok().and_then(|y| self.lifted.get(y));
-        lifted.cloned().unwrap_or_else(|| Row::of(&self.term.grid()[Line(y)][..]))
+        let detached_rows = usize::try_from(y).ok().and_then(|y| self.detached_rows.get(y));
+        detached_rows.cloned().unwrap_or_else(|| Row::of(&self.term.grid()[Line(y)][..]))
     }
 
     pub fn screen(&self) -> Screen {
         Screen {
             size: self.size,
             rows: (0..self.size.rows().into()).map(|y| self.row(y)).collect(),
-            top: self.log(self.page()).end(),
+            top: self.scrollback(self.page()).end(),
             cursor: self.cursor(),
             cursor_visible: self.has_mode(TermMode::SHOW_CURSOR),
         }
@@ -157,7 +157,7 @@ impl Emulator {
 
     fn view_of<'a>(&'a self, screen: Option<&'a Screen>) -> View<'a> {
         let screen = screen.map_or_else(|| Cow::Owned(self.screen()), Cow::Borrowed);
-        View { log: self.log(screen.page()), screen }
+        View { scrollback: self.scrollback(screen.page()), screen }
     }
 
     pub fn view(&self) -> View<'_> {
@@ -175,7 +175,7 @@ impl Emulator {
     pub fn save_rows(&mut self, count: usize) {
         for y in 0..count as i32 {
             let row = self.row(y);
-            self.active_log().push(row);
+            self.active_scrollback().push(row);
         }
     }
 

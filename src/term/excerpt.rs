@@ -8,18 +8,18 @@ use super::{Position, Row, View};
 
 /// Some columns of one row.
 #[derive(Debug, Clone)]
-pub struct Piece<'a> {
+pub struct RowSlice<'a> {
     pub line: u64,
     pub row: &'a Row,
     pub cols: Range<u16>,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> RowSlice<'a> {
     pub fn whole((line, row): (u64, &'a Row)) -> Self {
         Self { line, row, cols: 0..u16::MAX }
     }
 
-    /// Whether `next` carries on this piece's line after a soft wrap.
+    /// Whether `next` carries on this slice's line after a soft wrap.
     pub fn continues_in(&self, next: &Self) -> bool {
         self.row.wrapped
             && self.cols.end == u16::MAX
@@ -39,35 +39,35 @@ pub enum Padding {
 }
 
 pub struct Excerpt<'a> {
-    /// The pieces as they show, with soft wraps joined.
+    /// The slices as they show, with soft wraps joined.
     pub text: String,
-    /// Each piece with its part of `text`.
-    parts: Vec<(Range<usize>, &'a Piece<'a>)>,
+    /// Each slice with its part of `text`.
+    parts: Vec<(Range<usize>, &'a RowSlice<'a>)>,
 }
 
 impl<'a> Excerpt<'a> {
-    pub fn new(view: &View<'_>, pieces: &'a [Piece<'a>], padding: Padding) -> Self {
-        let (mut text, mut parts) = (String::new(), Vec::with_capacity(pieces.len()));
+    pub fn new(view: &View<'_>, slices: &'a [RowSlice<'a>], padding: Padding) -> Self {
+        let (mut text, mut parts) = (String::new(), Vec::with_capacity(slices.len()));
         let screen = &view.screen;
-        for (index, piece) in pieces.iter().enumerate() {
+        for (index, slice) in slices.iter().enumerate() {
             let start = text.len();
-            piece.row.push_shown(&mut text, piece.cols.clone());
-            let next = pieces.get(index + 1);
-            let ends_line = !next.is_some_and(|next| piece.continues_in(next));
+            slice.row.push_shown(&mut text, slice.cols.clone());
+            let next = slices.get(index + 1);
+            let ends_line = !next.is_some_and(|next| slice.continues_in(next));
             if ends_line {
                 text.truncate(start + text[start..].trim_end_matches(' ').len());
                 let pad_to = match padding {
                     Padding::Full => screen.size.cols(),
-                    Padding::ToCursor if piece.line == screen.cursor.line => screen.cursor.col,
+                    Padding::ToCursor if slice.line == screen.cursor.line => screen.cursor.col,
                     _ => 0,
                 };
                 if pad_to > 0 {
-                    let wanted = pad_to.min(piece.cols.end).saturating_sub(piece.cols.start);
+                    let wanted = pad_to.min(slice.cols.end).saturating_sub(slice.cols.start);
                     let blanks = usize::from(wanted).saturating_sub(text[start..].width());
                     text.extend(std::iter::repeat_n(' ', blanks));
                 }
             }
-            parts.push((start..text.len(), piece));
+            parts.push((start..text.len(), slice));
             if ends_line && next.is_some() {
                 text.push('\n');
             }
@@ -76,33 +76,33 @@ impl<'a> Excerpt<'a> {
     }
 
     /// The cells that hold a range of the text, row by row.
-    pub fn cells(&self, range: Range<usize>) -> Vec<Piece<'a>> {
+    pub fn cells(&self, range: Range<usize>) -> Vec<RowSlice<'a>> {
         let first = self.parts.partition_point(|(part, _)| part.end < range.start);
         let touched = self.parts[first..].iter().take_while(|(part, _)| part.start <= range.end);
         let cells: Vec<_> = touched
-            .map(|(part, piece)| {
+            .map(|(part, slice)| {
                 let col =
-                    |offset: usize| column(piece, offset.clamp(part.start, part.end) - part.start);
-                Piece { cols: col(range.start)..col(range.end), ..**piece }
+                    |offset: usize| column(slice, offset.clamp(part.start, part.end) - part.start);
+                RowSlice { cols: col(range.start)..col(range.end), ..**slice }
             })
             .collect();
-        if cells.iter().all(|piece| piece.cols.is_empty()) {
+        if cells.iter().all(|slice| slice.cols.is_empty()) {
             return cells;
         }
-        cells.into_iter().filter(|piece| !piece.cols.is_empty()).collect()
+        cells.into_iter().filter(|slice| !slice.cols.is_empty()).collect()
     }
 
     pub fn holds(&self, line: u64) -> bool {
-        self.parts.binary_search_by_key(&line, |(_, piece)| piece.line).is_ok()
+        self.parts.binary_search_by_key(&line, |(_, slice)| slice.line).is_ok()
     }
 
     /// Where a position is in the text, or the nearest place if it is left out.
     pub fn offset(&self, position: Position) -> usize {
-        let index = self.parts.partition_point(|(_, piece)| piece.line < position.line);
+        let index = self.parts.partition_point(|(_, slice)| slice.line < position.line);
         match self.parts.get(index) {
-            Some((part, piece)) if piece.line == position.line => {
+            Some((part, slice)) if slice.line == position.line => {
                 let mut before = String::new();
-                piece.row.push_shown(&mut before, piece.cols.start..position.col);
+                slice.row.push_shown(&mut before, slice.cols.start..position.col);
                 (part.start + before.len()).min(part.end)
             }
             Some((part, _)) => part.start,
@@ -111,10 +111,10 @@ impl<'a> Excerpt<'a> {
     }
 }
 
-/// The column that is `offset` bytes into a piece's text.
-fn column(piece: &Piece<'_>, offset: usize) -> u16 {
-    let (mut col, mut bytes) = (piece.cols.start, 0);
-    for glyph in piece.row.glyphs().filter(|glyph| piece.cols.contains(&glyph.col)) {
+/// The column that is `offset` bytes into a slice's text.
+fn column(slice: &RowSlice<'_>, offset: usize) -> u16 {
+    let (mut col, mut bytes) = (slice.cols.start, 0);
+    for glyph in slice.row.glyphs().filter(|glyph| slice.cols.contains(&glyph.col)) {
         if bytes >= offset {
             return glyph.col;
         }

@@ -134,8 +134,8 @@ impl Handler for Emulator {
     }
 
     fn linefeed(&mut self) {
-        if !self.lifted.is_empty() {
-            return self.scroll_lifted();
+        if !self.detached_rows.is_empty() {
+            return self.scroll_detached();
         }
         if self.scroll_region == (0..self.cursor_row() + 1) {
             self.save_rows(1);
@@ -188,7 +188,9 @@ impl Handler for Emulator {
             ClearMode::Above if self.cursor_row() == 1 => {
                 self.term.grid_mut().reset_region(..Line(1))
             }
-            ClearMode::Saved => self.active_log().cleared_before = self.active_log().end(),
+            ClearMode::Saved => {
+                self.active_scrollback().cleared_before = self.active_scrollback().end()
+            }
             _ => {}
         }
         self.term.clear_screen(mode);

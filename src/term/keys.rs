@@ -14,43 +14,43 @@ const UNSHIFTED: &str = r"`1234567890-=[]\;',./";
 const SHIFTED: &str = r#"~!@#$%^&*()_+{}|:"<>?"#;
 
 /// How a key is written.
-enum Form {
+enum KeyEncoding {
     /// A key that stands for a character.
     Character(char),
     /// `CSI number ; modifiers final`
     Functional(u8, char),
 }
 
-fn form(code: KeyCode) -> Form {
+fn form(code: KeyCode) -> KeyEncoding {
     match code {
-        KeyCode::Char(c) => Form::Character(c),
-        KeyCode::Enter => Form::Character('\r'),
-        KeyCode::Tab => Form::Character('\t'),
-        KeyCode::Backspace => Form::Character('\x7f'),
-        KeyCode::Escape => Form::Character('\x1b'),
-        KeyCode::Up => Form::Functional(1, 'A'),
-        KeyCode::Down => Form::Functional(1, 'B'),
-        KeyCode::Right => Form::Functional(1, 'C'),
-        KeyCode::Left => Form::Functional(1, 'D'),
-        KeyCode::Home => Form::Functional(1, 'H'),
-        KeyCode::End => Form::Functional(1, 'F'),
-        KeyCode::Insert => Form::Functional(2, '~'),
-        KeyCode::Delete => Form::Functional(3, '~'),
-        KeyCode::PageUp => Form::Functional(5, '~'),
-        KeyCode::PageDown => Form::Functional(6, '~'),
-        KeyCode::Function(n @ ..=4) => Form::Functional(1, char::from(b'O' + n)),
-        KeyCode::Function(5) => Form::Functional(15, '~'),
-        KeyCode::Function(n @ 6..=10) => Form::Functional(11 + n, '~'),
-        KeyCode::Function(n) => Form::Functional(n.saturating_add(12), '~'),
+        KeyCode::Char(c) => KeyEncoding::Character(c),
+        KeyCode::Enter => KeyEncoding::Character('\r'),
+        KeyCode::Tab => KeyEncoding::Character('\t'),
+        KeyCode::Backspace => KeyEncoding::Character('\x7f'),
+        KeyCode::Escape => KeyEncoding::Character('\x1b'),
+        KeyCode::Up => KeyEncoding::Functional(1, 'A'),
+        KeyCode::Down => KeyEncoding::Functional(1, 'B'),
+        KeyCode::Right => KeyEncoding::Functional(1, 'C'),
+        KeyCode::Left => KeyEncoding::Functional(1, 'D'),
+        KeyCode::Home => KeyEncoding::Functional(1, 'H'),
+        KeyCode::End => KeyEncoding::Functional(1, 'F'),
+        KeyCode::Insert => KeyEncoding::Functional(2, '~'),
+        KeyCode::Delete => KeyEncoding::Functional(3, '~'),
+        KeyCode::PageUp => KeyEncoding::Functional(5, '~'),
+        KeyCode::PageDown => KeyEncoding::Functional(6, '~'),
+        KeyCode::Function(n @ ..=4) => KeyEncoding::Functional(1, char::from(b'O' + n)),
+        KeyCode::Function(5) => KeyEncoding::Functional(15, '~'),
+        KeyCode::Function(n @ 6..=10) => KeyEncoding::Functional(11 + n, '~'),
+        KeyCode::Function(n) => KeyEncoding::Functional(n.saturating_add(12), '~'),
     }
 }
 
 pub fn encode_key(key: Key, modes: Modes) -> String {
     let kitty = modes.kitty_flags & (DISAMBIGUATE | EVENT_TYPES | ALL_KEYS) != 0;
     match form(key.code) {
-        Form::Character(c) if kitty => kitty_character(c, key.modifiers, modes.kitty_flags),
-        Form::Character(c) => xterm_character(c, key.modifiers, modes.modify_other_keys),
-        Form::Functional(number, last) if kitty => {
+        KeyEncoding::Character(c) if kitty => kitty_character(c, key.modifiers, modes.kitty_flags),
+        KeyEncoding::Character(c) => xterm_character(c, key.modifiers, modes.modify_other_keys),
+        KeyEncoding::Functional(number, last) if kitty => {
             // `CSI R` is also a cursor report.
             let (number, last) = if last == 'R' { (13, '~') } else { (number, last) };
             let mut text = functional(number, last, key.modifiers);
@@ -59,12 +59,12 @@ pub fn encode_key(key: Key, modes: Modes) -> String {
             }
             text
         }
-        Form::Functional(1, last)
+        KeyEncoding::Functional(1, last)
             if parameter(key.modifiers) == 1 && (modes.application_cursor || last >= 'P') =>
         {
             format!("\x1bO{last}")
         }
-        Form::Functional(number, last) => functional(number, last, key.modifiers),
+        KeyEncoding::Functional(number, last) => functional(number, last, key.modifiers),
     }
 }
 

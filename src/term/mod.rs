@@ -28,7 +28,7 @@ use alacritty_terminal::vte::ansi::{Processor, Timeout};
 
 pub use self::bookmark::Bookmark;
 use self::emulator::Emulator;
-pub use self::excerpt::{Excerpt, Padding, Piece};
+pub use self::excerpt::{Excerpt, Padding, RowSlice};
 pub use self::keys::encode_key;
 pub use self::marks::{Mark, MarkKind};
 pub use self::modes::Modes;
@@ -140,7 +140,7 @@ impl Terminal {
 
     /// The rows that have scrolled off a page, from `line` on.
     pub fn scrolled(&self, page: Page, line: u64) -> impl Iterator<Item = (u64, &Row)> {
-        self.emulator.log(page).rows_from(line)
+        self.emulator.scrollback(page).rows_from(line)
     }
 
     pub fn cursor(&self) -> Position {

@@ -51,7 +51,7 @@ impl Emulator {
         self.scroll_region = 0..size.rows().into();
         for y in -(self.term.history_size() as i32)..0 {
             let row = self.row(y);
-            self.active_log().push(row);
+            self.active_scrollback().push(row);
         }
         self.term.grid_mut().update_history(0);
         self.term.grid_mut().truncate();

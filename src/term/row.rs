@@ -5,7 +5,7 @@ use std::ops::Range;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use unicode_width::UnicodeWidthChar;
 
-use super::style::{Looks, Span, Style};
+use super::style::{RowStyles, Span, Style};
 
 /// Stands for a tab at the right margin, which moves the cursor nowhere and so has no cell.
 pub(super) const TAB_AT_MARGIN: char = '\u{b}';
@@ -32,7 +32,7 @@ impl<'a> Glyph<'a> {
 pub struct Row {
     /// Every character's width is the cells it takes. Only a wrapped row keeps trailing blanks.
     text: Box<str>,
-    looks: Option<Box<Looks>>,
+    styles: Option<Box<RowStyles>>,
     /// The line goes on in the next row.
     pub wrapped: bool,
 }
@@ -51,12 +51,12 @@ impl Row {
             false => cells.iter().rposition(is_filled).map_or(0, |last| last + 1),
         };
         let text = ascii_text(&cells[..length]).unwrap_or_else(|| text(cells, length));
-        Self { text: text.into(), looks: Looks::of(cells), wrapped }
+        Self { text: text.into(), styles: RowStyles::of(cells), wrapped }
     }
 
     pub(super) fn new(text: &str, spans: &[Span], wrapped: bool) -> Self {
         let text = if wrapped { text } else { text.trim_ascii_end() };
-        Self { text: text.into(), looks: Looks::new(spans.into(), Vec::new()), wrapped }
+        Self { text: text.into(), styles: RowStyles::new(spans.into(), Vec::new()), wrapped }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -69,7 +69,7 @@ impl Row {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        self.text.len() + self.looks.as_ref().map_or(0, |looks| looks.heap_bytes())
+        self.text.len() + self.styles.as_ref().map_or(0, |styles| styles.heap_bytes())
     }
 
     pub fn glyphs(&self) -> impl Iterator<Item = Glyph<'_>> {
@@ -96,7 +96,7 @@ impl Row {
     }
 
     fn spans(&self) -> &[Span] {
-        self.looks.as_ref().map_or(&[], |looks| &looks.spans)
+        self.styles.as_ref().map_or(&[], |styles| &styles.spans)
     }
 
     pub fn style_at(&self, col: u16) -> &Style {
@@ -105,7 +105,7 @@ impl Row {
     }
 
     pub fn link_at(&self, col: u16) -> Option<&str> {
-        self.looks.as_ref()?.link_at(col)
+        self.styles.as_ref()?.link_at(col)
     }
 
     /// The stretches of one style that make up a row of `cols` cells.

@@ -36,9 +36,9 @@ impl Style {
 
     pub(super) fn of(cell: &Cell) -> Self {
         Self {
-            fg: our_color(cell.fg),
-            bg: our_color(cell.bg),
-            underline_color: cell.underline_color().map_or(Color::Default, our_color),
+            fg: from_alacritty(cell.fg),
+            bg: from_alacritty(cell.bg),
+            underline_color: cell.underline_color().map_or(Color::Default, from_alacritty),
             flags: cell.flags.difference(LAYOUT),
         }
     }
@@ -47,8 +47,8 @@ impl Style {
     pub(super) fn blank_cell(&self) -> Cell {
         Cell {
             c: ' ',
-            fg: their_color(self.fg, NamedColor::Foreground),
-            bg: their_color(self.bg, NamedColor::Background),
+            fg: to_alacritty(self.fg, NamedColor::Foreground),
+            bg: to_alacritty(self.bg, NamedColor::Background),
             flags: self.flags,
             extra: None,
         }
@@ -79,7 +79,7 @@ impl Style {
     }
 }
 
-fn our_color(color: ansi::Color) -> Color {
+fn from_alacritty(color: ansi::Color) -> Color {
     match color {
         ansi::Color::Named(named) if (named as usize) < 16 => Color::Indexed(named as u8),
         ansi::Color::Named(_) => Color::Default,
@@ -88,7 +88,7 @@ fn our_color(color: ansi::Color) -> Color {
     }
 }
 
-fn their_color(color: Color, default: NamedColor) -> ansi::Color {
+fn to_alacritty(color: Color, default: NamedColor) -> ansi::Color {
     match color {
         Color::Default => ansi::Color::Named(default),
         Color::Indexed(index) => ansi::Color::Indexed(index),
@@ -131,12 +131,12 @@ fn is_same_address(a: &Hyperlink, b: &Hyperlink) -> bool {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Looks {
+pub(super) struct RowStyles {
     pub spans: Box<[Span]>,
     links: Box<[Link]>,
 }
 
-impl Looks {
+impl RowStyles {
     /// `None` for a plain row.
     pub fn new(spans: Vec<Span>, links: Vec<Link>) -> Option<Box<Self>> {
         let is_plain = spans.is_empty() && links.is_empty();

@@ -148,12 +148,12 @@ fn piece_of_flood() -> impl Strategy<Value = String> {
 }
 
 fn any_bytes() -> impl Strategy<Value = Vec<u8>> {
-    let piece = prop_oneof![
+    let slice = prop_oneof![
         text_of(AGREED).prop_map(String::into_bytes),
         text_of(OTHERS).prop_map(String::into_bytes),
         prop::collection::vec(any::<u8>(), 1..4),
     ];
-    prop::collection::vec(piece, 0..80).prop_map(|pieces| pieces.concat())
+    prop::collection::vec(slice, 0..80).prop_map(|slices| slices.concat())
 }
 
 fn equals_a_bare_term(text: &str, read: usize) -> Result<(), TestCaseError> {
@@ -206,13 +206,13 @@ proptest! {
     }
 
     #[test]
-    fn the_forwarding_handler_equals_a_bare_term(pieces in prop::collection::vec(prop_oneof![3 => text_of(AGREED), 1 => any_sgr()], 0..80)) {
-        equals_a_bare_term(&pieces.concat(), usize::MAX)?;
+    fn the_forwarding_handler_equals_a_bare_term(slices in prop::collection::vec(prop_oneof![3 => text_of(AGREED), 1 => any_sgr()], 0..80)) {
+        equals_a_bare_term(&slices.concat(), usize::MAX)?;
     }
 
     #[test]
-    fn the_bulk_path_equals_a_bare_term(pieces in prop::collection::vec(piece_of_flood(), 0..200), read in 1..200usize) {
-        equals_a_bare_term(&pieces.concat(), read)?;
+    fn the_bulk_path_equals_a_bare_term(slices in prop::collection::vec(piece_of_flood(), 0..200), read in 1..200usize) {
+        equals_a_bare_term(&slices.concat(), read)?;
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub enum Token<'a> {
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
-enum State {
+enum TokenizerState {
     #[default]
     Ground,
     Escape,
@@ -40,7 +40,7 @@ enum State {
 
 #[derive(Default)]
 pub struct Tokenizer {
-    state: State,
+    state: TokenizerState,
     sequence: Vec<u8>,
     string: String,
     overflowed: bool,
@@ -48,30 +48,30 @@ pub struct Tokenizer {
 
 impl Tokenizer {
     pub fn is_between_tokens(&self) -> bool {
-        self.state == State::Ground
+        self.state == TokenizerState::Ground
     }
 
     pub fn next<'a, 'text: 'a>(&'a mut self, text: &mut &'text str) -> Option<Token<'a>> {
         loop {
             let &byte = text.as_bytes().first()?;
             match self.state {
-                State::Ground if byte == ESC => {
+                TokenizerState::Ground if byte == ESC => {
                     if let Some(length) = whole_csi(text.as_bytes()) {
                         return Some(Token::Sequence(take(text, length).as_bytes()));
                     }
                     take(text, 1);
                     self.begin_escape();
                 }
-                State::Ground => {
+                TokenizerState::Ground => {
                     let length = memchr::memchr(ESC, text.as_bytes()).unwrap_or(text.len());
                     return Some(Token::Text(take(text, length)));
                 }
-                State::Escape | State::Intermediate | State::Csi => {
+                TokenizerState::Escape | TokenizerState::Intermediate | TokenizerState::Csi => {
                     let length = text.chars().next().map_or(1, char::len_utf8);
                     let character = take(text, length);
                     match byte {
                         ESC => self.begin_escape(),
-                        CAN | SUB => self.state = State::Ground,
+                        CAN | SUB => self.state = TokenizerState::Ground,
                         // Control characters act even inside a sequence.
                         ..0x20 => return Some(Token::Text(character)),
                         0x7f.. => {}
@@ -81,15 +81,16 @@ impl Tokenizer {
                         _ => {}
                     }
                 }
-                kind @ (State::Osc | State::Dcs | State::OtherString) => {
+                kind
+                @ (TokenizerState::Osc | TokenizerState::Dcs | TokenizerState::OtherString) => {
                     let terminator = self.extend_string(text)?;
                     match kind {
                         _ if self.overflowed || matches!(terminator, CAN | SUB) => {}
-                        State::Osc => {
+                        TokenizerState::Osc => {
                             let terminator = if terminator == BEL { "\x07" } else { "\x1b\\" };
                             return Some(Token::Osc { payload: &self.string, terminator });
                         }
-                        State::Dcs => return Some(Token::Dcs(&self.string)),
+                        TokenizerState::Dcs => return Some(Token::Dcs(&self.string)),
                         _ => {}
                     }
                 }
@@ -98,12 +99,12 @@ impl Tokenizer {
     }
 
     fn begin_escape(&mut self) {
-        self.state = State::Escape;
+        self.state = TokenizerState::Escape;
         self.sequence.clear();
         self.sequence.push(ESC);
     }
 
-    fn begin_string(&mut self, kind: State) -> State {
+    fn begin_string(&mut self, kind: TokenizerState) -> TokenizerState {
         self.string.clear();
         self.string.shrink_to(1024);
         self.overflowed = false;
@@ -116,19 +117,21 @@ impl Tokenizer {
             self.sequence.push(byte);
         }
         self.state = match (self.state, byte) {
-            (State::Escape, b'[') | (State::Csi, ..0x40) => State::Csi,
-            (State::Escape, b']') => self.begin_string(State::Osc),
-            (State::Escape, b'P') => self.begin_string(State::Dcs),
-            (State::Escape, b'X' | b'^' | b'_') => self.begin_string(State::OtherString),
-            (_, ..0x30) => State::Intermediate,
-            _ => State::Ground,
+            (TokenizerState::Escape, b'[') | (TokenizerState::Csi, ..0x40) => TokenizerState::Csi,
+            (TokenizerState::Escape, b']') => self.begin_string(TokenizerState::Osc),
+            (TokenizerState::Escape, b'P') => self.begin_string(TokenizerState::Dcs),
+            (TokenizerState::Escape, b'X' | b'^' | b'_') => {
+                self.begin_string(TokenizerState::OtherString)
+            }
+            (_, ..0x30) => TokenizerState::Intermediate,
+            _ => TokenizerState::Ground,
         };
-        self.state == State::Ground && self.sequence.len() <= MAX_SEQUENCE_BYTES
+        self.state == TokenizerState::Ground && self.sequence.len() <= MAX_SEQUENCE_BYTES
     }
 
     /// Returns the byte that ended the string, if `text` holds it.
     fn extend_string(&mut self, text: &mut &str) -> Option<u8> {
-        let is_osc = self.state == State::Osc;
+        let is_osc = self.state == TokenizerState::Osc;
         let end = text.bytes().position(|b| matches!(b, ESC | CAN | SUB) || (b == BEL && is_osc));
         let part = take(text, end.unwrap_or(text.len()));
         self.overflowed |= self.string.len() + part.len() > MAX_STRING_BYTES;
@@ -136,7 +139,7 @@ impl Tokenizer {
             self.string.push_str(part);
         }
         let terminator = take(text, end.map(|_| 1)?).as_bytes()[0];
-        self.state = State::Ground;
+        self.state = TokenizerState::Ground;
         if terminator == ESC {
             self.begin_escape();
         }

@@ -46,20 +46,20 @@ impl Screen {
 
 pub struct View<'a> {
     pub screen: Cow<'a, Screen>,
-    pub(super) log: &'a Scrollback,
+    pub(super) scrollback: &'a Scrollback,
 }
 
 impl View<'_> {
     /// The oldest line that is still kept.
     pub fn first_line(&self) -> u64 {
-        self.log.first().min(self.screen.top)
+        self.scrollback.first().min(self.screen.top)
     }
 
     /// The first line of the screen, or with `full` of the scrollback that a person could reach.
     pub fn start(&self, full: bool) -> u64 {
         match self.screen.page() {
             Page::Primary if full => {
-                self.log.cleared_before.max(self.log.first()).min(self.screen.top)
+                self.scrollback.cleared_before.max(self.scrollback.first()).min(self.screen.top)
             }
             _ => self.screen.top,
         }
@@ -68,13 +68,13 @@ impl View<'_> {
     pub fn row(&self, line: u64) -> Option<&Row> {
         match line.checked_sub(self.screen.top) {
             Some(y) => self.screen.rows.get(y as usize),
-            None => self.log.get(line),
+            None => self.scrollback.get(line),
         }
     }
 
     pub fn rows_from(&self, line: u64) -> impl Iterator<Item = (u64, &Row)> {
         let top = self.screen.top;
-        let scrolled = self.log.rows_from(line).take_while(move |&(number, _)| number < top);
+        let scrolled = self.scrollback.rows_from(line).take_while(move |&(number, _)| number < top);
         scrolled.chain((top..).zip(&self.screen.rows).skip(line.saturating_sub(top) as usize))
     }
 

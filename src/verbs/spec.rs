@@ -7,7 +7,7 @@ pub struct VerbSpec {
     pub effect: Effect,
     /// `None` keeps it from MCP clients and from the agent. docs/mcp.md gives each reason.
     pub tool: Option<McpTool>,
-    pub usage: Usage,
+    pub usage: UsageEntry,
 }
 
 /// Decides whether an MCP tool is read-only, and what the agent asks before it uses the verb.
@@ -41,7 +41,7 @@ pub enum McpTool {
 
 /// Where the verb stands in `shell-use usage`, which must fit on one screen.
 #[derive(Debug, Clone, Copy)]
-pub enum Usage {
+pub enum UsageEntry {
     /// A line of its own: an example, and a remark that may be empty.
     Line(Topic, &'static str, &'static str),
     /// Only its name, at the end of the line of this other verb.
@@ -70,12 +70,12 @@ pub const fn spec(
     name: &'static str,
     effect: Effect,
     tool: Option<McpTool>,
-    usage: Usage,
+    usage: UsageEntry,
 ) -> VerbSpec {
     VerbSpec { name, effect, tool, usage }
 }
 
 /// What a `SPECS` table is written with.
 pub mod prelude {
-    pub use super::{Effect::*, McpTool, Topic, Usage::*, VerbSpec, spec};
+    pub use super::{Effect::*, McpTool, Topic, UsageEntry::*, VerbSpec, spec};
 }

@@ -65,6 +65,10 @@ fn the_same_screen_gives_the_same_bytes_and_text_stays_text() {
         su.read("own.svg").contains(">&lt;</tspan>")
             && su.read("own.svg").matches("</svg>").count() == 1
     );
+    assert_eq!(
+        su.read("own.svg").matches(r#"text-anchor="middle">&lt;/svg&gt;</text>"#).count(),
+        1
+    );
 }
 
 #[test]

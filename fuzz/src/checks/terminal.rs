@@ -6,8 +6,8 @@
 use shell_use::media::render;
 use shell_use::protocol::{GetCells, Size, SnapshotOptions};
 use shell_use::term::{
-    Bookmark, Excerpt, Modes, Padding, Page, Piece, Position, Row, Screen, Terminal, Utf8Decoder,
-    View,
+    Bookmark, Excerpt, Modes, Padding, Page, Position, Row, RowSlice, Screen, Terminal,
+    Utf8Decoder, View,
 };
 
 /// Never part of UTF-8, so no text is lost to it.
@@ -107,10 +107,10 @@ fn read(view: &View<'_>, observed: &Observed) {
     render::cells(screen, &GetCells { x: cols - 2, y: 0, w: 2, h: 1 }).unwrap();
     render::highlights(screen);
 
-    let pieces: Vec<_> = view.rows_from(view.start(true)).map(Piece::whole).collect();
+    let slices: Vec<_> = view.rows_from(view.start(true)).map(RowSlice::whole).collect();
     let mut printed = String::new();
-    pieces.iter().for_each(|piece| piece.row.push_printed(&mut printed, 0));
-    let excerpt = Excerpt::new(view, &pieces, Padding::ToCursor);
+    slices.iter().for_each(|slice| slice.row.push_printed(&mut printed, 0));
+    let excerpt = Excerpt::new(view, &slices, Padding::ToCursor);
     let marks = observed.marks.iter().map(|&(_, at)| at).filter(|at| at.page == screen.page());
     for at in marks.take(4).chain([screen.cursor]) {
         let offset = excerpt.offset(at);

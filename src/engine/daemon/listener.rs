@@ -22,17 +22,17 @@ const UNWATCHED_RECHECK: Duration = Duration::from_secs(10);
 pub struct Listener {
     home: Home,
     lock: File,
-    socket: Socket,
+    socket: BoundSocket,
     removals: Option<Removals>,
 }
 
-struct Socket {
+struct BoundSocket {
     listener: local_socket::Listener,
     path: PathBuf,
     id: Option<FileId>,
 }
 
-impl Socket {
+impl BoundSocket {
     fn bind(home: &Home) -> io::Result<Self> {
         let (listener, path) = (sys::listen(&home.run())?, sys::socket_path(&home.run())?);
         Ok(Self { listener, id: sys::file_id(&path), path })
@@ -47,7 +47,7 @@ impl Socket {
 impl Listener {
     /// `lock` is the lifetime lock, held.
     pub fn open(home: Home, lock: File) -> io::Result<Self> {
-        let mut listener = Self { socket: Socket::bind(&home)?, home, lock, removals: None };
+        let mut listener = Self { socket: BoundSocket::bind(&home)?, home, lock, removals: None };
         listener.watch();
         Ok(listener)
     }
@@ -86,7 +86,7 @@ impl Listener {
         }
         sleep(REMOVAL_GRACE).await;
         if self.has_home() && !self.socket.is_in_place() {
-            let Ok(socket) = Socket::bind(&self.home) else { return false };
+            let Ok(socket) = BoundSocket::bind(&self.home) else { return false };
             self.socket = socket;
             self.watch();
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::SessionTerminal;
 use crate::protocol::{Error, Match, Point, Result, Search, Syntax, quote};
 use crate::support::pattern::{Pattern, compile};
-use crate::term::{Excerpt, Padding, Piece, Row, View};
+use crate::term::{Excerpt, Padding, Row, RowSlice, View};
 
 pub const MAX_MATCHES: usize = 100_000;
 
@@ -44,12 +44,12 @@ impl Finder {
         prefer_output: bool,
     ) -> Result<Found> {
         let view = terminal.view();
-        let pieces = match self.search.new {
-            false => view.rows_from(view.start(self.search.full)).map(Piece::whole).collect(),
+        let slices = match self.search.new {
+            false => view.rows_from(view.start(self.search.full)).map(RowSlice::whole).collect(),
             true if in_flight => Vec::new(),
             true => terminal.unread().since_input(&view),
         };
-        let pieces = self.in_region(pieces, &view)?;
+        let slices = self.in_region(slices, &view)?;
         // Rows keep no trailing blanks, yet people look for "Name: ".
         let paddings: &[_] = match self.search.locator.syntax.regex {
             true => &[Padding::None, Padding::ToCursor],
@@ -57,7 +57,7 @@ impl Finder {
             false => &[Padding::None],
         };
         for &padding in paddings {
-            let excerpt = Excerpt::new(&view, &pieces, padding);
+            let excerpt = Excerpt::new(&view, &slices, padding);
             let mut ranges = self.ranges(&excerpt.text);
             if prefer_output && ranges.len() > 1 {
                 let echoes = terminal.unread().echoes_in(&excerpt, view.screen.page());
@@ -75,18 +75,22 @@ impl Finder {
         Ok(Found::default())
     }
 
-    fn in_region<'a>(&self, mut pieces: Vec<Piece<'a>>, view: &View<'_>) -> Result<Vec<Piece<'a>>> {
+    fn in_region<'a>(
+        &self,
+        mut slices: Vec<RowSlice<'a>>,
+        view: &View<'_>,
+    ) -> Result<Vec<RowSlice<'a>>> {
         if let Some(region) = self.search.locator.region {
             view.screen.size.check(region.origin)?;
             let (top, rows, cols) = (view.screen.top, region.rows(), region.columns());
-            pieces.retain(|piece| {
-                (top + u64::from(rows.start)..top + u64::from(rows.end)).contains(&piece.line)
+            slices.retain(|slice| {
+                (top + u64::from(rows.start)..top + u64::from(rows.end)).contains(&slice.line)
             });
-            for piece in &mut pieces {
-                piece.cols = piece.cols.start.max(cols.start)..piece.cols.end.min(cols.end);
+            for slice in &mut slices {
+                slice.cols = slice.cols.start.max(cols.start)..slice.cols.end.min(cols.end);
             }
         }
-        Ok(pieces)
+        Ok(slices)
     }
 
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
@@ -110,21 +114,21 @@ impl Finder {
         };
         let mut found = Found::default();
         for range in ranges {
-            let pieces = excerpt.cells(range.clone());
+            let slices = excerpt.cells(range.clone());
             let cells =
-                || pieces.iter().flat_map(|piece| piece.cols.clone().map(move |x| (piece, x)));
-            if let Some(mismatch) = cells().find_map(|(piece, x)| self.mismatch(piece.row, x)) {
+                || slices.iter().flat_map(|slice| slice.cols.clone().map(move |x| (slice, x)));
+            if let Some(mismatch) = cells().find_map(|(slice, x)| self.mismatch(slice.row, x)) {
                 found.mismatch.get_or_insert(mismatch);
                 continue;
             }
-            let Some(first) = pieces.first() else { continue };
+            let Some(first) = slices.first() else { continue };
             if to_skip > 0 {
                 to_skip -= 1;
                 continue;
             }
-            let y = |piece: &Piece<'_>| piece.line as i64 - view.screen.top as i64;
-            let (piece, x) = cells().nth(cells().count() / 2).unwrap_or((first, first.cols.start));
-            let middle = Point { x, y: y(piece).max(0) as u16 };
+            let y = |slice: &RowSlice<'_>| slice.line as i64 - view.screen.top as i64;
+            let (slice, x) = cells().nth(cells().count() / 2).unwrap_or((first, first.cols.start));
+            let middle = Point { x, y: y(slice).max(0) as u16 };
             let text = excerpt.text[range].into();
             found.matches.push(Match { x: first.cols.start, y: y(first), text, middle });
             if found.matches.len() == wanted {

@@ -113,6 +113,7 @@ fn what_has_been_read_stays_read_through_a_resize() {
     terminal.mark_read();
     terminal.feed(&mut "new> ");
     terminal.resize(Size::new(20, 9).unwrap(), std::iter::empty());
-    let output = terminal.unread().since_read(&terminal.view()).0.len();
-    assert_eq!((output, terminal.cursor_line()), (1, "new>".into()));
+    let view = terminal.view();
+    let (unread, _) = terminal.unread().since_read(&view);
+    assert_eq!(unread.iter().map(|it| it.row.shown(it.cols.clone())).collect::<String>(), "new>");
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::term::{Bookmark, Excerpt, Padding, Page, Piece, Position, Terminal, View};
+use crate::term::{Bookmark, Excerpt, Padding, Page, Position, RowSlice, Terminal, View};
 
 const MAX_ECHOES: usize = 256;
 /// Of longer input only the start is looked for on the screen.
@@ -24,11 +24,13 @@ impl Bookmarks {
         }
     }
 
-    fn changed_since<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
+    fn changed_since<'a>(&self, view: &'a View<'_>) -> Vec<RowSlice<'a>> {
         match (view.screen.page(), &self.alternate) {
             (Page::Primary, _) => self.primary.changed_since(view),
             (Page::Alternate, Some(bookmark)) => bookmark.changed_since(view),
-            (Page::Alternate, None) => view.rows_from(view.screen.top).map(Piece::whole).collect(),
+            (Page::Alternate, None) => {
+                view.rows_from(view.screen.top).map(RowSlice::whole).collect()
+            }
         }
     }
 }
@@ -99,22 +101,22 @@ impl UnreadOutput {
     }
 
     /// What has shown since the last input, without its echo.
-    pub fn since_input<'a>(&self, view: &'a View<'_>) -> Vec<Piece<'a>> {
-        let mut pieces = self.last_input.changed_since(view);
-        let excerpt = Excerpt::new(view, &pieces, Padding::None);
+    pub fn since_input<'a>(&self, view: &'a View<'_>) -> Vec<RowSlice<'a>> {
+        let mut slices = self.last_input.changed_since(view);
+        let excerpt = Excerpt::new(view, &slices, Padding::None);
         let echoed: Vec<_> = echo_ranges(&excerpt.text, &self.input_echo)
             .into_iter()
             .flat_map(|range| excerpt.cells(range))
             .map(|cells| (cells.line, cells.cols.end))
             .collect();
-        pieces.retain_mut(|piece| {
-            let Some(&(_, end)) = echoed.iter().find(|&&(line, _)| line == piece.line) else {
+        slices.retain_mut(|slice| {
+            let Some(&(_, end)) = echoed.iter().find(|&&(line, _)| line == slice.line) else {
                 return true;
             };
-            piece.cols.start = piece.cols.start.max(end);
-            !piece.row.shown(piece.cols.clone()).is_empty()
+            slice.cols.start = slice.cols.start.max(end);
+            !slice.row.shown(slice.cols.clone()).is_empty()
         });
-        pieces
+        slices
     }
 
     pub fn lost_since_input(&self, view: &View<'_>) -> u64 {
@@ -122,7 +124,7 @@ impl UnreadOutput {
     }
 
     /// What has shown since `mark_read`, and how many more lines have already left the scrollback.
-    pub fn since_read<'a>(&self, view: &'a View<'_>) -> (Vec<Piece<'a>>, u64) {
+    pub fn since_read<'a>(&self, view: &'a View<'_>) -> (Vec<RowSlice<'a>>, u64) {
         (self.last_read.changed_since(view), self.last_read.primary.lost_lines(view))
     }
 
@@ -141,8 +143,8 @@ impl UnreadOutput {
     /// Reflow has changed every row, so only the positions still hold.
     pub fn resized(&mut self, terminal: &Terminal) {
         let Some(view) = terminal.page_view(Page::Primary) else { return };
-        for moment in [&mut self.last_input, &mut self.last_read] {
-            moment.primary = Bookmark::at(&view, moment.primary.position);
+        for bookmarks in [&mut self.last_input, &mut self.last_read] {
+            bookmarks.primary = Bookmark::at(&view, bookmarks.primary.position);
         }
     }
 }

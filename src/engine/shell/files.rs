@@ -5,32 +5,33 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::protocol::Result;
+use crate::protocol::{Result, cannot_write};
+use crate::support::files::write_atomically;
 use crate::support::paths::Home;
 use crate::sys;
 
 fn write(path: &Path, text: &str) -> Result<()> {
     let file = sys::private_file().create(true).write(true).truncate(true).open(path);
-    let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
-    Ok(written.with_context(|| format!("cannot write {}", path.display()))?)
+    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(cannot_write(path))
 }
 
 fn create_folder(path: &Path) -> Result<()> {
-    Ok(sys::create_private_dir(path).with_context(|| format!("cannot write {}", path.display()))?)
+    sys::create_private_dir(path).map_err(cannot_write(path))
 }
 
-/// Writes a script once for each daemon: rewriting it would race with shells that are reading it.
+/// Writes a script once for each daemon, and atomically, since other shells may be reading it.
 pub fn install(home: &Home, name: &str, text: &str) -> Result<PathBuf> {
-    static INSTALLING: Mutex<()> = Mutex::new(());
-    let _turn = INSTALLING.lock();
-    let (path, partial) = (home.scratch().join(name), home.scratch().join("partial"));
+    let path = home.scratch().join(name);
     if !path.exists() {
         create_folder(&home.scratch())?;
-        write(&partial, text)?;
-        fs::rename(&partial, &path).with_context(|| format!("cannot write {}", path.display()))?;
+        let written =
+            write_atomically(&path, sys::private_file(), |it| it.write_all(text.as_bytes()));
+        // Windows refuses to replace the copy that another session has just written and opened.
+        written
+            .map(drop)
+            .or_else(|e| if path.exists() { Ok(()) } else { Err(cannot_write(&path)(e)) })?;
     }
     Ok(path)
 }

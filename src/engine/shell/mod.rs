@@ -50,7 +50,7 @@ pub enum ExecSignal {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Traits {
+pub struct ShellTraits {
     pub transport: Transport,
     pub exec_signal: ExecSignal,
     /// It sends C when a command starts.
@@ -63,7 +63,7 @@ pub struct Traits {
     pub takes_return_at_once: bool,
 }
 
-impl Traits {
+impl ShellTraits {
     pub fn of(shell: Shell) -> Self {
         let classic = Self {
             transport: Transport::Paste,
@@ -182,7 +182,7 @@ pub fn prepare(
     set("__su_nonce", nonce.into());
     set("__su_rc", flag(!no_rc));
     set("__su_keep", flag(options.keep_prompt));
-    if matches!(Traits::of(shell).exec_signal, ExecSignal::File) {
+    if matches!(ShellTraits::of(shell).exec_signal, ExecSignal::File) {
         set("__su_files", files.path("")?.into());
     }
     argv.extend(last);

@@ -8,7 +8,7 @@ use crate::protocol::{Error, Result, Shell};
 const SHELLS: [Shell; 3] = [Shell::Bash, Shell::Zsh, Shell::Fish];
 
 /// A line that is valid in all three shells, and makes each say which it is.
-pub fn question(nonce: &str) -> String {
+pub fn identity_query(nonce: &str) -> String {
     format!(
         r#" printf '\033]633;P;Answer=%s,%s,%s;su={nonce}\007' "$BASH_VERSION" "$ZSH_VERSION" "$FISH_VERSION""#
     )

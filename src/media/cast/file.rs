@@ -1,6 +1,6 @@
 //! A recording's file: whole lines only, within a budget.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use super::store;
 use crate::protocol::{RecordingOptions, Size};
+use crate::support::files;
 use crate::sys;
 
 const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
 
-pub enum Entry {
+pub enum CastEntry {
     Text(&'static str, String),
     Resize(Size),
 }
@@ -42,10 +43,10 @@ impl CastFile {
         Ok(created)
     }
 
-    pub fn write(&mut self, seconds: f64, entry: Entry) -> io::Result<()> {
+    pub fn write(&mut self, seconds: f64, entry: CastEntry) -> io::Result<()> {
         let (code, data) = match entry {
-            Entry::Text(code, data) => (code, data),
-            Entry::Resize(size) => {
+            CastEntry::Text(code, data) => (code, data),
+            CastEntry::Resize(size) => {
                 self.sizes.push((self.length, size));
                 ("r", size.to_string())
             }
@@ -83,15 +84,10 @@ impl CastFile {
         let size = self.sizes[0].1;
         (self.header["width"], self.header["height"]) = (size.cols().into(), size.rows().into());
         let opening = format!("{}\n{}\n", self.header, json!([seconds, "m", DROPPED]));
-        let temporary = self.path.with_extension("part");
-        let mut new =
-            sys::private_file().create(true).write(true).truncate(true).open(&temporary)?;
-        let copied = new
-            .write_all((opening.clone() + &first).as_bytes())
-            .and_then(|()| io::copy(&mut old, &mut new));
-        copied
-            .and_then(|_| fs::rename(&temporary, &self.path))
-            .inspect_err(|_| drop(fs::remove_file(&temporary)))?;
+        let new = files::write_atomically(&self.path, sys::private_file(), |new| {
+            new.write_all((opening.clone() + &first).as_bytes())?;
+            io::copy(&mut old, new).map(drop)
+        })?;
 
         let moved = |offset: u64| offset.saturating_sub(cut) + opening.len() as u64;
         self.sizes.iter_mut().for_each(|(offset, _)| *offset = moved(*offset));

@@ -6,14 +6,14 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::file::{CastFile, Entry};
+use super::file::{CastEntry, CastFile};
 use super::store;
-use super::writer::Writer;
+use super::writer::CastWriter;
 use crate::protocol::{COMMAND_PREFIX, RecordingOptions, SessionName, Size};
 use crate::support::paths::Home;
 
 pub struct Recorder {
-    writer: Arc<Writer>,
+    writer: Arc<CastWriter>,
     started: Instant,
     pending: String,
     in_command: bool,
@@ -41,7 +41,7 @@ impl Recorder {
         });
         let file = CastFile::create(home.recordings(), &path, header, size, options);
         Self {
-            writer: Writer::new(path, file),
+            writer: CastWriter::new(path, file),
             started: Instant::now(),
             pending: String::new(),
             in_command: false,
@@ -71,13 +71,13 @@ impl Recorder {
     pub fn flush(&mut self) {
         let text = std::mem::take(&mut self.pending);
         if !text.is_empty() {
-            self.push(Entry::Text("o", text));
+            self.push(CastEntry::Text("o", text));
         }
     }
 
     pub fn resize(&mut self, size: Size) {
         self.flush();
-        self.push(Entry::Resize(size));
+        self.push(CastEntry::Resize(size));
     }
 
     pub fn takes_input(&self) -> bool {
@@ -108,7 +108,7 @@ impl Recorder {
     /// Goes after the output so far.
     fn event(&mut self, code: &'static str, data: &str) {
         self.flush();
-        self.push(Entry::Text(code, data.into()));
+        self.push(CastEntry::Text(code, data.into()));
     }
 
     /// The time that an event would get now.
@@ -116,7 +116,7 @@ impl Recorder {
         self.started.elapsed().as_micros() as f64 / 1e6
     }
 
-    fn push(&self, entry: Entry) {
+    fn push(&self, entry: CastEntry) {
         self.writer.push(self.clock(), entry);
     }
 }

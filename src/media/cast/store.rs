@@ -10,6 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::protocol::SessionName;
+use crate::support::files::PARTIAL_SUFFIX;
 use crate::support::paths::Home;
 use crate::sys;
 
@@ -104,10 +105,11 @@ fn kept_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
 
 /// Cuts off the half-written lines that a killed daemon left. No daemon may be recording.
 pub fn repair(home: &Home) {
-    for newest in entries(&home.recordings()).filter_map(|folder| casts(&folder).max()) {
-        fs::remove_file(newest.with_extension("part")).ok();
+    for folder in entries(&home.recordings()) {
+        let is_partial = |path: &PathBuf| path.to_string_lossy().ends_with(PARTIAL_SUFFIX);
+        entries(&folder).filter(is_partial).for_each(|path| drop(fs::remove_file(path)));
         // shell-use's own reader plays it even if this fails.
-        cut_to_last_newline(&newest).ok();
+        casts(&folder).max().map(|newest| cut_to_last_newline(&newest));
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::file::{CastFile, Entry};
+use super::file::{CastEntry, CastFile};
 use super::store;
 
 /// Handing less than this to a thread costs more than writing it.
@@ -17,23 +17,23 @@ const FLOOD_BYTES: usize = 16 << 10;
 const MAX_QUEUED: usize = 400;
 
 /// Further floods write for themselves, so that threads and queues do not grow with the sessions.
-static HELPERS: Semaphore = Semaphore::const_new(2);
+static WRITER_THREADS: Semaphore = Semaphore::const_new(2);
 
 #[derive(Default)]
-struct Queue {
-    events: VecDeque<(f64, Entry)>,
-    has_helper: bool,
+struct WriteQueue {
+    events: VecDeque<(f64, CastEntry)>,
+    has_thread: bool,
 }
 
-pub struct Writer {
+pub struct CastWriter {
     pub path: PathBuf,
-    queue: Mutex<Queue>,
+    queue: Mutex<WriteQueue>,
     /// `None` once writing has failed.
     file: Mutex<Option<CastFile>>,
     error: OnceLock<String>,
 }
 
-impl Writer {
+impl CastWriter {
     pub fn new(path: PathBuf, file: io::Result<CastFile>) -> Arc<Self> {
         let error = OnceLock::new();
         let file = file.map_err(|cause| error.set(describe(&path, &cause))).ok();
@@ -44,22 +44,22 @@ impl Writer {
         self.error.get().map(String::as_str)
     }
 
-    pub fn push(self: &Arc<Self>, seconds: f64, entry: Entry) {
-        let is_flood = matches!(&entry, Entry::Text(_, data) if data.len() >= FLOOD_BYTES);
+    pub fn push(self: &Arc<Self>, seconds: f64, entry: CastEntry) {
+        let is_flood = matches!(&entry, CastEntry::Text(_, data) if data.len() >= FLOOD_BYTES);
         let mut queue = self.queue.lock();
         queue.events.push_back((seconds, entry));
         if is_flood
-            && !queue.has_helper
-            && let Ok(permit) = HELPERS.try_acquire()
+            && !queue.has_thread
+            && let Ok(permit) = WRITER_THREADS.try_acquire()
         {
-            queue.has_helper = true;
+            queue.has_thread = true;
             let writer = self.clone();
             tokio::task::spawn_blocking(move || {
-                writer.write_queued(|queue| queue.has_helper = false);
+                writer.write_queued(|queue| queue.has_thread = false);
                 drop(permit);
             });
         }
-        if !queue.has_helper || queue.events.len() > MAX_QUEUED {
+        if !queue.has_thread || queue.events.len() > MAX_QUEUED {
             drop(queue);
             self.catch_up();
         }
@@ -70,7 +70,7 @@ impl Writer {
         self.write_queued(|_| {});
     }
 
-    fn write_queued(&self, when_empty: impl FnOnce(&mut Queue)) {
+    fn write_queued(&self, when_empty: impl FnOnce(&mut WriteQueue)) {
         let mut file = self.file.lock();
         loop {
             let mut queue = self.queue.lock();

@@ -19,7 +19,7 @@ pub struct Timing {
     pub to: Option<f64>,
 }
 
-pub struct Cue {
+pub struct TimedEvent {
     /// When it plays, in seconds.
     pub time: f64,
     /// Whether it comes before the clip. It still builds the first screen.
@@ -32,7 +32,7 @@ pub struct Clip {
     timing: Timing,
     seconds: f64,
     largest: Size,
-    cues: u64,
+    events: u64,
     stops_early: bool,
     progress: ProgressBar,
     started: Instant,
@@ -51,21 +51,21 @@ impl Clip {
             timing,
             seconds: 0.0,
             largest,
-            cues: 0,
+            events: 0,
             stops_early: false,
             progress,
             started,
         };
-        clip.survey()?;
+        clip.scan()?;
         Ok(clip)
     }
 
-    fn survey(&mut self) -> Result<()> {
-        let (mut largest, mut seconds, mut end, mut cues) = (self.largest, 0.0, 0.0, 0);
-        self.play(|cue| {
-            (seconds, end, cues) = (cue.time, cue.event.time, cues + 1);
-            largest = match cue.event.kind {
-                EventKind::Resize(size) if cue.is_early => size,
+    fn scan(&mut self) -> Result<()> {
+        let (mut largest, mut seconds, mut end, mut events) = (self.largest, 0.0, 0.0, 0);
+        self.play(|timed| {
+            (seconds, end, events) = (timed.time, timed.event.time, events + 1);
+            largest = match timed.event.kind {
+                EventKind::Resize(size) if timed.is_early => size,
                 EventKind::Resize(size) => {
                     Size::new(largest.cols().max(size.cols()), largest.rows().max(size.rows()))?
                 }
@@ -78,14 +78,14 @@ impl Clip {
                 "--from {from} is past the end of the recording, at {end} s"
             )));
         }
-        (self.largest, self.seconds, self.cues) = (largest, seconds, cues);
+        (self.largest, self.seconds, self.events) = (largest, seconds, events);
         Ok(())
     }
 
-    /// Passes each cue to `visit`, from the start of the recording.
+    /// Passes each timed to `visit`, from the start of the recording.
     pub fn play<E: From<Error>>(
         &mut self,
-        mut visit: impl FnMut(Cue) -> Result<(), E>,
+        mut visit: impl FnMut(TimedEvent) -> Result<(), E>,
     ) -> Result<(), E> {
         self.reader.rewind()?;
         self.progress.reset();
@@ -102,7 +102,7 @@ impl Clip {
                 let pause = event.time - previous.replace(event.time).unwrap_or(event.time);
                 elapsed += idle_limit.map_or(pause, |limit| pause.min(limit));
             }
-            visit(Cue { time: (elapsed / speed * 1e6).round() / 1e6, is_early, event })?;
+            visit(TimedEvent { time: (elapsed / speed * 1e6).round() / 1e6, is_early, event })?;
             self.advance_progress();
             if stop.is_some() {
                 self.stops_early = true;
@@ -113,8 +113,8 @@ impl Clip {
     }
 
     fn advance_progress(&self) {
-        if self.cues > 0 && self.progress.length().is_none() && self.started.elapsed() > QUIET {
-            self.progress.set_length(self.cues);
+        if self.events > 0 && self.progress.length().is_none() && self.started.elapsed() > QUIET {
+            self.progress.set_length(self.events);
             // Draws nothing unless stderr is a terminal.
             self.progress.set_draw_target(ProgressDrawTarget::stderr());
         }

@@ -5,10 +5,10 @@ use std::io::Write;
 use gif::{DisposalMethod, Encoder, Frame, Repeat};
 use rustc_hash::FxHashMap;
 
-use super::canvas::{Canvas, Rectangle};
 use super::clip::Clip;
-use super::palette::{self, Tally};
+use super::palette::{self, ColorCount};
 use super::playback::{self, FRAME_RATE};
+use super::video_frame::{Rectangle, VideoFrame};
 use crate::media::render::Painter;
 
 const PALETTE_SIZE: usize = 256;
@@ -16,7 +16,7 @@ const PALETTE_SIZE: usize = 256;
 const MIN_DELAY: u64 = 2;
 
 pub fn write(clip: &mut Clip, mut painter: Painter, out: impl Write) -> anyhow::Result<()> {
-    let mut canvas = Canvas::new(clip.largest())?;
+    let mut canvas = VideoFrame::new(clip.largest())?;
     let mut shown = canvas.clone();
     let mut encoder = Encoder::new(out, canvas.width.try_into()?, canvas.height.try_into()?, &[])?;
     encoder.set_repeat(Repeat::Infinite)?;
@@ -41,15 +41,15 @@ pub fn write(clip: &mut Clip, mut painter: Painter, out: impl Write) -> anyhow::
 }
 
 /// What turns `shown` into `canvas`. Pixels that stay are transparent, which compresses best.
-fn patch(canvas: &Canvas, shown: &Canvas, area: &Rectangle) -> Frame<'static> {
-    let mut census = Census::of(canvas, Some(shown), area);
-    if census.tallies.len() == PALETTE_SIZE {
+fn patch(canvas: &VideoFrame, shown: &VideoFrame, area: &Rectangle) -> Frame<'static> {
+    let mut histogram = Histogram::of(canvas, Some(shown), area);
+    if histogram.counts.len() == PALETTE_SIZE {
         // Giving an entry to transparency would cost the exact colours.
-        census = Census::of(canvas, None, area);
+        histogram = Histogram::of(canvas, None, area);
     }
-    let has_gaps = census.pixels.contains(&Census::UNCHANGED);
+    let has_gaps = histogram.pixels.contains(&Histogram::UNCHANGED);
     let (mut colors, indices) =
-        palette::reduce(&census.tallies, PALETTE_SIZE - usize::from(has_gaps));
+        palette::reduce(&histogram.counts, PALETTE_SIZE - usize::from(has_gaps));
     let transparent = has_gaps.then_some(colors.len() as u8);
     colors.extend(transparent.map(|_| [0; 3]));
     let gap = transparent.unwrap_or_default();
@@ -62,22 +62,22 @@ fn patch(canvas: &Canvas, shown: &Canvas, area: &Rectangle) -> Frame<'static> {
         dispose: DisposalMethod::Keep,
         transparent,
         palette: Some(colors.into_flattened()),
-        buffer: census.pixels.iter().map(index).collect(),
+        buffer: histogram.pixels.iter().map(index).collect(),
         ..Frame::default()
     }
 }
 
 /// The colours of a rectangle, and each of its pixels as an index into them.
-struct Census {
-    tallies: Vec<Tally>,
+struct Histogram {
+    counts: Vec<ColorCount>,
     pixels: Vec<u32>,
 }
 
-impl Census {
+impl Histogram {
     const UNCHANGED: u32 = u32::MAX;
 
-    fn of(canvas: &Canvas, shown: Option<&Canvas>, area: &Rectangle) -> Self {
-        let mut tallies = Vec::new();
+    fn of(canvas: &VideoFrame, shown: Option<&VideoFrame>, area: &Rectangle) -> Self {
+        let mut counts = Vec::new();
         let mut pixels = Vec::with_capacity(area.x.len() * area.y.len());
         let mut known = FxHashMap::default();
         for y in area.y.clone() {
@@ -89,14 +89,14 @@ impl Census {
                 }
                 let index = *known.entry(u32::from_le_bytes(row[x])).or_insert_with(|| {
                     let [red, green, blue, _] = row[x];
-                    tallies.push(Tally { color: [red, green, blue], count: 0 });
-                    tallies.len() as u32 - 1
+                    counts.push(ColorCount { color: [red, green, blue], count: 0 });
+                    counts.len() as u32 - 1
                 });
-                tallies[index as usize].count += 1;
+                counts[index as usize].count += 1;
                 pixels.push(index);
             }
         }
-        Self { tallies, pixels }
+        Self { counts, pixels }
     }
 }
 
@@ -107,8 +107,8 @@ mod tests {
     #[test]
     fn a_rectangle_of_256_colours_is_exact() {
         let pixels = (0..=255).chain([7]).map(|red| [red, 1, 2, 255]).collect();
-        let canvas = Canvas { width: 257, height: 1, pixels };
-        let mut shown = Canvas { pixels: vec![[0; 4]; 257], ..canvas };
+        let canvas = VideoFrame { width: 257, height: 1, pixels };
+        let mut shown = VideoFrame { pixels: vec![[0; 4]; 257], ..canvas };
         shown.pixels[7] = canvas.pixels[7];
         let frame = patch(&canvas, &shown, &canvas.difference(&shown).unwrap());
         assert_eq!((frame.width, frame.transparent), (257, None));

@@ -1,9 +1,8 @@
-//! Turns a recording into text, a page, a picture or a film. It needs no daemon.
+//! Turns a recording into text, a page, a picture or a video. It needs no daemon.
 //!
 //! A first pass finds damage, the length and the largest size; a second writes. Neither keeps the
 //! events, so memory does not grow with the recording.
 
-mod canvas;
 pub mod clip;
 mod destination;
 mod gif;
@@ -13,20 +12,22 @@ mod palette;
 pub mod playback;
 pub mod text;
 mod timeline;
+mod video_frame;
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::Path;
-
-use anyhow::Context as _;
 
 use self::clip::Clip;
 pub use self::clip::Timing;
 pub use self::destination::Destination;
 pub use self::html::page;
+use self::playback::last_frame;
 pub use self::timeline::{Entry, Verdict};
 use crate::media::cast::Reader;
 use crate::media::render::Painter;
 use crate::protocol::{Error, PictureStyle, Result};
+use crate::support::files;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
@@ -56,7 +57,7 @@ impl Format {
     }
 }
 
-pub struct Report {
+pub struct ExportReport {
     pub bytes: u64,
     /// How long the exported part plays.
     pub seconds: f64,
@@ -86,36 +87,24 @@ pub fn run(
     output: &Path,
     format: Format,
     timing: Timing,
-    look: &PictureStyle,
+    style: &PictureStyle,
     notes: Notes,
-) -> Result<Report> {
+) -> Result<ExportReport> {
     let mut clip = Clip::new(Reader::open(recording)?, timing)?;
-    let cannot_write = || format!("cannot write {}", output.display());
-    let mut out = Destination::new(output).with_context(cannot_write)?;
-    let written = match format {
-        Format::Text => text::write(&mut clip, &mut out),
+    let write = |out: &mut BufWriter<File>| match format {
+        Format::Text => text::write(&mut clip, out),
         Format::Html => {
             let mut timeline = timeline::of(&mut clip)?;
             let within =
                 |entry: Entry| Entry { time: entry.time.clamp(0.0, clip.seconds()), ..entry };
             timeline.extend(notes.entries.into_iter().map(within));
-            html::write(&mut clip, notes.title.as_deref(), &timeline, look, &mut out)
+            html::write(&mut clip, notes.title.as_deref(), &timeline, style, out)
         }
-        Format::Gif => gif::write(&mut clip, Painter::new(look)?, &mut out),
-        Format::Mp4 => mp4::write(&mut clip, Painter::new(look)?, &mut out),
-        Format::Png | Format::Svg => {
-            let (mut painter, frame) = (Painter::new(look)?, playback::last_frame(&mut clip)?);
-            let bytes = match format {
-                Format::Png => painter.png(&frame)?,
-                _ => painter.svg(&frame).into_bytes(),
-            };
-            out.write_all(&bytes).map_err(Into::into)
-        }
+        Format::Gif => gif::write(&mut clip, Painter::new(style)?, out),
+        Format::Mp4 => mp4::write(&mut clip, Painter::new(style)?, out),
+        Format::Png => Ok(out.write_all(&Painter::new(style)?.png(&last_frame(&mut clip)?)?)?),
+        Format::Svg => Ok(write!(out, "{}", Painter::new(style)?.svg(&last_frame(&mut clip)?))?),
     };
-    // The product's own errors keep their kind and hint; the rest come from writing.
-    written.map_err(|error| {
-        error.downcast::<Error>().unwrap_or_else(|error| error.context(cannot_write()).into())
-    })?;
-    let bytes = out.commit().with_context(cannot_write)?;
-    Ok(Report { bytes, seconds: clip.seconds(), was_cut_off: clip.was_cut_off() })
+    let bytes = files::replace_when_done(output, write)?;
+    Ok(ExportReport { bytes, seconds: clip.seconds(), was_cut_off: clip.was_cut_off() })
 }

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, bail};
 
-use super::canvas::Canvas;
 use super::clip::Clip;
 use super::playback::{self, FRAME_RATE};
+use super::video_frame::VideoFrame;
 use crate::media::render::Painter;
 use crate::protocol::Error;
 
@@ -17,12 +17,12 @@ pub fn write(clip: &mut Clip, mut painter: Painter, mut out: impl Write) -> anyh
         Error::internal("an .mp4 needs ffmpeg, which is not on PATH")
             .with_hint("install ffmpeg, or export to .gif or .html, which need nothing")
     })?;
-    let mut canvas = Canvas::new(clip.largest())?;
+    let mut canvas = VideoFrame::new(clip.largest())?;
     // The index goes at the front, so ffmpeg needs a file that it can seek in.
     let folder = tempfile::tempdir()?;
-    let film = folder.path().join("film.mp4");
+    let video = folder.path().join("video.mp4");
     // A pipe that nobody reads would stall it.
-    let mut complaints = tempfile::tempfile()?;
+    let mut stderr = tempfile::tempfile()?;
     let mut ffmpeg = Command::new(program)
         .args(["-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"])
         .args(["-video_size", &format!("{}x{}", canvas.width, canvas.height)])
@@ -31,10 +31,10 @@ pub fn write(clip: &mut Clip, mut painter: Painter, mut out: impl Write) -> anyh
         .args(["-vf", "scale=out_color_matrix=bt709", "-pix_fmt", "yuv420p"])
         .args(["-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "iec61966-2-1"])
         .args(["-movflags", "+faststart"])
-        .arg(&film)
+        .arg(&video)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
-        .stderr(complaints.try_clone()?)
+        .stderr(stderr.try_clone()?)
         .spawn()
         .context("cannot start ffmpeg")?;
 
@@ -49,11 +49,11 @@ pub fn write(clip: &mut Clip, mut painter: Painter, mut out: impl Write) -> anyh
     let status = ffmpeg.wait()?;
     // Its own words say more than the broken pipe that its failure causes.
     if !status.success() && !piped.as_ref().is_err_and(anyhow::Error::is::<Error>) {
-        complaints.rewind()?;
-        let words = io::read_to_string(complaints).unwrap_or_default();
+        stderr.rewind()?;
+        let words = io::read_to_string(stderr).unwrap_or_default();
         bail!("ffmpeg failed ({status}): {}", words.trim());
     }
     piped?;
-    io::copy(&mut File::open(film).context("ffmpeg wrote nothing")?, &mut out)?;
+    io::copy(&mut File::open(video).context("ffmpeg wrote nothing")?, &mut out)?;
     Ok(())
 }

@@ -4,38 +4,39 @@
 //! where the error is greatest, and each is shown as its commonest member, so flat areas stay exact
 //! and do not flicker from frame to frame.
 
-pub type Rgb = [u8; 3];
+use crate::protocol::Rgb;
 
 #[derive(Clone, Copy)]
-pub struct Tally {
+pub struct ColorCount {
     pub color: Rgb,
     pub count: u32,
 }
 
-/// At most `limit` colours, and for each of `tallies` the index of the one that stands for it.
-pub fn reduce(tallies: &[Tally], limit: usize) -> (Vec<Rgb>, Vec<u8>) {
-    if tallies.len() <= limit {
-        let indices = (0..=u8::MAX).take(tallies.len()).collect();
-        return (tallies.iter().map(|tally| tally.color).collect(), indices);
+/// At most `limit` colours, and for each of `counts` the index of the one that stands for it.
+pub fn reduce(counts: &[ColorCount], limit: usize) -> (Vec<Rgb>, Vec<u8>) {
+    if counts.len() <= limit {
+        let indices = (0..=u8::MAX).take(counts.len()).collect();
+        return (counts.iter().map(|entry| entry.color).collect(), indices);
     }
-    let mut groups = vec![Group::new((0..tallies.len()).collect(), tallies)];
+    let mut groups = vec![ColorGroup::new((0..counts.len()).collect(), counts)];
     while groups.len() < limit {
         let worst = (0..groups.len()).max_by(|&a, &b| groups[a].error.total_cmp(&groups[b].error));
-        let Group { members, channel, mean, .. } = groups.swap_remove(worst.unwrap_or_default());
+        let ColorGroup { members, channel, mean, .. } =
+            groups.swap_remove(worst.unwrap_or_default());
         let (low, high) =
-            members.iter().partition(|&&member| f64::from(tallies[member].color[channel]) <= mean);
-        groups.extend([Group::new(low, tallies), Group::new(high, tallies)]);
+            members.iter().partition(|&&member| f64::from(counts[member].color[channel]) <= mean);
+        groups.extend([ColorGroup::new(low, counts), ColorGroup::new(high, counts)]);
     }
-    let (mut colors, mut indices) = (Vec::new(), vec![0; tallies.len()]);
-    for Group { members, .. } in groups {
+    let (mut colors, mut indices) = (Vec::new(), vec![0; counts.len()]);
+    for ColorGroup { members, .. } in groups {
         members.iter().for_each(|&member| indices[member] = colors.len() as u8);
-        let commonest = members.iter().map(|&member| tallies[member]).max_by_key(|t| t.count);
-        colors.extend(commonest.map(|tally| tally.color));
+        let commonest = members.iter().map(|&member| counts[member]).max_by_key(|t| t.count);
+        colors.extend(commonest.map(|entry| entry.color));
     }
     (colors, indices)
 }
 
-struct Group {
+struct ColorGroup {
     members: Vec<usize>,
     /// The channel that varies most, with its mean and its squared error.
     channel: usize,
@@ -43,12 +44,12 @@ struct Group {
     error: f64,
 }
 
-impl Group {
-    fn new(members: Vec<usize>, tallies: &[Tally]) -> Self {
+impl ColorGroup {
+    fn new(members: Vec<usize>, counts: &[ColorCount]) -> Self {
         let mut group = Self { members, channel: 0, mean: 0.0, error: 0.0 };
         for channel in 0..3 {
             let samples = group.members.iter().map(|&member| {
-                (f64::from(tallies[member].color[channel]), f64::from(tallies[member].count))
+                (f64::from(counts[member].color[channel]), f64::from(counts[member].count))
             });
             let total: f64 = samples.clone().map(|(_, count)| count).sum();
             let mean = samples.clone().map(|(value, count)| value * count).sum::<f64>() / total;
@@ -68,17 +69,17 @@ mod tests {
     #[test]
     fn flat_colours_stay_exact_and_blends_stay_close() {
         let flat: [Rgb; 4] = [[30, 30, 30], [32, 30, 30], [255, 80, 80], [60, 220, 250]];
-        let mut tallies = flat.map(|color| Tally { color, count: 50_000 }).to_vec();
+        let mut counts = flat.map(|color| ColorCount { color, count: 50_000 }).to_vec();
         for ink in [[255, 80, 80], [60, 220, 250], [230, 230, 230], [40, 250, 40]] {
             let blend = |step: u32| ink.map(|c: u32| (30 + (c - 30) * step / 200) as u8);
-            tallies.extend((5..200).map(|step| Tally { color: blend(step), count: 20 }));
+            counts.extend((5..200).map(|step| ColorCount { color: blend(step), count: 20 }));
         }
-        let (colors, indices) = reduce(&tallies, 255);
+        let (colors, indices) = reduce(&counts, 255);
         assert_eq!(colors.len(), 255);
-        for (tally, index) in tallies.iter().zip(indices) {
-            let allowed = if tally.count > 20 { 0 } else { 8 };
+        for (entry, index) in counts.iter().zip(indices) {
+            let allowed = if entry.count > 20 { 0 } else { 8 };
             let shown = colors[usize::from(index)];
-            assert!((0..3).all(|c| shown[c].abs_diff(tally.color[c]) <= allowed), "{shown:?}");
+            assert!((0..3).all(|c| shown[c].abs_diff(entry.color[c]) <= allowed), "{shown:?}");
         }
     }
 }

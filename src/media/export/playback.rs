@@ -6,9 +6,9 @@ use crate::media::render;
 use crate::protocol::{Error, Frame, Result};
 use crate::term::{SYNC_TIMEOUT, Terminal};
 
-/// A film's clock ticks this often in a second.
+/// A video's clock ticks this often in a second.
 pub const FRAME_RATE: u64 = 30;
-/// The last frame stays long enough to be read before a film loops.
+/// The last frame stays long enough to be read before a video loops.
 const HOLD_TICKS: u64 = 2 * FRAME_RATE;
 
 struct Playback {
@@ -66,9 +66,9 @@ impl Playback {
 
 pub fn last_frame(clip: &mut Clip) -> Result<Frame> {
     let mut playback = Playback::new(clip);
-    clip.play(|cue| {
-        playback.wait_until(cue.event.time);
-        playback.apply(cue.event.time, &cue.event.kind);
+    clip.play(|timed| {
+        playback.wait_until(timed.event.time);
+        playback.apply(timed.event.time, &timed.event.kind);
         Ok::<_, Error>(())
     })?;
     Ok(playback.finish(clip))
@@ -86,14 +86,14 @@ pub fn frames(
         Some(old) if showing.as_ref() != Some(&old) => show(&old, tick),
         _ => Ok(()),
     };
-    clip.play(|cue| {
-        playback.wait_until(cue.event.time);
-        let tick = (cue.time * FRAME_RATE as f64).round() as u64;
+    clip.play(|timed| {
+        playback.wait_until(timed.event.time);
+        let tick = (timed.time * FRAME_RATE as f64).round() as u64;
         if tick > now && std::mem::take(&mut playback.is_dirty) {
             change_to(playback.frame(), now)?;
         }
         now = tick;
-        playback.apply(cue.event.time, &cue.event.kind);
+        playback.apply(timed.event.time, &timed.event.kind);
         anyhow::Ok(())
     })?;
     change_to(playback.finish(clip), now)?;

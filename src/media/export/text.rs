@@ -8,17 +8,17 @@ use crate::term::{Page, Position, Row, Terminal};
 
 pub fn write(clip: &mut Clip, out: impl Write) -> anyhow::Result<()> {
     let mut terminal = Terminal::new(clip.header().size);
-    let mut lines = Lines { out, line: String::new(), blanks: 0 };
+    let mut lines = LineWriter { out, line: String::new(), blanks: 0 };
     // The first row that is still to be written, once the clip has begun.
     let mut next = None;
-    clip.play(|cue| {
-        if !cue.is_early && next.is_none() {
+    clip.play(|timed| {
+        if !timed.is_early && next.is_none() {
             next = terminal.page_view(Page::Primary).map(|view| {
                 let cursor = view.screen.cursor;
                 Position { line: view.line_start(cursor.line), col: 0, ..cursor }
             });
         }
-        match cue.event.kind {
+        match timed.event.kind {
             EventKind::Output(text) => {
                 let mut text = text.as_str();
                 while !text.is_empty() {
@@ -48,7 +48,7 @@ pub fn write(clip: &mut Clip, out: impl Write) -> anyhow::Result<()> {
     Ok(())
 }
 
-struct Lines<W> {
+struct LineWriter<W> {
     out: W,
     /// The rows so far of a line that wraps.
     line: String,
@@ -56,7 +56,7 @@ struct Lines<W> {
     blanks: usize,
 }
 
-impl<W: Write> Lines<W> {
+impl<W: Write> LineWriter<W> {
     fn add_scrolled(&mut self, terminal: &Terminal, next: Option<&mut Position>) -> io::Result<()> {
         let Some(next) = next else { return Ok(()) };
         for (line, row) in terminal.scrolled(Page::Primary, next.line) {

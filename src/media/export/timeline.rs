@@ -33,23 +33,23 @@ impl Verdict {
 /// The clip's commands and markers. A command that is running when the clip starts is among them.
 pub fn of(clip: &mut Clip) -> Result<Vec<Entry>> {
     let (mut entries, mut running) = (Vec::new(), None);
-    clip.play(|cue| {
-        let entry = |label, verdict| Entry { time: cue.time, label, verdict };
-        match cue.event.kind {
+    clip.play(|timed| {
+        let entry = |label, verdict| Entry { time: timed.time, label, verdict };
+        match timed.event.kind {
             EventKind::Marker(label) if label.starts_with(COMMAND_PREFIX) => {
-                if cue.is_early {
+                if timed.is_early {
                     entries.clear();
                 }
                 running = Some(entries.len());
                 entries.push(entry(label, Some(Verdict::Unknown("unfinished".into()))));
             }
-            EventKind::CommandEnd(_) if cue.is_early => (entries, running) = (Vec::new(), None),
+            EventKind::CommandEnd(_) if timed.is_early => (entries, running) = (Vec::new(), None),
             EventKind::CommandEnd(code) => {
                 if let Some(index) = running.take() {
                     entries[index].verdict = Some(Verdict::of_exit(code));
                 }
             }
-            _ if cue.is_early => {}
+            _ if timed.is_early => {}
             EventKind::Marker(label) if label.is_empty() => {
                 entries.push(entry("marker".into(), None));
             }

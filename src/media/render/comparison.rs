@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::sheet::{Cell, Sheet, text_of};
+use super::parsed_snapshot::{ParsedCell, ParsedSnapshot, text_of};
 use super::snapshot::{MASKED, Masks, masked_title};
 use crate::protocol::quote;
 
-/// For rows of text, and again for stretches of cells.
+/// For rows of text, and again for runs of cells.
 const MAX_LINES: usize = 20;
 const MAX_ROW_CHARS: usize = 120;
 /// What shows of a long row before its first difference.
@@ -18,12 +18,12 @@ const MIN_RULE: usize = 3;
 
 pub struct Expected {
     text: String,
-    sheet: Option<Sheet>,
+    parsed: Option<ParsedSnapshot>,
 }
 
 impl Expected {
     pub fn new(text: String) -> Self {
-        Self { sheet: Sheet::parse(&text), text }
+        Self { parsed: ParsedSnapshot::parse(&text), text }
     }
 
     pub fn matches(&self, actual: &str, masks: Option<Masks<'_>>) -> bool {
@@ -32,7 +32,7 @@ impl Expected {
 
     /// Lines for a person to read; none if the two agree.
     pub fn differences(&self, actual: &str, masks: Option<Masks<'_>>) -> Vec<String> {
-        let (Some(old), Some(new)) = (&self.sheet, Sheet::parse(actual)) else {
+        let (Some(old), Some(new)) = (&self.parsed, ParsedSnapshot::parse(actual)) else {
             return vec!["the file is not a snapshot: its frame or its JSON is broken".into()];
         };
         let mut lines = Vec::new();
@@ -46,19 +46,19 @@ impl Expected {
         }
 
         let [mut old_texts, new_texts] =
-            [old, &new].map(|sheet| sheet.rows.iter().map(|r| text_of(r)).collect::<Vec<_>>());
-        let mut looks = Vec::new();
+            [old, &new].map(|parsed| parsed.rows.iter().map(|r| text_of(r)).collect::<Vec<_>>());
+        let mut styles = Vec::new();
         for (y, (old_row, new_row)) in old.rows.iter().zip(&new.rows).enumerate() {
             // The file may be older than the mask.
             let pairs = align(old_row, new_row, masks.is_some())
                 .or_else(|| align(&remask(old_row, masks?), new_row, true));
             if let Some(pairs) = pairs {
                 old_texts[y].clone_from(&new_texts[y]);
-                looks.extend(look_differences(y, old_row, new_row, &pairs));
+                styles.extend(style_differences(y, old_row, new_row, &pairs));
             }
         }
         lines.extend(bounded(row_differences(&old_texts, &new_texts), "rows"));
-        lines.extend(bounded(looks, "stretches of cells"));
+        lines.extend(bounded(styles, "stretches of cells"));
         if lines.is_empty() && masks.is_none() && self.text != actual {
             lines.push("the cells agree, but the file's frame or JSON has been edited".into());
         }
@@ -66,52 +66,52 @@ impl Expected {
     }
 }
 
-fn remask(row: &[Cell], masks: Masks<'_>) -> Vec<Cell> {
+fn remask(row: &[ParsedCell], masks: Masks<'_>) -> Vec<ParsedCell> {
     let (ranges, mut offset, mut hidden) = (masks(&text_of(row)), 0, false);
-    let cell = |cell: &Cell| {
+    let cell = |cell: &ParsedCell| {
         if !cell.text.is_empty() {
             hidden = ranges.iter().any(|range| range.contains(&offset));
         }
         offset += cell.text.len();
-        Cell { text: if hidden { MASKED.into() } else { cell.text.clone() }, ..cell.clone() }
+        ParsedCell { text: if hidden { MASKED.into() } else { cell.text.clone() }, ..cell.clone() }
     };
     row.iter().map(cell).collect()
 }
 
 /// The columns that hold the same thing in the expected row and in the actual one.
-type Pair = (Range<usize>, Range<usize>);
+type ColumnPair = (Range<usize>, Range<usize>);
 
 /// `None` if the rows' texts differ.
-fn align(old: &[Cell], new: &[Cell], masked: bool) -> Option<Vec<Pair>> {
+fn align(old: &[ParsedCell], new: &[ParsedCell], masked: bool) -> Option<Vec<ColumnPair>> {
     if text_of(old) == text_of(new) {
         return Some((0..old.len().min(new.len())).map(|x| (x..x + 1, x..x + 1)).collect());
     }
-    let pairs = pair_stretches(old, new).filter(|_| masked)?;
+    let pairs = pair_runs(old, new).filter(|_| masked)?;
     moves_only_for_masks(old, &pairs).then_some(pairs)
 }
 
 /// A row as masks, runs of one blank or punctuation mark, and single other cells.
-fn stretches(row: &[Cell]) -> Vec<Range<usize>> {
-    let repeats = |a: &Cell, b: &Cell| {
+fn runs(row: &[ParsedCell]) -> Vec<Range<usize>> {
+    let repeats = |a: &ParsedCell, b: &ParsedCell| {
         a.text == b.text && !a.text.contains(char::is_alphanumeric) && {
-            a.text == MASKED || a.look == b.look
+            a.text == MASKED || a.style == b.style
         }
     };
     let mut end = 0;
-    let columns = |run: &[Cell]| {
+    let columns = |run: &[ParsedCell]| {
         end += run.len();
         end - run.len()..end
     };
     row.chunk_by(repeats).map(columns).collect()
 }
 
-fn pair_stretches(old: &[Cell], new: &[Cell]) -> Option<Vec<Pair>> {
+fn pair_runs(old: &[ParsedCell], new: &[ParsedCell]) -> Option<Vec<ColumnPair>> {
     // Padding that a wider text can use up, unlike the space between two words.
-    let is_padding = |row: &[Cell], at: &Range<usize>| {
+    let is_padding = |row: &[ParsedCell], at: &Range<usize>| {
         let yields = |x: Option<usize>| x.and_then(|x| row.get(x)).is_none_or(|c| c.text == MASKED);
         row[at.start].text == " " && (yields(at.start.checked_sub(1)) || yields(Some(at.end)))
     };
-    let [mut olds, mut news] = [old, new].map(|row| stretches(row).into_iter().peekable());
+    let [mut olds, mut news] = [old, new].map(|row| runs(row).into_iter().peekable());
     let mut pairs = Vec::new();
     loop {
         match (olds.peek(), news.peek()) {
@@ -134,8 +134,8 @@ fn pair_stretches(old: &[Cell], new: &[Cell]) -> Option<Vec<Pair>> {
 
 /// A mask that has grown may push what is on either side away by that much, and one that has
 /// shrunk may draw it in. That covers every alignment, and allows nothing where widths agree.
-fn moves_only_for_masks(old: &[Cell], pairs: &[Pair]) -> bool {
-    let growth = |(a, b): &Pair| match old[a.start].text == MASKED {
+fn moves_only_for_masks(old: &[ParsedCell], pairs: &[ColumnPair]) -> bool {
+    let growth = |(a, b): &ColumnPair| match old[a.start].text == MASKED {
         true => b.len() as isize - a.len() as isize,
         false => 0,
     };
@@ -149,18 +149,23 @@ fn moves_only_for_masks(old: &[Cell], pairs: &[Pair]) -> bool {
     })
 }
 
-fn look_differences(y: usize, old: &[Cell], new: &[Cell], pairs: &[Pair]) -> Vec<String> {
-    let looks = |(a, b): &Pair| (&old[a.start].look, &new[b.start].look);
-    let describe = |run: &[Pair]| {
+fn style_differences(
+    y: usize,
+    old: &[ParsedCell],
+    new: &[ParsedCell],
+    pairs: &[ColumnPair],
+) -> Vec<String> {
+    let styles = |(a, b): &ColumnPair| (&old[a.start].style, &new[b.start].style);
+    let describe = |run: &[ColumnPair]| {
         let ((old, new), first, last) =
-            (looks(&run[0]), run[0].1.start, run[run.len() - 1].1.end - 1);
+            (styles(&run[0]), run[0].1.start, run[run.len() - 1].1.end - 1);
         let place = match first == last {
             true => format!("cell {first},{y}"),
             false => format!("cells {first},{y} to {last},{y}"),
         };
         (old != new).then(|| format!("{place}: expected {old}, got {new}"))
     };
-    pairs.chunk_by(|a, b| looks(a) == looks(b)).filter_map(describe).collect()
+    pairs.chunk_by(|a, b| styles(a) == styles(b)).filter_map(describe).collect()
 }
 
 fn row_differences(old: &[String], new: &[String]) -> Vec<String> {

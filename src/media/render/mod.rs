@@ -5,8 +5,8 @@ mod comparison;
 mod frame;
 mod highlights;
 mod masks;
+mod parsed_snapshot;
 mod picture;
-mod sheet;
 mod snapshot;
 
 pub use self::cells::cells;

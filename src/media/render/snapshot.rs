@@ -8,7 +8,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::cells::cell_style;
 use crate::protocol::{Error, Region, Result, Size, SnapshotOptions};
-use crate::term::{Excerpt, Padding, Piece, Style, View};
+use crate::term::{Excerpt, Padding, RowSlice, Style, View};
 
 /// Stands in each masked cell.
 pub const MASKED: &str = "▩";
@@ -16,7 +16,7 @@ pub const MASKED: &str = "▩";
 /// Finds the parts of a text to hide: in order, apart, and none empty.
 pub type Masks<'a> = &'a dyn Fn(&str) -> Vec<Range<usize>>;
 
-type Cell<'a> = (&'a str, &'a Style);
+type StyledText<'a> = (&'a str, &'a Style);
 
 pub fn snapshot(
     view: &View<'_>,
@@ -49,20 +49,20 @@ pub fn snapshot(
     Ok(text)
 }
 
-/// A match takes the look of its first cell, since the others come and go with its width.
-fn masked_cells<'a>(view: &'a View<'_>, masks: Option<Masks<'_>>) -> Vec<Vec<Cell<'a>>> {
+/// A match takes the style of its first cell, since the others come and go with its width.
+fn masked_cells<'a>(view: &'a View<'_>, masks: Option<Masks<'_>>) -> Vec<Vec<StyledText<'a>>> {
     let (screen, mut rows) = (&view.screen, Vec::<Vec<_>>::new());
     for row in &screen.rows {
         let texts = row.cell_texts(screen.size.cols());
         rows.push(texts.into_iter().zip((0..).map(|x| row.style_at(x))).collect());
     }
     let Some(masks) = masks else { return rows };
-    let pieces: Vec<_> = view.rows_from(screen.top).map(Piece::whole).collect();
-    let excerpt = Excerpt::new(view, &pieces, Padding::None);
-    for piece in masks(&excerpt.text).into_iter().flat_map(|range| excerpt.cells(range)) {
-        let row = &mut rows[(piece.line - screen.top) as usize];
+    let slices: Vec<_> = view.rows_from(screen.top).map(RowSlice::whole).collect();
+    let excerpt = Excerpt::new(view, &slices, Padding::None);
+    for slice in masks(&excerpt.text).into_iter().flat_map(|range| excerpt.cells(range)) {
+        let row = &mut rows[(slice.line - screen.top) as usize];
         if let Some(cells @ &mut [(_, style), ..]) =
-            row.get_mut(piece.cols.start.into()..piece.cols.end.into())
+            row.get_mut(slice.cols.start.into()..slice.cols.end.into())
         {
             cells.fill((MASKED, style));
         }
@@ -77,7 +77,11 @@ pub fn masked_title(title: &str, masks: Masks<'_>) -> String {
     masked
 }
 
-fn crop<'a>(rows: &[Vec<Cell<'a>>], region: Region, size: Size) -> Result<Vec<Vec<Cell<'a>>>> {
+fn crop<'a>(
+    rows: &[Vec<StyledText<'a>>],
+    region: Region,
+    size: Size,
+) -> Result<Vec<Vec<StyledText<'a>>>> {
     let Region { origin, width, height } = region;
     let [xs, ys] = [(origin.x, width), (origin.y, height)]
         .map(|(start, length)| usize::from(start)..usize::from(start) + usize::from(length));
@@ -86,7 +90,7 @@ fn crop<'a>(rows: &[Vec<Cell<'a>>], region: Region, size: Size) -> Result<Vec<Ve
         return Err(Error::usage(format!("the region {region} reaches outside the {size} screen"))
             .with_hint("a region is X,Y,W,H, and coordinates start at 0"));
     }
-    let crop_row = |row: &Vec<Cell<'a>>| {
+    let crop_row = |row: &Vec<StyledText<'a>>| {
         let mut cells = row[xs.clone()].to_vec();
         // Half of a wide character shows as a blank.
         for (edge, x) in [(xs.start, 0), (xs.end, xs.len() - 1)] {
@@ -117,7 +121,7 @@ fn top_border(title: Option<&str>, cols: usize) -> String {
 }
 
 /// For each cell, the attributes that differ from the cell before it in reading order.
-fn color_changes(rows: &[Vec<Cell<'_>>]) -> BTreeMap<String, BTreeMap<String, Value>> {
+fn color_changes(rows: &[Vec<StyledText<'_>>]) -> BTreeMap<String, BTreeMap<String, Value>> {
     let all = |style: &Style| {
         let Value::Object(fields) = json!(cell_style(style)) else { unreachable!("a struct") };
         fields.into_iter().chain([("underline".into(), json!(style.underline_style()))])

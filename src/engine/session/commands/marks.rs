@@ -5,7 +5,7 @@ use tokio::time::Instant;
 
 use super::capture::Capture;
 use super::{CommandEvent, OpenCommand, Output, Phase, Tracker};
-use crate::engine::shell::Traits;
+use crate::engine::shell::ShellTraits;
 use crate::protocol::Shell;
 use crate::term::{Mark, MarkKind, Position, Terminal};
 
@@ -70,7 +70,8 @@ impl Tracker {
         match key.as_str() {
             "Shell" => {
                 self.shell = Shell::from_str(&value, false).ok().or(self.shell);
-                self.marks_start = self.shell.is_some_and(|shell| Traits::of(shell).marks_start);
+                self.marks_start =
+                    self.shell.is_some_and(|shell| ShellTraits::of(shell).marks_start);
             }
             "MarksStart" => self.marks_start = value != "0",
             // The prompt repeats the status, for when the hook that sends D has been removed.
@@ -96,7 +97,8 @@ impl Tracker {
             }
             event = Some(self.on_end(None, terminal));
         }
-        let ready = at_end && self.shell.is_none_or(|shell| Traits::of(shell).reads_once_prompted);
+        let ready =
+            at_end && self.shell.is_none_or(|shell| ShellTraits::of(shell).reads_once_prompted);
         self.prompt = (cursor, ready);
         if self.phase != Phase::Prompt {
             self.phase = if ready { Phase::Prompt } else { Phase::Drawing };

@@ -18,7 +18,7 @@ use self::capture::Capture;
 use self::history::CommandHistory;
 pub use self::history::CommandRecord;
 pub use self::output::Output;
-use crate::engine::shell::{SessionFiles, Traits};
+use crate::engine::shell::{SessionFiles, ShellTraits};
 use crate::protocol::{Code, OutputLimit, Result, Shell, quote};
 use crate::sys::ExitStatus;
 use crate::term::{Position, Terminal};
@@ -105,7 +105,7 @@ impl Tracker {
         Self {
             nonce,
             shell,
-            marks_start: shell.is_some_and(|shell| Traits::of(shell).marks_start),
+            marks_start: shell.is_some_and(|shell| ShellTraits::of(shell).marks_start),
             phase: if shell.is_some() { Phase::Starting } else { Phase::Untracked },
             line: EditorLine::Empty,
             typed_at_prompt: false,

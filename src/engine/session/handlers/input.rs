@@ -9,17 +9,17 @@ use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::commands::{Output, Phase};
 use crate::engine::session::input::{Chunk, Payload, SendStatus};
 use crate::protocol::*;
-use crate::term::{Page, Piece};
+use crate::term::{Page, RowSlice};
 
 /// How long `submit` gives the shell to take the line before it returns anyway.
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Pieces as they were printed, with soft wraps joined.
-pub fn printed(pieces: &[Piece<'_>], lost_lines: u64, limit: OutputLimit) -> (String, bool) {
+pub fn printed(slices: &[RowSlice<'_>], lost_lines: u64, limit: OutputLimit) -> (String, bool) {
     let mut text = String::new();
-    for (index, piece) in pieces.iter().enumerate() {
-        piece.row.push_printed(&mut text, piece.cols.start);
-        if !pieces.get(index + 1).is_some_and(|next| piece.continues_in(next)) {
+    for (index, slice) in slices.iter().enumerate() {
+        slice.row.push_printed(&mut text, slice.cols.start);
+        if !slices.get(index + 1).is_some_and(|next| slice.continues_in(next)) {
             text.push('\n');
         }
     }
@@ -140,12 +140,12 @@ fn input_result(
     let (output, truncated) = match command {
         Some(command) => commands.limited_output(command, terminal, limit),
         None => {
-            let mut pieces = terminal.unread().since_input(&view);
+            let mut slices = terminal.unread().since_input(&view);
             if settled == Some(Settled::Prompt) {
                 let end = commands.output_end();
-                pieces.retain(|piece| piece.line < end.line + u64::from(end.col > 0));
+                slices.retain(|slice| slice.line < end.line + u64::from(end.col > 0));
             }
-            printed(&pieces, terminal.unread().lost_since_input(&view), limit)
+            printed(&slices, terminal.unread().lost_since_input(&view), limit)
         }
     };
     InputResult {

@@ -141,8 +141,8 @@ impl Handle<ReadOutput> for SessionHandler {
                 }
             }
             let view = terminal.view();
-            let (pieces, lost_lines) = terminal.unread().since_read(&view);
-            let (output, truncated) = printed(&pieces, lost_lines, read.limit);
+            let (slices, lost_lines) = terminal.unread().since_read(&view);
+            let (output, truncated) = printed(&slices, lost_lines, read.limit);
             terminal.mark_read();
             Ok(Some(NewOutput { output, truncated, exited: process.exit_code() }))
         };
@@ -153,8 +153,8 @@ impl Handle<ReadOutput> for SessionHandler {
 /// Whether anything is unread besides submitted lines and their prompts.
 fn has_unread_output(terminal: &SessionTerminal) -> bool {
     let view = terminal.view();
-    let (pieces, _) = terminal.unread().since_read(&view);
-    let (excerpt, mut start) = (Excerpt::new(&view, &pieces, Padding::None), 0);
+    let (slices, _) = terminal.unread().since_read(&view);
+    let (excerpt, mut start) = (Excerpt::new(&view, &slices, Padding::None), 0);
     let echoes = terminal.unread().echoes_in(&excerpt, view.screen.page());
     excerpt.text.split_inclusive('\n').any(|line| {
         let range = start..start + line.len();

@@ -25,7 +25,7 @@ impl Handle<Integrate> for SessionHandler {
         let shell = match request.shell {
             Some(shell) => shell,
             None => {
-                let answer = self.ask(shell::remote::question(&nonce), timeout).await?;
+                let answer = self.ask(shell::remote::identity_query(&nonce), timeout).await?;
                 let unknown =
                     || Code::NotTracked.error("the shell at the prompt is not bash, zsh or fish");
                 let shell = shell::remote::identify(&answer).ok_or_else(unknown)?;

@@ -3,7 +3,7 @@
 use super::writer::InputWriter;
 use super::{Chunk, PASTE_END, PASTE_START, Payload, Recipient};
 use crate::engine::session::commands::{EditorLine, Phase};
-use crate::engine::shell::{ExecSignal, Traits, Transport};
+use crate::engine::shell::{ExecSignal, ShellTraits, Transport};
 use crate::protocol::{Code, Error, Result};
 
 /// In line mode the terminal driver drops the end of a long line without a word.
@@ -89,7 +89,7 @@ fn command_line(
 ) -> Result<Vec<Chunk>> {
     let text = text.replace("\r\n", "\n");
     let text = text.trim_end_matches('\n');
-    let traits = to.commands.shell().map(Traits::of);
+    let traits = to.commands.shell().map(ShellTraits::of);
     let pasting = to.terminal.modes().bracketed_paste;
     let mut typed = String::new();
     match traits.map(|traits| traits.exec_signal).filter(|_| exec && !sets_pager_to_cat(text)) {
@@ -128,7 +128,7 @@ fn command_line(
     Ok(match traits {
         // These editors take Enter straight after a paste, which saves a round trip.
         Some(traits) if traits.takes_return_at_once => vec![(typed + "\r").into()],
-        Some(Traits { accept_paste: Some(key), .. }) if pasting => {
+        Some(ShellTraits { accept_paste: Some(key), .. }) if pasting => {
             vec![typed.into(), key.to_owned().into()]
         }
         _ => vec![typed.into(), Chunk::ENTER],

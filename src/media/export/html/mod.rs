@@ -20,11 +20,11 @@ pub fn write(
     clip: &mut Clip,
     title: Option<&str>,
     timeline: &[Entry],
-    look: &PictureStyle,
+    style: &PictureStyle,
     mut out: impl Write,
 ) -> anyhow::Result<()> {
     let title = title.or(clip.header().title.as_deref()).unwrap_or("Terminal recording");
-    page::begin(title, STYLE, look.theme, &mut out)?;
+    page::begin(title, STYLE, style.theme, &mut out)?;
     write!(
         out,
         r#"<main id="player"><noscript>The player needs JavaScript.</noscript></main>
@@ -62,10 +62,10 @@ pub fn write_cast(clip: &mut Clip, out: &mut impl Write) -> anyhow::Result<()> {
     write!(out, "[{}", json!({ "version": 2, "width": size.cols(), "height": size.rows() }))?;
     // With no `<` in it, nothing in the recording can end the script element.
     let mut event = |event: Value| write!(out, ",\n{}", event.to_string().replace('<', "\\u003c"));
-    clip.play(|cue| {
-        match cue.event.kind {
-            EventKind::Output(text) => event(json!([cue.time, "o", text]))?,
-            EventKind::Resize(size) => event(json!([cue.time, "r", size.to_string()]))?,
+    clip.play(|timed| {
+        match timed.event.kind {
+            EventKind::Output(text) => event(json!([timed.time, "o", text]))?,
+            EventKind::Resize(size) => event(json!([timed.time, "r", size.to_string()]))?,
             _ => {}
         }
         anyhow::Ok(())

@@ -7,7 +7,7 @@ use fontdb::{Database, Family, ID, Query, Style, Weight};
 use tiny_skia::{FillRule, FilterQuality, Paint, PathBuilder, Pixmap, PixmapPaint, Transform};
 use ttf_parser::{Face, GlyphId, OutlineBuilder};
 
-use super::scene::Glyph;
+use super::scene::PlacedGlyph;
 use super::{BASELINE, CELL_HEIGHT, CELL_WIDTH, FONT_SIZE};
 use crate::protocol::{Error, Result, quote};
 
@@ -41,7 +41,7 @@ impl Fonts {
         self.chosen.as_ref().map(|(_, family)| family.as_str())
     }
 
-    pub fn sprite(&mut self, glyph: &Glyph) -> &Sprite {
+    pub fn sprite(&mut self, glyph: &PlacedGlyph) -> &Sprite {
         let key = (glyph.text.clone(), glyph.bold, glyph.italic);
         if !self.sprites.contains_key(&key) {
             if self.sprites.len() == MAX_SPRITES {
@@ -53,7 +53,7 @@ impl Fonts {
         &self.sprites[&key]
     }
 
-    fn draw(&self, glyph: &Glyph) -> Sprite {
+    fn draw(&self, glyph: &PlacedGlyph) -> Sprite {
         let width = u32::from(glyph.cells) * CELL_WIDTH + 2 * OVERHANG;
         let pixels = Pixmap::new(width, CELL_HEIGHT).expect("a cell is not empty");
         let mut sprite = Sprite { pixels, coloured: false };
@@ -67,9 +67,9 @@ impl Fonts {
         sprite
     }
 
-    fn draw_character(&self, sprite: &mut Sprite, c: char, glyph: &Glyph) -> bool {
+    fn draw_character(&self, sprite: &mut Sprite, c: char, glyph: &PlacedGlyph) -> bool {
         let mut from = |data: &[u8], index| {
-            Face::parse(data, index).ok().and_then(|face| stamp(sprite, &face, c)).is_some()
+            Face::parse(data, index).ok().and_then(|face| draw_glyph(sprite, &face, c)).is_some()
         };
         let chosen = self.chosen.as_ref().and_then(|(fonts, family)| {
             let weight = if glyph.bold { Weight::BOLD } else { Weight::NORMAL };
@@ -149,7 +149,8 @@ impl InstalledFonts {
         let Self(fonts, order) = self;
         let pixels = Pixmap::new(2 * (CELL_WIDTH + OVERHANG), CELL_HEIGHT)?;
         let mut sprite = Sprite { pixels, coloured: false };
-        let mut draw = |data: &[u8], index| stamp(&mut sprite, &Face::parse(data, index).ok()?, c);
+        let mut draw =
+            |data: &[u8], index| draw_glyph(&mut sprite, &Face::parse(data, index).ok()?, c);
         let id =
             order.iter().find(|&&id| fonts.with_face_data(id, &mut draw).flatten().is_some())?;
         Some(&fonts.face(*id)?.families.first()?.0)
@@ -157,9 +158,9 @@ impl InstalledFonts {
 }
 
 /// Draws a character in the middle of the sprite, shrunk if it would not fit.
-fn stamp(sprite: &mut Sprite, face: &Face<'_>, c: char) -> Option<()> {
+fn draw_glyph(sprite: &mut Sprite, face: &Face<'_>, c: char) -> Option<()> {
     let id = face.glyph_index(c)?;
-    if stamp_picture(sprite, face, id).is_some() {
+    if draw_bitmap_glyph(sprite, face, id).is_some() {
         return Some(());
     }
     let mut outline = Outline(PathBuilder::new());
@@ -182,7 +183,7 @@ fn stamp(sprite: &mut Sprite, face: &Face<'_>, c: char) -> Option<()> {
     Some(())
 }
 
-fn stamp_picture(sprite: &mut Sprite, face: &Face<'_>, id: GlyphId) -> Option<()> {
+fn draw_bitmap_glyph(sprite: &mut Sprite, face: &Face<'_>, id: GlyphId) -> Option<()> {
     let mut picture =
         Pixmap::decode_png(face.glyph_raster_image(id, 4 * CELL_HEIGHT as u16)?.data).ok()?;
     let paint = PixmapPaint { quality: FilterQuality::Bilinear, ..PixmapPaint::default() };

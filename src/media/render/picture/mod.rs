@@ -40,10 +40,10 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn new(look: &PictureStyle) -> Result<Self> {
+    pub fn new(style: &PictureStyle) -> Result<Self> {
         Ok(Self {
-            palette: Palette::of(look.theme),
-            fonts: Fonts::new(look.font.as_deref())?,
+            palette: Palette::of(style.theme),
+            fonts: Fonts::new(style.font.as_deref())?,
             canvas: None,
         })
     }

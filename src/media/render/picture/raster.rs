@@ -4,10 +4,10 @@ use tiny_skia::{FillRule, Paint, Pixmap, Stroke, Transform};
 
 use super::Shape;
 use super::fonts::{Fonts, OVERHANG};
-use super::scene::{self, Band};
+use super::scene::{self, Strip};
 use super::theme::{Palette, mix};
 use super::{CELL_HEIGHT, Painter};
-use crate::protocol::{Error, Frame, Result, Rgb};
+use crate::protocol::{Code, Frame, Result, Rgb};
 
 const MAX_PIXELS: u64 = 100_000_000;
 
@@ -25,10 +25,11 @@ impl Canvas {
         let (width, height) = dimensions(frame);
         let allowed = u64::from(width) * u64::from(height) <= MAX_PIXELS;
         let pixmap = allowed.then(|| Pixmap::new(width, height)).flatten().ok_or_else(|| {
-            Error::usage(format!(
-                "a picture of {width}x{height} is over the limit of {MAX_PIXELS} pixels"
-            ))
-            .with_hint("SVG has no such limit")
+            Code::LimitExceeded
+                .error(format!(
+                    "a picture of {width}x{height} is over the limit of {MAX_PIXELS} pixels"
+                ))
+                .with_hint("SVG has no such limit")
         })?;
         Ok(Self { pixmap, shown: None })
     }
@@ -44,14 +45,14 @@ impl Canvas {
             self.fill([0, 0, width, height], palette.background);
         }
         if shown.as_ref().is_none_or(|shown| shown.title != frame.title) {
-            self.band(&scene::title_bar(frame, palette), fonts);
+            self.strip(&scene::title_bar(frame, palette), fonts);
         }
         for y in 0..frame.rows.len() {
             if shown.as_ref().is_none_or(|shown| {
                 shown.rows[y] != frame.rows[y] || shown.cursor_in_row(y) != frame.cursor_in_row(y)
             }) {
                 self.fill([0, scene::row_top(y), width, CELL_HEIGHT], palette.background);
-                self.band(&scene::row(frame, y, palette), fonts);
+                self.strip(&scene::row(frame, y, palette), fonts);
             }
         }
         &self.pixmap
@@ -67,19 +68,19 @@ impl Canvas {
         (top..top + height).for_each(|y| self.line(x, y)[..width as usize].fill([r, g, b, 255]));
     }
 
-    fn band(&mut self, band: &Band, fonts: &mut Fonts) {
-        for &((left, top), ref shape, ink) in &band.shapes {
+    fn strip(&mut self, strip: &Strip, fonts: &mut Fonts) {
+        for &((left, top), ref shape, color) in &strip.shapes {
             let path = match shape {
                 Shape::Rect([x, y, width, height]) => {
-                    self.fill([left + x, top + y, *width, *height], ink);
+                    self.fill([left + x, top + y, *width, *height], color);
                     continue;
                 }
                 Shape::Fill(path) | Shape::Stroke(path) => path,
             };
             let mut paint = Paint::default();
-            paint.set_color_rgba8(ink[0], ink[1], ink[2], 255);
-            // Kept within its band, so that a row can be painted again without its neighbours.
-            let (width, first) = (self.pixmap.width(), band.text_top);
+            paint.set_color_rgba8(color[0], color[1], color[2], 255);
+            // Kept within its strip, so that a row can be painted again without its neighbours.
+            let (width, first) = (self.pixmap.width(), strip.text_top);
             let rows = &mut self.pixmap.data_mut()[(first * width * 4) as usize..];
             let Some(mut rows) = tiny_skia::PixmapMut::from_bytes(rows, width, CELL_HEIGHT) else {
                 continue;
@@ -90,18 +91,18 @@ impl Canvas {
                 _ => rows.fill_path(path, &paint, FillRule::Winding, place, None),
             }
         }
-        for glyph in band.glyphs.iter().filter(|glyph| glyph.text != " ") {
-            let Some(ink) = glyph.ink else { continue };
+        for glyph in strip.glyphs.iter().filter(|glyph| glyph.text != " ") {
+            let Some(color) = glyph.color else { continue };
             let sprite = fonts.sprite(glyph);
-            for (y, line) in
-                (band.text_top..).zip(sprite.pixels.pixels().chunks(sprite.pixels.width() as usize))
+            for (y, line) in (strip.text_top..)
+                .zip(sprite.pixels.pixels().chunks(sprite.pixels.width() as usize))
             {
                 let pairs = self.line(glyph.x - OVERHANG, y).iter_mut().zip(line);
                 for ([r, g, b, _], over) in pairs.filter(|(_, over)| over.alpha() > 0) {
                     let own = over.demultiply();
-                    let ink =
-                        if sprite.coloured { [own.red(), own.green(), own.blue()] } else { ink };
-                    [*r, *g, *b] = mix(ink, [*r, *g, *b], over.alpha());
+                    let color =
+                        if sprite.coloured { [own.red(), own.green(), own.blue()] } else { color };
+                    [*r, *g, *b] = mix(color, [*r, *g, *b], over.alpha());
                 }
             }
         }

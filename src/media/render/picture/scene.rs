@@ -11,41 +11,41 @@ const BUTTONS: [Rgb; 3] = [[0xff, 0x5f, 0x57], [0xfe, 0xbc, 0x2e], [0x28, 0xc8, 
 /// The cells that the buttons take, and as many again to keep the title in the middle.
 const BUTTON_CELLS: usize = 14;
 
-pub struct Glyph {
+pub struct PlacedGlyph {
     pub x: u32,
     pub cells: u16,
     pub text: String,
     /// `None` for text that is there only to be selected.
-    pub ink: Option<Rgb>,
+    pub color: Option<Rgb>,
     pub bold: bool,
     pub italic: bool,
 }
 
-/// A band across the picture. Shapes come first, each placed by the offset beside it.
+/// A strip across the picture. Shapes come first, each placed by the offset beside it.
 #[derive(Default)]
-pub struct Band {
+pub struct Strip {
     pub shapes: Vec<((u32, u32), Shape, Rgb)>,
     /// The top of the glyphs' cells.
     pub text_top: u32,
-    pub glyphs: Vec<Glyph>,
+    pub glyphs: Vec<PlacedGlyph>,
 }
 
 pub fn row_top(y: usize) -> u32 {
     TITLE_BAR + MARGIN + y as u32 * CELL_HEIGHT
 }
 
-pub fn title_bar(frame: &Frame, palette: &Palette) -> Band {
+pub fn title_bar(frame: &Frame, palette: &Palette) -> Strip {
     let (width, _) = Painter::dimensions(frame.cols, 0);
-    let mut band = Band { text_top: (TITLE_BAR - CELL_HEIGHT) / 2, ..Band::default() };
-    band.shapes.push(((0, 0), Shape::Rect([0, 0, width, TITLE_BAR]), palette.title_bar));
-    for (x, ink) in (MARGIN + 6..width - 6).step_by(20).zip(BUTTONS) {
+    let mut strip = Strip { text_top: (TITLE_BAR - CELL_HEIGHT) / 2, ..Strip::default() };
+    strip.shapes.push(((0, 0), Shape::Rect([0, 0, width, TITLE_BAR]), palette.title_bar));
+    for (x, color) in (MARGIN + 6..width - 6).step_by(20).zip(BUTTONS) {
         let button = PathBuilder::from_circle(0.0, 0.0, 6.0).map(Shape::Fill);
-        band.shapes.extend(button.map(|button| ((x, TITLE_BAR / 2), button, ink)));
+        strip.shapes.extend(button.map(|button| ((x, TITLE_BAR / 2), button, color)));
     }
     let room = usize::from(frame.cols).saturating_sub(BUTTON_CELLS) as u16;
-    let (ink, mut used) = (Some(mix(palette.foreground, palette.title_bar, 190)), 0);
+    let (color, mut used) = (Some(mix(palette.foreground, palette.title_bar, 190)), 0);
     for c in frame.title.iter().flat_map(|title| title.chars()).filter(|_| room > 0) {
-        match (c.width().unwrap_or(0) as u16, band.glyphs.last_mut()) {
+        match (c.width().unwrap_or(0) as u16, strip.glyphs.last_mut()) {
             (0, last) => last.into_iter().for_each(|last| last.text.push(c)),
             (cells, last) if used + cells > room => {
                 last.into_iter().for_each(|last| last.text = "…".into());
@@ -53,11 +53,11 @@ pub fn title_bar(frame: &Frame, palette: &Palette) -> Band {
             }
             (cells, _) => {
                 let x = u32::from(used) * CELL_WIDTH;
-                band.glyphs.push(Glyph {
+                strip.glyphs.push(PlacedGlyph {
                     x,
                     cells,
                     text: c.into(),
-                    ink,
+                    color,
                     bold: false,
                     italic: false,
                 });
@@ -65,66 +65,66 @@ pub fn title_bar(frame: &Frame, palette: &Palette) -> Band {
             }
         }
     }
-    band.glyphs.iter_mut().for_each(|glyph| glyph.x += (width - u32::from(used) * CELL_WIDTH) / 2);
-    band
+    strip.glyphs.iter_mut().for_each(|glyph| glyph.x += (width - u32::from(used) * CELL_WIDTH) / 2);
+    strip
 }
 
-pub fn row(frame: &Frame, y: usize, palette: &Palette) -> Band {
+pub fn row(frame: &Frame, y: usize, palette: &Palette) -> Strip {
     let top = row_top(y);
     let origin = |col: u16| (MARGIN + u32::from(col) * CELL_WIDTH, top);
     let block = |cells: u16| Shape::Rect([0, 0, u32::from(cells) * CELL_WIDTH, CELL_HEIGHT]);
     let mut cursor = frame.cursor_in_row(y);
-    let (mut band, mut marks) = (Band { text_top: top, ..Band::default() }, Vec::new());
+    let (mut strip, mut marks) = (Strip { text_top: top, ..Strip::default() }, Vec::new());
     for run in &frame.rows[y] {
-        let (fg, bg) = palette.inks(&run.pen);
+        let (fg, bg) = palette.colors(&run.pen);
         if bg != palette.background {
-            band.shapes.push((origin(run.x), block(run.width), bg));
+            strip.shapes.push((origin(run.x), block(run.width), bg));
         }
         for (col, cells, text) in run.glyphs() {
             let (mut fg, mut bg) = (fg, bg);
             if cursor.take_if(|at| (col..col + cells).contains(at)).is_some() {
-                band.shapes.push((origin(col), block(cells), fg));
+                strip.shapes.push((origin(col), block(cells), fg));
                 (fg, bg) = (bg, fg);
             }
             let text = if run.pen.invisible { " " } else { text };
             let drawn = text.parse().ok().and_then(shapes::of);
-            let ink = drawn.is_none().then_some(fg);
+            let color = drawn.is_none().then_some(fg);
             if let Some((shapes, coverage)) = drawn {
                 marks.extend(
                     shapes.into_iter().map(|shape| (origin(col), shape, mix(fg, bg, coverage))),
                 );
             }
             let (bold, italic) = (run.pen.bold, run.pen.italic);
-            band.glyphs.push(Glyph {
+            strip.glyphs.push(PlacedGlyph {
                 x: origin(col).0,
                 cells,
                 text: text.into(),
-                ink,
+                color,
                 bold,
                 italic,
             });
         }
         if !run.pen.invisible {
-            let lines = rules(
+            let lines = decorations(
                 &run.pen,
                 u32::from(run.width) * CELL_WIDTH,
                 palette.resolve(run.pen.underline_color, fg),
                 fg,
             );
-            marks.extend(lines.map(|(shape, ink)| (origin(run.x), shape, ink)));
+            marks.extend(lines.map(|(shape, color)| (origin(run.x), shape, color)));
         }
     }
-    band.shapes.extend(cursor.map(|col| (origin(col), block(1), palette.foreground)));
-    band.shapes.extend(marks);
-    band
+    strip.shapes.extend(cursor.map(|col| (origin(col), block(1), palette.foreground)));
+    strip.shapes.extend(marks);
+    strip
 }
 
 /// A run's underline and strike.
-fn rules(
+fn decorations(
     pen: &Pen,
     width: u32,
-    underline_ink: Rgb,
-    ink: Rgb,
+    underline_color: Rgb,
+    color: Rgb,
 ) -> impl Iterator<Item = (Shape, Rgb)> {
     let y = BASELINE as u32 + 2;
     let broken = |step: usize, length: u32| {
@@ -145,6 +145,6 @@ fn rules(
             wave.finish().map(Shape::Stroke).into_iter().collect()
         }
     };
-    let strike = pen.strike.then_some((Shape::Rect([0, CELL_HEIGHT / 2, width, 1]), ink));
-    underline.into_iter().map(move |shape| (shape, underline_ink)).chain(strike)
+    let strike = pen.strike.then_some((Shape::Rect([0, CELL_HEIGHT / 2, width, 1]), color));
+    underline.into_iter().map(move |shape| (shape, underline_color)).chain(strike)
 }

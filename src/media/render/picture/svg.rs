@@ -3,7 +3,7 @@
 use tiny_skia::{Path, PathSegment};
 
 use super::Shape;
-use super::scene::{self, Band, Glyph};
+use super::scene::{self, PlacedGlyph, Strip};
 use super::theme::Palette;
 use super::{BASELINE, CELL_WIDTH, FONT_SIZE, Painter};
 use crate::protocol::{Color, Frame, Rgb};
@@ -21,34 +21,48 @@ pub fn draw(frame: &Frame, palette: &Palette, family: Option<&str>) -> String {
          <rect width=\"{width}\" height=\"{height}\" fill=\"{}\"/>\n",
         hex(palette.background)
     );
-    band(&mut svg, &scene::title_bar(frame, palette));
-    (0..frame.rows.len()).for_each(|y| band(&mut svg, &scene::row(frame, y, palette)));
+    let bar = scene::title_bar(frame, palette);
+    shapes(&mut svg, &bar);
+    // As one string, which is what tools that read the title look for.
+    if let Some(color) = bar.glyphs.first().and_then(|glyph| glyph.color) {
+        let title = escape(&bar.glyphs.iter().map(|glyph| &*glyph.text).collect::<String>());
+        let (x, y, fill) = (width / 2, bar.text_top as f32 + BASELINE, hex(color));
+        svg += &format!(
+            "<text x=\"{x}\" y=\"{y}\" fill=\"{fill}\" text-anchor=\"middle\">{title}</text>\n"
+        );
+    }
+    (0..frame.rows.len()).for_each(|y| row(&mut svg, &scene::row(frame, y, palette)));
     svg + "</svg>\n"
 }
 
-fn band(svg: &mut String, band: &Band) {
-    for ((left, top), shape, ink) in &band.shapes {
-        let ink = hex(*ink);
+fn shapes(svg: &mut String, strip: &Strip) {
+    for ((left, top), shape, color) in &strip.shapes {
+        let color = hex(*color);
         let outline =
             |path| format!("<path transform=\"translate({left} {top})\" d=\"{}\"", path_data(path));
         *svg += &match shape {
             Shape::Rect([x, y, width, height]) => format!(
-                "<rect x=\"{}\" y=\"{}\" width=\"{width}\" height=\"{height}\" fill=\"{ink}\" shape-rendering=\"crispEdges\"/>",
+                "<rect x=\"{}\" y=\"{}\" width=\"{width}\" height=\"{height}\" fill=\"{color}\" shape-rendering=\"crispEdges\"/>",
                 left + x,
                 top + y
             ),
-            Shape::Fill(path) => format!("{} fill=\"{ink}\"/>", outline(path)),
-            Shape::Stroke(path) => format!("{} fill=\"none\" stroke=\"{ink}\"/>", outline(path)),
+            Shape::Fill(path) => format!("{} fill=\"{color}\"/>", outline(path)),
+            Shape::Stroke(path) => format!("{} fill=\"none\" stroke=\"{color}\"/>", outline(path)),
         };
     }
-    if band.glyphs.is_empty() {
+}
+
+fn row(svg: &mut String, strip: &Strip) {
+    shapes(svg, strip);
+    if strip.glyphs.is_empty() {
         return;
     }
-    *svg += &format!("<text y=\"{}\">", band.text_top as f32 + BASELINE);
-    let look = |glyph: &Glyph| (glyph.ink, glyph.bold, glyph.italic);
-    for alike in band.glyphs.chunk_by(|a, b| look(a) == look(b)) {
-        let (ink, bold, italic) = look(&alike[0]);
-        let fill = ink.map_or("fill-opacity=\"0\"".into(), |ink| format!("fill=\"{}\"", hex(ink)));
+    *svg += &format!("<text y=\"{}\">", strip.text_top as f32 + BASELINE);
+    let style = |glyph: &PlacedGlyph| (glyph.color, glyph.bold, glyph.italic);
+    for alike in strip.glyphs.chunk_by(|a, b| style(a) == style(b)) {
+        let (color, bold, italic) = style(&alike[0]);
+        let fill =
+            color.map_or("fill-opacity=\"0\"".into(), |color| format!("fill=\"{}\"", hex(color)));
         let weight = if bold { " font-weight=\"bold\"" } else { "" };
         let slant = if italic { " font-style=\"italic\"" } else { "" };
         *svg += &format!("<tspan {fill}{weight}{slant}>");

@@ -55,7 +55,7 @@ impl Palette {
     }
 
     /// The colours of the text and of what is behind it.
-    pub fn inks(&self, pen: &Pen) -> (Rgb, Rgb) {
+    pub fn colors(&self, pen: &Pen) -> (Rgb, Rgb) {
         let (fg, bg) =
             (self.resolve(pen.fg, self.foreground), self.resolve(pen.bg, self.background));
         let (fg, bg) = if pen.inverse { (bg, fg) } else { (fg, bg) };

@@ -10,16 +10,16 @@ use unicode_width::UnicodeWidthChar;
 const PLAIN: &str = "plain";
 
 #[derive(Clone)]
-pub struct Cell {
+pub struct ParsedCell {
     /// Empty in the second cell of a wide character.
     pub text: String,
     /// Its colours and styles, in words.
-    pub look: Arc<str>,
+    pub style: Arc<str>,
 }
 
-pub struct Sheet {
+pub struct ParsedSnapshot {
     cols: usize,
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<ParsedCell>>,
     pub title: Option<String>,
 }
 
@@ -30,7 +30,7 @@ struct Extras {
     title: Option<String>,
 }
 
-impl Sheet {
+impl ParsedSnapshot {
     pub fn parse(text: &str) -> Option<Self> {
         let (framed, rest) = text.strip_prefix('╭')?.split_once("\n╰")?;
         let (bottom, extras) = rest.split_once("╯\n")?;
@@ -39,7 +39,7 @@ impl Sheet {
         } else {
             serde_json::from_str(extras).ok()?
         };
-        let (mut attributes, mut look) = (BTreeMap::new(), Arc::<str>::from(PLAIN));
+        let (mut attributes, mut style) = (BTreeMap::new(), Arc::<str>::from(PLAIN));
         let mut rows = Vec::new();
         for (y, line) in framed.lines().skip(1).enumerate() {
             let texts = cell_texts(line.strip_prefix('│')?.strip_suffix('│')?);
@@ -47,9 +47,9 @@ impl Sheet {
                 let changes = (!colors.is_empty()).then(|| colors.remove(&format!("{x},{y}")));
                 if let Some(changes) = changes.flatten() {
                     attributes.extend(changes);
-                    look = describe(&attributes).into();
+                    style = describe(&attributes).into();
                 }
-                Cell { text, look: look.clone() }
+                ParsedCell { text, style: style.clone() }
             };
             rows.push(texts.into_iter().enumerate().map(cell).collect());
         }
@@ -62,7 +62,7 @@ impl Sheet {
 }
 
 /// Without the padding.
-pub fn text_of(row: &[Cell]) -> String {
+pub fn text_of(row: &[ParsedCell]) -> String {
     row.iter().map(|cell| cell.text.as_str()).collect::<String>().trim_end_matches(' ').into()
 }
 

@@ -1,18 +1,18 @@
-//! A film's picture, which keeps one size while the terminal's changes.
+//! A video's picture, which keeps one size while the terminal's changes.
 
 use std::ops::Range;
 
 use crate::media::render::Painter;
-use crate::protocol::{Error, Frame, Result, Size};
+use crate::protocol::{Code, Frame, Result, Size};
 
 /// Red, green, blue, and an alpha that is always opaque once painted.
 pub type Pixel = [u8; 4];
 
-/// Well above an 8K screen. A film of the largest terminal would need gigabytes.
+/// Well above an 8K screen. A video of the largest terminal would need gigabytes.
 const MAX_PIXELS: usize = 64 << 20;
 
 #[derive(Clone)]
-pub struct Canvas {
+pub struct VideoFrame {
     pub width: usize,
     pub height: usize,
     pub pixels: Vec<Pixel>,
@@ -23,14 +23,15 @@ pub struct Rectangle {
     pub y: Range<usize>,
 }
 
-impl Canvas {
+impl VideoFrame {
     /// Starts transparent, so that it differs everywhere from any frame.
     pub fn new(size: Size) -> Result<Self> {
         let (width, height) = Painter::dimensions(size.cols(), size.rows().into());
         // Video encoders want even sides.
         let [width, height] = [width, height].map(|side| side.next_multiple_of(2) as usize);
         if width * height > MAX_PIXELS {
-            return Err(Error::usage(format!("a {size} terminal is too large for a film"))
+            return Err(Code::LimitExceeded
+                .error(format!("a {size} terminal is too large for a film"))
                 .with_hint("export to .html or .txt instead"));
         }
         Ok(Self { width, height, pixels: vec![[0; 4]; width * height] })
