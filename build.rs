@@ -1,5 +1,5 @@
 //! Links the binary for a quick start on Linux with glibc: statically and at a fixed address,
-//! for the tests too, and in a release with the code of common calls side by side.
+//! for the tests too.
 //!
 //! Loading libraries and relocating would take longer than the rest of a call. `crt-static` would
 //! do this too, but it needs `--target` and flags that `cargo install` does not take from a package.
@@ -31,23 +31,13 @@ fn main() -> io::Result<()> {
     for name in ["c", "m", "gcc_s", "util", "rt", "pthread", "dl"] {
         fs::write(folder.join(format!("lib{name}.a")), &script)?;
     }
-    let mut arguments = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    let arguments = [format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
     // mold 1.10 makes a static program that crashes.
     if !links_a_working_program(&arguments, &folder)? {
         println!(
             "cargo::warning=the linker cannot link statically, so each call will start slower"
         );
         return Ok(());
-    }
-    // The layout would add half a minute to each link of a debug build.
-    if variable("PROFILE") == "release" {
-        let layout = folder.join("hot-code.ld");
-        fs::write(&layout, include_str!("assets/hot-code.ld"))?;
-        arguments.push(format!("-T{}", layout.display()));
-        // gold cannot take it.
-        if !links_a_working_program(&arguments, &folder)? {
-            arguments.pop();
-        }
     }
     for argument in arguments {
         println!("cargo::rustc-link-arg-bins={argument}");

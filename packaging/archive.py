@@ -28,7 +28,7 @@ def build(target: str) -> Path:
     command = [
         "cargo",
         "build",
-        "--release",
+        "--profile=dist",
         "--locked",
         "--message-format=json-render-diagnostics",
     ]
