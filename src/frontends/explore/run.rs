@@ -15,7 +15,7 @@ use super::finding;
 use super::findings::Findings;
 use super::folder::Folder;
 use super::guide::Guide;
-use super::lines::{Lines, Tooling};
+use super::line_coverage::{Lines, Tooling};
 use super::progress::Progress;
 use super::record::{
     Coverage, Ending, Event, Finding, Line, Outcome, Summary, Test, TestStatus, VERSION,
