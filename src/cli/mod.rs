@@ -109,6 +109,7 @@ fn specs() -> Vec<VerbSpec> {
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    crate::sys::prepare_user_lookups();
     // How a client starts the daemon. It is no verb.
     if let [_, verb, action, home] = &arguments[..]
         && verb == "daemon"

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 mod health;
-mod hosts;
+mod nss;
 mod secrets;
 #[cfg(unix)]
 mod unix;
@@ -16,7 +16,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use self::health::*;
-pub use self::hosts::prepare_host_lookups;
+pub use self::nss::{prepare_host_lookups, prepare_user_lookups};
 pub use self::secrets::take_secret;
 #[cfg(unix)]
 pub use self::unix::*;

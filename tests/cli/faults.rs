@@ -385,3 +385,42 @@ fn another_user_is_turned_away_in_both_directions() {
     su.launcher = nobody;
     su.ok(&["run", "cat"]);
 }
+
+/// A static glibc crashes when it loads an NSS module, which it tries for a user that /etc/passwd lacks.
+#[test]
+fn a_user_with_no_passwd_entry_needs_only_shell_use_home() {
+    const AS_UNKNOWN: &str = "setpriv --reuid 54321 --regid 54321 --clear-groups";
+    let mut su = Sandbox::new();
+    if shell(&su, &format!("{AS_UNKNOWN} true")).code != 0 && !skip("the right to change user") {
+        return;
+    }
+    let dir = su.dir();
+    copy_binary(&su, &dir.join("shell-use"));
+    for path in [dir.parent().unwrap(), &dir, &dir.join("shell-use")] {
+        fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
+    }
+    let launcher = |user: &str, env: &str| {
+        format!("f() {{ shift; exec {user} env {env} PATH=/usr/bin:/bin ./shell-use \"$@\"; }}; f")
+    };
+
+    for env in ["-i", "-i HOME="] {
+        su.launcher = launcher(AS_UNKNOWN, env);
+        su.fails(&["sessions"], 2, "set SHELL_USE_HOME");
+        assert!(su.call(&["sessions", "--json"]).stdout.contains(r#""no_home""#));
+    }
+
+    // A user who has an entry gets the home that it names. `doctor` only looks at it.
+    su.launcher = launcher("setpriv --reuid 65534 --regid 65534 --clear-groups", "-i");
+    let home = shell(&su, "getent passwd 65534 | cut -d: -f6").stdout;
+    let report = su.call(&["doctor", "--json"]).json();
+    assert_eq!(
+        report["data"]["checks"][0]["facts"]["path"],
+        json!(Path::new(home.trim()).join(".shell-use"))
+    );
+
+    su.launcher = launcher(AS_UNKNOWN, "-u HOME");
+    su.ok(&["open", "--shell", "bash", "--no-rc"]);
+    assert_eq!(su.ok(&["exec", "echo alive"]), "alive");
+    su.ok(&["daemon", "stop", "--all"]);
+    su.ok(&["doctor", "--timeout", "30000"]);
+}
