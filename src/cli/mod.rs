@@ -60,7 +60,7 @@ enum TopLevelVerb {
     /// Watch a session live in this terminal, or type into it
     Monitor(monitor::Options),
     /// Check the home, daemon, shells, limits and optional programs, and say how to fix each problem
-    Doctor(doctor::Options),
+    Doctor(doctor::DoctorOptions),
     #[command(flatten)]
     Docs(docs::DocsVerb),
 }

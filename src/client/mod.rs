@@ -159,7 +159,7 @@ impl Client {
             Code::DaemonStartFailed.error(format!("cannot write {}: {error}", path.display()))
         };
         // A daemon of root's there would lock the owner out, and run the owner's scripts.
-        if sys::is_anothers(&home.run()) {
+        if sys::is_owned_by_other_user(&home.run()) {
             return Err(Code::OtherUser
                 .error(format!("{} belongs to another user", home.run().display()))
                 .with_hint(format!("set {HOME_VARIABLE} to a folder of your own")));
@@ -178,7 +178,7 @@ impl Client {
             .map_err(|error| cannot_write(&home.daemon_log(), error))?;
         let mut greeting = String::new();
         let start = || {
-            let mut command = sys::own_program()?;
+            let mut command = sys::current_exe_command()?;
             command.args(["daemon", "serve"]).arg(home.root()).stderr(log);
             BufReader::new(sys::spawn_detached(&mut command)?).read_line(&mut greeting)
         };

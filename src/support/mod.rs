@@ -1,11 +1,13 @@
 //! Small services that several layers need. There is one of each.
 
+pub mod deadline;
 pub mod files;
 pub mod interrupt;
 pub mod paths;
 pub mod pattern;
 pub mod programs;
 pub mod text;
+pub mod tool;
 
 use crate::protocol::{Error, Result};
 

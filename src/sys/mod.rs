@@ -1,12 +1,11 @@
 //! The operating system. All `unsafe` and all platform `cfg` is below this module.
 #![allow(unsafe_code)]
 
-mod health;
+mod diagnostics;
 mod nss;
 mod secrets;
 #[cfg(unix)]
 mod unix;
-mod wait;
 #[cfg(windows)]
 mod windows;
 
@@ -15,12 +14,11 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-pub use self::health::*;
+pub use self::diagnostics::*;
 pub use self::nss::{prepare_host_lookups, prepare_user_lookups};
 pub use self::secrets::take_secret;
 #[cfg(unix)]
 pub use self::unix::*;
-pub use self::wait::wait_until;
 #[cfg(windows)]
 pub use self::windows::*;
 
@@ -29,7 +27,7 @@ pub const SESSION_ID_VARIABLE: &str = "SHELL_USE_SESSION_ID";
 
 /// Catches the signals that would end this process, from now on. The future ends at the first.
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupts, others) = (interrupts()?, termination_by_others()?);
+    let (mut interrupts, others) = (interrupts()?, termination_except_interrupt()?);
     Ok(async move {
         tokio::select! {
             _ = interrupts.recv() => {}
@@ -108,12 +106,12 @@ pub enum Activity {
     /// Blocked on something other than the terminal.
     Asleep,
     /// Blocked, with all input read, until there is more.
-    Reading(Reader),
+    Reading(TerminalReader),
     Unknown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Reader {
+pub struct TerminalReader {
     pub pid: u32,
     /// When it gives up waiting and goes on by itself.
     pub timeout: Option<Duration>,

@@ -218,7 +218,7 @@ fn only_plain_data_about_plain_files_is_read() {
     su.write("other.py", "ONE = 1\n");
     su.write("other.json", format!(r#"{{"{}/other.py": [1]}}"#, su.dir().display()));
     let litter = format!(
-        r#"cd "$SHELL_USE_COVERAGE_OUTLET"; mkfifo fifo; mkdir folder; ln -s {}/other.json link
+        r#"cd "$SHELL_USE_COVERAGE_DIR"; mkfifo fifo; mkdir folder; ln -s {}/other.json link
         echo nonsense >text; echo '{{"/dev/zero": [1], "/run/sandbox/work/../other.py": [1]}}' >names
         cd - >/dev/null; exec python3 "$0""#,
         su.dir().display()

@@ -10,7 +10,7 @@ use interprocess::local_socket::tokio::{self as local_socket, Stream};
 use tokio::time::sleep;
 
 use crate::support::paths::Home;
-use crate::sys::{self, FileId, Removals};
+use crate::sys::{self, FileId, RemovalWatcher};
 
 /// A file made or removed while `rm -r` is still at work on the home would make it fail.
 const REMOVAL_GRACE: Duration = Duration::from_millis(500);
@@ -23,7 +23,7 @@ pub struct Listener {
     home: Home,
     lock: File,
     socket: BoundSocket,
-    removals: Option<Removals>,
+    removals: Option<RemovalWatcher>,
 }
 
 struct BoundSocket {
@@ -54,7 +54,8 @@ impl Listener {
 
     fn watch(&mut self) {
         let run = self.home.run();
-        self.removals = Removals::watch(&[&run, self.socket.path.parent().unwrap_or(&run)]).ok();
+        self.removals =
+            RemovalWatcher::watch(&[&run, self.socket.path.parent().unwrap_or(&run)]).ok();
     }
 
     /// The next client, or `None` once the home is gone and none can come.

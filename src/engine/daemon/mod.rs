@@ -10,10 +10,10 @@ mod registry;
 
 use std::fs::File;
 use std::io::Write;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
@@ -22,6 +22,7 @@ pub use self::capacity::room_for_sessions;
 use self::listener::Listener;
 use self::registry::Registry;
 use crate::protocol::{READY, millis, number_from_env};
+use crate::support::deadline::run_with_timeout;
 use crate::support::paths::Home;
 use crate::sys;
 
@@ -79,12 +80,8 @@ fn lock(home: &Home) -> Result<File> {
     if file.try_lock().is_ok() {
         return Ok(file);
     }
-    let (sender, locked) = mpsc::channel();
-    std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
-    let held = |_| anyhow!("another daemon holds {} but does not answer", path.display());
-    locked
-        .recv_timeout(LOCK_TIMEOUT)
-        .map_err(held)?
+    run_with_timeout(LOCK_TIMEOUT, move || file.lock().map(|()| file))?
+        .with_context(|| format!("another daemon holds {} but does not answer", path.display()))?
         .with_context(|| format!("cannot lock {}", path.display()))
 }
 

@@ -7,7 +7,7 @@ use super::input::QueueStatus;
 use super::{Process, SessionTerminal, Timer};
 use crate::engine::shell::Foreground;
 use crate::protocol::{Settled, Shell};
-use crate::sys::{self, Activity, Reader};
+use crate::sys::{self, Activity, TerminalReader};
 use crate::term::Page;
 
 /// An event loop or a second thread may still be about to draw: a few frames at 60 a second.
@@ -115,7 +115,7 @@ impl Readiness<'_> {
     }
 
     /// How long a reader must have been silent before it counts as having nothing more to do.
-    fn required_silence(&self, reader: Reader, event_loop_silence: Duration) -> Duration {
+    fn required_silence(&self, reader: TerminalReader, event_loop_silence: Duration) -> Duration {
         let worth_waiting =
             if self.input.ended_with_escape { ESCAPE_TIMEOUT } else { SHORT_TIMEOUT };
         let own_timeout = reader.timeout.filter(|&timeout| timeout <= worth_waiting);
@@ -124,7 +124,7 @@ impl Readiness<'_> {
     }
 
     /// The job's reader, once it has taken all input and has nothing more to show.
-    pub fn idle_reader(&mut self, event_loop_silence: Duration) -> Option<Reader> {
+    pub fn idle_reader(&mut self, event_loop_silence: Duration) -> Option<TerminalReader> {
         let Activity::Reading(reader) = self.process.activity()? else { return None };
         let busy = self.terminal.is_mid_update() || self.input.is_sending;
         (!busy && self.timer.is_silent_for(self.required_silence(reader, event_loop_silence)))
@@ -202,7 +202,7 @@ impl Readiness<'_> {
 
     /// Whether a REPL has taken a line, shows no prompt, and has a timer running: `await` in node.
     fn is_awaiting_result(&mut self) -> bool {
-        let Some(Activity::Reading(Reader { alone: false, timeout: Some(_), .. })) =
+        let Some(Activity::Reading(TerminalReader { alone: false, timeout: Some(_), .. })) =
             self.process.activity()
         else {
             return false;
@@ -269,7 +269,7 @@ impl Readiness<'_> {
 
     /// Whether the reader is a shell of its own, where lines are commands that nothing marks.
     pub fn is_nested_shell(&mut self) -> bool {
-        let Some(Activity::Reading(Reader { pid, .. })) = self.process.activity() else {
+        let Some(Activity::Reading(TerminalReader { pid, .. })) = self.process.activity() else {
             return false;
         };
         matches!(Foreground::of(&sys::command_line(pid)), Foreground::InteractiveShell(_))

@@ -16,7 +16,8 @@ pub struct Signals(Arc<Mutex<CancellationToken>>);
 impl Signals {
     /// Call it in a runtime's context. `sessions` are closed before the process ends.
     pub fn catch(mut sessions: Context) -> io::Result<Self> {
-        let (mut interrupts, termination) = (sys::interrupts()?, sys::termination_by_others()?);
+        let (mut interrupts, termination) =
+            (sys::interrupts()?, sys::termination_except_interrupt()?);
         let (signals, restore_terminal) = (Self::default(), sys::terminal_restorer());
         let turn = signals.clone();
         tokio::spawn(async move {

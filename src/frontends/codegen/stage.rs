@@ -45,7 +45,7 @@ impl Stage {
 
     /// Runs a step in a process of its own, since a verb takes its environment from that.
     pub fn run(&self, words: &[String]) -> Result<()> {
-        let output = sys::own_program().and_then(|mut command| {
+        let output = sys::current_exe_command().and_then(|mut command| {
             self.environment.apply(&mut command, &self.scratch);
             let folders = [TEST_DIR_VARIABLE, script::DIR_VARIABLE].map(|n| (n, &self.test_folder));
             command.envs(folders).env_remove(CI_VARIABLE);

@@ -5,114 +5,105 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use interprocess::local_socket::Stream;
 use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::{Name, Stream};
 use serde_json::json;
 
-use super::deadline;
-use super::finding::{Finding, another_home};
-use super::limits::MORE_PROCESSES;
+use super::check::{Check, another_home};
+use super::limits::{MORE_PROCESSES, no_thread};
 use crate::client::Client;
 use crate::protocol::{Caller, Code, DaemonStatus, Error, GetStatus, ListSessions, Result};
+use crate::support::deadline::run_with_timeout;
 use crate::support::paths::Home;
 use crate::support::text::counted;
 use crate::sys;
 
 const NAME: &str = "status";
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
-const STOP: &str = "`shell-use daemon stop --all`, which ends its sessions";
+const STOP_ADVICE: &str = "`shell-use daemon stop --all`, which ends its sessions";
 /// No event tells that a daemon has finished starting or stopping.
-const RECHECK: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What is learnt on the way, and so is known even of a daemon that never answers.
 #[derive(Default)]
-struct Seen {
-    peer: OnceLock<Peer>,
+struct Observations {
+    peer: OnceLock<SocketPeer>,
     /// The lock was held, with nobody listening.
-    only_lock: OnceLock<()>,
+    lock_without_socket: OnceLock<()>,
 }
 
 /// The other end of the socket, as the kernel tells it.
 #[derive(Clone, Copy)]
-struct Peer {
+struct SocketPeer {
     pid: Option<i64>,
     is_owner: bool,
 }
 
-struct Running {
-    status: DaemonStatus,
-    sessions: usize,
-}
+/// Its status, and how many sessions it has; `None` if none is running.
+type DaemonReply = Result<Option<(DaemonStatus, usize)>>;
 
-pub fn examine(patience: Duration) -> Vec<Finding> {
+pub fn checks(timeout: Duration) -> Vec<Check> {
     // With no home there is no daemon to look for.
     let Ok(home) = Home::from_env() else { return Vec::new() };
-    let seen = Arc::new(Seen::default());
-    let asking = deadline::start({
-        let (home, seen) = (home.clone(), seen.clone());
-        move || ask(&home, seen, patience)
-    });
-    let answer = match asking {
-        Ok(asking) => asking.finish_within(patience).flatten(),
-        Err(error) => {
-            let detail = format!("cannot start a thread: {error}");
-            return vec![Finding::problem(NAME, detail, MORE_PROCESSES)];
-        }
+    let observed = Arc::new(Observations::default());
+    let query = {
+        let (home, observed) = (home.clone(), observed.clone());
+        move || query_status(&home, observed, timeout)
     };
-    let peer = seen.peer.get().copied();
-    let mut facts = json!({
-        "state": null,
-        "pid": peer.and_then(|peer| peer.pid),
-        "version": null,
-        "sessions": null,
-    });
-    let (state, finding) = match answer {
-        Some(Ok(None)) => ("not_running", Finding::ok(NAME, "not running; it starts when needed")),
-        Some(Ok(Some(Running { status, sessions }))) => {
-            facts["pid"] = status.pid.into();
-            facts["version"] = status.version.as_str().into();
-            facts["sessions"] = sessions.into();
-            running(&status, sessions)
-        }
-        Some(Err(error)) => refused(&home, peer, &error),
-        None if peer.is_none() && seen.only_lock.get().is_some() => ("no_socket", no_socket(&home)),
-        None => ("not_answering", silent(&home, peer, patience)),
+    let reply = match run_with_timeout(timeout, query) {
+        Ok(reply) => reply.flatten(),
+        Err(error) => return vec![Check::problem(NAME, no_thread(&error), MORE_PROCESSES)],
     };
-    facts["state"] = state.into();
-    vec![finding.with_facts(facts)]
+    let peer = observed.peer.get().copied();
+    let (state, check) = match &reply {
+        Some(Ok(None)) => ("not_running", Check::ok(NAME, "not running; it starts when needed")),
+        Some(Ok(Some((status, sessions)))) => running(status, *sessions),
+        Some(Err(error)) => refused(&home, peer, error),
+        None if peer.is_none() && observed.lock_without_socket.get().is_some() => {
+            ("no_socket", no_socket(&home))
+        }
+        None => ("not_answering", not_answering(&home, peer, timeout)),
+    };
+    let (status, sessions) = reply.and_then(|reply| reply.ok()?).unzip();
+    let pid = status.as_ref().map(|status| status.pid.into()).or(peer.and_then(|peer| peer.pid));
+    let version = status.map(|status| status.version);
+    let facts = json!({ "state": state, "pid": pid, "version": version, "sessions": sessions });
+    vec![check.with_facts(facts)]
 }
 
 /// `None` if a daemon was still starting or stopping when the time was up.
-fn ask(home: &Home, seen: Arc<Seen>, patience: Duration) -> Option<Result<Option<Running>>> {
+fn query_status(
+    home: &Home,
+    observed: Arc<Observations>,
+    timeout: Duration,
+) -> Option<DaemonReply> {
     let started = Instant::now();
-    while started.elapsed() <= patience {
-        match ask_once(home, seen.clone()) {
-            Ok(None) if is_locked(home) => drop(seen.only_lock.set(())),
+    while started.elapsed() <= timeout {
+        match query_status_once(home, observed.clone()) {
+            Ok(None) if is_locked(home) => drop(observed.lock_without_socket.set(())),
             Err(error) if error.code == Code::DaemonStopping => {}
-            answer => return Some(answer),
+            reply => return Some(reply),
         }
-        thread::sleep(RECHECK);
+        thread::sleep(POLL_INTERVAL);
     }
     None
 }
 
-fn ask_once(home: &Home, seen: Arc<Seen>) -> Result<Option<Running>> {
-    let mut client = Client::dialing(
-        home.clone(),
-        Box::new(move |name| {
-            let stream = Stream::connect(name)?;
-            // A process in another pid namespace shows as 0, which must never be offered to `kill`.
-            let pid = stream.peer_creds().ok().and_then(|peer| peer.pid()).map(i64::from);
-            let pid = pid.filter(|&pid| pid > 0);
-            seen.peer.set(Peer { pid, is_owner: sys::is_owner(&stream) }).ok();
-            Ok(Box::new(stream))
-        }),
-    );
+fn query_status_once(home: &Home, observed: Arc<Observations>) -> DaemonReply {
+    let dial = move |name: Name<'_>| {
+        let stream = Stream::connect(name)?;
+        // A process in another pid namespace shows as 0, which must never be offered to `kill`.
+        let pid = stream.peer_creds().ok().and_then(|peer| peer.pid()).map(i64::from);
+        let pid = pid.filter(|&pid| pid > 0);
+        observed.peer.set(SocketPeer { pid, is_owner: sys::is_owner(&stream) }).ok();
+        Ok(Box::new(stream) as _)
+    };
+    let mut client = Client::dialing(home.clone(), Box::new(dial));
     let Some(status) = client.send_if_running(&Caller::default(), GetStatus)? else {
         return Ok(None);
     };
     let listed = client.send_if_running(&Caller::default(), ListSessions)?.unwrap_or_default();
-    Ok(Some(Running { status, sessions: listed.sessions.len() }))
+    Ok(Some((status, listed.sessions.len())))
 }
 
 fn is_locked(home: &Home) -> bool {
@@ -120,40 +111,40 @@ fn is_locked(home: &Home) -> bool {
     lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Finding) {
+fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Check) {
     let version = &status.version;
     let sessions = counted(sessions as u64, "session");
     let detail = format!("running: pid {}, version {version}, {sessions}", status.pid);
     if version == OWN_VERSION {
-        return ("running", Finding::ok(NAME, detail));
+        return ("running", Check::ok(NAME, detail));
     }
     let detail = format!("{detail}; this binary is {OWN_VERSION}");
-    ("other_version", Finding::warning(NAME, detail, STOP))
+    ("other_version", Check::warning(NAME, detail, STOP_ADVICE))
 }
 
-fn refused(home: &Home, peer: Option<Peer>, error: &Error) -> (&'static str, Finding) {
+fn refused(home: &Home, peer: Option<SocketPeer>, error: &Error) -> (&'static str, Check) {
     let (state, fix) = match peer {
         None => ("unreachable", another_home()),
-        Some(Peer { is_owner: false, .. }) => ("other_user", another_home()),
-        Some(_) if error.code == Code::ProtocolMismatch => ("other_protocol", STOP.into()),
-        Some(_) => ("not_answering", end_it(home, peer)),
+        Some(SocketPeer { is_owner: false, .. }) => ("other_user", another_home()),
+        Some(_) if error.code == Code::ProtocolMismatch => ("other_protocol", STOP_ADVICE.into()),
+        Some(_) => ("not_answering", kill_advice(home, peer)),
     };
-    (state, Finding::problem(NAME, &error.message, fix))
+    (state, Check::problem(NAME, &error.message, fix))
 }
 
-fn silent(home: &Home, peer: Option<Peer>, patience: Duration) -> Finding {
-    let detail = format!("the daemon has not answered in {} ms", patience.as_millis());
+fn not_answering(home: &Home, peer: Option<SocketPeer>, timeout: Duration) -> Check {
+    let detail = format!("the daemon has not answered in {} ms", timeout.as_millis());
     let resume = peer.and_then(|peer| peer.pid).and_then(sys::resume_command);
     let resume = resume.map(|command| format!("`{command}` if it is stopped; otherwise "));
-    Finding::problem(NAME, detail, resume.unwrap_or_default() + &end_it(home, peer))
+    Check::problem(NAME, detail, resume.unwrap_or_default() + &kill_advice(home, peer))
 }
 
-fn no_socket(home: &Home) -> Finding {
+fn no_socket(home: &Home) -> Check {
     let detail = format!("a daemon holds {}, but has no socket", home.lifetime_lock().display());
-    Finding::problem(NAME, detail, end_it(home, None))
+    Check::problem(NAME, detail, kill_advice(home, None))
 }
 
-fn end_it(home: &Home, peer: Option<Peer>) -> String {
+fn kill_advice(home: &Home, peer: Option<SocketPeer>) -> String {
     let how = match peer.and_then(|peer| peer.pid) {
         Some(pid) => format!("`{}`", sys::kill_command(pid)),
         None => format!("kill the process `shell-use daemon serve {}`", home.root().display()),

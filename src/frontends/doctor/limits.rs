@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::finding::{Finding, Status};
+use super::check::{Check, Severity};
 use crate::engine::daemon;
 use crate::support::text::counted;
 use crate::sys;
@@ -13,67 +13,71 @@ pub const MORE_PROCESSES: &str =
     "end some processes, or raise `ulimit -u` or the container's limit on pids";
 
 /// Room for fewer sessions than this is worth a warning.
-const AMPLE_SESSIONS: u64 = 50;
+const ENOUGH_SESSIONS: u64 = 50;
 /// The daemon's threads, which count as processes.
 const DAEMON_PROCESSES: u64 = 5;
 /// A shell and its command.
 const SESSION_PROCESSES: u64 = 2;
 
-pub fn examine(_: Duration) -> Vec<Finding> {
+pub fn checks(_: Duration) -> Vec<Check> {
     [descriptors(), Some(processes()), Some(terminals())].into_iter().flatten().collect()
 }
 
-fn status(sessions: u64) -> Status {
+pub fn no_thread(error: &std::io::Error) -> String {
+    format!("cannot start a thread: {error}")
+}
+
+fn status(sessions: u64) -> Severity {
     match sessions {
-        0 => Status::Problem,
-        1..AMPLE_SESSIONS => Status::Warning,
-        _ => Status::Ok,
+        0 => Severity::Problem,
+        1..ENOUGH_SESSIONS => Severity::Warning,
+        _ => Severity::Ok,
     }
 }
 
-fn room(sessions: u64) -> String {
+fn describe_capacity(sessions: u64) -> String {
     match sessions {
         0 => "too few for a session".into(),
         _ => format!("room for about {}", counted(sessions, "session")),
     }
 }
 
-fn descriptors() -> Option<Finding> {
+fn descriptors() -> Option<Check> {
     let limit = sys::hard_descriptor_limit()?;
     let sessions = daemon::room_for_sessions(limit);
-    let detail = format!("hard limit {limit}: {}", room(sessions));
+    let detail = format!("hard limit {limit}: {}", describe_capacity(sessions));
     let fix = "raise `ulimit -Hn` (nofile in limits.conf, or a container's --ulimit), \
                and restart the daemon";
-    let finding = Finding::new("descriptors", status(sessions), detail, fix);
-    Some(finding.with_facts(json!({ "limit": limit, "sessions": sessions })))
+    let check = Check::new("descriptors", status(sessions), detail, fix);
+    Some(check.with_facts(json!({ "limit": limit, "sessions": sessions })))
 }
 
-fn processes() -> Finding {
+fn processes() -> Check {
     let Some(quota) = sys::process_quota() else {
-        return Finding::ok("processes", "no limit is known").with_facts(facts(None));
+        return Check::ok("processes", "no limit is known").with_facts(facts(None));
     };
     let sessions = quota.free().saturating_sub(DAEMON_PROCESSES) / SESSION_PROCESSES;
-    let detail = format!("{} of {} in use: {}", quota.used, quota.limit, room(sessions));
-    Finding::new("processes", status(sessions), detail, MORE_PROCESSES)
-        .with_facts(facts(Some(quota)))
+    let detail =
+        format!("{} of {} in use: {}", quota.used, quota.limit, describe_capacity(sessions));
+    Check::new("processes", status(sessions), detail, MORE_PROCESSES).with_facts(facts(Some(quota)))
 }
 
-fn terminals() -> Finding {
-    let quota = sys::terminal_quota();
+fn terminals() -> Check {
+    let quota = sys::pty_quota();
     let raise = "close some terminals, or raise kernel.pty.max with sysctl";
-    let finding = match (sys::try_terminal(), quota) {
-        (Err(error), _) => Finding::problem(
+    let check = match (sys::try_opening_pty(), quota) {
+        (Err(error), _) => Check::problem(
             "ptys",
             format!("cannot open one: {error}"),
             format!("see that /dev/ptmx and /dev/pts are there and allowed; or {raise}"),
         ),
         (Ok(()), Some(quota)) => {
             let detail = format!("one opens; {} of {} in use", quota.used, quota.limit);
-            Finding::new("ptys", status(quota.free().max(1)), detail, raise)
+            Check::new("ptys", status(quota.free().max(1)), detail, raise)
         }
-        (Ok(()), None) => Finding::ok("ptys", "one opens"),
+        (Ok(()), None) => Check::ok("ptys", "one opens"),
     };
-    finding.with_facts(facts(quota))
+    check.with_facts(facts(quota))
 }
 
 fn facts(quota: Option<sys::Quota>) -> serde_json::Value {

@@ -1,9 +1,8 @@
 //! `doctor`: what would keep shell-use from working here, and how to fix it. It only looks.
 
+mod check;
 mod daemon;
-mod deadline;
-mod exploring;
-mod finding;
+mod explore;
 mod home;
 mod limits;
 mod model;
@@ -18,16 +17,17 @@ use std::time::Duration;
 
 use clap::Args;
 
-use self::finding::{Finding, Status};
-use self::report::Report;
-use crate::protocol::{Code, ErrorData, Result, millis};
+use self::check::{Check, Severity};
+use self::report::DoctorReport;
+use crate::protocol::{Code, ErrorData, Result, millis, to_json};
+use crate::support::deadline::run_with_timeout;
 use crate::verbs::Outcome;
 
 /// What a section gets for its own work, beside the time that it waits for an answer.
 const WORKING_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Args)]
-pub struct Options {
+pub struct DoctorOptions {
     /// How long the daemon, and each program, gets to answer
     #[arg(long, value_name = "MS", default_value_t = 5000)]
     timeout: u64,
@@ -35,56 +35,52 @@ pub struct Options {
 
 struct Section {
     name: &'static str,
-    /// Is told how long to wait for another process.
-    examine: fn(Duration) -> Vec<Finding>,
+    /// Its argument is how long to wait for another process.
+    run: fn(Duration) -> Vec<Check>,
     /// What it means if the section itself gets stuck, as on a dead network drive.
-    if_stuck: Status,
+    if_stuck: Severity,
 }
 
 const SECTIONS: &[Section] = &[
-    Section { name: "home", examine: home::examine, if_stuck: Status::Problem },
-    Section { name: "variables", examine: variables::examine, if_stuck: Status::Problem },
-    Section { name: "daemon", examine: daemon::examine, if_stuck: Status::Problem },
-    Section { name: "shells", examine: shells::examine, if_stuck: Status::Problem },
-    Section { name: "limits", examine: limits::examine, if_stuck: Status::Warning },
-    Section { name: "terminal", examine: terminal::examine, if_stuck: Status::Warning },
-    Section { name: "optional", examine: optional::examine, if_stuck: Status::Warning },
-    Section { name: "explore", examine: exploring::examine, if_stuck: Status::Warning },
-    Section { name: "model", examine: model::examine, if_stuck: Status::Warning },
+    Section { name: "home", run: home::checks, if_stuck: Severity::Problem },
+    Section { name: "variables", run: variables::checks, if_stuck: Severity::Problem },
+    Section { name: "daemon", run: daemon::checks, if_stuck: Severity::Problem },
+    Section { name: "shells", run: shells::checks, if_stuck: Severity::Problem },
+    Section { name: "limits", run: limits::checks, if_stuck: Severity::Warning },
+    Section { name: "terminal", run: terminal::checks, if_stuck: Severity::Warning },
+    Section { name: "optional", run: optional::checks, if_stuck: Severity::Warning },
+    Section { name: "explore", run: explore::checks, if_stuck: Severity::Warning },
+    Section { name: "model", run: model::checks, if_stuck: Severity::Warning },
 ];
 
 impl Section {
-    fn findings(&self, patience: Duration) -> Vec<Finding> {
-        let (examine, limit) = (self.examine, patience + WORKING_TIME);
-        let unfinished = match deadline::start(move || examine(patience)) {
-            Ok(work) => match work.finish_within(limit) {
-                Some(findings) => return findings,
-                None => Finding::new(
-                    "unfinished",
-                    self.if_stuck,
-                    format!("these checks did not finish in {} ms", limit.as_millis()),
-                    "look for a drive that does not answer, or give a longer --timeout",
-                ),
-            },
-            Err(error) => Finding::problem(
-                "unfinished",
-                format!("cannot start a thread: {error}"),
-                limits::MORE_PROCESSES,
+    fn checks(&self, timeout: Duration) -> Vec<Check> {
+        let (run, limit) = (self.run, timeout + WORKING_TIME);
+        let (status, detail, fix) = match run_with_timeout(limit, move || run(timeout)) {
+            Ok(Some(checks)) => return checks,
+            Ok(None) => (
+                self.if_stuck,
+                format!("these checks did not finish in {} ms", limit.as_millis()),
+                "look for a drive that does not answer, or give a longer --timeout",
             ),
+            Err(error) => (Severity::Problem, limits::no_thread(&error), limits::MORE_PROCESSES),
         };
-        vec![unfinished]
+        vec![Check::new("unfinished", status, detail, fix)]
     }
 }
 
-pub fn run(options: Options) -> Result<Outcome> {
-    let patience = millis(options.timeout);
+pub fn run(options: DoctorOptions) -> Result<Outcome> {
+    let mut checks = Vec::new();
     // One after another, so that the checks do not use up the limits that they measure.
-    let sections = SECTIONS.iter().map(|section| (section.name, section.findings(patience)));
-    let report = Report(sections.collect());
-    if report.count(Status::Problem) == 0 {
-        let plain = format!("{}\n\n{}", report.table(), report.summary());
-        return Ok(Outcome::data(report.data()).with_plain(plain));
+    for section in SECTIONS {
+        let results = section.checks(millis(options.timeout)).into_iter();
+        checks.extend(results.map(|check| Check { section: section.name, ..check }));
     }
-    let data = ErrorData::Report { json: report.data(), text: Some(report.table() + "\n") };
+    let report = DoctorReport::new(checks);
+    if report.problems == 0 {
+        let plain = format!("{}\n\n{}", report.table(), report.summary());
+        return Ok(Outcome::data(report).with_plain(plain));
+    }
+    let data = ErrorData::Report { json: to_json(&report), text: Some(report.table() + "\n") };
     Err(Code::ProblemsFound.error(report.summary()).with_data(data))
 }

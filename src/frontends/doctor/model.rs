@@ -5,26 +5,26 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::finding::Finding;
+use super::check::Check;
 use crate::llm::{Choice, ConfigFile, Keys, Model};
 use crate::protocol::Result;
 use crate::support::paths::Home;
 
 const NAME: &str = "model";
 
-pub fn examine(_: Duration) -> Vec<Finding> {
+pub fn checks(_: Duration) -> Vec<Check> {
     // Another section reports a home that cannot be found.
     let Ok(home) = Home::from_env() else { return Vec::new() };
     vec![configured(&home).unwrap_or_else(|error| {
         let fix = error.hint.unwrap_or_else(|| format!("correct {}", home.config().display()));
-        Finding::warning(NAME, error.message, fix)
+        Check::warning(NAME, error.message, fix)
     })]
 }
 
-fn configured(home: &Home) -> Result<Finding> {
+fn configured(home: &Home) -> Result<Check> {
     let settings = ConfigFile::<IgnoredAny>::read(None, home)?.model;
     if settings.choice().model.is_none() {
-        return Ok(Finding::ok(NAME, format!("none is chosen in {}", home.config().display())));
+        return Ok(Check::ok(NAME, format!("none is chosen in {}", home.config().display())));
     }
     let keys = Keys::peek();
     let model = Model::new(Choice::default(), &settings, &keys)?;
@@ -33,5 +33,5 @@ fn configured(home: &Home) -> Result<Finding> {
     let has_key = keys.for_header(endpoint)?.is_some();
     let key = format!("{} is {}", endpoint.key_variable(), if has_key { "set" } else { "not set" });
     let facts = json!({ "endpoint": endpoint, "base_url": url, "model": name, "key": has_key });
-    Ok(Finding::ok(NAME, format!("{name} at {url}, which was not asked; {key}")).with_facts(facts))
+    Ok(Check::ok(NAME, format!("{name} at {url}, which was not asked; {key}")).with_facts(facts))
 }

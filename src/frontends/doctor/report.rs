@@ -1,57 +1,38 @@
-//! The findings as a table, and as data.
+//! The results of all checks, as a table and as JSON.
 
-use serde_json::{Value, json};
-
-use super::finding::{Finding, Status};
+use super::check::{Check, Severity};
 use crate::support::text::counted;
 
-/// Each section's name and findings.
-pub struct Report(pub Vec<(&'static str, Vec<Finding>)>);
+#[derive(serde::Serialize)]
+pub struct DoctorReport {
+    version: &'static str,
+    pub problems: u64,
+    warnings: u64,
+    checks: Vec<Check>,
+}
 
-impl Report {
-    fn findings(&self) -> impl Iterator<Item = (&'static str, &Finding)> {
-        self.0.iter().flat_map(|(section, all)| all.iter().map(|finding| (*section, finding)))
-    }
-
-    pub fn count(&self, status: Status) -> u64 {
-        self.findings().filter(|(_, finding)| finding.status == status).count() as u64
+impl DoctorReport {
+    pub fn new(checks: Vec<Check>) -> Self {
+        let count = |status| checks.iter().filter(|check| check.status == status).count() as u64;
+        let (problems, warnings) = (count(Severity::Problem), count(Severity::Warning));
+        Self { version: env!("CARGO_PKG_VERSION"), problems, warnings, checks }
     }
 
     pub fn summary(&self) -> String {
-        let (problems, warnings) = (self.count(Status::Problem), self.count(Status::Warning));
-        format!("{}, {}", counted(problems, "problem"), counted(warnings, "warning"))
+        format!("{}, {}", counted(self.problems, "problem"), counted(self.warnings, "warning"))
     }
 
     pub fn table(&self) -> String {
-        let width = self.findings().map(|(_, finding)| finding.name.len()).max().unwrap_or(0);
+        let width = self.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
+        let row = |status, name, text: &str| format!("  {status:7}  {name:width$}  {text}");
         let mut lines = Vec::new();
-        for (section, findings) in self.0.iter().filter(|(_, findings)| !findings.is_empty()) {
-            lines.push(section.to_string());
-            let row = |status, name, text: &str| format!("  {status:7}  {name:width$}  {text}");
-            for Finding { name, status, detail, fix, .. } in findings {
+        for section in self.checks.chunk_by(|a, b| a.section == b.section) {
+            lines.push(section[0].section.to_owned());
+            for Check { name, status, detail, fix, .. } in section {
                 lines.push(row(status.name(), name.as_str(), detail));
                 lines.extend(fix.iter().map(|fix| row("", "", &format!("fix: {fix}"))));
             }
         }
         lines.join("\n")
-    }
-
-    pub fn data(&self) -> Value {
-        let check = |(section, Finding { name, status, detail, fix, facts }): (_, &Finding)| {
-            json!({
-                "section": section,
-                "name": name,
-                "status": status.name(),
-                "detail": detail,
-                "fix": fix,
-                "facts": facts,
-            })
-        };
-        json!({
-            "version": env!("CARGO_PKG_VERSION"),
-            "problems": self.count(Status::Problem),
-            "warnings": self.count(Status::Warning),
-            "checks": self.findings().map(check).collect::<Vec<_>>(),
-        })
     }
 }

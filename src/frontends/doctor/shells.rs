@@ -1,42 +1,43 @@
 //! Each supported shell: where it is, its version, and what docs/shells.md says of that version.
 
 use std::path::Path;
+use std::thread;
 use std::time::Duration;
 
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::finding::{Finding, Status};
-use super::program::{self, Failure, Question, Version};
+use super::check::{Check, Severity};
+use super::program;
 use crate::protocol::Shell;
+use crate::support::tool::Version;
 use crate::sys::DEFAULT_SHELL;
 
-pub fn examine(patience: Duration) -> Vec<Finding> {
-    // All are asked before any is waited for: some take a second.
-    let ask = |&shell: &Shell| {
-        let (name, arguments) = version_command(shell);
-        (shell, program::find(name).map(|path| (Question::ask(&path, arguments), path)))
+pub fn checks(timeout: Duration) -> Vec<Check> {
+    // In parallel, since some take a second. A shell that gets no thread is checked on this one.
+    let start = |&shell: &Shell| {
+        (shell, thread::Builder::new().spawn(move || check_shell(shell, timeout)).ok())
     };
-    let asked: Vec<_> = Shell::value_variants().iter().map(ask).collect();
-    let mut findings = Vec::new();
-    for (shell, found) in asked {
-        let mut facts = json!({ "default": shell == DEFAULT_SHELL, "path": null, "version": null });
-        let Some((question, path)) = found else {
-            findings.push(missing(shell).with_facts(facts));
-            continue;
-        };
-        facts["path"] = path.to_string_lossy().into();
-        let finding = match question.and_then(|question| question.answer(patience)) {
-            Ok(answer) => {
-                let version = Version::find_in(&answer);
-                facts["version"] = version.as_ref().map(Version::to_string).into();
-                working(shell, &path, version)
-            }
-            Err(failure) => failing(shell, &path, &failure),
-        };
-        findings.push(finding.with_facts(facts));
-    }
-    findings
+    let threads: Vec<_> = Shell::value_variants().iter().map(start).collect();
+    let finish = |(shell, thread): (_, Option<thread::JoinHandle<_>>)| {
+        thread.and_then(|thread| thread.join().ok()).unwrap_or_else(|| check_shell(shell, timeout))
+    };
+    threads.into_iter().map(finish).collect()
+}
+
+fn check_shell(shell: Shell, timeout: Duration) -> Check {
+    let (name, arguments) = version_command(shell);
+    let (path, is_default) = (program::find(name), shell == DEFAULT_SHELL);
+    let output = path.as_ref().map(|path| (path, program::run(path, arguments, timeout)));
+    let version = output.as_ref().and_then(|(_, output)| Version::find_in(output.as_ref().ok()?));
+    let if_broken = if is_default { Severity::Problem } else { Severity::Warning };
+    let check = match output {
+        None => missing(shell),
+        Some((path, Ok(_))) => working(shell, path, version.as_ref()),
+        Some((path, Err(error))) => program::failure(&shell.to_string(), path, error, if_broken),
+    };
+    let path = path.map(|path| path.display().to_string());
+    check.with_facts(json!({ "default": is_default, "path": path, "version": version }))
 }
 
 fn version_command(shell: Shell) -> (&'static str, &'static [&'static str]) {
@@ -55,34 +56,26 @@ fn version_command(shell: Shell) -> (&'static str, &'static [&'static str]) {
     }
 }
 
-fn missing(shell: Shell) -> Finding {
+fn missing(shell: Shell) -> Check {
     let name = shell.to_string();
     if shell != DEFAULT_SHELL {
-        return Finding::ok(&name, "not on PATH");
+        return Check::ok(&name, "not on PATH");
     }
     let fix = format!("install {shell} or add its folder to PATH; `open --shell` takes another");
-    Finding::problem(&name, "not on PATH, and it is the default shell", fix)
+    Check::problem(&name, "not on PATH, and it is the default shell", fix)
 }
 
-fn failing(shell: Shell, path: &Path, failure: &Failure) -> Finding {
-    // One that is only slow may well work.
-    let stops_work = shell == DEFAULT_SHELL && matches!(failure, Failure::Broken(_));
-    let status = if stops_work { Status::Problem } else { Status::Warning };
-    let name = shell.to_string();
-    Finding::new(&name, status, format!("{} {failure}", path.display()), failure.fix(&name))
-}
-
-fn working(shell: Shell, path: &Path, version: Option<Version>) -> Finding {
+fn working(shell: Shell, path: &Path, version: Option<&Version>) -> Check {
     let name = shell.to_string();
     let Some(version) = version else {
         let detail = format!("{} does not tell its version", path.display());
-        return Finding::warning(&name, detail, format!("see that it really is {shell}"));
+        return Check::warning(&name, detail, format!("see that it really is {shell}"));
     };
     let role = if shell == DEFAULT_SHELL { ", the default" } else { "" };
     let detail = format!("{version} at {}{role}", path.display());
-    match limitation(shell, &version) {
-        Some((limit, fix)) => Finding::warning(&name, format!("{detail}: {limit}"), fix),
-        None => Finding::ok(&name, detail),
+    match limitation(shell, version) {
+        Some((limit, fix)) => Check::warning(&name, format!("{detail}: {limit}"), fix),
+        None => Check::ok(&name, detail),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a session needs in order to be understood: a view of its program, a locale and terminfo.
+//! What sessions need of the system: to see when a program waits for input, a locale and terminfo.
 
 use std::env;
 use std::io::ErrorKind;
@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::finding::Finding;
-use super::program::{self, Question};
+use super::check::Check;
+use super::program;
 use crate::protocol::quote;
 use crate::sys;
 
@@ -21,21 +21,21 @@ const TERMINFO_FOLDERS: &[&str] = &[
     "/usr/local/share/terminfo",
 ];
 
-pub fn examine(patience: Duration) -> Vec<Finding> {
-    let mut findings = vec![input_waits()];
+pub fn checks(timeout: Duration) -> Vec<Check> {
+    let mut checks = vec![input_waits()];
     if sys::USES_LOCALE_AND_TERMINFO {
-        findings.extend([locale(patience), terminfo()]);
+        checks.extend([locale(timeout), terminfo()]);
     }
-    findings
+    checks
 }
 
-fn input_waits() -> Finding {
+fn input_waits() -> Check {
     const NAME: &str = "input_waits";
-    let result = sys::try_watching_a_child();
-    let finding = match &result {
-        Ok(()) => Finding::ok(NAME, "the kernel tells when a program waits for input"),
+    let result = sys::try_inspecting_child();
+    let check = match &result {
+        Ok(()) => Check::ok(NAME, "the kernel tells when a program waits for input"),
         Err(error) if error.kind() == ErrorKind::Unsupported => {
-            Finding::ok(NAME, "guessed from the screen, as on every system but Linux")
+            Check::ok(NAME, "guessed from the screen, as on every system but Linux")
         }
         Err(error) => {
             let fix = match sys::ptrace_scope() {
@@ -45,39 +45,39 @@ fn input_waits() -> Finding {
                 }
                 _ => "run outside the sandbox, or let it read a child's /proc/PID/syscall and mem",
             };
-            Finding::warning(NAME, format!("can only be guessed: {error}"), fix)
+            Check::warning(NAME, format!("can only be guessed: {error}"), fix)
         }
     };
-    finding.with_facts(json!({ "certain": result.is_ok() }))
+    check.with_facts(json!({ "certain": result.is_ok() }))
 }
 
-fn locale(patience: Duration) -> Finding {
+fn locale(timeout: Duration) -> Check {
     let setting = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| {
         let value = env::var_os(name).filter(|value| !value.is_empty())?;
         Some((name, value.to_string_lossy().into_owned()))
     });
-    let says_utf8 = |text: &str| text.to_lowercase().replace('-', "").contains("utf8");
-    let is_named_utf8 = setting.as_ref().is_some_and(|(_, value)| says_utf8(value));
+    let mentions_utf8 = |text: &str| text.to_lowercase().replace('-', "").contains("utf8");
+    let is_named_utf8 = setting.as_ref().is_some_and(|(_, value)| mentions_utf8(value));
     // The name alone does not tell whether the locale is installed.
-    let charmap = program::find("locale")
-        .and_then(|path| Question::ask(&path, &["charmap"]).ok()?.answer(patience).ok());
-    let is_utf8 = charmap.map_or(is_named_utf8, |charmap| says_utf8(&charmap));
+    let charmap =
+        program::find("locale").and_then(|path| program::run(&path, &["charmap"], timeout).ok());
+    let is_utf8 = charmap.map_or(is_named_utf8, |charmap| mentions_utf8(&charmap));
     let (variable, shown) = match &setting {
         Some((name, value)) => (*name, format!("{name} is {}", quote(value))),
         None => ("LANG", "LANG is not set".into()),
     };
-    let finding = if is_utf8 {
-        Finding::ok("locale", format!("UTF-8: {shown}"))
+    let check = if is_utf8 {
+        Check::ok("locale", format!("UTF-8: {shown}"))
     } else {
         let cause = if is_named_utf8 { "not installed" } else { "not UTF-8" };
         let detail = format!("{cause}, so programs may garble all but ASCII: {shown}");
-        Finding::warning("locale", detail, format!("`export {variable}={}`", sys::UTF8_LOCALE))
+        Check::warning("locale", detail, format!("`export {variable}={}`", sys::UTF8_LOCALE))
     };
-    finding.with_facts(json!({ "name": setting.map(|(_, value)| value), "utf8": is_utf8 }))
+    check.with_facts(json!({ "name": setting.map(|(_, value)| value), "utf8": is_utf8 }))
 }
 
 /// Looks where ncurses does.
-fn terminfo() -> Finding {
+fn terminfo() -> Check {
     let listed = env::var_os("TERMINFO_DIRS").unwrap_or_default();
     let folders = (env::var_os("TERMINFO").map(PathBuf::from).into_iter())
         .chain(env::home_dir().map(|home| home.join(".terminfo")))
@@ -87,13 +87,13 @@ fn terminfo() -> Finding {
     // Where file names ignore case, the first letter is written in hex.
     let mut entries = folders.flat_map(|folder| ["x", "78"].map(|x| folder.join(x).join(TERMINAL)));
     let path = entries.find(|entry| entry.is_file()).map(|path| path.display().to_string());
-    let finding = match &path {
-        Some(path) => Finding::ok("terminfo", path),
-        None => Finding::warning(
+    let check = match &path {
+        Some(path) => Check::ok("terminfo", path),
+        None => Check::warning(
             "terminfo",
             format!("no entry for {TERMINAL}, so full-screen programs may not draw"),
             "install ncurses-base (Debian, Fedora) or ncurses-terminfo-base (Alpine)",
         ),
     };
-    finding.with_facts(json!({ "path": path }))
+    check.with_facts(json!({ "path": path }))
 }

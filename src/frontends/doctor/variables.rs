@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::finding::Finding;
+use super::check::Check;
 use crate::engine::daemon::IDLE_VARIABLE;
 use crate::protocol::{SESSION_VARIABLE, SessionName, TimeoutClass, number_from_env, quote};
 use crate::support::paths::HOME_VARIABLE;
@@ -18,18 +18,18 @@ const PREFIX: &str = "SHELL_USE_";
 const MAX_TYPOS: usize = 3;
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum ValueKind {
     Text,
     Session,
     Number(&'static str),
 }
 
-fn known() -> Vec<(String, Kind)> {
-    let (milliseconds, bytes) = (Kind::Number("milliseconds"), Kind::Number("bytes"));
+fn known() -> Vec<(String, ValueKind)> {
+    let (milliseconds, bytes) = (ValueKind::Number("milliseconds"), ValueKind::Number("bytes"));
     let fixed = [
-        (HOME_VARIABLE, Kind::Text),
-        (SESSION_ID_VARIABLE, Kind::Text),
-        (SESSION_VARIABLE, Kind::Session),
+        (HOME_VARIABLE, ValueKind::Text),
+        (SESSION_ID_VARIABLE, ValueKind::Text),
+        (SESSION_VARIABLE, ValueKind::Session),
         (IDLE_VARIABLE, milliseconds),
         (RECORDING_VARIABLE, bytes),
         (RECORDINGS_VARIABLE, bytes),
@@ -38,54 +38,49 @@ fn known() -> Vec<(String, Kind)> {
     fixed.map(|(name, kind)| (name.into(), kind)).into_iter().chain(timeouts).collect()
 }
 
-pub fn examine(_: Duration) -> Vec<Finding> {
+pub fn checks(_: Duration) -> Vec<Check> {
     let known = known();
     let mut set: Vec<_> = env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
         .filter(|(name, value)| name.starts_with(PREFIX) && !value.is_empty())
         .collect();
     set.sort();
-    let finding = |(name, value): &(String, _)| {
-        let finding = match known.iter().find(|(known, _)| known == name) {
-            Some(&(_, kind)) => check(name, kind, OsStr::new(value)),
+    let check_variable = |(name, value): &(String, _)| {
+        let check = match known.iter().find(|(known, _)| known == name) {
+            Some(&(_, kind)) => validate(name, kind, OsStr::new(value)),
             None => misspelt(name, &known)?,
         };
-        Some(finding.with_facts(json!({ "variable": name })))
+        Some(check.with_facts(json!({ "variable": name })))
     };
-    set.iter().filter_map(finding).collect()
+    set.iter().filter_map(check_variable).collect()
 }
 
 /// The part that tells one from another, which keeps the table narrow.
-fn short(name: &str) -> String {
+fn short_name(name: &str) -> String {
     name[PREFIX.len()..].to_lowercase()
 }
 
-fn check(name: &str, kind: Kind, value: &OsStr) -> Finding {
+fn validate(name: &str, kind: ValueKind, value: &OsStr) -> Check {
     let shown = quote(&value.to_string_lossy());
-    let refusal =
-        match kind {
-            Kind::Text => None,
-            Kind::Session => value.to_string_lossy().parse::<SessionName>().err().map(|error| {
-                (format!("{name} is {shown}, but {error}"), "another name".to_owned())
-            }),
-            Kind::Number(unit) => number_from_env(name).err().map(|_| {
-                (format!("{name} is {shown}, not a whole number"), format!("a number of {unit}"))
-            }),
-        };
-    match refusal {
-        Some((detail, wanted)) => {
-            Finding::problem(&short(name), detail, format!("unset it, or set it to {wanted}"))
+    let invalid = |cause: String, wanted: &str| {
+        let fix = format!("unset it, or set it to {wanted}");
+        Check::problem(&short_name(name), format!("{name} is {shown}, {cause}"), fix)
+    };
+    match (kind, value.to_string_lossy().parse::<SessionName>()) {
+        (ValueKind::Session, Err(error)) => invalid(format!("but {error}"), "another name"),
+        (ValueKind::Number(unit), _) if number_from_env(name).is_err() => {
+            invalid("not a whole number".into(), &format!("a number of {unit}"))
         }
-        None => Finding::ok(&short(name), format!("{name} is {shown}")),
+        _ => Check::ok(&short_name(name), format!("{name} is {shown}")),
     }
 }
 
-fn misspelt(name: &str, known: &[(String, Kind)]) -> Option<Finding> {
+fn misspelt(name: &str, known: &[(String, ValueKind)]) -> Option<Check> {
     let distances =
         known.iter().map(|(known, _)| (strsim::damerau_levenshtein(name, known), known));
     // Between two short names, three edits are most of the name.
     let limit = MAX_TYPOS.min((name.len() - PREFIX.len()) / 3);
     let (_, nearest) = distances.min().filter(|&(distance, _)| distance <= limit)?;
     let fix = format!("rename it to {nearest}, or unset it");
-    Some(Finding::warning(&short(name), format!("{name} is set, but nothing reads it"), fix))
+    Some(Check::warning(&short_name(name), format!("{name} is set, but nothing reads it"), fix))
 }

@@ -83,7 +83,7 @@ impl<'a> Job<'a> {
             let told =
                 self.strategy.ended(launch.number, &screen.seen, fault.as_ref(), &mut self.app);
             if let Some(lines) = &self.run.lines {
-                lines.wind_down(&mut self.app, &screen.seen, actions.last());
+                lines.request_exit(&mut self.app, &screen.seen, actions.last());
             }
             self.app.end(keep.as_deref()).and(told)?;
             let never_read =

@@ -39,7 +39,7 @@ use self::config::Config;
 pub use self::config::Language;
 use self::guide::Guide;
 use self::job::Job;
-pub use self::line_coverage::Tool;
+pub use self::line_coverage::CoverageTool;
 use self::record::{Outcome as End, Summary};
 use self::run::Run;
 use self::settings::Settings;

@@ -15,7 +15,7 @@ use super::finding;
 use super::findings::Findings;
 use super::folder::Folder;
 use super::guide::Guide;
-use super::line_coverage::{Lines, Tooling};
+use super::line_coverage::{CoverageTooling, LineCoverage};
 use super::progress::Progress;
 use super::record::{
     Coverage, Ending, Event, Finding, Line, Outcome, Summary, Test, TestStatus, VERSION,
@@ -60,7 +60,7 @@ struct State {
 pub struct Run {
     pub settings: Settings,
     pub path: PathBuf,
-    pub lines: Option<Lines>,
+    pub lines: Option<LineCoverage>,
     pub guide: Option<Arc<Guide>>,
     began: Instant,
     interrupted: AtomicBool,
@@ -77,7 +77,8 @@ impl Run {
         let painter = (settings.screens != ScreenFormat::Text)
             .then(|| Painter::new(&PictureStyle::default()))
             .transpose()?;
-        let tooling = settings.config.coverage.map(|language| Tooling::find(language, &settings));
+        let tooling =
+            settings.config.coverage.map(|language| CoverageTooling::find(language, &settings));
         let tooling = tooling.transpose()?;
         let (folder, began) = (Folder::create(&settings)?, Instant::now());
         let (interface, findings, suite) = Default::default();
@@ -352,7 +353,7 @@ impl Run {
             findings: state.findings.confirmed(),
             unconfirmed: state.findings.unconfirmed(),
             coverage,
-            coverage_warning: self.lines.as_ref().and_then(Lines::warning),
+            coverage_warning: self.lines.as_ref().and_then(LineCoverage::warning),
             unused_controls: state.interface.unused().take(MAX_UNUSED_LISTED).cloned().collect(),
             model: self.guide.as_ref().map(|guide| guide.report()),
             tests: state.suite.all(),
@@ -375,7 +376,7 @@ impl Run {
     }
 
     pub fn end(&self, outcome: Outcome, error: Option<String>) -> Result<Summary> {
-        self.lines.iter().for_each(Lines::finish);
+        self.lines.iter().for_each(LineCoverage::finish);
         let summary = self.save(&mut self.state.lock(), outcome, error);
         self.progress.finish();
         summary

@@ -1,12 +1,14 @@
-//! The program reads a terminal, so that asking can be seen, and writes to two pipes.
+//! The program reads a terminal, so that a wait for input can be seen, and writes to two pipes.
 
 use std::io::{PipeReader, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use parking_lot::Mutex;
 use serde::Serialize;
+use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -17,9 +19,9 @@ use crate::support::random_token;
 use crate::sys::{self, Activity, ExitStatus, LineDiscipline, Pty, PtyEvent, Scope};
 use crate::term::{Terminal, Utf8Decoder};
 
-/// No event tells that a program has blocked, so it is looked at, less and less often.
-const LOOKS: std::ops::Range<Duration> = Duration::from_millis(2)..Duration::from_millis(50);
-/// An event loop that reads for this long, and prints nothing, is asking.
+/// No event tells that a program has blocked, so it is polled, less and less often.
+const POLL_INTERVAL: Range<Duration> = Duration::from_millis(2)..Duration::from_millis(50);
+/// An event loop that reads for this long, and prints nothing, waits for input.
 const EVENT_LOOP_SILENCE: Duration = Duration::from_millis(200);
 /// A process that could not be ended may hold the pipes open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
@@ -41,12 +43,6 @@ impl From<&Error> for OnceReport {
     }
 }
 
-enum Ending {
-    Exited(ExitStatus),
-    Asking,
-    TimedOut,
-}
-
 /// One pipe's text so far, and when it last grew.
 type Collected = Arc<Mutex<(Output, Instant)>>;
 
@@ -56,10 +52,10 @@ fn collect(mut pipe: PipeReader) -> (Collected, JoinHandle<()>) {
     let reader = tokio::task::spawn_blocking(move || {
         let (mut decoder, mut buffer) = (Utf8Decoder::default(), [0; 16 << 10]);
         while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-            let (output, grown) = &mut *shared.lock();
+            let (output, last_output) = &mut *shared.lock();
             output.text += &decoder.decode(&buffer[..count]);
             output.enforce_limit();
-            *grown = Instant::now();
+            *last_output = Instant::now();
         }
     });
     (collected, reader)
@@ -67,10 +63,7 @@ fn collect(mut pipe: PipeReader) -> (Collected, JoinHandle<()>) {
 
 pub fn run(launch: &Launch, limit: Duration) -> Result<OnceReport> {
     sys::adopt_orphans().context("cannot watch the program's children")?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .context("cannot start")?;
+    let runtime = Builder::new_current_thread().enable_all().build().context("cannot start")?;
     let report = runtime.block_on(supervise(launch, limit));
     runtime.shutdown_background();
     report
@@ -78,7 +71,7 @@ pub fn run(launch: &Launch, limit: Duration) -> Result<OnceReport> {
 
 async fn supervise(launch: &Launch, limit: Duration) -> Result<OnceReport> {
     sys::reap_children().context("cannot watch the program")?;
-    let told_to_stop = sys::termination().context("cannot catch signals")?;
+    let terminated = sys::termination().context("cannot catch signals")?;
     let pipe = || std::io::pipe().context("cannot make a pipe");
     let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
     let (size, pipes) = (Size::default(), Some([stdout_end, stderr_end]));
@@ -86,50 +79,52 @@ async fn supervise(launch: &Launch, limit: Duration) -> Result<OnceReport> {
         .map_err(|error| spawn_error(launch, &error))?;
     let (stdout, stderr) = (collect(stdout), collect(stderr));
     let mut terminal = Terminal::new(size);
+    let watching = timeout(limit, watch(&mut pty, &mut terminal, [&stdout.0, &stderr.0]));
     let ending = tokio::select! {
-        ending = timeout(limit, watch(&mut pty, &mut terminal, [&stdout.0, &stderr.0])) => Some(ending.unwrap_or(Ending::TimedOut)),
-        () = told_to_stop => None,
+        ending = watching => Some(ending),
+        () = terminated => None,
     };
-    let shown = terminal.view().text(true);
+    let screen = terminal.view().text(true);
     processes.end().await;
-    let mut texts = Vec::new();
-    for (collected, reader) in [stdout, stderr] {
-        timeout(DRAIN_TIMEOUT, reader).await.ok();
-        texts.push(std::mem::take(&mut collected.lock().0).render(""));
-    }
-    let (status, exit_code, reason, message) = match ending
-        .ok_or(Error::internal("interrupted; the program was ended"))?
-    {
-        Ending::Exited(status) => {
-            ("COMPLETED", Some(status.code), None, format!("exited with status {status}"))
+    let (stdout, stderr) = (drain(stdout).await, drain(stderr).await);
+    let (exit_code, reason, message) = match ending {
+        None => return Err(Error::internal("interrupted; the program was ended")),
+        Some(Ok(Some(status))) => (Some(status.code), None, format!("exited with status {status}")),
+        Some(Ok(None)) => {
+            let prompt = screen.lines().last().map(|line| format!(" at {}", quote(line)));
+            let prompt = prompt.unwrap_or_default();
+            let message =
+                format!("waited for input{prompt}, and was ended; use `run --wait` to answer it");
+            (None, Some("needs_input"), message)
         }
-        Ending::Asking => {
-            let prompt =
-                shown.lines().last().map(|line| format!(" at {}", quote(line))).unwrap_or_default();
-            (
-                "INTERACTIVE",
-                None,
-                Some("needs_input"),
-                format!("waited for input{prompt}, and was ended; use `run --wait` to answer it"),
-            )
-        }
-        Ending::TimedOut => {
+        Some(Err(_elapsed)) => {
             let message = format!("still running after {} s, and was ended", limit.as_secs_f64());
-            ("INTERACTIVE", None, Some("timeout"), message)
+            (None, Some("timeout"), message)
         }
     };
-    let [stdout, stderr] = texts.try_into().expect("there are two pipes");
-    let stdout = if sys::SPLITS_STREAMS { stdout } else { shown };
+    let status = if exit_code.is_some() { "COMPLETED" } else { "INTERACTIVE" };
+    let stdout = if sys::SPLITS_STREAMS { stdout } else { screen };
     Ok(OnceReport { status, exit_code, stdout, stderr, message, reason })
 }
 
-async fn watch(pty: &mut Pty, terminal: &mut Terminal, pipes: [&Collected; 2]) -> Ending {
+async fn drain((collected, reader): (Collected, JoinHandle<()>)) -> String {
+    timeout(DRAIN_TIMEOUT, reader).await.ok();
+    std::mem::take(&mut collected.lock().0).render("")
+}
+
+/// Returns the program's exit status, or `None` as soon as it waits for input.
+async fn watch(
+    pty: &mut Pty,
+    terminal: &mut Terminal,
+    pipes: [&Collected; 2],
+) -> Option<ExitStatus> {
     let (mut decoder, mut buffer) = (Utf8Decoder::default(), [0; 4096]);
     let started = Instant::now();
     let mut last_busy = started;
     loop {
-        let look = Instant::now() + (started.elapsed() / 2).clamp(LOOKS.start, LOOKS.end);
-        let event = timeout_at(look, pty.event(false)).await;
+        let next_poll =
+            Instant::now() + (started.elapsed() / 2).clamp(POLL_INTERVAL.start, POLL_INTERVAL.end);
+        let event = timeout_at(next_poll, pty.event(false)).await;
         let activity = event.is_err().then(|| pty.activity(Scope::Job));
         // Programs write prompts and queries to the terminal itself.
         let count = pty.read(&mut buffer);
@@ -139,22 +134,22 @@ async fn watch(pty: &mut Pty, terminal: &mut Terminal, pipes: [&Collected; 2]) -
         pty.write(terminal.take_replies().as_bytes());
 
         let discipline = pty.discipline();
-        let grown = pipes.map(|pipe| pipe.lock().1);
-        let silence = grown.into_iter().fold(last_busy, Instant::max).elapsed();
+        let last_output = pipes.map(|pipe| pipe.lock().1);
+        let silence = last_output.into_iter().fold(last_busy, Instant::max).elapsed();
         match (event, activity) {
-            (Ok(PtyEvent::Exited(status)), _) => return Ending::Exited(status),
+            (Ok(PtyEvent::Exited(status)), _) => return Some(status),
             _ if count > 0 => last_busy = Instant::now(),
             // ssh reads its terminal without asking for anything.
             (_, Some(Activity::Reading(reader)))
                 if !reader.watches_socket || discipline.is_some_and(LineDiscipline::is_raw) =>
             {
                 if (reader.alone && reader.timeout.is_none()) || silence >= EVENT_LOOP_SILENCE {
-                    return Ending::Asking;
+                    return None;
                 }
             }
             (_, Some(Activity::Unknown)) if discipline.is_some_and(LineDiscipline::is_secret) => {
                 if silence >= EVENT_LOOP_SILENCE {
-                    return Ending::Asking;
+                    return None;
                 }
             }
             _ => last_busy = Instant::now(),

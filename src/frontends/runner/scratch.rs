@@ -1,15 +1,15 @@
 //! The folders and the daemon of one attempt, and their end.
 
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 use std::time::Duration;
-use std::{io, thread};
 
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
 use crate::protocol::{Caller, SessionName, StopDaemon};
+use crate::support::deadline::run_with_timeout;
 use crate::support::files;
 use crate::support::paths::Home;
 use crate::sys;
@@ -58,10 +58,9 @@ impl Scratch {
         session: SessionName,
         talk: impl FnOnce(&mut Client, &Caller) -> T + Send + 'static,
     ) -> Option<T> {
-        let (mut client, (sender, answer)) = (Client::new(self.home()), mpsc::channel());
+        let mut client = Client::new(self.home());
         let to = Caller { session, verbose: false, timeouts: Default::default() };
-        thread::spawn(move || sender.send(talk(&mut client, &to)).ok());
-        answer.recv_timeout(PATIENCE).ok()
+        run_with_timeout(PATIENCE, move || talk(&mut client, &to)).ok()?
     }
 
     /// Returns the start lock. While that is held, no step that is still going can start another.

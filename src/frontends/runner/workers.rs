@@ -64,7 +64,7 @@ impl Workers {
 
     fn hear_from_worker(&self, job: &Job) -> anyhow::Result<Attempt> {
         let line = serde_json::to_string(job).context("cannot describe the test")? + "\n";
-        let child = sys::own_program().and_then(|mut command| {
+        let child = sys::current_exe_command().and_then(|mut command| {
             self.environment.apply(&mut command, &job.scratch);
             command.arg(WORKER_VERB).stdin(Stdio::piped()).stdout(Stdio::piped());
             sys::in_own_group(&mut command).stderr(Stdio::piped()).spawn()

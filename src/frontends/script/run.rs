@@ -48,7 +48,7 @@ fn run_one<'a>(step: &'a Step, context: &mut Context, observer: &mut dyn Observe
 
 fn program(words: &[String], context: &Context) -> Result<Outcome> {
     let stream = || if line::is_interactive(words) { Stdio::inherit() } else { Stdio::piped() };
-    let output = sys::own_program().and_then(|mut command| {
+    let output = sys::current_exe_command().and_then(|mut command| {
         command.args(words).envs(context.preset.env.clone());
         for name in context.preset.withheld {
             command.env_remove(name);

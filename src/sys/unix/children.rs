@@ -18,17 +18,17 @@ use crate::protocol::Launch;
 use crate::sys::{ExitStatus, SESSION_ID_VARIABLE};
 
 /// How long processes get to clean up before they are killed.
-const GRACE: Duration = Duration::from_millis(500);
+const GRACE_PERIOD: Duration = Duration::from_millis(500);
 /// A process stuck in the kernel, or another user's, cannot be ended.
-const GIVE_UP: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 /// On macOS orphans go to launchd, so no signal tells of their end.
-const RECHECK: Duration = Duration::from_millis(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// Each running session leader, with the session's id and where its status goes.
 pub(super) type Leaders = BTreeMap<i32, (String, oneshot::Sender<ExitStatus>)>;
 
 /// The descriptor limit that the daemon started with, which sessions get back.
-pub(super) static CALLERS_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
+pub(super) static ORIGINAL_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 static LEADERS: Mutex<Leaders> = Mutex::new(BTreeMap::new());
 static REAPED: Notify = Notify::const_new();
 
@@ -54,15 +54,13 @@ pub(super) fn spawn(
     let mut command = Command::new(&launch.executable);
     command.arg0(&launch.argv[0]).args(&launch.argv[1..]).current_dir(&launch.environment.cwd);
     command.env_clear().envs(launch.environment.env.iter().cloned()).env(SESSION_ID_VARIABLE, id);
-    command
-        .stdin(terminal.try_clone()?)
-        .stdout(terminal.try_clone()?)
-        .stderr(terminal.try_clone()?);
-    if let Some([stdout, stderr]) = pipes {
-        command.stdout(stdout).stderr(stderr);
-    }
+    command.stdin(terminal.try_clone()?);
+    match pipes {
+        Some([stdout, stderr]) => command.stdout(stdout).stderr(stderr),
+        None => command.stdout(terminal.try_clone()?).stderr(terminal.try_clone()?),
+    };
     let umask = Mode::from_bits_truncate(launch.environment.umask as _);
-    let file_limit = CALLERS_FILE_LIMIT.get().copied();
+    let file_limit = ORIGINAL_FILE_LIMIT.get().copied();
     // SAFETY: each call is one async-signal-safe system call, and nothing is allocated.
     unsafe {
         command.pre_exec(move || {
@@ -86,15 +84,18 @@ pub(super) fn spawn(
 pub(super) fn reap() {
     let mut leaders = leaders();
     while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-        let signal = status.terminating_signal();
-        let code = signal.map(|number| 128 + number).or(status.exit_status()).unwrap_or(-1);
         if let Some((_, session)) = leaders.remove(&pid.as_raw_pid()) {
-            session
-                .send(ExitStatus { code: code.into(), signal: signal.and_then(signal_name) })
-                .ok();
+            let code = exit_code(status).unwrap_or(-1).into();
+            let signal = status.terminating_signal().and_then(signal_name);
+            session.send(ExitStatus { code, signal }).ok();
         }
     }
     REAPED.notify_waiters();
+}
+
+/// 128+n for death by signal n, and `None` for a process that has only stopped.
+pub(super) fn exit_code(status: rustix::process::WaitStatus) -> Option<i32> {
+    status.terminating_signal().map(|number| 128 + number).or(status.exit_status())
 }
 
 pub fn signal_name(number: i32) -> Option<&'static str> {
@@ -113,6 +114,10 @@ impl Processes {
         self.leader as u32
     }
 
+    pub fn session_id(&self) -> String {
+        self.id.clone()
+    }
+
     /// Whether the leader's pid has been given to another session since.
     pub(super) fn pid_is_reused(&self, leaders: &Leaders) -> bool {
         leaders.get(&self.leader).is_some_and(|(id, _)| *id != self.id)
@@ -128,32 +133,32 @@ impl Processes {
     /// Asks every process to end, and kills those that do not.
     pub async fn end(&self) {
         let started = Instant::now();
-        let mut asked = BTreeSet::new();
-        while started.elapsed() < GIVE_UP {
+        let mut signalled = BTreeSet::new();
+        while started.elapsed() < KILL_TIMEOUT {
             let reaped = REAPED.notified();
             {
                 let leaders = leaders();
-                let members = super::os::members(self, &leaders, &asked);
+                let members = super::os::members(self, &leaders, &signalled);
                 if members.is_empty() {
                     return;
                 }
                 for pid in members {
-                    if asked.insert(pid) {
-                        [Signal::HUP, Signal::TERM, Signal::CONT]
-                            .into_iter()
-                            .for_each(|s| send(pid, s));
-                    } else if started.elapsed() >= GRACE {
+                    if signalled.insert(pid) {
+                        for signal in [Signal::HUP, Signal::TERM, Signal::CONT] {
+                            send(pid, signal);
+                        }
+                    } else if started.elapsed() >= GRACE_PERIOD {
                         send(pid, Signal::KILL);
                     }
                 }
             }
-            timeout(RECHECK, reaped).await.ok();
+            timeout(POLL_INTERVAL, reaped).await.ok();
         }
     }
 }
 
-fn send(pid: i32, signal: Signal) {
-    // It may have ended by itself a moment ago.
+pub(super) fn send(pid: i32, signal: Signal) {
+    // It may have just exited.
     Pid::from_raw(pid).map(|pid| kill_process(pid, signal));
 }
 

@@ -45,10 +45,10 @@ pub fn become_daemon() -> io::Result<()> {
     // SAFETY: ignoring a signal installs no handler. A write past the file size limit then fails.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
-    let limit = *super::children::CALLERS_FILE_LIMIT.get_or_init(|| getrlimit(Resource::Nofile));
+    let limit = *super::children::ORIGINAL_FILE_LIMIT.get_or_init(|| getrlimit(Resource::Nofile));
     // A lower limit only means fewer sessions.
     setrlimit(Resource::Nofile, Rlimit { current: hard_descriptor_limit(), ..limit }).ok();
-    super::os::economize_memory();
+    super::os::tune_allocator();
     super::os::adopt_orphans()
 }
 
@@ -82,7 +82,7 @@ pub fn descriptor_limit() -> u64 {
 }
 
 /// This very program, even if an upgrade has replaced or deleted its file. Only Linux keeps it.
-pub fn own_program() -> io::Result<Command> {
+pub fn current_exe_command() -> io::Result<Command> {
     let path = std::env::current_exe()?;
     if path.exists() || !cfg!(target_os = "linux") {
         return Ok(Command::new(path));

@@ -53,7 +53,7 @@ pub fn is_same_file(file: &File, path: &Path) -> bool {
 }
 
 /// Whether it exists, and another user owns it.
-pub fn is_anothers(path: &Path) -> bool {
+pub fn is_owned_by_other_user(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| metadata.uid() != rustix::process::geteuid().as_raw())
 }
 

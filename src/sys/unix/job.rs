@@ -24,7 +24,7 @@ pub fn run_in_foreground(command: &mut Command) -> io::Result<u8> {
     loop {
         let waited = rustix::io::retry_on_intr(|| waitpid(Some(job), WaitOptions::UNTRACED))?;
         let Some((_, status)) = waited else { continue };
-        match status.terminating_signal().map(|number| 128 + number).or(status.exit_status()) {
+        match super::children::exit_code(status) {
             Some(code) => return Ok(code as u8),
             // Nobody is there to type `fg`.
             None => kill_process_group(job, Signal::CONT)?,

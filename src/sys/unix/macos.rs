@@ -17,8 +17,11 @@ pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }
 
+/// Without /proc they cannot be found.
+pub fn kill_orphans(_session_ids: &BTreeSet<String>) {}
+
 /// The system's allocator needs no advice.
-pub fn economize_memory() {}
+pub fn tune_allocator() {}
 
 /// The kernel does not say what a thread is blocked on.
 pub fn activity(_leader: i32, _group: i32, _terminal: &File, _scope: Scope) -> Activity {
@@ -29,17 +32,9 @@ pub fn command_line(pid: u32) -> Vec<String> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as i32];
     let mut buffer = vec![0u8; 1 << 20];
     let mut length = buffer.len();
+    let (old, new) = (buffer.as_mut_ptr().cast(), std::ptr::null_mut());
     // SAFETY: `name` has three entries, and `buffer` has room for `length` bytes.
-    let failed = unsafe {
-        libc::sysctl(
-            name.as_mut_ptr(),
-            3,
-            buffer.as_mut_ptr().cast(),
-            &mut length,
-            std::ptr::null_mut(),
-            0,
-        )
-    } != 0;
+    let failed = unsafe { libc::sysctl(name.as_mut_ptr(), 3, old, &mut length, new, 0) } != 0;
     // The number of arguments, the executable's path, padding, then the arguments.
     let Some((count, strings)) = buffer[..length].split_first_chunk().filter(|_| !failed) else {
         return Vec::new();

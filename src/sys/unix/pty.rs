@@ -20,13 +20,13 @@ use crate::protocol::{Launch, Signal, Size};
 use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, Scope};
 
 /// How often a write is tried when there is no descriptor left to watch for room with.
-const UNWATCHED_RETRY: Duration = Duration::from_millis(10);
+const WRITE_RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct Pty {
     master: AsyncFd<OwnedFd>,
     /// A second descriptor, watched for room only while input waits for it. Linux would otherwise
     /// wake the daemon for each byte that a line editor reads.
-    room: Option<AsyncFd<OwnedFd>>,
+    write_watch: Option<AsyncFd<OwnedFd>>,
     /// Kept open to see whether the program has read its input, and so that output outlives it.
     slave: File,
     leader: i32,
@@ -60,33 +60,25 @@ impl Pty {
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
         let master = watch(master, Interest::READABLE)?;
         let (processes, exit) = children::spawn(&mut leaders, launch, id, &slave, pipes)?;
-        Ok((
-            Self {
-                master,
-                room: None,
-                slave,
-                leader: processes.leader,
-                exit: Some(exit),
-                hung_up: false,
-            },
-            processes,
-        ))
+        let (leader, exit) = (processes.leader, Some(exit));
+        Ok((Self { master, write_watch: None, slave, leader, exit, hung_up: false }, processes))
     }
 
     /// Waits until there may be output, room for input if `writing`, or the program has ended.
     pub async fn event(&mut self, writing: bool) -> PtyEvent {
-        let watch_room = || watch(self.master.get_ref().try_clone()?, Interest::WRITABLE);
-        self.room = writing.then(|| self.room.take().or_else(|| watch_room().ok())).flatten();
-        let room = async {
-            match &self.room {
-                Some(room) => drop(room.writable().await.map(|mut ready| ready.clear_ready())),
-                None => tokio::time::sleep(UNWATCHED_RETRY).await,
+        let new_watch = || watch(self.master.get_ref().try_clone()?, Interest::WRITABLE);
+        let existing = self.write_watch.take();
+        self.write_watch = writing.then(|| existing.or_else(|| new_watch().ok())).flatten();
+        let writable = async {
+            match &self.write_watch {
+                Some(watch) => drop(watch.writable().await.map(|mut ready| ready.clear_ready())),
+                None => tokio::time::sleep(WRITE_RETRY_INTERVAL).await,
             }
         };
         let running = self.exit.is_some();
         tokio::select! {
             _ = self.master.readable(), if !self.hung_up => PtyEvent::Ready,
-            () = room, if writing && !self.hung_up => PtyEvent::Ready,
+            () = writable, if writing && !self.hung_up => PtyEvent::Ready,
             Some(Ok(status)) = async { Some(self.exit.as_mut()?.await) }, if running => {
                 self.exit = None;
                 PtyEvent::Exited(status)
@@ -95,7 +87,7 @@ impl Pty {
         }
     }
 
-    /// Returns 0 when there is no output at this moment, whatever tokio has heard so far.
+    /// Returns 0 when there is no output now, whatever readiness tokio has recorded.
     pub fn read(&mut self, buffer: &mut [u8]) -> usize {
         let mut read = |fd: &OwnedFd| Ok(rustix::io::read(fd, &mut *buffer)?);
         let mut called = false;
@@ -164,7 +156,7 @@ impl Pty {
     }
 }
 
-/// portable-pty gives only a debug dump of errno, and Linux's would blame the disk.
+/// portable-pty gives only a debug dump of errno, and Linux's ENOSPC reads as a full disk.
 fn openpty_error() -> io::Error {
     let error = io::Error::last_os_error();
     io::Error::other(match error.raw_os_error() {
@@ -173,7 +165,7 @@ fn openpty_error() -> io::Error {
     })
 }
 
-fn watch(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
+pub(super) fn watch(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
     // SAFETY: an `OwnedFd` keeps its descriptor open, and the same, for as long as it lives.
     Ok(unsafe { AsyncFd::register_with_interest(fd, interest) }?)
 }

@@ -14,7 +14,7 @@ pub fn interrupts() -> io::Result<tokio::signal::unix::Signal> {
 }
 
 /// Catches the other signals from now on. The future ends at the first.
-pub fn termination_by_others() -> io::Result<impl Future<Output = ()>> {
+pub fn termination_except_interrupt() -> io::Result<impl Future<Output = ()>> {
     let hangup = (!ignores_hangup()).then_some(SignalKind::hangup());
     let kinds = [SignalKind::terminate(), SignalKind::quit()];
     let mut signals = kinds.into_iter().chain(hangup).map(signal).collect::<Result<Vec<_>, _>>()?;

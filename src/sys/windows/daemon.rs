@@ -87,6 +87,6 @@ pub fn descriptor_limit() -> u64 {
     u64::MAX
 }
 
-pub fn own_program() -> io::Result<Command> {
+pub fn current_exe_command() -> io::Result<Command> {
     env::current_exe().map(Command::new)
 }

@@ -49,7 +49,7 @@ pub fn is_same_file(file: &File, path: &Path) -> bool {
 }
 
 /// The pipe keeps other users out.
-pub fn is_anothers(_path: &Path) -> bool {
+pub fn is_owned_by_other_user(_path: &Path) -> bool {
     false
 }
 
@@ -59,9 +59,9 @@ pub fn umask() -> u32 {
 }
 
 /// Nothing is watched, so the daemon looks at its home from time to time.
-pub enum Removals {}
+pub enum RemovalWatcher {}
 
-impl Removals {
+impl RemovalWatcher {
     pub fn watch(_folders: &[&Path]) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }

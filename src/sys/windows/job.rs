@@ -19,9 +19,9 @@ use windows_sys::Win32::System::Threading::{GetProcessId, TerminateProcess, Wait
 use super::check;
 
 const KILLED: u32 = 1;
-const GIVE_UP: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 /// Windows does not promise to tell when a job is empty.
-const RECHECK: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Debug, Clone)]
 pub struct Processes {
@@ -30,9 +30,9 @@ pub struct Processes {
 }
 
 impl Processes {
-    /// portable-pty cannot start a process suspended, so a child that the leader starts in its
-    /// very first moment escapes the job. It still ends with the console.
-    pub(super) fn enclose(leader: BorrowedHandle<'_>) -> io::Result<Self> {
+    /// portable-pty cannot start a process suspended, so a child that the leader starts right
+    /// away escapes the job. It still ends with the console.
+    pub(super) fn in_new_job(leader: BorrowedHandle<'_>) -> io::Result<Self> {
         let leader = leader.try_clone_to_owned()?;
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
@@ -77,8 +77,8 @@ impl Processes {
     pub async fn end(&self) {
         self.kill_all();
         let started = Instant::now();
-        while !self.have_ended() && started.elapsed() < GIVE_UP {
-            sleep(RECHECK).await;
+        while !self.have_ended() && started.elapsed() < KILL_TIMEOUT {
+            sleep(POLL_INTERVAL).await;
         }
     }
 

@@ -3,8 +3,8 @@
 mod command;
 mod console;
 mod daemon;
+mod diagnostics;
 mod files;
-mod health;
 mod job;
 mod pipe;
 mod pty;
@@ -15,8 +15,8 @@ use std::process::Command;
 
 pub use self::console::{discard_typed_ahead, terminal_restorer};
 pub use self::daemon::*;
+pub use self::diagnostics::*;
 pub use self::files::*;
-pub use self::health::*;
 pub use self::job::Processes;
 pub use self::pipe::{is_owner, listen, socket_name, socket_path};
 pub use self::pty::{Pty, pty_system};

@@ -24,13 +24,13 @@ use super::check;
 
 /// Whom a process runs as.
 #[derive(PartialEq)]
-struct User {
+struct ProcessUser {
     sid: String,
     /// As administrator. That has the same SID, but must not run commands for a process that is not.
     is_elevated: bool,
 }
 
-impl User {
+impl ProcessUser {
     fn own() -> io::Result<Self> {
         Self::of(std::process::id())
     }
@@ -45,18 +45,12 @@ impl User {
             let mut token = null_mut();
             check(OpenProcessToken(process.as_raw_handle(), TOKEN_QUERY, &mut token))?;
             let token = OwnedHandle::from_raw_handle(token);
-            let ask = |class, answer: *mut _, size: usize| {
-                check(GetTokenInformation(
-                    token.as_raw_handle(),
-                    class,
-                    answer,
-                    size as u32,
-                    &mut 0,
-                ))
+            let query = |class, value: *mut _, size: usize| {
+                check(GetTokenInformation(token.as_raw_handle(), class, value, size as _, &mut 0))
             };
             let (mut elevation, mut buffer) = (TOKEN_ELEVATION::default(), [0u64; 32]);
-            ask(TokenElevation, (&raw mut elevation).cast(), size_of_val(&elevation))?;
-            ask(TokenUser, buffer.as_mut_ptr().cast(), size_of_val(&buffer))?;
+            query(TokenElevation, (&raw mut elevation).cast(), size_of_val(&elevation))?;
+            query(TokenUser, buffer.as_mut_ptr().cast(), size_of_val(&buffer))?;
             let mut text = null_mut();
             let user = buffer.as_ptr().cast::<TOKEN_USER>();
             check(ConvertSidToStringSidW((*user).User.Sid, &mut text))?;
@@ -86,7 +80,7 @@ pub fn socket_name(run_dir: &Path) -> io::Result<Name<'static>> {
 pub fn listen(run_dir: &Path) -> io::Result<Listener> {
     let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
     let name = format!("shell-use-{random:016x}");
-    let owner_only = format!("D:P(A;;GA;;;{})", User::own()?.sid);
+    let owner_only = format!("D:P(A;;GA;;;{})", ProcessUser::own()?.sid);
     let descriptor = SecurityDescriptor::deserialize(&U16CString::from_str_truncate(owner_only))?;
     let listener = ListenerOptions::new()
         .name(name.as_str().to_ns_name::<GenericNamespaced>()?)
@@ -98,6 +92,6 @@ pub fn listen(run_dir: &Path) -> io::Result<Listener> {
 
 /// Whether the other end runs as this user. Anyone can take the name of a dead daemon's pipe.
 pub fn is_owner(stream: &impl StreamCommon) -> bool {
-    let peer = stream.peer_creds().ok().and_then(|peer| User::of(peer.pid()?).ok());
-    peer.is_some() && peer == User::own().ok()
+    let peer = stream.peer_creds().ok().and_then(|peer| ProcessUser::of(peer.pid()?).ok());
+    peer.is_some() && peer == ProcessUser::own().ok()
 }

@@ -59,7 +59,7 @@ impl Pty {
         drop(pair.slave);
         let handle = child.as_raw_handle().ok_or(io::ErrorKind::NotFound)?;
         // SAFETY: `child` owns the handle and outlives the borrow.
-        let processes = Processes::enclose(unsafe { BorrowedHandle::borrow_raw(handle) })?;
+        let processes = Processes::in_new_job(unsafe { BorrowedHandle::borrow_raw(handle) })?;
         let console = Arc::new(Mutex::new(Some(pair.master)));
         let (sender, exit) = oneshot::channel();
         let closing = console.clone();

@@ -14,7 +14,7 @@ pub fn interrupts() -> io::Result<CtrlC> {
 }
 
 /// Catches Ctrl+Break and the closing of the console from now on. The future ends at the first.
-pub fn termination_by_others() -> io::Result<impl Future<Output = ()>> {
+pub fn termination_except_interrupt() -> io::Result<impl Future<Output = ()>> {
     let (mut close, mut stop) = (ctrl_close()?, ctrl_break()?);
     Ok(async move {
         tokio::select! {

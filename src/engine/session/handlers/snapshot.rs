@@ -8,7 +8,7 @@ use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::readiness::Readiness;
 use crate::media::render::{self, Expected, MaskSet, Masks};
 use crate::protocol::*;
-use crate::sys::{Activity, Reader};
+use crate::sys::{Activity, TerminalReader};
 
 /// A program that may go on by itself has finished drawing once it shows nothing new for this long.
 const STILL: Duration = Duration::from_millis(500);
@@ -72,7 +72,7 @@ fn only_waits(now: &mut Readiness) -> bool {
         Some(Settled::Prompt | Settled::Exit) => true,
         Some(Settled::Input) => matches!(
             now.process.activity(),
-            Some(Activity::Reading(Reader { alone: true, timeout: None, .. }))
+            Some(Activity::Reading(TerminalReader { alone: true, timeout: None, .. }))
         ),
         Some(Settled::Quiet) | None => false,
     }

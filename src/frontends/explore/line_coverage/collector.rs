@@ -4,150 +4,104 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::Meter;
-use super::tally::Tally;
+use super::CoverageTooling;
+use super::line_hits::LineHits;
 use crate::protocol::Result;
 use crate::support::files;
 use crate::sys;
 
-/// The jobs wait when this many launches are unread, which bounds the data on disk.
-const MAX_WAITING: usize = 64;
 const MAX_BATCH_LAUNCHES: usize = 256;
 /// For one launch, and for a batch before it takes another.
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_LAUNCH_FILES: usize = 1024;
 /// For finding the good launches in a batch that the tool refuses.
-const SALVAGE_TIME: Duration = Duration::from_secs(20);
+const BISECT_TIMEOUT: Duration = Duration::from_secs(20);
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 /// The pause between batches is this many times what the last took, to leave the CPU to the jobs.
 const PAUSE_FACTOR: u32 = 4;
 
-enum Message {
-    Ended(PathBuf),
+pub enum CollectorMessage {
+    LaunchEnded(PathBuf),
     Finish,
 }
 
-/// The folder that one launch may write to.
-pub struct Outlet(PathBuf, SyncSender<Message>);
+/// The folder that one launch may write to. Dropping it hands it to the collector.
+pub struct DataFolder(PathBuf, SyncSender<CollectorMessage>);
 
-impl Outlet {
+impl DataFolder {
+    pub fn new(parent: &Path, collector: SyncSender<CollectorMessage>) -> Result<Self> {
+        Ok(Self(new_folder(parent)?.keep(), collector))
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }
 }
 
-impl Drop for Outlet {
+impl Drop for DataFolder {
     fn drop(&mut self) {
-        self.1.send(Message::Ended(std::mem::take(&mut self.0))).ok();
+        self.1.send(CollectorMessage::LaunchEnded(std::mem::take(&mut self.0))).ok();
     }
 }
 
 #[derive(Default)]
-struct Status {
+pub struct CollectorStatus {
     /// Lines covered, and all lines.
-    totals: Option<(u64, u64)>,
-    warning: Option<String>,
-}
-
-pub struct Collector {
-    pub meter: Arc<dyn Meter>,
-    folder: PathBuf,
-    sender: SyncSender<Message>,
-    status: Arc<Mutex<Status>>,
-    thread: Mutex<Option<JoinHandle<()>>>,
-}
-
-impl Collector {
-    pub fn start(meter: Arc<dyn Meter>, folder: TempDir, report: PathBuf) -> Self {
-        let (sender, receiver) = mpsc::sync_channel(MAX_WAITING);
-        let (status, path) = (Arc::<Mutex<Status>>::default(), folder.path().to_owned());
-        let worker = Worker {
-            meter: meter.clone(),
-            folder,
-            report,
-            status: status.clone(),
-            tally: Tally::default(),
-            launches: 0,
-            counted: 0,
-            failure: None,
-        };
-        let thread = Some(thread::spawn(move || worker.run(&receiver))).into();
-        Self { meter, folder: path, sender, status, thread }
-    }
-
-    pub fn outlet(&self) -> Result<Outlet> {
-        Ok(Outlet(new_folder(&self.folder)?.keep(), self.sender.clone()))
-    }
-
-    pub fn totals(&self) -> Option<(u64, u64)> {
-        self.status.lock().totals
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        self.status.lock().warning.clone()
-    }
-
-    pub fn finish(&self) {
-        self.sender.send(Message::Finish).ok();
-        self.thread.lock().take().map(JoinHandle::join);
-    }
-}
-
-impl Drop for Collector {
-    fn drop(&mut self) {
-        self.finish();
-    }
+    pub totals: Option<(u64, u64)>,
+    pub warning: Option<String>,
 }
 
 fn new_folder(parent: &Path) -> Result<TempDir> {
     Ok(TempDir::new_in(parent).context("cannot make a folder for coverage data")?)
 }
 
-/// One launch's vetted files, where no app can reach them.
-struct Vetted {
+/// One launch's sanitized files, where no app can reach them.
+struct LaunchData {
     folder: TempDir,
     bytes: u64,
 }
 
-struct Worker {
-    meter: Arc<dyn Meter>,
-    folder: TempDir,
+pub struct Collector {
+    tooling: CoverageTooling,
     report: PathBuf,
-    status: Arc<Mutex<Status>>,
-    tally: Tally,
+    pub status: Arc<Mutex<CollectorStatus>>,
+    hits: LineHits,
     launches: usize,
     counted: usize,
-    /// The first.
-    failure: Option<String>,
+    first_failure: Option<String>,
 }
 
-impl Worker {
-    fn run(mut self, receiver: &Receiver<Message>) {
-        let (mut batch, mut due) = (Vec::<Vetted>::new(), Instant::now());
+impl Collector {
+    pub fn new(tooling: CoverageTooling, report: PathBuf) -> Self {
+        let (status, hits) = Default::default();
+        Self { tooling, report, status, hits, launches: 0, counted: 0, first_failure: None }
+    }
+
+    pub fn run(mut self, receiver: &Receiver<CollectorMessage>) {
+        let (mut batch, mut due) = (Vec::<LaunchData>::new(), Instant::now());
         loop {
             let message = match batch.is_empty() {
                 true => receiver.recv().map_err(RecvTimeoutError::from),
                 false => receiver.recv_timeout(due.saturating_duration_since(Instant::now())),
             };
             let is_due = match message {
-                Ok(Message::Ended(outlet)) => {
+                Ok(CollectorMessage::LaunchEnded(data_folder)) => {
                     self.launches += 1;
-                    let vetted = self.vet(&outlet);
-                    files::remove_folder(&outlet).ok();
-                    batch.extend(self.noting_failure(vetted).flatten());
+                    let sanitized = self.sanitize(&data_folder);
+                    files::remove_folder(&data_folder).ok();
+                    batch.extend(self.record_failure(sanitized).flatten());
                     batch.len() >= MAX_BATCH_LAUNCHES
                         || batch.iter().map(|launch| launch.bytes).sum::<u64>() >= MAX_BYTES
                 }
                 Err(RecvTimeoutError::Timeout) => true,
-                Ok(Message::Finish) | Err(RecvTimeoutError::Disconnected) => break,
+                Ok(CollectorMessage::Finish) | Err(RecvTimeoutError::Disconnected) => break,
             };
             if is_due {
                 let began = Instant::now();
@@ -159,62 +113,69 @@ impl Worker {
         self.status.lock().warning = self.warning();
     }
 
-    fn noting_failure<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.failure = self.failure.take().or(Some(error.message))).ok()
+    fn record_failure<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.first_failure.get_or_insert(error.message)).ok()
     }
 
     /// Only plain files are taken: a link or a FIFO would have a tool read what the app could not.
-    fn vet(&self, outlet: &Path) -> Result<Option<Vetted>> {
-        let folder = new_folder(self.folder.path())?;
-        let (mut room, mut has_counts) = (MAX_BYTES, false);
-        for entry in fs::read_dir(outlet).into_iter().flatten().flatten().take(MAX_LAUNCH_FILES) {
-            let fits = entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= room);
+    fn sanitize(&self, data_folder: &Path) -> Result<Option<LaunchData>> {
+        let folder = new_folder(self.tooling.folder.path())?;
+        let (mut bytes_left, mut has_counts) = (MAX_BYTES, false);
+        for entry in
+            fs::read_dir(data_folder).into_iter().flatten().flatten().take(MAX_LAUNCH_FILES)
+        {
+            let fits =
+                entry.metadata().is_ok_and(|file| file.is_file() && file.len() <= bytes_left);
             let Some(name) = entry.file_name().into_string().ok().filter(|_| fits) else {
                 continue;
             };
             let mut bytes = Vec::new();
             let read = sys::open_without_waiting(&entry.path())
-                .and_then(|file| file.take(room).read_to_end(&mut bytes));
-            room -= bytes.len() as u64;
-            if let (Ok(1..), Some(bytes)) = (read, self.meter.vet(&name, bytes)) {
+                .and_then(|file| file.take(bytes_left).read_to_end(&mut bytes));
+            bytes_left -= bytes.len() as u64;
+            if let (Ok(1..), Some(bytes)) = (read, self.tooling.backend.sanitize(&name, bytes)) {
                 fs::write(folder.path().join(&name), bytes).context("cannot keep coverage data")?;
-                has_counts |= self.meter.has_counts(&name);
+                has_counts |= self.tooling.backend.has_counts(&name);
             }
         }
-        Ok(has_counts.then_some(Vetted { folder, bytes: MAX_BYTES - room }))
+        Ok(has_counts.then_some(LaunchData { folder, bytes: MAX_BYTES - bytes_left }))
     }
 
-    fn count(&mut self, batch: &[Vetted]) {
+    fn count(&mut self, batch: &[LaunchData]) {
         if batch.is_empty() {
             return;
         }
-        self.add(batch, Instant::now() + SALVAGE_TIME);
-        if let totals @ (1.., _) = self.tally.totals() {
-            let saved = files::replace(&self.report, self.tally.lcov().as_bytes());
-            self.noting_failure(saved);
+        self.add(batch, Instant::now() + BISECT_TIMEOUT);
+        if let totals @ (1.., _) = self.hits.totals() {
+            let saved = files::replace(&self.report, self.hits.lcov().as_bytes());
+            self.record_failure(saved);
             self.status.lock().totals = Some(totals);
         }
     }
 
-    fn add(&mut self, batch: &[Vetted], deadline: Instant) {
+    fn add(&mut self, batch: &[LaunchData], deadline: Instant) {
         match self.read(batch) {
-            Ok(tally) => {
-                self.tally.merge(tally);
+            Ok(hits) => {
+                self.hits.merge(hits);
                 self.counted += batch.len();
             }
-            // One launch's spoilt file is not to cost the others theirs.
+            // One launch's corrupt file must not lose the data of the others.
             Err(_) if batch.len() > 1 && Instant::now() < deadline => {
                 batch.chunks(batch.len().div_ceil(2)).for_each(|half| self.add(half, deadline));
             }
-            failed => drop(self.noting_failure(failed)),
+            failed => drop(self.record_failure(failed)),
         }
     }
 
-    fn read(&self, batch: &[Vetted]) -> Result<Tally> {
-        let (data, scratch) = (new_folder(self.folder.path())?, new_folder(self.folder.path())?);
+    fn read(&self, batch: &[LaunchData]) -> Result<LineHits> {
+        let parent = self.tooling.folder.path();
+        let (data, scratch) = (new_folder(parent)?, new_folder(parent)?);
         for (number, launch) in batch.iter().enumerate() {
             for entry in fs::read_dir(&launch.folder).into_iter().flatten().flatten() {
-                let name = self.meter.name_in_batch(&entry.file_name().to_string_lossy(), number);
+                let name = self
+                    .tooling
+                    .backend
+                    .name_in_batch(&entry.file_name().to_string_lossy(), number);
                 let to = data.path().join(name);
                 if !to.exists() {
                     fs::hard_link(entry.path(), &to)
@@ -223,18 +184,21 @@ impl Worker {
                 }
             }
         }
-        self.meter.read(data.path(), scratch.path())
+        self.tooling.backend.read(data.path(), scratch.path())
     }
 
     fn warning(&self) -> Option<String> {
         let (lost, all) = (self.launches - self.counted, self.launches);
-        Some(match (self.tally.totals().0, &self.failure) {
+        Some(match (self.hits.totals().0, &self.first_failure) {
             (0, Some(failure)) => format!("no line coverage: {failure}"),
             (0, None) if self.counted > 0 => {
                 "no line coverage: none of the lines that ran are in the app's own files".into()
             }
             (0, None) => {
-                format!("no line coverage: the app wrote no data; {}", self.meter.advice())
+                format!(
+                    "no line coverage: the app wrote no data; {}",
+                    self.tooling.backend.advice()
+                )
             }
             (_, Some(failure)) => {
                 format!("line coverage leaves out {lost} of {all} launches: {failure}")

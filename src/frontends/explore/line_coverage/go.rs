@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use regex::regex;
 
+use super::graceful_exit::FlushPolicy;
+use super::line_hits::LineHits;
 use super::sources::Sources;
-use super::tally::Tally;
-use super::tool::{MAX_OUTPUT_BYTES, PATIENCE, Tool, output};
-use super::wind_down::Saves;
-use super::{Meter, Setup};
-use crate::protocol::{Error, Result};
+use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
+use super::{CoverageBackend, LaunchSetup};
+use crate::protocol::{Code, Result};
 use crate::support::files;
+use crate::support::tool::Version;
 
 const INSTALL: &str = "install Go 1.20 or later, and put `go` on PATH";
 const FIRST_RELEASE: [u32; 2] = [1, 20];
@@ -28,25 +29,21 @@ fn go(path: &Path) -> Command {
     command
 }
 
-pub fn find(patience: Duration) -> Result<Tool> {
-    let refuse = |cause: String| Error::usage(cause).with_hint(INSTALL);
-    let path = which::which("go").map_err(|_| refuse("go is not on PATH".into()))?;
-    // Go would keep counts of its use in the home, and `doctor` is to leave nothing there.
-    let counts = tempfile::tempdir().ok();
-    let counts = counts.iter().filter(|it| std::fs::write(it.path().join("mode"), "off").is_ok());
-    let mut ask = go(&path);
-    ask.arg("version").envs(counts.map(|folder| ("TEST_TELEMETRY_DIR", folder.path())));
-    let answer = output(&mut ask, patience).map_err(|error| refuse(error.message))?;
-    let tool = Tool::new("go", path, &answer);
-    let version = tool.version.as_deref().unwrap_or_default();
-    let release: Vec<u32> = version.split('.').flat_map(str::parse).collect();
-    if !release.is_empty() && release[..] < FIRST_RELEASE[..] {
-        return Err(refuse(format!(
-            "{} is Go {version}, which has no covdata",
-            tool.path.display()
-        )));
+pub fn find(timeout: Duration) -> Result<CoverageTool> {
+    let missing = |cause: String| Code::MissingTool.error(cause).with_hint(INSTALL);
+    let path = which::which("go").map_err(|_| missing("go is not on PATH".into()))?;
+    // Go would write telemetry in the home, and `doctor` is to leave nothing there.
+    let telemetry = tempfile::tempdir().ok();
+    let telemetry = telemetry.filter(|it| std::fs::write(it.path().join("mode"), "off").is_ok());
+    let mut command = go(&path);
+    command.arg("version").envs(telemetry.iter().map(|it| ("TEST_TELEMETRY_DIR", it.path())));
+    let printed = output(&mut command, timeout).map_err(|error| error.with_hint(INSTALL))?;
+    match Version::find_in(&printed) {
+        Some(old) if old.is_before(FIRST_RELEASE) => {
+            Err(missing(format!("{} is Go {old}, which has no covdata", path.display())))
+        }
+        version => Ok(CoverageTool { name: "go", path, version }),
     }
-    Ok(tool)
 }
 
 pub struct Covdata {
@@ -57,12 +54,10 @@ pub struct Covdata {
 
 impl Covdata {
     pub fn new(sources: &Sources) -> Result<Self> {
-        let path = find(PATIENCE)?.path;
-        output(
-            go(&path).current_dir(std::env::temp_dir()).args(["tool", "-n", "covdata"]),
-            PATIENCE,
-        )
-        .map_err(|error| error.with_hint(INSTALL))?;
+        let path = find(TIMEOUT)?.path;
+        let mut command = go(&path);
+        command.current_dir(std::env::temp_dir()).args(["tool", "-n", "covdata"]);
+        output(&mut command, TIMEOUT).map_err(|error| error.with_hint(INSTALL))?;
         let near = [sources.folders.clone(), sources.command_files()].concat();
         let folders: BTreeSet<_> = near.iter().flat_map(|path| path.ancestors()).collect();
         let mut modules: Vec<_> = folders.into_iter().filter_map(module_in).collect();
@@ -85,16 +80,19 @@ fn module_in(folder: &Path) -> Option<(String, PathBuf)> {
     Some((format!("{name}/"), folder.into()))
 }
 
-impl Meter for Covdata {
-    fn setup(&self, outlet: &Path) -> Setup {
-        Setup { variables: vec![("GOCOVERDIR", outlet.display().to_string())], ..Setup::default() }
+impl CoverageBackend for Covdata {
+    fn setup(&self, data_folder: &Path) -> LaunchSetup {
+        LaunchSetup {
+            variables: vec![("GOCOVERDIR", data_folder.display().to_string())],
+            ..LaunchSetup::default()
+        }
     }
 
-    fn saves(&self) -> Saves {
-        Saves::AtExit
+    fn flush_policy(&self) -> FlushPolicy {
+        FlushPolicy::AtExit
     }
 
-    fn vet(&self, name: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
+    fn sanitize(&self, name: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
         regex!(r"^cov(meta|counters)\.[0-9a-f.]+$").is_match(name).then_some(bytes)
     }
 
@@ -108,26 +106,25 @@ impl Meter for Covdata {
         name.into()
     }
 
-    fn read(&self, data: &Path, scratch: &Path) -> Result<Tally> {
+    fn read(&self, data: &Path, scratch: &Path) -> Result<LineHits> {
         let profile = scratch.join("profile.txt");
         let mut command = go(&self.go);
         command.current_dir(data).args(["tool", "covdata", "textfmt", "-i=.", "-o"]).arg(&profile);
-        output(&mut command, PATIENCE)?;
+        output(&mut command, TIMEOUT)?;
         let text = files::read_text(&profile, MAX_OUTPUT_BYTES)?;
         // The file, the first and last line and column, the statements, and how often they ran.
         let blocks = regex!(r"(?m)^(\P{Cc}+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$");
-        let (mut tally, mut room) = (Tally::default(), MAX_BLOCK_LINES);
-        for (_, [name, first, last, count]) in
-            blocks.captures_iter(&text).map(|block| block.extract())
-        {
+        let (mut hits, mut lines_left) = (LineHits::default(), MAX_BLOCK_LINES);
+        for block in blocks.captures_iter(&text) {
+            let (_, [name, first, last, count]) = block.extract();
             let (Ok(first), Ok(last)) = (first.parse::<u32>(), last.parse()) else { continue };
             let file = self.file(name);
-            for line in (first..=last).take(room) {
-                tally.note(&file, line, count != "0");
-                room -= 1;
+            for line in (first..=last).take(lines_left) {
+                hits.record(&file, line, count != "0");
+                lines_left -= 1;
             }
         }
-        Ok(tally)
+        Ok(hits)
     }
 
     fn advice(&self) -> &'static str {

@@ -4,25 +4,29 @@
 
 mod collector;
 mod go;
+mod graceful_exit;
+mod line_hits;
 mod node;
 mod python;
 mod rust;
 mod sources;
-mod tally;
 mod tool;
-mod wind_down;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::Context as _;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use self::collector::{Collector, Outlet};
+use self::collector::{Collector, CollectorMessage, CollectorStatus, DataFolder};
+use self::graceful_exit::{FlushPolicy, GracefulExit};
+use self::line_hits::LineHits;
 use self::sources::Sources;
-use self::tally::Tally;
-pub use self::tool::Tool;
-use self::wind_down::{Saves, WindDown};
+pub use self::tool::CoverageTool;
 use super::action::Action;
 use super::app::{App, Probe};
 use super::config::Language;
@@ -31,6 +35,8 @@ use super::settings::Settings;
 use crate::protocol::{HealthReport, Result};
 
 const REPORT: &str = "coverage/lcov.info";
+/// The jobs wait when this many launches are unread, which bounds the data on disk.
+const MAX_UNREAD_LAUNCHES: usize = 64;
 
 impl Language {
     pub fn name(self) -> &'static str {
@@ -38,19 +44,19 @@ impl Language {
     }
 
     /// The tool that reads this language's data. The error says how to get it.
-    pub fn find_tool(self, patience: Duration) -> Result<Tool> {
+    pub fn find_tool(self, timeout: Duration) -> Result<CoverageTool> {
         match self {
-            Self::Rust => rust::find(None, patience).map(|[_, cov]| cov),
-            Self::Go => go::find(patience),
-            Self::Python => python::find(None, patience),
-            Self::Node => node::find(&[".".into()], patience),
+            Self::Rust => rust::find(None, timeout).map(|[_, cov]| cov),
+            Self::Go => go::find(timeout),
+            Self::Python => python::find(None, timeout).map(|(tool, _)| tool),
+            Self::Node => node::find(&[".".into()], timeout),
         }
     }
 }
 
 /// What a launch needs for the app to write its data.
 #[derive(Default)]
-struct Setup {
+struct LaunchSetup {
     variables: Vec<(&'static str, String)>,
     mounts: Vec<PathBuf>,
     /// In place of the app's own.
@@ -58,13 +64,13 @@ struct Setup {
 }
 
 /// One language's tooling, ready for one app.
-trait Meter: Send + Sync {
-    fn setup(&self, outlet: &Path) -> Setup;
+trait CoverageBackend: Send + Sync {
+    fn setup(&self, data_folder: &Path) -> LaunchSetup;
 
-    fn saves(&self) -> Saves;
+    fn flush_policy(&self) -> FlushPolicy;
 
     /// What the tool may be given of a file that the app wrote, which may hold anything.
-    fn vet(&self, name: &str, bytes: Vec<u8>) -> Option<Vec<u8>>;
+    fn sanitize(&self, name: &str, bytes: Vec<u8>) -> Option<Vec<u8>>;
 
     /// Whether a file of this name tells what ran.
     fn has_counts(&self, _name: &str) -> bool {
@@ -76,26 +82,26 @@ trait Meter: Send + Sync {
         format!("{launch}-{name}")
     }
 
-    /// `data` has the vetted files, and `scratch` is empty.
-    fn read(&self, data: &Path, scratch: &Path) -> Result<Tally>;
+    /// `data` has the sanitized files, and `scratch` is empty.
+    fn read(&self, data: &Path, scratch: &Path) -> Result<LineHits>;
 
     /// What to do about an app that writes nothing.
     fn advice(&self) -> &'static str;
 }
 
-struct Measured {
-    setup: Setup,
-    outlet: Outlet,
+struct CoverageProbe {
+    setup: LaunchSetup,
+    data_folder: DataFolder,
 }
 
-impl Probe for Measured {
+impl Probe for CoverageProbe {
     fn launch_words(&self, plain: &[String]) -> Vec<String> {
-        let Setup { variables, mounts, command } = &self.setup;
+        let LaunchSetup { variables, mounts, command } = &self.setup;
         let end = plain.iter().position(|word| word == "--").unwrap_or(plain.len());
         let mut words = plain[..end].to_vec();
         words.extend(variables.iter().map(|(name, value)| format!("--env={name}={value}")));
         words.extend(mounts.iter().map(|path| format!("--mount={}", path.display())));
-        words.push(format!("--writable={}", self.outlet.path().display()));
+        words.push(format!("--writable={}", self.data_folder.path().display()));
         match command {
             Some(command) => words.extend(["--".into()].into_iter().chain(command.clone())),
             None => words.extend_from_slice(&plain[end..]),
@@ -105,67 +111,82 @@ impl Probe for Measured {
 }
 
 /// The tooling, found before a run leaves anything behind.
-pub struct Tooling {
-    meter: Box<dyn Meter>,
+pub struct CoverageTooling {
+    backend: Arc<dyn CoverageBackend>,
     folder: TempDir,
 }
 
-impl Tooling {
+impl CoverageTooling {
     pub fn find(language: Language, settings: &Settings) -> Result<Self> {
         let cannot_make = "cannot make a folder for coverage data";
         let parent = std::env::temp_dir().canonicalize().context(cannot_make)?;
         let folder = TempDir::with_prefix_in("su-coverage-", parent).context(cannot_make)?;
         let (sources, hooks) = (Sources::of(settings), folder.path().join("hooks"));
         let env = &settings.config.env;
-        let meter: Box<dyn Meter> = match language {
-            Language::Rust => Box::new(rust::Llvm::new(&sources)?),
-            Language::Go => Box::new(go::Covdata::new(&sources)?),
-            Language::Python => Box::new(python::CoveragePy::new(sources, hooks, env)?),
-            Language::Node => Box::new(node::C8::new(sources, hooks, env)?),
+        let backend: Arc<dyn CoverageBackend> = match language {
+            Language::Rust => Arc::new(rust::Llvm::new(&sources)?),
+            Language::Go => Arc::new(go::Covdata::new(&sources)?),
+            Language::Python => Arc::new(python::CoveragePy::new(sources, hooks, env)?),
+            Language::Node => Arc::new(node::C8::new(sources, hooks, env)?),
         };
-        Ok(Self { meter, folder })
+        Ok(Self { backend, folder })
     }
 
-    pub fn start(self, run_folder: &Path) -> Lines {
-        let wind_down = WindDown::new(self.meter.saves());
-        let collector = Collector::start(self.meter.into(), self.folder, run_folder.join(REPORT));
-        Lines { collector, wind_down }
+    pub fn start(self, run_folder: &Path) -> LineCoverage {
+        let (backend, folder) = (self.backend.clone(), self.folder.path().to_owned());
+        let collector = Collector::new(self, run_folder.join(REPORT));
+        let (sender, receiver) = mpsc::sync_channel(MAX_UNREAD_LAUNCHES);
+        let (status, graceful_exit) =
+            (collector.status.clone(), GracefulExit::new(backend.flush_policy()));
+        let thread = Some(thread::spawn(move || collector.run(&receiver))).into();
+        LineCoverage { backend, folder, sender, status, thread, graceful_exit }
     }
 }
 
 /// The line coverage of a run.
-pub struct Lines {
-    collector: Collector,
-    wind_down: WindDown,
+pub struct LineCoverage {
+    backend: Arc<dyn CoverageBackend>,
+    folder: PathBuf,
+    sender: SyncSender<CollectorMessage>,
+    status: Arc<Mutex<CollectorStatus>>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+    graceful_exit: GracefulExit,
 }
 
-impl Lines {
+impl Drop for LineCoverage {
+    fn drop(&mut self) {
+        self.finish();
+    }
+}
+
+impl LineCoverage {
     /// Has the app's next launch measured, and no later one.
     pub fn attach(&self, app: &mut App) -> Result<()> {
-        let outlet = self.collector.outlet()?;
-        let setup = self.collector.meter.setup(outlet.path());
-        app.next_probe = Some(Box::new(Measured { setup, outlet }));
+        let data_folder = DataFolder::new(&self.folder, self.sender.clone())?;
+        let setup = self.backend.setup(data_folder.path());
+        app.next_probe = Some(Box::new(CoverageProbe { setup, data_folder }));
         Ok(())
     }
 
     /// Gets the app to write its data before it is closed. `last` is the action that led to `seen`.
-    pub fn wind_down(&self, app: &mut App, seen: &HealthReport, last: Option<&Action>) {
-        self.wind_down.run(app, seen, last);
+    pub fn request_exit(&self, app: &mut App, seen: &HealthReport, last: Option<&Action>) {
+        self.graceful_exit.run(app, seen, last);
     }
 
     /// With the lines counted so far, once any has been seen to run.
     pub fn add_to(&self, coverage: Coverage) -> Coverage {
-        let (lines_covered, lines_total) = self.collector.totals().unzip();
+        let (lines_covered, lines_total) = self.status.lock().totals.unzip();
         Coverage { lines_covered, lines_total, ..coverage }
     }
 
     /// Counts what is left.
     pub fn finish(&self) {
-        self.collector.finish();
+        self.sender.send(CollectorMessage::Finish).ok();
+        self.thread.lock().take().map(JoinHandle::join);
     }
 
     /// Once finished: why there are no figures, or what they leave out.
     pub fn warning(&self) -> Option<String> {
-        self.collector.warning()
+        self.status.lock().warning.clone()
     }
 }

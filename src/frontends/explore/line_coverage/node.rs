@@ -10,13 +10,14 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::graceful_exit::FlushPolicy;
+use super::line_hits::LineHits;
 use super::sources::Sources;
-use super::tally::Tally;
-use super::tool::{MAX_OUTPUT_BYTES, PATIENCE, Tool, output};
-use super::wind_down::Saves;
-use super::{Meter, Setup};
-use crate::protocol::{Error, Result};
+use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
+use super::{CoverageBackend, LaunchSetup};
+use crate::protocol::{Code, Result};
 use crate::support::files;
+use crate::support::tool::Version;
 
 const HOOK: &str = include_str!("hooks/preload.cjs");
 const INSTALL: &str =
@@ -24,32 +25,34 @@ const INSTALL: &str =
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 
 /// In the project that has one of `folders`, or else on PATH.
-pub fn find(folders: &[PathBuf], patience: Duration) -> Result<Tool> {
+pub fn find(folders: &[PathBuf], timeout: Duration) -> Result<CoverageTool> {
     let folders: Vec<_> = folders.iter().flat_map(std::path::absolute).collect();
-    let around = folders.iter().flat_map(|folder| folder.ancestors());
-    let places = around.map(|folder| folder.join("node_modules/.bin/c8")).chain(["c8".into()]);
+    let ancestors = folders.iter().flat_map(|folder| folder.ancestors());
+    let places = ancestors.map(|folder| folder.join("node_modules/.bin/c8")).chain(["c8".into()]);
     let path = places.flat_map(which::which).next();
-    let path = path.ok_or_else(|| Error::usage("c8 is not on PATH").with_hint(INSTALL))?;
-    output(Command::new(&path).arg("--version"), patience)
+    let path =
+        path.ok_or_else(|| Code::MissingTool.error("c8 is not on PATH").with_hint(INSTALL))?;
+    output(Command::new(&path).arg("--version"), timeout)
         .map_err(|error| error.with_hint(format!("see that node is on PATH; {INSTALL}")))?;
-    // What it answers is the version of the project around it.
+    // What it prints is the version of the project around it.
     let manifest = path.canonicalize().ok().and_then(|script| {
         let text =
             files::read(&script.parent()?.with_file_name("package.json"), MAX_MANIFEST_BYTES);
         serde_json::from_slice::<Value>(&text.ok()?).ok()
     });
-    Ok(Tool::new("c8", path, manifest.unwrap_or_default()["version"].as_str().unwrap_or_default()))
+    let version = manifest.and_then(|manifest| Version::find_in(manifest["version"].as_str()?));
+    Ok(CoverageTool { name: "c8", path, version })
 }
 
 /// What V8 writes, without the source maps: c8 reads those from the original files instead.
 #[derive(Serialize, Deserialize)]
-struct Data {
-    result: Vec<Script>,
+struct V8Coverage {
+    result: Vec<ScriptCoverage>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Script {
+struct ScriptCoverage {
     script_id: String,
     url: String,
     functions: Value,
@@ -66,10 +69,10 @@ pub struct C8 {
 
 impl C8 {
     pub fn new(sources: Sources, hooks: PathBuf, env: &BTreeMap<String, String>) -> Result<Self> {
-        let (c8, hook) = (find(&sources.folders, PATIENCE)?.path, hooks.join("preload.cjs"));
+        let (c8, hook) = (find(&sources.folders, TIMEOUT)?.path, hooks.join("preload.cjs"));
         files::replace(&hook, HOOK.as_bytes())?;
-        let theirs = env.get("NODE_OPTIONS").map_or("", String::as_str);
-        let options = format!("--require {} {theirs}", json!(hook.to_string_lossy()));
+        let apps_options = env.get("NODE_OPTIONS").map_or("", String::as_str);
+        let options = format!("--require {} {apps_options}", json!(hook.to_string_lossy()));
         let own = sources.command_files().iter().filter_map(|file| package_of(file)).collect();
         Ok(Self { c8, hooks, options, own, sources })
     }
@@ -86,11 +89,11 @@ fn package_of(file: &Path) -> Option<String> {
     regex!(r"^.*/node_modules/(@[^/]+/)?[^/]+").find(&file).map(|folder| folder.as_str().into())
 }
 
-impl Meter for C8 {
-    fn setup(&self, outlet: &Path) -> Setup {
-        Setup {
+impl CoverageBackend for C8 {
+    fn setup(&self, data_folder: &Path) -> LaunchSetup {
+        LaunchSetup {
             variables: vec![
-                ("NODE_V8_COVERAGE", outlet.display().to_string()),
+                ("NODE_V8_COVERAGE", data_folder.display().to_string()),
                 ("NODE_OPTIONS", self.options.clone()),
             ],
             mounts: vec![self.hooks.clone()],
@@ -98,22 +101,22 @@ impl Meter for C8 {
         }
     }
 
-    fn saves(&self) -> Saves {
-        Saves::AtExitOrTerm
+    fn flush_policy(&self) -> FlushPolicy {
+        FlushPolicy::AtExitOrTerm
     }
 
-    fn vet(&self, _name: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
-        let scripts = serde_json::from_slice::<Data>(&bytes).ok()?.result;
+    fn sanitize(&self, _name: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
+        let scripts = serde_json::from_slice::<V8Coverage>(&bytes).ok()?.result;
         let own = scripts.into_iter().filter_map(|script| {
             let url = regex!(r"^file://(/([A-Za-z]:))?([^?#]*)").captures(&script.url)?;
             let path = format!("{}{}", url.get(2).map_or("", |drive| drive.as_str()), &url[3]);
             let url = self.sources.original(&percent_decode_str(&path).decode_utf8().ok()?)?;
-            self.is_own(Path::new(&url)).then_some(Script { url, ..script })
+            self.is_own(Path::new(&url)).then_some(ScriptCoverage { url, ..script })
         });
-        serde_json::to_vec(&Data { result: own.collect() }).ok()
+        serde_json::to_vec(&V8Coverage { result: own.collect() }).ok()
     }
 
-    fn read(&self, data: &Path, scratch: &Path) -> Result<Tally> {
+    fn read(&self, data: &Path, scratch: &Path) -> Result<LineHits> {
         // The files have been chosen, so c8 is to leave out none, whatever its name or place.
         let config = json!({
             "reporter": ["lcovonly"],
@@ -126,16 +129,16 @@ impl Meter for C8 {
         });
         files::replace(&scratch.join("c8.json"), config.to_string().as_bytes())?;
         let mut command = Command::new(&self.c8);
-        output(command.current_dir(scratch).args(["report", "--config", "c8.json"]), PATIENCE)?;
+        output(command.current_dir(scratch).args(["report", "--config", "c8.json"]), TIMEOUT)?;
         let text = files::read_text(&scratch.join("lcov.info"), MAX_OUTPUT_BYTES)?;
         // It names files from its directory.
         let absolute = regex!(r"(?m)^SF:(.*)").replace_all(&text, |found: &regex::Captures<'_>| {
             format!("SF:{}", resolve(scratch, Path::new(&found[1])).display())
         });
-        let mut tally = Tally::from_lcov(&absolute);
+        let mut hits = LineHits::from_lcov(&absolute);
         // A bundle's source map leads to its dependencies too.
-        tally.retain(|file| self.is_own(file));
-        Ok(tally)
+        hits.retain(|file| self.is_own(file));
+        Ok(hits)
     }
 
     fn advice(&self) -> &'static str {

@@ -10,13 +10,14 @@ use anyhow::Context as _;
 use memchr::memmem;
 use regex::{Regex, regex};
 
+use super::graceful_exit::FlushPolicy;
+use super::line_hits::LineHits;
 use super::sources::Sources;
-use super::tally::Tally;
-use super::tool::{PATIENCE, Tool, output};
-use super::wind_down::Saves;
-use super::{Meter, Setup};
-use crate::protocol::{Error, Result};
+use super::tool::{CoverageTool, TIMEOUT, output};
+use super::{CoverageBackend, LaunchSetup};
+use crate::protocol::{Code, Error, Result};
 use crate::support::files;
+use crate::support::tool::Version;
 
 const BUILD: &str = "build it with RUSTFLAGS='-C instrument-coverage'";
 const MAX_BINARY_BYTES: u64 = 4 << 30;
@@ -28,7 +29,7 @@ const PROFILE_FORMATS: [(u32, RangeInclusive<u32>); 3] =
 const NEWEST_LLVM: u32 = 40;
 
 /// Which releases of LLVM's tools can read the app's profiles.
-struct Requirement {
+struct LlvmRequirement {
     majors: RangeInclusive<u32>,
     /// Ends the sentence "this tool is of LLVM 14, and …".
     reason: String,
@@ -36,16 +37,16 @@ struct Requirement {
     sysroot_tools: Option<PathBuf>,
 }
 
-impl Requirement {
+impl LlvmRequirement {
     /// From the rustc that is here, unless the app was built by another: 1.`built_by`.
-    fn find(built_by: Option<u32>, patience: Duration) -> Option<Self> {
+    fn find(built_by: Option<u32>, timeout: Duration) -> Option<Self> {
         // rustup would otherwise fetch the toolchain that this folder asks for.
-        let ask = |arguments: &[&str]| {
-            output(Command::new("rustc").env("RUSTUP_AUTO_INSTALL", "0").args(arguments), patience)
+        let rustc = |arguments: &[&str]| {
+            output(Command::new("rustc").env("RUSTUP_AUTO_INSTALL", "0").args(arguments), timeout)
         };
-        let about = ask(&["-vV"]).unwrap_or_default();
-        let number = |regex: &Regex| regex.captures(&about)?[1].parse::<u32>().ok();
-        let libraries = ask(&["--print", "target-libdir"]).ok();
+        let version_info = rustc(&["-vV"]).unwrap_or_default();
+        let number = |regex: &Regex| regex.captures(&version_info)?[1].parse::<u32>().ok();
+        let libraries = rustc(&["--print", "target-libdir"]).ok();
         let sysroot_tools = libraries.map(|path| Path::new(path.trim()).with_file_name("bin"));
         let Some(minor) =
             built_by.filter(|&minor| number(regex!(r"release: 1\.(\d+)")) != Some(minor))
@@ -69,10 +70,10 @@ fn describe(majors: &RangeInclusive<u32>) -> String {
 }
 
 /// llvm-profdata and llvm-cov, for an app from rustc 1.`built_by` or else from the rustc that is here.
-pub fn find(built_by: Option<u32>, patience: Duration) -> Result<[Tool; 2]> {
-    let required = Requirement::find(built_by, patience);
+pub fn find(built_by: Option<u32>, timeout: Duration) -> Result<[CoverageTool; 2]> {
+    let required = LlvmRequirement::find(built_by, timeout);
     let find = |name, variable| {
-        find_one(name, variable, required.as_ref(), patience).map_err(|error| {
+        find_one(name, variable, required.as_ref(), timeout).map_err(|error| {
             let llvm = required.as_ref().map_or("rustc's LLVM".into(), |it| describe(&it.majors));
             error.with_hint(format!(
                 "`rustup component add llvm-tools`, or put the tools of {llvm} on PATH, or in LLVM_PROFDATA and LLVM_COV"
@@ -85,37 +86,40 @@ pub fn find(built_by: Option<u32>, patience: Duration) -> Result<[Tool; 2]> {
 fn find_one(
     name: &'static str,
     variable: &str,
-    required: Option<&Requirement>,
-    patience: Duration,
-) -> Result<Tool> {
-    let ask = |path: PathBuf| {
-        let answer = output(Command::new(&path).arg("--version"), patience)?;
-        Ok(Tool::new(name, path, answer.split("version").nth(1).unwrap_or_default()))
+    required: Option<&LlvmRequirement>,
+    timeout: Duration,
+) -> Result<CoverageTool> {
+    let with_version = |path: PathBuf| {
+        let printed = output(Command::new(&path).arg("--version"), timeout)?;
+        Ok(CoverageTool {
+            name,
+            path,
+            version: printed.split("version").nth(1).and_then(Version::find_in),
+        })
     };
     // Its version is the caller's business.
     if let Some(chosen) = env::var_os(variable).filter(|value| !value.is_empty()) {
-        return ask(which::which(&chosen).map_err(|_| {
-            Error::usage(format!("{variable} is {}, which is no program", chosen.display()))
-        })?);
+        let message = format!("{variable} is {}, which is no program", chosen.display());
+        return with_version(which::which(&chosen).map_err(|_| Code::MissingTool.error(message))?);
     }
     let own = required.and_then(|it| Some(it.sysroot_tools.as_ref()?.join(name)));
     let majors = required.into_iter().flat_map(|it| it.majors.clone().rev());
     let names = own.into_iter().chain(majors.map(|major| format!("{name}-{major}").into()));
-    let mut refusal = Error::usage(format!("{name} is not in rustc's sysroot or on PATH"));
+    let mut cause = format!("{name} is not in rustc's sysroot or on PATH");
     for path in names.chain([name.into()]).flat_map(which::which_all).flatten() {
-        let major = |tool: &Tool| tool.major_version().and_then(|major| major.parse().ok());
-        refusal = match (ask(path), required) {
-            (Ok(tool), Some(Requirement { majors, reason, .. }))
-                if major(&tool).is_none_or(|major| !majors.contains(&major)) =>
-            {
-                let (path, version) = (tool.path.display(), tool.major_version().unwrap_or("?"));
-                Error::usage(format!("{path} is of LLVM {version}, and {reason}"))
+        cause = match (with_version(path), required) {
+            (
+                Ok(CoverageTool { path, version, .. }),
+                Some(LlvmRequirement { majors, reason, .. }),
+            ) if version.as_ref().is_none_or(|version| !majors.contains(&version.major())) => {
+                let major = version.map_or("?".into(), |version| version.major().to_string());
+                format!("{} is of LLVM {major}, and {reason}", path.display())
             }
             (Ok(tool), _) => return Ok(tool),
-            (Err(error), _) => error,
+            (Err(error), _) => error.message,
         };
     }
-    Err(refusal)
+    Err(Code::MissingTool.error(cause))
 }
 
 pub struct Llvm {
@@ -131,7 +135,7 @@ impl Llvm {
         let mut programs = sources.command_files().into_iter().filter_map(read);
         let app = programs.find(|(bytes, _)| is_instrumented(bytes));
         let built_by = app.as_ref().and_then(|(bytes, _)| rustc_release(bytes));
-        let [profdata, cov] = find(built_by, PATIENCE)?.map(|tool| tool.path);
+        let [profdata, cov] = find(built_by, TIMEOUT)?.map(|tool| tool.path);
         let (_, binary) = app.ok_or_else(|| {
             Error::usage(format!("{} is not instrumented for coverage", sources.command[0]))
                 .with_hint(format!("{BUILD}, and name the binary itself in the command"))
@@ -154,7 +158,7 @@ fn rustc_release(binary: &[u8]) -> Option<u32> {
 /// Only such a binary can keep its counters in the file. Any other would write nothing if asked to.
 fn relocates_counters(binary: &Path, cov: &Path) -> bool {
     let listers = [cov.with_file_name("llvm-nm"), "llvm-nm".into(), "nm".into()];
-    let mut listings = listers.iter().map(|nm| output(Command::new(nm).arg(binary), PATIENCE));
+    let mut listings = listers.iter().map(|nm| output(Command::new(nm).arg(binary), TIMEOUT));
     let symbols = listings.find_map(Result::ok).unwrap_or_default();
     let address = |name: &str| symbols.lines().find(|line| line.ends_with(name))?.split(' ').next();
     // Without the option, the one is an alias of the other.
@@ -163,40 +167,41 @@ fn relocates_counters(binary: &Path, cov: &Path) -> bool {
         .is_some_and(|(bias, default)| bias != default)
 }
 
-impl Meter for Llvm {
-    fn setup(&self, outlet: &Path) -> Setup {
-        let file = outlet.join(if self.is_continuous { "%p%c.profraw" } else { "%p.profraw" });
-        Setup {
+impl CoverageBackend for Llvm {
+    fn setup(&self, data_folder: &Path) -> LaunchSetup {
+        let file = data_folder.join(if self.is_continuous { "%p%c.profraw" } else { "%p.profraw" });
+        LaunchSetup {
             variables: vec![("LLVM_PROFILE_FILE", file.display().to_string())],
-            ..Setup::default()
+            ..LaunchSetup::default()
         }
     }
 
-    fn saves(&self) -> Saves {
-        if self.is_continuous { Saves::Continuously } else { Saves::AtExit }
+    fn flush_policy(&self) -> FlushPolicy {
+        if self.is_continuous { FlushPolicy::Continuously } else { FlushPolicy::AtExit }
     }
 
-    fn vet(&self, name: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
+    fn sanitize(&self, name: &str, bytes: Vec<u8>) -> Option<Vec<u8>> {
         regex!(r"^\d+\.profraw$").is_match(name).then_some(bytes)
     }
 
-    fn read(&self, data: &Path, scratch: &Path) -> Result<Tally> {
+    fn read(&self, data: &Path, scratch: &Path) -> Result<LineHits> {
         let merged = scratch.join("merged.profdata");
         let profiles = fs::read_dir(data).context("cannot read coverage data")?.flatten();
         let mut merge = Command::new(&self.profdata);
         merge.current_dir(data).args(["merge", "--sparse", "--num-threads=1", "-o"]).arg(&merged);
-        output(merge.args(profiles.map(|entry| entry.file_name())), PATIENCE)?;
+        output(merge.args(profiles.map(|entry| entry.file_name())), TIMEOUT)?;
         let mut export = Command::new(&self.cov);
         export.args(["export", "--format=lcov", "--skip-functions", "--num-threads=1"]);
         export.arg("--instr-profile").arg(merged).arg(&self.binary);
-        let mut tally = Tally::from_lcov(&output(&mut export, PATIENCE)?);
+        let mut hits = LineHits::from_lcov(&output(&mut export, TIMEOUT)?);
         // `cargo install` builds an app where its dependencies are.
         let has_main = |file: &&PathBuf| {
             regex!(r"[/\\]src[/\\](main\.rs$|bin[/\\])").is_match(&file.to_string_lossy())
         };
-        let own: Vec<_> = tally.files().filter(has_main).filter_map(|file| foreign(file)).collect();
-        tally.retain(|file| foreign(file).is_none_or(|package| own.contains(&package)));
-        Ok(tally)
+        let own: Vec<_> =
+            hits.files().filter(has_main).filter_map(|file| dependency_of(file)).collect();
+        hits.retain(|file| dependency_of(file).is_none_or(|package| own.contains(&package)));
+        Ok(hits)
     }
 
     fn advice(&self) -> &'static str {
@@ -205,7 +210,7 @@ impl Meter for Llvm {
 }
 
 /// The folder of the fetched crate, or of the standard library, that has this file.
-fn foreign(file: &Path) -> Option<String> {
+fn dependency_of(file: &Path) -> Option<String> {
     let folders = regex!(
         r"^/rustc/|^/rust/deps/|^.*/(lib/rustlib|registry/src/[^/]+/[^/]+|git/checkouts/[^/]+|vendor/[^/]+|build/[^/]+-[0-9a-f]{16}/out)/"
     );

@@ -25,7 +25,7 @@ impl Sources {
         }
     }
 
-    fn named(&self, word: &str) -> Option<PathBuf> {
+    fn find_file(&self, word: &str) -> Option<PathBuf> {
         self.folders.iter().map(|folder| folder.join(word)).find(|path| path.is_file())
     }
 
@@ -33,25 +33,25 @@ impl Sources {
     pub fn program(&self) -> Option<PathBuf> {
         match Path::new(&self.command[0]).components().count() {
             1 => which::which(&self.command[0]).ok(),
-            _ => self.named(&self.command[0]).map(|path| path.components().collect()),
+            _ => self.find_file(&self.command[0]).map(|path| path.components().collect()),
         }
     }
 
     /// The program, and the files that its arguments name: it may be a wrapper or an interpreter.
     pub fn command_files(&self) -> Vec<PathBuf> {
-        let arguments = self.command[1..].iter().filter_map(|word| self.named(word));
+        let arguments = self.command[1..].iter().filter_map(|word| self.find_file(word));
         self.program().into_iter().chain(arguments).flat_map(|path| path.canonicalize()).collect()
     }
 
-    /// `seen` is the app's word, so only a plain file of a source's size will do.
-    pub fn original(&self, seen: &str) -> Option<String> {
+    /// The app may report any path, so only a plain file of a source's size will do.
+    pub fn original(&self, reported: &str) -> Option<String> {
         let scratch = regex!(r"^(/run/sandbox|/sandbox|.*[/\\]su-sandbox-[^/\\]+)[/\\]work[/\\]");
-        let is_plain = Path::new(seen).is_absolute()
-            && !Path::new(seen).components().any(|part| part == Component::ParentDir);
-        let path = match scratch.find(seen) {
+        let is_plain = Path::new(reported).is_absolute()
+            && !Path::new(reported).components().any(|part| part == Component::ParentDir);
+        let path = match scratch.find(reported) {
             _ if !is_plain => return None,
-            Some(root) => self.input(Path::new(&seen[root.end()..]))?,
-            None => seen.into(),
+            Some(root) => self.input(Path::new(&reported[root.end()..]))?,
+            None => reported.into(),
         };
         let file = path.metadata().ok()?;
         let is_source = file.is_file() && (1..=MAX_SOURCE_BYTES).contains(&file.len());

@@ -8,7 +8,7 @@ use std::time::Duration;
 use libc::c_long;
 
 use super::{stat_field, threads, with_descendants};
-use crate::sys::{Activity, Reader, Scope};
+use crate::sys::{Activity, Scope, TerminalReader};
 
 /// Nobody watches a terminal among more descriptors than this.
 const MAX_WATCHED: usize = 1024;
@@ -18,13 +18,13 @@ pub fn activity(leader: i32, group: i32, terminal: &File, scope: Scope) -> Activ
         return Activity::Unknown;
     };
     let Some(job) = blocked_threads(leader, group, scope) else { return Activity::Busy };
-    let (mut reader, mut alone, mut hidden) = (None, true, false);
+    let (mut reader, mut alone, mut unknown) = (None, true, false);
     for thread in &job {
-        match thread.wait(device) {
-            Wait::Terminal(found) => alone &= reader.replace(found).is_none(),
-            Wait::Relatives => {}
-            Wait::Other => alone = false,
-            Wait::Hidden => (alone, hidden) = (false, true),
+        match thread.blocked_on(device) {
+            BlockedOn::Terminal(found) => alone &= reader.replace(found).is_none(),
+            BlockedOn::WithinJob => {}
+            BlockedOn::Other => alone = false,
+            BlockedOn::Unknown => (alone, unknown) = (false, true),
         }
     }
     // One thread may have woken another, or gone on itself, while the rest were being read.
@@ -32,8 +32,10 @@ pub fn activity(leader: i32, group: i32, terminal: &File, scope: Scope) -> Activ
         return Activity::Busy;
     }
     match reader {
-        Some(reader) => Activity::Reading(Reader { alone: alone && reader.alone, ..reader }),
-        None if hidden => Activity::Unknown,
+        Some(reader) => {
+            Activity::Reading(TerminalReader { alone: alone && reader.alone, ..reader })
+        }
+        None if unknown => Activity::Unknown,
         None => Activity::Asleep,
     }
 }
@@ -42,9 +44,9 @@ pub fn activity(leader: i32, group: i32, terminal: &File, scope: Scope) -> Activ
 struct Thread {
     pid: i32,
     /// The call's number and arguments; `None` where the kernel will not say.
-    call: Option<(c_long, [u64; 6])>,
+    syscall: Option<(c_long, [u64; 6])>,
     /// Changes whenever the thread has run.
-    schedule: String,
+    schedstat: String,
 }
 
 /// `None` if any thread can run, or the job is just starting or ending.
@@ -60,37 +62,38 @@ fn blocked_threads(leader: i32, group: i32, scope: Scope) -> Option<Vec<Thread>>
                 "R" | "D" => return None,
                 _ => {}
             }
-            let call = match fs::read_to_string(format!("/proc/{tid}/syscall")) {
-                Ok(line) => Some(parse_call(&line)?),
+            let syscall = match fs::read_to_string(format!("/proc/{tid}/syscall")) {
+                Ok(line) => Some(parse_syscall(&line)?),
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
                 // Some sandboxes have no such file.
                 Err(_) => stat_field(tid, 0).map(|_| None)?,
             };
-            let schedule = fs::read_to_string(format!("/proc/{tid}/schedstat")).unwrap_or_default();
-            job.push(Thread { pid, call, schedule });
+            let schedstat =
+                fs::read_to_string(format!("/proc/{tid}/schedstat")).unwrap_or_default();
+            job.push(Thread { pid, syscall, schedstat });
         }
     }
     Some(job).filter(|job| !job.is_empty())
 }
 
-fn parse_call(line: &str) -> Option<(c_long, [u64; 6])> {
+fn parse_syscall(line: &str) -> Option<(c_long, [u64; 6])> {
     let mut words = line.split_whitespace();
     let number = words.next()?.parse().ok()?;
     let mut hex = words.flat_map(|word| u64::from_str_radix(word.trim_start_matches("0x"), 16));
     Some((number, std::array::from_fn(|_| hex.next().unwrap_or(0))))
 }
 
-enum Wait {
-    Terminal(Reader),
+enum BlockedOn {
+    Terminal(TerminalReader),
     /// Only another thread or process of the job, or a signal, ends this wait.
-    Relatives,
+    WithinJob,
     Other,
-    Hidden,
+    Unknown,
 }
 
 impl Thread {
-    fn wait(&self, device: u64) -> Wait {
-        let Some((number, [a, b, c, d, e, _])) = self.call else { return Wait::Hidden };
+    fn blocked_on(&self, device: u64) -> BlockedOn {
+        let Some((number, [a, b, c, d, e, _])) = self.syscall else { return BlockedOn::Unknown };
         let milliseconds = |ms: u64| u64::try_from(ms as i32).ok().map(Duration::from_millis);
         let (watched, timeout) = match number {
             libc::SYS_read | libc::SYS_readv | libc::SYS_splice => (Some(vec![a as i32]), None),
@@ -104,14 +107,16 @@ impl Thread {
             libc::SYS_poll => (self.poll_set(a, b), milliseconds(c)),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_epoll_wait => (self.epoll_set(a as i32), milliseconds(d)),
-            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => return Wait::Relatives,
+            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => {
+                return BlockedOn::WithinJob;
+            }
             // With no timeout.
-            libc::SYS_futex if d == 0 => return Wait::Relatives,
-            libc::SYS_rt_sigtimedwait if c == 0 => return Wait::Relatives,
-            libc::SYS_io_uring_enter => return Wait::Hidden,
-            _ => return Wait::Other,
+            libc::SYS_futex if d == 0 => return BlockedOn::WithinJob,
+            libc::SYS_rt_sigtimedwait if c == 0 => return BlockedOn::WithinJob,
+            libc::SYS_io_uring_enter => return BlockedOn::Unknown,
+            _ => return BlockedOn::Other,
         };
-        let Some(watched) = watched else { return Wait::Hidden };
+        let Some(watched) = watched else { return BlockedOn::Unknown };
         let files: Vec<_> = watched
             .iter()
             .flat_map(|fd| fs::metadata(format!("/proc/{}/fd/{fd}", self.pid)))
@@ -121,9 +126,9 @@ impl Thread {
             file.file_type().is_char_device() && [device, dev_tty].contains(&file.rdev())
         };
         if !files.iter().any(is_ours) {
-            return Wait::Other;
+            return BlockedOn::Other;
         }
-        Wait::Terminal(Reader {
+        BlockedOn::Terminal(TerminalReader {
             pid: self.pid as u32,
             timeout,
             alone: files.iter().all(is_ours),

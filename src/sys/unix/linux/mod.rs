@@ -1,15 +1,17 @@
 //! What Linux tells of processes, through /proc.
 
 mod activity;
-pub mod health;
+pub mod diagnostics;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, io};
 
+use rustix::process::Signal;
+
 pub use self::activity::activity;
-use super::children::{Leaders, Processes, session_of};
+use super::children::{Leaders, Processes, send, session_of};
 use crate::protocol::Shell;
 use crate::sys::SESSION_ID_VARIABLE;
 
@@ -24,7 +26,7 @@ pub fn adopt_orphans() -> io::Result<()> {
 
 /// Makes glibc give large blocks back at once, and keep one heap for all threads. Left alone, it
 /// would hold on to as much as the longest output ever needed.
-pub fn economize_memory() {
+pub fn tune_allocator() {
     #[cfg(target_env = "gnu")]
     // SAFETY: mallopt takes no pointer.
     unsafe {
@@ -35,24 +37,38 @@ pub fn economize_memory() {
 }
 
 pub fn command_line(pid: u32) -> Vec<String> {
-    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
+    strings(pid, "cmdline")
 }
 
 /// A session's processes: the daemon's children that are in its Unix session, carry its id or are
 /// `known` to be its own, with all that is below them.
 pub fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
-    let marker = format!("{SESSION_ID_VARIABLE}={}", processes.id);
     let belongs = |pid: &i32| match leaders.get(pid) {
         Some((id, _)) => *id == processes.id,
         None => {
             known.contains(pid)
                 || (session_of(*pid) == Some(processes.leader) && !processes.pid_is_reused(leaders))
-                || fs::read(format!("/proc/{pid}/environ"))
-                    .is_ok_and(|env| env.split(|&byte| byte == 0).any(|v| v == marker.as_bytes()))
+                || session_id_of(*pid).is_some_and(|id| id == processes.id)
         }
     };
     with_descendants(children(std::process::id() as i32).into_iter().filter(belongs).collect())
+}
+
+/// Kills the processes of these sessions, which ignored the hangup when their daemon was killed.
+pub fn kill_orphans(session_ids: &BTreeSet<String>) {
+    let is_orphan = |pid: &i32| session_id_of(*pid).is_some_and(|id| session_ids.contains(&id));
+    numbered_entries("/proc").filter(is_orphan).for_each(|pid| send(pid, Signal::KILL));
+}
+
+fn session_id_of(pid: i32) -> Option<String> {
+    let prefix = format!("{SESSION_ID_VARIABLE}=");
+    strings(pid, "environ").iter().find_map(|entry| Some(entry.strip_prefix(&prefix)?.into()))
+}
+
+/// Those of a file in /proc/PID that ends each with a zero byte.
+fn strings(pid: impl std::fmt::Display, file: &str) -> Vec<String> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
 }
 
 fn with_descendants(mut pids: Vec<i32>) -> Vec<i32> {

@@ -56,7 +56,7 @@ def installed_files() -> list[str] | None:
     return None
 
 
-def measure(package: str, outlet: str) -> None:
+def measure(package: str, data_folder: str) -> None:
     coverage = load("coverage", [os.path.dirname(package)])
     if coverage is None:
         return
@@ -71,7 +71,7 @@ def measure(package: str, outlet: str) -> None:
         meter.stop()
         data = meter.get_data()
         files = [file for file in data.measured_files() if os.path.dirname(file) != HERE]
-        with open(os.path.join(outlet, f"{os.getpid()}.json"), "w", encoding="utf-8") as out:
+        with open(os.path.join(data_folder, f"{os.getpid()}.json"), "w", encoding="utf-8") as out:
             json.dump({file: [line for line in data.lines(file) if line > 0] for file in files}, out)
 
     def save_and_end(number: int, _frame: object) -> None:
@@ -88,4 +88,4 @@ def measure(package: str, outlet: str) -> None:
 # This file hides the installation's own.
 sys.path[:] = [folder for folder in sys.path if folder != HERE]
 load("sitecustomize", sys.path)
-measure(os.environ["SHELL_USE_COVERAGE_PACKAGE"], os.environ["SHELL_USE_COVERAGE_OUTLET"])
+measure(os.environ["SHELL_USE_COVERAGE_PACKAGE"], os.environ["SHELL_USE_COVERAGE_DIR"])

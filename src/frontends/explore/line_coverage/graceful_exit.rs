@@ -19,35 +19,37 @@ const LINES: [&str; 3] = ["q", "quit", "exit"];
 
 /// When an app writes its data.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Saves {
+pub enum FlushPolicy {
     AtExit,
     AtExitOrTerm,
     Continuously,
 }
 
-pub struct WindDown {
-    saves: Saves,
+pub struct GracefulExit {
+    flush_policy: FlushPolicy,
     /// The latest action that the app has quit at.
     quit: Mutex<Option<Action>>,
-    /// TERM has been waited on in vain, so keys come first.
+    /// The app has ignored TERM before, so keys come first.
     ignores_term: AtomicBool,
 }
 
-impl WindDown {
-    pub fn new(saves: Saves) -> Self {
-        Self { saves, quit: None.into(), ignores_term: false.into() }
+impl GracefulExit {
+    pub fn new(flush_policy: FlushPolicy) -> Self {
+        Self { flush_policy, quit: None.into(), ignores_term: false.into() }
     }
 
     pub fn run(&self, app: &mut App, seen: &HealthReport, last: Option<&Action>) {
         if let (Liveness::Exited(0), Some(last)) = (seen.liveness, last) {
             *self.quit.lock() = Some(last.clone());
         }
-        if self.saves == Saves::Continuously || matches!(seen.liveness, Liveness::Exited(_)) {
+        if self.flush_policy == FlushPolicy::Continuously
+            || matches!(seen.liveness, Liveness::Exited(_))
+        {
             return;
         }
         let is_stuck = has_ended(seen);
-        let term_first =
-            self.saves == Saves::AtExitOrTerm && !self.ignores_term.load(Ordering::Relaxed);
+        let term_first = self.flush_policy == FlushPolicy::AtExitOrTerm
+            && !self.ignores_term.load(Ordering::Relaxed);
         if term_first && terminate(app) {
             return;
         }

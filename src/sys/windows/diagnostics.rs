@@ -42,15 +42,15 @@ pub fn socket_address(_run_dir: &Path) -> io::Result<String> {
     Ok("a named pipe".into())
 }
 
-pub fn is_shortage(error: &io::Error) -> bool {
+pub fn is_out_of_resources(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::OutOfMemory
 }
 
-pub fn spawn_apart(command: &mut Command) -> io::Result<Child> {
+pub fn spawn_in_own_session(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
-pub fn kill_apart(child: &mut Child) {
+pub fn kill_with_group(child: &mut Child) {
     child.kill().ok();
 }
 

@@ -7,17 +7,15 @@ use std::path::Path;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-pub struct Removals {
+pub struct RemovalWatcher {
     events: AsyncFd<OwnedFd>,
     _folders: Vec<OwnedFd>,
 }
 
-impl Removals {
+impl RemovalWatcher {
     pub fn watch(folders: &[&Path]) -> io::Result<Self> {
         let (events, _folders) = subscribe(folders)?;
-        // SAFETY: an `OwnedFd` keeps its descriptor open, and the same, for as long as it lives.
-        let events = unsafe { AsyncFd::register_with_interest(events, Interest::READABLE) }?;
-        Ok(Self { events, _folders })
+        Ok(Self { events: super::pty::watch(events, Interest::READABLE)?, _folders })
     }
 
     /// Ends when an entry has been deleted or replaced, or a folder has been moved.

@@ -15,7 +15,7 @@ fn number(path: impl AsRef<Path>) -> Option<u64> {
 }
 
 /// Root seems to be allowed to write in /proc and /sys, yet can make nothing there.
-pub fn is_kernels_own(path: &Path) -> bool {
+pub fn is_pseudo_filesystem(path: &Path) -> bool {
     let kinds = [libc::PROC_SUPER_MAGIC, libc::SYSFS_MAGIC, libc::DEVPTS_SUPER_MAGIC];
     rustix::fs::statfs(path)
         .is_ok_and(|disk| kinds.iter().any(|&kind| kind as i128 == disk.f_type as i128))
@@ -58,13 +58,13 @@ fn control_group_quotas() -> Vec<Quota> {
     quotas
 }
 
-pub fn terminal_quota() -> Option<Quota> {
+pub fn pty_quota() -> Option<Quota> {
     let (used, limit) = (number("/proc/sys/kernel/pty/nr")?, number("/proc/sys/kernel/pty/max")?);
     Some(Quota { used, limit })
 }
 
 /// Reads, of a child made for the purpose, the files from which `activity` works.
-pub fn try_watching_a_child() -> io::Result<()> {
+pub fn try_inspecting_child() -> io::Result<()> {
     let failed = |what: &str, error: io::Error| io::Error::other(format!("cannot {what}: {error}"));
     // It waits for commands until its input is closed.
     let mut child = (Command::new("/bin/sh").env_clear().stdin(Stdio::piped()))

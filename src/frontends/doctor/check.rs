@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::support::paths::HOME_VARIABLE;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
     Ok,
     /// Something is missing or limited, but sessions work.
     Warning,
@@ -15,17 +17,18 @@ pub enum Status {
     Problem,
 }
 
-impl Status {
+impl Severity {
     pub fn name(self) -> &'static str {
         ["ok", "warning", "problem"][self as usize]
     }
 }
 
-#[derive(Debug)]
-pub struct Finding {
+#[derive(Serialize)]
+pub struct Check {
+    pub section: &'static str,
     /// Unique in its section, and stable.
     pub name: String,
-    pub status: Status,
+    pub status: Severity,
     pub detail: String,
     /// There is one unless the status is ok.
     pub fix: Option<String>,
@@ -33,28 +36,34 @@ pub struct Finding {
     pub facts: Value,
 }
 
-impl Finding {
+impl Check {
     /// `fix` is dropped if the status is ok.
-    pub fn new(name: &str, status: Status, detail: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
+    pub fn new(
+        name: &str,
+        status: Severity,
+        detail: impl AsRef<str>,
+        fix: impl AsRef<str>,
+    ) -> Self {
         Self {
+            section: "",
             name: printable(name),
             status,
             detail: printable(detail.as_ref()),
-            fix: (status != Status::Ok).then(|| printable(fix.as_ref())),
+            fix: (status != Severity::Ok).then(|| printable(fix.as_ref())),
             facts: json!({}),
         }
     }
 
     pub fn ok(name: &str, detail: impl AsRef<str>) -> Self {
-        Self::new(name, Status::Ok, detail, "")
+        Self::new(name, Severity::Ok, detail, "")
     }
 
     pub fn warning(name: &str, detail: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
-        Self::new(name, Status::Warning, detail, fix)
+        Self::new(name, Severity::Warning, detail, fix)
     }
 
     pub fn problem(name: &str, detail: impl AsRef<str>, fix: impl AsRef<str>) -> Self {
-        Self::new(name, Status::Problem, detail, fix)
+        Self::new(name, Severity::Problem, detail, fix)
     }
 
     pub fn with_facts(self, facts: Value) -> Self {
@@ -62,14 +71,14 @@ impl Finding {
     }
 }
 
-/// Paths, variables and what programs say may hold escape sequences and newlines.
+/// Paths, variables and programs' output may hold escape sequences and newlines.
 fn printable(text: &str) -> String {
     let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
     text.chars().map(shown).collect()
 }
 
 /// A path as one word of a command that is to be pasted.
-pub fn word(path: &Path) -> String {
+pub fn shell_quote(path: &Path) -> String {
     let text = path.to_string_lossy();
     if text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
         return text.into();

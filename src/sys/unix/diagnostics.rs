@@ -10,7 +10,7 @@ use rustix::fs::{Access, access, statvfs};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 
 #[cfg(target_os = "linux")]
-pub use super::os::health::*;
+pub use super::os::diagnostics::*;
 use crate::sys::Ownership;
 
 pub const USES_LOCALE_AND_TERMINFO: bool = true;
@@ -18,7 +18,7 @@ pub const USES_LOCALE_AND_TERMINFO: bool = true;
 /// Whether a file, or the entries of a folder, could be written. Nothing is.
 pub fn check_writable(path: &Path) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    if is_kernels_own(path) {
+    if is_pseudo_filesystem(path) {
         return Err(io::Error::other("it is one of the kernel's own folders"));
     }
     let enter = if path.is_dir() { Access::EXEC_OK } else { Access::empty() };
@@ -48,19 +48,19 @@ pub fn socket_address(run_dir: &Path) -> io::Result<String> {
 }
 
 /// Whether a call failed for want of descriptors, processes or memory.
-pub fn is_shortage(error: &io::Error) -> bool {
+pub fn is_out_of_resources(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN | libc::ENOMEM))
 }
 
-/// Starts a program that cannot reach the caller's terminal, and that `kill_apart` can end.
-pub fn spawn_apart(command: &mut Command) -> io::Result<Child> {
+/// Starts a program that cannot reach the caller's terminal, and that `kill_with_group` can end.
+pub fn spawn_in_own_session(command: &mut Command) -> io::Result<Child> {
     // SAFETY: setsid is async-signal-safe, and nothing is allocated.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     command.spawn()
 }
 
 /// Kills a child that has not been waited for, with its process group.
-pub fn kill_apart(child: &mut Child) {
+pub fn kill_with_group(child: &mut Child) {
     kill_process_group(Pid::from_child(child), Signal::KILL).ok();
 }
 

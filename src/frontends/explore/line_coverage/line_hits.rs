@@ -9,26 +9,26 @@ use lcov::Record;
 const MAX_LINES: u64 = 5_000_000;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct LineHits {
     files: BTreeMap<PathBuf, BTreeMap<u32, bool>>,
     total: u64,
 }
 
-impl Tally {
+impl LineHits {
     /// Takes only the lines: the tools disagree on the records for functions and branches.
     pub fn from_lcov(text: &str) -> Self {
-        let (mut tally, mut file) = (Self::default(), PathBuf::new());
+        let (mut hits, mut file) = (Self::default(), PathBuf::new());
         for record in text.lines().flat_map(str::parse) {
             match record {
                 Record::SourceFile { path } => file = path,
-                Record::LineData { line, count, .. } => tally.note(&file, line, count > 0),
+                Record::LineData { line, count, .. } => hits.record(&file, line, count > 0),
                 _ => {}
             }
         }
-        tally
+        hits
     }
 
-    pub fn note(&mut self, file: &Path, line: u32, has_run: bool) {
+    pub fn record(&mut self, file: &Path, line: u32, has_run: bool) {
         if let Some(known) = self.files.get_mut(file).and_then(|lines| lines.get_mut(&line)) {
             *known |= has_run;
         } else if !self.is_full() {
@@ -43,7 +43,7 @@ impl Tally {
 
     pub fn merge(&mut self, other: Self) {
         for (file, lines) in other.files {
-            lines.into_iter().for_each(|(line, has_run)| self.note(&file, line, has_run));
+            lines.into_iter().for_each(|(line, has_run)| self.record(&file, line, has_run));
         }
     }
 

@@ -24,7 +24,7 @@ pub struct Ownership {
 }
 
 /// Opens a terminal as a session does, and closes it.
-pub fn try_terminal() -> io::Result<()> {
+pub fn try_opening_pty() -> io::Result<()> {
     super::pty_system().openpty(PtySize::default()).map(drop).map_err(io::Error::other)
 }
 
@@ -37,11 +37,11 @@ mod without_proc {
         None
     }
 
-    pub fn terminal_quota() -> Option<Quota> {
+    pub fn pty_quota() -> Option<Quota> {
         None
     }
 
-    pub fn try_watching_a_child() -> io::Result<()> {
+    pub fn try_inspecting_child() -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
