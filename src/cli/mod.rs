@@ -54,7 +54,7 @@ enum TopLevelVerb {
     /// Use a program by hand in this terminal, and write that as a test
     Codegen(codegen::Options),
     /// Let a language model work toward a goal in a recorded session, with your consent
-    Agent(Box<agent::Options>),
+    Agent(Box<agent::AgentOptions>),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
     /// Watch a session live in this terminal, or type into it

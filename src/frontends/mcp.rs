@@ -10,17 +10,17 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio_util::sync::CancellationToken;
 
 use crate::client::cancellable_client;
-use crate::frontends::tools::{Call, Reply, Tool, terminal};
+use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput, terminal};
 use crate::protocol::{Caller, Error, Result, quote};
 use crate::support::paths::Home;
 use crate::verbs::{Context, Outcome, Verb};
 
 /// Serves until the client closes standard input. `defaults` holds for calls that name no session.
 pub fn serve(defaults: Context) -> Result<()> {
-    let server = Server {
+    let server = McpServer {
         tools: terminal::all(),
         home: defaults.client.home,
-        to: defaults.caller,
+        caller: defaults.caller,
         session_was_named: defaults.session_was_named,
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -37,31 +37,30 @@ pub fn serve(defaults: Context) -> Result<()> {
     Ok(served?)
 }
 
-struct Server {
+struct McpServer {
     tools: Vec<Tool>,
     home: Home,
-    to: Caller,
+    caller: Caller,
     session_was_named: bool,
 }
 
-impl Server {
+impl McpServer {
     /// Each call has a thread and a connection of its own. Dropping this future ends both.
-    async fn run(&self, call: Result<Call>) -> Result<Outcome> {
-        let call = call?;
-        let (verb, session) = (call.verb::<Verb>()?, call.session);
+    async fn run(&self, call: Result<ParsedCall<Verb>>) -> Result<Outcome> {
+        let ParsedCall { verb, session, .. } = call?;
+        let verb = verb?;
         let cancel = CancellationToken::new();
         let _cancels_when_dropped = cancel.drop_guard_ref();
         let client = cancellable_client(self.home.clone(), cancel.clone());
-        let mut context = Context::new(client, self.to.clone());
+        let mut context = Context::new(client, self.caller.clone());
         context.session_was_named = self.session_was_named || session.is_some();
         context.takes_pictures = true;
         context.caller.session = session.unwrap_or(context.caller.session);
-        let ran = tokio::task::spawn_blocking(move || verb.run(&mut context)).await;
-        ran.map_err(|error| Error::internal(format!("the call failed: {error}")))?
+        tools::spawn_blocking(move || verb.run(&mut context)).await
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("shell-use", env!("CARGO_PKG_VERSION")))
@@ -88,7 +87,7 @@ impl ServerHandler for Server {
         let call = tool.parse(request.arguments.unwrap_or_default());
         let result = context.ct.run_until_cancelled(self.run(call)).await;
         let result = result.unwrap_or_else(|| Err(Error::internal("the call was cancelled")));
-        Ok(content(Reply::of(result)).into())
+        Ok(content(ToolOutput::new(result)).into())
     }
 }
 
@@ -99,7 +98,7 @@ fn listing(tool: &Tool) -> rmcp::model::Tool {
 }
 
 /// There is no `structuredContent`: it would have to repeat the text, and a model would pay twice.
-fn content(Reply { is_error, texts, png }: Reply) -> CallToolResult {
+fn content(ToolOutput { is_error, texts, png }: ToolOutput) -> CallToolResult {
     let picture = png.map(|png| ContentBlock::image(png, "image/png"));
     let blocks = texts.into_iter().map(ContentBlock::text).chain(picture).collect();
     if is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }

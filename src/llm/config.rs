@@ -32,7 +32,7 @@ impl Endpoint {
 
 #[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Choice {
+pub struct ModelChoice {
     /// The API that the model's service speaks
     #[arg(long, value_name = "API")]
     pub endpoint: Option<Endpoint>,
@@ -44,9 +44,9 @@ pub struct Choice {
     pub model: Option<String>,
 }
 
-impl Choice {
+impl ModelChoice {
     /// Takes nothing from a choice of the other API, whose address must not get this one's key.
-    pub fn over(self, other: Self) -> Self {
+    pub fn or(self, other: Self) -> Self {
         if self.endpoint.zip(other.endpoint).is_some_and(|(ours, theirs)| ours != theirs) {
             return self;
         }
@@ -61,7 +61,7 @@ impl Choice {
 /// The `[model]` table.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct ModelSettings {
     endpoint: Option<Endpoint>,
     base_url: Option<String>,
     model: Option<String>,
@@ -81,10 +81,10 @@ pub enum LimitField {
     MaxCompletionTokens,
 }
 
-impl Settings {
-    pub fn choice(&self) -> Choice {
+impl ModelSettings {
+    pub fn choice(&self) -> ModelChoice {
         let (base_url, model) = (self.base_url.clone(), self.model.clone());
-        Choice { endpoint: self.endpoint, base_url, model }
+        ModelChoice { endpoint: self.endpoint, base_url, model }
     }
 
     pub(super) fn context_tokens(&self) -> u64 {
@@ -96,7 +96,7 @@ impl Settings {
         self.max_output_tokens.map_or(self.context_tokens().div_ceil(4).min(8192), u64::from)
     }
 
-    pub(super) fn silence(&self) -> Duration {
+    pub(super) fn idle_timeout(&self) -> Duration {
         Duration::from_secs(self.timeout.map_or(300, u32::from).into())
     }
 
@@ -109,7 +109,7 @@ impl Settings {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ConfigFile<Agent> {
-    pub model: Settings,
+    pub model: ModelSettings,
     pub agent: Agent,
 }
 

@@ -1,4 +1,4 @@
-//! What is said to a model and what it answers, in neither dialect.
+//! The messages of a conversation, independent of any API.
 
 use std::ops::AddAssign;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 #[derive(Debug, Clone)]
-pub struct Tool {
+pub struct ToolDefinition {
     pub name: String,
     pub description: String,
     pub schema: Map<String, Value>,
@@ -14,15 +14,15 @@ pub struct Tool {
 
 /// Any order is sent correctly, as long as each call is followed by its result.
 #[derive(Debug, Clone)]
-pub enum Message {
+pub enum ChatMessage {
     User(String),
-    Assistant(Said),
+    Assistant(AssistantMessage),
     Result(ToolResult),
 }
 
 /// Transcripts store this, so a field may only be added, with a default.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Said {
+pub struct AssistantMessage {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
@@ -52,7 +52,7 @@ impl ToolCall {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ToolResult {
-    /// Its call's.
+    /// The id of its call.
     pub id: String,
     pub text: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -63,37 +63,38 @@ pub struct ToolResult {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Request<'a> {
+pub struct ChatRequest<'a> {
     pub system: &'a str,
-    pub messages: &'a [Message],
-    pub tools: &'a [Tool],
+    pub messages: &'a [ChatMessage],
+    pub tools: &'a [ToolDefinition],
     /// Lowers the configured limit on the reply's tokens.
     pub max_output_tokens: Option<u64>,
 }
 
-impl Request<'_> {
+impl ChatRequest<'_> {
     /// A guess on the high side, for when the service has not counted.
     pub fn estimated_tokens(&self) -> u64 {
-        let tool = |tool: &Tool| {
+        let tool = |tool: &ToolDefinition| {
             estimated_tokens(&tool.description)
                 + estimated_tokens(&Value::from(tool.schema.clone()).to_string())
         };
         estimated_tokens(self.system)
             + self.tools.iter().map(tool).sum::<u64>()
-            + self.messages.iter().map(Message::estimated_tokens).sum::<u64>()
+            + self.messages.iter().map(ChatMessage::estimated_tokens).sum::<u64>()
     }
 }
 
-impl Message {
+impl ChatMessage {
     pub fn estimated_tokens(&self) -> u64 {
         const PICTURE_TOKENS: u64 = 1600;
         const FRAMING_TOKENS: u64 = 8;
         FRAMING_TOKENS
             + match self {
                 Self::User(text) => estimated_tokens(text),
-                Self::Assistant(said) => {
-                    let calls = said.calls.iter().map(|call| estimated_tokens(&call.arguments));
-                    estimated_tokens(&said.text) + calls.sum::<u64>()
+                Self::Assistant(assistant) => {
+                    let calls =
+                        assistant.calls.iter().map(|call| estimated_tokens(&call.arguments));
+                    estimated_tokens(&assistant.text) + calls.sum::<u64>()
                 }
                 Self::Result(result) => {
                     estimated_tokens(&result.text)
@@ -110,14 +111,14 @@ fn estimated_tokens(text: &str) -> u64 {
 }
 
 #[derive(Debug, Clone)]
-pub struct Reply {
-    pub said: Said,
-    pub stop: Stop,
-    pub usage: Usage,
+pub struct ChatReply {
+    pub assistant: AssistantMessage,
+    pub stop: StopReason,
+    pub usage: TokenUsage,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Stop {
+pub enum StopReason {
     /// With or without calls.
     Finished,
     /// It ran into the limit on its tokens, so its last call may be cut short.
@@ -128,7 +129,7 @@ pub enum Stop {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Usage {
+pub struct TokenUsage {
     /// All of the input, cached or not.
     pub input_tokens: u64,
     pub output_tokens: u64,
@@ -140,13 +141,13 @@ pub struct Usage {
     pub cost: Option<f64>,
 }
 
-impl Usage {
+impl TokenUsage {
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 }
 
-impl AddAssign for Usage {
+impl AddAssign for TokenUsage {
     fn add_assign(&mut self, more: Self) {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
@@ -156,7 +157,7 @@ impl AddAssign for Usage {
     }
 }
 
-impl std::fmt::Display for Usage {
+impl std::fmt::Display for TokenUsage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let about = if self.estimated { "about " } else { "" };
         write!(f, "{about}{} tokens in, {} out", self.input_tokens, self.output_tokens)?;

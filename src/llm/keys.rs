@@ -8,12 +8,12 @@ use crate::sys;
 const MIN_SECRET_BYTES: usize = 8;
 
 #[derive(Clone, Default)]
-pub struct Keys {
+pub struct ApiKeys {
     openai: Option<String>,
     anthropic: Option<String>,
 }
 
-impl Keys {
+impl ApiKeys {
     /// Takes them out of the environment, so that no child gets them. Call it before any thread starts.
     pub fn take() -> Self {
         Self::from(sys::take_secret)

@@ -1,12 +1,11 @@
 //! A client for language models, in the dialects of OpenAI and Anthropic.
 
-mod address;
+mod attempt_error;
+mod base_url;
 mod config;
 mod conversation;
 mod dialect;
-mod fault;
 mod http;
-mod inbox;
 mod keys;
 mod price;
 mod retry;
@@ -16,85 +15,68 @@ mod tls;
 use std::thread;
 use std::time::Duration;
 
+use anyhow::Context as _;
 use tokio_util::sync::CancellationToken;
 
-use self::address::BaseUrl;
+use self::attempt_error::{AttemptError, Remedy};
+use self::base_url::BaseUrl;
 use self::config::LimitField;
-pub use self::config::{Choice, ConfigFile, Endpoint, Settings};
+pub use self::config::{ConfigFile, Endpoint, ModelChoice, ModelSettings};
 pub use self::conversation::*;
-use self::dialect::{Draft, Target};
-use self::fault::{Fault, Remedy};
-use self::http::Service;
-use self::inbox::{Inbox, Note};
-pub use self::keys::Keys;
-use crate::protocol::{Error, Result};
+use self::dialect::{ModelTarget, PartialReply};
+use self::http::HttpClient;
+pub use self::keys::ApiKeys;
+use crate::protocol::{Code, Error, Result};
 
-const HOW_TO_CHOOSE: &str = "give --endpoint openai|anthropic and --model NAME, with --base-url URL \
+const HOW_TO_CONFIGURE: &str = "give --endpoint openai|anthropic and --model NAME, with --base-url URL \
     for another service than the API's maker; or set endpoint, model and base_url under [model] in \
     config.toml in shell-use's home (SHELL_USE_HOME, by default ~/.shell-use)";
 
-/// Threads may share one.
+/// A client for one model. Threads may share it.
 pub struct Model {
-    target: Target,
+    target: ModelTarget,
     base_url: BaseUrl,
-    service: Service,
-    settings: Settings,
-    keys: Keys,
+    http: HttpClient,
+    settings: ModelSettings,
+    keys: ApiKeys,
 }
 
 /// What happens while a reply is awaited.
-pub enum Event<'a> {
+pub enum ChatEvent<'a> {
     Text(&'a str),
-    /// The text so far is void.
+    /// The text so far is to be discarded.
     Retry {
         cause: &'a str,
         after: Duration,
     },
 }
 
-#[derive(Debug)]
-pub enum Failure {
-    Cancelled,
-    /// The service says that the request does not fit the model's context.
-    TooLong(Error),
-    Other(Error),
-}
-
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        match failure {
-            Failure::Cancelled => Error::internal("the request to the model was cancelled"),
-            Failure::TooLong(error) | Failure::Other(error) => error,
-        }
-    }
-}
-
 impl Model {
     /// Contacts nothing. With no model configured, the error says how to configure one.
-    pub fn new(choice: Choice, settings: &Settings, keys: &Keys) -> Result<Self> {
-        let choice = choice.over(settings.choice());
-        let unchosen = |message: &str| Error::usage(message).with_hint(HOW_TO_CHOOSE);
+    pub fn new(choice: ModelChoice, settings: &ModelSettings, keys: &ApiKeys) -> Result<Self> {
+        let choice = choice.or(settings.choice());
+        let missing =
+            |message: &str| Code::ModelNotConfigured.error(message).with_hint(HOW_TO_CONFIGURE);
         let model = choice.model.filter(|name| !name.trim().is_empty());
-        let model = model.ok_or_else(|| unchosen("no model is configured"))?;
-        let endpoint = choice.endpoint.ok_or_else(|| unchosen("the model has no endpoint"))?;
+        let model = model.ok_or_else(|| missing("no model is configured"))?;
+        let endpoint = choice.endpoint.ok_or_else(|| missing("the model has no endpoint"))?;
         let dialect = endpoint.dialect();
-        let base_url = BaseUrl::parse(choice.base_url.as_deref().unwrap_or(dialect.makers_url))?;
-        let is_makers = base_url.has_host_of(dialect.makers_url);
+        let base_url = BaseUrl::parse(choice.base_url.as_deref().unwrap_or(dialect.default_url))?;
+        let is_default_host = base_url.has_host_of(dialect.default_url);
         let key = keys.for_header(endpoint)?;
-        if is_makers && key.is_none() {
+        if is_default_host && key.is_none() {
             let variable = endpoint.key_variable();
-            return Err(Error::usage(format!("{variable} is not set, and {base_url} needs a key"))
-                .with_hint(
-                    "set it in the environment, or give the --base-url of another service",
-                ));
+            let message = format!("{variable} is not set, and {base_url} needs a key");
+            let hint = "set it in the environment, or give the --base-url of another service";
+            return Err(Code::ModelNotConfigured.error(message).with_hint(hint));
         }
-        let limit_field = settings.output_limit_field.unwrap_or(match is_makers {
+        let limit_field = settings.output_limit_field.unwrap_or(match is_default_host {
             true => LimitField::MaxCompletionTokens,
             false => LimitField::MaxTokens,
         });
         Ok(Self {
-            target: Target { endpoint, model, limit_field },
-            service: Service::new(dialect, &base_url, key, settings.silence())?,
+            target: ModelTarget { endpoint, model, limit_field },
+            http: HttpClient::new(dialect, &base_url, key, settings.idle_timeout())?,
             base_url,
             settings: settings.clone(),
             keys: keys.clone(),
@@ -102,8 +84,8 @@ impl Model {
     }
 
     /// With every field set.
-    pub fn choice(&self) -> Choice {
-        Choice {
+    pub fn choice(&self) -> ModelChoice {
+        ModelChoice {
             endpoint: Some(self.target.endpoint),
             base_url: Some(self.base_url.to_string()),
             model: Some(self.target.model.clone()),
@@ -118,80 +100,92 @@ impl Model {
         self.settings.context_tokens()
     }
 
-    /// Blocks until the reply is whole, retries included.
+    /// Blocks until the reply is complete, retries included. Callers act on two of its errors:
+    /// [`Code::Cancelled`] and [`Code::ContextTooLong`].
     pub fn ask(
         &self,
-        request: Request,
+        request: ChatRequest,
         cancel: &CancellationToken,
-        on_event: &mut dyn FnMut(Event),
-    ) -> Result<Reply, Failure> {
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Result<ChatReply> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+        runtime.context("cannot start the model's client")?.block_on(async {
+            tokio::select! {
+                biased;
+                () = cancel.cancelled() => Err(Code::Cancelled.error("cancelled")),
+                reply = self.ask_with_retries(request, on_event) => reply,
+            }
+        })
+    }
+
+    async fn ask_with_retries(
+        &self,
+        request: ChatRequest<'_>,
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Result<ChatReply> {
         let limit = request.max_output_tokens.unwrap_or(u64::MAX);
         let limit = limit.clamp(1, self.settings.max_output_tokens());
         let body = self.target.body(request, limit).to_string();
-        let inbox = Inbox::new(cancel);
+        let price = self.settings.prices.get(&self.target.model);
         let mut retries = 0;
         loop {
-            let fault = match self.attempt(&body, &inbox, on_event)? {
-                Ok(draft) => {
-                    let price = self.settings.prices.get(&self.target.model);
-                    return Ok(draft.finish(request, &self.target, price));
-                }
-                Err(fault) => fault,
+            let error = match self.attempt(body.clone(), on_event).await {
+                Ok(reply) => return Ok(reply.finish(request, &self.target, price)),
+                Err(error) => error,
             };
-            let cause = fault.cause(&self.keys);
-            let after = match fault.remedy {
+            let cause = error.cause(&self.keys);
+            let after = match error.remedy {
                 Remedy::Retry(asked) if retries < self.settings.retries() => {
                     retry::delay(retries, asked)
                 }
-                _ => return Err(self.failure(fault.remedy, &cause, retries)),
+                remedy => return Err(self.final_error(remedy, &cause, retries)),
             };
-            on_event(Event::Retry { cause: &cause, after });
-            inbox.pause(after)?;
+            on_event(ChatEvent::Retry { cause: &cause, after });
+            tokio::time::sleep(after).await;
             retries += 1;
         }
     }
 
     /// On a thread of its own, because nothing interrupts a host's lookup or a connection's start.
-    fn attempt(
+    /// Dropping the future closes the connection.
+    async fn attempt(
         &self,
-        body: &str,
-        inbox: &Inbox,
-        on_event: &mut dyn FnMut(Event),
-    ) -> Result<Result<Draft, Fault>, Failure> {
-        inbox.pause(Duration::ZERO)?;
-        let (exchange, _connection) = self.service.exchange(body);
-        let post = inbox.post();
-        let spawned = thread::Builder::new().spawn(move || {
-            post.outcome_of(|| exchange.run(&mut |text| post.text(text)));
-        });
-        if let Err(error) = spawned {
-            return Ok(Err(Fault::passing(format!("cannot start a thread: {error}"))));
+        body: String,
+        on_event: &mut dyn FnMut(ChatEvent),
+    ) -> Result<PartialReply, AttemptError> {
+        let (http, connection) = (self.http.clone(), self.http.connection());
+        let agent = connection.0.clone();
+        let (sender, mut texts) = tokio::sync::mpsc::unbounded_channel();
+        let post = move || http.post(&agent, body, &mut |text| drop(sender.send(text.to_owned())));
+        let thread = thread::Builder::new().spawn(post);
+        let thread = thread
+            .map_err(|error| AttemptError::transient(format!("cannot start a thread: {error}")))?;
+        while let Some(text) = texts.recv().await {
+            on_event(ChatEvent::Text(&text));
+            // So that cancellation comes before text that is still queued.
+            tokio::task::yield_now().await;
         }
-        loop {
-            match inbox.next() {
-                Note::Text(text) => on_event(Event::Text(&text)),
-                Note::Outcome(outcome) => return Ok(*outcome),
-                Note::Cancelled => return Err(Failure::Cancelled),
-            }
-        }
+        thread
+            .join()
+            .map_err(|_| AttemptError::new("the request's thread panicked", Remedy::None))?
     }
 
-    fn failure(&self, remedy: Remedy, cause: &str, retries: u8) -> Failure {
-        let Target { model, endpoint, .. } = &self.target;
+    fn final_error(&self, remedy: Remedy, cause: &str, retries: u8) -> Error {
+        let ModelTarget { model, endpoint, .. } = &self.target;
         let tries = match retries {
             0 => String::new(),
             _ => format!(" (tried {} times)", u32::from(retries) + 1),
         };
         let message = format!("model {model} at {}: {cause}{tries}", self.base_url);
-        let misconfigured = |hint: &str| Error::usage(&message).with_hint(hint);
-        Failure::Other(match remedy {
-            Remedy::Shorten => {
-                let hint = "set context_tokens under [model] in config.toml to the model's limit";
-                return Failure::TooLong(misconfigured(hint));
-            }
-            Remedy::Key => misconfigured(&format!("check {}", endpoint.key_variable())),
-            Remedy::Configure(hint) => misconfigured(hint),
-            Remedy::Retry(_) | Remedy::None => Error::internal(message),
-        })
+        match remedy {
+            Remedy::Shorten => Code::ContextTooLong
+                .error(message)
+                .with_hint("set context_tokens under [model] in config.toml to the model's limit"),
+            Remedy::CheckKey => Code::ModelRejected
+                .error(message)
+                .with_hint(format!("check {}", endpoint.key_variable())),
+            Remedy::Configure(hint) => Code::ModelRejected.error(message).with_hint(hint),
+            Remedy::Retry(_) | Remedy::None => Code::ModelFailed.error(message),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Usage;
+use super::TokenUsage;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +28,7 @@ impl TryFrom<f64> for PerMillion {
 
 impl Price {
     /// `written` is the part of the input that went into the service's cache.
-    pub fn of(&self, usage: &Usage, written: u64) -> f64 {
+    pub fn of(&self, usage: &TokenUsage, written: u64) -> f64 {
         let plain = usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(written);
         let parts = [
             (plain, self.input),

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use ureq::http::HeaderMap;
 
-pub const MAX_ASKED_DELAY: Duration = Duration::from_secs(120);
+pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 const FIRST_DELAY_SECONDS: f64 = 0.5;
 const MAX_DELAY_SECONDS: f64 = 8.0;
 
@@ -12,12 +12,12 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-pub fn may_pass(status: u16, headers: &HeaderMap) -> bool {
+pub fn is_retryable(status: u16, headers: &HeaderMap) -> bool {
     let told = header(headers, "x-should-retry").and_then(|value| value.parse().ok());
     told.unwrap_or(matches!(status, 408 | 409 | 429 | 500..))
 }
 
-pub fn asked_delay(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+pub fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
     let number = |name, per_second: f64| {
         let number = header(headers, name)?.parse::<f64>().ok().filter(|number| *number >= 0.0)?;
         Some(Duration::try_from_secs_f64(number / per_second).unwrap_or(Duration::MAX))
@@ -42,7 +42,7 @@ mod tests {
         let headers =
             headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
         let now = httpdate::parse_http_date("Sun, 06 Nov 1994 08:49:00 GMT").unwrap();
-        asked_delay(&headers.collect(), now).map(|delay| delay.as_secs_f64())
+        retry_after(&headers.collect(), now).map(|delay| delay.as_secs_f64())
     }
 
     #[test]

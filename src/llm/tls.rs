@@ -29,7 +29,7 @@ pub fn config() -> Result<TlsConfig> {
 }
 
 /// A hint, if TLS failed in a way that would only happen again.
-pub fn lasting_failure(error: &ureq::Error) -> Option<&'static str> {
+pub fn permanent_error_hint(error: &ureq::Error) -> Option<&'static str> {
     let error = match error {
         ureq::Error::Rustls(error) => error,
         ureq::Error::Io(error) => error.get_ref()?.downcast_ref()?,

@@ -44,6 +44,9 @@ codes! {
         Crashed "crashed": "The program crashed, hung or left its terminal broken",
         TestsFailed "tests_failed": "At least one test failed",
         ProblemsFound "problems_found": "`doctor` found a problem",
+        StepLimit "step_limit": "The model has not finished within `--max-steps`",
+        TokenLimit "token_limit": "The token budget, or the limit on one reply, was reached",
+        Cancelled "cancelled": "The user cancelled the model's turn",
     }
     Usage {
         InvalidArgument "invalid_argument": "An argument or an environment variable is wrong",
@@ -56,6 +59,9 @@ codes! {
         LimitExceeded "limit_exceeded": "The request is over one of the stated limits",
         NoHome "no_home": "There is no home directory, and `SHELL_USE_HOME` is not set",
         NoTerminal "no_terminal": "The verb needs a terminal, and has none",
+        ModelNotConfigured "model_not_configured": "No model, endpoint or key is set",
+        ModelRejected "model_rejected": "The model's key, address or certificate is not accepted",
+        ContextTooLong "context_too_long": "The request does not fit the model's context",
     }
     NoSession {
         SessionNotFound "session_not_found": "No session has that name",
@@ -77,6 +83,7 @@ codes! {
         Internal "internal": "Anything else",
         CannotWrite "cannot_write": "A file or stream cannot be written",
         SessionFailed "session_failed": "A fault in shell-use ended the session",
+        ModelFailed "model_failed": "The model's service failed, or cannot be reached",
     }
 }
 

@@ -14,10 +14,10 @@ use crate::protocol::{Error, GetFrame, GetText, PictureStyle, Result};
 pub struct Screenshot {
     /// The same as --out
     #[arg(conflicts_with = "out")]
-    path: Option<PathBuf>,
+    pub path: Option<PathBuf>,
     /// Save a picture to this .png or .svg file
     #[arg(short, long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     #[command(flatten)]
     extent: GetText,
     #[command(flatten)]

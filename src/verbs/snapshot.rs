@@ -71,7 +71,7 @@ impl SnapshotArgs {
     }
 }
 
-pub fn snapshot_path(name: &str) -> PathBuf {
+fn snapshot_path(name: &str) -> PathBuf {
     let name = name.replace(|c: char| c.is_control() || r#" /\<>:"'|?*"#.contains(c), "-");
     Path::new(FOLDER).join(name + ".snap")
 }

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use crate::frontends::script::words;
 use crate::protocol::{Error, Result, quote};
 
-/// What an action is, as far as permission goes.
+/// The permission that an action needs.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Subject {
+pub enum Permission {
     /// Runs and changes nothing of the user's, such as closing one of the agent's own sessions.
     Harmless,
     Command(String),
@@ -26,39 +26,39 @@ pub enum Subject {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub enum Pattern {
-    Command(Words),
-    Keys(Words),
+pub enum AllowPattern {
+    Command(CommandPattern),
+    Keys(CommandPattern),
     Write(GlobMatcher),
     ServerTool(GlobMatcher),
 }
 
 #[derive(Debug, Clone)]
-pub struct Words {
+pub struct CommandPattern {
     first: Vec<GlobMatcher>,
     /// The pattern ends in a lone `*`.
     takes_more: bool,
 }
 
-impl Subject {
+impl Permission {
     pub fn is_compound(&self) -> bool {
         matches!(self, Self::Command(line) if single_command(line).is_none())
     }
 }
 
-impl Pattern {
-    pub fn covers(&self, subject: &Subject) -> bool {
-        match (self, subject) {
-            (Self::Command(words), Subject::Command(line))
-            | (Self::Keys(words), Subject::Keys(line)) => words.cover(line),
-            (Self::Write(glob), Subject::Write(name))
-            | (Self::ServerTool(glob), Subject::ServerTool(name)) => glob.is_match(name),
+impl AllowPattern {
+    pub fn covers(&self, permission: &Permission) -> bool {
+        match (self, permission) {
+            (Self::Command(words), Permission::Command(line))
+            | (Self::Keys(words), Permission::Keys(line)) => words.cover(line),
+            (Self::Write(glob), Permission::Write(name))
+            | (Self::ServerTool(glob), Permission::ServerTool(name)) => glob.is_match(name),
             _ => false,
         }
     }
 }
 
-impl Words {
+impl CommandPattern {
     fn cover(&self, line: &str) -> bool {
         let Some(words) = single_command(line) else { return false };
         let more = words.len().checked_sub(self.first.len());
@@ -82,7 +82,7 @@ fn single_command(line: &str) -> Option<Vec<String>> {
     words::split(line).ok()
 }
 
-impl FromStr for Pattern {
+impl FromStr for AllowPattern {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -99,7 +99,7 @@ impl FromStr for Pattern {
             let mut words = words.ok_or_else(|| bad(&"must be one plain command"))?;
             let takes_more = words.pop_if(|last| last == "*").is_some();
             let first = words.iter().map(|word| glob(word)).collect::<Result<_>>()?;
-            Ok::<_, Error>(Words { first, takes_more })
+            Ok::<_, Error>(CommandPattern { first, takes_more })
         };
         Ok(match text.split_once(':').map(|(kind, rest)| (kind, rest.trim())) {
             Some(("keys", line)) => Self::Keys(words(line)?),
@@ -113,7 +113,7 @@ impl FromStr for Pattern {
     }
 }
 
-impl TryFrom<String> for Pattern {
+impl TryFrom<String> for AllowPattern {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
@@ -126,7 +126,7 @@ mod tests {
     use super::*;
 
     fn covers(pattern: &str, line: &str) -> bool {
-        pattern.parse::<Pattern>().unwrap().covers(&Subject::Command(line.into()))
+        pattern.parse::<AllowPattern>().unwrap().covers(&Permission::Command(line.into()))
     }
 
     #[test]
@@ -177,13 +177,14 @@ mod tests {
 
     #[test]
     fn a_pattern_covers_only_its_own_kind() {
-        let subjects = [Subject::Command, Subject::Keys, Subject::Write, Subject::ServerTool];
+        let permissions =
+            [Permission::Command, Permission::Keys, Permission::Write, Permission::ServerTool];
         for (own, pattern) in ["*", "keys:*", "write:*", "mcp:*"].into_iter().enumerate() {
-            let pattern: Pattern = pattern.parse().unwrap();
-            for (kind, subject) in subjects.iter().enumerate() {
-                assert_eq!(pattern.covers(&subject("x".into())), kind == own, "{pattern:?}");
+            let pattern: AllowPattern = pattern.parse().unwrap();
+            for (kind, permission) in permissions.iter().enumerate() {
+                assert_eq!(pattern.covers(&permission("x".into())), kind == own, "{pattern:?}");
             }
-            assert!(!pattern.covers(&Subject::Other));
+            assert!(!pattern.covers(&Permission::Other));
         }
     }
 }

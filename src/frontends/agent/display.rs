@@ -1,4 +1,4 @@
-//! Shows the person what the agent does. All but the model's answer goes to standard error.
+//! Shows the user what the agent does. All but the model's answer goes to standard error.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -16,11 +16,11 @@ const RESULT_LINE_CHARS: usize = 160;
 const BRIEF_DIFF_LINES: usize = 40;
 
 #[derive(Clone, Copy)]
-pub struct Display {
+pub struct AgentDisplay {
     has_colors: bool,
 }
 
-impl Display {
+impl AgentDisplay {
     pub fn new() -> Self {
         Self { has_colors: io::stderr().is_terminal() && print::wants_colors() }
     }
@@ -46,7 +46,7 @@ impl Display {
         error.hint.iter().for_each(|hint| self.warning(&format!("hint: {hint}")));
     }
 
-    pub fn narration(self, text: &str) {
+    pub fn model_text(self, text: &str) {
         self.show("> ", text.trim(), ContentStyle::new());
     }
 
@@ -96,11 +96,11 @@ impl Display {
 
 /// The model's text on standard output, as it arrives.
 #[derive(Default)]
-pub struct Stream {
+pub struct TextStream {
     is_mid_line: bool,
 }
 
-impl Stream {
+impl TextStream {
     pub fn write(&mut self, piece: &str) {
         if !piece.is_empty() {
             let mut out = io::stdout();

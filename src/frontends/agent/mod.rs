@@ -1,21 +1,20 @@
-//! `agent`: a model works toward a goal in real sessions, with the person's consent.
+//! `agent`: a model works toward a goal in real sessions, with the user's consent.
 
 mod allowlist;
 mod compact;
+mod consent;
 mod display;
-mod ending;
-mod gate;
-mod instructions;
 mod options;
-mod person;
-mod prompt;
+mod repl;
 mod report;
 mod signals;
 mod skills;
 mod start;
+mod system_prompt;
 mod toolbox;
 mod transcript;
 mod turn;
+mod user_input;
 
 use std::io;
 use std::process::ExitCode;
@@ -23,48 +22,48 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use serde_json::json;
 
-use self::display::Display;
-use self::ending::Ending;
-use self::gate::Mode;
-pub use self::options::Options;
-use self::options::Settings;
+use self::consent::ConsentMode;
+use self::display::AgentDisplay;
+pub use self::options::AgentOptions;
+use self::options::AgentSettings;
 use self::signals::Signals;
 use self::toolbox::{Toolbox, edits};
-use self::transcript::{Status, Stored, Transcript};
+use self::transcript::{Transcript, TranscriptFile, TurnStatus};
+use self::turn::TurnEnd;
 use crate::frontends::project::Project;
-use crate::llm::{self, Keys, Model, Usage};
+use crate::llm::{ApiKeys, Model, ModelSettings, TokenUsage, ToolDefinition};
 use crate::protocol::{Error, Result};
-use crate::support::files;
 use crate::support::paths::Home;
+use crate::support::{files, text};
 use crate::verbs::{Globals, Outcome, print};
 
 const MAX_GOAL_BYTES: u64 = 1 << 20;
 
 struct Agent {
     model: Model,
-    model_settings: llm::Settings,
-    keys: Keys,
+    model_settings: ModelSettings,
+    keys: ApiKeys,
     system: String,
-    tools: Vec<llm::Tool>,
+    tools: Vec<ToolDefinition>,
     toolbox: Toolbox,
     transcript: Transcript,
-    settings: Settings,
+    settings: AgentSettings,
     signals: Signals,
-    display: Display,
+    display: AgentDisplay,
     /// Whether the model's text goes to standard output as it arrives.
     streams: bool,
-    /// By this process, as are `steps`.
-    used: Usage,
+    /// This and `steps` count only what this process has done.
+    used: TokenUsage,
     steps: u64,
 }
 
-pub fn run(options: Options, globals: &Globals) -> ExitCode {
-    let keys = Keys::take();
+pub fn run(options: AgentOptions, globals: &Globals) -> ExitCode {
+    let keys = ApiKeys::take();
     let outcome = match (&options.export, &options.undo) {
         _ if options.list => Home::from_env().map(|home| transcript::list::all(&home)),
         (Some(name), _) => export(name),
         (_, Some(name)) => undo(name, &keys),
-        _ => match work(options, globals, keys) {
+        _ => match run_agent(options, globals, keys) {
             Ok(code) => return code,
             Err(error) => Err(error),
         },
@@ -74,20 +73,23 @@ pub fn run(options: Options, globals: &Globals) -> ExitCode {
 
 fn export(name: &str) -> Result<Outcome> {
     let home = Home::from_env()?;
-    let page = transcript::markdown::of(&Stored::read(&home, &transcript::find(&home, name)?)?);
-    Ok(Outcome { data: Some(json!({ "text": page })), plain: Some(page), ..Outcome::default() })
+    let page = transcript::markdown::render(&TranscriptFile::read(
+        &home,
+        &transcript::find(&home, name)?,
+    )?);
+    Ok(Outcome::data(json!({ "text": page })).with_plain(page))
 }
 
-fn undo(name: &str, keys: &Keys) -> Result<Outcome> {
+fn undo(name: &str, keys: &ApiKeys) -> Result<Outcome> {
     let home = Home::from_env()?;
     let mut transcript = Transcript::resume(&home, &transcript::find(&home, name)?, keys)?;
-    let project = Project::new(&transcript.history.project, &home, keys)?;
-    let data = Some(json!({ "path": edits::last(&transcript)?.path }));
-    let done = edits::undo_for_person(&project, &mut transcript)?;
-    Ok(Outcome { data, plain: Some(crate::support::text::one_line(&done)), ..Outcome::default() })
+    let project = Project::new(&transcript.state.project, &home, keys)?;
+    let outcome = Outcome::data(json!({ "path": edits::last(&transcript)?.path }));
+    let done = edits::undo_by_user(&project, &mut transcript)?;
+    Ok(outcome.with_plain(text::one_line(&done)))
 }
 
-fn work(mut options: Options, globals: &Globals, keys: Keys) -> Result<ExitCode> {
+fn run_agent(mut options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Result<ExitCode> {
     if options.goal.as_deref() == Some("-") {
         let name = "standard input".as_ref();
         options.goal = Some(files::read_text_from(name, Ok(io::stdin()), MAX_GOAL_BYTES)?);
@@ -102,13 +104,13 @@ fn work(mut options: Options, globals: &Globals, keys: Keys) -> Result<ExitCode>
     let runtime = runtime.context("cannot start the agent")?;
     let entered = runtime.enter();
     let code = Agent::start(options, globals, keys).map(|mut agent| {
-        let ending = agent.pursue(goal, globals.json);
+        let end = agent.work(goal, globals.json).unwrap_or_else(TurnEnd::from);
         runtime.block_on(agent.toolbox.servers.stop());
         if let Err(error) = agent.toolbox.sessions.close() {
             agent.display.error(&error);
         }
         agent.transcript.discard_if_empty();
-        agent.report(ending, globals.json)
+        agent.report(end, globals.json)
     });
     drop(entered);
     // A cancelled call may have left its thread behind.
@@ -117,22 +119,21 @@ fn work(mut options: Options, globals: &Globals, keys: Keys) -> Result<ExitCode>
 }
 
 impl Agent {
-    /// There is no ending if the person has left the prompt.
-    fn pursue(&mut self, goal: Option<String>, json: bool) -> Result<Option<Ending>> {
-        let has_prompt = goal.is_none() && self.toolbox.gate.person.is_some();
+    fn work(&mut self, goal: Option<String>, json: bool) -> Result<TurnEnd> {
+        let has_prompt = goal.is_none() && self.toolbox.consent.user.is_some();
         // At a prompt, whoever cancelled the turn says what comes next.
-        let history = &self.transcript.history;
-        let is_unfinished = history.is_unfinished() && history.status != Some(Status::Cancelled);
-        if self.toolbox.gate.mode != Mode::DryRun {
+        let state = &self.transcript.state;
+        let is_unfinished = state.is_unfinished() && state.status != Some(TurnStatus::Cancelled);
+        if self.toolbox.consent.mode != ConsentMode::DryRun {
             self.toolbox.sessions.open_main()?;
         }
         if !has_prompt || json && is_unfinished {
-            return self.turn(goal).map(Some);
+            return self.turn(goal);
         }
         if is_unfinished {
-            let ending = self.turn(None)?;
-            self.display.note(&self.account_for(ending));
+            let end = self.turn(None)?;
+            self.display.note(&self.show_turn_end(end));
         }
-        self.converse().map(|()| None)
+        self.repl().map(|()| TurnEnd { status: TurnStatus::Done, answer: None, error: None })
     }
 }

@@ -7,23 +7,23 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args};
 use serde::Deserialize;
 
-use super::allowlist::Pattern;
-use crate::llm::Choice;
+use super::allowlist::AllowPattern;
+use crate::llm::ModelChoice;
 
 const DEFAULT_MAX_STEPS: u64 = 50;
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("no_model").conflicts_with_all(["goal", "resume", "fork"]))]
-pub struct Options {
+pub struct AgentOptions {
     /// What to do; - reads it from standard input [default: open a prompt]
     pub goal: Option<String>,
     #[command(flatten)]
-    pub choice: Choice,
+    pub choice: ModelChoice,
     /// Take the settings from this TOML file [default: <home>/config.toml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]
-    pub settings: Settings,
+    pub settings: AgentSettings,
     /// Ask about nothing
     #[arg(short, long)]
     pub yes: bool,
@@ -50,10 +50,10 @@ pub struct Options {
 // Each option has the same name in the file, with `_` for `-`.
 #[derive(Debug, Default, Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct AgentSettings {
     /// Do not ask about what matches: 'cargo *', 'write:src/*', 'keys:python3 *' or 'mcp:search__*'
     #[arg(long, value_name = "PATTERN")]
-    pub allow: Vec<Pattern>,
+    pub allow: Vec<AllowPattern>,
     /// Stop a turn after this many replies of the model [default: 50]
     #[arg(long, value_name = "N")]
     max_steps: Option<NonZeroU64>,
@@ -70,12 +70,12 @@ pub struct Settings {
     #[arg(long)]
     pub pictures: bool,
     #[arg(skip)]
-    pub mcp: BTreeMap<String, Server>,
+    pub mcp: BTreeMap<String, McpServerConfig>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Server {
+pub struct McpServerConfig {
     pub command: String,
     #[serde(default)]
     pub args: Vec<String>,
@@ -85,9 +85,9 @@ pub struct Server {
     pub timeout: Option<NonZeroU64>,
 }
 
-impl Settings {
+impl AgentSettings {
     /// What `self` leaves open is taken from `file`, whose paths are from `folder`.
-    pub fn over(self, file: Self, folder: &Path) -> Self {
+    pub fn or(self, file: Self, folder: &Path) -> Self {
         let skills = file.skills.iter().map(|skills| folder.join(skills));
         Self {
             allow: self.allow.into_iter().chain(file.allow).collect(),

@@ -8,19 +8,19 @@ use clap::Subcommand;
 use regex::regex;
 use yaml_rust2::YamlLoader;
 
-use super::display::Display;
+use super::display::AgentDisplay;
 use crate::frontends::project::Project;
 use crate::protocol::{Error, Result, quote};
 
 const FILE: &str = "SKILL.md";
 const FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 /// It teaches the command line, whose verbs the model has as tools.
-const OUR_OWN: &str = "shell-use";
+const OWN_SKILL: &str = "shell-use";
 const MAX_FRONT_MATTER_BYTES: usize = 8 << 10;
 
 #[derive(Debug, Subcommand)]
 #[command(rename_all = "snake_case")]
-pub enum SkillTool {
+pub enum SkillVerb {
     /// Read a skill's instructions, or another file of the skill
     ReadSkill {
         /// As listed
@@ -40,7 +40,7 @@ struct Skill {
 
 impl Skills {
     /// Of two with one name, the one in `named` wins, then the one nearest to the project.
-    pub fn find(named: &[PathBuf], project: &Project, display: Display) -> Result<Self> {
+    pub fn find(named: &[PathBuf], project: &Project, display: AgentDisplay) -> Result<Self> {
         if let Some(missing) = named.iter().find(|folder| !folder.is_dir()) {
             return Err(Error::usage(format!(
                 "there is no folder of skills {}",
@@ -67,7 +67,7 @@ impl Skills {
                 }
             }
         }
-        skills.remove(OUR_OWN);
+        skills.remove(OWN_SKILL);
         Ok(Self(skills))
     }
 
@@ -83,7 +83,7 @@ impl Skills {
         })
     }
 
-    pub fn run(&self, SkillTool::ReadSkill { name, file }: SkillTool) -> Result<String> {
+    pub fn run(&self, SkillVerb::ReadSkill { name, file }: SkillVerb) -> Result<String> {
         let skill = self.0.get(&name).ok_or_else(|| {
             Error::usage(format!("there is no skill {}", quote(&name)))
                 .with_hint(format!("there are: {}", self.names().join(", ")))

@@ -6,52 +6,52 @@ use std::path::Path;
 use anyhow::Context as _;
 use tokio::runtime::Handle;
 
-use super::display::Display;
-use super::gate::{Gate, Mode};
-use super::options::{Options, Settings};
-use super::person::Person;
+use super::consent::{Consent, ConsentMode};
+use super::display::AgentDisplay;
+use super::options::{AgentOptions, AgentSettings};
 use super::signals::Signals;
 use super::skills::Skills;
-use super::toolbox::{Servers, Sessions, Toolbox};
-use super::transcript::{self, Entry, History, Stored, Transcript};
-use super::{Agent, instructions};
+use super::toolbox::{AgentSessions, McpServers, Toolbox};
+use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile, TranscriptState};
+use super::user_input::UserInput;
+use super::{Agent, system_prompt};
 use crate::frontends::project::Project;
 use crate::frontends::script::words;
-use crate::llm::{ConfigFile, Keys, Model, Usage};
+use crate::llm::{ApiKeys, ConfigFile, Model, TokenUsage};
 use crate::protocol::{Error, Result};
 use crate::verbs::Globals;
 
 impl Agent {
-    pub fn start(options: Options, globals: &Globals, keys: Keys) -> Result<Self> {
+    pub fn start(options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Result<Self> {
         let context = globals.context()?;
-        let (home, display) = (context.client.home.clone(), Display::new());
-        let file = ConfigFile::<Settings>::read(options.config.as_deref(), &home)?;
+        let (home, display) = (context.client.home.clone(), AgentDisplay::new());
+        let file = ConfigFile::<AgentSettings>::read(options.config.as_deref(), &home)?;
         let folder = options.config.as_deref().and_then(Path::parent).unwrap_or(home.root());
-        let settings = options.settings.over(file.agent, folder);
+        let settings = options.settings.or(file.agent, folder);
 
         let earlier = options.resume.as_ref().or(options.fork.as_ref());
         let earlier = earlier.map(|name| transcript::find(&home, name)).transpose()?;
-        let history = match &earlier {
-            Some(id) => Stored::read(&home, id)?.history(),
-            None => History { project: ".".into(), ..History::default() },
+        let state = match &earlier {
+            Some(id) => TranscriptFile::read(&home, id)?.state(),
+            None => TranscriptState { project: ".".into(), ..TranscriptState::default() },
         };
-        let model = Model::new(options.choice.over(history.choice.clone()), &file.model, &keys)?;
-        let person = Person::at_terminal();
-        if options.goal.is_none() && person.is_none() && !history.is_unfinished() {
+        let model = Model::new(options.choice.or(state.choice.clone()), &file.model, &keys)?;
+        let user = UserInput::at_terminal();
+        if options.goal.is_none() && user.is_none() && !state.is_unfinished() {
             return Err(Error::usage("there is no goal, and no terminal for a prompt")
                 .with_hint("give the goal as an argument, or - to read it from standard input"));
         }
 
-        let project = Project::new(&history.project, &home, &keys)?;
-        let persona = settings.system.as_deref().map(instructions::read_persona).transpose()?;
-        let guides = instructions::guides(&project)?;
+        let project = Project::new(&state.project, &home, &keys)?;
+        let persona = settings.system.as_deref().map(system_prompt::read_persona).transpose()?;
+        let agents_files = system_prompt::agents_files(&project)?;
         let skills = Skills::find(&settings.skills, &project, display)?;
-        let role = persona.as_deref().or(history.persona.as_deref());
-        let system = keys.redact(&instructions::system_prompt(role, &project, &guides, &skills));
+        let role = persona.as_deref().or(state.persona.as_deref());
+        let system = keys.redact(&system_prompt::build(role, &project, &agents_files, &skills));
         // The verbs take their paths from here. Those of the options have all been read.
         std::env::set_current_dir(project.root())
             .with_context(|| format!("cannot enter {}", project.root().display()))?;
-        let servers = Handle::current().block_on(Servers::start(&settings.mcp))?;
+        let servers = Handle::current().block_on(McpServers::start(&settings.mcp))?;
 
         let mut transcript = match &earlier {
             Some(id) if options.fork.is_some() => Transcript::fork(&home, id, &keys)?,
@@ -59,33 +59,34 @@ impl Agent {
             None => Transcript::create(&home, project.root(), &keys)?,
         };
         transcript.close_open_calls()?;
-        if transcript.history.choice != model.choice() {
-            transcript.record(Entry::Model(model.choice()))?;
+        if transcript.state.choice != model.choice() {
+            transcript.record(TranscriptEntry::Model(model.choice()))?;
         }
-        if let Some(text) = persona.filter(|text| Some(text) != history.persona.as_ref()) {
-            transcript.record(Entry::Persona { text })?;
+        if let Some(text) = persona.filter(|text| Some(text) != state.persona.as_ref()) {
+            transcript.record(TranscriptEntry::Persona { text })?;
         }
         if earlier.is_some() {
             let text =
                 "The agent has been started again, so its sessions may be new or gone.".into();
-            transcript.record(Entry::Note { text })?;
+            transcript.record(TranscriptEntry::Note { text })?;
         }
 
         // Not the variable: a script sets that for each of its lines.
         let borrowed = globals.session.clone();
-        let sessions = Sessions::new(context, &transcript.id, borrowed, settings.pictures);
+        let sessions = AgentSessions::new(context, &transcript.id, borrowed, settings.pictures);
         let session = sessions.real_name(None)?;
         let signals = Signals::catch(sessions.context(&session)).context("cannot catch signals")?;
         let mode = match (options.dry_run, options.yes) {
-            (true, _) => Mode::DryRun,
-            (_, true) => Mode::Yes,
-            _ => Mode::Ask,
+            (true, _) => ConsentMode::DryRun,
+            (_, true) => ConsentMode::Yes,
+            _ => ConsentMode::Ask,
         };
-        let gate = Gate::new(mode, settings.allow.clone(), person, display);
+        let consent = Consent::new(mode, settings.allow.clone(), user, display);
 
-        let mut read: Vec<_> = guides.iter().map(|(path, _)| path.display().to_string()).collect();
+        let mut read: Vec<_> =
+            agents_files.iter().map(|(path, _)| path.display().to_string()).collect();
         read.extend(skills.names().iter().map(|name| format!("the skill {name}")));
-        let toolbox = Toolbox::new(project, sessions, servers, gate, skills);
+        let toolbox = Toolbox::new(project, sessions, servers, consent, skills);
         let agent = Self {
             model,
             model_settings: file.model,
@@ -98,7 +99,7 @@ impl Agent {
             signals,
             display,
             streams: !globals.json && io::stdout().is_terminal(),
-            used: Usage::default(),
+            used: TokenUsage::default(),
             steps: 0,
         };
         let monitor = words::join(&["--session", session.as_str(), "monitor"]);

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::check::Check;
-use crate::llm::{Choice, ConfigFile, Keys, Model};
+use crate::llm::{ApiKeys, ConfigFile, Model, ModelChoice};
 use crate::protocol::Result;
 use crate::support::paths::Home;
 
@@ -26,8 +26,8 @@ fn configured(home: &Home) -> Result<Check> {
     if settings.choice().model.is_none() {
         return Ok(Check::ok(NAME, format!("none is chosen in {}", home.config().display())));
     }
-    let keys = Keys::peek();
-    let model = Model::new(Choice::default(), &settings, &keys)?;
+    let keys = ApiKeys::peek();
+    let model = Model::new(ModelChoice::default(), &settings, &keys)?;
     let (endpoint, choice) = (model.endpoint(), model.choice());
     let (name, url) = (choice.model.unwrap_or_default(), choice.base_url.unwrap_or_default());
     let has_key = keys.for_header(endpoint)?.is_some();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use crate::llm::Choice;
+use crate::llm::ModelChoice;
 use crate::protocol::{Error, Result};
 use crate::support::files;
 use crate::verbs::sandbox;
@@ -118,11 +118,11 @@ pub struct Config {
     // A table, as in the user's own file.
     #[command(flatten)]
     #[serde(skip_serializing_if = "is_unset")]
-    pub model: Choice,
+    pub model: ModelChoice,
 }
 
-fn is_unset(model: &Choice) -> bool {
-    *model == Choice::default()
+fn is_unset(model: &ModelChoice) -> bool {
+    *model == ModelChoice::default()
 }
 
 impl Config {
@@ -172,7 +172,7 @@ impl Config {
             goal: self.goal.or(file.goal),
             source: self.source.or(file.source),
             max_tokens: self.max_tokens.or(file.max_tokens),
-            model: self.model.over(file.model),
+            model: self.model.or(file.model),
             command: if self.command.is_empty() { file.command } else { self.command },
             env: file.env.into_iter().chain(self.env).collect(),
         }

@@ -11,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::config::Config;
 use super::record::{ModelReport, Stop, Verdict};
 use crate::frontends::project::Project;
-use crate::llm::{ConfigFile, Failure, Keys, Model, Reply, Request};
-use crate::protocol::{Error, Result};
+use crate::llm::{ApiKeys, ChatReply, ChatRequest, ConfigFile, Model};
+use crate::protocol::{Code, Error, Result};
 use crate::support::paths::Home;
 use crate::support::text;
 
@@ -29,7 +29,7 @@ struct State {
 
 pub struct Guide {
     pub model: Model,
-    keys: Keys,
+    keys: ApiKeys,
     pub project: Option<Project>,
     cancel: CancellationToken,
     state: Mutex<State>,
@@ -37,7 +37,7 @@ pub struct Guide {
 
 impl Guide {
     /// Fills in what `config` leaves open about the model.
-    pub fn new(config: &mut Config, keys: Keys) -> Result<Self> {
+    pub fn new(config: &mut Config, keys: ApiKeys) -> Result<Self> {
         let home = Home::from_env()?;
         let settings = ConfigFile::<IgnoredAny>::read(None, &home)?.model;
         let model = Model::new(config.model.clone(), &settings, &keys)?;
@@ -115,26 +115,26 @@ impl Guide {
     }
 
     /// `Cancelled` also if the tokens that are left do not cover the request.
-    pub fn ask(&self, request: Request, on_retry: &dyn Fn(&str)) -> Result<Reply, Failure> {
+    pub fn ask(&self, request: ChatRequest, on_retry: &dyn Fn(&str)) -> Result<ChatReply> {
         let room = {
             let report = &mut self.state.lock().report;
             let spent = report.usage.tokens().saturating_add(request.estimated_tokens());
             let room = report.max_tokens.saturating_sub(spent);
             if room < LEAST_REPLY_TOKENS {
                 report.stop.get_or_insert(Stop::Tokens);
-                return Err(Failure::Cancelled);
+                return Err(Code::Cancelled.error("the token budget is spent"));
             }
             room
         };
-        let request = Request { max_output_tokens: Some(room), ..request };
+        let request = ChatRequest { max_output_tokens: Some(room), ..request };
         let mut reply = self.model.ask(request, &self.cancel, &mut |event| {
-            if let crate::llm::Event::Retry { cause, after } = event {
+            if let crate::llm::ChatEvent::Retry { cause, after } = event {
                 on_retry(&format!("{cause}; asking again in {:.1} s", after.as_secs_f64()));
             }
         })?;
         // What it says goes into the run folder and the app.
-        reply.said.text = self.keys.redact(&reply.said.text);
-        for call in &mut reply.said.calls {
+        reply.assistant.text = self.keys.redact(&reply.assistant.text);
+        for call in &mut reply.assistant.calls {
             call.name = self.keys.redact(&call.name);
             call.arguments = self.keys.redact(&call.arguments);
         }

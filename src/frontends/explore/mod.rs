@@ -43,7 +43,7 @@ pub use self::line_coverage::CoverageTool;
 use self::record::{Outcome as End, Summary};
 use self::run::Run;
 use self::settings::Settings;
-use crate::llm::Keys;
+use crate::llm::ApiKeys;
 use crate::protocol::{Code, Error, Result};
 use crate::support::{files, interrupt};
 use crate::verbs::{Context, Globals, Outcome, crash, parse_variable, print, sandbox};
@@ -67,7 +67,7 @@ pub struct Options {
 }
 
 pub fn run(options: Options, globals: &Globals) -> ExitCode {
-    let keys = Keys::take();
+    let keys = ApiKeys::take();
     let Options { config, init, variables, mut given } = options;
     given.env.extend(variables);
     if init {
@@ -93,7 +93,7 @@ type Ready = (Settings, Option<Arc<Guide>>);
 fn prepare(
     file: Option<PathBuf>,
     given: Config,
-    keys: Keys,
+    keys: ApiKeys,
     globals: &Globals,
 ) -> Result<Option<Ready>> {
     let file = file.map(|path| Config::read(&path)).transpose()?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::llm::{ToolCall, Usage};
+use crate::llm::{TokenUsage, ToolCall};
 use crate::verbs::crash::Kind;
 
 pub const VERSION: u32 = 1;
@@ -54,7 +54,7 @@ pub enum Event {
         job: u64,
         text: String,
         calls: Vec<ToolCall>,
-        usage: Usage,
+        usage: TokenUsage,
     },
     /// Written when it has changed.
     Coverage(Coverage),
@@ -123,7 +123,7 @@ pub struct ModelReport {
     pub name: String,
     /// Those that were answered.
     pub requests: u64,
-    pub usage: Usage,
+    pub usage: TokenUsage,
     pub max_tokens: u64,
     pub goal: Option<String>,
     /// Why it stopped before the time or the actions were spent.

@@ -24,7 +24,7 @@ use super::screen::Screen;
 use super::settings::{Budget, Settings};
 use super::sighting::{Reproduction, Sighting};
 use super::suite::Suite;
-use crate::llm::Reply;
+use crate::llm::ChatReply;
 use crate::media::render::Painter;
 use crate::protocol::{Error, HealthReport, Liveness, PictureStyle, Result};
 use crate::support::files;
@@ -233,8 +233,13 @@ impl Run {
         self.progress.say(line);
     }
 
-    pub fn note_reply(&self, job: u64, Reply { said, usage, .. }: &Reply) -> Result<()> {
-        let (state, text, calls) = (&mut self.state.lock(), said.text.clone(), said.calls.clone());
+    pub fn note_reply(
+        &self,
+        job: u64,
+        ChatReply { assistant, usage, .. }: &ChatReply,
+    ) -> Result<()> {
+        let (state, text, calls) =
+            (&mut self.state.lock(), assistant.text.clone(), assistant.calls.clone());
         self.log(state, Event::Reply { job: job + 1, text, calls, usage: *usage })?;
         self.save(state, Outcome::Running, None).map(drop)
     }

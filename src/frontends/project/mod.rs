@@ -1,15 +1,15 @@
 //! The folder that a model may read: nothing outside it, and no secret inside it.
 
-mod answer;
-mod reading;
+mod read;
 mod search;
 mod secrets;
 
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-pub use self::reading::Reading;
-use crate::llm::Keys;
+pub use self::read::ReadVerb;
+pub use self::search::SearchArgs;
+use crate::llm::ApiKeys;
 use crate::protocol::{Error, Result};
 use crate::support::files;
 use crate::support::paths::Home;
@@ -20,13 +20,13 @@ pub const MAX_FILE_BYTES: u64 = 4 << 20;
 #[derive(Clone)]
 pub struct Project {
     root: PathBuf,
-    /// It holds the allowlist and other runs' transcripts.
+    /// shell-use's home is off limits: it holds the allowlist and other runs' transcripts.
     home: PathBuf,
-    keys: Keys,
+    keys: ApiKeys,
 }
 
 impl Project {
-    pub fn new(root: &Path, home: &Home, keys: &Keys) -> Result<Self> {
+    pub fn new(root: &Path, home: &Home, keys: &ApiKeys) -> Result<Self> {
         let refusal = |cause: &dyn std::fmt::Display| {
             Error::usage(format!("cannot use the folder {}: {cause}", root.display()))
         };
@@ -37,7 +37,7 @@ impl Project {
         Ok(Self { root, home: real_path(home.root())?, keys: keys.clone() })
     }
 
-    /// Another folder, under the same rules.
+    /// Another folder, with the same checks.
     pub fn at(&self, root: &Path) -> Result<Self> {
         Self::new(root, &Home::at(self.home.clone()), &self.keys)
     }
@@ -46,7 +46,7 @@ impl Project {
         &self.root
     }
 
-    /// Where `path` really is, or would be. Its links and `..` are followed before it is judged.
+    /// Where `path` really is, or would be. Its links and `..` are followed before it is checked.
     pub fn resolve(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let (path, given) = (path.as_ref(), self.root.join(&path));
         let real = real_path(&given)?;
@@ -54,7 +54,7 @@ impl Project {
         let named = given.strip_prefix(&self.root).unwrap_or(path);
         let cause = match real.strip_prefix(&self.root) {
             Err(_) => format!("is outside {}", self.root.display()),
-            Ok(inside) if [inside, named].into_iter().any(secrets::is_named_like_one) => {
+            Ok(inside) if [inside, named].into_iter().any(secrets::has_secret_name) => {
                 "may hold keys or other secrets".into()
             }
             Ok(_) if is_state || self.root == self.home => "is among shell-use's own files".into(),
@@ -69,8 +69,8 @@ impl Project {
         inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 
-    /// Of a resolved path, with its BOM and line ends as they are.
-    pub fn contents(&self, real: &Path) -> Result<String> {
+    /// The text at a resolved path, with its BOM and line ends as they are.
+    pub fn raw_text(&self, real: &Path) -> Result<String> {
         let name = self.name(real);
         if real.is_dir() {
             return Err(Error::usage(format!("{name} is a folder")));
@@ -83,8 +83,8 @@ impl Project {
         self.refuse_keys(real, &text).map(|()| text)
     }
 
-    /// For a file that something else will read, and that may be large, binary or not there yet.
-    pub fn vet(&self, path: impl AsRef<Path>) -> Result<()> {
+    /// Checks a file that something else will read, and that may be large, binary or not there yet.
+    pub fn check_readable(&self, path: impl AsRef<Path>) -> Result<()> {
         let (real, mut head) = (self.resolve(path)?, Vec::new());
         let file = sys::open_without_waiting(&real);
         file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut head)).ok();
@@ -100,7 +100,7 @@ impl Project {
 
     /// With no BOM, and with `\n` for each kind of line end.
     pub fn text(&self, path: impl AsRef<Path>) -> Result<String> {
-        Ok(files::with_plain_line_ends(&self.contents(&self.resolve(path)?)?))
+        Ok(files::with_plain_line_ends(&self.raw_text(&self.resolve(path)?)?))
     }
 }
 

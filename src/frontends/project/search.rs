@@ -8,16 +8,16 @@ use ignore::{DirEntry, WalkBuilder};
 use regex::Regex;
 
 use super::Project;
-use super::answer::{MAX_ANSWER_BYTES, shortened};
-use crate::protocol::{Error, Result};
+use super::read::{MAX_OUTPUT_BYTES, truncate_line};
+use crate::protocol::{Code, Error, Result};
 use crate::support::paths::{RUN_EVENTS, RUN_FINDINGS};
 
 const MAX_LINE_BYTES: usize = 300;
 /// A search cannot be cancelled, so it must end by itself.
 const MAX_FILES: usize = 50_000;
 
-#[derive(Debug, Args)]
-pub struct Search {
+#[derive(Debug, Default, Args)]
+pub struct SearchArgs {
     /// A regular expression for one line; start it with (?i) to ignore case
     #[arg(long)]
     pattern: Option<String>,
@@ -29,10 +29,10 @@ pub struct Search {
     glob: Option<String>,
 }
 
-impl Search {
+impl SearchArgs {
     pub fn run(self, project: &Project) -> Result<String> {
         let pattern = self.pattern.as_deref().map(Regex::new).transpose();
-        let pattern = pattern.map_err(|error| Error::usage(error.to_string()))?;
+        let pattern = pattern.map_err(|error| Code::InvalidPattern.error(error.to_string()))?;
         let glob = self.glob.as_deref().map(Glob::new).transpose();
         let glob = glob.map_err(|error| Error::usage(error.to_string()))?;
         let glob = glob.map(|glob| glob.compile_matcher());
@@ -46,10 +46,10 @@ impl Search {
             .filter_entry(|entry| entry.file_name() != ".git" && !is_run_folder(entry))
             .sort_by_file_name(Ord::cmp)
             .build();
-        let (mut found, mut unread) = (String::new(), 0);
+        let (mut found, mut skipped) = (String::new(), 0);
         for (seen, entry) in walk.flatten().filter(|entry| entry.path().is_file()).enumerate() {
             let name = project.name(entry.path());
-            if found.len() > MAX_ANSWER_BYTES || seen == MAX_FILES {
+            if found.len() > MAX_OUTPUT_BYTES || seen == MAX_FILES {
                 return Ok(found + &format!("[stopped before {name}; narrow the search]"));
             }
             let names = [Path::new(&name), Path::new(entry.file_name())];
@@ -61,21 +61,21 @@ impl Search {
                 continue;
             };
             let Ok(text) = project.text(entry.path()) else {
-                unread += 1;
+                skipped += 1;
                 continue;
             };
             for (number, line) in (1..).zip(text.lines()).filter(|(_, l)| pattern.is_match(l)) {
-                if found.len() > MAX_ANSWER_BYTES {
+                if found.len() > MAX_OUTPUT_BYTES {
                     return Ok(found + &format!("[stopped in {name}; narrow the search]"));
                 }
-                found += &format!("{name}:{number}:{}\n", shortened(line, MAX_LINE_BYTES));
+                found += &format!("{name}:{number}:{}\n", truncate_line(line, MAX_LINE_BYTES));
             }
         }
         if found.is_empty() {
             found += "nothing matches\n";
         }
-        if unread > 0 {
-            found += &format!("[files skipped as binary, too large or secret: {unread}]");
+        if skipped > 0 {
+            found += &format!("[files skipped as binary, too large or secret: {skipped}]");
         }
         Ok(found)
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use regex::regex;
 
 /// By the name of the file, or of a folder on the way to it.
-pub fn is_named_like_one(path: &Path) -> bool {
+pub fn has_secret_name(path: &Path) -> bool {
     let secret = regex!(
         r"(?xi) ^ (
             \.env (rc | [._~-].*)? | .*\.(env | pem | key | p8 | p12 | pfx | jks | keystore | ppk | kdbx)
@@ -20,7 +20,7 @@ pub fn is_named_like_one(path: &Path) -> bool {
     path.iter().any(|part| secret.is_match(&part.to_string_lossy()))
 }
 
-/// A header alone is not one, since code that reads keys has those too.
+/// A header alone is not a key, since code that reads keys has those too.
 pub fn holds_private_key(text: &str) -> bool {
     regex!(r"PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: .*)*[A-Za-z0-9+/]{40}").is_match(text)
 }

@@ -1,14 +1,15 @@
 //! A clap grammar as tools for a model: what `mcp` serves, and what the agent and explorer call.
 
-mod call;
-mod reply;
+mod output;
+mod parse;
 mod schema;
 pub mod terminal;
 
 use clap::{Command, Subcommand};
 
-pub use self::call::Call;
-pub use self::reply::Reply;
+pub use self::output::ToolOutput;
+pub use self::parse::ParsedCall;
+use crate::protocol::{Error, Result};
 use crate::verbs::grammar::{self, Parameter};
 
 /// The argument that picks one of a tool's verbs.
@@ -23,11 +24,11 @@ pub struct Tool {
     /// What a model needs to know beyond each verb's own line.
     advice: &'static str,
     takes_session: bool,
-    actions: Vec<Action>,
+    actions: Vec<ToolAction>,
 }
 
 /// A verb with no subcommands, such as `exec` or `wait text`.
-struct Action {
+struct ToolAction {
     name: String,
     /// The words that name it on a command line.
     path: Vec<String>,
@@ -36,14 +37,14 @@ struct Action {
 }
 
 /// A tool for each verb, which has no session.
-pub fn of<Verbs: Subcommand>() -> Vec<Tool> {
-    let root = built::<Verbs>();
+pub fn from_grammar<Verbs: Subcommand>() -> Vec<Tool> {
+    let root = built_root::<Verbs>();
     let tool = |verb: &Command| Tool {
         name: verb.get_name().into(),
         read_only: false,
         advice: "",
         takes_session: false,
-        actions: Action::under(&root, verb, &[]),
+        actions: ToolAction::leaves(&root, verb, &[]),
     };
     grammar::subcommands(&root).map(tool).collect()
 }
@@ -64,23 +65,32 @@ impl Tool {
     }
 }
 
+/// Runs a tool's work on a thread, which goes on if the future is dropped.
+pub async fn spawn_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let joined = tokio::task::spawn_blocking(work).await;
+    joined.map_err(|error| Error::internal(format!("the call failed: {error}")))?
+}
+
 fn root<Verbs: Subcommand>() -> Command {
     Verbs::augment_subcommands(Command::new("shell-use")).no_binary_name(true)
 }
 
-fn built<Verbs: Subcommand>() -> Command {
+fn built_root<Verbs: Subcommand>() -> Command {
     let mut root = root::<Verbs>();
     root.build();
     root
 }
 
-impl Action {
-    fn under(root: &Command, command: &Command, parents: &[String]) -> Vec<Self> {
+impl ToolAction {
+    /// `command` itself, or else all of its subcommands.
+    fn leaves(root: &Command, command: &Command, parents: &[String]) -> Vec<Self> {
         let name = command.get_name().to_owned();
         let path = [parents, std::slice::from_ref(&name)].concat();
         if command.has_subcommands() {
             let below = grammar::subcommands(command);
-            return below.flat_map(|sub| Self::under(root, sub, &path)).collect();
+            return below.flat_map(|sub| Self::leaves(root, sub, &path)).collect();
         }
         let mut parameters: Vec<_> =
             grammar::parameters(command).filter(|parameter| parameter.name != STDIN).collect();

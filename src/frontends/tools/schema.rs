@@ -5,13 +5,13 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{ACTION, Action, SESSION, Tool};
-use crate::llm;
+use super::{ACTION, SESSION, Tool, ToolAction};
+use crate::llm::ToolDefinition;
 use crate::verbs::grammar::{Parameter, Type};
 
 impl Tool {
-    pub fn definition(&self) -> llm::Tool {
-        llm::Tool {
+    pub fn definition(&self) -> ToolDefinition {
+        ToolDefinition {
             name: self.name.clone(),
             description: self.description(),
             schema: self.schema(),
@@ -22,7 +22,7 @@ impl Tool {
         if let [only] = self.actions.as_slice() {
             return format!("{}. {}", only.about, self.advice).trim_end().into();
         }
-        let line = |action: &Action| {
+        let line = |action: &ToolAction| {
             let needs = required(action).collect::<Vec<_>>().join(", ");
             let needs = if needs.is_empty() { needs } else { format!(" (needs {needs})") };
             format!("\n- {}{needs}: {}", action.name, action.about)
@@ -64,29 +64,29 @@ impl Tool {
         if parameter.repeatable {
             schema = json!({ "type": "array", "items": schema });
         }
-        schema["description"] = self.meanings(&parameter.name).into();
+        schema["description"] = self.descriptions(&parameter.name).into();
         schema
     }
 
-    /// Each meaning that a name has, after the actions that give it that meaning.
-    fn meanings(&self, name: &str) -> String {
-        let mut meanings: Vec<(String, Vec<&str>)> = Vec::new();
+    /// Each help text that a parameter has, after the actions to which it applies.
+    fn descriptions(&self, name: &str) -> String {
+        let mut descriptions: Vec<(String, Vec<&str>)> = Vec::new();
         for action in &self.actions {
             let Some(help) = action.parameter(name).map(help) else { continue };
-            match meanings.iter_mut().find(|(known, _)| *known == help) {
+            match descriptions.iter_mut().find(|(known, _)| *known == help) {
                 Some((_, actions)) => actions.push(&action.name),
-                None => meanings.push((help, vec![&action.name])),
+                None => descriptions.push((help, vec![&action.name])),
             }
         }
         let line = |(help, actions): (String, Vec<&str>)| match actions.len() {
             all if all == self.actions.len() => help,
             _ => format!("{}: {help}", actions.join(", ")),
         };
-        meanings.into_iter().map(line).collect::<Vec<_>>().join("\n")
+        descriptions.into_iter().map(line).collect::<Vec<_>>().join("\n")
     }
 }
 
-fn required(action: &Action) -> impl Iterator<Item = &str> {
+fn required(action: &ToolAction) -> impl Iterator<Item = &str> {
     action.parameters.iter().filter(|parameter| parameter.required).map(|p| p.name.as_str())
 }
 

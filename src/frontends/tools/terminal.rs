@@ -1,6 +1,6 @@
 //! The terminal tools. Each verb's spec names its tool; options and descriptions come from the grammar.
 
-use super::{Action, Tool, built};
+use super::{Tool, ToolAction, built_root};
 use crate::verbs::Verb;
 use crate::verbs::spec::{Effect, McpTool, VerbSpec};
 
@@ -64,9 +64,13 @@ const ADVICE: [(McpTool, &str); 11] = [
 ];
 
 pub fn all() -> Vec<Tool> {
-    let root = built::<Verb>();
+    let root = built_root::<Verb>();
     let actions = |spec: &VerbSpec| {
-        Action::under(&root, root.find_subcommand(spec.name).expect("a spec names a verb"), &[])
+        ToolAction::leaves(
+            &root,
+            root.find_subcommand(spec.name).expect("a spec names a verb"),
+            &[],
+        )
     };
     let tool = |&(tool, advice): &(McpTool, _)| {
         let verbs = || Verb::specs().filter(move |spec| spec.tool == Some(tool));
@@ -92,7 +96,7 @@ mod tests {
     #[test]
     fn every_verb_is_in_one_tool_or_left_out_on_purpose() {
         let tools = all();
-        for verb in grammar::subcommands(&built::<Verb>()).map(Command::get_name) {
+        for verb in grammar::subcommands(&built_root::<Verb>()).map(Command::get_name) {
             let specs: Vec<_> = Verb::specs().filter(|spec| spec.name == verb).collect();
             assert_eq!(specs.len(), 1, "{verb} needs one entry in its file's SPECS");
             let has_it = |tool: &&Tool| tool.actions.iter().any(|action| action.path[0] == verb);

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::draft::{Call, Draft, Thought};
-use super::turns::{self, Assistant, Turn, User};
-use super::{Dialect, Target, items_of, text_of};
-use crate::llm::{Request, Stop};
+use super::partial_reply::{PartialReply, PartialToolCall, ThinkingBlock};
+use super::turns::{self, AssistantTurn, ChatTurn, UserTurn};
+use super::{Dialect, ModelTarget, arguments_of, items_of, text_of};
+use crate::llm::{ChatRequest, StopReason};
 
 pub static DIALECT: Dialect = Dialect {
-    makers_url: "https://api.anthropic.com",
+    default_url: "https://api.anthropic.com",
     path: "/v1/messages",
     headers: |key| {
         let key = key.map(|key| ("x-api-key", key.into()));
@@ -18,10 +18,10 @@ pub static DIALECT: Dialect = Dialect {
     read,
 };
 
-fn body(target: &Target, request: Request, limit: u64) -> Value {
-    let turns = turns::of(request.messages, target);
+fn body(target: &ModelTarget, request: ChatRequest, limit: u64) -> Value {
+    let turns = turns::normalize(request.messages, target);
     let messages = turns.iter().enumerate().map(|(at, turn)| match turn {
-        Turn::User(turn) => {
+        ChatTurn::User(turn) => {
             let mut content = user(turn);
             // Writing to the cache costs extra, and a lone question is not asked again.
             if at > 0 && at + 1 == turns.len() {
@@ -29,7 +29,7 @@ fn body(target: &Target, request: Request, limit: u64) -> Value {
             }
             json!({ "role": "user", "content": content })
         }
-        Turn::Assistant(turn) => json!({ "role": "assistant", "content": assistant(turn) }),
+        ChatTurn::Assistant(turn) => json!({ "role": "assistant", "content": assistant(turn) }),
     });
     let messages: Vec<_> = messages.collect();
     let mut body =
@@ -58,13 +58,13 @@ fn text_block(text: &str) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-fn user(turn: &User) -> Vec<Value> {
+fn user(turn: &UserTurn) -> Vec<Value> {
     let results = turn.results.iter().map(|result| {
-        let picture = result.png.map(|png| {
+        let picture = result.png.as_ref().map(|png| {
             let source = json!({ "type": "base64", "media_type": "image/png", "data": png });
             json!({ "type": "image", "source": source })
         });
-        let content: Vec<_> = [text_block(result.text)].into_iter().chain(picture).collect();
+        let content: Vec<_> = [text_block(&result.text)].into_iter().chain(picture).collect();
         json!({
             "type": "tool_result",
             "tool_use_id": result.id,
@@ -75,45 +75,47 @@ fn user(turn: &User) -> Vec<Value> {
     results.chain(turn.texts.iter().map(|text| text_block(text))).collect()
 }
 
-fn assistant(turn: &Assistant) -> Vec<Value> {
+fn assistant(turn: &AssistantTurn) -> Vec<Value> {
     let text = (!turn.text.is_empty()).then(|| text_block(&turn.text));
     let calls = turn.calls.iter().map(|call| {
-        json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments })
+        json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call) })
     });
     let mut blocks: Vec<_> = text.into_iter().chain(calls).collect();
     // Thinking that was cut short has no signature, and a message must not end in thinking.
-    for thought in turn.thoughts.iter().filter(|thought| thought.content["signature"] != "") {
+    for thinking in
+        turn.thinking_blocks.iter().filter(|thinking| thinking.content["signature"] != "")
+    {
         let last = blocks.len().saturating_sub(1);
-        blocks.insert((thought.index as usize).min(last), thought.content.clone());
+        blocks.insert((thinking.index as usize).min(last), thinking.content.clone());
     }
     blocks
 }
 
-fn read(json: &Value, draft: &mut Draft) {
+fn read(json: &Value, partial: &mut PartialReply) {
     let index = json["index"].as_u64().unwrap_or(0);
     match text_of(&json["type"]) {
         "message" => {
             for (index, block) in (0..).zip(items_of(&json["content"])) {
-                start_block(index, block, draft);
+                start_block(index, block, partial);
             }
-            draft.stop = stop(&json["stop_reason"]).or(Some(Stop::Finished));
-            count(&json["usage"], draft);
+            partial.stop = stop(&json["stop_reason"]).or(Some(StopReason::Finished));
+            count(&json["usage"], partial);
         }
-        "message_start" => count(&json["message"]["usage"], draft),
-        "content_block_start" => start_block(index, &json["content_block"], draft),
-        "content_block_delta" => extend_block(index, &json["delta"], draft),
+        "message_start" => count(&json["message"]["usage"], partial),
+        "content_block_start" => start_block(index, &json["content_block"], partial),
+        "content_block_delta" => extend_block(index, &json["delta"], partial),
         "message_delta" => {
-            draft.stop = stop(&json["delta"]["stop_reason"]).or(draft.stop);
-            count(&json["usage"], draft);
+            partial.stop = stop(&json["delta"]["stop_reason"]).or(partial.stop);
+            count(&json["usage"], partial);
         }
         _ => {}
     }
 }
 
-fn start_block(index: u64, block: &Value, draft: &mut Draft) {
+fn start_block(index: u64, block: &Value, partial: &mut PartialReply) {
     match text_of(&block["type"]) {
-        "text" => draft.text += text_of(&block["text"]),
-        "tool_use" => draft.calls.push(Call {
+        "text" => partial.text += text_of(&block["text"]),
+        "tool_use" => partial.calls.push(PartialToolCall {
             index: Some(index),
             id: text_of(&block["id"]).into(),
             name: text_of(&block["name"]).into(),
@@ -121,44 +123,47 @@ fn start_block(index: u64, block: &Value, draft: &mut Draft) {
             whole_arguments: block.get("input").filter(|input| !input.is_null()).cloned(),
         }),
         "thinking" => {
-            let mut thought = Thought { index, content: block.clone() };
-            thought.append("signature", "");
-            draft.thoughts.push(thought);
+            let mut thinking = ThinkingBlock { index, content: block.clone() };
+            thinking.append("signature", "");
+            partial.thinking_blocks.push(thinking);
         }
-        "redacted_thinking" => draft.thoughts.push(Thought { index, content: block.clone() }),
+        "redacted_thinking" => {
+            partial.thinking_blocks.push(ThinkingBlock { index, content: block.clone() })
+        }
         _ => {}
     }
 }
 
-fn extend_block(index: u64, delta: &Value, draft: &mut Draft) {
-    let call = draft.calls.iter_mut().rfind(|call| call.index == Some(index));
-    let thought = draft.thoughts.iter_mut().rfind(|thought| thought.index == index);
-    match (text_of(&delta["type"]), call, thought) {
-        ("text_delta", ..) => draft.text += text_of(&delta["text"]),
+fn extend_block(index: u64, delta: &Value, partial: &mut PartialReply) {
+    let call = partial.calls.iter_mut().rfind(|call| call.index == Some(index));
+    let thinking = partial.thinking_blocks.iter_mut().rfind(|thinking| thinking.index == index);
+    match (text_of(&delta["type"]), call, thinking) {
+        ("text_delta", ..) => partial.text += text_of(&delta["text"]),
         ("input_json_delta", Some(call), _) => call.arguments += text_of(&delta["partial_json"]),
-        ("thinking_delta", _, Some(thought)) => {
-            thought.append("thinking", text_of(&delta["thinking"]));
+        ("thinking_delta", _, Some(thinking)) => {
+            thinking.append("thinking", text_of(&delta["thinking"]));
         }
-        ("signature_delta", _, Some(thought)) => {
-            thought.append("signature", text_of(&delta["signature"]));
+        ("signature_delta", _, Some(thinking)) => {
+            thinking.append("signature", text_of(&delta["signature"]));
         }
         _ => {}
     }
 }
 
-fn stop(reason: &Value) -> Option<Stop> {
+fn stop(reason: &Value) -> Option<StopReason> {
     Some(match reason.as_str()? {
-        "max_tokens" | "model_context_window_exceeded" => Stop::Length,
-        "refusal" => Stop::Refusal,
-        _ => Stop::Finished,
+        "max_tokens" | "model_context_window_exceeded" => StopReason::Length,
+        "refusal" => StopReason::Refusal,
+        _ => StopReason::Finished,
     })
 }
 
 /// The counts are running totals, and a later event may leave some out.
-fn count(usage: &Value, draft: &mut Draft) {
+fn count(usage: &Value, partial: &mut PartialReply) {
     let tokens = |field: &str| usage[field].as_u64();
-    draft.plain_tokens = tokens("input_tokens").or(draft.plain_tokens);
-    draft.output_tokens = tokens("output_tokens").or(draft.output_tokens);
-    draft.cached_tokens = tokens("cache_read_input_tokens").unwrap_or(draft.cached_tokens);
-    draft.written_tokens = tokens("cache_creation_input_tokens").unwrap_or(draft.written_tokens);
+    partial.uncached_tokens = tokens("input_tokens").or(partial.uncached_tokens);
+    partial.output_tokens = tokens("output_tokens").or(partial.output_tokens);
+    partial.cached_tokens = tokens("cache_read_input_tokens").unwrap_or(partial.cached_tokens);
+    partial.cache_write_tokens =
+        tokens("cache_creation_input_tokens").unwrap_or(partial.cache_write_tokens);
 }

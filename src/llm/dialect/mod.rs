@@ -3,25 +3,25 @@
 //! Replies are read field by field, because compatible services leave out, add and null many.
 
 mod anthropic;
-mod draft;
 mod openai;
+mod partial_reply;
 #[cfg(test)]
 mod tests;
 mod turns;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-pub use self::draft::Draft;
+pub use self::partial_reply::PartialReply;
 use super::config::LimitField;
-use super::{Endpoint, Request};
+use super::{ChatRequest, Endpoint, ToolCall};
 
 pub struct Dialect {
-    pub makers_url: &'static str,
+    pub default_url: &'static str,
     pub path: &'static str,
     pub headers: fn(key: Option<&str>) -> Vec<(&'static str, String)>,
-    body: fn(&Target, Request, limit: u64) -> Value,
+    body: fn(&ModelTarget, ChatRequest, limit: u64) -> Value,
     /// Takes an event of a stream, or a whole reply.
-    pub read: fn(&Value, &mut Draft),
+    pub read: fn(&Value, &mut PartialReply),
 }
 
 impl Endpoint {
@@ -33,21 +33,26 @@ impl Endpoint {
     }
 }
 
-pub struct Target {
+pub struct ModelTarget {
     pub endpoint: Endpoint,
     pub model: String,
     pub limit_field: LimitField,
 }
 
-impl Target {
-    pub fn body(&self, request: Request, limit: u64) -> Value {
+impl ModelTarget {
+    pub fn body(&self, request: ChatRequest, limit: u64) -> Value {
         (self.endpoint.dialect().body)(self, request, limit)
     }
 
-    /// Marks what is opaque, since any other model would refuse it.
+    /// Stored with opaque data, which any other model would refuse.
     fn signature(&self) -> Value {
-        serde_json::json!([self.endpoint, self.model])
+        json!([self.endpoint, self.model])
     }
+}
+
+/// Services want an object, whatever the model wrote.
+fn arguments_of(call: &ToolCall) -> Value {
+    call.parsed_arguments().map_or_else(|_| json!({ "INVALID_JSON": call.arguments }), Value::from)
 }
 
 fn text_of(json: &Value) -> &str {

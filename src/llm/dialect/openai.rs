@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::draft::{Call, Draft, Thought};
-use super::turns::{self, Assistant, Turn, User};
-use super::{Dialect, Target, items_of, text_of};
+use super::partial_reply::{PartialReply, PartialToolCall, ThinkingBlock};
+use super::turns::{self, AssistantTurn, ChatTurn, UserTurn};
+use super::{Dialect, ModelTarget, arguments_of, items_of, text_of};
 use crate::llm::config::LimitField;
-use crate::llm::{Request, Stop};
+use crate::llm::{ChatRequest, StopReason};
 
 pub static DIALECT: Dialect = Dialect {
-    makers_url: "https://api.openai.com/v1",
+    default_url: "https://api.openai.com/v1",
     path: "/chat/completions",
     headers: |key| key.iter().map(|key| ("authorization", format!("Bearer {key}"))).collect(),
     body,
@@ -20,15 +20,15 @@ pub static DIALECT: Dialect = Dialect {
 const REASONING: &str = "reasoning_content";
 const CALL_EXTRA: &str = "extra_content";
 
-fn body(target: &Target, request: Request, limit: u64) -> Value {
+fn body(target: &ModelTarget, request: ChatRequest, limit: u64) -> Value {
     let mut messages = Vec::new();
     if !turns::is_blank(request.system) {
         messages.push(json!({ "role": "system", "content": request.system }));
     }
-    for turn in turns::of(request.messages, target) {
+    for turn in turns::normalize(request.messages, target) {
         match turn {
-            Turn::User(turn) => messages.extend(user(&turn)),
-            Turn::Assistant(turn) => messages.push(assistant(&turn)),
+            ChatTurn::User(turn) => messages.extend(user(&turn)),
+            ChatTurn::Assistant(turn) => messages.push(assistant(&turn)),
         }
     }
     let limit_field = match target.limit_field {
@@ -53,10 +53,10 @@ fn body(target: &Target, request: Request, limit: u64) -> Value {
     body
 }
 
-fn user(turn: &User) -> impl Iterator<Item = Value> {
+fn user(turn: &UserTurn) -> impl Iterator<Item = Value> {
     let results = turn.results.iter();
     // A tool's message can hold only text, so its picture follows in the user's.
-    let pictures = results.clone().filter_map(|result| result.png).map(|png| {
+    let pictures = results.clone().filter_map(|result| result.png.as_ref()).map(|png| {
         json!({ "type": "image_url", "image_url": { "url": format!("data:image/png;base64,{png}") } })
     });
     let texts = turn.texts.iter().map(|text| json!({ "type": "text", "text": text }));
@@ -71,16 +71,17 @@ fn user(turn: &User) -> impl Iterator<Item = Value> {
         .chain(content.map(|content| json!({ "role": "user", "content": content })))
 }
 
-fn assistant(turn: &Assistant) -> Value {
+fn assistant(turn: &AssistantTurn) -> Value {
     let text = Some(&turn.text).filter(|text| !text.is_empty());
     let mut message = json!({ "role": "assistant", "content": text });
     let mut calls: Vec<_> = (turn.calls.iter())
         .map(|call| {
-            let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
+            let function =
+                json!({ "name": call.name, "arguments": arguments_of(call).to_string() });
             json!({ "id": call.id, "type": "function", "function": function })
         })
         .collect();
-    for Thought { index, content } in &turn.thoughts {
+    for ThinkingBlock { index, content } in &turn.thinking_blocks {
         if let Some(reasoning) = content.get(REASONING) {
             message[REASONING] = reasoning.clone();
         } else if let Some(call) = calls.get_mut(*index as usize) {
@@ -93,44 +94,50 @@ fn assistant(turn: &Assistant) -> Value {
     message
 }
 
-fn read(json: &Value, draft: &mut Draft) {
+fn read(json: &Value, partial: &mut PartialReply) {
     let choice = &json["choices"][0];
     let is_whole = !choice["delta"].is_object() && choice["message"].is_object();
     let message = &choice[if is_whole { "message" } else { "delta" }];
-    draft.text += text_of(&message["content"]);
-    draft.text.extend(items_of(&message["content"]).iter().map(|part| text_of(&part["text"])));
-    draft.text += text_of(&message["refusal"]);
-    draft.is_refusal |= !text_of(&message["refusal"]).is_empty();
-    read_reasoning(text_of(&message[REASONING]), draft);
+    partial.text += text_of(&message["content"]);
+    partial.text.extend(items_of(&message["content"]).iter().map(|part| text_of(&part["text"])));
+    partial.text += text_of(&message["refusal"]);
+    partial.is_refusal |= !text_of(&message["refusal"]).is_empty();
+    read_reasoning(text_of(&message[REASONING]), partial);
     for piece in items_of(&message["tool_calls"]) {
-        let continued = if is_whole { None } else { continued_call(piece, &draft.calls) };
-        read_call(piece, continued, draft);
+        let continued = if is_whole { None } else { continued_call(piece, &partial.calls) };
+        read_call(piece, continued, partial);
     }
     match text_of(&choice["finish_reason"]) {
         "" if !is_whole => {}
-        "length" => draft.stop = Some(Stop::Length),
-        "content_filter" => draft.stop = Some(Stop::Refusal),
-        _ => draft.stop = draft.stop.or(Some(Stop::Finished)),
+        "length" => partial.stop = Some(StopReason::Length),
+        "content_filter" => partial.stop = Some(StopReason::Refusal),
+        _ => partial.stop = partial.stop.or(Some(StopReason::Finished)),
     }
     let usage = &json["usage"];
     if let Some(input) = usage["prompt_tokens"].as_u64() {
         let cached = usage["prompt_tokens_details"]["cached_tokens"].as_u64();
-        draft.cached_tokens = cached.unwrap_or(0).min(input);
-        draft.plain_tokens = Some(input - draft.cached_tokens);
-        draft.output_tokens = usage["completion_tokens"].as_u64();
+        partial.cached_tokens = cached.unwrap_or(0).min(input);
+        partial.uncached_tokens = Some(input - partial.cached_tokens);
+        partial.output_tokens = usage["completion_tokens"].as_u64();
     }
 }
 
-fn read_reasoning(more: &str, draft: &mut Draft) {
-    match draft.thoughts.iter_mut().find(|thought| thought.content.get(REASONING).is_some()) {
-        Some(thought) => thought.append(REASONING, more),
+fn read_reasoning(more: &str, partial: &mut PartialReply) {
+    match partial
+        .thinking_blocks
+        .iter_mut()
+        .find(|thinking| thinking.content.get(REASONING).is_some())
+    {
+        Some(thinking) => thinking.append(REASONING, more),
         None if more.is_empty() => {}
-        None => draft.thoughts.push(Thought { index: 0, content: json!({ REASONING: more }) }),
+        None => partial
+            .thinking_blocks
+            .push(ThinkingBlock { index: 0, content: json!({ REASONING: more }) }),
     }
 }
 
 /// Services leave out the index or the id, or give every call the same one.
-fn continued_call(piece: &Value, calls: &[Call]) -> Option<usize> {
+fn continued_call(piece: &Value, calls: &[PartialToolCall]) -> Option<usize> {
     let (index, id) = (piece["index"].as_u64(), text_of(&piece["id"]));
     let function = &piece["function"];
     let is_named = !text_of(&function["name"]).is_empty();
@@ -149,12 +156,14 @@ fn continued_call(piece: &Value, calls: &[Call]) -> Option<usize> {
     (!starts_another).then_some(at)
 }
 
-fn read_call(piece: &Value, continued: Option<usize>, draft: &mut Draft) {
+fn read_call(piece: &Value, continued: Option<usize>, partial: &mut PartialReply) {
     let at = continued.unwrap_or_else(|| {
-        draft.calls.push(Call { index: piece["index"].as_u64(), ..Call::default() });
-        draft.calls.len() - 1
+        partial
+            .calls
+            .push(PartialToolCall { index: piece["index"].as_u64(), ..PartialToolCall::default() });
+        partial.calls.len() - 1
     });
-    let (call, function) = (&mut draft.calls[at], &piece["function"]);
+    let (call, function) = (&mut partial.calls[at], &piece["function"]);
     for (known, given) in [(&mut call.id, &piece["id"]), (&mut call.name, &function["name"])] {
         if known.is_empty() {
             *known = text_of(given).into();
@@ -166,6 +175,8 @@ fn read_call(piece: &Value, continued: Option<usize>, draft: &mut Draft) {
         whole => call.whole_arguments = Some(whole.clone()),
     }
     if let Some(extra) = piece.get(CALL_EXTRA).filter(|extra| !extra.is_null()) {
-        draft.thoughts.push(Thought { index: at as u64, content: json!({ CALL_EXTRA: extra }) });
+        partial
+            .thinking_blocks
+            .push(ThinkingBlock { index: at as u64, content: json!({ CALL_EXTRA: extra }) });
     }
 }

@@ -2,44 +2,50 @@
 
 use serde_json::{Value, json};
 
-use super::{Draft, Target};
+use super::{ModelTarget, PartialReply};
 use crate::llm::config::LimitField;
-use crate::llm::{Endpoint, Message, Reply, Request, Said, Stop, ToolCall, ToolResult};
+use crate::llm::{
+    AssistantMessage, ChatMessage, ChatReply, ChatRequest, Endpoint, StopReason, ToolCall,
+    ToolResult,
+};
 
-fn target(endpoint: Endpoint) -> Target {
-    Target { endpoint, model: "m".into(), limit_field: LimitField::MaxCompletionTokens }
+fn target(endpoint: Endpoint) -> ModelTarget {
+    ModelTarget { endpoint, model: "m".into(), limit_field: LimitField::MaxCompletionTokens }
 }
 
-fn request(messages: &[Message]) -> Request<'_> {
-    Request { system: "", messages, tools: &[], max_output_tokens: None }
+fn request(messages: &[ChatMessage]) -> ChatRequest<'_> {
+    ChatRequest { system: "", messages, tools: &[], max_output_tokens: None }
 }
 
-fn sent(endpoint: Endpoint, messages: &[Message]) -> Value {
+fn sent(endpoint: Endpoint, messages: &[ChatMessage]) -> Value {
     target(endpoint).body(request(messages), 9)["messages"].take()
 }
 
-fn reply(endpoint: Endpoint, events: impl IntoIterator<Item = Value>) -> Reply {
-    let mut draft = Draft::default();
-    events.into_iter().for_each(|event| (endpoint.dialect().read)(&event, &mut draft));
-    draft.finish(request(&[]), &target(endpoint), None)
+fn reply(endpoint: Endpoint, events: impl IntoIterator<Item = Value>) -> ChatReply {
+    let mut partial = PartialReply::default();
+    events.into_iter().for_each(|event| (endpoint.dialect().read)(&event, &mut partial));
+    partial.finish(request(&[]), &target(endpoint), None)
 }
 
-fn calling(id: &str) -> Message {
+fn calling(id: &str) -> ChatMessage {
     let call = ToolCall { id: id.into(), name: "f".into(), arguments: String::new() };
-    Message::Assistant(Said { calls: vec![call], ..Said::default() })
+    ChatMessage::Assistant(AssistantMessage { calls: vec![call], ..AssistantMessage::default() })
 }
 
-fn result(id: &str) -> Message {
-    Message::Result(ToolResult { id: id.into(), ..ToolResult::default() })
+fn result(id: &str) -> ChatMessage {
+    ChatMessage::Result(ToolResult { id: id.into(), ..ToolResult::default() })
 }
 
-fn user(text: &str) -> Message {
-    Message::User(text.into())
+fn user(text: &str) -> ChatMessage {
+    ChatMessage::User(text.into())
 }
 
 #[test]
 fn turns_alternate_with_results_first_and_nothing_empty() {
-    let silent = Message::Assistant(Said { text: " \n".into(), ..Said::default() });
+    let silent = ChatMessage::Assistant(AssistantMessage {
+        text: " \n".into(),
+        ..AssistantMessage::default()
+    });
     let history = [user("a"), silent, user(" "), user("b"), calling("1"), user("c"), result("1")];
     let text = |text| json!({ "type": "text", "text": text });
     let openai = sent(Endpoint::Openai, &history);
@@ -73,10 +79,11 @@ fn thinking_goes_back_in_its_place_and_only_to_its_own_model() {
         { "type": "redacted_thinking", "data": "c" },
         { "type": "tool_use", "id": "1", "name": "f", "input": { "x": 1 } },
     ]);
-    let said = reply(Endpoint::Anthropic, [json!({ "type": "message", "content": content })]).said;
-    let history = [Message::Assistant(said)];
+    let assistant =
+        reply(Endpoint::Anthropic, [json!({ "type": "message", "content": content })]).assistant;
+    let history = [ChatMessage::Assistant(assistant)];
     assert_eq!(sent(Endpoint::Anthropic, &history)[0]["content"], content);
-    let other = Target { model: "other".into(), ..target(Endpoint::Anthropic) };
+    let other = ModelTarget { model: "other".into(), ..target(Endpoint::Anthropic) };
     let messages = &other.body(request(&history), 9)["messages"];
     assert_eq!(messages[0]["content"], json!([content[1], content[3]]));
     assert!(!sent(Endpoint::Openai, &history).to_string().contains("_content"));
@@ -84,7 +91,7 @@ fn thinking_goes_back_in_its_place_and_only_to_its_own_model() {
 
 fn calls_of(pieces: Value) -> Vec<ToolCall> {
     let chunk = |piece| json!({ "choices": [{ "delta": { "tool_calls": [piece] } }] });
-    reply(Endpoint::Openai, super::items_of(&pieces).iter().map(chunk)).said.calls
+    reply(Endpoint::Openai, super::items_of(&pieces).iter().map(chunk)).assistant.calls
 }
 
 #[test]
@@ -119,8 +126,9 @@ fn calls_are_told_apart_whatever_their_indexes_and_ids() {
 fn what_a_compatible_service_adds_to_a_call_goes_back_with_it() {
     let call = json!({ "id": "1", "function": { "name": "f" }, "extra_content": { "sign": "s" } });
     let message = json!({ "reasoning_content": "r", "tool_calls": [call] });
-    let said = reply(Endpoint::Openai, [json!({ "choices": [{ "message": message }] })]).said;
-    let back = &sent(Endpoint::Openai, &[Message::Assistant(said)])[0];
+    let assistant =
+        reply(Endpoint::Openai, [json!({ "choices": [{ "message": message }] })]).assistant;
+    let back = &sent(Endpoint::Openai, &[ChatMessage::Assistant(assistant)])[0];
     assert_eq!(back["reasoning_content"], "r");
     assert_eq!(back["tool_calls"][0]["extra_content"], call["extra_content"]);
 }
@@ -131,10 +139,10 @@ fn refusals_and_limits_are_told_from_an_ordinary_end() {
         let chunk = json!({ "choices": [{ "delta": delta, "finish_reason": reason }] });
         reply(Endpoint::Openai, [chunk]).stop
     };
-    assert_eq!(openai(json!({ "refusal": "No." }), "stop"), Stop::Refusal);
-    assert_eq!(openai(json!({}), "content_filter"), Stop::Refusal);
-    assert_eq!(openai(json!({ "refusal": null }), "length"), Stop::Length);
-    for (reason, stop) in [("refusal", Stop::Refusal), ("max_tokens", Stop::Length)] {
+    assert_eq!(openai(json!({ "refusal": "No." }), "stop"), StopReason::Refusal);
+    assert_eq!(openai(json!({}), "content_filter"), StopReason::Refusal);
+    assert_eq!(openai(json!({ "refusal": null }), "length"), StopReason::Length);
+    for (reason, stop) in [("refusal", StopReason::Refusal), ("max_tokens", StopReason::Length)] {
         let event = json!({ "type": "message_delta", "delta": { "stop_reason": reason } });
         assert_eq!(reply(Endpoint::Anthropic, [event]).stop, stop);
     }
@@ -146,10 +154,13 @@ fn the_cache_counts_as_input_at_its_own_prices() {
         "input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 300,
         "output_tokens": 4000,
     });
-    let mut draft = Draft::default();
-    (Endpoint::Anthropic.dialect().read)(&json!({ "type": "message", "usage": usage }), &mut draft);
+    let mut partial = PartialReply::default();
+    (Endpoint::Anthropic.dialect().read)(
+        &json!({ "type": "message", "usage": usage }),
+        &mut partial,
+    );
     let price = toml::from_str("input = 1e6\ncached_input = 2e6\ncache_write = 3e6\noutput = 2e6");
     let usage =
-        draft.finish(request(&[]), &target(Endpoint::Anthropic), Some(&price.unwrap())).usage;
+        partial.finish(request(&[]), &target(Endpoint::Anthropic), Some(&price.unwrap())).usage;
     assert_eq!((usage.input_tokens, usage.cached_tokens, usage.cost), (321, 20, Some(8941.0)));
 }

@@ -1,63 +1,49 @@
-//! A history in the form that every service takes, whichever service it was made with.
+//! Normalizes a history to what every service accepts, whichever service it was made with.
 
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::Target;
-use super::draft::Thought;
-use crate::llm::{Message, Said, ToolCall, ToolResult};
+use super::ModelTarget;
+use super::partial_reply::ThinkingBlock;
+use crate::llm::{AssistantMessage, ChatMessage, ToolCall, ToolResult};
 
 const MAX_ID_BYTES: usize = 40;
 const MAX_NAME_BYTES: usize = 64;
 
 /// They alternate, and none is empty.
-pub enum Turn<'a> {
-    User(User<'a>),
-    Assistant(Assistant),
+pub enum ChatTurn<'a> {
+    User(UserTurn<'a>),
+    Assistant(AssistantTurn),
 }
 
 /// The results must be sent first.
 #[derive(Default)]
-pub struct User<'a> {
-    pub results: Vec<Answer<'a>>,
+pub struct UserTurn<'a> {
+    pub results: Vec<ToolResult>,
     pub texts: Vec<&'a str>,
 }
 
-pub struct Answer<'a> {
-    pub id: String,
-    pub text: &'a str,
-    pub is_error: bool,
-    pub png: Option<&'a str>,
-}
-
 #[derive(Default)]
-pub struct Assistant {
+pub struct AssistantTurn {
     pub text: String,
-    pub calls: Vec<Call>,
-    pub thoughts: Vec<Thought>,
+    pub calls: Vec<ToolCall>,
+    pub thinking_blocks: Vec<ThinkingBlock>,
 }
 
-pub struct Call {
-    pub id: String,
-    pub name: String,
-    /// Always an object.
-    pub arguments: Value,
-}
-
-pub fn of<'a>(messages: &'a [Message], target: &Target) -> Vec<Turn<'a>> {
-    let mut history = History::default();
+pub fn normalize<'a>(messages: &'a [ChatMessage], target: &ModelTarget) -> Vec<ChatTurn<'a>> {
+    let mut builder = TurnBuilder::default();
     for message in messages {
         match message {
-            Message::User(text) if is_blank(text) => {}
-            Message::User(text) => history.add_to_user(|user| user.texts.push(text)),
-            Message::Result(result) => history.add_result(result),
-            Message::Assistant(said) if is_blank(&said.text) && said.calls.is_empty() => {}
-            Message::Assistant(said) => history.add_said(said, target),
+            ChatMessage::User(text) if is_blank(text) => {}
+            ChatMessage::User(text) => builder.add_to_user(|user| user.texts.push(text)),
+            ChatMessage::Result(result) => builder.add_result(result),
+            ChatMessage::Assistant(assistant)
+                if is_blank(&assistant.text) && assistant.calls.is_empty() => {}
+            ChatMessage::Assistant(assistant) => builder.add_assistant(assistant, target),
         }
     }
-    history.turns
+    builder.turns
 }
 
 pub fn is_blank(text: &str) -> bool {
@@ -65,22 +51,23 @@ pub fn is_blank(text: &str) -> bool {
 }
 
 #[derive(Default)]
-struct History<'a> {
-    turns: Vec<Turn<'a>>,
+struct TurnBuilder<'a> {
+    turns: Vec<ChatTurn<'a>>,
     ids: HashSet<String>,
     /// Each call's own id, and the one that is sent for it.
     unanswered: Vec<(&'a str, String)>,
 }
 
-impl<'a> History<'a> {
-    fn add_to_user(&mut self, add: impl FnOnce(&mut User<'a>)) {
-        let last = self.turns.pop_if(|turn| matches!(turn, Turn::User(_)));
-        let mut user = if let Some(Turn::User(user)) = last { user } else { User::default() };
+impl<'a> TurnBuilder<'a> {
+    fn add_to_user(&mut self, add: impl FnOnce(&mut UserTurn<'a>)) {
+        let last = self.turns.pop_if(|turn| matches!(turn, ChatTurn::User(_)));
+        let mut user =
+            if let Some(ChatTurn::User(user)) = last { user } else { UserTurn::default() };
         add(&mut user);
-        self.turns.push(Turn::User(user));
+        self.turns.push(ChatTurn::User(user));
     }
 
-    fn add_result(&mut self, result: &'a ToolResult) {
+    fn add_result(&mut self, result: &ToolResult) {
         let call = self.unanswered.iter().position(|(own, _)| *own == result.id);
         let id = call.map_or_else(|| result.id.clone(), |call| self.unanswered.remove(call).1);
         let text = match &result.png {
@@ -88,27 +75,28 @@ impl<'a> History<'a> {
             Some(_) => "(a picture)",
             None => "(nothing)",
         };
-        let answer = Answer { id, text, is_error: result.is_error, png: result.png.as_deref() };
-        self.add_to_user(|user| user.results.push(answer));
+        let result = ToolResult { id, text: text.into(), png: result.png.clone(), ..*result };
+        self.add_to_user(|user| user.results.push(result));
     }
 
-    fn add_said(&mut self, said: &'a Said, target: &Target) {
-        let mut turn = match self.turns.pop_if(|turn| matches!(turn, Turn::Assistant(_))) {
-            Some(Turn::Assistant(earlier)) => earlier,
-            _ => Assistant::default(),
+    fn add_assistant(&mut self, assistant: &'a AssistantMessage, target: &ModelTarget) {
+        let mut turn = match self.turns.pop_if(|turn| matches!(turn, ChatTurn::Assistant(_))) {
+            Some(ChatTurn::Assistant(earlier)) => earlier,
+            _ => AssistantTurn::default(),
         };
-        if !is_blank(&said.text) {
+        if !is_blank(&assistant.text) {
             turn.text += if turn.text.is_empty() { "" } else { "\n\n" };
-            turn.text += &said.text;
+            turn.text += &assistant.text;
         }
-        turn.calls.extend(said.calls.iter().map(|call| self.call(call)));
-        let opaque = said.opaque.as_ref().filter(|opaque| opaque["from"] == target.signature());
-        let thoughts = opaque.and_then(|opaque| Vec::deserialize(&opaque["thoughts"]).ok());
-        turn.thoughts = thoughts.unwrap_or_default();
-        self.turns.push(Turn::Assistant(turn));
+        turn.calls.extend(assistant.calls.iter().map(|call| self.normalize_call(call)));
+        let opaque =
+            assistant.opaque.as_ref().filter(|opaque| opaque["from"] == target.signature());
+        let thinking_blocks = opaque.and_then(|opaque| Vec::deserialize(&opaque["thoughts"]).ok());
+        turn.thinking_blocks = thinking_blocks.unwrap_or_default();
+        self.turns.push(ChatTurn::Assistant(turn));
     }
 
-    fn call(&mut self, call: &'a ToolCall) -> Call {
+    fn normalize_call(&mut self, call: &'a ToolCall) -> ToolCall {
         // The same in each request, or the service's cache would miss.
         let mut id = identifier(&call.id, MAX_ID_BYTES);
         let mut number = self.ids.len();
@@ -117,11 +105,11 @@ impl<'a> History<'a> {
             number += 1;
         }
         self.unanswered.push((&call.id, id.clone()));
-        let arguments = match call.parsed_arguments() {
-            Ok(arguments) => arguments.into(),
-            Err(_) => json!({ "INVALID_JSON": call.arguments }),
-        };
-        Call { id, name: identifier(&call.name, MAX_NAME_BYTES), arguments }
+        ToolCall {
+            id,
+            name: identifier(&call.name, MAX_NAME_BYTES),
+            arguments: call.arguments.clone(),
+        }
     }
 }
 

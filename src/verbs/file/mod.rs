@@ -22,7 +22,7 @@ const SEARCH_GRACE: Duration = Duration::from_secs(10);
 #[derive(Debug, Clone, Args)]
 pub struct FileArgs {
     /// The file, relative to the caller's directory
-    path: PathBuf,
+    pub path: PathBuf,
     /// The file must hold this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     contains: Option<String>,

@@ -5,8 +5,11 @@ use std::path::Path;
 
 use anyhow::Context as _;
 use clap::Subcommand;
+use tokio_util::sync::CancellationToken;
 
-use crate::frontends::agent::transcript::{Edit, Entry, Transcript};
+use super::Toolbox;
+use crate::frontends::agent::allowlist::Permission;
+use crate::frontends::agent::transcript::{Edit, Transcript, TranscriptEntry};
 use crate::frontends::project::{MAX_FILE_BYTES, Project};
 use crate::protocol::{Code, Error, Result};
 use crate::support::files;
@@ -15,7 +18,7 @@ const BOM: &str = "\u{feff}";
 
 #[derive(Debug, Subcommand)]
 #[command(rename_all = "snake_case")]
-pub enum Editing {
+pub enum EditVerb {
     /// Create a text file in the project, or replace all of one
     WriteFile {
         /// From the project's root; missing folders are made
@@ -39,19 +42,58 @@ pub enum Editing {
     UndoEdit,
 }
 
+impl Toolbox {
+    pub(super) fn edit(
+        &mut self,
+        verb: EditVerb,
+        title: &str,
+        transcript: &mut Transcript,
+        cancel: &CancellationToken,
+    ) -> Result<String> {
+        let project = &self.project;
+        let mut request_consent = |edit: &Edit| {
+            self.consent.request(
+                Permission::Write(edit.path.clone()),
+                title,
+                Some(&edit.diff()),
+                cancel,
+            )
+        };
+        let edit = match verb {
+            EditVerb::WriteFile { path, content } => {
+                plan(project, &path, |before| Ok(rewritten(before, &content)))?
+            }
+            EditVerb::PatchFile { path, old, new, all } => {
+                plan(project, &path, |before| patched(before, &old, &new, all))?
+            }
+            EditVerb::UndoEdit => {
+                let Edit { path, before, after } = last(transcript)?.clone();
+                request_consent(&Edit {
+                    path,
+                    before: Some(after),
+                    after: before.unwrap_or_default(),
+                })?;
+                return undo(project, transcript);
+            }
+        };
+        request_consent(&edit)?;
+        apply(edit, project, transcript)
+    }
+}
+
 /// What is at a resolved path, if anything.
-fn present(project: &Project, real: &Path) -> Result<Option<String>> {
-    real.symlink_metadata().is_ok().then(|| project.contents(real)).transpose()
+fn current_text(project: &Project, real: &Path) -> Result<Option<String>> {
+    real.symlink_metadata().is_ok().then(|| project.raw_text(real)).transpose()
 }
 
 /// The edit that gives the file what `change` makes of its text.
-pub fn plan(
+fn plan(
     project: &Project,
     path: &str,
     change: impl FnOnce(Option<&str>) -> Result<String>,
 ) -> Result<Edit> {
     let real = project.resolve(path)?;
-    let (path, before) = (project.name(&real), present(project, &real)?);
+    let (path, before) = (project.name(&real), current_text(project, &real)?);
     if real.metadata().is_ok_and(|data| data.permissions().readonly()) {
         return Err(Error::usage(format!("{path} is read-only")));
     }
@@ -60,13 +102,14 @@ pub fn plan(
         return Err(Error::usage(format!("this would not change {path}")));
     }
     if after.len() as u64 > MAX_FILE_BYTES {
-        return Err(Error::usage(format!("{path} would pass the limit of {MAX_FILE_BYTES} bytes")));
+        return Err(Code::LimitExceeded
+            .error(format!("{path} would pass the limit of {MAX_FILE_BYTES} bytes")));
     }
     Ok(Edit { path, before, after })
 }
 
 /// The model sees neither a file's BOM nor its CRLF, so both are kept for it.
-pub fn rewritten(before: Option<&str>, content: &str) -> String {
+fn rewritten(before: Option<&str>, content: &str) -> String {
     let before = before.unwrap_or_default();
     let bom = if before.starts_with(BOM) && !content.starts_with(BOM) { BOM } else { "" };
     format!("{bom}{}", with_line_ends_of(before, content))
@@ -77,7 +120,7 @@ fn with_line_ends_of(file: &str, text: &str) -> String {
     if is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() }
 }
 
-pub fn patched(before: Option<&str>, old: &str, new: &str, all: bool) -> Result<String> {
+fn patched(before: Option<&str>, old: &str, new: &str, all: bool) -> Result<String> {
     let before = before.ok_or(Error::usage("there is no such file; write_file makes one"))?;
     if old.is_empty() {
         return Err(Error::usage("`old` is empty"));
@@ -94,28 +137,28 @@ pub fn patched(before: Option<&str>, old: &str, new: &str, all: bool) -> Result<
     }
 }
 
-pub fn apply(edit: Edit, project: &Project, transcript: &mut Transcript) -> Result<String> {
-    // The person may have taken long to decide.
+fn apply(edit: Edit, project: &Project, transcript: &mut Transcript) -> Result<String> {
+    // The user may have taken long to decide.
     let real = project.resolve(&edit.path)?;
-    if present(project, &real)? != edit.before {
+    if current_text(project, &real)? != edit.before {
         return Err(Error::usage(format!("{} has changed meanwhile; read it again", edit.path)));
     }
-    transcript.record(Entry::Edit(edit.clone()))?;
+    transcript.record(TranscriptEntry::Edit(edit.clone()))?;
     if let Err(error) = files::replace(&real, edit.after.as_bytes()) {
-        return transcript.record(Entry::Undo).and(Err(error));
+        return transcript.record(TranscriptEntry::Undo).and(Err(error));
     }
     Ok(format!("{} {}", if edit.before.is_some() { "changed" } else { "created" }, edit.path))
 }
 
 pub fn last(transcript: &Transcript) -> Result<&Edit> {
-    transcript.history.edits.last().ok_or(Code::NotMet.error("there is no file change to undo"))
+    transcript.state.edits.last().ok_or(Code::NotMet.error("there is no file change to undo"))
 }
 
-/// Never over what someone else has written since.
-pub fn undo(project: &Project, transcript: &mut Transcript) -> Result<String> {
+/// It never overwrites what someone else has written since.
+fn undo(project: &Project, transcript: &mut Transcript) -> Result<String> {
     let Edit { path, before, after } = last(transcript)?.clone();
     let real = project.resolve(&path)?;
-    match (present(project, &real)?, &before) {
+    match (current_text(project, &real)?, &before) {
         (now, _) if now == before => {}
         (now, _) if now.as_ref() != Some(&after) => {
             return Err(Code::NotMet
@@ -125,14 +168,14 @@ pub fn undo(project: &Project, transcript: &mut Transcript) -> Result<String> {
         (_, Some(before)) => files::replace(&real, before.as_bytes())?,
         (_, None) => fs::remove_file(&real).with_context(|| format!("cannot remove {path}"))?,
     }
-    transcript.record(Entry::Undo)?;
+    transcript.record(TranscriptEntry::Undo)?;
     Ok(format!("{} {path}", if before.is_some() { "restored" } else { "removed" }))
 }
 
 /// The model is told, since it would still count on its change.
-pub fn undo_for_person(project: &Project, transcript: &mut Transcript) -> Result<String> {
+pub fn undo_by_user(project: &Project, transcript: &mut Transcript) -> Result<String> {
     transcript.close_open_calls()?;
     let done = undo(project, transcript)?;
     let text = format!("The person undid your last file change, which {done}.");
-    transcript.record(Entry::Note { text }).map(|()| done)
+    transcript.record(TranscriptEntry::Note { text }).map(|()| done)
 }

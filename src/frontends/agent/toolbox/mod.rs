@@ -1,69 +1,75 @@
 //! The model's tools, and the way from a call to its result.
 
 pub mod edits;
+mod mcp_servers;
 mod passwords;
-mod servers;
 mod sessions;
 mod terminal;
 
+use clap::Subcommand;
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use self::edits::Editing;
+use self::edits::EditVerb;
+pub use self::mcp_servers::McpServers;
 use self::passwords::Passwords;
-pub use self::servers::Servers;
-pub use self::sessions::Sessions;
-use super::allowlist::Subject;
-use super::gate::{Gate, Proposal};
-use super::skills::{SkillTool, Skills};
-use super::transcript::{Edit, Transcript};
-use crate::frontends::project::{Project, Reading};
+pub use self::sessions::AgentSessions;
+use super::allowlist::Permission;
+use super::consent::Consent;
+use super::skills::{SkillVerb, Skills};
+use super::transcript::Transcript;
+use crate::frontends::project::{Project, ReadVerb};
 use crate::frontends::script::words;
-use crate::frontends::tools::{self, Call, Reply, Tool};
-use crate::llm::{self, ToolCall};
+use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput};
+use crate::llm::{ToolCall, ToolDefinition};
 use crate::protocol::{Code, Error, Result, quote};
+use crate::verbs::Verb;
 
 pub struct Toolbox {
     pub project: Project,
-    pub sessions: Sessions,
-    pub servers: Servers,
-    pub gate: Gate,
+    pub sessions: AgentSessions,
+    pub servers: McpServers,
+    pub consent: Consent,
     skills: Skills,
     passwords: Passwords,
-    own: Vec<(Family, Tool)>,
+    built_in: Vec<Tool>,
 }
 
-#[derive(Clone, Copy)]
-enum Family {
-    Terminal { only_looks: bool },
-    Reading,
-    Editing,
-    Skills,
+/// What a call of a built-in tool is parsed into.
+#[derive(Subcommand)]
+enum AgentVerb {
+    #[command(flatten)]
+    Terminal(Box<Verb>),
+    #[command(flatten)]
+    Read(ReadVerb),
+    #[command(flatten)]
+    Edit(EditVerb),
+    #[command(flatten)]
+    Skill(SkillVerb),
 }
 
 impl Toolbox {
     pub fn new(
         project: Project,
-        sessions: Sessions,
-        servers: Servers,
-        gate: Gate,
+        sessions: AgentSessions,
+        servers: McpServers,
+        consent: Consent,
         skills: Skills,
     ) -> Self {
-        let terminal = |tool: Tool| (Family::Terminal { only_looks: tool.read_only }, tool);
-        let mut own: Vec<_> = tools::terminal::all().into_iter().map(terminal).collect();
-        let mut add = |family, tools: Vec<Tool>| own.extend(tools.into_iter().map(|t| (family, t)));
-        add(Family::Reading, tools::of::<Reading>());
-        add(Family::Editing, tools::of::<Editing>());
+        let mut built_in = tools::terminal::all();
+        built_in.extend(tools::from_grammar::<ReadVerb>());
+        built_in.extend(tools::from_grammar::<EditVerb>());
         if !skills.names().is_empty() {
-            add(Family::Skills, tools::of::<SkillTool>());
+            built_in.extend(tools::from_grammar::<SkillVerb>());
         }
-        Self { project, sessions, servers, gate, skills, passwords: Passwords::default(), own }
+        let passwords = Passwords::default();
+        Self { project, sessions, servers, consent, skills, passwords, built_in }
     }
 
-    pub fn definitions(&self) -> Vec<llm::Tool> {
-        let served = self.servers.tools.iter().map(|tool| tool.definition.clone());
-        self.own.iter().map(|(_, tool)| tool.definition()).chain(served).collect()
+    pub fn definitions(&self) -> Vec<ToolDefinition> {
+        let external = self.servers.tools.iter().map(|tool| tool.definition.clone());
+        self.built_in.iter().map(Tool::definition).chain(external).collect()
     }
 
     /// Shows the call before anything is done. An error is the call's result too.
@@ -72,101 +78,71 @@ impl Toolbox {
         call: &ToolCall,
         transcript: &mut Transcript,
         cancel: &CancellationToken,
-    ) -> Result<Reply> {
-        let display = self.gate.display;
-        let malformed = |error: Error| {
-            display.action(&quote(&call.name));
-            error
-        };
-        let arguments = call.parsed_arguments().map_err(Error::usage).map_err(malformed)?;
+    ) -> Result<ToolOutput> {
+        let display = self.consent.display;
+        let show_name = |_: &Error| display.action(&quote(&call.name));
+        let arguments = call.parsed_arguments().map_err(Error::usage).inspect_err(show_name)?;
         if let Some(tool) = self.servers.tool(&call.name) {
             let title = format!("{} {}", call.name, Value::from(arguments.clone()));
             display.action(&title);
-            let subject = Subject::ServerTool(call.name.clone());
-            self.gate.pass(Proposal { title: &title, diff: None, subject }, cancel)?;
+            self.consent.request(
+                Permission::ServerTool(call.name.clone()),
+                &title,
+                None,
+                cancel,
+            )?;
             return until_cancelled(cancel, self.servers.call(tool, arguments));
         }
-        let Some(&(family, ref tool)) = self.own.iter().find(|(_, tool)| tool.name == call.name)
-        else {
+        let tool = self.built_in.iter().find(|tool| tool.name == call.name).ok_or_else(|| {
             let names: Vec<_> = self.definitions().into_iter().map(|tool| tool.name).collect();
-            let hint = format!("there are: {}", names.join(", "));
-            return Err(malformed(Error::usage("there is no such tool").with_hint(hint)));
-        };
-        let call = tool.parse(arguments).map_err(malformed)?;
-        let title = title(&call, family);
+            Error::usage("there is no such tool")
+                .with_hint(format!("there are: {}", names.join(", ")))
+        });
+        let call = tool.and_then(|tool| tool.parse(arguments)).inspect_err(show_name)?;
+        let title = title(&call);
         display.action(&title);
-        let text = match family {
-            Family::Terminal { only_looks } => {
-                return self.use_terminal(&call, only_looks, &title, cancel);
+        Ok(ToolOutput::from_text(match call.verb? {
+            AgentVerb::Terminal(verb) => {
+                let spec = Verb::specs().find(|spec| spec.name == call.name);
+                let effect = spec.expect("the terminal tools are made from the specs").effect;
+                let session = self.sessions.real_name(call.session)?;
+                return self.run_in_terminal(*verb, effect, &session, &title, cancel);
             }
-            Family::Reading => {
-                let (reading, project) = (call.verb::<Reading>()?, self.project.clone());
-                unless_cancelled(cancel, move || reading.run(&project))
+            AgentVerb::Read(verb) => {
+                let project = self.project.clone();
+                on_thread(cancel, move || verb.run(&project))
             }
-            Family::Editing => self.edit(call.verb()?, &title, transcript, cancel),
-            Family::Skills => self.skills.run(call.verb()?),
-        };
-        Ok(Reply::of_text(text))
-    }
-
-    fn edit(
-        &mut self,
-        editing: Editing,
-        title: &str,
-        transcript: &mut Transcript,
-        cancel: &CancellationToken,
-    ) -> Result<String> {
-        let project = &self.project;
-        let mut propose = |edit: &Edit| {
-            let subject = Subject::Write(edit.path.clone());
-            self.gate.pass(Proposal { title, diff: Some(&edit.diff()), subject }, cancel)
-        };
-        let edit = match editing {
-            Editing::WriteFile { path, content } => {
-                edits::plan(project, &path, |before| Ok(edits::rewritten(before, &content)))?
-            }
-            Editing::PatchFile { path, old, new, all } => {
-                edits::plan(project, &path, |before| edits::patched(before, &old, &new, all))?
-            }
-            Editing::UndoEdit => {
-                let Edit { path, before, after } = edits::last(transcript)?.clone();
-                propose(&Edit { path, before: Some(after), after: before.unwrap_or_default() })?;
-                return edits::undo(project, transcript);
-            }
-        };
-        propose(&edit)?;
-        edits::apply(edit, project, transcript)
+            AgentVerb::Edit(verb) => self.edit(verb, &title, transcript, cancel),
+            AgentVerb::Skill(verb) => self.skills.run(verb),
+        }))
     }
 }
 
-/// All that the person needs to judge a call, but for an edit's diff.
-fn title(call: &Call, family: Family) -> String {
+/// All that the user needs to judge a call. An edit's text is left to its diff.
+fn title(call: &ParsedCall<AgentVerb>) -> String {
     let session = call.session.iter().map(|name| format!("[{name}] ")).collect::<String>();
-    let operands = match family {
-        Family::Editing => &call.operands[..call.operands.len().min(1)],
-        _ if call.path == ["exec"] => return format!("{session}$ {}", call.operands[0]),
-        _ => &call.operands,
-    };
-    session + &words::join(&[&call.path[..], &call.options, operands].concat())
+    match (call.name.as_str(), &call.words[..]) {
+        ("exec", [.., command]) => format!("{session}$ {command}"),
+        ("write_file", [shown @ .., _]) | ("patch_file", [shown @ .., _, _]) | (_, shown) => {
+            session + &words::join(shown)
+        }
+    }
 }
 
 fn until_cancelled<T>(
     cancel: &CancellationToken,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let ran = Handle::current().block_on(cancel.run_until_cancelled(work));
-    ran.filter(|ran| ran.is_ok() || !cancel.is_cancelled()).unwrap_or_else(|| {
-        Err(Code::NotMet.error("the person cancelled the turn; this may have been done in part"))
+    let result = Handle::current().block_on(cancel.run_until_cancelled(work));
+    result.filter(|result| result.is_ok() || !cancel.is_cancelled()).unwrap_or_else(|| {
+        Err(Code::Cancelled.error("the person cancelled the turn; this may have been done in part"))
     })
 }
 
 /// Work that blocks gets a thread, which is left behind if the turn is cancelled.
-fn unless_cancelled<T: Send + 'static>(
+fn on_thread<T: Send + 'static>(
     cancel: &CancellationToken,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    until_cancelled(cancel, async {
-        let ran = tokio::task::spawn_blocking(work).await;
-        ran.map_err(|error| Error::internal(format!("the call failed: {error}")))?
-    })
+    until_cancelled(cancel, tools::spawn_blocking(work))
 }

@@ -1,128 +1,131 @@
-//! A call of a terminal tool: what it needs leave for, and what it must not reach.
+//! A call of a terminal tool: what permission it needs, and that it never types a password.
 
 use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
+use super::sessions::command_line;
 use super::{Toolbox, passwords};
-use crate::frontends::agent::allowlist::Subject;
-use crate::frontends::agent::gate::Proposal;
-use crate::frontends::script::words;
-use crate::frontends::tools::{Call, Reply};
-use crate::protocol::{Error, KeyToken, Result, SessionName};
+use crate::frontends::agent::allowlist::Permission;
+use crate::frontends::tools::ToolOutput;
+use crate::protocol::{Error, InputOptions, Result, SessionName, ShellOptions};
+use crate::verbs::check::{Assertion, CheckVerb};
+use crate::verbs::input::InputVerb;
+use crate::verbs::inspect::InspectVerb;
+use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::spec::Effect;
-use crate::verbs::{Outcome, Verb, snapshot_path};
+use crate::verbs::{SessionOptions, Verb, sandbox};
 
-/// Of `open` and `run`. The others, such as `--env`, change what a command does.
-const HARMLESS_OPTIONS: [&str; 10] = [
-    "--shell=",
-    "--cols=",
-    "--rows=",
-    "--wait",
-    "--no-wait-ready",
-    "--timeout",
-    "--max-output=",
-    "--reuse",
-    "--no-rc",
-    "--clean-env",
-];
 /// Input waits this long for its reader, since only that shows whether it would be a password.
-const READER_PATIENCE_MS: u64 = 3000;
+const READER_TIMEOUT_MS: u64 = 3000;
 
 impl Toolbox {
-    pub(super) fn use_terminal(
+    pub(super) fn run_in_terminal(
         &mut self,
-        call: &Call,
-        only_looks: bool,
+        verb: Verb,
+        effect: Effect,
+        session: &SessionName,
         title: &str,
         cancel: &CancellationToken,
-    ) -> Result<Reply> {
-        // Nobody is asked about a call that cannot run.
-        call.verb::<Verb>()?;
-        let session = self.sessions.real_name(call.session.as_ref())?;
-        let subject = if only_looks { None } else { self.subject(call, &session)? };
-        let types = sends_input(call) || call.path == ["integrate"];
-        let is_barred = |this: &Self, patience_ms| {
-            let moment = || this.sessions.context(&session).input_state(patience_ms);
-            types && !only_interrupts(call) && moment().is_ok_and(|m| passwords::is_asked_for(&m))
+    ) -> Result<ToolOutput> {
+        let permission = self.permission(&verb, effect, session)?;
+        let types_text = effect == Effect::SendsInput && !only_interrupts(&verb)
+            || matches!(verb, Verb::Lifecycle(LifecycleVerb::Integrate(_)));
+        let mut context = self.sessions.context(session);
+        let mut is_blocked = |timeout_ms| {
+            types_text && context.input_state(timeout_ms).is_ok_and(|it| passwords::is_prompt(&it))
         };
-        if let Some(subject) = subject.filter(|_| !is_barred(self, READER_PATIENCE_MS)) {
-            self.gate.pass(Proposal { title, diff: None, subject }, cancel)?;
-        } else if types {
-            return Ok(self.concluded(&session, Err(barred()), cancel));
+        let was_blocked = is_blocked(READER_TIMEOUT_MS);
+        if let Some(permission) = permission.filter(|_| !was_blocked) {
+            self.consent.request(permission, title, None, cancel)?;
         }
-        // The prompt may have come while the person was deciding.
-        let ran = if is_barred(self, 0) {
-            Err(barred())
+        // The prompt may have come while the user was deciding.
+        let mut output = ToolOutput::new(if was_blocked || is_blocked(0) {
+            Err(Error::usage("not sent: the program is asking for a password"))
         } else {
-            self.sessions.run(&session, call, cancel)
-        };
-        Ok(self.concluded(&session, ran, cancel))
+            self.sessions.run(session, verb, cancel)
+        });
+        output.texts.extend(self.answer_password_prompts(session, cancel));
+        output.texts.iter_mut().for_each(|text| self.passwords.redact(text));
+        Ok(output)
     }
 
-    fn concluded(
-        &mut self,
+    /// `None` for a call that only reads. One that is not matched here always needs a yes.
+    fn permission(
+        &self,
+        verb: &Verb,
+        effect: Effect,
         session: &SessionName,
-        ran: Result<Outcome>,
-        cancel: &CancellationToken,
-    ) -> Reply {
-        let mut reply = Reply::of(ran);
-        let told = self.passwords.attend(session, &mut self.sessions, &mut self.gate, cancel);
-        reply.texts.extend(told);
-        reply.texts.iter_mut().for_each(|text| self.passwords.hide_in(text));
-        reply
-    }
-
-    /// `None` for a call that only looks. A verb that is not named here always needs a yes.
-    fn subject(&self, call: &Call, session: &SessionName) -> Result<Option<Subject>> {
+    ) -> Result<Option<Permission>> {
         let write = |path: &Path| {
-            self.project.resolve(path).map(|real| Subject::Write(self.project.name(&real)))
-        };
-        let is_harmless = |option: &String| match option.strip_prefix("--cwd=") {
-            Some(folder) => self.project.resolve(folder).is_ok(),
-            None => HARMLESS_OPTIONS.iter().any(|harmless| option.starts_with(harmless)),
+            self.project.resolve(path).map(|real| Some(Permission::Write(self.project.name(&real))))
         };
         let is_own = self.sessions.is_own(session);
-        let is_plain = is_own && call.options.iter().all(is_harmless);
-        let path: Vec<_> = call.path.iter().map(String::as_str).collect();
-        Ok(Some(match path[..] {
-            ["exec"] => Subject::Command(call.operands[0].clone()),
-            ["run"] if is_plain => Subject::Command(words::join(&call.operands)),
-            ["open"] if is_plain => Subject::Harmless,
-            _ if effect(call) == Some(Effect::ReadOnly) => return Ok(None),
-            _ if is_own && effect(call) == Some(Effect::ControlsSession) => Subject::Harmless,
-            ["press"] if is_own && only_interrupts(call) => Subject::Harmless,
-            _ if sends_input(call) => {
-                self.sessions.program(session).cloned().map_or(Subject::Other, Subject::Keys)
+        Ok(Some(match verb {
+            _ if effect == Effect::ReadOnly => return Ok(None),
+            _ if effect == Effect::ControlsSession && is_own => Permission::Harmless,
+            _ if only_interrupts(verb) && is_own => Permission::Harmless,
+            _ if effect == Effect::SendsInput => {
+                self.sessions.program(session).cloned().map_or(Permission::Other, Permission::Keys)
             }
-            ["screenshot"] => {
-                match call.operands.iter().map(String::as_str).chain(call.option("out")).next() {
-                    Some(file) => write(file.as_ref())?,
-                    None => return Ok(None),
-                }
+            Verb::Input(InputVerb::Exec { command: Some(command), .. }) => {
+                Permission::Command(command.to_string_lossy().into())
             }
-            ["expect", "snapshot"] => write(&snapshot_path(&call.operands[0]))?,
-            // A search, too, tells what is in a file.
-            ["expect", "file"] => return self.project.vet(&call.operands[0]).map(|()| None),
-            ["expect", _] => return Ok(None),
-            _ => Subject::Other,
+            // `open` and `run` name every option, so that a new one does not compile until someone
+            // has decided whether it changes what a command does.
+            Verb::Lifecycle(LifecycleVerb::Open {
+                shell: _,
+                shell_options: ShellOptions { no_rc: _, keep_prompt: false },
+                session: options,
+            }) if is_own && self.is_harmless(options) => Permission::Harmless,
+            Verb::Lifecycle(LifecycleVerb::Run {
+                session: options,
+                options: InputOptions { wait: _, max_output: _, timeout: _ },
+                sandbox,
+                command,
+            }) if is_own && self.is_harmless(options) && is_unset(sandbox) => {
+                Permission::Command(command_line(command))
+            }
+            Verb::Inspect(InspectVerb::Screenshot(args)) => {
+                return args.path.as_deref().or(args.out.as_deref()).map_or(Ok(None), write);
+            }
+            Verb::Check(CheckVerb::Expect { assertion }) => {
+                return match assertion {
+                    Assertion::Snapshot(args) => write(&args.path()),
+                    // A search, too, tells what is in a file.
+                    Assertion::File(args) => self.project.check_readable(&args.path).map(|()| None),
+                    Assertion::InSession(_) | Assertion::NoCrash(_) => Ok(None),
+                };
+            }
+            _ => Permission::Other,
         }))
+    }
+
+    fn is_harmless(&self, options: &SessionOptions) -> bool {
+        let SessionOptions {
+            cwd,
+            env,
+            record_input,
+            cols: _,
+            rows: _,
+            clean_env: _,
+            reuse: _,
+            wait_ready: _,
+            no_wait_ready: _,
+            timeouts: _,
+        } = options;
+        env.is_empty() && !record_input && cwd.iter().all(|cwd| self.project.resolve(cwd).is_ok())
     }
 }
 
-fn sends_input(call: &Call) -> bool {
-    effect(call) == Some(Effect::SendsInput)
+fn is_unset(options: &sandbox::Options) -> bool {
+    let sandbox::Options { sandbox, image, input, mount, from, writable } = options;
+    sandbox.is_none()
+        && image.is_none()
+        && [input, mount, from, writable].iter().all(|paths| paths.is_empty())
 }
 
-fn effect(call: &Call) -> Option<Effect> {
-    Verb::specs().find(|spec| spec.name == call.path[0]).map(|spec| spec.effect)
-}
-
-fn barred() -> Error {
-    Error::usage("not sent: the program is asking for a password")
-}
-
-fn only_interrupts(call: &Call) -> bool {
-    let is_interrupt = |key: &String| key.parse::<KeyToken>().ok() == "Ctrl+C".parse().ok();
-    call.path == ["press"] && call.operands.iter().all(is_interrupt)
+fn only_interrupts(verb: &Verb) -> bool {
+    let Verb::Input(InputVerb::Press { keys, .. }) = verb else { return false };
+    "Ctrl+C".parse().is_ok_and(|interrupt| keys.iter().all(|key| *key == interrupt))
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
-use crate::llm::{Choice, Said, ToolResult, Usage};
+use crate::llm::{AssistantMessage, ModelChoice, TokenUsage, ToolResult};
 
 pub const VERSION: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Entry {
+pub enum TranscriptEntry {
     /// The first line.
     Start {
         version: u32,
@@ -20,7 +20,7 @@ pub enum Entry {
         project: PathBuf,
         forked_from: Option<String>,
     },
-    Model(Choice),
+    Model(ModelChoice),
     Persona {
         text: String,
     },
@@ -32,8 +32,9 @@ pub enum Entry {
         text: String,
     },
     Assistant {
-        said: Said,
-        usage: Usage,
+        #[serde(rename = "said")]
+        assistant: AssistantMessage,
+        usage: TokenUsage,
     },
     Result(ToolResult),
     /// Saved before the file is written.
@@ -44,10 +45,10 @@ pub enum Entry {
     Summary {
         text: String,
         replaced: usize,
-        usage: Usage,
+        usage: TokenUsage,
     },
     End {
-        status: Status,
+        status: TurnStatus,
         message: Option<String>,
     },
 }
@@ -77,7 +78,7 @@ impl Edit {
 /// How a turn ended.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum TurnStatus {
     /// The model has answered, whether or not it reached the goal.
     Done,
     MaxSteps,

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{EXTENSION, Stored, path_of};
+use super::{EXTENSION, TranscriptFile, path_of};
 use crate::support::paths::Home;
 use crate::support::text::one_line;
 use crate::verbs::Outcome;
@@ -23,7 +23,8 @@ fn ids(home: &Home) -> Vec<String> {
 
 pub fn latest_here(home: &Home) -> Option<String> {
     let here = dunce::canonicalize(".").ok()?;
-    let is_here = |id: &String| Stored::read(home, id).is_ok_and(|s| s.history().project == here);
+    let is_here =
+        |id: &String| TranscriptFile::read(home, id).is_ok_and(|s| s.state().project == here);
     ids(home).into_iter().find(is_here)
 }
 
@@ -31,15 +32,15 @@ pub fn latest_here(home: &Home) -> Option<String> {
 pub fn all(home: &Home) -> Outcome {
     let (mut rows, mut problems) = (Vec::new(), Vec::new());
     for id in ids(home).into_iter().rev() {
-        match Stored::read(home, &id).map(Stored::history) {
-            Ok(history) => rows.push(json!({
+        match TranscriptFile::read(home, &id).map(TranscriptFile::state) {
+            Ok(state) => rows.push(json!({
                 "id": id,
-                "started": history.started,
-                "status": history.status.map_or(json!("unfinished"), |status| json!(status)),
-                "project": history.project,
-                "model": history.choice.model,
-                "goal": history.goals.first(),
-                "usage": history.usage,
+                "started": state.started,
+                "status": state.status.map_or(json!("unfinished"), |status| json!(status)),
+                "project": state.project,
+                "model": state.choice.model,
+                "goal": state.goals.first(),
+                "usage": state.usage,
                 "path": path_of(home, &id).display().to_string(),
             })),
             Err(error) => problems.push(error.message),

@@ -3,52 +3,54 @@
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::{Value, json};
 
-use super::{Entry, Status, Stored};
-use crate::llm::{ToolCall, Usage};
+use super::{TranscriptEntry, TranscriptFile, TurnStatus};
+use crate::llm::{TokenUsage, ToolCall};
 use crate::support::text::{harmless, markdown_block, markdown_code, one_line};
 
-pub fn of(stored: &Stored) -> String {
+pub fn render(stored: &TranscriptFile) -> String {
     let mut parts = vec![format!("# Transcript {}", stored.id)];
-    let mut total = Usage::default();
+    let mut total = TokenUsage::default();
     let code = |text: &str| markdown_code(&one_line(text));
     for entry in &stored.entries {
         match entry {
-            Entry::Start { time, project, forked_from, .. } => {
+            TranscriptEntry::Start { time, project, forked_from, .. } => {
                 let origin = forked_from.iter().map(|id| format!(", as a copy of {}", code(id)));
                 let (project, origin) = (project.to_string_lossy(), origin.collect::<String>());
                 parts.push(format!("Started {} in {}{origin}.", code(time), code(&project)));
             }
-            Entry::Model(choice) => {
+            TranscriptEntry::Model(choice) => {
                 parts.push(format!("Model: {}", code(choice.model.as_deref().unwrap_or_default())));
             }
-            Entry::Persona { text } => parts.extend(["## Persona".into(), quoted(text)]),
-            Entry::User { text } => parts.extend(["## User".into(), quoted(text)]),
-            Entry::Note { text } => parts.extend(["## Note to the model".into(), quoted(text)]),
-            Entry::Assistant { said, usage } => {
+            TranscriptEntry::Persona { text } => parts.extend(["## Persona".into(), quoted(text)]),
+            TranscriptEntry::User { text } => parts.extend(["## User".into(), quoted(text)]),
+            TranscriptEntry::Note { text } => {
+                parts.extend(["## Note to the model".into(), quoted(text)])
+            }
+            TranscriptEntry::Assistant { assistant, usage } => {
                 total += *usage;
-                parts.extend(["## Model".into(), quoted(&said.text)]);
-                for call in &said.calls {
+                parts.extend(["## Model".into(), quoted(&assistant.text)]);
+                for call in &assistant.calls {
                     parts.extend([format!("Calls {}:", code(&call.name)), arguments(call)]);
                 }
             }
-            Entry::Result(result) => {
+            TranscriptEntry::Result(result) => {
                 let picture = if result.png.is_some() { ", with a picture" } else { "" };
                 let kind = if result.is_error { "Error" } else { "Result" };
                 parts.extend([format!("{kind}{picture}:"), markdown_block("text", &result.text)]);
             }
-            Entry::Edit(edit) => {
+            TranscriptEntry::Edit(edit) => {
                 parts.extend([
                     format!("Changes {}:", code(&edit.path)),
                     markdown_block("diff", edit.diff().trim_end()),
                 ]);
             }
-            Entry::Undo => parts.push("The last change is taken back.".into()),
-            Entry::Summary { text, usage, .. } => {
+            TranscriptEntry::Undo => parts.push("The last change is taken back.".into()),
+            TranscriptEntry::Summary { text, usage, .. } => {
                 total += *usage;
                 parts.extend(["## Summary of earlier turns".into(), quoted(text)]);
             }
-            Entry::End { status: Status::Done, .. } => {}
-            Entry::End { status, message } => {
+            TranscriptEntry::End { status: TurnStatus::Done, .. } => {}
+            TranscriptEntry::End { status, message } => {
                 let status = json!(status).as_str().map(code).unwrap_or_default();
                 parts.push(format!("The turn ends as {status}."));
                 parts.extend(message.as_deref().map(quoted));

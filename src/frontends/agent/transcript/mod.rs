@@ -1,9 +1,9 @@
 //! A conversation, saved as it goes: `<home>/transcripts/ID.jsonl`.
 
 mod entry;
-mod history;
 pub mod list;
 pub mod markdown;
+mod state;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{Seek, SeekFrom, Write};
@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use regex::regex;
 
-pub use self::entry::{Edit, Entry, Status};
-pub use self::history::History;
-use crate::llm::{Keys, ToolResult};
+pub use self::entry::{Edit, TranscriptEntry, TurnStatus};
+pub use self::state::TranscriptState;
+use crate::llm::{ApiKeys, ToolResult};
 use crate::protocol::{Code, Error, Result, quote};
 use crate::support::files;
 use crate::support::paths::Home;
@@ -28,17 +28,17 @@ const EXTENSION: &str = "jsonl";
 pub struct Transcript {
     pub id: String,
     pub path: PathBuf,
-    pub history: History,
+    pub state: TranscriptState,
     file: File,
     _lock: File,
     length: u64,
-    keys: Keys,
+    keys: ApiKeys,
 }
 
 /// As read, by anyone at any time.
-pub struct Stored {
+pub struct TranscriptFile {
     pub id: String,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TranscriptEntry>,
     /// Of the whole lines.
     length: u64,
 }
@@ -60,7 +60,7 @@ pub fn find(home: &Home, name: &str) -> Result<String> {
     })
 }
 
-impl Stored {
+impl TranscriptFile {
     pub fn read(home: &Home, id: &str) -> Result<Self> {
         let path = path_of(home, id);
         let bytes = files::read(&path, MAX_BYTES)?;
@@ -74,35 +74,35 @@ impl Stored {
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             let entry = serde_json::from_str(line).map_err(|error| damaged(number, &error))?;
             match entry {
-                Entry::Start { version, .. } if version > entry::VERSION => {
+                TranscriptEntry::Start { version, .. } if version > entry::VERSION => {
                     return Err(damaged(number, &"a later release of shell-use wrote it"));
                 }
                 entry => entries.push(entry),
             }
         }
         match entries.first() {
-            Some(Entry::Start { .. }) => {
+            Some(TranscriptEntry::Start { .. }) => {
                 Ok(Self { id: id.into(), entries, length: whole.len() as u64 })
             }
             _ => Err(damaged(1, &"it does not start as a transcript does")),
         }
     }
 
-    pub fn history(self) -> History {
-        let mut history = History::default();
-        self.entries.into_iter().for_each(|entry| history.apply(entry));
-        history
+    pub fn state(self) -> TranscriptState {
+        let mut state = TranscriptState::default();
+        self.entries.into_iter().for_each(|entry| state.apply(entry));
+        state
     }
 }
 
 impl Transcript {
-    pub fn create(home: &Home, project: &Path, keys: &Keys) -> Result<Self> {
+    pub fn create(home: &Home, project: &Path, keys: &ApiKeys) -> Result<Self> {
         Self::start(home, project.into(), None, keys)
     }
 
-    pub fn fork(home: &Home, id: &str, keys: &Keys) -> Result<Self> {
-        let mut entries = Stored::read(home, id)?.entries.into_iter();
-        let Some(Entry::Start { project, .. }) = entries.next() else {
+    pub fn fork(home: &Home, id: &str, keys: &ApiKeys) -> Result<Self> {
+        let mut entries = TranscriptFile::read(home, id)?.entries.into_iter();
+        let Some(TranscriptEntry::Start { project, .. }) = entries.next() else {
             unreachable!("reading checks the first entry")
         };
         let mut copy = Self::start(home, project, Some(id.into()), keys)?;
@@ -113,7 +113,7 @@ impl Transcript {
         home: &Home,
         project: PathBuf,
         forked_from: Option<String>,
-        keys: &Keys,
+        keys: &ApiKeys,
     ) -> Result<Self> {
         let id = format!("{:08x}", fastrand::u32(..));
         let path = path_of(home, &id);
@@ -123,18 +123,23 @@ impl Transcript {
         created.with_context(|| format!("cannot write {}", path.display()))?;
         let mut transcript = Self::open(home, &id, keys)?;
         let time = format!("{:.0}", jiff::Timestamp::now());
-        transcript.record(Entry::Start { version: entry::VERSION, time, project, forked_from })?;
+        transcript.record(TranscriptEntry::Start {
+            version: entry::VERSION,
+            time,
+            project,
+            forked_from,
+        })?;
         Ok(transcript)
     }
 
-    pub fn resume(home: &Home, id: &str, keys: &Keys) -> Result<Self> {
+    pub fn resume(home: &Home, id: &str, keys: &ApiKeys) -> Result<Self> {
         let mut transcript = Self::open(home, id, keys)?;
-        let stored = Stored::read(home, id)?;
-        (transcript.length, transcript.history) = (stored.length, stored.history());
+        let stored = TranscriptFile::read(home, id)?;
+        (transcript.length, transcript.state) = (stored.length, stored.state());
         Ok(transcript)
     }
 
-    fn open(home: &Home, id: &str, keys: &Keys) -> Result<Self> {
+    fn open(home: &Home, id: &str, keys: &ApiKeys) -> Result<Self> {
         let path = path_of(home, id);
         let cannot_write = || format!("cannot write {}", path.display());
         let file = File::options().write(true).open(&path).with_context(cannot_write)?;
@@ -147,12 +152,12 @@ impl Transcript {
             }
             locked => locked.with_context(cannot_write)?,
         }
-        let (history, keys) = (History::default(), keys.clone());
-        Ok(Self { id: id.into(), path, history, file, _lock: lock, length: 0, keys })
+        let (state, keys) = (TranscriptState::default(), keys.clone());
+        Ok(Self { id: id.into(), path, state, file, _lock: lock, length: 0, keys })
     }
 
     /// The history gets the entry as it is stored, with no key in it.
-    pub fn record(&mut self, entry: Entry) -> Result<()> {
+    pub fn record(&mut self, entry: TranscriptEntry) -> Result<()> {
         let cannot_write = || format!("cannot write {}", self.path.display());
         let line = serde_json::to_string(&entry).with_context(cannot_write)?;
         let line = self.keys.redact(&line) + "\n";
@@ -162,26 +167,26 @@ impl Transcript {
             .and_then(|_| self.file.write_all(line.as_bytes()));
         written.with_context(cannot_write)?;
         self.length += line.len() as u64;
-        self.history.apply(serde_json::from_str(&line).with_context(cannot_write)?);
+        self.state.apply(serde_json::from_str(&line).with_context(cannot_write)?);
         Ok(())
     }
 
     /// A call that was under way at a kill is not made again: it may have been done.
     pub fn close_open_calls(&mut self) -> Result<()> {
-        for (number, call) in self.history.open_calls().into_iter().enumerate() {
+        for (number, call) in self.state.open_calls().into_iter().enumerate() {
             let text = match number {
                 0 => "the agent was stopped; this may have been done, in part, or not at all",
                 _ => "not done: the agent was stopped",
             };
             let result = ToolResult { id: call.id, text: text.into(), is_error: true, png: None };
-            self.record(Entry::Result(result))?;
+            self.record(TranscriptEntry::Result(result))?;
         }
         Ok(())
     }
 
     /// A prompt that was opened and left is not worth keeping.
     pub fn discard_if_empty(&self) {
-        if self.history.goals.is_empty() {
+        if self.state.goals.is_empty() {
             fs::remove_file(&self.path).ok();
             fs::remove_file(self.path.with_extension(LOCK)).ok();
         }

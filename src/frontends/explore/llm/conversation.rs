@@ -3,13 +3,15 @@
 
 use std::collections::VecDeque;
 
+use clap::Subcommand;
+
 use super::history::History;
 use crate::frontends::explore::guide::Guide;
 use crate::frontends::explore::run::Run;
-use crate::frontends::project::Reading;
-use crate::frontends::tools::{self, Call, Reply, Tool};
-use crate::llm::{self, Failure, Message, Request, Stop, ToolCall};
-use crate::protocol::{Error, Result, quote};
+use crate::frontends::project::ReadVerb;
+use crate::frontends::tools::{self, Tool, ToolOutput};
+use crate::llm::{ChatMessage, ChatReply, ChatRequest, StopReason, ToolCall, ToolDefinition};
+use crate::protocol::{Code, Error, Result, quote};
 use crate::support::text;
 use crate::verbs::print;
 
@@ -27,7 +29,7 @@ pub struct Conversation<'a> {
     run: Option<(&'a Run, u64)>,
     system: String,
     tools: Vec<Tool>,
-    definitions: Vec<llm::Tool>,
+    definitions: Vec<ToolDefinition>,
     history: History,
     request_tokens: u64,
     /// Those of the last reply that have no result yet. The first is in hand.
@@ -41,7 +43,7 @@ pub struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     pub fn new(guide: &'a Guide, system: String, mut tools: Vec<Tool>) -> Self {
-        tools.extend(guide.project.iter().flat_map(|_| tools::of::<Reading>()));
+        tools.extend(guide.project.iter().flat_map(|_| tools::from_grammar::<ReadVerb>()));
         Self {
             guide,
             run: None,
@@ -95,13 +97,13 @@ impl<'a> Conversation<'a> {
                 self.take(reply);
                 return true;
             }
-            Err(Failure::Cancelled) => {}
-            Err(failure) => self.guide.fail(failure.into()),
+            Err(error) if error.code == Code::Cancelled => {}
+            Err(error) => self.guide.fail(error),
         }
         false
     }
 
-    fn check_progress(&self) -> Result<(), Failure> {
+    fn check_progress(&self) -> Result<()> {
         let message = if self.useless_replies >= MAX_USELESS_REPLIES {
             let problem = text::one_line(&text::clipped(&self.last_problem, 400));
             format!("the model made no usable call in {MAX_USELESS_REPLIES} replies: {problem}")
@@ -110,12 +112,12 @@ impl<'a> Conversation<'a> {
         } else {
             return Ok(());
         };
-        Err(Failure::Other(Error::usage(message).with_hint("use a model that is good with tools")))
+        Err(Error::usage(message).with_hint("use a model that is good with tools"))
     }
 
-    fn request(&mut self) -> Result<llm::Reply, Failure> {
+    fn request(&mut self) -> Result<ChatReply> {
         if !self.notes.is_empty() {
-            self.history.add(Message::User(std::mem::take(&mut self.notes).join("\n\n")));
+            self.history.add(ChatMessage::User(std::mem::take(&mut self.notes).join("\n\n")));
         }
         let run = self.run;
         let on_retry = |line: &str| match run {
@@ -124,7 +126,7 @@ impl<'a> Conversation<'a> {
         };
         loop {
             let messages = self.history.messages();
-            let request = Request {
+            let request = ChatRequest {
                 system: &self.system,
                 messages: &messages,
                 tools: &self.definitions,
@@ -135,64 +137,61 @@ impl<'a> Conversation<'a> {
                 continue;
             }
             match self.guide.ask(request, &on_retry) {
-                Err(Failure::TooLong(_)) if self.history.shorten() => {
+                Err(error) if error.code == Code::ContextTooLong && self.history.shorten() => {
                     self.request_tokens = tokens / 4 * 3;
                 }
                 Ok(reply) => {
                     let logged = run.map_or(Ok(()), |(run, job)| run.note_reply(job, &reply));
-                    return logged.map(|()| reply).map_err(Failure::Other);
+                    return logged.map(|()| reply);
                 }
                 failed => return failed,
             }
         }
     }
 
-    fn take(&mut self, llm::Reply { mut said, stop, .. }: llm::Reply) {
+    fn take(&mut self, ChatReply { mut assistant, stop, .. }: ChatReply) {
         self.useless_replies += 1;
         self.idle_replies += 1;
-        if said.calls.len() > MAX_CALLS {
-            said.calls.truncate(MAX_CALLS);
+        if assistant.calls.len() > MAX_CALLS {
+            assistant.calls.truncate(MAX_CALLS);
             self.tell(format!("Only the first {MAX_CALLS} calls of a reply are made."));
         }
-        if stop == Stop::Length {
+        if stop == StopReason::Length {
             self.tell("Your reply was cut off at its limit. Write less at a time.");
         }
-        if said.calls.is_empty() {
+        if assistant.calls.is_empty() {
             self.last_problem = match stop {
-                Stop::Refusal => "it declined".into(),
-                Stop::Length => "its reply was cut off".into(),
-                Stop::Finished => format!("it only said {}", quote(&said.text)),
+                StopReason::Refusal => "it declined".into(),
+                StopReason::Length => "its reply was cut off".into(),
+                StopReason::Finished => format!("it only said {}", quote(&assistant.text)),
             };
             self.tell("Nobody reads your text. Call one of the tools.");
         }
-        self.calls = said.calls.clone().into();
-        self.history.begin_turn(said);
+        self.calls = assistant.calls.clone().into();
+        self.history.begin_turn(assistant);
     }
 
     /// The call in hand, which is to be answered before the next is asked for.
-    pub fn next_call(&mut self) -> Option<Result<Call>> {
+    pub fn next_call<V: Subcommand>(&mut self) -> Option<Result<V>> {
         loop {
-            let call = self.parse(self.calls.front()?);
-            let reading = call.as_ref().ok().and_then(|call| call.verb::<Reading>().ok());
-            match reading.zip(self.guide.project.as_ref()) {
-                Some((reading, project)) => self.answer(reading.run(project)),
-                None => return Some(call),
+            let call = self.calls.front()?;
+            let project =
+                self.guide.project.as_ref().filter(|_| ReadVerb::has_subcommand(&call.name));
+            let Some(project) = project else { return Some(self.parse(call)) };
+            match self.parse::<ReadVerb>(call) {
+                Ok(verb) => self.answer(verb.run(project)),
+                Err(error) => return Some(Err(error)),
             }
         }
     }
 
-    fn parse(&self, call: &ToolCall) -> Result<Call> {
+    fn parse<V: Subcommand>(&self, call: &ToolCall) -> Result<V> {
         let tool = self.tools.iter().find(|tool| tool.name == call.name).ok_or_else(|| {
             let names: Vec<_> = self.tools.iter().map(|tool| tool.name.as_str()).collect();
             Error::usage(format!("there is no tool {}", quote(&call.name)))
                 .with_hint(format!("there are: {}", names.join(", ")))
         })?;
-        let call = tool.parse(call.parsed_arguments().map_err(Error::usage)?)?;
-        // Its complaint about a value is lost if the caller tries the call as one of its own.
-        if <Reading as clap::Subcommand>::has_subcommand(&tool.name) {
-            call.verb::<Reading>()?;
-        }
-        Ok(call)
+        tool.parse(call.parsed_arguments().map_err(Error::usage)?)?.verb
     }
 
     pub fn answer(&mut self, result: Result<String>) {
@@ -211,7 +210,8 @@ impl<'a> Conversation<'a> {
     }
 
     fn settle(&mut self, result: Result<String>) {
-        let result = self.calls.pop_front().map(|call| Reply::of_text(result).answering(&call));
-        result.into_iter().for_each(|result| self.history.add(Message::Result(result)));
+        let result =
+            self.calls.pop_front().map(|call| ToolOutput::from_text(result).into_result(&call));
+        result.into_iter().for_each(|result| self.history.add(ChatMessage::Result(result)));
     }
 }

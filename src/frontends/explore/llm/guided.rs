@@ -11,9 +11,10 @@ use crate::frontends::explore::app::App;
 use crate::frontends::explore::run::Run;
 use crate::frontends::explore::screen::Screen;
 use crate::frontends::explore::strategy::{Next, Strategy};
-use crate::frontends::tools::{self, Call};
+use crate::frontends::tools;
 use crate::protocol::{Error, HealthReport, Result};
 use crate::verbs::crash::Fault;
+use crate::verbs::input::InputVerb;
 
 const PROMPT: &str = include_str!("prompts/guided.md");
 
@@ -33,6 +34,14 @@ enum Control {
     },
 }
 
+#[derive(Subcommand)]
+enum GuidedVerb {
+    #[command(flatten)]
+    Input(InputVerb),
+    #[command(flatten)]
+    Control(Control),
+}
+
 pub struct LlmGuided<'a> {
     talk: Conversation<'a>,
     /// What is left of the call in hand.
@@ -45,18 +54,21 @@ pub struct LlmGuided<'a> {
 
 impl<'a> LlmGuided<'a> {
     pub fn new(run: &'a Run, job: u64) -> Self {
-        let tools = intent::tools().into_iter().chain(tools::of::<Control>()).collect();
+        let tools = intent::tools().into_iter().chain(tools::from_grammar::<Control>()).collect();
         let talk = Conversation::of_job(run, job, PROMPT, tools);
         Self { talk, intents: None, is_new_launch: true, has_acted: false, is_done: false }
     }
 
     /// Takes a call in hand. Returns what the job is to do first, if anything.
-    fn begin(&mut self, call: Call) -> Result<Option<Next>> {
-        if !Control::has_subcommand(&call.path[0]) {
-            self.intents = Some(Intent::all_of(call.verb()?)?.into());
-            return Ok(None);
-        }
-        match call.verb()? {
+    fn begin(&mut self, call: GuidedVerb) -> Result<Option<Next>> {
+        let control = match call {
+            GuidedVerb::Control(control) => control,
+            GuidedVerb::Input(input) => {
+                self.intents = Some(Intent::all_of(input)?.into());
+                return Ok(None);
+            }
+        };
+        match control {
             Control::Look => self.intents = Some(VecDeque::new()),
             Control::Restart => {
                 self.intents = Some(VecDeque::new());

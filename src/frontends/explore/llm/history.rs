@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::llm::{Message, Said};
+use crate::llm::{AssistantMessage, ChatMessage};
 use crate::support::text;
 
 const FORGOTTEN: &str = "\n\n[Your earlier steps are left out. The latest follow.]";
@@ -14,26 +14,29 @@ pub struct History {
     /// What came before the model's first reply, which always stays.
     opening: String,
     /// Each reply with its results and what was said after them, which go only together.
-    turns: VecDeque<Vec<Message>>,
+    turns: VecDeque<Vec<ChatMessage>>,
     has_forgotten: bool,
 }
 
 impl History {
-    pub fn begin_turn(&mut self, said: Said) {
-        self.turns.push_back(vec![Message::Assistant(said)]);
+    pub fn begin_turn(&mut self, assistant: AssistantMessage) {
+        self.turns.push_back(vec![ChatMessage::Assistant(assistant)]);
     }
 
-    pub fn add(&mut self, message: Message) {
+    pub fn add(&mut self, message: ChatMessage) {
         match (self.turns.back_mut(), message) {
             (Some(turn), message) => turn.push(message),
-            (None, Message::User(text)) => self.opening += &text,
+            (None, ChatMessage::User(text)) => self.opening += &text,
             (None, _) => unreachable!("a result follows a reply"),
         }
     }
 
-    pub fn messages(&self) -> Vec<Message> {
+    pub fn messages(&self) -> Vec<ChatMessage> {
         let opening = self.opening.clone() + if self.has_forgotten { FORGOTTEN } else { "" };
-        [Message::User(opening)].into_iter().chain(self.turns.iter().flatten().cloned()).collect()
+        [ChatMessage::User(opening)]
+            .into_iter()
+            .chain(self.turns.iter().flatten().cloned())
+            .collect()
     }
 
     /// By half at once, so that a service's cache of the start is seldom spoilt. Returns whether
@@ -45,9 +48,9 @@ impl History {
             return true;
         }
         let texts = self.turns.iter_mut().flatten().filter_map(|message| match message {
-            Message::User(text) => Some(text),
-            Message::Result(result) => Some(&mut result.text),
-            Message::Assistant(_) => None,
+            ChatMessage::User(text) => Some(text),
+            ChatMessage::Result(result) => Some(&mut result.text),
+            ChatMessage::Assistant(_) => None,
         });
         let longest = texts.chain([&mut self.opening]).max_by_key(|text| text.len());
         let longest = longest.filter(|text| text.len() > 2 * LEAST_BYTES);

@@ -66,7 +66,7 @@ fn converse(
 ) -> Result<Settings> {
     let project = guide.project.as_ref().expect("without a program there is a source");
     print::progress(&format!("working out how to start the app in {}", project.root().display()));
-    let mut talk = Conversation::new(guide, PROMPT.into(), tools::of::<Proposing>());
+    let mut talk = Conversation::new(guide, PROMPT.into(), tools::from_grammar::<Proposing>());
     talk.tell("Find out how to start this project's terminal app.");
     talk.tell(view::files(project));
     config
@@ -82,7 +82,7 @@ fn converse(
             let spent = Error::usage("--max-tokens was spent before the app had started");
             return Err(with_spending(guide.failure().unwrap_or(spent), guide));
         };
-        match call.and_then(|call| call.verb()) {
+        match call {
             Ok(Proposing::WriteInput { path, content }) => {
                 talk.answer(proposal.write(&path, &content));
             }

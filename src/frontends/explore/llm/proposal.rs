@@ -120,6 +120,6 @@ impl<'a> Proposal<'a> {
                 "that is over {MAX_COPIED_FILES} files or {MAX_COPIED_BYTES} bytes; copy less"
             )));
         }
-        entries.iter().try_for_each(|(entry, _)| self.project.vet(entry.path()))
+        entries.iter().try_for_each(|(entry, _)| self.project.check_readable(entry.path()))
     }
 }

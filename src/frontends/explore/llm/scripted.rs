@@ -12,7 +12,7 @@ use crate::frontends::explore::record::{Test, TestStatus};
 use crate::frontends::explore::run::Run;
 use crate::frontends::explore::screen::Screen;
 use crate::frontends::explore::strategy::{Next, Strategy};
-use crate::frontends::tools::{self, Call};
+use crate::frontends::tools;
 use crate::protocol::{Code, Error, ErrorKind, HealthReport, Result};
 use crate::support::text;
 use crate::verbs::crash::{Fault, Kind};
@@ -63,14 +63,14 @@ pub struct LlmScript<'a> {
 
 impl<'a> LlmScript<'a> {
     pub fn new(run: &'a Run, job: u64) -> Self {
-        let talk = Conversation::of_job(run, job, PROMPT, tools::of::<Writing>());
+        let talk = Conversation::of_job(run, job, PROMPT, tools::from_grammar::<Writing>());
         let (repairs, written) = Default::default();
         Self { run, talk, has_seen_app: false, running: None, repairs, written, is_done: false }
     }
 
     /// The inner error is for the model.
-    fn begin(&mut self, call: Result<Call>) -> Result<Result<()>> {
-        match call.and_then(|call| call.verb()) {
+    fn begin(&mut self, call: Result<Writing>) -> Result<Result<()>> {
+        match call {
             Ok(Writing::WriteTest { name, script }) => self.accept(&name, &script),
             Ok(Writing::Finish { .. }) if self.written.is_empty() => {
                 Ok(Err(Error::usage("no test has run yet")))

@@ -1,7 +1,6 @@
 //! The app, as a model is told of it.
 
-use crate::frontends::project::{Project, Reading};
-use crate::frontends::tools::Call;
+use crate::frontends::project::{Project, SearchArgs};
 use crate::protocol::{HealthReport, Liveness};
 use crate::support::text;
 use crate::verbs::crash::Fault;
@@ -36,8 +35,6 @@ pub fn ending(seen: &HealthReport, fault: Option<&Fault>) -> String {
 
 /// Spares the model its first call.
 pub fn files(project: &Project) -> String {
-    let call = Call { path: vec!["search_files".into()], ..Call::default() };
-    let list = call.verb::<Reading>().and_then(|search| search.run(project));
-    let list = list.unwrap_or_else(|error| error.message);
+    let list = SearchArgs::default().run(project).unwrap_or_else(|error| error.message);
     format!("The project's files:\n{}", text::clipped(&list, MAX_LIST_BYTES))
 }

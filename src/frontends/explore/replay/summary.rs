@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::source::Source;
 use crate::frontends::explore::record::{SUMMARY, VERSION};
-use crate::llm::Usage;
+use crate::llm::TokenUsage;
 use crate::protocol::{Error, Result};
 use crate::support::files;
 
@@ -38,7 +38,7 @@ pub struct Summary {
 struct ModelReport {
     name: String,
     requests: u64,
-    usage: Usage,
+    usage: TokenUsage,
     goal: Option<String>,
     stop: Option<String>,
     verdict: Option<Verdict>,

@@ -2,14 +2,14 @@
 
 use clap::ValueEnum;
 use regex::regex;
+use rustyline::error::ReadlineError;
 
 use super::Agent;
-use super::compact::Need;
-use super::ending::Ending;
-use super::person::Typed;
+use super::compact::CompactWhen;
 use super::toolbox::edits;
-use super::transcript::Entry;
-use crate::llm::{Choice, Endpoint, Model};
+use super::transcript::TranscriptEntry;
+use super::turn::TurnEnd;
+use crate::llm::{Endpoint, Model, ModelChoice};
 use crate::protocol::{Error, Result};
 
 const HELP: &str = "\
@@ -21,32 +21,32 @@ const HELP: &str = "\
 Anything else goes to the model. Ctrl+C cancels its turn.";
 
 impl Agent {
-    pub fn converse(&mut self) -> Result<()> {
+    pub fn repl(&mut self) -> Result<()> {
         self.display.note("/help lists the commands");
-        while let Some(person) = &mut self.toolbox.gate.person {
-            let line = match person.request("agent> ") {
-                Typed::Line(line) => line.trim().to_owned(),
-                Typed::Interrupt => continue,
-                Typed::End => break,
+        while let Some(user) = &mut self.toolbox.consent.user {
+            let line = match user.read_line("agent> ") {
+                Ok(line) => line.trim().to_owned(),
+                Err(ReadlineError::Interrupted) => continue,
+                Err(_) => break,
             };
             let words: Vec<_> = line.split_whitespace().collect();
-            let said = match words[..] {
+            let result = match words[..] {
                 [] => continue,
                 ["/exit" | "/quit"] => break,
                 ["/help"] => Ok(HELP.into()),
                 ["/model", ref choice @ ..] => self.change_model(choice),
                 ["/compact"] => self.compact_now(),
-                ["/undo"] => edits::undo_for_person(&self.toolbox.project, &mut self.transcript),
+                ["/undo"] => edits::undo_by_user(&self.toolbox.project, &mut self.transcript),
                 // A request may start with a path.
                 [first, ..] if regex!(r"^/[a-z]*$").is_match(first) => {
                     Err(Error::usage(format!("{line} is no command; /help lists them")))
                 }
                 _ => {
-                    let ending = self.turn(Some(line))?;
-                    Ok(self.account_for(ending))
+                    let end = self.turn(Some(line))?;
+                    Ok(self.show_turn_end(end))
                 }
             };
-            match said {
+            match result {
                 Ok(text) => self.display.note(&text),
                 Err(error) => self.display.error(&error),
             }
@@ -55,11 +55,11 @@ impl Agent {
     }
 
     /// Shows how a turn ended, and returns what has been used so far.
-    pub(super) fn account_for(&self, ending: Ending) -> String {
-        if let Some(answer) = ending.answer.filter(|_| !self.streams) {
-            self.display.narration(&answer);
+    pub(super) fn show_turn_end(&self, end: TurnEnd) -> String {
+        if let Some(answer) = end.answer.filter(|_| !self.streams) {
+            self.display.model_text(&answer);
         }
-        if let Some(error) = ending.error {
+        if let Some(error) = end.error {
             self.display.error(&error);
         }
         let full = self.context_size() * 100 / self.model.context_tokens();
@@ -76,22 +76,21 @@ impl Agent {
             }
             _ => return Err(Error::usage("give a model's name, or an API and a name")),
         };
-        let choice = Choice { endpoint, base_url: None, model: Some(name.into()) };
-        self.model =
-            Model::new(choice.over(self.model.choice()), &self.model_settings, &self.keys)?;
-        self.transcript.record(Entry::Model(self.model.choice()))?;
+        let choice = ModelChoice { endpoint, base_url: None, model: Some(name.into()) };
+        self.model = Model::new(choice.or(self.model.choice()), &self.model_settings, &self.keys)?;
+        self.transcript.record(TranscriptEntry::Model(self.model.choice()))?;
         Ok(self.model_name())
     }
 
     fn compact_now(&mut self) -> Result<String> {
         self.transcript.close_open_calls()?;
         let before = self.context_size();
-        Ok(match self.compact(Need::Now, &self.signals.new_turn()) {
+        Ok(match self.compact(CompactWhen::Now, &self.signals.new_turn()) {
             Ok(true) => {
                 format!("the context went from {before} to about {} tokens", self.context_size())
             }
             Ok(false) => "there is nothing to summarise".into(),
-            Err(halt) => self.account_for(halt.into()),
+            Err(error) => self.show_turn_end(error.into()),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Reads what the person at the terminal types.
+//! Reads what the user at the terminal types.
 
 use std::io::{self, IsTerminal};
 
@@ -9,18 +9,11 @@ use rustyline::{Behavior, Config, DefaultEditor};
 
 use crate::sys;
 
-pub struct Person(DefaultEditor);
+/// A read fails with `Interrupted` for Ctrl+C, and otherwise for Ctrl+D or a terminal that has gone.
+pub struct UserInput(DefaultEditor);
 
-pub enum Typed {
-    Line(String),
-    /// Ctrl+C.
-    Interrupt,
-    /// Ctrl+D, or a terminal that has gone.
-    End,
-}
-
-impl Person {
-    /// There is nobody unless they can both see a question and answer it.
+impl UserInput {
+    /// `None` unless the user can both see a question and answer it.
     pub fn at_terminal() -> Option<Self> {
         // Standard output may be a script's.
         let config = Config::builder().behavior(Behavior::PreferTerm).build();
@@ -29,51 +22,39 @@ impl Person {
     }
 
     /// With history.
-    pub fn request(&mut self, prompt: &str) -> Typed {
-        let typed = self.line(prompt);
-        if let Typed::Line(line) = &typed {
-            self.0.add_history_entry(line).ok();
-        }
-        typed
+    pub fn read_line(&mut self, prompt: &str) -> rustyline::Result<String> {
+        self.0.readline(prompt).inspect(|line| drop(self.0.add_history_entry(line)))
     }
 
     /// What was typed before the question showed is no answer to it.
-    pub fn answer(&mut self, question: &str) -> Typed {
+    pub fn answer(&mut self, question: &str) -> rustyline::Result<String> {
         sys::discard_typed_ahead();
-        self.line(question)
-    }
-
-    fn line(&mut self, prompt: &str) -> Typed {
-        match self.0.readline(prompt) {
-            Ok(line) => Typed::Line(line),
-            Err(ReadlineError::Interrupted) => Typed::Interrupt,
-            Err(_) => Typed::End,
-        }
+        self.0.readline(question)
     }
 
     /// Echo is off before the question shows.
-    pub fn secret(&mut self, question: &str) -> Typed {
+    pub fn secret(&mut self, question: &str) -> rustyline::Result<String> {
         sys::discard_typed_ahead();
-        let typed = terminal::enable_raw_mode().and_then(|()| {
+        let typed = terminal::enable_raw_mode().map_err(Into::into).and_then(|()| {
             eprint!("{question}");
-            unseen_line()
+            read_without_echo()
         });
         terminal::disable_raw_mode().ok();
         eprintln!();
-        typed.unwrap_or(Typed::End)
+        typed
     }
 }
 
-fn unseen_line() -> io::Result<Typed> {
+fn read_without_echo() -> rustyline::Result<String> {
     let mut line = String::new();
     loop {
         let Event::Key(key) = event::read()? else { continue };
         // Windows reports AltGr as Ctrl with Alt.
         match (key.code, key.modifiers == KeyModifiers::CONTROL) {
             _ if key.is_release() => {}
-            (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Ok(Typed::Line(line)),
-            (KeyCode::Char('c'), true) => return Ok(Typed::Interrupt),
-            (KeyCode::Char('d'), true) => return Ok(Typed::End),
+            (KeyCode::Enter, _) | (KeyCode::Char('j'), true) => return Ok(line),
+            (KeyCode::Char('c'), true) => return Err(ReadlineError::Interrupted),
+            (KeyCode::Char('d'), true) => return Err(ReadlineError::Eof),
             (KeyCode::Char('u'), true) => line.clear(),
             (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => drop(line.pop()),
             (KeyCode::Char(c), false) => line.push(c),

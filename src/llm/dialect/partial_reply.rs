@@ -4,29 +4,32 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::Target;
-use crate::llm::fault::{Fault, Remedy};
+use super::ModelTarget;
+use crate::llm::attempt_error::{AttemptError, Remedy};
 use crate::llm::price::Price;
-use crate::llm::{BYTES_PER_TOKEN, Message, Reply, Request, Said, Stop, ToolCall, Usage};
+use crate::llm::{
+    AssistantMessage, BYTES_PER_TOKEN, ChatMessage, ChatReply, ChatRequest, StopReason, TokenUsage,
+    ToolCall,
+};
 
 const MAX_PARTS: usize = 1024;
 
 #[derive(Debug, Default)]
-pub struct Draft {
+pub struct PartialReply {
     pub text: String,
-    pub stop: Option<Stop>,
+    pub stop: Option<StopReason>,
     pub(super) is_refusal: bool,
-    pub(super) calls: Vec<Call>,
-    pub(super) thoughts: Vec<Thought>,
+    pub(super) calls: Vec<PartialToolCall>,
+    pub(super) thinking_blocks: Vec<ThinkingBlock>,
     /// Without those that were read from the cache or written to it.
-    pub(super) plain_tokens: Option<u64>,
+    pub(super) uncached_tokens: Option<u64>,
     pub(super) cached_tokens: u64,
-    pub(super) written_tokens: u64,
+    pub(super) cache_write_tokens: u64,
     pub(super) output_tokens: Option<u64>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Call {
+pub(super) struct PartialToolCall {
     pub index: Option<u64>,
     pub id: String,
     pub name: String,
@@ -37,12 +40,12 @@ pub(super) struct Call {
 
 /// A part that the service wants back, and its place in the reply.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
-pub(super) struct Thought {
+pub(super) struct ThinkingBlock {
     pub index: u64,
     pub content: Value,
 }
 
-impl Thought {
+impl ThinkingBlock {
     pub fn append(&mut self, field: &str, more: &str) {
         match &mut self.content[field] {
             Value::String(text) => text.push_str(more),
@@ -51,15 +54,23 @@ impl Thought {
     }
 }
 
-impl Draft {
-    pub fn check_size(&self) -> Result<(), Fault> {
-        if self.calls.len() + self.thoughts.len() > MAX_PARTS {
-            return Err(Fault::new(format!("the reply has over {MAX_PARTS} parts"), Remedy::None));
+impl PartialReply {
+    pub fn check_size(&self) -> Result<(), AttemptError> {
+        if self.calls.len() + self.thinking_blocks.len() > MAX_PARTS {
+            return Err(AttemptError::new(
+                format!("the reply has over {MAX_PARTS} parts"),
+                Remedy::None,
+            ));
         }
         Ok(())
     }
 
-    pub fn finish(self, request: Request, target: &Target, price: Option<&Price>) -> Reply {
+    pub fn finish(
+        self,
+        request: ChatRequest,
+        target: &ModelTarget,
+        price: Option<&Price>,
+    ) -> ChatReply {
         let mut ids = HashSet::new();
         let calls = self.calls.into_iter().map(|call| ToolCall {
             id: match !call.id.is_empty() && ids.insert(call.id.clone()) {
@@ -72,29 +83,33 @@ impl Draft {
                 _ => call.arguments,
             },
         });
-        let opaque = (!self.thoughts.is_empty())
-            .then(|| json!({ "from": target.signature(), "thoughts": self.thoughts }));
-        let said = Said { text: self.text, calls: calls.collect(), opaque };
+        let opaque = (!self.thinking_blocks.is_empty())
+            .then(|| json!({ "from": target.signature(), "thoughts": self.thinking_blocks }));
+        let assistant = AssistantMessage { text: self.text, calls: calls.collect(), opaque };
 
-        let in_cache = self.cached_tokens.saturating_add(self.written_tokens);
+        let in_cache = self.cached_tokens.saturating_add(self.cache_write_tokens);
         // No request is empty, so 0 is from a service that does not count.
         let input =
-            self.plain_tokens.map(|plain| plain.saturating_add(in_cache)).filter(|&n| n > 0);
+            self.uncached_tokens.map(|plain| plain.saturating_add(in_cache)).filter(|&n| n > 0);
         let output = self.output_tokens.filter(|&tokens| tokens > 0 || input.is_some());
-        let mut usage = Usage {
+        let mut usage = TokenUsage {
             input_tokens: input.unwrap_or_else(|| request.estimated_tokens()),
             output_tokens: output.unwrap_or_else(|| {
-                let thinking = said.opaque.as_ref().map_or(0, |opaque| opaque.to_string().len());
-                Message::Assistant(said.clone()).estimated_tokens()
+                let thinking =
+                    assistant.opaque.as_ref().map_or(0, |opaque| opaque.to_string().len());
+                ChatMessage::Assistant(assistant.clone()).estimated_tokens()
                     + (thinking / BYTES_PER_TOKEN) as u64
             }),
             cached_tokens: self.cached_tokens,
             estimated: input.is_none() || output.is_none(),
             cost: None,
         };
-        usage.cost = price.map(|price| price.of(&usage, self.written_tokens));
-        let stop =
-            if self.is_refusal { Stop::Refusal } else { self.stop.unwrap_or(Stop::Finished) };
-        Reply { said, stop, usage }
+        usage.cost = price.map(|price| price.of(&usage, self.cache_write_tokens));
+        let stop = if self.is_refusal {
+            StopReason::Refusal
+        } else {
+            self.stop.unwrap_or(StopReason::Finished)
+        };
+        ChatReply { assistant, stop, usage }
     }
 }

@@ -1,40 +1,25 @@
-//! From a call's arguments to a verb, by way of the command line's own parser.
+//! Turns a tool call's JSON arguments into a typed verb. They go through the command line's own
+//! parser, so that each rule about a value is defined once.
 
 use clap::Subcommand;
 use serde_json::{Map, Value};
 
-use super::{ACTION, Action, SESSION, Tool, root};
+use super::{ACTION, SESSION, Tool, ToolAction, root};
 use crate::protocol::{Error, Result, SessionName, quote};
 use crate::verbs::grammar::{Parameter, Type, usage_error};
 
-/// A call as a command line.
-#[derive(Debug, Default)]
-pub struct Call {
+pub struct ParsedCall<V> {
+    /// The verb's name, such as `wait` for `wait text`.
+    pub name: String,
     pub session: Option<SessionName>,
-    /// Such as `wait text`.
-    pub path: Vec<String>,
-    /// Each `--flag` or `--name=value`.
-    pub options: Vec<String>,
-    pub operands: Vec<String>,
-}
-
-impl Call {
-    pub fn verb<Verbs: Subcommand>(&self) -> Result<Verbs> {
-        // After `=` or `--`, no value can be taken for an option.
-        let words = [&self.path[..], &self.options, &["--".into()], &self.operands].concat();
-        let matches = root::<Verbs>().try_get_matches_from(words);
-        matches.and_then(|matches| Verbs::from_arg_matches(&matches)).map_err(|e| usage_error(&e))
-    }
-
-    /// The values of `--name`.
-    pub fn option(&self, name: &str) -> impl Iterator<Item = &str> {
-        let prefix = format!("--{name}=");
-        self.options.iter().filter_map(move |option| option.strip_prefix(&prefix))
-    }
+    /// An error if the grammar refuses a value.
+    pub verb: Result<V>,
+    /// The call as a command line, with its operands last. It is only for display.
+    pub words: Vec<String>,
 }
 
 impl Tool {
-    pub fn parse(&self, mut arguments: Map<String, Value>) -> Result<Call> {
+    pub fn parse<V: Subcommand>(&self, mut arguments: Map<String, Value>) -> Result<ParsedCall<V>> {
         // Some models send null for whatever they leave out.
         arguments.retain(|_, value| !value.is_null());
         let session = self.takes_session.then(|| arguments.remove(SESSION)).flatten();
@@ -44,19 +29,28 @@ impl Tool {
             _ => self.action(arguments.remove(ACTION))?,
         };
         // A flag that is off asks for nothing, even if it belongs to another action.
-        let stray = |(name, value): &(&String, &Value)| {
+        let is_unknown = |(name, value): &(&String, &Value)| {
             action.parameter(name).is_none() && **value != Value::Bool(false)
         };
-        if let Some((name, _)) = arguments.iter().find(stray) {
+        if let Some((name, _)) = arguments.iter().find(is_unknown) {
             let known = action.parameters.iter().map(|parameter| parameter.name.as_str());
             let known = known.chain(self.takes_session.then_some(SESSION)).collect::<Vec<_>>();
             return Err(Error::usage(format!("{} has no argument {}", action.name, quote(name)))
                 .with_hint(format!("it takes: {}", known.join(", "))));
         }
-        Ok(Call { session, ..action.call(&arguments)? })
+        let (options, operands) = action.options_and_operands(&arguments)?;
+        // After `=` or `--`, no value can be taken for an option.
+        let argv = [&action.path[..], &options, &["--".into()], &operands].concat();
+        let verb = root::<V>().try_get_matches_from(argv).and_then(|it| V::from_arg_matches(&it));
+        Ok(ParsedCall {
+            name: action.path[0].clone(),
+            session,
+            verb: verb.map_err(|error| usage_error(&error)),
+            words: [&action.path[..], &options, &operands].concat(),
+        })
     }
 
-    fn action(&self, name: Option<Value>) -> Result<&Action> {
+    fn action(&self, name: Option<Value>) -> Result<&ToolAction> {
         let name = name.unwrap_or_default();
         self.actions.iter().find(|action| name == action.name).ok_or_else(|| {
             let names: Vec<_> = self.actions.iter().map(|action| action.name.as_str()).collect();
@@ -65,30 +59,34 @@ impl Tool {
     }
 }
 
-impl Action {
-    fn call(&self, arguments: &Map<String, Value>) -> Result<Call> {
-        let mut call = Call { path: self.path.clone(), ..Call::default() };
+impl ToolAction {
+    /// Each option is `--flag` or `--name=value`.
+    fn options_and_operands(
+        &self,
+        arguments: &Map<String, Value>,
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        let (mut options, mut operands) = (Vec::new(), Vec::new());
         let mut skipped: Vec<&Parameter> = Vec::new();
         for parameter in &self.parameters {
             match (arguments.get(&parameter.name), &parameter.long) {
-                (None, _) if parameter.required => return Err(self.needs(parameter)),
+                (None, _) if parameter.required => return Err(self.missing(parameter)),
                 (None, Some(_)) => {}
                 (None, None) => skipped.push(parameter),
-                (Some(value), Some(long)) => call.options.extend(option(parameter, long, value)?),
+                (Some(value), Some(long)) => options.extend(option(parameter, long, value)?),
                 (Some(value), None) => {
                     // Or this value would slide into the place of an earlier one.
                     for earlier in skipped.drain(..) {
-                        call.operands
-                            .push(earlier.default.clone().ok_or_else(|| self.needs(earlier))?);
+                        operands
+                            .push(earlier.default.clone().ok_or_else(|| self.missing(earlier))?);
                     }
-                    call.operands.extend(words(parameter, value)?);
+                    operands.extend(words(parameter, value)?);
                 }
             }
         }
-        Ok(call)
+        Ok((options, operands))
     }
 
-    fn needs(&self, parameter: &Parameter) -> Error {
+    fn missing(&self, parameter: &Parameter) -> Error {
         Error::usage(format!("{} needs `{}`", self.name, parameter.name))
     }
 }

@@ -1,4 +1,4 @@
-//! A verb's result as a tool's: terminal text as it is, and facts as one line of JSON.
+//! A verb's result as a tool's output: terminal text as it is, and the other fields as one line of JSON.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
@@ -8,59 +8,64 @@ use crate::protocol::{Error, Result};
 use crate::verbs::Outcome;
 
 #[derive(Debug, Default)]
-pub struct Reply {
+pub struct ToolOutput {
     pub is_error: bool,
     pub texts: Vec<String>,
     /// In base64.
     pub png: Option<String>,
 }
 
-impl Reply {
-    pub fn of(result: Result<Outcome>) -> Self {
+impl ToolOutput {
+    pub fn new(result: Result<Outcome>) -> Self {
         match result {
             Ok(Outcome { png: Some(png), .. }) => {
                 Self { png: Some(BASE64_STANDARD.encode(png)), ..Self::default() }
             }
-            Ok(outcome) => Self { texts: success(outcome), ..Self::default() },
-            Err(error) => Self { is_error: true, texts: failure(error), png: None },
+            Ok(outcome) => Self { texts: success_blocks(outcome), ..Self::default() },
+            Err(error) => Self { is_error: true, texts: error_blocks(error), png: None },
         }
     }
 
-    pub fn of_text(result: Result<String>) -> Self {
-        Self::of(result.map(Outcome::plain))
+    pub fn from_text(result: Result<String>) -> Self {
+        Self::new(result.map(Outcome::plain))
     }
 
-    pub fn answering(self, call: &ToolCall) -> ToolResult {
+    pub fn into_result(self, call: &ToolCall) -> ToolResult {
         let Self { is_error, texts, png } = self;
         ToolResult { id: call.id.clone(), text: texts.join("\n"), is_error, png }
     }
 }
 
-fn success(Outcome { data, plain, plain_omits_status, note, .. }: Outcome) -> Vec<String> {
+fn success_blocks(Outcome { data, plain, plain_omits_status, note, .. }: Outcome) -> Vec<String> {
     let parts = match (plain, data) {
-        (Some(text), Some(data)) if plain_omits_status => [Some(text), facts(data), note],
+        (Some(text), Some(data)) if plain_omits_status => [Some(text), status_json(data), note],
         (Some(text), _) if text.is_empty() => [Some("(nothing)".into()), None, note],
         (Some(text), _) => [Some(text), None, note],
         (None, Some(data)) => [Some(data.to_string()), None, note],
         (None, None) => [Some("ok".into()), None, note],
     };
-    blocks(parts)
+    non_empty(parts)
 }
 
-fn failure(error: Error) -> Vec<String> {
+fn error_blocks(error: Error) -> Vec<String> {
     let (message, output) = (error.message_with_hint(), error.output().map(String::from));
     let screen = error.screen.map(|screen| format!("Terminal content:\n{screen}"));
-    blocks([Some(message), output, screen, error.data.and_then(|data| facts(data.into_json()))])
+    non_empty([
+        Some(message),
+        output,
+        screen,
+        error.data.and_then(|data| status_json(data.into_json())),
+    ])
 }
 
 /// The data without the terminal's text, which has a block of its own.
-fn facts(mut data: Value) -> Option<String> {
+fn status_json(mut data: Value) -> Option<String> {
     let fields = data.as_object_mut()?;
     fields.retain(|name, value| !["output", "text"].contains(&name.as_str()) && !value.is_null());
     (!fields.is_empty()).then(|| data.to_string())
 }
 
 /// Some model APIs refuse an empty block.
-fn blocks<const N: usize>(parts: [Option<String>; N]) -> Vec<String> {
+fn non_empty<const N: usize>(parts: [Option<String>; N]) -> Vec<String> {
     parts.into_iter().flatten().filter(|part| !part.is_empty()).collect()
 }

@@ -3,13 +3,15 @@
 use clap::Subcommand;
 
 use super::Project;
-use super::answer::{MAX_ANSWER_BYTES, shortened};
-use super::search::Search;
+use super::search::SearchArgs;
 use crate::protocol::{Error, Result};
+
+/// Keeps a large file from filling the model's context.
+pub const MAX_OUTPUT_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Subcommand)]
 #[command(rename_all = "snake_case")]
-pub enum Reading {
+pub enum ReadVerb {
     /// Read a text file of the project. Each line follows its number and a tab
     ReadFile {
         /// From the project's root
@@ -22,10 +24,10 @@ pub enum Reading {
         lines: Option<usize>,
     },
     /// Find lines in the project's files, or with no pattern list the files. Skips what git ignores
-    SearchFiles(Search),
+    SearchFiles(SearchArgs),
 }
 
-impl Reading {
+impl ReadVerb {
     pub fn run(self, project: &Project) -> Result<String> {
         match self {
             Self::ReadFile { path, from, lines } => excerpt(&project.text(path)?, from, lines),
@@ -41,10 +43,17 @@ fn excerpt(text: &str, from: usize, count: Option<usize>) -> Result<String> {
     }
     let mut shown = String::new();
     for (number, line) in (1..).zip(text.lines()).skip(from - 1) {
-        if shown.len() > MAX_ANSWER_BYTES || count.is_some_and(|count| number - from >= count) {
+        if shown.len() > MAX_OUTPUT_BYTES || count.is_some_and(|count| number - from >= count) {
             return Ok(shown + &format!("[{total} lines in all; go on with from={number}]"));
         }
-        shown += &format!("{number}\t{}\n", shortened(line, MAX_ANSWER_BYTES / 8));
+        shown += &format!("{number}\t{}\n", truncate_line(line, MAX_OUTPUT_BYTES / 8));
     }
     Ok(shown)
+}
+
+pub fn truncate_line(line: &str, max_bytes: usize) -> String {
+    match line.split_at(line.floor_char_boundary(max_bytes)) {
+        (all, "") => all.into(),
+        (head, rest) => format!("{head}[and {} more bytes]", rest.len()),
+    }
 }

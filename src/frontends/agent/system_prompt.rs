@@ -10,7 +10,7 @@ use crate::support::files;
 use crate::sys;
 
 const FILE: &str = "AGENTS.md";
-/// Of a persona or an AGENTS.md, which go into every request.
+/// The limit on a persona or an AGENTS.md, since they go into every request.
 const MAX_BYTES: usize = 64 << 10;
 const PERSONA: &str = "You are a careful coding and operating assistant. You reach the person's \
     goal by using a terminal and the files of their project.";
@@ -21,7 +21,7 @@ pub fn read_persona(path: &Path) -> Result<String> {
 }
 
 /// The AGENTS.md files of the project's folder and those above it, outermost first.
-pub fn guides(project: &Project) -> Result<Vec<(PathBuf, String)>> {
+pub fn agents_files(project: &Project) -> Result<Vec<(PathBuf, String)>> {
     let folders = project.root().ancestors().filter(|folder| folder.join(FILE).is_file());
     let read = |folder: &Path| {
         let path = folder.join(FILE);
@@ -33,15 +33,15 @@ pub fn guides(project: &Project) -> Result<Vec<(PathBuf, String)>> {
         }
         Ok((path, text))
     };
-    let mut guides = folders.map(read).collect::<Result<Vec<_>>>()?;
-    guides.reverse();
-    Ok(guides)
+    let mut agents_files = folders.map(read).collect::<Result<Vec<_>>>()?;
+    agents_files.reverse();
+    Ok(agents_files)
 }
 
-pub fn system_prompt(
+pub fn build(
     persona: Option<&str>,
     project: &Project,
-    guides: &[(PathBuf, String)],
+    agents_files: &[(PathBuf, String)],
     skills: &Skills,
 ) -> String {
     let environment = format!(
@@ -50,11 +50,12 @@ pub fn system_prompt(
         std::env::consts::OS,
         sys::DEFAULT_SHELL
     );
-    let guide = |(path, text): &(PathBuf, String)| {
+    let agents_file = |(path, text): &(PathBuf, String)| {
         format!("From {}, which wins over those before it:\n\n{}", path.display(), text.trim())
     };
     let ours = [persona.unwrap_or(PERSONA), &environment, terminal::INSTRUCTIONS, RULES];
     let ours = ours.map(|part| part.trim().to_owned());
-    let parts = ours.into_iter().chain(guides.iter().map(guide)).chain(skills.catalogue());
+    let parts =
+        ours.into_iter().chain(agents_files.iter().map(agents_file)).chain(skills.catalogue());
     parts.collect::<Vec<_>>().join("\n\n")
 }

@@ -5,12 +5,12 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 use ureq::http::HeaderMap;
 
-use super::{Keys, retry};
+use super::{ApiKeys, retry};
 
 const MAX_CAUSE_CHARS: usize = 500;
 pub const CHECK_ADDRESS: &str = "check --endpoint, --model and --base-url, which often ends in /v1";
 /// No code for it is common to the services, so their words have to do.
-const OVERFLOW_WORDS: &[&str] = &[
+const OVERFLOW_PHRASES: &[&str] = &[
     "context_length_exceeded",
     "context length",
     "context limit",
@@ -23,7 +23,7 @@ const OVERFLOW_WORDS: &[&str] = &[
 ];
 
 #[derive(Debug)]
-pub struct Fault {
+pub struct AttemptError {
     /// It may hold whatever the service sent.
     message: String,
     pub remedy: Remedy,
@@ -34,23 +34,23 @@ pub enum Remedy {
     /// After the time that the service asks for, if it does.
     Retry(Option<Duration>),
     Shorten,
-    Key,
+    CheckKey,
     Configure(&'static str),
     None,
 }
 
-impl Fault {
+impl AttemptError {
     pub fn new(message: impl Into<String>, remedy: Remedy) -> Self {
         Self { message: message.into(), remedy }
     }
 
-    pub fn passing(message: impl Into<String>) -> Self {
+    pub fn transient(message: impl Into<String>) -> Self {
         Self::new(message, Remedy::Retry(None))
     }
 
-    pub fn of_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
+    pub fn from_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let json = serde_json::from_str(body).unwrap_or(Value::Null);
-        let words = words_of(&json).unwrap_or(body).trim();
+        let words = error_message(&json).unwrap_or(body).trim();
         let colon = if words.is_empty() { "" } else { ": " };
         let message = format!("HTTP {status}{colon}{words}");
         let remedy = match status {
@@ -59,16 +59,16 @@ impl Fault {
             // A limit on tokens a minute is told in much the same words.
             _ if status != 429 && is_overflow(body) => Remedy::Shorten,
             _ if is_out_of_quota(&json) => Remedy::None,
-            _ if retry::may_pass(status, headers) => {
-                Remedy::Retry(retry::asked_delay(headers, SystemTime::now()))
+            _ if retry::is_retryable(status, headers) => {
+                Remedy::Retry(retry::retry_after(headers, SystemTime::now()))
             }
-            401 | 403 => Remedy::Key,
+            401 | 403 => Remedy::CheckKey,
             404 | 405 => Remedy::Configure(CHECK_ADDRESS),
             _ => Remedy::None,
         };
         match remedy {
-            Remedy::Retry(Some(asked)) if asked > retry::MAX_ASKED_DELAY => {
-                let (asked, limit) = (asked.as_secs(), retry::MAX_ASKED_DELAY.as_secs());
+            Remedy::Retry(Some(asked)) if asked > retry::MAX_RETRY_AFTER => {
+                let (asked, limit) = (asked.as_secs(), retry::MAX_RETRY_AFTER.as_secs());
                 let wait = format!("it asks for a wait of {asked} s, over the limit of {limit} s");
                 Self::new(format!("{wait}: {message}"), Remedy::None)
             }
@@ -77,25 +77,28 @@ impl Fault {
     }
 
     /// An error that comes after a status of 200.
-    pub fn of_event(event: &Value) -> Self {
+    pub fn from_event(event: &Value) -> Self {
         let (error, whole) = (&event["error"], event.to_string());
-        let is_lasting = matches!(
+        let is_permanent = matches!(
             error["type"].as_str().unwrap_or_default(),
             "invalid_request_error" | "authentication_error" | "permission_error" | "billing_error"
         );
         let remedy = match error["code"].as_u64() {
             _ if is_overflow(&whole) => Remedy::Shorten,
-            _ if is_lasting || is_out_of_quota(event) => Remedy::None,
-            Some(status @ 400..500) if !retry::may_pass(status as u16, &HeaderMap::new()) => {
+            _ if is_permanent || is_out_of_quota(event) => Remedy::None,
+            Some(status @ 400..500) if !retry::is_retryable(status as u16, &HeaderMap::new()) => {
                 Remedy::None
             }
             _ => Remedy::Retry(None),
         };
-        Self::new(format!("an error in the reply: {}", words_of(event).unwrap_or(&whole)), remedy)
+        Self::new(
+            format!("an error in the reply: {}", error_message(event).unwrap_or(&whole)),
+            remedy,
+        )
     }
 
     /// Fit to print: one short line, with no key and no control character.
-    pub fn cause(&self, keys: &Keys) -> String {
+    pub fn cause(&self, keys: &ApiKeys) -> String {
         let message = keys.redact(&self.message);
         let words = message.split(|c: char| c.is_whitespace() || c.is_control());
         let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
@@ -106,14 +109,14 @@ impl Fault {
     }
 }
 
-fn words_of(json: &Value) -> Option<&str> {
+fn error_message(json: &Value) -> Option<&str> {
     let places = ["/error/message", "/error", "/message", "/detail"];
     places.into_iter().find_map(|place| json.pointer(place)?.as_str())
 }
 
 fn is_overflow(body: &str) -> bool {
     let body = body.to_lowercase();
-    OVERFLOW_WORDS.iter().any(|words| body.contains(words))
+    OVERFLOW_PHRASES.iter().any(|words| body.contains(words))
 }
 
 /// It comes as a 429, but no wait ends it.
