@@ -86,6 +86,6 @@ pub fn shell_quote(path: &Path) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-pub fn another_home() -> String {
+pub fn other_home_fix() -> String {
     format!("set {HOME_VARIABLE} to a folder of your own")
 }

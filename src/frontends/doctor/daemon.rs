@@ -9,8 +9,8 @@ use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{Name, Stream};
 use serde_json::json;
 
-use super::check::{Check, another_home};
-use super::limits::{MORE_PROCESSES, no_thread};
+use super::check::{Check, other_home_fix};
+use super::limits::{PROCESS_LIMIT_FIX, no_thread};
 use crate::client::Client;
 use crate::protocol::{Caller, Code, DaemonStatus, Error, GetStatus, ListSessions, Result};
 use crate::support::deadline::run_with_timeout;
@@ -20,7 +20,7 @@ use crate::sys;
 
 const NAME: &str = "status";
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
-const STOP_ADVICE: &str = "`shell-use daemon stop --all`, which ends its sessions";
+const STOP_FIX: &str = "`shell-use daemon stop --all`, which ends its sessions";
 /// No event tells that a daemon has finished starting or stopping.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -52,7 +52,7 @@ pub fn checks(timeout: Duration) -> Vec<Check> {
     };
     let reply = match run_with_timeout(timeout, query) {
         Ok(reply) => reply.flatten(),
-        Err(error) => return vec![Check::problem(NAME, no_thread(&error), MORE_PROCESSES)],
+        Err(error) => return vec![Check::problem(NAME, no_thread(&error), PROCESS_LIMIT_FIX)],
     };
     let peer = observed.peer.get().copied();
     let (state, check) = match &reply {
@@ -119,15 +119,15 @@ fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Check) {
         return ("running", Check::ok(NAME, detail));
     }
     let detail = format!("{detail}; this binary is {OWN_VERSION}");
-    ("other_version", Check::warning(NAME, detail, STOP_ADVICE))
+    ("other_version", Check::warning(NAME, detail, STOP_FIX))
 }
 
 fn refused(home: &Home, peer: Option<SocketPeer>, error: &Error) -> (&'static str, Check) {
     let (state, fix) = match peer {
-        None => ("unreachable", another_home()),
-        Some(SocketPeer { is_owner: false, .. }) => ("other_user", another_home()),
-        Some(_) if error.code == Code::ProtocolMismatch => ("other_protocol", STOP_ADVICE.into()),
-        Some(_) => ("not_answering", kill_advice(home, peer)),
+        None => ("unreachable", other_home_fix()),
+        Some(SocketPeer { is_owner: false, .. }) => ("other_user", other_home_fix()),
+        Some(_) if error.code == Code::ProtocolMismatch => ("other_protocol", STOP_FIX.into()),
+        Some(_) => ("not_answering", kill_fix(home, peer)),
     };
     (state, Check::problem(NAME, &error.message, fix))
 }
@@ -136,15 +136,15 @@ fn not_answering(home: &Home, peer: Option<SocketPeer>, timeout: Duration) -> Ch
     let detail = format!("the daemon has not answered in {} ms", timeout.as_millis());
     let resume = peer.and_then(|peer| peer.pid).and_then(sys::resume_command);
     let resume = resume.map(|command| format!("`{command}` if it is stopped; otherwise "));
-    Check::problem(NAME, detail, resume.unwrap_or_default() + &kill_advice(home, peer))
+    Check::problem(NAME, detail, resume.unwrap_or_default() + &kill_fix(home, peer))
 }
 
 fn no_socket(home: &Home) -> Check {
     let detail = format!("a daemon holds {}, but has no socket", home.lifetime_lock().display());
-    Check::problem(NAME, detail, kill_advice(home, None))
+    Check::problem(NAME, detail, kill_fix(home, None))
 }
 
-fn kill_advice(home: &Home, peer: Option<SocketPeer>) -> String {
+fn kill_fix(home: &Home, peer: Option<SocketPeer>) -> String {
     let how = match peer.and_then(|peer| peer.pid) {
         Some(pid) => format!("`{}`", sys::kill_command(pid)),
         None => format!("kill the process `shell-use daemon serve {}`", home.root().display()),

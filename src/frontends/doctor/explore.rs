@@ -34,7 +34,7 @@ fn wait<T: Send + 'static>(
     let (error, hint) = match task.map(|task| task.wait_until(deadline)) {
         Ok(Some(result)) => return result,
         Ok(None) => (Code::Timeout.error("it has not answered in time"), "give a longer --timeout"),
-        Err(error) => (Error::internal(limits::no_thread(&error)), limits::MORE_PROCESSES),
+        Err(error) => (Error::internal(limits::no_thread(&error)), limits::PROCESS_LIMIT_FIX),
     };
     Err(error.with_hint(hint))
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::check::{Check, Severity, another_home, shell_quote};
+use super::check::{Check, Severity, other_home_fix, shell_quote};
 use crate::media::cast;
 use crate::support::paths::{HOME_VARIABLE, Home};
 use crate::support::text::counted;
@@ -20,7 +20,7 @@ const MIN_FREE_BYTES: u64 = 256 << 10;
 pub fn checks(_: Duration) -> Vec<Check> {
     let home = match Home::from_env() {
         Ok(home) => home,
-        Err(error) => return vec![Check::problem("folder", error.message, another_home())],
+        Err(error) => return vec![Check::problem("folder", error.message, other_home_fix())],
     };
     // A malformed budget is reported among the variables.
     let budget = recording_budget(RECORDINGS_VARIABLE, DEFAULT_TOTAL_RECORDING_BYTES)
@@ -58,8 +58,8 @@ fn write_problem(home: &Home, path: &Path, result: io::Result<()>) -> Option<(St
     let repairable = path.starts_with(home.root()) && error.kind() == ErrorKind::PermissionDenied;
     let fix = match sys::ownership(path).filter(|_| repairable) {
         Some(owner) if owner.is_own => format!("`chmod u+rwX {quoted}`"),
-        Some(_) => format!("`sudo chown -R \"$(id -u)\" {quoted}`, or {}", another_home()),
-        None => another_home(),
+        Some(_) => format!("`sudo chown -R \"$(id -u)\" {quoted}`, or {}", other_home_fix()),
+        None => other_home_fix(),
     };
     Some((format!("cannot write {}: {error}", path.display()), fix))
 }
@@ -70,7 +70,7 @@ fn folder(home: &Home) -> Check {
     let mut files = files.iter().filter(|path| path.exists());
     // Root could write there, but no daemon starts.
     let other_owner = sys::is_owned_by_other_user(&run)
-        .then(|| (format!("{} belongs to another user", run.display()), another_home()));
+        .then(|| (format!("{} belongs to another user", run.display()), other_home_fix()));
     let problem = folder_write_problem(home, root)
         .or_else(|| folder_write_problem(home, &run))
         .or_else(|| files.find_map(|path| write_problem(home, path, sys::check_writable(path))))
@@ -93,7 +93,7 @@ fn access(root: &Path) -> Option<Check> {
     let is_sticky = mode & 0o1000 != 0;
     let check = if !is_own {
         let detail = format!("{detail}: another user's, who can replace the shells' scripts");
-        Check::warning("access", detail, another_home())
+        Check::warning("access", detail, other_home_fix())
     } else if mode & 0o022 != 0 && !is_sticky {
         let detail = format!("{detail}: other users can replace the shells' scripts");
         Check::warning("access", detail, format!("`chmod 700 {}`", shell_quote(root)))
@@ -108,7 +108,7 @@ fn disk(path: &Path, unused_budget: u64) -> Check {
     let free = sys::free_bytes(path);
     let check = match &free {
         Err(error) => {
-            Check::warning("disk", format!("cannot tell the free space: {error}"), another_home())
+            Check::warning("disk", format!("cannot tell the free space: {error}"), other_home_fix())
         }
         Ok(free @ ..MIN_FREE_BYTES) => {
             Check::problem("disk", format!("full: {} free", HumanBytes(*free)), make_room)

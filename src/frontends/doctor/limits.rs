@@ -9,7 +9,7 @@ use crate::engine::daemon;
 use crate::support::text::counted;
 use crate::sys;
 
-pub const MORE_PROCESSES: &str =
+pub const PROCESS_LIMIT_FIX: &str =
     "end some processes, or raise `ulimit -u` or the container's limit on pids";
 
 /// Room for fewer sessions than this is worth a warning.
@@ -20,14 +20,14 @@ const DAEMON_PROCESSES: u64 = 5;
 const SESSION_PROCESSES: u64 = 2;
 
 pub fn checks(_: Duration) -> Vec<Check> {
-    [descriptors(), Some(processes()), Some(terminals())].into_iter().flatten().collect()
+    [descriptors(), Some(processes()), Some(ptys())].into_iter().flatten().collect()
 }
 
 pub fn no_thread(error: &std::io::Error) -> String {
     format!("cannot start a thread: {error}")
 }
 
-fn status(sessions: u64) -> Severity {
+fn severity(sessions: u64) -> Severity {
     match sessions {
         0 => Severity::Problem,
         1..ENOUGH_SESSIONS => Severity::Warning,
@@ -48,7 +48,7 @@ fn descriptors() -> Option<Check> {
     let detail = format!("hard limit {limit}: {}", describe_capacity(sessions));
     let fix = "raise `ulimit -Hn` (nofile in limits.conf, or a container's --ulimit), \
                and restart the daemon";
-    let check = Check::new("descriptors", status(sessions), detail, fix);
+    let check = Check::new("descriptors", severity(sessions), detail, fix);
     Some(check.with_facts(json!({ "limit": limit, "sessions": sessions })))
 }
 
@@ -59,10 +59,11 @@ fn processes() -> Check {
     let sessions = quota.free().saturating_sub(DAEMON_PROCESSES) / SESSION_PROCESSES;
     let detail =
         format!("{} of {} in use: {}", quota.used, quota.limit, describe_capacity(sessions));
-    Check::new("processes", status(sessions), detail, MORE_PROCESSES).with_facts(facts(Some(quota)))
+    Check::new("processes", severity(sessions), detail, PROCESS_LIMIT_FIX)
+        .with_facts(facts(Some(quota)))
 }
 
-fn terminals() -> Check {
+fn ptys() -> Check {
     let quota = sys::pty_quota();
     let raise = "close some terminals, or raise kernel.pty.max with sysctl";
     let check = match (sys::try_opening_pty(), quota) {
@@ -73,7 +74,7 @@ fn terminals() -> Check {
         ),
         (Ok(()), Some(quota)) => {
             let detail = format!("one opens; {} of {} in use", quota.used, quota.limit);
-            Check::new("ptys", status(quota.free().max(1)), detail, raise)
+            Check::new("ptys", severity(quota.free().max(1)), detail, raise)
         }
         (Ok(()), None) => Check::ok("ptys", "one opens"),
     };

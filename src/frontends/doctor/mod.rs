@@ -24,7 +24,7 @@ use crate::support::deadline::run_with_timeout;
 use crate::verbs::Outcome;
 
 /// What a section gets for its own work, beside the time that it waits for an answer.
-const WORKING_TIME: Duration = Duration::from_secs(5);
+const SECTION_TIME_MARGIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Args)]
 pub struct DoctorOptions {
@@ -55,7 +55,7 @@ const SECTIONS: &[Section] = &[
 
 impl Section {
     fn checks(&self, timeout: Duration) -> Vec<Check> {
-        let (run, limit) = (self.run, timeout + WORKING_TIME);
+        let (run, limit) = (self.run, timeout + SECTION_TIME_MARGIN);
         let (status, detail, fix) = match run_with_timeout(limit, move || run(timeout)) {
             Ok(Some(checks)) => return checks,
             Ok(None) => (
@@ -63,7 +63,7 @@ impl Section {
                 format!("these checks did not finish in {} ms", limit.as_millis()),
                 "look for a drive that does not answer, or give a longer --timeout",
             ),
-            Err(error) => (Severity::Problem, limits::no_thread(&error), limits::MORE_PROCESSES),
+            Err(error) => (Severity::Problem, limits::no_thread(&error), limits::PROCESS_LIMIT_FIX),
         };
         vec![Check::new("unfinished", status, detail, fix)]
     }

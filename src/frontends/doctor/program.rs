@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::check::{Check, Severity};
-use super::limits::MORE_PROCESSES;
+use super::limits::PROCESS_LIMIT_FIX;
 use crate::protocol::ProcessEnvironment;
 use crate::support::programs::find_program;
 use crate::support::tool::{self, ToolError};
@@ -39,7 +39,7 @@ pub fn failure(name: &str, path: &Path, error: ToolError, if_broken: Severity) -
             return Check::warning(name, detail, fix);
         }
         ToolError::OutOfResources(error) => {
-            let fix = format!("raise `ulimit -n`; or {MORE_PROCESSES}");
+            let fix = format!("raise `ulimit -n`; or {PROCESS_LIMIT_FIX}");
             return Check::warning(name, format!("{path} could not be asked: {error}"), fix);
         }
         ToolError::CannotStart(error) if error.kind() == ErrorKind::NotFound => {

@@ -22,7 +22,7 @@ use crate::term::{Terminal, Utf8Decoder};
 /// No event tells that a program has blocked, so it is polled, less and less often.
 const POLL_INTERVAL: Range<Duration> = Duration::from_millis(2)..Duration::from_millis(50);
 /// An event loop that reads for this long, and prints nothing, waits for input.
-const EVENT_LOOP_SILENCE: Duration = Duration::from_millis(200);
+const EVENT_LOOP_QUIET_TIME: Duration = Duration::from_millis(200);
 /// A process that could not be ended may hold the pipes open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -44,9 +44,9 @@ impl From<&Error> for OnceReport {
 }
 
 /// One pipe's text so far, and when it last grew.
-type Collected = Arc<Mutex<(Output, Instant)>>;
+type PipeOutput = Arc<Mutex<(Output, Instant)>>;
 
-fn collect(mut pipe: PipeReader) -> (Collected, JoinHandle<()>) {
+fn collect(mut pipe: PipeReader) -> (PipeOutput, JoinHandle<()>) {
     let collected = Arc::new(Mutex::new((Output::default(), Instant::now())));
     let shared = collected.clone();
     let reader = tokio::task::spawn_blocking(move || {
@@ -107,7 +107,7 @@ async fn supervise(launch: &Launch, limit: Duration) -> Result<OnceReport> {
     Ok(OnceReport { status, exit_code, stdout, stderr, message, reason })
 }
 
-async fn drain((collected, reader): (Collected, JoinHandle<()>)) -> String {
+async fn drain((collected, reader): (PipeOutput, JoinHandle<()>)) -> String {
     timeout(DRAIN_TIMEOUT, reader).await.ok();
     std::mem::take(&mut collected.lock().0).render("")
 }
@@ -116,7 +116,7 @@ async fn drain((collected, reader): (Collected, JoinHandle<()>)) -> String {
 async fn watch(
     pty: &mut Pty,
     terminal: &mut Terminal,
-    pipes: [&Collected; 2],
+    pipes: [&PipeOutput; 2],
 ) -> Option<ExitStatus> {
     let (mut decoder, mut buffer) = (Utf8Decoder::default(), [0; 4096]);
     let started = Instant::now();
@@ -135,7 +135,7 @@ async fn watch(
 
         let discipline = pty.discipline();
         let last_output = pipes.map(|pipe| pipe.lock().1);
-        let silence = last_output.into_iter().fold(last_busy, Instant::max).elapsed();
+        let quiet_time = last_output.into_iter().fold(last_busy, Instant::max).elapsed();
         match (event, activity) {
             (Ok(PtyEvent::Exited(status)), _) => return Some(status),
             _ if count > 0 => last_busy = Instant::now(),
@@ -143,12 +143,13 @@ async fn watch(
             (_, Some(Activity::Reading(reader)))
                 if !reader.watches_socket || discipline.is_some_and(LineDiscipline::is_raw) =>
             {
-                if (reader.alone && reader.timeout.is_none()) || silence >= EVENT_LOOP_SILENCE {
+                if (reader.alone && reader.timeout.is_none()) || quiet_time >= EVENT_LOOP_QUIET_TIME
+                {
                     return None;
                 }
             }
             (_, Some(Activity::Unknown)) if discipline.is_some_and(LineDiscipline::is_secret) => {
-                if silence >= EVENT_LOOP_SILENCE {
+                if quiet_time >= EVENT_LOOP_QUIET_TIME {
                     return None;
                 }
             }

@@ -197,7 +197,7 @@ impl Collector {
             (0, None) => {
                 format!(
                     "no line coverage: the app wrote no data; {}",
-                    self.tooling.backend.advice()
+                    self.tooling.backend.no_data_hint()
                 )
             }
             (_, Some(failure)) => {

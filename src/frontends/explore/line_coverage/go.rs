@@ -127,7 +127,7 @@ impl CoverageBackend for Covdata {
         Ok(hits)
     }
 
-    fn advice(&self) -> &'static str {
+    fn no_data_hint(&self) -> &'static str {
         "build it with `go build -cover`; a launch that panics or cannot be quit writes none"
     }
 }

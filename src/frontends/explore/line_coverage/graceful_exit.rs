@@ -13,9 +13,9 @@ use crate::protocol::{HealthReport, Liveness};
 const PACE: Pace = Pace { eager: true, hang_ms: 500 };
 const EXIT_MS: &str = "3000";
 /// Ctrl+C is last: where it is a signal, it ends the app with nothing written.
-const KEYS: [&str; 10] =
+const QUIT_KEYS: [&str; 10] =
     ["q", "Escape", "q", "Escape", "q", "y", "Ctrl+q", "Ctrl+d", "F10", "Ctrl+c"];
-const LINES: [&str; 3] = ["q", "quit", "exit"];
+const QUIT_COMMANDS: [&str; 3] = ["q", "quit", "exit"];
 
 /// When an app writes its data.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,19 +28,19 @@ pub enum FlushPolicy {
 pub struct GracefulExit {
     flush_policy: FlushPolicy,
     /// The latest action that the app has quit at.
-    quit: Mutex<Option<Action>>,
+    quit_action: Mutex<Option<Action>>,
     /// The app has ignored TERM before, so keys come first.
     ignores_term: AtomicBool,
 }
 
 impl GracefulExit {
     pub fn new(flush_policy: FlushPolicy) -> Self {
-        Self { flush_policy, quit: None.into(), ignores_term: false.into() }
+        Self { flush_policy, quit_action: None.into(), ignores_term: false.into() }
     }
 
     pub fn run(&self, app: &mut App, seen: &HealthReport, last: Option<&Action>) {
         if let (Liveness::Exited(0), Some(last)) = (seen.liveness, last) {
-            *self.quit.lock() = Some(last.clone());
+            *self.quit_action.lock() = Some(last.clone());
         }
         if self.flush_policy == FlushPolicy::Continuously
             || matches!(seen.liveness, Liveness::Exited(_))
@@ -61,14 +61,14 @@ impl GracefulExit {
 
     /// Returns whether there is nothing left to end.
     fn press_keys(&self, app: &mut App, line_mode: bool) -> bool {
-        let known = self.quit.lock().clone();
+        let known = self.quit_action.lock().clone();
         let usual: Vec<_> = match line_mode {
             true => [Action::press("Ctrl+d"), Action::press("Ctrl+d")]
                 .into_iter()
-                .chain(LINES.map(|line| Action::Submit(line.into())))
+                .chain(QUIT_COMMANDS.map(|line| Action::Submit(line.into())))
                 .chain([Action::press("Ctrl+c")])
                 .collect(),
-            false => KEYS.map(Action::press).into(),
+            false => QUIT_KEYS.map(Action::press).into(),
         };
         // Again after Escape, for when a dialog has taken it.
         let again = known.iter().filter(|_| !line_mode);

@@ -86,7 +86,7 @@ trait CoverageBackend: Send + Sync {
     fn read(&self, data: &Path, scratch: &Path) -> Result<LineHits>;
 
     /// What to do about an app that writes nothing.
-    fn advice(&self) -> &'static str;
+    fn no_data_hint(&self) -> &'static str;
 }
 
 struct CoverageProbe {

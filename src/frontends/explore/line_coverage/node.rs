@@ -141,7 +141,7 @@ impl CoverageBackend for C8 {
         Ok(hits)
     }
 
-    fn advice(&self) -> &'static str {
+    fn no_data_hint(&self) -> &'static str {
         "it must be run by Node, and exit by itself or at TERM"
     }
 }

@@ -138,7 +138,7 @@ impl CoverageBackend for CoveragePy {
         Ok(LineHits::from_lcov(&files::read_text(&report, MAX_OUTPUT_BYTES)?))
     }
 
-    fn advice(&self) -> &'static str {
+    fn no_data_hint(&self) -> &'static str {
         "it must be a Python that this coverage.py supports, run without -E, -I or -S"
     }
 }

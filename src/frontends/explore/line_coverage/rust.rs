@@ -91,11 +91,8 @@ fn find_one(
 ) -> Result<CoverageTool> {
     let with_version = |path: PathBuf| {
         let printed = output(Command::new(&path).arg("--version"), timeout)?;
-        Ok(CoverageTool {
-            name,
-            path,
-            version: printed.split("version").nth(1).and_then(Version::find_in),
-        })
+        let version = printed.split("version").nth(1).and_then(Version::find_in);
+        Ok(CoverageTool { name, path, version })
     };
     // Its version is the caller's business.
     if let Some(chosen) = env::var_os(variable).filter(|value| !value.is_empty()) {
@@ -204,7 +201,7 @@ impl CoverageBackend for Llvm {
         Ok(hits)
     }
 
-    fn advice(&self) -> &'static str {
+    fn no_data_hint(&self) -> &'static str {
         "it must exit by itself, or be built with `-C llvm-args=-runtime-counter-relocation` too"
     }
 }

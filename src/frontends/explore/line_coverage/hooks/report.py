@@ -12,12 +12,12 @@ def report(package: Path, folder: Path, lcov: Path) -> None:
     coverage = importlib.import_module("coverage")
     # It would name files from the current directory.
     os.chdir(lcov.parent)
-    meter = coverage.Coverage(data_file=None, config_file=False)
-    data = meter.get_data()
+    cov = coverage.Coverage(data_file=None, config_file=False)
+    data = cov.get_data()
     for file in folder.iterdir():
         data.add_lines(json.loads(file.read_text(encoding="utf-8")))
     try:
-        meter.lcov_report(outfile=str(lcov), ignore_errors=True)
+        cov.lcov_report(outfile=str(lcov), ignore_errors=True)
     except coverage.exceptions.NoDataError:
         lcov.write_text("")
 

@@ -60,16 +60,16 @@ def measure(package: str, data_folder: str) -> None:
     coverage = load("coverage", [os.path.dirname(package)])
     if coverage is None:
         return
-    meter = coverage.Coverage(data_file=None, config_file=False, include=installed_files())
+    cov = coverage.Coverage(data_file=None, config_file=False, include=installed_files())
     # They would be drawn over the app's screen.
-    meter.set_option(
+    cov.set_option(
         "run:disable_warnings",
         ["already-imported", "no-ctracer", "no-data-collected", "no-sysmon", "trace-changed"],
     )
 
     def save() -> None:
-        meter.stop()
-        data = meter.get_data()
+        cov.stop()
+        data = cov.get_data()
         files = [file for file in data.measured_files() if os.path.dirname(file) != HERE]
         with open(os.path.join(data_folder, f"{os.getpid()}.json"), "w", encoding="utf-8") as out:
             json.dump({file: [line for line in data.lines(file) if line > 0] for file in files}, out)
@@ -82,7 +82,7 @@ def measure(package: str, data_folder: str) -> None:
 
     atexit.register(save)
     signal.signal(signal.SIGTERM, save_and_end)
-    meter.start()
+    cov.start()
 
 
 # This file hides the installation's own.
