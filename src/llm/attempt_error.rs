@@ -9,7 +9,7 @@ use super::{ApiKeys, retry};
 
 const MAX_CAUSE_CHARS: usize = 500;
 pub const CHECK_ADDRESS: &str = "check --endpoint, --model and --base-url, which often ends in /v1";
-/// No code for it is common to the services, so their words have to do.
+/// No code for it is common to the services, so their messages are searched.
 const OVERFLOW_PHRASES: &[&str] = &[
     "context_length_exceeded",
     "context length",
@@ -44,6 +44,10 @@ impl AttemptError {
         Self { message: message.into(), remedy }
     }
 
+    pub fn permanent(message: impl Into<String>) -> Self {
+        Self::new(message, Remedy::None)
+    }
+
     pub fn transient(message: impl Into<String>) -> Self {
         Self::new(message, Remedy::Retry(None))
     }
@@ -56,7 +60,7 @@ impl AttemptError {
         let remedy = match status {
             300..=399 => Remedy::Configure("no redirect is followed: give the final --base-url"),
             413 => Remedy::Shorten,
-            // A limit on tokens a minute is told in much the same words.
+            // A limit on tokens a minute is reported in similar words.
             _ if status != 429 && is_overflow(body) => Remedy::Shorten,
             _ if is_out_of_quota(&json) => Remedy::None,
             _ if retry::is_retryable(status, headers) => {
@@ -70,7 +74,7 @@ impl AttemptError {
             Remedy::Retry(Some(asked)) if asked > retry::MAX_RETRY_AFTER => {
                 let (asked, limit) = (asked.as_secs(), retry::MAX_RETRY_AFTER.as_secs());
                 let wait = format!("it asks for a wait of {asked} s, over the limit of {limit} s");
-                Self::new(format!("{wait}: {message}"), Remedy::None)
+                Self::permanent(format!("{wait}: {message}"))
             }
             _ => Self { message, remedy },
         }
@@ -110,8 +114,8 @@ impl AttemptError {
 }
 
 fn error_message(json: &Value) -> Option<&str> {
-    let places = ["/error/message", "/error", "/message", "/detail"];
-    places.into_iter().find_map(|place| json.pointer(place)?.as_str())
+    let pointers = ["/error/message", "/error", "/message", "/detail"];
+    pointers.into_iter().find_map(|pointer| json.pointer(pointer)?.as_str())
 }
 
 fn is_overflow(body: &str) -> bool {

@@ -209,8 +209,5 @@ fn truncated() -> AttemptError {
 }
 
 fn oversized(limit: u64) -> AttemptError {
-    AttemptError::new(
-        format!("the reply is longer than the limit of {} MiB", limit >> 20),
-        Remedy::None,
-    )
+    AttemptError::permanent(format!("the reply is longer than the limit of {} MiB", limit >> 20))
 }

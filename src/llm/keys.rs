@@ -16,15 +16,15 @@ pub struct ApiKeys {
 impl ApiKeys {
     /// Takes them out of the environment, so that no child gets them. Call it before any thread starts.
     pub fn take() -> Self {
-        Self::from(sys::take_secret)
+        Self::read(sys::take_secret)
     }
 
     /// Leaves them in the environment.
     pub fn peek() -> Self {
-        Self::from(|name| std::env::var_os(name))
+        Self::read(|name| std::env::var_os(name))
     }
 
-    fn from(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Self {
+    fn read(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Self {
         let key = |endpoint: Endpoint| {
             let key = variable(endpoint.key_variable())?.to_string_lossy().trim().to_owned();
             (!key.is_empty()).then_some(key)

@@ -12,8 +12,8 @@ mod retry;
 #[cfg(feature = "tls")]
 mod tls;
 
-use std::thread;
 use std::time::Duration;
+use std::{fmt, thread};
 
 use anyhow::Context as _;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +31,7 @@ use crate::protocol::{Code, Error, Result};
 const HOW_TO_CONFIGURE: &str = "give --endpoint openai|anthropic and --model NAME, with --base-url URL \
     for another service than the API's maker; or set endpoint, model and base_url under [model] in \
     config.toml in shell-use's home (SHELL_USE_HOME, by default ~/.shell-use)";
+const HOW_TO_SHORTEN: &str = "set context_tokens under [model] in config.toml to the model's limit";
 
 /// A client for one model. Threads may share it.
 pub struct Model {
@@ -81,6 +82,11 @@ impl Model {
             settings: settings.clone(),
             keys: keys.clone(),
         })
+    }
+
+    /// Another model with the same settings. What `choice` leaves open stays as it is.
+    pub fn switch_to(&self, choice: ModelChoice) -> Result<Self> {
+        Self::new(choice.or(self.choice()), &self.settings, &self.keys)
     }
 
     /// With every field set.
@@ -165,27 +171,28 @@ impl Model {
             // So that cancellation comes before text that is still queued.
             tokio::task::yield_now().await;
         }
-        thread
-            .join()
-            .map_err(|_| AttemptError::new("the request's thread panicked", Remedy::None))?
+        thread.join().map_err(|_| AttemptError::permanent("the request's thread panicked"))?
     }
 
     fn final_error(&self, remedy: Remedy, cause: &str, retries: u8) -> Error {
-        let ModelTarget { model, endpoint, .. } = &self.target;
         let tries = match retries {
             0 => String::new(),
             _ => format!(" (tried {} times)", u32::from(retries) + 1),
         };
-        let message = format!("model {model} at {}: {cause}{tries}", self.base_url);
-        match remedy {
-            Remedy::Shorten => Code::ContextTooLong
-                .error(message)
-                .with_hint("set context_tokens under [model] in config.toml to the model's limit"),
-            Remedy::CheckKey => Code::ModelRejected
-                .error(message)
-                .with_hint(format!("check {}", endpoint.key_variable())),
-            Remedy::Configure(hint) => Code::ModelRejected.error(message).with_hint(hint),
-            Remedy::Retry(_) | Remedy::None => Code::ModelFailed.error(message),
-        }
+        let message = format!("model {self}: {cause}{tries}");
+        let check_key = format!("check {}", self.endpoint().key_variable());
+        let (code, hint) = match remedy {
+            Remedy::Shorten => (Code::ContextTooLong, HOW_TO_SHORTEN),
+            Remedy::CheckKey => (Code::ModelRejected, check_key.as_str()),
+            Remedy::Configure(hint) => (Code::ModelRejected, hint),
+            Remedy::Retry(_) | Remedy::None => return Code::ModelFailed.error(message),
+        };
+        code.error(message).with_hint(hint)
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.target.model, self.base_url)
     }
 }

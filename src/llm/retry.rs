@@ -1,4 +1,4 @@
-//! When to try again, by the rules of the makers' own SDKs.
+//! When to try again, by the rules of OpenAI's and Anthropic's own SDKs.
 
 use std::time::{Duration, SystemTime};
 

@@ -1,12 +1,15 @@
 //! Decides whether an action is done: by an option, a pattern or the user.
 
-use tokio_util::sync::CancellationToken;
-
 use super::allowlist::{AllowPattern, Permission};
-use super::display::AgentDisplay;
+use super::display;
 use super::user_input::UserInput;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Error, Result};
 
+const CANCELLED: &str = "refused: the person cancelled the turn";
+const DRY_RUN: &str =
+    "not done: this is a dry run. Go on as if it had worked, and say what you would do";
+const NO_TERMINAL: &str =
+    "refused: there is no terminal to ask at, and no --allow pattern or --yes covers it";
 const ONE_COMMAND: &str =
     ". A pattern covers only one plain command, with no ; & | > $ or the like";
 
@@ -21,7 +24,6 @@ pub struct Consent {
     pub mode: ConsentMode,
     patterns: Vec<AllowPattern>,
     pub user: Option<UserInput>,
-    pub display: AgentDisplay,
     /// What the user has allowed for the rest of the run.
     always: Vec<Permission>,
     /// The titles of the actions that were not done.
@@ -29,22 +31,16 @@ pub struct Consent {
 }
 
 impl Consent {
-    pub fn new(
-        mode: ConsentMode,
-        patterns: Vec<AllowPattern>,
-        user: Option<UserInput>,
-        display: AgentDisplay,
-    ) -> Self {
-        Self { mode, patterns, user, display, always: Vec::new(), refused: Vec::new() }
+    pub fn new(mode: ConsentMode, patterns: Vec<AllowPattern>, user: Option<UserInput>) -> Self {
+        Self { mode, patterns, user, always: Vec::new(), refused: Vec::new() }
     }
 
-    /// The error is for the model to read.
+    /// The error is for the model to read. It is `Cancelled` if the user pressed Ctrl+C or Ctrl+D.
     pub fn request(
         &mut self,
         permission: Permission,
         title: &str,
         diff: Option<&str>,
-        cancel: &CancellationToken,
     ) -> Result<()> {
         let is_covered = match self.mode {
             ConsentMode::Yes => true,
@@ -56,56 +52,47 @@ impl Consent {
             }
         };
         if let Some(diff) = diff {
-            self.display.diff(diff, is_covered);
+            display::diff(diff, is_covered);
         }
-        let verdict = match &mut self.user {
-            _ if is_covered => Ok(()),
-            _ if self.mode == ConsentMode::DryRun => Err(
-                "not done: this is a dry run. Go on as if it had worked, and say what you would do"
-                    .into(),
-            ),
-            Some(user) => ask(user, &permission, cancel).map(|always| {
-                self.always.extend(always.then_some(permission));
-            }),
-            None => Err(format!(
-                "refused: there is no terminal to ask at, and no --allow pattern or --yes covers it{}",
-                if permission.is_compound() && !self.patterns.is_empty() {
-                    ONE_COMMAND
-                } else {
-                    ""
-                }
-            )),
-        };
-        verdict.map_err(Error::usage).inspect_err(|_| self.refused.push(title.into()))
+        if is_covered {
+            return Ok(());
+        }
+        self.ask(permission).inspect_err(|_| self.refused.push(title.into()))
     }
-}
 
-/// Whether the yes holds for the rest of the run.
-fn ask(
-    user: &mut UserInput,
-    permission: &Permission,
-    cancel: &CancellationToken,
-) -> Result<bool, String> {
-    let always = match permission {
-        Permission::Command(_) => Some("this command"),
-        Permission::Keys(_) => Some("keys to this program"),
-        Permission::Write(_) => Some("this file"),
-        Permission::ServerTool(_) => Some("this tool"),
-        Permission::Harmless | Permission::Other => None,
-    };
-    let offer = always.map(|what| format!("[a]lways for {what}, ")).unwrap_or_default();
-    let question = format!("  Allow? [y]es, [N]o, {offer}or say why not: ");
-    loop {
-        let Ok(answer) = user.answer(&question) else {
-            cancel.cancel();
-            return Err("refused: the person cancelled the turn".into());
+    fn ask(&mut self, permission: Permission) -> Result<()> {
+        if self.mode == ConsentMode::DryRun {
+            return Err(Error::usage(DRY_RUN));
+        }
+        let Some(user) = &mut self.user else {
+            let is_compound = permission.is_compound() && !self.patterns.is_empty();
+            return Err(Error::usage(
+                [NO_TERMINAL, if is_compound { ONE_COMMAND } else { "" }].concat(),
+            ));
         };
-        return match answer.trim().to_lowercase().as_str() {
-            "y" | "yes" => Ok(false),
-            "a" | "always" if always.is_some() => Ok(true),
-            "a" | "always" => continue,
-            "" | "n" | "no" => Err("refused by the person".into()),
-            _ => Err(format!("refused by the person, who says: {}", answer.trim())),
+        let always = match permission {
+            Permission::Command(_) => Some("this command"),
+            Permission::Keys(_) => Some("keys to this program"),
+            Permission::Write(_) => Some("this file"),
+            Permission::ServerTool(_) => Some("this tool"),
+            Permission::Harmless | Permission::Other => None,
         };
+        let offer = always.map(|what| format!("[a]lways for {what}, ")).unwrap_or_default();
+        let question = format!("  Allow? [y]es, [N]o, {offer}or say why not: ");
+        loop {
+            let answer = user.answer(&question).map_err(|_| Code::Cancelled.error(CANCELLED))?;
+            return match answer.trim().to_lowercase().as_str() {
+                "y" | "yes" => Ok(()),
+                "a" | "always" if always.is_none() => continue,
+                "a" | "always" => {
+                    self.always.push(permission);
+                    Ok(())
+                }
+                "" | "n" | "no" => Err(Error::usage("refused by the person")),
+                _ => {
+                    Err(Error::usage(format!("refused by the person, who says: {}", answer.trim())))
+                }
+            };
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Shows the user what the agent does. All but the model's answer goes to standard error.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
 
 use crossterm::style::{ContentStyle, Stylize};
 use regex::regex;
@@ -15,82 +16,74 @@ const RESULT_LINE_CHARS: usize = 160;
 /// Of a change that nobody is asked about.
 const BRIEF_DIFF_LINES: usize = 40;
 
-#[derive(Clone, Copy)]
-pub struct AgentDisplay {
-    has_colors: bool,
+static HAS_COLORS: LazyLock<bool> =
+    LazyLock::new(|| io::stderr().is_terminal() && print::wants_colors());
+
+/// No line of foreign text starts at the margin, where a CI log would obey it.
+fn show(margin: &str, text: &str, style: ContentStyle) {
+    for line in harmless(text).lines() {
+        let line = format!("{margin}{line}");
+        print::progress(&if *HAS_COLORS { style.apply(line).to_string() } else { line });
+    }
 }
 
-impl AgentDisplay {
-    pub fn new() -> Self {
-        Self { has_colors: io::stderr().is_terminal() && print::wants_colors() }
-    }
+pub fn note(text: &str) {
+    show("- ", text, ContentStyle::new().dim());
+}
 
-    /// No line of foreign text starts at the margin, where a CI log would obey it.
-    fn show(self, margin: &str, text: &str, style: ContentStyle) {
-        for line in harmless(text).lines() {
-            let line = format!("{margin}{line}");
-            print::progress(&if self.has_colors { style.apply(line).to_string() } else { line });
-        }
-    }
+pub fn warning(text: &str) {
+    show("! ", text, ContentStyle::new().yellow());
+}
 
-    pub fn note(self, text: &str) {
-        self.show("- ", text, ContentStyle::new().dim());
-    }
+pub fn error(error: &Error) {
+    warning(&error.message);
+    error.hint.iter().for_each(|hint| warning(&format!("hint: {hint}")));
+}
 
-    pub fn warning(self, text: &str) {
-        self.show("! ", text, ContentStyle::new().yellow());
-    }
+pub fn model_text(text: &str) {
+    show("> ", text.trim(), ContentStyle::new());
+}
 
-    pub fn error(self, error: &Error) {
-        self.warning(&error.message);
-        error.hint.iter().for_each(|hint| self.warning(&format!("hint: {hint}")));
-    }
+pub fn action(title: &str) {
+    show("* ", title, ContentStyle::new().bold());
+}
 
-    pub fn model_text(self, text: &str) {
-        self.show("> ", text.trim(), ContentStyle::new());
-    }
-
-    pub fn action(self, title: &str) {
-        self.show("* ", title, ContentStyle::new().bold());
-    }
-
-    pub fn diff(self, diff: &str, brief: bool) {
-        let shown = if brief { BRIEF_DIFF_LINES } else { usize::MAX };
-        for line in diff.lines().take(shown) {
-            let style = match line.chars().next() {
-                Some('+') => ContentStyle::new().green(),
-                Some('-') => ContentStyle::new().red(),
-                _ => ContentStyle::new(),
-            };
-            self.show("  | ", line, style);
-        }
-        self.left_out(diff.lines().count().saturating_sub(shown));
-    }
-
-    /// Its first line, which is an error's cause, and its last ones.
-    pub fn result(self, result: &ToolResult) {
-        let style = if result.is_error { Stylize::red } else { Stylize::dim };
-        // The facts of a wait are for the model; a failure has them in words too.
-        let is_shown = |line: &&str| {
-            !line.trim().is_empty() && !regex!(r#"^\{"(status|settled)":".*\}$"#).is_match(line)
+pub fn diff(diff: &str, brief: bool) {
+    let shown = if brief { BRIEF_DIFF_LINES } else { usize::MAX };
+    for line in diff.lines().take(shown) {
+        let style = match line.chars().next() {
+            Some('+') => ContentStyle::new().green(),
+            Some('-') => ContentStyle::new().red(),
+            _ => ContentStyle::new(),
         };
-        let lines: Vec<_> = result.text.lines().filter(is_shown).collect();
-        let left_out = lines.len().saturating_sub(RESULT_LINES);
-        for (number, line) in lines.iter().enumerate() {
-            if number == 0 || number > left_out {
-                let line: String = line.chars().take(RESULT_LINE_CHARS).collect();
-                self.show("  | ", &line, style(ContentStyle::new()));
-            }
-            if number == 0 {
-                self.left_out(left_out);
-            }
+        show("  | ", line, style);
+    }
+    show_omitted(diff.lines().count().saturating_sub(shown));
+}
+
+/// Its first line, which is an error's cause, and its last ones.
+pub fn result(result: &ToolResult) {
+    let style = if result.is_error { Stylize::red } else { Stylize::dim };
+    // A wait's JSON status is for the model; a failure says the same in its message.
+    let is_shown = |line: &&str| {
+        !line.trim().is_empty() && !regex!(r#"^\{"(status|settled)":".*\}$"#).is_match(line)
+    };
+    let lines: Vec<_> = result.text.lines().filter(is_shown).collect();
+    let left_out = lines.len().saturating_sub(RESULT_LINES);
+    for (number, line) in lines.iter().enumerate() {
+        if number == 0 || number > left_out {
+            let line: String = line.chars().take(RESULT_LINE_CHARS).collect();
+            show("  | ", &line, style(ContentStyle::new()));
+        }
+        if number == 0 {
+            show_omitted(left_out);
         }
     }
+}
 
-    fn left_out(self, lines: usize) {
-        if lines > 0 {
-            self.show("  | ", &format!("({lines} more lines)"), ContentStyle::new().dim());
-        }
+fn show_omitted(lines: usize) {
+    if lines > 0 {
+        show("  | ", &format!("({lines} more lines)"), ContentStyle::new().dim());
     }
 }
 

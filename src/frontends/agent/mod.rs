@@ -23,7 +23,6 @@ use anyhow::Context as _;
 use serde_json::json;
 
 use self::consent::ConsentMode;
-use self::display::AgentDisplay;
 pub use self::options::AgentOptions;
 use self::options::AgentSettings;
 use self::signals::Signals;
@@ -31,7 +30,7 @@ use self::toolbox::{Toolbox, edits};
 use self::transcript::{Transcript, TranscriptFile, TurnStatus};
 use self::turn::TurnEnd;
 use crate::frontends::project::Project;
-use crate::llm::{ApiKeys, Model, ModelSettings, TokenUsage, ToolDefinition};
+use crate::llm::{ApiKeys, Model, TokenUsage, ToolDefinition};
 use crate::protocol::{Error, Result};
 use crate::support::paths::Home;
 use crate::support::{files, text};
@@ -41,7 +40,6 @@ const MAX_GOAL_BYTES: u64 = 1 << 20;
 
 struct Agent {
     model: Model,
-    model_settings: ModelSettings,
     keys: ApiKeys,
     system: String,
     tools: Vec<ToolDefinition>,
@@ -49,7 +47,6 @@ struct Agent {
     transcript: Transcript,
     settings: AgentSettings,
     signals: Signals,
-    display: AgentDisplay,
     /// Whether the model's text goes to standard output as it arrives.
     streams: bool,
     /// This and `steps` count only what this process has done.
@@ -107,7 +104,7 @@ fn run_agent(mut options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Res
         let end = agent.work(goal, globals.json).unwrap_or_else(TurnEnd::from);
         runtime.block_on(agent.toolbox.servers.stop());
         if let Err(error) = agent.toolbox.sessions.close() {
-            agent.display.error(&error);
+            display::error(&error);
         }
         agent.transcript.discard_if_empty();
         agent.report(end, globals.json)
@@ -132,7 +129,7 @@ impl Agent {
         }
         if is_unfinished {
             let end = self.turn(None)?;
-            self.display.note(&self.show_turn_end(end));
+            display::note(&self.show_turn_end(end));
         }
         self.repl().map(|()| TurnEnd { status: TurnStatus::Done, answer: None, error: None })
     }

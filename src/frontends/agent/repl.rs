@@ -4,12 +4,12 @@ use clap::ValueEnum;
 use regex::regex;
 use rustyline::error::ReadlineError;
 
-use super::Agent;
 use super::compact::CompactWhen;
 use super::toolbox::edits;
 use super::transcript::TranscriptEntry;
 use super::turn::TurnEnd;
-use crate::llm::{Endpoint, Model, ModelChoice};
+use super::{Agent, display};
+use crate::llm::{Endpoint, ModelChoice};
 use crate::protocol::{Error, Result};
 
 const HELP: &str = "\
@@ -22,7 +22,7 @@ Anything else goes to the model. Ctrl+C cancels its turn.";
 
 impl Agent {
     pub fn repl(&mut self) -> Result<()> {
-        self.display.note("/help lists the commands");
+        display::note("/help lists the commands");
         while let Some(user) = &mut self.toolbox.consent.user {
             let line = match user.read_line("agent> ") {
                 Ok(line) => line.trim().to_owned(),
@@ -47,8 +47,8 @@ impl Agent {
                 }
             };
             match result {
-                Ok(text) => self.display.note(&text),
-                Err(error) => self.display.error(&error),
+                Ok(text) => display::note(&text),
+                Err(error) => display::error(&error),
             }
         }
         Ok(())
@@ -57,10 +57,10 @@ impl Agent {
     /// Shows how a turn ended, and returns what has been used so far.
     pub(super) fn show_turn_end(&self, end: TurnEnd) -> String {
         if let Some(answer) = end.answer.filter(|_| !self.streams) {
-            self.display.model_text(&answer);
+            display::model_text(&answer);
         }
         if let Some(error) = end.error {
-            self.display.error(&error);
+            display::error(&error);
         }
         let full = self.context_size() * 100 / self.model.context_tokens();
         format!("{}; the context is {full}% full", self.used)
@@ -68,7 +68,7 @@ impl Agent {
 
     fn change_model(&mut self, words: &[&str]) -> Result<String> {
         let (endpoint, name) = match *words {
-            [] => return Ok(self.model_name()),
+            [] => return Ok(self.model.to_string()),
             [name] => (None, name),
             [api, name] => {
                 let unknown = |_| Error::usage("the API is openai or anthropic");
@@ -77,15 +77,15 @@ impl Agent {
             _ => return Err(Error::usage("give a model's name, or an API and a name")),
         };
         let choice = ModelChoice { endpoint, base_url: None, model: Some(name.into()) };
-        self.model = Model::new(choice.or(self.model.choice()), &self.model_settings, &self.keys)?;
+        self.model = self.model.switch_to(choice)?;
         self.transcript.record(TranscriptEntry::Model(self.model.choice()))?;
-        Ok(self.model_name())
+        Ok(self.model.to_string())
     }
 
     fn compact_now(&mut self) -> Result<String> {
-        self.transcript.close_open_calls()?;
+        self.begin_turn()?;
         let before = self.context_size();
-        Ok(match self.compact(CompactWhen::Now, &self.signals.new_turn()) {
+        Ok(match self.compact(CompactWhen::Now) {
             Ok(true) => {
                 format!("the context went from {before} to about {} tokens", self.context_size())
             }

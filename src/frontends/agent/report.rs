@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use super::Agent;
 use super::consent::ConsentMode;
 use super::transcript::TurnStatus;
 use super::turn::TurnEnd;
+use super::{Agent, display};
 use crate::support::interrupt;
 use crate::support::text::harmless;
 use crate::verbs::{Outcome, print};
@@ -32,18 +32,17 @@ impl Agent {
         if !consent.refused.is_empty() {
             let why =
                 if consent.mode == ConsentMode::DryRun { "shown and not done" } else { "refused" };
-            self.display.warning(&format!("actions {why}: {}", consent.refused.len()));
+            display::warning(&format!("actions {why}: {}", consent.refused.len()));
         }
         if !self.transcript.state.goals.is_empty() {
-            self.display.note(&format!("{}; go on with: shell-use agent --resume {id}", self.used));
+            display::note(&format!("{}; go on with: shell-use agent --resume {id}", self.used));
         }
         let plain = harmless(answer.filter(|_| !self.streams).unwrap_or_default().trim());
-        let outcome = Outcome::plain(plain);
         let code = match error {
-            None => print::result(Ok(Outcome { data: Some(data), ..outcome }), json),
+            None => print::result(Ok(Outcome::data(data).with_plain(plain)), json),
             Some(error) if json => print::result(Err(error.with_report(data)), true),
             Some(error) => {
-                print::result(Ok(outcome), false);
+                print::result(Ok(Outcome::plain(plain)), false);
                 print::result(Err(error), false)
             }
         };

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::support::interrupt;
@@ -22,14 +22,14 @@ impl Signals {
         let turn = signals.clone();
         tokio::spawn(async move {
             while interrupts.recv().await.is_some() {
-                turn.current().cancel();
+                turn.0.lock().cancel();
             }
         });
         let turn = signals.clone();
         tokio::spawn(async move {
             termination.await;
             // Held to the end, so that the main thread starts no other turn.
-            let turn = turn.current();
+            let turn = turn.0.lock();
             turn.cancel();
             sessions.close_own_sessions().ok();
             restore_terminal();
@@ -38,13 +38,9 @@ impl Signals {
         Ok(signals)
     }
 
-    fn current(&self) -> MutexGuard<'_, CancellationToken> {
-        self.0.lock()
-    }
-
     /// What the next Ctrl+C cancels.
     pub fn new_turn(&self) -> CancellationToken {
-        let mut current = self.current();
+        let mut current = self.0.lock();
         *current = CancellationToken::new();
         current.clone()
     }

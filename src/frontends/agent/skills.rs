@@ -8,9 +8,9 @@ use clap::Subcommand;
 use regex::regex;
 use yaml_rust2::YamlLoader;
 
-use super::display::AgentDisplay;
+use super::display;
 use crate::frontends::project::Project;
-use crate::protocol::{Error, Result, quote};
+use crate::protocol::{Code, Error, Result, quote};
 
 const FILE: &str = "SKILL.md";
 const FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
@@ -40,12 +40,10 @@ struct Skill {
 
 impl Skills {
     /// Of two with one name, the one in `named` wins, then the one nearest to the project.
-    pub fn find(named: &[PathBuf], project: &Project, display: AgentDisplay) -> Result<Self> {
+    pub fn find(named: &[PathBuf], project: &Project) -> Result<Self> {
         if let Some(missing) = named.iter().find(|folder| !folder.is_dir()) {
-            return Err(Error::usage(format!(
-                "there is no folder of skills {}",
-                missing.display()
-            )));
+            let message = format!("there is no folder of skills {}", missing.display());
+            return Err(Code::CannotRead.error(message));
         }
         let places = project.root().ancestors().map(PathBuf::from).chain(std::env::home_dir());
         let usual = places.flat_map(|place| FOLDERS.map(|folder| place.join(folder)));
@@ -62,8 +60,10 @@ impl Skills {
             match Skill::read(&folder, project) {
                 Ok((name, skill)) => drop(skills.entry(name).or_insert(skill)),
                 Err(error) => {
-                    display
-                        .warning(&format!("{} is skipped: {error}", folder.join(FILE).display()));
+                    display::warning(&format!(
+                        "{} is skipped: {error}",
+                        folder.join(FILE).display()
+                    ));
                 }
             }
         }
@@ -75,7 +75,7 @@ impl Skills {
         self.0.keys().map(String::as_str).collect()
     }
 
-    pub fn catalogue(&self) -> Option<String> {
+    pub fn catalog(&self) -> Option<String> {
         let line = |(name, skill): (&String, &Skill)| format!("\n- {name}: {}", skill.description);
         let lines: String = self.0.iter().map(line).collect();
         (!lines.is_empty()).then(|| {

@@ -7,14 +7,13 @@ use anyhow::Context as _;
 use tokio::runtime::Handle;
 
 use super::consent::{Consent, ConsentMode};
-use super::display::AgentDisplay;
 use super::options::{AgentOptions, AgentSettings};
 use super::signals::Signals;
 use super::skills::Skills;
 use super::toolbox::{AgentSessions, McpServers, Toolbox};
 use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile, TranscriptState};
 use super::user_input::UserInput;
-use super::{Agent, system_prompt};
+use super::{Agent, display, system_prompt};
 use crate::frontends::project::Project;
 use crate::frontends::script::words;
 use crate::llm::{ApiKeys, ConfigFile, Model, TokenUsage};
@@ -24,7 +23,7 @@ use crate::verbs::Globals;
 impl Agent {
     pub fn start(options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Result<Self> {
         let context = globals.context()?;
-        let (home, display) = (context.client.home.clone(), AgentDisplay::new());
+        let home = context.client.home.clone();
         let file = ConfigFile::<AgentSettings>::read(options.config.as_deref(), &home)?;
         let folder = options.config.as_deref().and_then(Path::parent).unwrap_or(home.root());
         let settings = options.settings.or(file.agent, folder);
@@ -45,7 +44,7 @@ impl Agent {
         let project = Project::new(&state.project, &home, &keys)?;
         let persona = settings.system.as_deref().map(system_prompt::read_persona).transpose()?;
         let agents_files = system_prompt::agents_files(&project)?;
-        let skills = Skills::find(&settings.skills, &project, display)?;
+        let skills = Skills::find(&settings.skills, &project)?;
         let role = persona.as_deref().or(state.persona.as_deref());
         let system = keys.redact(&system_prompt::build(role, &project, &agents_files, &skills));
         // The verbs take their paths from here. Those of the options have all been read.
@@ -56,7 +55,7 @@ impl Agent {
         let mut transcript = match &earlier {
             Some(id) if options.fork.is_some() => Transcript::fork(&home, id, &keys)?,
             Some(id) => Transcript::resume(&home, id, &keys)?,
-            None => Transcript::create(&home, project.root(), &keys)?,
+            None => Transcript::create(&home, project.root(), None, &keys)?,
         };
         transcript.close_open_calls()?;
         if transcript.state.choice != model.choice() {
@@ -66,12 +65,11 @@ impl Agent {
             transcript.record(TranscriptEntry::Persona { text })?;
         }
         if earlier.is_some() {
-            let text =
-                "The agent has been started again, so its sessions may be new or gone.".into();
-            transcript.record(TranscriptEntry::Note { text })?;
+            transcript
+                .note("The agent has been started again, so its sessions may be new or gone.")?;
         }
 
-        // Not the variable: a script sets that for each of its lines.
+        // Only `--session`, not SHELL_USE_SESSION, which a script sets for each of its lines.
         let borrowed = globals.session.clone();
         let sessions = AgentSessions::new(context, &transcript.id, borrowed, settings.pictures);
         let session = sessions.real_name(None)?;
@@ -81,15 +79,14 @@ impl Agent {
             (_, true) => ConsentMode::Yes,
             _ => ConsentMode::Ask,
         };
-        let consent = Consent::new(mode, settings.allow.clone(), user, display);
+        let consent = Consent::new(mode, settings.allow.clone(), user);
 
-        let mut read: Vec<_> =
+        let mut found: Vec<_> =
             agents_files.iter().map(|(path, _)| path.display().to_string()).collect();
-        read.extend(skills.names().iter().map(|name| format!("the skill {name}")));
+        found.extend(skills.names().iter().map(|name| format!("the skill {name}")));
         let toolbox = Toolbox::new(project, sessions, servers, consent, skills);
         let agent = Self {
             model,
-            model_settings: file.model,
             keys,
             system,
             tools: toolbox.definitions(),
@@ -97,22 +94,16 @@ impl Agent {
             transcript,
             settings,
             signals,
-            display,
             streams: !globals.json && io::stdout().is_terminal(),
             used: TokenUsage::default(),
             steps: 0,
         };
         let monitor = words::join(&["--session", session.as_str(), "monitor"]);
-        display.note(&format!("transcript {}; {}", agent.transcript.id, agent.model_name()));
-        display.note(&format!("watch with: shell-use {monitor}"));
-        if !read.is_empty() {
-            display.note(&format!("found {}", read.join(", ")));
+        display::note(&format!("transcript {}; {}", agent.transcript.id, agent.model));
+        display::note(&format!("watch with: shell-use {monitor}"));
+        if !found.is_empty() {
+            display::note(&format!("found {}", found.join(", ")));
         }
         Ok(agent)
-    }
-
-    pub(super) fn model_name(&self) -> String {
-        let choice = self.model.choice();
-        format!("{} at {}", choice.model.unwrap_or_default(), choice.base_url.unwrap_or_default())
     }
 }

@@ -56,6 +56,6 @@ pub fn build(
     let ours = [persona.unwrap_or(PERSONA), &environment, terminal::INSTRUCTIONS, RULES];
     let ours = ours.map(|part| part.trim().to_owned());
     let parts =
-        ours.into_iter().chain(agents_files.iter().map(agents_file)).chain(skills.catalogue());
+        ours.into_iter().chain(agents_files.iter().map(agents_file)).chain(skills.catalog());
     parts.collect::<Vec<_>>().join("\n\n")
 }

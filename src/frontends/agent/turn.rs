@@ -1,10 +1,8 @@
 //! A turn: the model replies and its calls are made, until it answers or a limit is reached.
 
-use tokio_util::sync::CancellationToken;
-
 use super::Agent;
 use super::compact::CompactWhen;
-use super::display::TextStream;
+use super::display::{self, TextStream};
 use super::transcript::{TranscriptEntry, TurnStatus};
 use crate::frontends::tools::ToolOutput;
 use crate::llm::{
@@ -38,43 +36,44 @@ impl From<Error> for TurnEnd {
 impl Agent {
     /// With no goal, it goes on with the turn that the transcript ends in.
     pub fn turn(&mut self, goal: Option<String>) -> Result<TurnEnd> {
-        let cancel = self.signals.new_turn();
-        self.transcript.close_open_calls()?;
-        self.transcript.record(match goal {
-            Some(text) => TranscriptEntry::User { text },
-            None => TranscriptEntry::Note { text: "You were stopped. Go on.".into() },
-        })?;
-        let end = self.run_steps(&cancel).unwrap_or_else(TurnEnd::from);
+        self.begin_turn()?;
+        match goal {
+            Some(text) => self.transcript.record(TranscriptEntry::User { text })?,
+            None => self.transcript.note("You were stopped. Go on.")?,
+        }
+        let end = self.run_steps().unwrap_or_else(TurnEnd::from);
         let message = end.error.as_ref().map(|error| error.message.clone());
         self.transcript.record(TranscriptEntry::End { status: end.status, message })?;
         Ok(end)
     }
 
-    fn run_steps(&mut self, cancel: &CancellationToken) -> Result<TurnEnd> {
+    pub(super) fn begin_turn(&mut self) -> Result<()> {
+        self.toolbox.cancel = self.signals.new_turn();
+        self.transcript.close_open_calls()
+    }
+
+    fn run_steps(&mut self) -> Result<TurnEnd> {
         let max_steps = self.settings.max_steps();
         for _ in 0..max_steps {
-            let ChatReply { mut assistant, stop, usage } = self.next_reply(cancel)?;
+            let ChatReply { assistant: mut message, stop, usage } = self.next_reply()?;
             self.steps += 1;
             self.used += usage;
             if stop == StopReason::Refusal {
-                assistant.calls.clear();
+                message.calls.clear();
             }
             self.transcript
-                .record(TranscriptEntry::Assistant { assistant: assistant.clone(), usage })?;
-            if assistant.calls.is_empty() {
-                return Ok(answered(assistant.text, stop));
+                .record(TranscriptEntry::Assistant { message: message.clone(), usage })?;
+            if message.calls.is_empty() {
+                return Ok(answered(message.text, stop));
             }
             if !self.streams {
-                self.display.model_text(&assistant.text);
+                display::model_text(&message.text);
             }
-            for (number, call) in (1..).zip(&assistant.calls) {
-                self.run_tool(
-                    call,
-                    stop == StopReason::Length && number == assistant.calls.len(),
-                    cancel,
-                )?;
+            for (number, call) in (1..).zip(&message.calls) {
+                let is_last = number == message.calls.len();
+                self.run_tool(call, is_last && stop == StopReason::Length)?;
             }
-            if cancel.is_cancelled() {
+            if self.toolbox.cancel.is_cancelled() {
                 return Err(Code::Cancelled.error("cancelled"));
             }
         }
@@ -83,17 +82,16 @@ impl Agent {
         Err(Code::StepLimit.error(cause))
     }
 
-    fn next_reply(&mut self, cancel: &CancellationToken) -> Result<ChatReply> {
-        self.compact(CompactWhen::NearlyFull, cancel)?;
+    fn next_reply(&mut self) -> Result<ChatReply> {
+        self.compact(CompactWhen::NearlyFull)?;
         loop {
             let max_output_tokens = self.tokens_left(self.context_size(), 1)?;
             let messages = self.visible_messages();
             let (system, tools) = (&self.system, &self.tools);
             let request = ChatRequest { system, messages: &messages, tools, max_output_tokens };
-            match self.ask(request, self.streams, cancel) {
+            match self.ask(request, self.streams) {
                 Err(error)
-                    if error.code == Code::ContextTooLong
-                        && self.compact(CompactWhen::Now, cancel)? => {}
+                    if error.code == Code::ContextTooLong && self.compact(CompactWhen::Now)? => {}
                 reply => return reply,
             }
         }
@@ -112,20 +110,15 @@ impl Agent {
         messages
     }
 
-    pub(super) fn ask(
-        &self,
-        request: ChatRequest,
-        streams: bool,
-        cancel: &CancellationToken,
-    ) -> Result<ChatReply> {
+    pub(super) fn ask(&self, request: ChatRequest, streams: bool) -> Result<ChatReply> {
         let mut stream = TextStream::default();
-        let reply = self.model.ask(request, cancel, &mut |event| match event {
+        let reply = self.model.ask(request, &self.toolbox.cancel, &mut |event| match event {
             ChatEvent::Text(piece) if streams => stream.write(piece),
             ChatEvent::Text(_) => {}
             ChatEvent::Retry { cause, after } => {
                 stream.end_line();
                 let seconds = after.as_secs_f64();
-                self.display.warning(&format!("{cause}; trying again in {seconds:.1} s"));
+                display::warning(&format!("{cause}; trying again in {seconds:.1} s"));
             }
         });
         stream.end_line();
@@ -141,27 +134,26 @@ impl Agent {
     }
 
     /// Every call gets a result, run or not, or the service would refuse the next request.
-    fn run_tool(
-        &mut self,
-        call: &ToolCall,
-        is_truncated: bool,
-        cancel: &CancellationToken,
-    ) -> Result<()> {
-        let is_skipped = cancel.is_cancelled();
+    fn run_tool(&mut self, call: &ToolCall, is_truncated: bool) -> Result<()> {
+        let is_skipped = self.toolbox.cancel.is_cancelled();
         let output = if is_skipped {
             Err(Code::Cancelled.error("not done: the person cancelled the turn"))
         } else if is_truncated {
             Err(Error::usage("not done: your reply ran into its length limit; do less at a time"))
         } else {
-            self.toolbox.run(call, &mut self.transcript, cancel)
+            self.toolbox.run(call, &mut self.transcript)
         };
+        // At a question, Ctrl+C arrives as a key and not as a signal.
+        if output.as_ref().is_err_and(|error| error.code == Code::Cancelled) {
+            self.toolbox.cancel.cancel();
+        }
         let mut result =
             output.unwrap_or_else(|error| ToolOutput::new(Err(error))).into_result(call);
         let quarter = (self.model.context_tokens() / 4) as usize * BYTES_PER_TOKEN;
         // Before it is clipped, which could leave half of a key.
         result.text = clipped(&self.keys.redact(&result.text), MAX_RESULT_BYTES.min(quarter));
         if !is_skipped {
-            self.display.result(&result);
+            display::result(&result);
         }
         self.transcript.record(TranscriptEntry::Result(result))
     }

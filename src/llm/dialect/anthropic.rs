@@ -82,9 +82,7 @@ fn assistant(turn: &AssistantTurn) -> Vec<Value> {
     });
     let mut blocks: Vec<_> = text.into_iter().chain(calls).collect();
     // Thinking that was cut short has no signature, and a message must not end in thinking.
-    for thinking in
-        turn.thinking_blocks.iter().filter(|thinking| thinking.content["signature"] != "")
-    {
+    for thinking in turn.thinking.iter().filter(|thinking| thinking.content["signature"] != "") {
         let last = blocks.len().saturating_sub(1);
         blocks.insert((thinking.index as usize).min(last), thinking.content.clone());
     }
@@ -125,10 +123,10 @@ fn start_block(index: u64, block: &Value, partial: &mut PartialReply) {
         "thinking" => {
             let mut thinking = ThinkingBlock { index, content: block.clone() };
             thinking.append("signature", "");
-            partial.thinking_blocks.push(thinking);
+            partial.thinking.push(thinking);
         }
         "redacted_thinking" => {
-            partial.thinking_blocks.push(ThinkingBlock { index, content: block.clone() })
+            partial.thinking.push(ThinkingBlock { index, content: block.clone() })
         }
         _ => {}
     }
@@ -136,7 +134,7 @@ fn start_block(index: u64, block: &Value, partial: &mut PartialReply) {
 
 fn extend_block(index: u64, delta: &Value, partial: &mut PartialReply) {
     let call = partial.calls.iter_mut().rfind(|call| call.index == Some(index));
-    let thinking = partial.thinking_blocks.iter_mut().rfind(|thinking| thinking.index == index);
+    let thinking = partial.thinking.iter_mut().rfind(|thinking| thinking.index == index);
     match (text_of(&delta["type"]), call, thinking) {
         ("text_delta", ..) => partial.text += text_of(&delta["text"]),
         ("input_json_delta", Some(call), _) => call.arguments += text_of(&delta["partial_json"]),

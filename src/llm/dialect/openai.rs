@@ -81,7 +81,7 @@ fn assistant(turn: &AssistantTurn) -> Value {
             json!({ "id": call.id, "type": "function", "function": function })
         })
         .collect();
-    for ThinkingBlock { index, content } in &turn.thinking_blocks {
+    for ThinkingBlock { index, content } in &turn.thinking {
         if let Some(reasoning) = content.get(REASONING) {
             message[REASONING] = reasoning.clone();
         } else if let Some(call) = calls.get_mut(*index as usize) {
@@ -123,16 +123,12 @@ fn read(json: &Value, partial: &mut PartialReply) {
 }
 
 fn read_reasoning(more: &str, partial: &mut PartialReply) {
-    match partial
-        .thinking_blocks
-        .iter_mut()
-        .find(|thinking| thinking.content.get(REASONING).is_some())
-    {
+    match partial.thinking.iter_mut().find(|thinking| thinking.content.get(REASONING).is_some()) {
         Some(thinking) => thinking.append(REASONING, more),
         None if more.is_empty() => {}
-        None => partial
-            .thinking_blocks
-            .push(ThinkingBlock { index: 0, content: json!({ REASONING: more }) }),
+        None => {
+            partial.thinking.push(ThinkingBlock { index: 0, content: json!({ REASONING: more }) })
+        }
     }
 }
 
@@ -176,7 +172,7 @@ fn read_call(piece: &Value, continued: Option<usize>, partial: &mut PartialReply
     }
     if let Some(extra) = piece.get(CALL_EXTRA).filter(|extra| !extra.is_null()) {
         partial
-            .thinking_blocks
+            .thinking
             .push(ThinkingBlock { index: at as u64, content: json!({ CALL_EXTRA: extra }) });
     }
 }

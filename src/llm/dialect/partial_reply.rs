@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::ModelTarget;
-use crate::llm::attempt_error::{AttemptError, Remedy};
+use crate::llm::attempt_error::AttemptError;
 use crate::llm::price::Price;
 use crate::llm::{
     AssistantMessage, BYTES_PER_TOKEN, ChatMessage, ChatReply, ChatRequest, StopReason, TokenUsage,
@@ -20,7 +20,7 @@ pub struct PartialReply {
     pub stop: Option<StopReason>,
     pub(super) is_refusal: bool,
     pub(super) calls: Vec<PartialToolCall>,
-    pub(super) thinking_blocks: Vec<ThinkingBlock>,
+    pub(super) thinking: Vec<ThinkingBlock>,
     /// Without those that were read from the cache or written to it.
     pub(super) uncached_tokens: Option<u64>,
     pub(super) cached_tokens: u64,
@@ -56,11 +56,8 @@ impl ThinkingBlock {
 
 impl PartialReply {
     pub fn check_size(&self) -> Result<(), AttemptError> {
-        if self.calls.len() + self.thinking_blocks.len() > MAX_PARTS {
-            return Err(AttemptError::new(
-                format!("the reply has over {MAX_PARTS} parts"),
-                Remedy::None,
-            ));
+        if self.calls.len() + self.thinking.len() > MAX_PARTS {
+            return Err(AttemptError::permanent(format!("the reply has over {MAX_PARTS} parts")));
         }
         Ok(())
     }
@@ -83,8 +80,8 @@ impl PartialReply {
                 _ => call.arguments,
             },
         });
-        let opaque = (!self.thinking_blocks.is_empty())
-            .then(|| json!({ "from": target.signature(), "thoughts": self.thinking_blocks }));
+        let opaque = (!self.thinking.is_empty())
+            .then(|| json!({ "from": target.signature(), "thoughts": self.thinking }));
         let assistant = AssistantMessage { text: self.text, calls: calls.collect(), opaque };
 
         let in_cache = self.cached_tokens.saturating_add(self.cache_write_tokens);
@@ -105,11 +102,8 @@ impl PartialReply {
             cost: None,
         };
         usage.cost = price.map(|price| price.of(&usage, self.cache_write_tokens));
-        let stop = if self.is_refusal {
-            StopReason::Refusal
-        } else {
-            self.stop.unwrap_or(StopReason::Finished)
-        };
+        let refusal = self.is_refusal.then_some(StopReason::Refusal);
+        let stop = refusal.or(self.stop).unwrap_or(StopReason::Finished);
         ChatReply { assistant, stop, usage }
     }
 }

@@ -28,7 +28,7 @@ pub struct UserTurn<'a> {
 pub struct AssistantTurn {
     pub text: String,
     pub calls: Vec<ToolCall>,
-    pub thinking_blocks: Vec<ThinkingBlock>,
+    pub thinking: Vec<ThinkingBlock>,
 }
 
 pub fn normalize<'a>(messages: &'a [ChatMessage], target: &ModelTarget) -> Vec<ChatTurn<'a>> {
@@ -91,8 +91,8 @@ impl<'a> TurnBuilder<'a> {
         turn.calls.extend(assistant.calls.iter().map(|call| self.normalize_call(call)));
         let opaque =
             assistant.opaque.as_ref().filter(|opaque| opaque["from"] == target.signature());
-        let thinking_blocks = opaque.and_then(|opaque| Vec::deserialize(&opaque["thoughts"]).ok());
-        turn.thinking_blocks = thinking_blocks.unwrap_or_default();
+        let thinking = opaque.and_then(|opaque| Vec::deserialize(&opaque["thoughts"]).ok());
+        turn.thinking = thinking.unwrap_or_default();
         self.turns.push(ChatTurn::Assistant(turn));
     }
 
@@ -105,11 +105,7 @@ impl<'a> TurnBuilder<'a> {
             number += 1;
         }
         self.unanswered.push((&call.id, id.clone()));
-        ToolCall {
-            id,
-            name: identifier(&call.name, MAX_NAME_BYTES),
-            arguments: call.arguments.clone(),
-        }
+        ToolCall { id, name: identifier(&call.name, MAX_NAME_BYTES), ..call.clone() }
     }
 }
 

@@ -35,8 +35,12 @@ fn a_pattern_covers_one_plain_command_and_no_way_round() {
         ("control", json!({ "action": "integrate" })),
         run(json!({ "env": ["LD_PRELOAD=a"] })),
         run(json!({ "cwd": ".." })),
+        run(json!({ "record_input": true })),
+        run(json!({ "sandbox": "none" })),
+        ("start", json!({ "action": "open", "keep_prompt": true })),
         ("start", json!({ "action": "open", "env": ["PROMPT_COMMAND=mkdir x"] })),
         ("screenshot", json!({ "out": "x.png" })),
+        ("screenshot", json!({ "path": "x.png" })),
         ("expect", json!({ "action": "snapshot", "name": "x" })),
     ];
     let allowed = [exec("touch a"), run(json!({ "command": ["touch", "b"] }))];

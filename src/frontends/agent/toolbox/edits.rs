@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::Context as _;
 use clap::Subcommand;
-use tokio_util::sync::CancellationToken;
 
 use super::Toolbox;
 use crate::frontends::agent::allowlist::Permission;
@@ -48,16 +47,10 @@ impl Toolbox {
         verb: EditVerb,
         title: &str,
         transcript: &mut Transcript,
-        cancel: &CancellationToken,
     ) -> Result<String> {
         let project = &self.project;
         let mut request_consent = |edit: &Edit| {
-            self.consent.request(
-                Permission::Write(edit.path.clone()),
-                title,
-                Some(&edit.diff()),
-                cancel,
-            )
+            self.consent.request(Permission::Write(edit.path.clone()), title, Some(&edit.diff()))
         };
         let edit = match verb {
             EditVerb::WriteFile { path, content } => {
@@ -68,11 +61,8 @@ impl Toolbox {
             }
             EditVerb::UndoEdit => {
                 let Edit { path, before, after } = last(transcript)?.clone();
-                request_consent(&Edit {
-                    path,
-                    before: Some(after),
-                    after: before.unwrap_or_default(),
-                })?;
+                let reverse = Edit { path, before: Some(after), after: before.unwrap_or_default() };
+                request_consent(&reverse)?;
                 return undo(project, transcript);
             }
         };
@@ -176,6 +166,7 @@ fn undo(project: &Project, transcript: &mut Transcript) -> Result<String> {
 pub fn undo_by_user(project: &Project, transcript: &mut Transcript) -> Result<String> {
     transcript.close_open_calls()?;
     let done = undo(project, transcript)?;
-    let text = format!("The person undid your last file change, which {done}.");
-    transcript.record(TranscriptEntry::Note { text }).map(|()| done)
+    transcript
+        .note(&format!("The person undid your last file change, which {done}."))
+        .map(|()| done)
 }

@@ -17,6 +17,7 @@ use self::passwords::Passwords;
 pub use self::sessions::AgentSessions;
 use super::allowlist::Permission;
 use super::consent::Consent;
+use super::display;
 use super::skills::{SkillVerb, Skills};
 use super::transcript::Transcript;
 use crate::frontends::project::{Project, ReadVerb};
@@ -31,6 +32,8 @@ pub struct Toolbox {
     pub sessions: AgentSessions,
     pub servers: McpServers,
     pub consent: Consent,
+    /// The current turn's, which Ctrl+C cancels.
+    pub cancel: CancellationToken,
     skills: Skills,
     passwords: Passwords,
     built_in: Vec<Tool>,
@@ -63,8 +66,8 @@ impl Toolbox {
         if !skills.names().is_empty() {
             built_in.extend(tools::from_grammar::<SkillVerb>());
         }
-        let passwords = Passwords::default();
-        Self { project, sessions, servers, consent, skills, passwords, built_in }
+        let (cancel, passwords) = Default::default();
+        Self { project, sessions, servers, consent, cancel, skills, passwords, built_in }
     }
 
     pub fn definitions(&self) -> Vec<ToolDefinition> {
@@ -73,25 +76,14 @@ impl Toolbox {
     }
 
     /// Shows the call before anything is done. An error is the call's result too.
-    pub fn run(
-        &mut self,
-        call: &ToolCall,
-        transcript: &mut Transcript,
-        cancel: &CancellationToken,
-    ) -> Result<ToolOutput> {
-        let display = self.consent.display;
-        let show_name = |_: &Error| display.action(&quote(&call.name));
+    pub fn run(&mut self, call: &ToolCall, transcript: &mut Transcript) -> Result<ToolOutput> {
+        let show_name = |_: &Error| display::action(&quote(&call.name));
         let arguments = call.parsed_arguments().map_err(Error::usage).inspect_err(show_name)?;
         if let Some(tool) = self.servers.tool(&call.name) {
             let title = format!("{} {}", call.name, Value::from(arguments.clone()));
-            display.action(&title);
-            self.consent.request(
-                Permission::ServerTool(call.name.clone()),
-                &title,
-                None,
-                cancel,
-            )?;
-            return until_cancelled(cancel, self.servers.call(tool, arguments));
+            display::action(&title);
+            self.consent.request(Permission::ServerTool(call.name.clone()), &title, None)?;
+            return until_cancelled(&self.cancel, self.servers.call(tool, arguments));
         }
         let tool = self.built_in.iter().find(|tool| tool.name == call.name).ok_or_else(|| {
             let names: Vec<_> = self.definitions().into_iter().map(|tool| tool.name).collect();
@@ -100,21 +92,22 @@ impl Toolbox {
         });
         let call = tool.and_then(|tool| tool.parse(arguments)).inspect_err(show_name)?;
         let title = title(&call);
-        display.action(&title);
-        Ok(ToolOutput::from_text(match call.verb? {
+        display::action(&title);
+        let text = match call.verb? {
             AgentVerb::Terminal(verb) => {
                 let spec = Verb::specs().find(|spec| spec.name == call.name);
                 let effect = spec.expect("the terminal tools are made from the specs").effect;
                 let session = self.sessions.real_name(call.session)?;
-                return self.run_in_terminal(*verb, effect, &session, &title, cancel);
+                return self.run_in_terminal(*verb, effect, &session, &title);
             }
             AgentVerb::Read(verb) => {
                 let project = self.project.clone();
-                on_thread(cancel, move || verb.run(&project))
+                on_thread(&self.cancel, move || verb.run(&project))
             }
-            AgentVerb::Edit(verb) => self.edit(verb, &title, transcript, cancel),
+            AgentVerb::Edit(verb) => self.edit(verb, &title, transcript),
             AgentVerb::Skill(verb) => self.skills.run(verb),
-        }))
+        }?;
+        Ok(ToolOutput::from_text(Ok(text)))
     }
 }
 

@@ -28,14 +28,9 @@ pub struct AgentSessions {
 }
 
 impl AgentSessions {
-    pub fn new(
-        context: Context,
-        run_id: &str,
-        borrowed: Option<SessionName>,
-        pictures: bool,
-    ) -> Self {
+    pub fn new(context: Context, id: &str, borrowed: Option<SessionName>, pictures: bool) -> Self {
         let (home, defaults) = (context.client.home, context.caller);
-        let (run_id, used) = (run_id.into(), BTreeMap::new());
+        let (run_id, used) = (id.into(), BTreeMap::new());
         Self { home, defaults, run_id, borrowed, takes_pictures: pictures, used }
     }
 
@@ -107,15 +102,14 @@ impl AgentSessions {
             _ => {}
         }
         // The daemon's hint names everyone's sessions.
+        let hint = "`sessions` lists yours, and `start` opens one";
         result.map_err(|error| match error.kind() {
-            ErrorKind::NoSession => {
-                error.with_hint("`sessions` lists yours, and `start` opens one")
-            }
+            ErrorKind::NoSession => error.with_hint(hint),
             _ => error,
         })
     }
 
-    /// Before the model needs it, so that it can be watched from the start.
+    /// Opened before the model needs it, so that it can be watched from the start.
     pub fn open_main(&mut self) -> Result<()> {
         let session = SessionOptions { reuse: true, ..SessionOptions::default() };
         let open = LifecycleVerb::Open { shell: None, shell_options: Default::default(), session };
@@ -131,15 +125,13 @@ impl AgentSessions {
     /// Only if `command` is what runs, and not a command of the user's that it was queued behind.
     fn interrupt(&self, session: &SessionName, command: &str) {
         let latest = self.input_state(session).and_then(|state| state.command);
-        if latest.is_some_and(|latest| {
-            latest.exit_code.is_none()
-                && latest.line.is_some_and(|line| line.trim() == command.trim())
-        }) {
+        let running = latest.filter(|it| it.exit_code.is_none()).and_then(|it| it.line);
+        if running.is_some_and(|line| line.trim() == command.trim()) {
             self.context(session).send(SendSignal(Signal::Int)).ok();
         }
     }
 
-    /// As things are now, if the session exists.
+    /// `None` if the session does not exist.
     pub fn input_state(&self, session: &SessionName) -> Option<InputState> {
         self.context(session).input_state(0).ok()
     }

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use tokio_util::sync::CancellationToken;
-
 use super::sessions::command_line;
 use super::{Toolbox, passwords};
 use crate::frontends::agent::allowlist::Permission;
@@ -26,7 +24,6 @@ impl Toolbox {
         effect: Effect,
         session: &SessionName,
         title: &str,
-        cancel: &CancellationToken,
     ) -> Result<ToolOutput> {
         let permission = self.permission(&verb, effect, session)?;
         let types_text = effect == Effect::SendsInput && !only_interrupts(&verb)
@@ -37,15 +34,15 @@ impl Toolbox {
         };
         let was_blocked = is_blocked(READER_TIMEOUT_MS);
         if let Some(permission) = permission.filter(|_| !was_blocked) {
-            self.consent.request(permission, title, None, cancel)?;
+            self.consent.request(permission, title, None)?;
         }
         // The prompt may have come while the user was deciding.
         let mut output = ToolOutput::new(if was_blocked || is_blocked(0) {
             Err(Error::usage("not sent: the program is asking for a password"))
         } else {
-            self.sessions.run(session, verb, cancel)
+            self.sessions.run(session, verb, &self.cancel)
         });
-        output.texts.extend(self.answer_password_prompts(session, cancel));
+        output.texts.extend(self.answer_password_prompts(session));
         output.texts.iter_mut().for_each(|text| self.passwords.redact(text));
         Ok(output)
     }

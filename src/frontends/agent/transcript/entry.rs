@@ -33,7 +33,7 @@ pub enum TranscriptEntry {
     },
     Assistant {
         #[serde(rename = "said")]
-        assistant: AssistantMessage,
+        message: AssistantMessage,
         usage: TokenUsage,
     },
     Result(ToolResult),
@@ -88,4 +88,11 @@ pub enum TurnStatus {
     Declined,
     Cancelled,
     Failed,
+}
+
+impl TurnStatus {
+    /// As it is stored.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().into()
+    }
 }

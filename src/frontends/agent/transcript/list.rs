@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{EXTENSION, TranscriptFile, path_of};
+use super::{EXTENSION, TranscriptFile, TurnStatus, path_of};
 use crate::support::paths::Home;
 use crate::support::text::one_line;
 use crate::verbs::Outcome;
@@ -30,35 +30,29 @@ pub fn latest_here(home: &Home) -> Option<String> {
 
 /// Oldest first. One that cannot be read is named in the note.
 pub fn all(home: &Home) -> Outcome {
-    let (mut rows, mut problems) = (Vec::new(), Vec::new());
+    let (mut rows, mut lines, mut problems) = (Vec::new(), Vec::new(), Vec::new());
     for id in ids(home).into_iter().rev() {
-        match TranscriptFile::read(home, &id).map(TranscriptFile::state) {
-            Ok(state) => rows.push(json!({
-                "id": id,
-                "started": state.started,
-                "status": state.status.map_or(json!("unfinished"), |status| json!(status)),
-                "project": state.project,
-                "model": state.choice.model,
-                "goal": state.goals.first(),
-                "usage": state.usage,
-                "path": path_of(home, &id).display().to_string(),
-            })),
-            Err(error) => problems.push(error.message),
-        }
+        let file = TranscriptFile::read(home, &id).map_err(|error| problems.push(error.message));
+        let Ok(state) = file.map(TranscriptFile::state) else { continue };
+        let (started, project, goal) =
+            (state.started, state.project.display(), state.goals.first());
+        let status = state.status.map_or("unfinished".into(), TurnStatus::name);
+        let first_line = goal.and_then(|goal| goal.lines().next()).unwrap_or_default();
+        lines.push(one_line(&format!(
+            "{id}  {started}  {status:10}  {project}  {first_line:.GOAL_CHARS$}"
+        )));
+        rows.push(json!({
+                        "id": id,
+                        "started": started,
+                        "status": status,
+                        "project": state.project,
+                        "model": state.choice.model,
+                        "goal": goal,
+                        "usage": state.usage,
+                        "path": path_of(home, &id).display().to_string(),
+        }));
     }
-    let lines: Vec<_> = rows.iter().map(line).collect();
-    Outcome {
-        plain: Some(if lines.is_empty() { "no transcripts".into() } else { lines.join("\n") }),
-        data: Some(json!({ "transcripts": rows })),
-        note: (!problems.is_empty()).then(|| problems.join("\n")),
-        ..Outcome::default()
-    }
-}
-
-fn line(row: &Value) -> String {
-    let field = |name: &str| row[name].as_str().unwrap_or_default();
-    let goal: String =
-        field("goal").lines().take(1).flat_map(str::chars).take(GOAL_CHARS).collect();
-    let [id, started, status, project] = ["id", "started", "status", "project"].map(field);
-    one_line(&format!("{id}  {started}  {status:10}  {project}  {goal}"))
+    let plain = if lines.is_empty() { "no transcripts".into() } else { lines.join("\n") };
+    let note = (!problems.is_empty()).then(|| problems.join("\n"));
+    Outcome::data(json!({ "transcripts": rows })).with_plain(plain).with_note(note)
 }

@@ -1,7 +1,7 @@
 //! `agent --export`: the whole of a transcript, summarised turns too.
 
 use pulldown_cmark::{Event, Parser, Tag};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{TranscriptEntry, TranscriptFile, TurnStatus};
 use crate::llm::{TokenUsage, ToolCall};
@@ -26,10 +26,10 @@ pub fn render(stored: &TranscriptFile) -> String {
             TranscriptEntry::Note { text } => {
                 parts.extend(["## Note to the model".into(), quoted(text)])
             }
-            TranscriptEntry::Assistant { assistant, usage } => {
+            TranscriptEntry::Assistant { message, usage } => {
                 total += *usage;
-                parts.extend(["## Model".into(), quoted(&assistant.text)]);
-                for call in &assistant.calls {
+                parts.extend(["## Model".into(), quoted(&message.text)]);
+                for call in &message.calls {
                     parts.extend([format!("Calls {}:", code(&call.name)), arguments(call)]);
                 }
             }
@@ -39,10 +39,8 @@ pub fn render(stored: &TranscriptFile) -> String {
                 parts.extend([format!("{kind}{picture}:"), markdown_block("text", &result.text)]);
             }
             TranscriptEntry::Edit(edit) => {
-                parts.extend([
-                    format!("Changes {}:", code(&edit.path)),
-                    markdown_block("diff", edit.diff().trim_end()),
-                ]);
+                let diff = markdown_block("diff", edit.diff().trim_end());
+                parts.extend([format!("Changes {}:", code(&edit.path)), diff]);
             }
             TranscriptEntry::Undo => parts.push("The last change is taken back.".into()),
             TranscriptEntry::Summary { text, usage, .. } => {
@@ -51,8 +49,7 @@ pub fn render(stored: &TranscriptFile) -> String {
             }
             TranscriptEntry::End { status: TurnStatus::Done, .. } => {}
             TranscriptEntry::End { status, message } => {
-                let status = json!(status).as_str().map(code).unwrap_or_default();
-                parts.push(format!("The turn ends as {status}."));
+                parts.push(format!("The turn ends as {}.", code(&status.name())));
                 parts.extend(message.as_deref().map(quoted));
             }
         }

@@ -9,13 +9,13 @@ use std::fs::{self, File, TryLockError};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context as _;
 use regex::regex;
 
+use self::entry::VERSION;
 pub use self::entry::{Edit, TranscriptEntry, TurnStatus};
 pub use self::state::TranscriptState;
 use crate::llm::{ApiKeys, ToolResult};
-use crate::protocol::{Code, Error, Result, quote};
+use crate::protocol::{Code, Error, Result, cannot_write, quote};
 use crate::support::files;
 use crate::support::paths::Home;
 use crate::sys;
@@ -35,11 +35,11 @@ pub struct Transcript {
     keys: ApiKeys,
 }
 
-/// As read, by anyone at any time.
+/// A transcript as it is on disk, read without the lock.
 pub struct TranscriptFile {
     pub id: String,
     pub entries: Vec<TranscriptEntry>,
-    /// Of the whole lines.
+    /// In bytes, up to the end of the last complete line.
     length: u64,
 }
 
@@ -67,14 +67,14 @@ impl TranscriptFile {
         // A kill may have cut the last line.
         let whole = &bytes[..memchr::memrchr(b'\n', &bytes).map_or(0, |end| end + 1)];
         let damaged = |line: usize, cause: &dyn std::fmt::Display| {
-            Error::usage(format!("cannot read {}:{line}: {cause}", path.display()))
+            Code::InvalidFile.error(format!("cannot read {}:{line}: {cause}", path.display()))
         };
         let text = files::with_plain_line_ends(&String::from_utf8_lossy(whole));
         let mut entries = Vec::new();
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             let entry = serde_json::from_str(line).map_err(|error| damaged(number, &error))?;
             match entry {
-                TranscriptEntry::Start { version, .. } if version > entry::VERSION => {
+                TranscriptEntry::Start { version, .. } if version > VERSION => {
                     return Err(damaged(number, &"a later release of shell-use wrote it"));
                 }
                 entry => entries.push(entry),
@@ -96,23 +96,19 @@ impl TranscriptFile {
 }
 
 impl Transcript {
-    pub fn create(home: &Home, project: &Path, keys: &ApiKeys) -> Result<Self> {
-        Self::start(home, project.into(), None, keys)
-    }
-
     pub fn fork(home: &Home, id: &str, keys: &ApiKeys) -> Result<Self> {
         let mut entries = TranscriptFile::read(home, id)?.entries.into_iter();
         let Some(TranscriptEntry::Start { project, .. }) = entries.next() else {
             unreachable!("reading checks the first entry")
         };
-        let mut copy = Self::start(home, project, Some(id.into()), keys)?;
+        let mut copy = Self::create(home, &project, Some(id), keys)?;
         entries.try_for_each(|entry| copy.record(entry)).map(|()| copy)
     }
 
-    fn start(
+    pub fn create(
         home: &Home,
-        project: PathBuf,
-        forked_from: Option<String>,
+        project: &Path,
+        origin: Option<&str>,
         keys: &ApiKeys,
     ) -> Result<Self> {
         let id = format!("{:08x}", fastrand::u32(..));
@@ -120,11 +116,12 @@ impl Transcript {
         let created = sys::create_private_dir(home.root())
             .and_then(|()| sys::create_private_dir(&home.transcripts()))
             .and_then(|()| sys::private_file().write(true).create_new(true).open(&path));
-        created.with_context(|| format!("cannot write {}", path.display()))?;
+        created.map_err(cannot_write(&path))?;
         let mut transcript = Self::open(home, &id, keys)?;
         let time = format!("{:.0}", jiff::Timestamp::now());
+        let (project, forked_from) = (project.into(), origin.map(Into::into));
         transcript.record(TranscriptEntry::Start {
-            version: entry::VERSION,
+            version: VERSION,
             time,
             project,
             forked_from,
@@ -141,34 +138,37 @@ impl Transcript {
 
     fn open(home: &Home, id: &str, keys: &ApiKeys) -> Result<Self> {
         let path = path_of(home, id);
-        let cannot_write = || format!("cannot write {}", path.display());
-        let file = File::options().write(true).open(&path).with_context(cannot_write)?;
+        let file = File::options().write(true).open(&path).map_err(cannot_write(&path))?;
         // A file of its own, because a lock on Windows keeps readers out.
-        let lock = sys::lock_file(&path.with_extension(LOCK)).with_context(cannot_write)?;
+        let lock = sys::lock_file(&path.with_extension(LOCK)).map_err(cannot_write(&path))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 return Err(Error::usage(format!("another agent is at work on {id}"))
                     .with_hint("--fork goes on with a copy"));
             }
-            locked => locked.with_context(cannot_write)?,
+            locked => locked.map_err(cannot_write(&path))?,
         }
         let (state, keys) = (TranscriptState::default(), keys.clone());
         Ok(Self { id: id.into(), path, state, file, _lock: lock, length: 0, keys })
     }
 
-    /// The history gets the entry as it is stored, with no key in it.
+    /// The state gets the entry as it is stored, with no key in it.
     pub fn record(&mut self, entry: TranscriptEntry) -> Result<()> {
-        let cannot_write = || format!("cannot write {}", self.path.display());
-        let line = serde_json::to_string(&entry).with_context(cannot_write)?;
+        let line = serde_json::to_string(&entry).map_err(cannot_write(&self.path))?;
         let line = self.keys.redact(&line) + "\n";
         // After the last whole line, whatever a kill or a full disk has left behind it.
         let written = (self.file.set_len(self.length))
             .and_then(|()| self.file.seek(SeekFrom::Start(self.length)))
             .and_then(|_| self.file.write_all(line.as_bytes()));
-        written.with_context(cannot_write)?;
+        written.map_err(cannot_write(&self.path))?;
         self.length += line.len() as u64;
-        self.state.apply(serde_json::from_str(&line).with_context(cannot_write)?);
+        self.state.apply(serde_json::from_str(&line).map_err(cannot_write(&self.path))?);
         Ok(())
+    }
+
+    /// Tells the model something that the user did not type.
+    pub fn note(&mut self, text: &str) -> Result<()> {
+        self.record(TranscriptEntry::Note { text: text.into() })
     }
 
     /// A call that was under way at a kill is not made again: it may have been done.

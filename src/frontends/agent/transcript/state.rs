@@ -40,8 +40,8 @@ impl TranscriptState {
             TranscriptEntry::Note { text } => {
                 self.messages.push(ChatMessage::User(format!("[{text}]")))
             }
-            TranscriptEntry::Assistant { assistant, usage } => {
-                self.messages.push(ChatMessage::Assistant(assistant));
+            TranscriptEntry::Assistant { message, usage } => {
+                self.messages.push(ChatMessage::Assistant(message));
                 self.counted_tokens = Some((usage.tokens(), self.messages.len()));
                 self.usage += usage;
                 self.status = None;
@@ -61,12 +61,11 @@ impl TranscriptState {
 
     /// The calls of the last reply that have no result.
     pub fn open_calls(&self) -> Vec<ToolCall> {
-        let results =
-            self.messages.iter().rev().take_while(|m| matches!(m, ChatMessage::Result(_)));
-        let results = results.count();
+        let is_result = |message: &&ChatMessage| matches!(message, ChatMessage::Result(_));
+        let results = self.messages.iter().rev().take_while(is_result).count();
         match self.messages.iter().nth_back(results) {
-            Some(ChatMessage::Assistant(assistant)) => {
-                assistant.calls.iter().skip(results).cloned().collect()
+            Some(ChatMessage::Assistant(message)) => {
+                message.calls.iter().skip(results).cloned().collect()
             }
             _ => Vec::new(),
         }
