@@ -40,7 +40,7 @@ enum TopLevelVerb {
     /// Run a .su script, one command a line, and stop at the first failure
     Batch(BatchOptions),
     /// Run .su files as tests, side by side, each with its own sessions, directory and home
-    Test(runner::Options),
+    Test(runner::TestOptions),
     #[command(name = runner::WORKER_VERB, hide = true)]
     TestWorker,
     /// Repeat a command while a Markdown plan has unchecked boxes
@@ -52,13 +52,13 @@ enum TopLevelVerb {
     #[command(name = sandbox::LAUNCH_VERB, hide = true)]
     Sandboxed(sandbox::launch::Options),
     /// Use a program by hand in this terminal, and write that as a test
-    Codegen(codegen::Options),
+    Codegen(codegen::CodegenOptions),
     /// Let a language model work toward a goal in a recorded session, with your consent
     Agent(Box<agent::AgentOptions>),
     /// Serve the verbs as MCP tools on standard input and output
     Mcp,
     /// Watch a session live in this terminal, or type into it
-    Monitor(monitor::Options),
+    Monitor(monitor::MonitorOptions),
     /// Check the home, daemon, shells, limits and optional programs, and say how to fix each problem
     Doctor(doctor::DoctorOptions),
     #[command(flatten)]
@@ -147,11 +147,10 @@ fn run_any(arguments: &[OsString]) -> ExitCode {
         Some(TopLevelVerb::Test(options)) => {
             return runner::run(&options, &cli.globals, Cli::command);
         }
-        Some(TopLevelVerb::TestWorker) => runner::work(Cli::command),
-        Some(TopLevelVerb::Checklist(options)) => cli
-            .globals
-            .context()
-            .and_then(|context| checklist::run(options, context, cli.globals.json, Cli::command)),
+        Some(TopLevelVerb::TestWorker) => runner::run_worker(Cli::command),
+        Some(TopLevelVerb::Checklist(options)) => {
+            checklist::run(options, &cli.globals, Cli::command)
+        }
         Some(TopLevelVerb::Explore(options)) => return explore::run(*options, &cli.globals),
         Some(TopLevelVerb::Replay(options)) => explore::replay::run(&options),
         Some(TopLevelVerb::Sandboxed(options)) => return sandbox::launch::run(options),

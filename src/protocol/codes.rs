@@ -57,6 +57,7 @@ codes! {
         CannotRun "cannot_run": "The program was not found, or cannot be started",
         MissingTool "missing_tool": "A tool that this needs is missing or unsuitable",
         LimitExceeded "limit_exceeded": "The request is over one of the stated limits",
+        NoTests "no_tests": "`test` found no test to run",
         NoHome "no_home": "There is no home directory, and `SHELL_USE_HOME` is not set",
         NoTerminal "no_terminal": "The verb needs a terminal, and has none",
         ModelNotConfigured "model_not_configured": "No model, endpoint or key is set",

@@ -29,7 +29,6 @@ pub use self::invocation::{Globals, Invocation};
 pub use self::outcome::Outcome;
 pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
 pub use self::session_options::*;
-pub use self::snapshot::SnapshotArgs;
 use crate::protocol::Result;
 
 #[derive(Debug, Clone, Subcommand)]

@@ -22,7 +22,7 @@ pub struct SnapshotArgs {
     #[arg(short, long)]
     update: bool,
     #[command(flatten)]
-    options: SnapshotOptions,
+    pub options: SnapshotOptions,
     #[command(flatten)]
     timeout: Timeout,
 }

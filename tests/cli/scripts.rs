@@ -66,6 +66,11 @@ fn the_whole_file_is_checked_before_any_of_it_runs() {
     su.fails(&["daemon", "status"], 3, "not running");
     for (script, words) in [
         (&b"open\nwait text '(' --regex"[..], "a.su:2: invalid regex"),
+        (b"open\nwait title '(' --regex", "a.su:2: invalid regex"),
+        (b"open\nexpect output '(' --regex", "a.su:2: invalid regex"),
+        (b"open\nfind '(' --regex", "a.su:2: invalid regex"),
+        (b"open\nmouse click --on-text '(' --regex", "a.su:2: invalid regex"),
+        (b"open\nexpect file f --contains '(' --regex", "a.su:2: invalid regex"),
         (b"open\n\xff\xfe", "line 2 is not UTF-8"),
         (b"test 'one'\nopen", "run `shell-use test a.su`"),
         (b"batch a.su\nbatch a.su", "more than 16 deep"),

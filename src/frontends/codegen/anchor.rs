@@ -4,7 +4,7 @@ use regex::Regex;
 
 const MAX_CHARS: usize = 40;
 /// With this many letters and digits, a line's text is as good as any.
-const TELLING: usize = 4;
+const ENOUGH_CHARS: usize = 4;
 
 /// Words that tell the time. Beside one, no number and no abbreviation is to be trusted.
 const CLOCK: &str = r"\d:\d\d|\d{4}-\d\d-\d\d|\d/\d+/\d|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b";
@@ -12,8 +12,7 @@ const BESIDE_CLOCK: &str = r"\d|^\W*([A-Z][a-z]{2}|[A-Z]{2,4}|[ap]m|\w+day|Janua
 /// Pids, versions, sizes, durations, hashes, absolute paths, and user@host.
 const VOLATILE: &str = r#"\d{3}|\d[.,]\d|\d(%|[mµn]?s\b|[kKMG]i?B?\b)|\b[0-9a-f]*(\d[a-f]|[a-f]\d)[0-9a-f]{4,}|(^|[\s"'=:(\[])(~?/|[A-Z]:\\)\S|\btmp\.|\w@\w"#;
 
-#[derive(Clone)]
-pub struct Anchors {
+pub struct AnchorPicker {
     clock: Regex,
     beside_clock: Regex,
     volatile: Regex,
@@ -21,7 +20,7 @@ pub struct Anchors {
     local: Vec<String>,
 }
 
-impl Anchors {
+impl AnchorPicker {
     pub fn new(scratch_name: String) -> Self {
         let [clock, beside_clock, volatile] =
             [CLOCK, BESIDE_CLOCK, VOLATILE].map(|regex| Regex::new(regex).expect("a constant"));
@@ -30,53 +29,44 @@ impl Anchors {
         Self { clock, beside_clock, volatile, local }
     }
 
-    /// A text of `after` that `is_news`. Of scrolling output the end is best, since that comes last.
+    /// A text of `after` that `is_new`. Of scrolling output the end is best, since that comes last.
     pub fn pick(
         &self,
         after: &str,
         scrolls: bool,
-        is_news: impl Fn(&str) -> bool,
+        is_new: impl Fn(&str) -> bool,
     ) -> Option<String> {
         let weight = |text: &String| text.chars().filter(|c| c.is_alphanumeric()).count();
         let best_of = |line| {
             let phrases = self.phrases(line).into_iter();
-            phrases.filter(|phrase| weight(phrase) > 0 && is_news(phrase)).max_by_key(weight)
+            phrases.filter(|phrase| weight(phrase) > 0 && is_new(phrase)).max_by_key(weight)
         };
         let best: Vec<_> = after.lines().filter_map(best_of).collect();
-        let last = best.iter().rfind(|text| scrolls && weight(text) >= TELLING);
+        let last = best.iter().rfind(|text| scrolls && weight(text) >= ENOUGH_CHARS);
         last.or(best.iter().max_by_key(|text| weight(text))).cloned()
     }
 
-    /// Runs of steady words, one space apart.
+    /// Runs of stable words, one space apart.
     fn phrases(&self, line: &str) -> Vec<String> {
         let (has_clock, names_a_pid) =
             (self.clock.is_match(line), line.to_lowercase().contains("pid"));
-        let is_steady = |word: &str| {
+        let is_stable = |word: &str| {
             let is_local = || self.local.iter().any(|local| word.contains(local));
             // Borders, bars and spinners.
             let is_drawing = word.contains(|c| ('\u{2500}'..='\u{28ff}').contains(&c));
-            let is_timely = has_clock && self.beside_clock.is_match(word);
+            let is_time = has_clock && self.beside_clock.is_match(word);
             let is_pid = names_a_pid && word.contains(|c: char| c.is_ascii_digit());
-            !(word.is_empty()
-                || is_drawing
-                || is_timely
-                || is_pid
-                || self.volatile.is_match(word)
-                || is_local())
+            let varies = is_time || is_pid || self.volatile.is_match(word) || is_local();
+            !word.is_empty() && word.chars().count() <= MAX_CHARS && !is_drawing && !varies
         };
         let (mut phrases, mut phrase) = (Vec::new(), String::new());
         for word in line.split([' ', '\t', '│', '┃', '║']) {
-            let is_steady = is_steady(word) && word.chars().count() <= MAX_CHARS;
             let longer = format!("{phrase} {word}");
-            if is_steady
-                && longer.chars().count() <= MAX_CHARS
-                && line.contains(&longer)
-                && !phrase.is_empty()
-            {
-                phrase = longer;
-            } else {
-                phrases
-                    .push(std::mem::replace(&mut phrase, if is_steady { word } else { "" }.into()));
+            let fits = longer.chars().count() <= MAX_CHARS && line.contains(&longer);
+            match is_stable(word) {
+                true if fits && !phrase.is_empty() => phrase = longer,
+                true => phrases.push(std::mem::replace(&mut phrase, word.into())),
+                false => phrases.push(std::mem::take(&mut phrase)),
             }
         }
         phrases.push(phrase);
@@ -90,7 +80,7 @@ mod tests {
 
     #[test]
     fn what_changes_between_runs_is_no_anchor() {
-        let anchors = Anchors::new("scratch-x".into());
+        let anchors = AnchorPicker::new("scratch-x".into());
         for (line, anchor) in [
             ("Fri Dec 25 21:03:17 UTC 2026", None),
             ("/tmp/abc/work", None),

@@ -7,36 +7,68 @@ use crate::frontends::script::words;
 use crate::protocol::Result;
 use crate::support::files;
 
-pub type Words = Vec<String>;
-
-pub fn step(words: &[&str]) -> Words {
-    words.iter().map(|&word| word.into()).collect()
+/// A line of the test that runs a verb.
+pub struct DraftStep {
+    /// With its subcommand, as in `mouse click`.
+    verb: &'static str,
+    arguments: Vec<String>,
 }
 
-pub enum Line {
-    Step(Words),
-    /// An assertion on text, which may prove to change from run to run.
-    Anchor(Words),
+impl DraftStep {
+    pub fn new(verb: &'static str) -> Self {
+        Self { verb, arguments: Vec::new() }
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item: ToString>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(|argument| argument.to_string()));
+        self
+    }
+
+    /// Adds `text` such that it cannot be taken for an option.
+    pub fn text(self, text: &str) -> Self {
+        self.args(text.starts_with('-').then_some("--")).args([text])
+    }
+
+    /// Adds `--wait` and `options`, before any text.
+    pub fn waiting(self, options: Vec<String>) -> Self {
+        Self::new(self.verb).args(["--wait"]).args(options).args(self.arguments)
+    }
+
+    pub fn words(&self) -> Vec<&str> {
+        self.verb.split(' ').chain(self.arguments.iter().map(String::as_str)).collect()
+    }
+}
+
+pub enum DraftLine {
+    Step(DraftStep),
+    /// An assertion on text, which may prove to change from run to run. The fallback replaces it
+    /// then, so that the next step still does not come too early.
+    Anchor {
+        step: DraftStep,
+        fallback_verb: &'static str,
+    },
     /// A step that stands where a secret was typed.
-    Placeholder(Words),
+    Placeholder(DraftStep),
     Comment(String),
     Blank,
 }
 
-impl Line {
-    pub fn words(&self) -> Option<&Words> {
+impl DraftLine {
+    pub fn words(&self) -> Option<Vec<&str>> {
         match self {
-            Self::Step(words) | Self::Anchor(words) | Self::Placeholder(words) => Some(words),
+            Self::Step(step) | Self::Anchor { step, .. } | Self::Placeholder(step) => {
+                Some(step.words())
+            }
             Self::Comment(_) | Self::Blank => None,
         }
     }
 }
 
-pub struct Draft(pub Vec<Line>);
+pub struct TestDraft(pub Vec<DraftLine>);
 
-impl Draft {
+impl TestDraft {
     /// Each with its index among the lines.
-    pub fn steps(&self) -> impl Iterator<Item = (usize, &Words)> {
+    pub fn steps(&self) -> impl Iterator<Item = (usize, Vec<&str>)> {
         self.0.iter().enumerate().filter_map(|(index, line)| Some((index, line.words()?)))
     }
 
@@ -45,11 +77,11 @@ impl Draft {
     }
 }
 
-impl fmt::Display for Draft {
+impl fmt::Display for TestDraft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|line| match line {
-            Line::Comment(text) => writeln!(f, "# {text}"),
-            _ => writeln!(f, "{}", line.words().map(|step| words::join(step)).unwrap_or_default()),
+            DraftLine::Comment(text) => writeln!(f, "# {text}"),
+            _ => writeln!(f, "{}", line.words().map(|step| words::join(&step)).unwrap_or_default()),
         })
     }
 }

@@ -5,107 +5,99 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Context as _;
 use clap::ValueEnum;
 
-use super::draft::{Words, step};
-use super::stage::Stage;
+use super::draft::DraftStep;
+use super::test_bed::TestBed;
 use crate::frontends::runner::TEST_DIR_VARIABLE;
-use crate::protocol::{Error, Result, Shell, Size, quote};
+use crate::protocol::{Code, Error, Result, Shell, Size, quote};
 
-#[derive(Clone)]
-pub struct Launch {
+pub struct LaunchSteps {
     /// Shell commands.
     copies: Vec<String>,
-    program: Program,
+    /// `None` for the default one, or if there is a command.
+    shell: Option<String>,
+    command: Vec<String>,
 }
 
-#[derive(Clone)]
-enum Program {
-    Shell(Option<String>),
-    Command(Words),
-}
-
-impl Launch {
+impl LaunchSteps {
     pub fn new(command: &[String], also_copied: &[String], test_folder: &Path) -> Result<Self> {
         let here = Path::new(".").canonicalize().context("cannot tell the current directory")?;
-        let mut files = Files { here, test_folder, copies: Vec::new() };
+        let mut files = FileCopies { here, test_folder, copies: Vec::new() };
         for path in also_copied {
-            files.bring(path).ok_or_else(|| {
+            files.add_copy(path).ok_or_else(|| {
                 let cause = "it is missing, or holds the current directory";
-                Error::usage(format!("cannot copy {}: {cause}", quote(path)))
+                Code::CannotRead.error(format!("cannot copy {}: {cause}", quote(path)))
             })?;
         }
-        let program = match command {
-            [] => Program::Shell(None),
+        let (shell, command) = match command {
+            [] => (None, Vec::new()),
             // So that its commands are tracked.
-            [name] if Shell::from_str(name, false).is_ok() => Program::Shell(Some(name.clone())),
+            [name] if Shell::from_str(name, false).is_ok() => (Some(name.clone()), Vec::new()),
             [program, arguments @ ..] => {
                 let mut words = files.program(program)?;
                 words.extend(arguments.iter().map(|argument| files.argument(argument)));
-                Program::Command(words)
+                (None, words)
             }
         };
-        Ok(Self { copies: files.copies, program })
+        Ok(Self { copies: files.copies, shell, command })
     }
 
-    pub fn preparation(&self) -> Vec<Words> {
-        if self.copies.is_empty() {
-            return Vec::new();
-        }
-        vec![
-            step(&["run", "sh", "-c", &self.copies.join(" && ")]),
-            step(&["expect", "exit-code", "0"]),
-        ]
+    pub fn copy_steps(&self) -> Vec<DraftStep> {
+        let copy = DraftStep::new("run").args(["sh", "-c", &self.copies.join(" && ")]);
+        let check = DraftStep::new("expect exit-code").args([0]);
+        if self.copies.is_empty() { Vec::new() } else { vec![copy, check] }
     }
 
-    pub fn opening(&self, size: Size) -> Words {
-        let size = step(&["--cols", &size.cols().to_string(), "--rows", &size.rows().to_string()]);
-        match &self.program {
-            Program::Shell(None) => [step(&["open"]), size].concat(),
-            Program::Shell(Some(name)) => [step(&["open", "--shell", name]), size].concat(),
-            Program::Command(words) => [&step(&["run"]), &size, &words[..]].concat(),
-        }
+    pub fn opens_shell(&self) -> bool {
+        self.command.is_empty()
     }
 
-    pub fn start(&self, stage: &Stage, size: Size) -> Result<()> {
-        for words in self.preparation() {
-            let message = "cannot copy the files that the test needs".to_owned();
-            stage
-                .run(&words)
-                .map_err(|error| Error { screen: error.screen, ..Error::usage(message) })?;
+    pub fn start_step(&self, size: Size) -> DraftStep {
+        let step = DraftStep::new(if self.opens_shell() { "open" } else { "run" });
+        let step = step.args(self.shell.iter().flat_map(|name| ["--shell", name]));
+        let (cols, rows) = (size.cols().to_string(), size.rows().to_string());
+        step.args(["--cols", &cols, "--rows", &rows]).args(&self.command)
+    }
+
+    /// Runs the very lines that the test will start with.
+    pub fn start(&self, bed: &TestBed, size: Size) -> Result<()> {
+        for step in self.copy_steps() {
+            let failure = Code::CannotRead.error("cannot copy the files that the test needs");
+            bed.run(&step.words()).map_err(|error| Error { screen: error.screen, ..failure })?;
         }
-        stage.run(&self.opening(size))
+        bed.run(&self.start_step(size).words())
     }
 }
 
-struct Files<'a> {
+struct FileCopies<'a> {
     here: PathBuf,
     test_folder: &'a Path,
     copies: Vec<String>,
 }
 
-impl Files<'_> {
+impl FileCopies<'_> {
     /// One given by a relative path runs where it is, so that it finds what lies beside it.
-    fn program(&self, program: &str) -> Result<Words> {
+    fn program(&self, program: &str) -> Result<Vec<String>> {
         let path = Path::new(program);
         if path.is_absolute() || path.components().count() < 2 {
-            return Ok(step(&[program]));
+            return Ok(vec![program.into()]);
         }
-        let source = which::which(path).ok().and_then(|_| self.locate(path)).ok_or_else(|| {
-            Error::usage(format!("cannot run {}: it is missing or not executable", quote(program)))
-        })?;
-        Ok(step(&["sh", "-c", &format!("exec {} \"$@\"", self.spell(&source)), "sh"]))
+        let message = format!("cannot run {}: it is missing or not executable", quote(program));
+        let source = which::which(path).ok().and_then(|_| self.locate(path));
+        let source = self.shell_path(&source.ok_or(Code::CannotRun.error(message))?);
+        Ok(["sh", "-c", &format!("exec {source} \"$@\""), "sh"].map(String::from).into())
     }
 
     fn argument(&mut self, argument: &str) -> String {
         let option = argument.split_once('=').filter(|_| argument.starts_with('-'));
         let path = option.map_or(argument, |(_, value)| value);
-        match Path::new(path).is_relative().then(|| self.bring(path)).flatten() {
+        match Path::new(path).is_relative().then(|| self.add_copy(path)).flatten() {
             Some(copy) => format!("{}{copy}", &argument[..argument.len() - path.len()]),
             None => argument.into(),
         }
     }
 
     /// Returns the copy's path. It is the same, unless that would lead out of the test's directory.
-    fn bring(&mut self, given: &str) -> Option<String> {
+    fn add_copy(&mut self, given: &str) -> Option<String> {
         let path = Path::new(given);
         let source = self.locate(path)?;
         let real = source.canonicalize().ok()?;
@@ -117,10 +109,10 @@ impl Files<'_> {
         let copy = if stays_inside { given } else { path.file_name()?.to_str()? };
         let folder = Path::new(copy).parent()?.to_str()?;
         let command = match folder {
-            "" | "." => format!("cp -RL {} .", self.spell(&source)),
+            "" | "." => format!("cp -RL {} .", self.shell_path(&source)),
             _ => {
-                let folder = sh_word(&format!("./{folder}"));
-                format!("mkdir -p {folder} && cp -RL {} {folder}", self.spell(&source))
+                let folder = format!("\"./{}\"", escaped(folder));
+                format!("mkdir -p {folder} && cp -RL {} {folder}", self.shell_path(&source))
             }
         };
         if !self.copies.contains(&command) {
@@ -134,29 +126,17 @@ impl Files<'_> {
     }
 
     /// For `sh`, starting from the test's folder, so that it holds in any checkout.
-    fn spell(&self, path: &Path) -> String {
-        let shared = self
-            .test_folder
-            .components()
-            .zip(path.components())
-            .take_while(|(a, b)| a == b)
-            .count();
-        let up = self.test_folder.components().skip(shared).map(|_| Component::ParentDir);
-        let parts: Vec<_> = up
-            .chain(path.components().skip(shared))
-            .map(|c| c.as_os_str().to_string_lossy())
-            .collect();
+    fn shell_path(&self, path: &Path) -> String {
+        let (from, to) = (self.test_folder.components(), path.components());
+        let shared = from.clone().zip(to.clone()).take_while(|(a, b)| a == b).count();
+        let relative = from.skip(shared).map(|_| Component::ParentDir).chain(to.skip(shared));
+        let parts: Vec<_> = relative.map(|part| part.as_os_str().to_string_lossy()).collect();
         format!("\"${TEST_DIR_VARIABLE}/{}\"", escaped(&parts.join("/")))
     }
 }
 
-/// Double quotes, since the whole script stands in single ones.
-fn sh_word(text: &str) -> String {
-    format!("\"{}\"", escaped(text))
-}
-
+/// For double quotes, since the whole script stands in single ones.
 fn escaped(text: &str) -> String {
-    ["\\", "\"", "$", "`"]
-        .iter()
-        .fold(text.into(), |text: String, c| text.replace(c, &format!("\\{c}")))
+    let escape = |text: String, special| text.replace(special, &format!("\\{special}"));
+    ['\\', '"', '$', '`'].into_iter().fold(text.into(), escape)
 }

@@ -1,32 +1,34 @@
 //! `codegen`: a person uses a program, and what they do becomes a test. See docs/codegen.md.
 
 mod anchor;
+mod capture;
 mod compose;
 mod draft;
 mod launch;
+mod mouse;
 mod replay;
-mod scribe;
-mod spell;
-mod stage;
+mod test_bed;
 
 use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread;
 
 use clap::Args;
 use serde_json::json;
 
-use self::anchor::Anchors;
-use self::draft::Draft;
-use self::launch::Launch;
-use self::scribe::{Journal, Scribe};
-use self::stage::Stage;
-use crate::frontends::monitor::{Ending, Role, Window};
+use self::anchor::AnchorPicker;
+use self::capture::{ActionLog, capture};
+use self::draft::TestDraft;
+use self::launch::LaunchSteps;
+use self::test_bed::TestBed;
+use crate::frontends::monitor::{CloseReason, MonitorMode, Window};
 use crate::frontends::script::words;
 use crate::protocol::{Error, Result, Size};
 use crate::verbs::{Outcome, print};
 
 #[derive(Debug, Args)]
-pub struct Options {
+pub struct CodegenOptions {
     /// The test to write
     #[arg(short, long, value_name = "FILE.su")]
     out: PathBuf,
@@ -50,80 +52,78 @@ pub struct Options {
     command: Vec<String>,
 }
 
-pub fn run(options: Options) -> Result<Outcome> {
+pub fn run(options: CodegenOptions) -> Result<Outcome> {
     let folder = check_destination(&options.out, options.force)?;
-    let launch = Launch::new(&options.command, &options.copy, &folder)?;
+    let launch = LaunchSteps::new(&options.command, &options.copy, &folder)?;
     Size::new(options.cols.unwrap_or(2), options.rows.unwrap_or(1))?;
     let mut window = Window::open("codegen", "a test can also be written by hand")?;
-    let (mut draft, ending) = record(&options, &launch, &folder, &mut window)?;
+    let (mut draft, closed) = record(&options, &launch, &folder, &mut window)?;
 
     let file = options.out.display().to_string();
-    let replays = !options.no_replay && matches!(ending, Ok(Ending::Left | Ending::Exited));
+    let replays = !options.no_replay
+        && matches!(closed, Ok(CloseReason::UserLeft | CloseReason::ProgramExited));
     let checked = replays.then(|| replay::check(&mut draft, &options.out, &folder, &window));
     let passed = checked.transpose()?.unwrap_or(false);
-    ending.map_err(|error| error.with_hint(format!("what was recorded is in {file}")))?;
+    closed.map_err(|error| error.with_hint(format!("what was recorded is in {file}")))?;
     let verdict = if passed { "it passed when replayed" } else { "it has not been replayed" };
     let command = words::join(&["shell-use", "test", &file]);
-    Ok(Outcome {
-        plain: Some(format!("wrote {file}; {verdict}\nrun it with: {command}")),
-        data: Some(json!({ "path": file, "steps": draft.steps().count(), "replayed": passed })),
-        ..Outcome::default()
-    })
+    let data = json!({ "path": file, "steps": draft.steps().count(), "replayed": passed });
+    Ok(Outcome::data(data).with_plain(format!("wrote {file}; {verdict}\nrun it with: {command}")))
 }
 
 /// Gives the terminal back, and saves the test however the recording ends.
 fn record(
-    options: &Options,
-    launch: &Launch,
+    options: &CodegenOptions,
+    launch: &LaunchSteps,
     folder: &Path,
     window: &mut Window,
-) -> Result<(Draft, Result<Ending>)> {
-    let room = window.room()?;
+) -> Result<(TestDraft, Result<CloseReason>)> {
+    let room = window.inner_size()?;
     let size = Size::new(options.cols.unwrap_or(room.cols()), options.rows.unwrap_or(room.rows()))?;
-    let stage = Stage::new(folder)?;
-    launch.start(&stage, size)?;
+    let bed = TestBed::new(folder)?;
+    launch.start(&bed, size)?;
 
-    let (launch, anchors) = (launch.clone(), Anchors::new(stage.name()));
-    let compose = move |journal: &Journal| compose::test(&launch, size, journal, &anchors);
-    let (compose_so_far, path) = (compose.clone(), options.out.clone());
-    // For the signal that cannot be caught. The last save reports any failure.
-    let save = move |journal: &Journal| drop(compose_so_far(journal).save(&path));
-    let scribe = Scribe::start(stage.context(), window.notifier(), save);
+    let anchors = AnchorPicker::new(bed.name());
+    let compose = |log: &ActionLog| compose::compose_test(launch, size, log, &anchors);
+    // In case of a signal that cannot be caught. The last save reports any failure.
+    let save = |log: &ActionLog| drop(compose(log).save(&options.out));
     let follows_window = options.cols.is_none() && options.rows.is_none();
-    let ending =
-        window.show(stage.context(), Role::Owner { hands: scribe.hands(), follows_window });
-    window.close();
-
-    let journal = scribe.finish();
-    if journal.entries.is_empty() && matches!(ending, Ok(Ending::Exited)) {
+    let ((actions, inbox), notify) = (mpsc::channel(), window.notifier());
+    let (closed, log) = thread::scope(|scope| {
+        let capture = scope.spawn(|| capture(bed.scratch.context(), inbox, notify, save));
+        let mode = MonitorMode::Recording { follows_window };
+        let closed = window.show(bed.scratch.context(), mode, actions);
+        (closed, capture.join().expect("a panic ends the process"))
+    });
+    if log.entries.is_empty() && matches!(closed, Ok(CloseReason::ProgramExited)) {
         print::progress(
             "the program ended before any input; if it lacks a file, give that with --copy",
         );
     }
-    let draft = compose(&journal);
+    let draft = compose(&log);
     draft.save(&options.out).map_err(|error| Error {
         message: format!("{}; this is the test:\n{draft}", error.message),
         ..error
     })?;
-    Ok((draft, ending))
+    Ok((draft, closed))
 }
 
 /// Returns the folder that the test will be in.
 fn check_destination(path: &Path, force: bool) -> Result<PathBuf> {
-    let refusal = |cause: &dyn std::fmt::Display| {
+    let unwritable = |cause: &dyn std::fmt::Display| {
         Error::usage(format!("cannot write {}: {cause}", path.display()))
     };
     if path.is_dir() {
-        return Err(refusal(&"it is a folder"));
+        return Err(unwritable(&"it is a folder"));
     }
     if path.extension().is_none_or(|extension| extension != "su") {
-        return Err(refusal(&"a test's name ends with .su"));
+        return Err(unwritable(&"a test's name ends with .su"));
     }
     if path.symlink_metadata().is_ok() && !force {
-        return Err(refusal(&"it exists").with_hint("--force overwrites it"));
+        return Err(unwritable(&"it exists").with_hint("--force overwrites it"));
     }
     if path.is_file() {
-        OpenOptions::new().append(true).open(path).map_err(|error| refusal(&error))?;
+        OpenOptions::new().append(true).open(path).map_err(|error| unwritable(&error))?;
     }
     let writable_folder = || {
         let folder = std::path::absolute(path)?.with_file_name("");
@@ -131,5 +131,5 @@ fn check_destination(path: &Path, force: bool) -> Result<PathBuf> {
         tempfile::tempfile_in(&folder)?;
         folder.canonicalize()
     };
-    writable_folder().map_err(|error| refusal(&error))
+    writable_folder().map_err(|error| unwritable(&error))
 }

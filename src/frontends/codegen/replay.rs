@@ -1,33 +1,33 @@
-//! Runs the new test in fresh environment, and takes out what held only once.
+//! Runs the new test in a fresh environment, and takes out what held only once.
 
 use std::path::Path;
 use std::time::Duration;
 
-use super::draft::{Draft, Line, step};
-use super::stage::Stage;
+use super::draft::{DraftLine, DraftStep, TestDraft};
+use super::test_bed::TestBed;
 use crate::frontends::monitor::Window;
 use crate::frontends::script::words;
 use crate::protocol::{Code, Error, ErrorKind, Result};
 use crate::verbs::print::progress;
 
 const MAX_REPLAYS: usize = 4;
-/// Ctrl+C also ends the step's process, and we may hear of that first.
+/// Ctrl+C also ends the step's process, and we may notice that first.
 const SIGNAL_LAG: Duration = Duration::from_secs(1);
 
 /// Whether the test, as it is saved, has passed from start to end. False if a signal came first.
-pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> Result<bool> {
+pub fn check(draft: &mut TestDraft, path: &Path, folder: &Path, window: &Window) -> Result<bool> {
     for _ in 0..MAX_REPLAYS {
         progress(&format!("replaying {} to check it; Ctrl+C skips that", path.display()));
-        let (stage, mut unmet, mut failure) = (Stage::new(folder)?, Vec::new(), None);
+        let (bed, mut unmet, mut failure) = (TestBed::new(folder)?, Vec::new(), None);
         for (index, words) in draft.steps() {
-            let ran = stage.run(words);
+            let ran = bed.run(&words);
             let was_killed = ran.as_ref().is_err_and(|error| error.kind() == ErrorKind::Internal);
             if window.was_terminated(if was_killed { SIGNAL_LAG } else { Duration::ZERO }) {
                 return Ok(false);
             }
             match (ran, &draft.0[index]) {
                 (Ok(()), _) => {}
-                (Err(error), Line::Anchor(_)) if error.kind() == ErrorKind::Assertion => {
+                (Err(error), DraftLine::Anchor { .. }) if error.kind() == ErrorKind::Assertion => {
                     unmet.push(index)
                 }
                 (Err(error), _) => {
@@ -39,41 +39,39 @@ pub fn check(draft: &mut Draft, path: &Path, folder: &Path, window: &Window) -> 
         let Some(last) = failure.as_ref().map(|&(index, _)| index).or(unmet.last().copied()) else {
             return Ok(true);
         };
-        let secret = draft.0[..=last].iter().position(|line| matches!(line, Line::Placeholder(_)));
+        let secret =
+            draft.0[..=last].iter().position(|line| matches!(line, DraftLine::Placeholder(_)));
         match (secret, failure) {
             (Some(secret), _) => disable_from(draft, secret),
             (None, Some((index, error))) => {
-                let place = format!("{}:{}", path.display(), index + 1);
-                let message = format!(
-                    "the test is written, but fails when replayed: {place}: {}",
-                    error.message
-                );
-                return Err(Error { screen: error.screen, ..Code::NotMet.error(message) }
-                    .with_hint("edit that step, or what it depends on"));
+                let (path, line) = (path.display(), index + 1);
+                let message =
+                    format!("the test is written, but fails when replayed: {path}:{line}: {error}");
+                let error = Error { screen: error.screen, ..Code::TestsFailed.error(message) };
+                return Err(error.with_hint("edit that step, or what it depends on"));
             }
             (None, None) => unmet.into_iter().for_each(|index| drop_anchor(&mut draft.0[index])),
         }
         draft.save(path)?;
     }
     let path = path.display();
-    Err(Code::NotMet
-        .error(format!("{path} is written, but each of {MAX_REPLAYS} replays went differently")))
+    let message = format!("{path} is written, but each of {MAX_REPLAYS} replays went differently");
+    Err(Code::TestsFailed.error(message))
 }
 
-fn drop_anchor(line: &mut Line) {
-    let Some(anchor) = line.words() else { return };
-    progress(&format!("dropped, since it did not hold again: {}", words::join(anchor)));
-    // The next step must still not come too early.
-    *line = Line::Step(step(&["wait", if anchor[0] == "wait" { "idle" } else { "command" }]));
+fn drop_anchor(line: &mut DraftLine) {
+    let DraftLine::Anchor { step, fallback_verb } = line else { return };
+    progress(&format!("dropped, since it did not hold again: {}", words::join(&step.words())));
+    *line = DraftLine::Step(DraftStep::new(fallback_verb));
 }
 
-fn disable_from(draft: &mut Draft, secret: usize) {
+fn disable_from(draft: &mut TestDraft, secret: usize) {
     let note = "The rest needs the real secret, so it is commented out.";
     progress(note);
     for line in &mut draft.0[secret..] {
         if let Some(words) = line.words() {
-            *line = Line::Comment(words::join(words));
+            *line = DraftLine::Comment(words::join(&words));
         }
     }
-    draft.0.insert(secret, Line::Comment(note.into()));
+    draft.0.insert(secret, DraftLine::Comment(note.into()));
 }

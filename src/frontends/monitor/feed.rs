@@ -4,54 +4,55 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::Event;
+use super::MonitorEvent;
 use crate::client::Client;
-use crate::protocol::{Caller, ErrorKind, MonitorFrame, Result, Watch};
-use crate::support::paths::Home;
+use crate::protocol::{ErrorKind, MonitorFrame, Result, Watch};
+use crate::verbs::Context;
 
 /// How often a closed session's name is tried, in case it has been opened again.
 const RETRY: Duration = Duration::from_millis(500);
 
-pub struct Feed {
-    pub sight: Option<MonitorFrame>,
-    /// Why the sight is out of date.
-    pub trouble: Option<String>,
-    asking: bool,
+pub struct FrameFeed {
+    pub latest: Option<MonitorFrame>,
+    /// Why the frame is out of date.
+    pub error: Option<String>,
+    is_pending: bool,
     requests: Sender<Option<u64>>,
 }
 
-impl Feed {
-    pub fn start(home: &Home, to: &Caller, events: &Sender<Event>) -> Self {
-        let (mut client, to, events) = (Client::new(home.clone()), to.clone(), events.clone());
+impl FrameFeed {
+    pub fn start(context: &Context, events: Sender<MonitorEvent>) -> Self {
+        let (mut client, caller) =
+            (Client::new(context.client.home.clone()), context.caller.clone());
         let (requests, inbox) = mpsc::channel();
         thread::spawn(move || {
             for seen in inbox {
-                let sight = client.send(&to, Watch { seen });
-                let failed = sight.is_err();
-                events.send(Event::Seen(to.session.clone(), sight)).ok();
+                let latest = client.send(&caller, Watch { seen });
+                let failed = latest.is_err();
+                events.send(MonitorEvent::Frame(caller.session.clone(), latest)).ok();
                 if failed {
                     thread::sleep(RETRY);
                 }
             }
         });
-        Self { sight: None, trouble: None, asking: false, requests }
+        Self { latest: None, error: None, is_pending: false, requests }
     }
 
-    pub fn ask(&mut self) {
-        if !std::mem::replace(&mut self.asking, true) {
-            let current = self.sight.as_ref().filter(|_| self.trouble.is_none());
-            self.requests.send(current.map(|sight| sight.digest)).ok();
+    pub fn request_frame(&mut self) {
+        if !std::mem::replace(&mut self.is_pending, true) {
+            let current = self.latest.as_ref().filter(|_| self.error.is_none());
+            self.requests.send(current.map(|latest| latest.digest)).ok();
         }
     }
 
-    pub fn take(&mut self, sight: Result<MonitorFrame>) {
-        self.asking = false;
-        match sight {
-            Ok(sight) => (self.sight, self.trouble) = (Some(sight), None),
+    pub fn receive(&mut self, latest: Result<MonitorFrame>) {
+        self.is_pending = false;
+        match latest {
+            Ok(latest) => (self.latest, self.error) = (Some(latest), None),
             Err(error) if error.kind() == ErrorKind::NoSession => {
-                self.trouble = Some("closed".into())
+                self.error = Some("closed".into())
             }
-            Err(error) => self.trouble = Some(error.message),
+            Err(error) => self.error = Some(error.message),
         }
     }
 }

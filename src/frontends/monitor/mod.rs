@@ -2,185 +2,180 @@
 //!
 //! Whatever blocks has a thread that reports to one loop, so that leaving never waits for it.
 
-mod console;
+mod action;
 mod feed;
-mod keys;
-mod mouse;
-mod paint;
-mod typist;
+mod input;
+mod render;
+mod terminal;
 mod viewport;
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use crossterm::event::Event as Typed;
+use crossterm::event::{Event as TerminalEvent, KeyEventKind};
 
-use self::console::Console;
-use self::feed::Feed;
-use self::keys::Intent;
-use self::typist::Typist;
+pub use self::action::UserAction;
+use self::feed::FrameFeed;
+use self::terminal::RawTerminal;
 use self::viewport::Viewport;
 use crate::client::Client;
 use crate::protocol::{
-    Caller, Code, Error, Input, ListSessions, MonitorFrame, Result, SessionName, Size, Watch,
+    Code, Error, Input, Key, KeyCode, KeyToken, MonitorFrame, Result, SessionName, Size, Watch,
 };
 use crate::verbs::Context;
 
 /// Just under 30 frames a second.
 const FRAME_INTERVAL: Duration = Duration::from_millis(34);
+/// How long keys that were typed before leaving get to reach the program.
+pub const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Args)]
-pub struct Options {
+pub struct MonitorOptions {
     /// Send the keyboard to the session; Ctrl+] leaves
     #[arg(short, long)]
     interactive: bool,
 }
 
-enum Event {
-    Terminal(io::Result<Typed>),
-    Seen(SessionName, Result<MonitorFrame>),
-    /// The session did not take some input.
-    Refused(Error),
+enum MonitorEvent {
+    Terminal(io::Result<TerminalEvent>),
+    Frame(SessionName, Result<MonitorFrame>),
+    /// Shown in the border until the next key.
+    Notice(String),
     Terminated,
 }
 
-/// What a person does to a session of their own.
-#[derive(Clone)]
-pub enum Gesture {
-    Input(Input),
-    Resize(Size),
-}
-
 /// What the person at the window may do.
-#[derive(Clone, Copy)]
-pub enum Role<'a> {
-    Watcher,
-    /// Types into a session that others use too.
-    Guest(&'a Typist),
-    /// Has the keys, the mouse and perhaps the size, until the program exits.
-    Owner {
-        hands: &'a Sender<Gesture>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum MonitorMode {
+    ReadOnly,
+    /// Type into a session that others use too.
+    Interactive,
+    /// Use the keys, the mouse and perhaps the window's size, until the program exits.
+    Recording {
         follows_window: bool,
     },
 }
 
-impl Role<'_> {
-    fn types(self) -> bool {
-        !matches!(self, Self::Watcher)
-    }
-
+impl MonitorMode {
     fn help(self) -> &'static str {
         match self {
-            Self::Watcher => "q leaves · Tab switches",
-            Self::Guest(_) => "Ctrl+] leaves · keys go to the session",
-            Self::Owner { .. } => "recording · Ctrl+] ends",
-        }
-    }
-
-    fn send(self, input: Input) {
-        match self {
-            Self::Watcher => {}
-            Self::Guest(typist) => typist.send(input),
-            Self::Owner { hands, .. } => drop(hands.send(Gesture::Input(input))),
+            Self::ReadOnly => "q leaves · Tab switches",
+            Self::Interactive => "Ctrl+] leaves · keys go to the session",
+            Self::Recording { .. } => "recording · Ctrl+] ends",
         }
     }
 }
 
-pub enum Ending {
-    Left,
-    Exited,
+pub enum CloseReason {
+    UserLeft,
+    ProgramExited,
     Terminated,
 }
 
 /// The person's terminal, and what happens at it.
 pub struct Window {
-    console: Option<Console>,
-    events: Sender<Event>,
-    inbox: Receiver<Event>,
+    terminal: Option<RawTerminal>,
+    events: Sender<MonitorEvent>,
+    inbox: Receiver<MonitorEvent>,
 }
 
 impl Window {
-    /// `instead` is the hint for a caller who has no terminal.
-    pub fn open(verb: &str, instead: &str) -> Result<Self> {
+    /// `hint` is for a caller who has no terminal.
+    pub fn open(verb: &str, hint: &str) -> Result<Self> {
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-            return Err(Code::NoTerminal
-                .error(format!("{verb} needs a terminal"))
-                .with_hint(instead));
+            let error = Code::NoTerminal.error(format!("{verb} needs a terminal"));
+            return Err(error.with_hint(hint));
         }
         let (events, inbox) = mpsc::channel();
-        Ok(Self { console: Some(Console::enter(&events).map_err(lost_terminal)?), events, inbox })
+        Ok(Self {
+            terminal: Some(RawTerminal::enter(&events).map_err(terminal_error)?),
+            events,
+            inbox,
+        })
     }
 
-    pub fn room(&self) -> Result<Size> {
-        crossterm::terminal::size().map(viewport::room).map_err(lost_terminal)
+    pub fn inner_size(&self) -> Result<Size> {
+        crossterm::terminal::size().map(viewport::inner_size).map_err(terminal_error)
     }
 
-    /// Shows an error's message in the border, until the next key.
-    pub fn notifier(&self) -> impl Fn(Error) + Send + use<> {
+    /// Shows a message in the border, until the next key.
+    pub fn notifier(&self) -> impl Fn(String) + Send + use<> {
         let events = self.events.clone();
-        move |error| drop(events.send(Event::Refused(error)))
+        move |message| drop(events.send(MonitorEvent::Notice(message)))
     }
 
+    /// Shows the session until the person leaves. What they do goes to `actions`. Then it gives the
+    /// terminal back, though signals are still caught.
     pub fn show(
         &mut self,
-        Context { client, caller: to, .. }: Context,
-        role: Role<'_>,
-    ) -> Result<Ending> {
+        context: Context,
+        mode: MonitorMode,
+        actions: Sender<UserAction>,
+    ) -> Result<CloseReason> {
         let (feeds, notice, viewport) = Default::default();
-        let events = self.events.clone();
-        let mut monitor = Monitor { client, to, feeds, role, notice, viewport, events };
-        self.console.as_mut().map_or(Ok(Ending::Left), |console| monitor.show(console, &self.inbox))
+        let (events, mut terminal) =
+            (self.events.clone(), self.terminal.take().expect("shown once"));
+        let mut monitor = Monitor { context, feeds, mode, actions, notice, viewport, events };
+        monitor.run(&mut terminal, &self.inbox)
     }
 
-    /// Gives the terminal back. Signals are still caught.
-    pub fn close(&mut self) {
-        self.console = None;
-    }
-
-    /// Whether a signal to end has come since the window closed, or does within `patience`.
-    pub fn was_terminated(&self, patience: Duration) -> bool {
-        let mut events = std::iter::from_fn(|| self.inbox.recv_timeout(patience).ok());
-        events.any(|event| matches!(event, Event::Terminated))
+    /// Whether a signal to end has come since the window closed, or does within `timeout`.
+    pub fn was_terminated(&self, timeout: Duration) -> bool {
+        let mut events = std::iter::from_fn(|| self.inbox.recv_timeout(timeout).ok());
+        events.any(|event| matches!(event, MonitorEvent::Terminated))
     }
 }
 
-struct Monitor<'a> {
-    client: Client,
-    to: Caller,
-    /// Kept when the view moves on, since a poll under way cannot be broken off.
-    feeds: BTreeMap<SessionName, Feed>,
-    role: Role<'a>,
+struct Monitor {
+    context: Context,
+    /// Kept when the view moves on, since a poll under way cannot be cancelled.
+    feeds: BTreeMap<SessionName, FrameFeed>,
+    mode: MonitorMode,
+    actions: Sender<UserAction>,
     /// Shown in place of the keys' help until the next key.
     notice: Option<String>,
     viewport: Viewport,
-    events: Sender<Event>,
+    events: Sender<MonitorEvent>,
 }
 
-pub fn run(options: Options, mut context: Context) -> Result<()> {
+pub fn run(options: MonitorOptions, mut context: Context) -> Result<()> {
     context.send(Watch { seen: None })?;
     let mut window =
         Window::open("monitor", "`text` and `screenshot` show the screen without one")?;
-    let typist = options
-        .interactive
-        .then(|| Typist::start(&context.client.home, &context.caller, &window.events));
-    let result = window.show(context, typist.as_ref().map_or(Role::Watcher, Role::Guest));
-    window.close();
-    result.and(typist.map_or(Ok(()), Typist::finish))
+    let mut keyboard =
+        Context::new(Client::new(context.client.home.clone()), context.caller.clone());
+    let (actions, queue) = mpsc::channel::<UserAction>();
+    let (notify, (done, flushed)) = (window.notifier(), mpsc::channel());
+    thread::spawn(move || {
+        for action in queue {
+            action.send(&mut keyboard).unwrap_or_else(|error| notify(error.message));
+        }
+        done.send(()).ok();
+    });
+    let mode = if options.interactive { MonitorMode::Interactive } else { MonitorMode::ReadOnly };
+    let shown = window.show(context, mode, actions);
+    let stuck = |_| Code::Timeout.error("the last keys were not sent: the program is not reading");
+    shown.and(flushed.recv_timeout(FLUSH_TIMEOUT).map_err(stuck))
 }
 
-fn lost_terminal(error: io::Error) -> Error {
+fn terminal_error(error: io::Error) -> Error {
     Error::internal(format!("cannot use the terminal: {error}"))
 }
 
-impl Monitor<'_> {
-    fn show(&mut self, console: &mut Console, inbox: &Receiver<Event>) -> Result<Ending> {
+impl Monitor {
+    fn run(
+        &mut self,
+        terminal: &mut RawTerminal,
+        inbox: &Receiver<MonitorEvent>,
+    ) -> Result<CloseReason> {
         let (mut stale, mut next_frame) = (true, Instant::now());
         loop {
             if stale && Instant::now() >= next_frame {
-                self.draw(console).map_err(lost_terminal)?;
+                self.draw(terminal).map_err(terminal_error)?;
                 (stale, next_frame) = (false, Instant::now() + FRAME_INTERVAL);
             }
             let event = match stale {
@@ -190,79 +185,102 @@ impl Monitor<'_> {
             let Ok(event) = event else { continue };
             stale = true;
             match event {
-                Event::Terminated => return Ok(Ending::Terminated),
-                Event::Refused(error) => self.notice = Some(error.message),
+                MonitorEvent::Terminated => return Ok(CloseReason::Terminated),
+                MonitorEvent::Notice(message) => self.notice = Some(message),
                 // What is being typed must not reach another session that takes the name.
-                Event::Seen(_, Err(error)) if self.role.types() => return Err(error),
-                Event::Seen(_, Ok(MonitorFrame { exit_code: Some(_), .. })) if self.is_owned() => {
-                    return Ok(Ending::Exited);
+                MonitorEvent::Frame(_, Err(error)) if self.mode != MonitorMode::ReadOnly => {
+                    return Err(error);
                 }
-                Event::Terminal(Ok(Typed::Mouse(event))) if self.is_owned() => {
-                    if let Some(action) = mouse::action(event, &self.viewport) {
-                        self.role.send(Input::Mouse(action.into()));
-                    }
+                MonitorEvent::Frame(_, Ok(frame))
+                    if frame.exit_code.is_some() && self.is_recording() =>
+                {
+                    return Ok(CloseReason::ProgramExited);
                 }
-                Event::Seen(name, sight) => {
-                    self.feeds.entry(name).and_modify(|feed| feed.take(sight));
+                MonitorEvent::Frame(name, frame) => {
+                    self.feeds.entry(name).and_modify(|feed| feed.receive(frame));
                 }
-                Event::Terminal(typed) => {
-                    match keys::intent(typed.map_err(lost_terminal)?, self.role.types()) {
-                        Some(Intent::Leave) => return Ok(Ending::Left),
-                        Some(Intent::Resized(window)) => {
-                            console.forget();
-                            if let Role::Owner { hands, follows_window: true } = self.role {
-                                hands.send(Gesture::Resize(viewport::room(window))).ok();
+                MonitorEvent::Terminal(event) => match event.map_err(terminal_error)? {
+                    TerminalEvent::Key(event) if event.kind != KeyEventKind::Release => {
+                        match input::key(event) {
+                            Some(key) if self.is_leave_key(key) => {
+                                return Ok(CloseReason::UserLeft);
                             }
+                            Some(key) if self.mode != MonitorMode::ReadOnly => {
+                                self.type_input(Input::Keys(vec![KeyToken::Key(key)]))
+                            }
+                            Some(Key { code: KeyCode::Tab, modifiers }) => {
+                                self.switch(modifiers.shift)
+                            }
+                            _ => {}
                         }
-                        Some(Intent::Switch { backwards }) => self.switch(backwards),
-                        Some(Intent::Send(input)) => {
-                            self.notice = None;
-                            self.role.send(input);
-                        }
-                        None => {}
                     }
-                }
+                    TerminalEvent::Paste(text) if self.mode != MonitorMode::ReadOnly => {
+                        self.type_input(Input::Paste(text))
+                    }
+                    TerminalEvent::Mouse(event) if self.is_recording() => {
+                        if let Some(mouse) = input::mouse(event, &self.viewport) {
+                            self.actions.send(UserAction::Input(Input::Mouse(mouse.into()))).ok();
+                        }
+                    }
+                    TerminalEvent::Resize(cols, rows) => {
+                        terminal.invalidate();
+                        if let MonitorMode::Recording { follows_window: true } = self.mode {
+                            self.actions
+                                .send(UserAction::Resize(viewport::inner_size((cols, rows))))
+                                .ok();
+                        }
+                    }
+                    _ => {}
+                },
             }
         }
     }
 
-    fn is_owned(&self) -> bool {
-        matches!(self.role, Role::Owner { .. })
+    fn is_recording(&self) -> bool {
+        matches!(self.mode, MonitorMode::Recording { .. })
+    }
+
+    fn is_leave_key(&self, key: Key) -> bool {
+        let quits =
+            key == Key::ctrl('c') || matches!(key.code, KeyCode::Char('q') | KeyCode::Escape);
+        key == Key::ctrl(']') || (quits && self.mode == MonitorMode::ReadOnly)
+    }
+
+    fn type_input(&mut self, input: Input) {
+        self.notice = None;
+        self.actions.send(UserAction::Input(input)).ok();
     }
 
     /// The next frame is asked for only once this one is drawn, so none pile up.
-    fn draw(&mut self, console: &mut Console) -> io::Result<()> {
-        let is_owned = self.is_owned();
-        let feed = self
-            .feeds
-            .entry(self.to.session.clone())
-            .or_insert_with(|| Feed::start(&self.client.home, &self.to, &self.events));
-        if let Some(MonitorFrame { frame, exit_code, wants_mouse, .. }) = &feed.sight {
-            console.take_mouse(is_owned && *wants_mouse)?;
-            let status = feed.trouble.clone().or(exit_code.map(|code| format!("exited {code}")));
+    fn draw(&mut self, terminal: &mut RawTerminal) -> io::Result<()> {
+        let (is_recording, session) = (self.is_recording(), &self.context.caller.session);
+        let start = || FrameFeed::start(&self.context, self.events.clone());
+        let feed = self.feeds.entry(session.clone()).or_insert_with(start);
+        if let Some(MonitorFrame { frame, exit_code, wants_mouse, .. }) = &feed.latest {
+            terminal.capture_mouse(is_recording && *wants_mouse)?;
+            let status = feed.error.clone().or(exit_code.map(|code| format!("exited {code}")));
             let size = format!("{}x{}", frame.cols, frame.rows.len());
-            let parts =
-                [Some(self.to.session.to_string()), Some(size), status, frame.title.clone()];
-            let heading = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-            let footing = self.notice.as_deref().unwrap_or(self.role.help());
+            let parts = [Some(session.to_string()), Some(size), status, frame.title.clone()];
+            let header = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+            let footer = self.notice.as_deref().unwrap_or(self.mode.help());
             self.viewport.follow(frame, crossterm::terminal::size()?);
-            console.show(paint::picture(frame, &self.viewport, &heading, footing))?;
+            terminal.show(render::render(frame, &self.viewport, &header, footer))?;
         }
-        feed.ask();
+        feed.request_frame();
         Ok(())
     }
 
     fn switch(&mut self, backwards: bool) {
-        let listed = self.client.send(&self.to, ListSessions).unwrap_or_default();
+        let listed = self.context.sessions().unwrap_or_default();
         let mut names: Vec<_> = listed.sessions.into_iter().map(|session| session.name).collect();
         names.sort();
-        let current = &self.to.session;
+        let current = &self.context.caller.session;
         let next = match backwards {
             true => names.iter().rfind(|&name| name < current).or(names.last()),
             false => names.iter().find(|&name| name > current).or(names.first()),
         };
         if let Some(next) = next {
-            (self.to.session, self.viewport) = (next.clone(), Viewport::default());
+            (self.context.caller.session, self.viewport) = (next.clone(), Viewport::default());
         }
     }
 }

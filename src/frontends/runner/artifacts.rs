@@ -1,4 +1,5 @@
-//! What a failed attempt leaves: for each session a recording, a picture and a replay.
+//! What a failed attempt leaves: for each session a recording, a picture and a replay, and
+//! `failure.md` for an agent that is to fix it.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -8,34 +9,44 @@ use std::path::Path;
 use anyhow::Context as _;
 use jiff::Timestamp;
 
-use super::account::{self, Line};
-use super::job::{Failure, Job};
-use super::plan::Case;
+use super::job::{TestFailure, WorkerJob};
+use super::plan::TestCase;
 use super::steps;
-use super::trace::{Started, Trace};
+use super::trace::{Trace, TracedStep};
 use crate::media::cast::{self, EventKind, Kept, Reader};
 use crate::media::export::{self, Entry, Format, Notes, Timing, Verdict};
-use crate::protocol::{ListSessions, PictureStyle, Result, Theme};
-use crate::support::{files, text};
+use crate::protocol::{ListSessions, PictureStyle, Result, Theme, cannot_write};
+use crate::support::files;
+use crate::support::text::{markdown_block, markdown_code, one_line};
 
-/// The name of a case's folder. The hash parts those whose slugs are alike.
-pub fn name(case: &Case) -> String {
+/// In `failure.md`. The replay has the earlier ones.
+const MAX_STEPS: usize = 30;
+
+/// A step as the artifacts show it.
+struct StepLine {
+    text: String,
+    has_failed: bool,
+    time: Timestamp,
+}
+
+/// The name of a case's folder. The hash separates cases with the same slug.
+pub fn folder_name(case: &TestCase) -> String {
     let hash = const_fnv1a_hash::fnv1a_hash_str_32(&case.title());
-    let file = case.test.name.as_ref().and(case.test.place.file.file_stem()).unwrap_or_default();
+    let file = case.test.name.as_ref().and(case.test.location.file.file_stem()).unwrap_or_default();
     let slug = files::slug(&format!("{} {}", file.display(), case.name()));
     format!("{slug}-{hash:08x}").trim_start_matches('-').into()
 }
 
 /// Saves what it can, and returns why it could not save the rest.
-pub fn save(folder: &Path, job: &Job, trace: &Trace, failure: &Failure) -> Vec<String> {
+pub fn save(folder: &Path, job: &WorkerJob, trace: &Trace, failure: &TestFailure) -> Vec<String> {
     let failed_at = Timestamp::now();
     if let Err(error) = fs::create_dir_all(folder) {
-        return vec![format!("cannot write {}: {error}", folder.display())];
+        return vec![cannot_write(folder)(error).message];
     }
     // A session that answers has written all of its recording.
-    job.scratch.ask(Default::default(), |client, to| client.send(to, ListSessions).is_ok());
+    job.scratch.with_daemon(|mut context| context.send(ListSessions).ok());
     let recordings = cast::kept(&job.scratch.home());
-    let lines = lines(trace, &recordings, failure, failed_at);
+    let lines = step_lines(trace, &recordings, failure, failed_at);
     let (mut counts, mut stems, mut saved) = (HashMap::new(), Vec::new(), Vec::new());
     for recording in &recordings {
         let count = counts.entry(&recording.session).and_modify(|count| *count += 1).or_insert(1);
@@ -44,20 +55,26 @@ pub fn save(folder: &Path, job: &Job, trace: &Trace, failure: &Failure) -> Vec<S
         saved.push(save_session(recording, folder, &stem, job, &lines));
         stems.push(stem);
     }
-    let account = account::write(&job.title, failure, &lines, &stems);
-    saved.push(files::replace(&folder.join("failure.md"), account.as_bytes()));
+    let page = failure_markdown(&job.title, failure, &lines, &stems);
+    saved.push(files::replace(&folder.join("failure.md"), page.as_bytes()));
     saved.into_iter().filter_map(Result::err).map(|error| error.message).collect()
 }
 
-fn save_session(kept: &Kept, folder: &Path, stem: &str, job: &Job, lines: &[Line]) -> Result<()> {
-    let file = |ending| folder.join(format!("{stem}.{ending}"));
+fn save_session(
+    kept: &Kept,
+    folder: &Path,
+    stem: &str,
+    job: &WorkerJob,
+    lines: &[StepLine],
+) -> Result<()> {
+    let file = |extension| folder.join(format!("{stem}.{extension}"));
     let copy = file("cast");
     // Not `fs::copy`, which would keep it private while the files made from it are not.
     let copied = File::open(&kept.path)
         .and_then(|mut from| File::create(&copy).and_then(|mut to| io::copy(&mut from, &mut to)));
-    copied.with_context(|| format!("cannot write {}", copy.display()))?;
+    copied.map_err(cannot_write(&copy))?;
     let started = kept.started().context("a recording's name is no time")?;
-    let entry = |line: &Line| Entry {
+    let entry = |line: &StepLine| Entry {
         time: line.time.duration_since(started).as_secs_f64(),
         label: line.text.clone(),
         verdict: Some(match line.has_failed {
@@ -74,24 +91,29 @@ fn save_session(kept: &Kept, folder: &Path, stem: &str, job: &Job, lines: &[Line
     export::run(&copy, &file("html"), Format::Html, timing, &look, notes).map(drop)
 }
 
-fn lines(trace: &Trace, recordings: &[Kept], failure: &Failure, failed_at: Timestamp) -> Vec<Line> {
-    let shown: String = recordings.iter().map(|kept| shown_in(&kept.path)).collect();
-    let line = |Started { step, time, .. }: &Started| {
-        let text = match steps::typed(step) {
+fn step_lines(
+    trace: &Trace,
+    recordings: &[Kept],
+    failure: &TestFailure,
+    failed_at: Timestamp,
+) -> Vec<StepLine> {
+    let shown: String = recordings.iter().map(|kept| recorded_text(&kept.path)).collect();
+    let line = |TracedStep { step, time, .. }: &TracedStep| {
+        let text = match steps::typed_text(step) {
             // Artifacts get passed around, and what the terminal never showed may be a password.
             Some((verb, typed)) if !typed.lines().all(|line| shown.contains(line)) => {
                 format!("{verb} (text not echoed)")
             }
             _ => step.text.clone(),
         };
-        let file = step.place.file.file_name().unwrap_or_default().display();
-        let text = text::one_line(&format!("{file}:{}: {text}", step.place.line));
-        Line { text, has_failed: false, time: *time }
+        let file = step.location.file.file_name().unwrap_or_default().display();
+        let text = one_line(&format!("{file}:{}: {text}", step.location.line));
+        StepLine { text, has_failed: false, time: *time }
     };
     let mut lines: Vec<_> = trace.steps.iter().map(line).collect();
-    // The last to start is not it if a `checklist` gave up between two rounds.
-    let failed = trace.steps.iter().rposition(|Started { step, .. }| {
-        step.place.line == failure.line && text::one_line(&step.text) == failure.step
+    // The last to start is not the failed one if a `checklist` gave up between two rounds.
+    let failed = trace.steps.iter().rposition(|TracedStep { step, .. }| {
+        step.location.line == failure.line && one_line(&step.text) == failure.step
     });
     if let Some(index) = failed {
         (lines[index].has_failed, lines[index].time) = (true, failed_at);
@@ -100,11 +122,44 @@ fn lines(trace: &Trace, recordings: &[Kept], failure: &Failure, failed_at: Times
 }
 
 /// A recording's output and commands.
-fn shown_in(recording: &Path) -> String {
+fn recorded_text(recording: &Path) -> String {
     let Ok(mut reader) = Reader::open(recording) else { return String::new() };
     let texts = std::iter::from_fn(|| reader.next_event().ok()?).map(|event| match event.kind {
         EventKind::Output(text) | EventKind::Marker(text) => text,
         _ => String::new(),
     });
     texts.collect()
+}
+
+/// `sessions` are the names of the files beside it, without their extensions.
+fn failure_markdown(
+    title: &str,
+    failure: &TestFailure,
+    lines: &[StepLine],
+    sessions: &[String],
+) -> String {
+    let location = markdown_code(&format!("{}:{}", failure.file, failure.line));
+    let mut page = format!("# Failed: {}\n\nAt {location}.\n", markdown_code(title));
+    let mut section = |heading: &str, text: &str| {
+        page += &format!("\n## {heading}\n\n{}", markdown_block("text", text));
+    };
+    section("Reason", &failure.reason());
+    failure.evidence().for_each(|(heading, text)| section(heading, text));
+    let left_out = lines.len().saturating_sub(MAX_STEPS);
+    let step = |line: &StepLine| {
+        format!("{:6} {}", if line.has_failed { "FAILED" } else { "ok" }, line.text)
+    };
+    let earlier = (left_out > 0).then(|| format!("({left_out} earlier steps)"));
+    let steps: Vec<_> = earlier.into_iter().chain(lines[left_out..].iter().map(step)).collect();
+    section("Steps", &steps.join("\n"));
+    if !sessions.is_empty() {
+        page += "\n## Files\n\n";
+    }
+    for name in sessions {
+        page += &format!(
+            "- `{name}.png` is the last screen, `{name}.html` the replay and `{name}.cast` the \
+             recording.\n"
+        );
+    }
+    page
 }

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::path::{self, PathBuf};
 use std::process::Command;
 
-use super::Options;
-use super::scratch::Scratch;
-use crate::protocol::{Error, Result, Shell, TimeoutClass, Timeouts};
+use super::TestOptions;
+use super::scratch::ScratchDirs;
+use crate::protocol::{Code, Error, Result, Shell, TimeoutClass, Timeouts};
 use crate::support::paths::HOME_VARIABLE;
 use crate::sys;
 use crate::verbs::{RECORDING_VARIABLE, RECORDINGS_VARIABLE};
@@ -20,7 +20,7 @@ const TEMPORARY_VARIABLES: [&str; 3] = ["TMPDIR", "TEMP", "TMP"];
 
 type Variables = Vec<(String, OsString)>;
 
-pub struct Environment {
+pub struct TestEnvironment {
     inherited: Variables,
     /// By `--env`.
     given: Variables,
@@ -28,7 +28,7 @@ pub struct Environment {
     pub temporary: PathBuf,
 }
 
-impl Environment {
+impl TestEnvironment {
     /// That of a `test` with no options.
     pub fn plain() -> Result<Self> {
         // A bad one would fail every test.
@@ -37,7 +37,7 @@ impl Environment {
         let ours = [CI_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE];
         let names = sys::ESSENTIAL_VARIABLES.iter().copied().chain(ours);
         let mut inherited: Variables =
-            names.chain(timeouts.iter().map(String::as_str)).filter_map(callers).collect();
+            names.chain(timeouts.iter().map(String::as_str)).filter_map(inherit).collect();
         inherited.push(("LANG".into(), sys::UTF8_LOCALE.into()));
         inherited.extend(absolute_path().map(|path| ("PATH".into(), path)));
         let temporary = path::absolute(env::temp_dir()).ok().filter(|folder| folder.is_dir());
@@ -47,28 +47,29 @@ impl Environment {
         Ok(Self { inherited, given: Vec::new(), temporary })
     }
 
-    pub fn new(options: &Options) -> Result<Self> {
+    pub fn new(options: &TestOptions) -> Result<Self> {
         let given = options.env.iter().filter_map(|(name, value)| match value {
             Some(value) => Some((name.clone(), value.into())),
-            None => callers(name),
+            None => inherit(name),
         });
         let environment = Self { given: given.collect(), ..Self::plain()? };
-        options.shell.iter().try_for_each(|&shell| environment.require(shell))?;
+        options.shell.iter().try_for_each(|&shell| environment.require_shell(shell))?;
         Ok(environment)
     }
 
-    fn require(&self, shell: Shell) -> Result<()> {
+    fn require_shell(&self, shell: Shell) -> Result<()> {
         let program = if shell == Shell::Nushell { "nu".into() } else { shell.to_string() };
         let path = self.inherited.iter().chain(&self.given).rfind(|(name, _)| name == "PATH");
         let found = which::which_in(&program, path.map(|(_, path)| path), &self.temporary);
-        found.map(drop).map_err(|_| Error::usage(format!("--shell {shell}: no {program} on PATH")))
+        let message = format!("--shell {shell}: no {program} on PATH");
+        found.map(drop).map_err(|_| Code::CannotRun.error(message))
     }
 
-    pub fn shows_ci(&self) -> bool {
+    pub fn passes_ci(&self) -> bool {
         self.given.iter().any(|(name, _)| name == CI_VARIABLE)
     }
 
-    pub fn apply(&self, command: &mut Command, scratch: &Scratch) {
+    pub fn apply(&self, command: &mut Command, scratch: &ScratchDirs) {
         let homes = HOME_VARIABLES.map(|name| (name, scratch.user_home()));
         let own = homes.into_iter().chain(TEMPORARY_VARIABLES.map(|name| (name, scratch.tmp())));
         command.env_clear().envs(self.inherited.clone());
@@ -77,7 +78,7 @@ impl Environment {
     }
 }
 
-fn callers(name: &str) -> Option<(String, OsString)> {
+fn inherit(name: &str) -> Option<(String, OsString)> {
     Some((name.to_owned(), env::var_os(name)?))
 }
 

@@ -1,27 +1,26 @@
-//! What the runner and a worker say to each other: one JSON line in, one out.
+//! What the runner and a worker send each other: one JSON line in, one out.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::scratch::Scratch;
-use crate::frontends::script::Place;
-use crate::protocol::{Error, ErrorKind, Shell};
+use super::scratch::ScratchDirs;
+use crate::frontends::script::Location;
+use crate::protocol::{Code, Error, Shell};
 use crate::support::text;
 
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct WorkerJob {
     pub title: String,
     /// From the runner's directory, in which the worker starts.
-    pub file: PathBuf,
-    pub line: usize,
+    pub location: Location,
     pub lines: Vec<(usize, String)>,
     pub folder: PathBuf,
-    pub scratch: Scratch,
+    pub scratch: ScratchDirs,
     pub shell: Option<Shell>,
     pub timeout_ms: u64,
-    pub shows_ci: bool,
+    pub passes_ci: bool,
     /// With `-u`, the snapshots that are this attempt's to write.
     pub updates: Option<BTreeSet<PathBuf>>,
     pub artifacts: Option<PathBuf>,
@@ -29,7 +28,7 @@ pub struct Job {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Attempt {
-    pub ending: Ending,
+    pub end: AttemptEnd,
     pub duration_ms: u64,
     /// The folder, if anything was saved.
     pub artifacts: Option<String>,
@@ -40,27 +39,28 @@ pub struct Attempt {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub enum Ending {
+pub enum AttemptEnd {
     Passed,
-    Failed(Box<Failure>),
+    Failed(Box<TestFailure>),
     #[default]
     Cancelled,
 }
 
 impl Attempt {
-    pub fn failure(&self) -> Option<&Failure> {
-        if let Ending::Failed(failure) = &self.ending { Some(failure) } else { None }
+    pub fn failure(&self) -> Option<&TestFailure> {
+        if let AttemptEnd::Failed(failure) = &self.end { Some(failure) } else { None }
     }
 }
 
 /// Its texts are safe to print.
 #[derive(Serialize, Deserialize)]
-pub struct Failure {
+pub struct TestFailure {
     pub file: String,
     pub line: usize,
     /// As it is written. Empty if no step had started.
     pub step: String,
-    pub kind: ErrorKind,
+    #[serde(flatten)]
+    pub code: Code,
     /// Whether the whole test's time was up.
     pub timed_out: bool,
     pub message: String,
@@ -70,19 +70,19 @@ pub struct Failure {
     pub screen: Option<String>,
 }
 
-impl Failure {
-    pub fn new(place: &Place, step: &str, error: &Error) -> Self {
+impl TestFailure {
+    pub fn new(location: &Location, step: &str, error: &Error) -> Self {
         let screen = error.screen.as_deref().filter(|screen| !screen.is_empty());
         let output = error.output();
         // The screen wraps lines and expands tabs.
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        let shown = squeezed(screen.unwrap_or_default());
-        let output = output.filter(|output| !shown.contains(&squeezed(output)));
+        let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
+        let shown = without_spaces(screen.unwrap_or_default());
+        let output = output.filter(|output| !shown.contains(&without_spaces(output)));
         Self {
-            file: text::one_line(&place.file.to_string_lossy()),
-            line: place.line,
+            file: text::one_line(&location.file.to_string_lossy()),
+            line: location.line,
             step: text::one_line(step),
-            kind: error.kind(),
+            code: error.code,
             timed_out: false,
             message: text::harmless(&error.message),
             hint: error.hint.as_deref().map(text::harmless),
@@ -103,7 +103,7 @@ impl Failure {
     }
 }
 
-impl std::fmt::Display for Failure {
+impl std::fmt::Display for TestFailure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}: {}\n{}", self.file, self.line, self.step, self.reason())?;
         self.evidence().try_for_each(|(heading, text)| write!(f, "\n\n{heading}:\n{text}"))

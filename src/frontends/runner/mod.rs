@@ -1,6 +1,5 @@
 //! `test`: runs `.su` files as tests. Each attempt has a process, a daemon and folders of its own.
 
-mod account;
 mod artifacts;
 mod discovery;
 mod environment;
@@ -20,71 +19,77 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::Context as _;
 
-pub use self::environment::{CI_VARIABLE, Environment};
-pub use self::options::Options;
-use self::pool::Pool;
-use self::report::{Console, Summary, json, junit};
-pub use self::scratch::Scratch;
-pub use self::worker::{TEST_DIR_VARIABLE, work};
+pub use self::environment::{CI_VARIABLE, TestEnvironment};
+pub use self::options::TestOptions;
+use self::pool::TestPool;
+use self::report::{ConsoleReporter, TestSummary, json, junit};
+pub use self::scratch::ScratchDirs;
+use self::snapshots::SnapshotLocks;
+pub use self::worker::{TEST_DIR_VARIABLE, run_worker};
 use self::workers::Workers;
 use crate::frontends::script::Grammar;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Error, Result, cannot_write};
 use crate::support::interrupt;
 use crate::verbs::{Globals, print};
 
 pub const WORKER_VERB: &str = "test-worker";
 
-pub fn run(options: &Options, globals: &Globals, grammar: Grammar) -> ExitCode {
+pub fn run(options: &TestOptions, globals: &Globals, grammar: Grammar) -> ExitCode {
     run_suite(options, globals.json, grammar)
         .unwrap_or_else(|error| print::result(Err(error), globals.json))
 }
 
-fn run_suite(options: &Options, as_json: bool, grammar: Grammar) -> Result<ExitCode> {
+fn run_suite(options: &TestOptions, as_json: bool, grammar: Grammar) -> Result<ExitCode> {
     let started = Instant::now();
     let suite = discovery::discover(options, grammar)?;
     let cases = plan::cases(&suite.tests, options)?;
     if options.list {
         return Ok(print::result(Ok(json::list(&cases)), as_json));
     }
-    let environment = Environment::new(options)?;
+    let environment = TestEnvironment::new(options)?;
     if let Some(folder) = &options.artifacts {
-        fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
+        fs::create_dir_all(folder).map_err(bad_destination(folder))?;
     }
     // Now, so that a bad path costs no run, and a killed run leaves no older report.
     let junit_file = options.junit.as_deref().map(create).transpose()?;
-    let workers = Arc::new(Workers::new(environment));
+    let workers = Arc::new(Workers::default());
     let interrupted = workers.clone();
     interrupt::on_termination(move || interrupted.interrupt()).context("cannot catch Ctrl+C")?;
 
-    let console = Console::new(cases.len(), as_json);
-    let results = Pool::new(&cases, options, &workers, &console).run();
-    let summary = Summary {
+    let console = ConsoleReporter::new(cases.len(), as_json);
+    let snapshot_locks = SnapshotLocks::new(&cases, options.update);
+    let pool =
+        TestPool { options, environment, workers: &workers, console: &console, snapshot_locks };
+    let results = pool.run(&cases);
+    let summary = TestSummary {
         unused_snapshots: snapshots::unused(&suite, &results, options),
         results,
         duration: started.elapsed(),
-        interrupted: workers.was_interrupted(),
+        interrupted: workers.interrupted.load(Ordering::SeqCst),
     };
-    console.conclude(&summary);
+    console.print_summary(&summary);
     if let Some((file, path)) = junit_file.zip(options.junit.as_deref()) {
-        junit::write(&summary, file).with_context(|| format!("cannot write {}", path.display()))?;
+        junit::write(&summary, file).map_err(cannot_write(path))?;
     }
-    let verdict = json::verdict(&summary);
+    let result = json::report(&summary);
     let code = match as_json {
-        true => print::result(verdict, true),
-        false => ExitCode::from(verdict.map_or_else(|error| error.kind() as u8, |_| 0)),
+        true => print::result(result, true),
+        false => ExitCode::from(result.map_or_else(|error| error.kind() as u8, |_| 0)),
     };
     Ok(if summary.interrupted { interrupt::EXIT_CODE.into() } else { code })
 }
 
 fn create(path: &Path) -> Result<File> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| File::create(path)).map_err(|error| cannot_write(path, &error))
+    folder.and_then(|()| File::create(path)).map_err(bad_destination(path))
 }
 
-fn cannot_write(path: &Path, cause: &std::io::Error) -> Error {
-    Error::usage(format!("cannot write {}: {cause}", path.display()))
+/// A usage error, because it is found before any test runs.
+fn bad_destination(path: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |error| Error::usage(cannot_write(path)(error).message)
 }

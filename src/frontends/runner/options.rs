@@ -11,7 +11,7 @@ const MAX_JOBS: i64 = 256;
 const MAX_REPEATS: i64 = 100_000;
 
 #[derive(Debug, Args)]
-pub struct Options {
+pub struct TestOptions {
     /// Files, or folders to search for .su files
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,

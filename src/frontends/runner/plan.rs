@@ -1,28 +1,28 @@
 //! From the tests that were found to the runs that are wanted: filter, shells, shard, repeats.
 
-use super::Options;
-use super::discovery::Test;
-use crate::protocol::{Error, Result, Shell, quote};
+use super::TestOptions;
+use super::discovery::DiscoveredTest;
+use crate::protocol::{Code, Result, Shell, quote};
 use crate::support::text;
 
 /// One test, with one shell, once.
 #[derive(Clone, Copy)]
-pub struct Case<'a> {
-    pub test: &'a Test,
+pub struct TestCase<'a> {
+    pub test: &'a DiscoveredTest,
     /// From `--shell`, if that makes a difference to the test.
     pub shell: Option<Shell>,
     /// From 1, with `--repeat`.
     pub repeat: Option<u32>,
 }
 
-impl Test {
+impl DiscoveredTest {
     pub fn file(&self) -> String {
-        text::one_line(&self.place.file.to_string_lossy())
+        text::one_line(&self.location.file.to_string_lossy())
     }
 
     /// A file with no `test` line gives its own.
     pub fn short_name(&self) -> String {
-        let stem = || self.place.file.file_stem().unwrap_or_default().to_string_lossy().into();
+        let stem = || self.location.file.file_stem().unwrap_or_default().to_string_lossy().into();
         text::one_line(&self.name.clone().unwrap_or_else(stem))
     }
 
@@ -34,8 +34,8 @@ impl Test {
     }
 }
 
-impl Case<'_> {
-    /// What tells it from the other cases of its test.
+impl TestCase<'_> {
+    /// What distinguishes it from the other cases of its test.
     fn variant(&self) -> String {
         let shell = self.shell.map(|shell| format!(" [{shell}]"));
         shell.into_iter().chain(self.repeat.map(|repeat| format!(" #{repeat}"))).collect()
@@ -50,15 +50,16 @@ impl Case<'_> {
     }
 }
 
-pub fn cases<'a>(tests: &'a [Test], options: &Options) -> Result<Vec<Case<'a>>> {
-    let Options { filter, shell, shard, repeat, .. } = options;
-    let is_wanted =
-        |test: &&Test| filter.is_empty() || filter.iter().any(|text| test.title().contains(text));
+pub fn cases<'a>(tests: &'a [DiscoveredTest], options: &TestOptions) -> Result<Vec<TestCase<'a>>> {
+    let TestOptions { filter, shell, shard, repeat, .. } = options;
+    let is_wanted = |test: &&DiscoveredTest| {
+        filter.is_empty() || filter.iter().any(|text| test.title().contains(text))
+    };
     let wanted: Vec<_> = tests.iter().filter(is_wanted).collect();
     if wanted.is_empty() {
         let texts: Vec<_> = filter.iter().map(|text| quote(text)).collect();
-        return Err(Error::usage(format!("no test found that matches {}", texts.join(" or ")))
-            .with_hint("--list shows the tests"));
+        let message = format!("no test found that matches {}", texts.join(" or "));
+        return Err(Code::NoTests.error(message).with_hint("--list shows the tests"));
     }
     let is_first = |&(index, one): &(usize, &Shell)| !shell[..index].contains(one);
     let shells: Vec<_> = shell.iter().enumerate().filter(is_first).map(|(_, s)| Some(*s)).collect();
@@ -68,7 +69,7 @@ pub fn cases<'a>(tests: &'a [Test], options: &Options) -> Result<Vec<Case<'a>>> 
     });
     let own = matrix.enumerate().filter(|(index, _)| shard.is_none_or(|s| s.holds(*index)));
     let repeats = |(_, (test, shell))| {
-        (1..=*repeat).map(move |nth| Case { test, shell, repeat: (*repeat > 1).then_some(nth) })
+        (1..=*repeat).map(move |nth| TestCase { test, shell, repeat: (*repeat > 1).then_some(nth) })
     };
     Ok(own.flat_map(repeats).collect())
 }

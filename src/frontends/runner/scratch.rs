@@ -1,4 +1,4 @@
-//! The folders and the daemon of one attempt, and their end.
+//! The folders and the daemon of one attempt.
 
 use std::fs::File;
 use std::io;
@@ -8,21 +8,22 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
-use crate::protocol::{Caller, SessionName, StopDaemon};
+use crate::protocol::{Caller, StopDaemon};
 use crate::support::deadline::run_with_timeout;
 use crate::support::files;
 use crate::support::paths::Home;
 use crate::sys;
+use crate::verbs::Context;
 
 /// A daemon that takes longer is stuck, and must not hold up the run.
-const PATIENCE: Duration = Duration::from_secs(10);
+const DAEMON_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Scratch(PathBuf);
+pub struct ScratchDirs(PathBuf);
 
-impl Scratch {
+impl ScratchDirs {
     /// Only a name. The worker makes the folder, so none is left if the runner is killed first.
-    pub fn name_in(temporary: &Path) -> io::Result<Self> {
+    pub fn random_in(temporary: &Path) -> io::Result<Self> {
         let random = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
         Ok(Self(temporary.join(format!("su-test-{random:016x}"))))
     }
@@ -52,30 +53,31 @@ impl Scratch {
         folders.iter().try_for_each(|folder| sys::create_private_dir(folder))
     }
 
-    /// Talks to the daemon over a connection of its own. `None` if that takes too long.
-    pub fn ask<T: Send + 'static>(
+    pub fn context(&self) -> Context {
+        Context::new(Client::new(self.home()), Caller::default())
+    }
+
+    /// Runs `requests` with a connection of its own. `None` if that takes too long.
+    pub fn with_daemon<T: Send + 'static>(
         &self,
-        session: SessionName,
-        talk: impl FnOnce(&mut Client, &Caller) -> T + Send + 'static,
+        requests: impl FnOnce(Context) -> Option<T> + Send + 'static,
     ) -> Option<T> {
-        let mut client = Client::new(self.home());
-        let to = Caller { session, verbose: false, timeouts: Default::default() };
-        run_with_timeout(PATIENCE, move || talk(&mut client, &to)).ok()?
+        let context = self.context();
+        run_with_timeout(DAEMON_TIMEOUT, move || requests(context)).ok()??
     }
 
     /// Returns the start lock. While that is held, no step that is still going can start another.
     pub fn stop_daemon(&self) -> Option<File> {
-        let stop = |client: &mut Client, to: &Caller| {
+        self.with_daemon(|Context { mut client, caller, .. }| {
             let lock = sys::lock_file(&client.home.start_lock());
             let lock = lock.ok().filter(|lock| lock.lock().is_ok());
-            match client.send_if_running(to, StopDaemon) {
+            match client.send_if_running(&caller, StopDaemon) {
                 Ok(Some(_)) => client.wait_for_exit(),
                 // The test may have killed it.
                 _ => sys::kill_orphans(&client.home.unclosed_sessions()),
             }
             lock
-        };
-        self.ask(SessionName::default(), stop).flatten()
+        })
     }
 
     pub fn remove(&self) -> io::Result<()> {

@@ -1,55 +1,56 @@
-//! Snapshot files as a whole run sees them: who may write one, and which no test uses.
+//! Snapshot files across a whole run: who may write one, and which no test uses.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Options;
-use super::discovery::{self, Suite, Test};
-use super::plan::Case;
-use super::report::{CaseResult, Status};
+use super::TestOptions;
+use super::discovery::{self, DiscoveredTest, TestSuite};
+use super::plan::TestCase;
+use super::report::{CaseResult, CaseStatus};
 
 const FOLDER: &str = "__snapshots__";
 
 /// Shells, repeats and tests may share a file. If each wrote it, all would pass and the next run
 /// would fail. So they take turns until one has passed, and the rest compare with what it wrote.
-pub struct Turns<'a> {
-    is_settled: HashMap<&'a Path, Mutex<bool>>,
+pub struct SnapshotLocks<'a> {
+    is_final: HashMap<&'a Path, Mutex<bool>>,
 }
 
 /// The files that one attempt may write.
-pub struct Turn<'a>(Vec<(&'a Path, MutexGuard<'a, bool>)>);
+pub struct SnapshotGuard<'a>(Vec<(&'a Path, MutexGuard<'a, bool>)>);
 
-impl<'a> Turns<'a> {
-    pub fn new(cases: &[Case<'a>], update: bool) -> Self {
+impl<'a> SnapshotLocks<'a> {
+    pub fn new(cases: &[TestCase<'a>], update: bool) -> Self {
         let files: HashSet<_> = cases.iter().flat_map(|case| &case.test.snapshots).collect();
         let entry = |file: &'a PathBuf| (file.as_path(), Mutex::new(!update && file.exists()));
-        Self { is_settled: files.into_iter().map(entry).collect() }
+        Self { is_final: files.into_iter().map(entry).collect() }
     }
 
     /// A test's files are sorted, so no two tests wait for each other.
-    pub fn take(&self, test: &Test) -> Turn<'_> {
-        let locks = test.snapshots.iter().filter_map(|f| self.is_settled.get_key_value(&**f));
+    pub fn lock(&self, test: &DiscoveredTest) -> SnapshotGuard<'_> {
+        let locks = test.snapshots.iter().filter_map(|f| self.is_final.get_key_value(&**f));
         let held = locks.map(|(&file, lock)| (file, lock.lock()));
-        Turn(held.filter(|(_, is_settled)| !**is_settled).collect())
+        SnapshotGuard(held.filter(|(_, is_final)| !**is_final).collect())
     }
 }
 
-impl Turn<'_> {
+impl SnapshotGuard<'_> {
     pub fn files(&self) -> BTreeSet<PathBuf> {
         self.0.iter().map(|(file, _)| file.into()).collect()
     }
 
-    pub fn settle(self, used: &[PathBuf]) {
-        for (file, mut is_settled) in self.0 {
-            *is_settled = used.iter().any(|used| used == file);
+    /// A file that the attempt used is final, so later attempts only compare with it.
+    pub fn release(self, used: &[PathBuf]) {
+        for (file, mut is_final) in self.0 {
+            *is_final = used.iter().any(|used| used == file);
         }
     }
 }
 
 /// Only of folders whose tests all ran to their end: any other test might have used the file.
-pub fn unused(suite: &Suite, results: &[CaseResult], options: &Options) -> Vec<PathBuf> {
+pub fn unused(suite: &TestSuite, results: &[CaseResult], options: &TestOptions) -> Vec<PathBuf> {
     if !options.filter.is_empty() || options.shard.is_some() {
         return Vec::new();
     }
@@ -59,19 +60,20 @@ pub fn unused(suite: &Suite, results: &[CaseResult], options: &Options) -> Vec<P
     }
     let mut unused = Vec::new();
     for (folder, results) in folders {
-        let ended =
-            |result: &&CaseResult| matches!(result.status(), Status::Passed | Status::Flaky);
+        let ended = |result: &&CaseResult| {
+            matches!(result.status(), CaseStatus::Passed | CaseStatus::Flaky)
+        };
         if !results.iter().all(ended) || !suite.covers(folder) {
             continue;
         }
         let attempts = results.iter().flat_map(|result| &result.attempts);
         // Real paths, since a file system may ignore the case of a name.
         let used = attempts.flat_map(|attempt| &attempt.used_snapshots);
-        let used: HashSet<_> = used.map(|file| discovery::real(file)).collect();
-        let shown = results[0].case.test.place.file.with_file_name(FOLDER);
+        let used: HashSet<_> = used.map(|file| discovery::real_path(file)).collect();
+        let shown = results[0].case.test.location.file.with_file_name(FOLDER);
         unused.extend(discovery::entries(&shown).into_iter().flatten().filter(|file| {
-            file.extension().is_some_and(|ending| ending == "snap")
-                && !used.contains(&discovery::real(file))
+            file.extension().is_some_and(|extension| extension == "snap")
+                && !used.contains(&discovery::real_path(file))
         }));
     }
     unused.sort();

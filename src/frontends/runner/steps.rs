@@ -1,67 +1,57 @@
-//! What can be told of steps without running them.
+//! What the runner can learn from steps without running them.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::slice;
 
-use clap::{ArgMatches, FromArgMatches};
-
-use crate::frontends::script::{Kind, Step};
-use crate::protocol::{SessionName, Shell};
-use crate::verbs::SnapshotArgs;
-
-fn inside(step: &Step) -> &[Step] {
-    match &step.kind {
-        Kind::Include(steps) => steps,
-        Kind::Checklist(_, step) => slice::from_ref(step),
-        _ => &[],
-    }
-}
+use crate::frontends::script::Step;
+use crate::protocol::SessionName;
+use crate::verbs::Verb;
+use crate::verbs::check::{Assertion, CheckVerb};
+use crate::verbs::input::InputVerb;
+use crate::verbs::lifecycle::LifecycleVerb::{Close, Daemon, Open, Run};
 
 /// Each step, and after it those inside it.
 pub fn flatten(steps: &[Step]) -> Vec<&Step> {
-    steps.iter().flat_map(|step| [step].into_iter().chain(flatten(inside(step)))).collect()
-}
-
-fn verb(step: &Step) -> Option<(&str, &ArgMatches)> {
-    if let Kind::Verb(matches) = &step.kind { matches.subcommand() } else { None }
+    steps.iter().flat_map(|step| [step].into_iter().chain(flatten(step.children()))).collect()
 }
 
 /// The file of an `expect snapshot`, from the test's folder.
 pub fn snapshot(step: &Step) -> Option<PathBuf> {
-    let ("expect", what) = verb(step)? else { return None };
-    Some(SnapshotArgs::from_arg_matches(what.subcommand_matches("snapshot")?).ok()?.path())
-}
-
-/// The verb and its text, if the step sends text that might be a password.
-pub fn typed(step: &Step) -> Option<(String, String)> {
-    let (verb @ ("submit" | "type" | "paste" | "write"), options) = verb(step)? else {
-        return None;
-    };
-    Some((verb.into(), options.get_raw("text")?.next()?.to_string_lossy().into()))
-}
-
-/// Follows which sessions are open, since `exec` opens the default shell only if its own is not.
-#[derive(Default)]
-pub struct ShellUse {
-    open: HashSet<SessionName>,
-    pub opens_default: bool,
-}
-
-impl ShellUse {
-    pub fn follow(&mut self, steps: &[Step], outer: &SessionName) {
-        for step in steps {
-            let session = step.globals.session.as_ref().unwrap_or(outer);
-            match verb(step) {
-                Some((verb @ ("open" | "run"), options)) => {
-                    self.opens_default |=
-                        verb == "open" && options.get_one::<Shell>("shell").is_none();
-                    self.open.insert(session.clone());
-                }
-                Some(("exec", _)) => self.opens_default |= !self.open.contains(session),
-                Some(("close" | "daemon", _)) => self.open.clear(),
-                _ => self.follow(inside(step), session),
-            }
+    match step.verb()? {
+        Verb::Check(CheckVerb::Expect { assertion: Assertion::Snapshot(args) }) => {
+            Some(args.path())
         }
+        _ => None,
     }
+}
+
+/// The verb's name and its text, if the step sends text that might be a password.
+pub fn typed_text(step: &Step) -> Option<(&'static str, String)> {
+    let (name, input) = match step.verb()? {
+        Verb::Input(InputVerb::Submit(input)) => ("submit", input),
+        Verb::Input(InputVerb::Type(input)) => ("type", input),
+        Verb::Input(InputVerb::Paste(input)) => ("paste", input),
+        Verb::Input(InputVerb::Write(input)) => ("write", input),
+        _ => return None,
+    };
+    Some((name, input.text.as_ref()?.to_string_lossy().into()))
+}
+
+/// Keeps track of the `open` sessions, since `exec` opens a shell only if its own is not among them.
+pub fn opens_default_shell(
+    steps: &[Step],
+    outer: &SessionName,
+    open: &mut HashSet<SessionName>,
+) -> bool {
+    steps.iter().any(|step| {
+        let session = step.globals.session.as_ref().unwrap_or(outer);
+        match step.verb() {
+            Some(Verb::Lifecycle(Open { shell: None, .. })) => return true,
+            Some(Verb::Input(InputVerb::Exec { .. })) => return !open.contains(session),
+            Some(Verb::Lifecycle(Open { .. } | Run { .. })) => drop(open.insert(session.clone())),
+            Some(Verb::Lifecycle(Close { .. } | Daemon(_))) => open.clear(),
+            _ => {}
+        }
+        opens_default_shell(step.children(), session, open)
+    })
 }

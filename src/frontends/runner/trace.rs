@@ -1,4 +1,4 @@
-//! Follows an attempt's steps, for the thread that may have to break it off.
+//! Records an attempt's steps, for the thread that may have to abort it.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use crate::frontends::script::{Observer, Step};
 use crate::protocol::{Error, Result, SessionName};
 use crate::verbs::{Context, Outcome};
 
-pub struct Started {
+pub struct TracedStep {
     pub step: Step,
     pub session: SessionName,
     pub time: Timestamp,
@@ -20,7 +20,7 @@ pub struct Started {
 
 #[derive(Default)]
 pub struct Trace {
-    pub steps: Vec<Started>,
+    pub steps: Vec<TracedStep>,
     pub written_snapshots: Vec<PathBuf>,
 }
 
@@ -54,7 +54,7 @@ impl Observer for Tracer {
         self.snapshot = steps::snapshot(step).map(|file| snapshots.beside.join(file));
         snapshots.update = self.snapshot.as_ref().is_some_and(|file| self.updates.remove(file));
         let session = context.caller.session.clone();
-        let started = Started { step: step.clone(), session, time: Timestamp::now() };
+        let started = TracedStep { step: step.clone(), session, time: Timestamp::now() };
         let mut trace = self.trace.lock();
         trace.as_mut().ok_or_else(|| Error::internal("the test has ended"))?.steps.push(started);
         Ok(())

@@ -1,9 +1,9 @@
-//! The process that runs one attempt. The end of its standard input cancels it, so it tidies up
+//! The process that runs one attempt. The end of its standard input cancels it, so it cleans up
 //! even after a runner that was killed.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{self, PathBuf};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
@@ -11,89 +11,85 @@ use anyhow::Context as _;
 
 use super::artifacts;
 use super::environment::CI_VARIABLE;
-use super::job::{Attempt, Ending, Failure, Job};
+use super::job::{Attempt, AttemptEnd, TestFailure, WorkerJob};
 use super::trace::{Trace, Tracer};
-use crate::client::Client;
-use crate::frontends::script::{self, Grammar, Place, Script, Step};
-use crate::protocol::{Caller, Code, Error, ErrorKind, GetText, Result, millis};
+use crate::frontends::script::{self, Grammar, Script, Step, StepFailure};
+use crate::protocol::{Code, Error, ErrorKind, GetText, Result, millis};
 use crate::support::interrupt;
 use crate::sys;
-use crate::verbs::{Context, Globals, Outcome};
+use crate::verbs::{Context, DIR_VARIABLE, Globals, Outcome};
 
 pub const TEST_DIR_VARIABLE: &str = "SHELL_USE_TEST_DIR";
-/// For a step that was broken off. `once` needs half of it to end a stubborn program.
+/// For a step that was aborted. `once` needs half of it to end a program that ignores TERM.
 const STEP_GRACE: Duration = Duration::from_secs(1);
 
-enum Event {
-    /// With the snapshots that were used, or the step that failed.
-    Finished(Result<Vec<PathBuf>, Box<(Option<Step>, Error)>>),
+enum WorkerEvent {
+    /// With the snapshots that were used.
+    Passed(Vec<PathBuf>),
+    Failed(Option<Box<Step>>, Error),
     Cancelled,
 }
 
-pub fn work(grammar: Grammar) -> Result<Outcome> {
+pub fn run_worker(grammar: Grammar) -> Result<Outcome> {
     let mut line = String::new();
     io::stdin().read_line(&mut line).context("cannot read the job")?;
-    let mut job: Job = serde_json::from_str(&line).context("this verb is for `test` alone")?;
-    let steps = Script::from_lines(&job.file, &job.lines, grammar)?.steps;
-    let shown_artifacts = job.artifacts.as_ref().map(|folder| folder.display().to_string());
+    let mut job: WorkerJob =
+        serde_json::from_str(&line).context("this verb is for `test` alone")?;
+    let steps = Script::from_lines(&job.location.file, &job.lines, grammar)?.steps;
     job.artifacts = job.artifacts.map(path::absolute).transpose().context("no directory")?;
     let context = context(&job)?;
 
     let (sender, events) = mpsc::channel();
     let (signalled, orphaned) = (sender.clone(), sender.clone());
-    interrupt::on_termination(move || drop(signalled.send(Event::Cancelled)))
+    interrupt::on_termination(move || drop(signalled.send(WorkerEvent::Cancelled)))
         .context("cannot catch signals")?;
     thread::spawn(move || {
         io::copy(&mut io::stdin(), &mut io::sink()).ok();
-        orphaned.send(Event::Cancelled).ok();
+        orphaned.send(WorkerEvent::Cancelled).ok();
     });
     let entered = job.scratch.create().and_then(|()| env::set_current_dir(job.scratch.cwd()));
     entered.with_context(|| format!("cannot make {}", job.scratch.root().display()))?;
 
     let tracer = Tracer::new(job.updates.clone().unwrap_or_default());
-    start(steps, context, tracer.clone(), job.updates.is_some(), sender);
-    let mut attempt = supervise(&job, &tracer, &events);
-    attempt.artifacts = attempt.artifacts.and(shown_artifacts);
-    let plain = serde_json::to_string(&attempt).context("cannot report the result")?;
-    Ok(Outcome::plain(plain))
+    let (observer, updating) = (tracer.clone(), job.updates.is_some());
+    thread::spawn(move || {
+        let run = AssertUnwindSafe(|| run_steps(&steps, context, observer, updating));
+        let panicked = |_| WorkerEvent::Failed(None, Error::internal("shell-use panicked"));
+        sender.send(catch_unwind(run).unwrap_or_else(panicked)).ok();
+    });
+    let attempt = supervise(&job, &tracer, &events);
+    Ok(Outcome::plain(serde_json::to_string(&attempt).context("cannot report the result")?))
 }
 
-fn context(job: &Job) -> Result<Context> {
+fn context(job: &WorkerJob) -> Result<Context> {
     let mut context = Globals::default().context()?;
     let preset = &mut context.preset;
     preset.shell = job.shell;
     let folder = |name| (name, job.folder.clone().into());
-    preset.env = [TEST_DIR_VARIABLE, script::DIR_VARIABLE].map(folder).into();
-    preset.withheld = if job.shows_ci { &[] } else { &[CI_VARIABLE] };
+    preset.env = [TEST_DIR_VARIABLE, DIR_VARIABLE].map(folder).into();
+    preset.withheld = if job.passes_ci { &[] } else { &[CI_VARIABLE] };
     preset.snapshots.beside = job.folder.clone();
     Ok(context)
 }
 
-fn start(
-    steps: Vec<Step>,
+fn run_steps(
+    steps: &[Step],
     mut context: Context,
     mut tracer: Tracer,
     updating: bool,
-    events: Sender<Event>,
-) {
-    let run = move || match script::run(&steps, &mut context, &mut tracer) {
-        Ok(()) => Ok(context.preset.snapshots.used),
-        Err(script::Failure { step, mut error }) => {
-            if updating && error.kind() == ErrorKind::Assertion && tracer.is_comparing(&context) {
-                let hint = "this run has already written that snapshot from another screen: give \
-                            each its own name, or mask what differs";
-                error.hint = Some(hint.into());
-            }
-            Err(Box::new((Some(step.clone()), *error)))
-        }
+) -> WorkerEvent {
+    let Err(StepFailure(step, mut error)) = script::run(steps, &mut context, &mut tracer) else {
+        return WorkerEvent::Passed(context.preset.snapshots.used);
     };
-    thread::spawn(move || {
-        let panicked = |_| Err(Box::new((None, Error::internal("shell-use panicked"))));
-        events.send(Event::Finished(catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(panicked)))
-    });
+    if updating && error.kind() == ErrorKind::Assertion && tracer.is_comparing(&context) {
+        let hint = "this run has already written that snapshot from another screen: give each its \
+                    own name, or mask what differs";
+        error.hint = Some(hint.into());
+    }
+    WorkerEvent::Failed(Some(step.clone().into()), *error)
 }
 
-fn supervise(job: &Job, tracer: &Tracer, events: &Receiver<Event>) -> Attempt {
+fn supervise(job: &WorkerJob, tracer: &Tracer, events: &Receiver<WorkerEvent>) -> Attempt {
     let started = Instant::now();
     let event = match job.timeout_ms {
         0 => events.recv().ok(),
@@ -102,34 +98,36 @@ fn supervise(job: &Job, tracer: &Tracer, events: &Receiver<Event>) -> Attempt {
     let trace = tracer.end();
     let duration_ms = started.elapsed().as_millis() as u64;
     let mut attempt = Attempt { duration_ms, ..Attempt::default() };
-    let is_broken_off = !matches!(event, Some(Event::Finished(_)));
-    attempt.ending = match event {
-        Some(Event::Cancelled) => Ending::Cancelled,
-        Some(Event::Finished(Ok(used))) => {
+    let is_aborted = matches!(event, None | Some(WorkerEvent::Cancelled));
+    attempt.end = match event {
+        Some(WorkerEvent::Cancelled) => AttemptEnd::Cancelled,
+        Some(WorkerEvent::Passed(used)) => {
             attempt.used_snapshots = used;
-            Ending::Passed
+            AttemptEnd::Passed
         }
-        Some(Event::Finished(Err(failed))) => {
-            Ending::Failed(examine(job, &trace, failed.0.as_ref(), failed.1).into())
+        Some(WorkerEvent::Failed(step, error)) => {
+            AttemptEnd::Failed(describe_failure(job, &trace, step.as_deref(), error).into())
         }
         None => {
             let message = format!("the test timed out after {} ms", job.timeout_ms);
-            let error = Code::NotMet.error(message).with_hint("`test --timeout MS` allows more");
-            Ending::Failed(Failure { timed_out: true, ..examine(job, &trace, None, error) }.into())
+            let error = Code::Timeout.error(message).with_hint("`test --timeout MS` allows more");
+            AttemptEnd::Failed(
+                TestFailure { timed_out: true, ..describe_failure(job, &trace, None, error) }
+                    .into(),
+            )
         }
     };
     if let Some((folder, failure)) = job.artifacts.as_ref().zip(attempt.failure()) {
         attempt.warnings = artifacts::save(folder, job, &trace, failure);
-        attempt.artifacts = folder.is_dir().then(|| folder.display().to_string());
     }
     attempt.written_snapshots = trace.written_snapshots;
 
     let start_lock = job.scratch.stop_daemon();
-    if is_broken_off {
+    if is_aborted {
         sys::terminate_own_group();
         let deadline = Instant::now() + STEP_GRACE;
         let next = || events.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-        while matches!(next(), Ok(Event::Cancelled)) {}
+        while matches!(next(), Ok(WorkerEvent::Cancelled)) {}
     }
     // The runner tries again, and reports what is left.
     job.scratch.remove().ok();
@@ -138,11 +136,20 @@ fn supervise(job: &Job, tracer: &Tracer, events: &Receiver<Event>) -> Attempt {
     attempt
 }
 
-/// Without `step`, the one under way is to blame.
-fn examine(job: &Job, trace: &Trace, step: Option<&Step>, mut error: Error) -> Failure {
+/// Without `step`, the one that was running has failed.
+fn describe_failure(
+    job: &WorkerJob,
+    trace: &Trace,
+    step: Option<&Step>,
+    mut error: Error,
+) -> TestFailure {
     let last = trace.steps.last();
     if let Some(last) = last.filter(|_| error.screen.is_none()) {
-        error.screen = job.scratch.ask(last.session.clone(), screen).flatten();
+        let session = last.session.clone();
+        error.screen = job.scratch.with_daemon(|mut context| {
+            context.caller.session = session;
+            Some(context.send(GetText { full: false }).ok()?.text)
+        });
     }
     if error.kind() == ErrorKind::Daemon {
         // The usual hint names the log, which is about to be removed.
@@ -151,13 +158,7 @@ fn examine(job: &Job, trace: &Trace, step: Option<&Step>, mut error: Error) -> F
             (!log.is_empty()).then(|| format!("the daemon's log has:\n{}", log.trim_end()));
     }
     match step.or(last.map(|last| &last.step)) {
-        Some(step) => Failure::new(&step.place, &step.text, &error),
-        None => {
-            Failure::new(&Place { file: job.file.as_path().into(), line: job.line }, "", &error)
-        }
+        Some(step) => TestFailure::new(&step.location, &step.text, &error),
+        None => TestFailure::new(&job.location, "", &error),
     }
-}
-
-fn screen(client: &mut Client, to: &Caller) -> Option<String> {
-    client.send(to, GetText { full: false }).ok().map(|reply| reply.text)
 }

@@ -3,54 +3,41 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::process::{ChildStdin, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Context as _, anyhow};
 use parking_lot::Mutex;
 
 use super::WORKER_VERB;
-use super::environment::Environment;
-use super::job::{Attempt, Job};
+use super::environment::TestEnvironment;
+use super::job::{Attempt, WorkerJob};
 use crate::sys;
 
-pub struct Workers {
-    pub environment: Environment,
-    state: Mutex<State>,
-}
-
 #[derive(Default)]
-struct State {
+pub struct Workers {
     /// By pid. Closing one cancels its worker.
-    inputs: HashMap<u32, ChildStdin>,
-    cancelled: bool,
-    interrupted: bool,
+    inputs: Mutex<HashMap<u32, ChildStdin>>,
+    cancelled: AtomicBool,
+    pub interrupted: AtomicBool,
 }
 
 impl Workers {
-    pub fn new(environment: Environment) -> Self {
-        Self { environment, state: Mutex::default() }
-    }
-
     pub fn cancel(&self) {
-        let mut state = self.state.lock();
-        state.cancelled = true;
-        state.inputs.clear();
+        self.cancelled.store(true, SeqCst);
+        self.inputs.lock().clear();
     }
 
     pub fn interrupt(&self) {
-        self.state.lock().interrupted = true;
+        self.interrupted.store(true, SeqCst);
         self.cancel();
     }
 
     pub fn are_cancelled(&self) -> bool {
-        self.state.lock().cancelled
+        self.cancelled.load(SeqCst)
     }
 
-    pub fn was_interrupted(&self) -> bool {
-        self.state.lock().interrupted
-    }
-
-    pub fn run(&self, job: &Job) -> anyhow::Result<Attempt> {
-        let mut attempt = self.hear_from_worker(job);
+    pub fn run(&self, job: &WorkerJob, environment: &TestEnvironment) -> anyhow::Result<Attempt> {
+        let mut attempt = self.spawn_and_wait(job, environment);
         let root = job.scratch.root();
         // As after a worker that was killed.
         if root.exists() {
@@ -62,10 +49,14 @@ impl Workers {
         attempt
     }
 
-    fn hear_from_worker(&self, job: &Job) -> anyhow::Result<Attempt> {
+    fn spawn_and_wait(
+        &self,
+        job: &WorkerJob,
+        environment: &TestEnvironment,
+    ) -> anyhow::Result<Attempt> {
         let line = serde_json::to_string(job).context("cannot describe the test")? + "\n";
         let child = sys::current_exe_command().and_then(|mut command| {
-            self.environment.apply(&mut command, &job.scratch);
+            environment.apply(&mut command, &job.scratch);
             command.arg(WORKER_VERB).stdin(Stdio::piped()).stdout(Stdio::piped());
             sys::in_own_group(&mut command).stderr(Stdio::piped()).spawn()
         });
@@ -73,17 +64,17 @@ impl Workers {
         let (pid, mut input) = (child.id(), child.stdin.take().expect("stdin is piped"));
         // If it has ended already, its status says why.
         input.write_all(line.as_bytes()).ok();
-        {
-            let mut state = self.state.lock();
-            let input = Some((pid, input)).filter(|_| !state.cancelled);
-            state.inputs.extend(input);
-        }
+        // Checked under the lock, so that a cancel cannot miss this worker.
+        self.inputs.lock().extend(std::iter::once((pid, input)).filter(|_| !self.are_cancelled()));
         let output = child.wait_with_output();
-        self.state.lock().inputs.remove(&pid);
+        self.inputs.lock().remove(&pid);
         let output = output.context("cannot wait for the test's process")?;
         serde_json::from_slice(&output.stdout).map_err(|_| {
-            let said = String::from_utf8_lossy(&output.stderr);
-            anyhow!("{}", format!("the test's process ended with {}\n{said}", output.status).trim())
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            anyhow!(
+                "{}",
+                format!("the test's process ended with {}\n{stderr}", output.status).trim()
+            )
         })
     }
 }

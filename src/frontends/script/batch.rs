@@ -1,19 +1,36 @@
 //! `batch`: runs a script, and prints each step's result as a call of its own would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
+use clap::Args;
+use parking_lot::Mutex;
 use serde_json::Map;
 
-use super::pipeline::Pipeline;
-use super::{BatchOptions, DIR_VARIABLE, Failure, Grammar, Kind, Observer, Script, Step};
-use crate::protocol::{AddMarker, Error, Result};
-use crate::verbs::{Context, Globals, Outcome, print};
+use super::pipeline::{Pipeline, PipelineOptions};
+use super::{Grammar, Observer, Script, Step, StepFailure, StepKind};
+use crate::protocol::{AddMarker, Code, Result};
+use crate::verbs::{Context, DIR_VARIABLE, Globals, Outcome, print};
+
+#[derive(Debug, Args)]
+pub struct BatchOptions {
+    /// The script [default: -, which is standard input]
+    #[arg(value_name = "FILE")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) pipeline: PipelineOptions,
+}
+
+impl BatchOptions {
+    pub(super) fn file(&self) -> Option<&Path> {
+        self.file.as_deref().filter(|&file| file != Path::new("-"))
+    }
+}
 
 pub fn run(options: BatchOptions, globals: &Globals, grammar: Grammar) -> ExitCode {
-    let ran = read(&options, grammar).and_then(|steps| run_steps(options, globals, &steps));
-    ran.unwrap_or_else(|error| print::result(Err(error), globals.json))
+    let result = read(&options, grammar).and_then(|steps| run_steps(options, globals, &steps));
+    result.unwrap_or_else(|error| print::result(Err(error), globals.json))
 }
 
 fn read(options: &BatchOptions, grammar: Grammar) -> Result<Vec<Step>> {
@@ -21,8 +38,9 @@ fn read(options: &BatchOptions, grammar: Grammar) -> Result<Vec<Step>> {
         return Script::read(file, grammar)?.without_tests();
     }
     let steps = Script::from_stdin(grammar)?.without_tests()?;
-    match steps.iter().find(|step| step.needs_a_caller()) {
-        Some(step) => Err(step.place.blame(Error::usage("standard input holds the script itself"))),
+    let error = Code::InvalidScript.error("standard input holds the script itself");
+    match steps.iter().find(|step| step.uses_stdin()) {
+        Some(step) => Err(step.location.prefix(error)),
         None => Ok(steps),
     }
 }
@@ -33,79 +51,81 @@ fn run_steps(options: BatchOptions, globals: &Globals, steps: &[Step]) -> Result
     let script = script.context("cannot tell the current directory")?;
     context.preset.env.extend(script.parent().map(|folder| (DIR_VARIABLE, folder.into())));
 
-    let is_stage = |step: &Step| matches!(step.kind, Kind::Stage(_));
-    let (set_up, stages) = steps.split_at(steps.iter().position(is_stage).unwrap_or(steps.len()));
+    let is_stage = |step: &Step| step.stage().is_some();
+    let (setup, stages) = steps.split_at(steps.iter().position(is_stage).unwrap_or(steps.len()));
     let stages: Vec<_> = stages.chunk_by(|_, next| !is_stage(next)).collect();
     let names: Vec<_> = stages.iter().filter_map(|stage| stage[0].stage()).collect();
     let pipeline = Pipeline::enter(options.pipeline, &names, &mut context)?;
-    let finished = pipeline.as_ref().map_or(Some(0), Pipeline::finished);
-    let mut printer = Printer { json: globals.json, stage: None, pipeline: pipeline.as_ref() };
+    let finished = pipeline.as_ref().map_or(Some(0), |run| run.lock().folder.finished_stages());
+    let mut printer =
+        StepPrinter { json: globals.json, stage: None, pipeline: pipeline.as_deref() };
 
     let mut run_all = || {
         let Some(finished) = finished else { return Ok(()) };
-        super::run(set_up, &mut context, &mut printer)?;
+        super::run(setup, &mut context, &mut printer)?;
         for (index, (stage, &name)) in stages.iter().zip(&names).enumerate() {
             let done = if index < finished { ", already done" } else { "" };
             print::progress(&format!("stage {}/{}: {name}{done}", index + 1, names.len()));
             if index >= finished {
                 let fail = |error| stage[0].failure(error);
-                pipeline.iter().try_for_each(|run| run.begin_stage(index, name)).map_err(fail)?;
+                pipeline
+                    .iter()
+                    .try_for_each(|run| run.lock().begin_stage(index, name))
+                    .map_err(fail)?;
                 super::run(stage, &mut context, &mut printer)?;
-                pipeline.iter().try_for_each(|run| run.finish_stage(name)).map_err(fail)?;
+                pipeline
+                    .iter()
+                    .try_for_each(|run| run.lock().folder.record_stage(name))
+                    .map_err(fail)?;
             }
         }
         Ok(())
     };
-    let ran: Result<(), Failure<'_>> = run_all();
-    let left = pipeline.as_ref().map_or(Ok(()), |pipeline| pipeline.leave(ran.is_ok()));
-    let Err(Failure { step, error }) = ran else { return left.map(|()| ExitCode::SUCCESS) };
+    let result = run_all();
+    let closed = pipeline.iter().try_for_each(|run| run.lock().leave(result.is_ok()));
+    let Err(StepFailure(step, error)) = result else { return closed.map(|()| ExitCode::SUCCESS) };
     let code = ExitCode::from(error.kind() as u8);
-    printer.show(step, Err(step.place.blame(*error)))?;
-    left.unwrap_or_else(|error| print::progress(&error.message));
+    printer.show(step, Err(step.location.prefix(*error)))?;
+    closed.unwrap_or_else(|error| print::progress(&error.message));
     Ok(code)
 }
 
 impl Step {
     fn stage(&self) -> Option<&str> {
-        if let Kind::Stage(name) = &self.kind { Some(name) } else { None }
+        if let StepKind::Stage(name) = &self.kind { Some(name) } else { None }
     }
 }
 
-struct Printer<'a> {
+struct StepPrinter<'a> {
     json: bool,
     stage: Option<String>,
-    pipeline: Option<&'a Pipeline>,
+    pipeline: Option<&'a Mutex<Pipeline>>,
 }
 
-impl Printer<'_> {
+impl StepPrinter<'_> {
     fn show(&self, step: &Step, result: Result<Outcome>) -> Result<()> {
         let fields = (self.json || step.globals.json).then(|| {
             let stage = self.stage.as_deref().map(|stage| ("stage".into(), stage.into()));
-            Map::from_iter([("line".into(), step.place.line.into())].into_iter().chain(stage))
+            Map::from_iter([("line".into(), step.location.line.into())].into_iter().chain(stage))
         });
         print::show(result, fields)
     }
 }
 
-impl Observer for Printer<'_> {
+impl Observer for StepPrinter<'_> {
     fn starting(&mut self, step: &Step, context: &mut Context) -> Result<()> {
-        self.pipeline.inspect(|pipeline| pipeline.stop_if_interrupted());
+        // Blocks for ever after an interrupt, so that no further step starts.
+        drop(self.pipeline.map(Mutex::lock));
         if let Some(name) = step.stage() {
             self.stage = Some(name.into());
             // The stage may be the one to open the session.
-            format!("stage: {name}")
-                .try_into()
-                .and_then(|label| context.send(AddMarker(label)))
-                .ok();
+            let label = format!("stage: {name}").try_into();
+            label.and_then(|label| context.send(AddMarker(label))).ok();
         }
         Ok(())
     }
 
     fn passed(&mut self, step: &Step, outcome: Outcome, _: &mut Context) -> Result<()> {
         self.show(step, Ok(outcome))
-    }
-
-    fn progress(&mut self, line: &str) {
-        print::progress(line);
     }
 }

@@ -1,13 +1,17 @@
 //! From a line's words to a step, by the command line's own grammar.
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{ArgMatches, FromArgMatches, Subcommand};
+use clap::{FromArgMatches, Subcommand};
 
-use super::{BatchOptions, ChecklistOptions, Grammar, Kind, Place, Script, Step, words};
+use super::{BatchOptions, ChecklistOptions, Grammar, Location, Script, Step, StepKind, words};
 use crate::media::render::MaskSet;
-use crate::protocol::{Error, Result, Size, Syntax, quote};
+use crate::protocol::{Error, Expect, Mouse, Result, Size, Syntax, Wait, quote};
 use crate::support::pattern::compile;
+use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::grammar::{subcommands, usage_error};
+use crate::verbs::input::InputVerb;
+use crate::verbs::inspect::InspectVerb;
+use crate::verbs::lifecycle::LifecycleVerb::{Open, Run};
 use crate::verbs::{Globals, Invocation, Verb};
 
 const MAX_DEPTH: usize = 16;
@@ -20,20 +24,28 @@ pub struct Nesting {
     depth: usize,
     pub lines: usize,
     /// A limit has been passed, so nothing more is checked.
-    pub gave_up: bool,
+    pub over_limit: bool,
+    /// The last line that the limit's error was reported at.
+    reported_at: Option<Location>,
 }
 
 impl Nesting {
     pub fn new(grammar: Grammar) -> Self {
-        Self { grammar, depth: 0, lines: 0, gave_up: false }
+        Self { grammar, depth: 0, lines: 0, over_limit: false, reported_at: None }
+    }
+
+    /// As `location.prefix`, except that a script that runs itself is not named once for each level.
+    pub fn prefix(&mut self, location: &Location, error: Error) -> Error {
+        let repeats = self.over_limit
+            && self.reported_at.replace(location.clone()).as_ref() == Some(location);
+        if repeats { error } else { location.prefix(error) }
     }
 
     fn deeper<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
-            self.gave_up = true;
-            return Err(Error::usage(format!(
-                "scripts run one another more than {MAX_DEPTH} deep"
-            )));
+            self.over_limit = true;
+            let message = format!("scripts run one another more than {MAX_DEPTH} deep");
+            return Err(Error::usage(message));
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -42,102 +54,100 @@ impl Nesting {
     }
 }
 
-pub fn parse(place: &Place, words: Vec<String>, nesting: &mut Nesting) -> Result<Step> {
-    let refusal = |error: clap::Error| usage_error(&error);
+pub fn parse(location: &Location, words: Vec<String>, nesting: &mut Nesting) -> Result<Step> {
+    let grammar = nesting.grammar;
+    let invalid = |error: clap::Error| usage_error(&error);
     let matches = match Invocation::match_quickly(&words) {
         Some(matches) => matches,
-        None => match_whole(&words, nesting.grammar)?,
+        None => grammar()
+            .no_binary_name(true)
+            .try_get_matches_from(&words)
+            .map_err(|error| parse_error(&error, &words, &grammar()))?,
     };
-    let (text, globals) =
-        (words::join(&words), Globals::from_arg_matches(&matches).map_err(refusal)?);
+    let text = words::join(&words);
+    let globals = Globals::from_arg_matches(&matches).map_err(invalid)?;
     let kind = match matches.subcommand().ok_or(Error::usage("the line has no verb"))? {
         ("batch", options) => {
-            let options = BatchOptions::from_arg_matches(options).map_err(refusal)?;
-            let path = place.folder().join(options.only_file()?);
+            let options = BatchOptions::from_arg_matches(options).map_err(invalid)?;
+            let file = options.file().filter(|_| options.pipeline.id.is_none());
+            let file =
+                file.ok_or(Error::usage("in a script, `batch` takes a file and nothing else"))?;
+            let path = location.file.parent().unwrap_or(&location.file).join(file);
             let script = nesting.deeper(|nesting| Script::read_nested(&path, nesting))?;
-            Kind::Include(script.without_tests()?)
+            StepKind::Include(script.without_tests()?)
         }
         ("checklist", options) => {
-            let options = ChecklistOptions::from_arg_matches(options).map_err(refusal)?;
-            let step = nesting.deeper(|nesting| parse(place, options.command, nesting))?;
-            Kind::Checklist(options.rounds, Box::new(step))
+            let options = ChecklistOptions::from_arg_matches(options).map_err(invalid)?;
+            let step = nesting.deeper(|nesting| parse(location, options.command, nesting))?;
+            StepKind::Checklist(options.checklist, Box::new(step))
         }
         (verb, _) if Verb::has_subcommand(verb) => {
-            check_values(innermost(&matches))?;
-            Kind::Verb(matches)
+            let verb = Verb::from_arg_matches(&matches).map_err(invalid)?;
+            check_values(&verb)?;
+            StepKind::Verb(Box::new(verb))
         }
-        _ => Kind::Program(words),
+        (verb, _) => StepKind::Subprocess { words, is_interactive: INTERACTIVE.contains(&verb) },
     };
-    Ok(Step { place: place.clone(), text, globals, kind })
+    Ok(Step { location: location.clone(), text, globals, kind })
 }
 
-fn match_whole(words: &[String], grammar: Grammar) -> Result<ArgMatches> {
-    grammar().no_binary_name(true).try_get_matches_from(words).map_err(|error| {
-        let unknown = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
-        let grammar = grammar();
-        let verbs = || subcommands(&grammar).map(|verb| verb.get_name()).chain(["stage"]);
-        match (error.kind(), unknown) {
-            (ErrorKind::DisplayHelp | ErrorKind::DisplayVersion, _) => {
-                Error::usage("help is no step; put `--` before a text that looks like an option")
-            }
-            (ErrorKind::InvalidSubcommand, Some(word)) if word == "sleep" => {
-                Error::usage("there is no verb \"sleep\"; the nearest is `wait`")
-            }
-            (ErrorKind::InvalidSubcommand, Some(word)) if word == grammar.get_name() => {
-                Error::usage(format!("a line starts with its verb, without `{word}`"))
-            }
-            (ErrorKind::InvalidSubcommand, Some(word))
-                if !words.iter().take_while(|w| **w != word).any(|w| verbs().any(|v| v == w)) =>
-            {
-                let lower = word.to_lowercase();
-                let likeness = |verb: &str| strsim::normalized_damerau_levenshtein(verb, &lower);
-                let nearest = verbs().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-                let nearest = nearest.unwrap_or_default();
-                Error::usage(format!(
-                    "there is no verb {}; the nearest is `{nearest}`",
-                    quote(&word)
-                ))
-            }
-            _ => usage_error(&error),
+fn parse_error(error: &clap::Error, words: &[String], grammar: &clap::Command) -> Error {
+    let verbs = || subcommands(grammar).map(|verb| verb.get_name()).chain(["stage"]);
+    let follows_verb =
+        |word| words.iter().take_while(|w| *w != word).any(|w| verbs().any(|v| v == w));
+    let unknown = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
+    Error::usage(match (error.kind(), &unknown) {
+        (ErrorKind::DisplayHelp | ErrorKind::DisplayVersion, _) => {
+            "help is no step; put `--` before a text that looks like an option".into()
         }
+        (ErrorKind::InvalidSubcommand, Some(word)) if word == "sleep" => {
+            "there is no verb \"sleep\"; the nearest is `wait`".into()
+        }
+        (ErrorKind::InvalidSubcommand, Some(word)) if word == grammar.get_name() => {
+            format!("a line starts with its verb, without `{word}`")
+        }
+        (ErrorKind::InvalidSubcommand, Some(word)) if !follows_verb(word) => {
+            let lower = word.to_lowercase();
+            let similarity = |verb: &str| strsim::normalized_damerau_levenshtein(verb, &lower);
+            let nearest = verbs().max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
+            format!("there is no verb {}; the nearest is `{}`", quote(word), nearest.unwrap_or(""))
+        }
+        _ => return usage_error(error),
     })
 }
 
-/// The arguments of the verb itself, below any `wait` or `mouse`.
-pub fn innermost(matches: &ArgMatches) -> &ArgMatches {
-    matches.subcommand().map_or(matches, |(_, inner)| innermost(inner))
-}
-
-fn value<'a, T: Clone + Send + Sync + 'static>(matches: &'a ArgMatches, id: &str) -> Option<&'a T> {
-    matches.try_get_one(id).ok().flatten()
-}
-
-pub fn flag(matches: &ArgMatches, id: &str) -> bool {
-    value(matches, id) == Some(&true)
-}
-
 /// What the grammar lets through, and the verb would refuse only when its turn came.
-fn check_values(matches: &ArgMatches) -> Result<()> {
-    let side = |id, default| value(matches, id).copied().unwrap_or(default);
-    Size::new(side("cols", Size::default().cols()), side("rows", Size::default().rows()))?;
-    let text = value::<String>(matches, "text").or(value(matches, "on_text"));
-    let text = text.or(value(matches, "contains"));
-    let masks = matches.try_get_many::<String>("mask").ok().flatten();
-    MaskSet::new(&masks.into_iter().flatten().cloned().collect::<Vec<_>>())?;
-    if let Some(text) = text.filter(|_| flag(matches, "regex")) {
-        compile(text, Syntax { regex: true, ignore_case: flag(matches, "ignore_case") })?;
+fn check_values(verb: &Verb) -> Result<()> {
+    use Assertion::{File, InSession, Snapshot};
+    match verb {
+        Verb::Lifecycle(Open { session, .. } | Run { session, .. }) => session.size().map(drop),
+        Verb::Input(InputVerb::Resize { cols, rows }) => Size::new(*cols, *rows).map(drop),
+        Verb::Input(InputVerb::Mouse { action, .. }) => match &**action {
+            Mouse::Click { target, .. } | Mouse::Scroll { target, .. } => {
+                check_regex(target.on_text.as_ref(), target.locator.syntax)
+            }
+            _ => Ok(()),
+        },
+        Verb::Inspect(InspectVerb::Find(find)) => {
+            check_regex(Some(&find.text), find.locator.syntax)
+        }
+        Verb::Check(
+            CheckVerb::Wait { condition: Wait::Text(condition) }
+            | CheckVerb::Expect { assertion: InSession(Expect::Text { condition, .. }) },
+        ) => check_regex(Some(&condition.search.text), condition.search.locator.syntax),
+        Verb::Check(
+            CheckVerb::Wait { condition: Wait::Title(test) }
+            | CheckVerb::Expect { assertion: InSession(Expect::Title(test) | Expect::Output(test)) },
+        ) => check_regex(Some(&test.text), test.syntax),
+        Verb::Check(CheckVerb::Expect { assertion }) => match assertion {
+            File(file) => check_regex(file.contains.as_ref(), file.syntax),
+            Snapshot(snapshot) => MaskSet::new(&snapshot.options.mask).map(drop),
+            _ => Ok(()),
+        },
+        _ => Ok(()),
     }
-    Ok(())
 }
 
-pub fn is_interactive(words: &[String]) -> bool {
-    let mut words = words.iter();
-    while let Some(word) = words.next() {
-        match word.as_str() {
-            "--session" => drop(words.next()),
-            option if option.starts_with('-') => {}
-            verb => return INTERACTIVE.contains(&verb),
-        }
-    }
-    false
+fn check_regex(text: Option<&String>, syntax: Syntax) -> Result<()> {
+    text.filter(|_| syntax.regex).map_or(Ok(()), |text| compile(text, syntax).map(drop))
 }

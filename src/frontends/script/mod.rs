@@ -3,49 +3,44 @@
 pub mod batch;
 pub mod checklist;
 mod line;
-mod observer;
-mod options;
 mod pipeline;
-mod rounds;
 mod run;
 mod source;
 pub mod words;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::slice;
 
-pub use self::observer::{Failure, Observer};
-pub use self::options::{BatchOptions, ChecklistOptions};
-pub use self::run::run;
-pub use self::source::{Script, together};
+use serde::{Deserialize, Serialize};
+
+pub use self::batch::BatchOptions;
+pub use self::checklist::ChecklistOptions;
+pub use self::run::{Observer, StepFailure, run};
+pub use self::source::{Script, join_errors};
 use crate::protocol::Error;
-pub use crate::verbs::DIR_VARIABLE;
-use crate::verbs::Globals;
+use crate::verbs::input::InputVerb;
+use crate::verbs::{Globals, Verb};
 
 /// The whole command line's grammar, which only the CLI knows.
 pub type Grammar = fn() -> clap::Command;
 
-#[derive(Debug, Clone)]
-pub struct Place {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Location {
     /// As the caller gave it.
-    pub file: Arc<Path>,
+    pub file: PathBuf,
     /// From 1.
     pub line: usize,
 }
 
-impl Place {
-    /// The same error, starting with this place.
-    pub fn blame(&self, error: Error) -> Error {
+impl Location {
+    /// The same error, with `FILE:LINE: ` before its message.
+    pub fn prefix(&self, error: Error) -> Error {
         Error { message: format!("{self}: {}", error.message), ..error }
-    }
-
-    fn folder(&self) -> PathBuf {
-        self.file.parent().unwrap_or(Path::new("")).into()
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file.display(), self.line)
     }
@@ -54,34 +49,52 @@ impl fmt::Display for Place {
 /// One line, checked.
 #[derive(Debug, Clone)]
 pub struct Step {
-    pub place: Place,
+    pub location: Location,
     /// As it is written.
     pub text: String,
     pub globals: Globals,
-    pub kind: Kind,
+    pub kind: StepKind,
 }
 
 #[derive(Debug, Clone)]
-pub enum Kind {
+pub enum StepKind {
     Stage(String),
-    /// A verb is used up by running, so its arguments are kept instead.
-    Verb(clap::ArgMatches),
-    Checklist(rounds::Rounds, Box<Step>),
+    Verb(Box<Verb>),
+    /// With the step that it repeats.
+    Checklist(checklist::Checklist, Box<Step>),
     /// `batch FILE`
     Include(Vec<Step>),
     /// What needs a process of its own, such as `once`.
-    Program(Vec<String>),
+    Subprocess {
+        words: Vec<String>,
+        is_interactive: bool,
+    },
 }
 
 impl Step {
-    /// Whether it, or a step inside it, reads standard input or takes over the terminal.
-    pub fn needs_a_caller(&self) -> bool {
+    /// The steps that a `batch` or `checklist` line runs.
+    pub fn children(&self) -> &[Step] {
         match &self.kind {
-            Kind::Stage(_) => false,
-            Kind::Verb(matches) => line::flag(line::innermost(matches), "stdin"),
-            Kind::Checklist(_, step) => step.needs_a_caller(),
-            Kind::Include(steps) => steps.iter().any(Self::needs_a_caller),
-            Kind::Program(words) => line::is_interactive(words),
+            StepKind::Include(steps) => steps,
+            StepKind::Checklist(_, step) => slice::from_ref(step),
+            _ => &[],
+        }
+    }
+
+    pub fn verb(&self) -> Option<&Verb> {
+        if let StepKind::Verb(verb) = &self.kind { Some(verb) } else { None }
+    }
+
+    /// Whether it, or a step inside it, reads standard input or takes over the terminal.
+    pub fn uses_stdin(&self) -> bool {
+        use InputVerb::{Exec, Paste, Submit, Type, Write};
+        match (self.verb(), &self.kind) {
+            (Some(Verb::Input(Exec { stdin, .. })), _) => *stdin,
+            (Some(Verb::Input(Submit(text) | Type(text) | Paste(text) | Write(text))), _) => {
+                text.stdin
+            }
+            (_, StepKind::Subprocess { is_interactive, .. }) => *is_interactive,
+            _ => self.children().iter().any(Self::uses_stdin),
         }
     }
 }

@@ -1,20 +1,43 @@
 //! Runs steps in order, over one connection, until one fails.
 
 use std::process::Stdio;
-use std::slice;
 
 use anyhow::Context as _;
 use serde_json::json;
 
-use super::observer::{Observer, Ran};
-use super::{Kind, Step, line};
-use crate::protocol::{Code, Result, SESSION_VARIABLE};
+use super::{Step, StepKind};
+use crate::protocol::{Code, Error, Result, SESSION_VARIABLE};
 use crate::sys;
-use crate::verbs::grammar::usage_error;
-use crate::verbs::{Context, Invocation, Outcome};
+use crate::verbs::{Context, Outcome};
+
+/// Called for each step, also for those inside a `batch` or `checklist` line. An error stops the run.
+pub trait Observer {
+    /// `context` is addressed to the step's session.
+    fn starting(&mut self, _step: &Step, _context: &mut Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Not called for a `stage` or `batch` line, which has no outcome.
+    fn passed(&mut self, step: &Step, outcome: Outcome, context: &mut Context) -> Result<()>;
+}
+
+/// The innermost step that failed, and why.
+pub struct StepFailure<'a>(pub &'a Step, pub Box<Error>);
+
+pub type StepResult<'a, T = ()> = Result<T, StepFailure<'a>>;
+
+impl Step {
+    pub(super) fn failure(&self, error: Error) -> StepFailure<'_> {
+        StepFailure(self, Box::new(error))
+    }
+}
 
 /// After a failure, `context` is still addressed to the session of the step that failed.
-pub fn run<'a>(steps: &'a [Step], context: &mut Context, observer: &mut dyn Observer) -> Ran<'a> {
+pub fn run<'a>(
+    steps: &'a [Step],
+    context: &mut Context,
+    observer: &mut dyn Observer,
+) -> StepResult<'a> {
     for step in steps {
         let outer = (context.caller.clone(), context.session_was_named);
         if let Some(session) = step.globals.session.clone() {
@@ -29,25 +52,29 @@ pub fn run<'a>(steps: &'a [Step], context: &mut Context, observer: &mut dyn Obse
     Ok(())
 }
 
-fn run_one<'a>(step: &'a Step, context: &mut Context, observer: &mut dyn Observer) -> Ran<'a> {
+fn run_one<'a>(
+    step: &'a Step,
+    context: &mut Context,
+    observer: &mut dyn Observer,
+) -> StepResult<'a> {
     let failure = |error| step.failure(error);
     observer.starting(step, context).map_err(failure)?;
     let outcome = match &step.kind {
-        Kind::Stage(_) => return Ok(()),
-        Kind::Include(steps) => return run(steps, context, observer),
-        Kind::Checklist(rounds, inner) => rounds
-            .repeat(step, observer, |observer| run(slice::from_ref(inner), context, observer))?,
-        Kind::Verb(matches) => {
-            let call = Invocation::of(matches.clone()).map_err(|error| usage_error(&error));
-            call.and_then(|call| call.verb.run(context)).map_err(failure)?
+        StepKind::Stage(_) => return Ok(()),
+        StepKind::Include(steps) => return run(steps, context, observer),
+        StepKind::Checklist(checklist, _) => {
+            checklist.repeat(step, || run(step.children(), context, observer))?
         }
-        Kind::Program(words) => program(words, context).map_err(failure)?,
+        StepKind::Verb(verb) => verb.clone().run(context).map_err(failure)?,
+        StepKind::Subprocess { words, is_interactive } => {
+            run_subprocess(words, *is_interactive, context).map_err(failure)?
+        }
     };
     observer.passed(step, outcome, context).map_err(failure)
 }
 
-fn program(words: &[String], context: &Context) -> Result<Outcome> {
-    let stream = || if line::is_interactive(words) { Stdio::inherit() } else { Stdio::piped() };
+fn run_subprocess(words: &[String], is_interactive: bool, context: &Context) -> Result<Outcome> {
+    let stream = || if is_interactive { Stdio::inherit() } else { Stdio::piped() };
     let output = sys::current_exe_command().and_then(|mut command| {
         command.args(words).envs(context.preset.env.clone());
         for name in context.preset.withheld {

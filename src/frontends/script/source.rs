@@ -4,30 +4,30 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::line::{self, Nesting};
-use super::{Grammar, Kind, Place, Step, words};
+use super::{Grammar, Location, Step, StepKind, words};
 use crate::protocol::{Code, Error, Result, quote};
 use crate::support::files;
+use crate::verbs::Globals;
 
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_LINES: usize = 200_000;
-/// More mistakes than this are not listed.
-const MAX_MISTAKES: usize = 10;
+/// More errors than this are not listed.
+const MAX_ERRORS: usize = 10;
 const MAX_NAME_BYTES: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct Script {
     /// Those before the first `test` line: all, if there is none.
     pub steps: Vec<Step>,
-    pub tests: Vec<Test>,
+    pub tests: Vec<TestSection>,
 }
 
 #[derive(Debug)]
-pub struct Test {
+pub struct TestSection {
     pub name: String,
-    pub place: Place,
+    pub location: Location,
     pub steps: Vec<Step>,
 }
 
@@ -44,9 +44,9 @@ impl Script {
     pub fn from_lines(path: &Path, lines: &[(usize, String)], grammar: Grammar) -> Result<Self> {
         let (mut script, mut nesting) = (Self::default(), Nesting::new(grammar));
         for (line, text) in lines {
-            let place = Place { file: path.into(), line: *line };
-            let added = script.add(&place, text, &mut nesting, &mut HashMap::new());
-            added.map_err(|error| place.blame(error))?;
+            let location = Location { file: path.into(), line: *line };
+            let added = script.add(&location, text, &mut nesting, &mut HashMap::new());
+            added.map_err(|error| location.prefix(error))?;
         }
         Ok(script)
     }
@@ -58,74 +58,72 @@ impl Script {
     /// Its steps, if it is no file of tests.
     pub fn without_tests(self) -> Result<Vec<Step>> {
         let Some(test) = self.tests.first() else { return Ok(self.steps) };
-        Err(test
-            .place
-            .blame(Error::usage("a `test` line is for the test runner, not for `batch`"))
-            .with_hint(format!("run `shell-use test {}`", test.place.file.display())))
+        let error =
+            Code::InvalidScript.error("a `test` line is for the test runner, not for `batch`");
+        let hint = format!("run `shell-use test {}`", test.location.file.display());
+        Err(test.location.prefix(error).with_hint(hint))
     }
 
     fn parse(path: &Path, from: std::io::Result<impl Read>, nesting: &mut Nesting) -> Result<Self> {
         let text = files::read_text_from(path, from, MAX_BYTES)?;
-        let (mut script, mut mistakes) = (Self::default(), Vec::new());
-        let (file, mut names) = (Arc::<Path>::from(path), HashMap::new());
+        let (mut script, mut errors) = (Self::default(), Vec::new());
+        let mut names = HashMap::new();
         for (index, text) in text.lines().enumerate() {
-            let place = Place { file: file.clone(), line: index + 1 };
+            let location = Location { file: path.into(), line: index + 1 };
             nesting.lines += 1;
             if nesting.lines > MAX_LINES {
-                nesting.gave_up = true;
+                nesting.over_limit = true;
                 let message = format!("a script has at most {MAX_LINES} lines, with those it runs");
-                return Err(place.blame(Error::usage(message)));
+                return Err(nesting.prefix(&location, Code::InvalidScript.error(message)));
             }
-            if let Err(error) = script.add(&place, text, nesting, &mut names) {
-                // A script that runs itself would be named once for each level.
-                let is_named = nesting.gave_up && error.message.starts_with(&format!("{place}:"));
-                mistakes.push(if is_named { error } else { place.blame(error) });
+            if let Err(error) = script.add(&location, text, nesting, &mut names) {
+                errors.push(nesting.prefix(&location, error));
             }
-            if mistakes.len() == MAX_MISTAKES || nesting.gave_up {
+            if errors.len() == MAX_ERRORS || nesting.over_limit {
                 break;
             }
         }
-        mistakes
-            .into_iter()
-            .reduce(together)
-            .map_or(Ok(script), |error| Err(Error { code: Code::InvalidScript, ..error }))
+        let error = errors.into_iter().reduce(join_errors);
+        error.map_or(Ok(script), |error| Err(Error { code: Code::InvalidScript, ..error }))
     }
 
     /// `names` has the line of each test's name so far, and of each stage's with its test's number.
     fn add(
         &mut self,
-        place: &Place,
+        location: &Location,
         text: &str,
         nesting: &mut Nesting,
         names: &mut HashMap<(Option<usize>, String), usize>,
     ) -> Result<()> {
         let words = words::split(text)?;
         let mut name = |what: &str, within| {
-            let name = name_in(&words, what)?;
-            match names.insert((within, name.clone()), place.line) {
-                Some(line) => {
-                    Err(Error::usage(format!("line {line} has the {what} {} too", quote(&name))))
-                }
-                None => Ok(name),
-            }
+            let name = parse_name(&words, what)?;
+            let Some(line) = names.insert((within, name.clone()), location.line) else {
+                return Ok(name);
+            };
+            Err(Error::usage(format!("line {line} has the {what} {} too", quote(&name))))
         };
         let step = match words.first().map(String::as_str) {
             None => return Ok(()),
             Some("test") => {
                 let name = name("test", None)?;
-                self.tests.push(Test { name, place: place.clone(), steps: Vec::new() });
+                self.tests.push(TestSection {
+                    name,
+                    location: location.clone(),
+                    steps: Vec::new(),
+                });
                 return Ok(());
             }
             Some("stage") => {
-                let kind = Kind::Stage(name("stage", Some(self.tests.len()))?);
+                let kind = StepKind::Stage(name("stage", Some(self.tests.len()))?);
                 Step {
-                    place: place.clone(),
+                    location: location.clone(),
                     text: String::new(),
-                    globals: Default::default(),
+                    globals: Globals::default(),
                     kind,
                 }
             }
-            Some(_) => line::parse(place, words, nesting)?,
+            Some(_) => line::parse(location, words, nesting)?,
         };
         let steps = self.tests.last_mut().map_or(&mut self.steps, |test| &mut test.steps);
         steps.push(Step { text: text.trim().into(), ..step });
@@ -133,7 +131,7 @@ impl Script {
     }
 }
 
-fn name_in(words: &[String], what: &str) -> Result<String> {
+fn parse_name(words: &[String], what: &str) -> Result<String> {
     match words {
         [_, name] if name.trim().is_empty() || name.contains(char::is_control) => {
             Err(Error::usage(format!("a {what}'s name is one line of text")))
@@ -146,8 +144,7 @@ fn name_in(words: &[String], what: &str) -> Result<String> {
     }
 }
 
-/// Only the last mistake keeps its hint apart.
-pub fn together(first: Error, next: Error) -> Error {
-    let hint = first.hint.map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
-    Error { message: format!("{}{hint}\n{}", first.message, next.message), ..next }
+/// One error that lists both. The first one's hint becomes part of the message.
+pub fn join_errors(first: Error, next: Error) -> Error {
+    Error { message: format!("{}\n{}", first.message_with_hint(), next.message), ..next }
 }

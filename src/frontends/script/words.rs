@@ -7,7 +7,7 @@ use std::str::Chars;
 
 use crate::protocol::{Error, Result};
 
-type Rest<'a> = Peekable<Chars<'a>>;
+type CharStream<'a> = Peekable<Chars<'a>>;
 
 const ESCAPES: [(char, char); 9] = [
     ('n', '\n'),
@@ -53,10 +53,10 @@ pub fn split(line: &str) -> Result<Vec<String>> {
 }
 
 fn quoted(
-    rest: &mut Rest<'_>,
+    rest: &mut CharStream<'_>,
     quote: char,
     word: &mut String,
-    after_backslash: fn(&mut Rest<'_>) -> Result<char>,
+    after_backslash: fn(&mut CharStream<'_>) -> Result<char>,
 ) -> Result<()> {
     while let Some(c) = rest.next() {
         match c {
@@ -69,19 +69,19 @@ fn quoted(
         .with_hint(r"a newline in an argument is written $'one\ntwo'"))
 }
 
-fn escape(rest: &mut Rest<'_>) -> Result<char> {
+fn escape(rest: &mut CharStream<'_>) -> Result<char> {
     let letter = rest.next().unwrap_or(' ');
     let mut number = |digits: usize| {
         let digit = |_| rest.next_if(char::is_ascii_hexdigit)?.to_digit(16);
         (0..digits).map_while(digit).reduce(|number, digit| number * 16 + digit)
     };
-    let meant = match letter {
+    let unescaped = match letter {
         // In a shell, a larger one is a byte and no character.
         'x' => number(2).filter(|&code| code < 0x80).and_then(char::from_u32),
         'u' => number(4).and_then(char::from_u32),
-        _ => ESCAPES.iter().find(|&&(name, _)| name == letter).map(|&(_, meant)| meant),
+        _ => ESCAPES.iter().find(|&&(name, _)| name == letter).map(|&(_, unescaped)| unescaped),
     };
-    meant.ok_or_else(|| {
+    unescaped.ok_or_else(|| {
         Error::usage(format!("bad escape \\{} in $'…'", letter.escape_debug()))
             .with_hint(r#"there are \n \t \r \e \a \b \\ \' \", \x00 to \x7f, and \uHHHH"#)
     })
@@ -105,7 +105,8 @@ fn quote(word: &str) -> String {
             return format!("\"{word}\"");
         }
     }
-    let escaped = |c: char| match ESCAPES.iter().find(|&&(_, meant)| meant == c && c != '"') {
+    let escaped = |c: char| match ESCAPES.iter().find(|&&(_, unescaped)| unescaped == c && c != '"')
+    {
         Some((name, _)) => format!("\\{name}"),
         None if c.is_control() => format!("\\u{:04x}", u32::from(c)),
         None => c.into(),

@@ -25,9 +25,9 @@ pub struct FileArgs {
     pub path: PathBuf,
     /// The file must hold this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    contains: Option<String>,
+    pub contains: Option<String>,
     #[command(flatten)]
-    syntax: Syntax,
+    pub syntax: Syntax,
     /// The file must lack the text; with no text, it must not exist
     #[arg(long)]
     not: bool,

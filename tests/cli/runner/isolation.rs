@@ -75,6 +75,7 @@ fn timeouts_name_the_line() {
     let (code, data) = run(&sandbox, &["a.su", "--timeout", "500"]);
     let failure = &data["tests"][0]["failure"];
     assert_eq!((code, &failure["line"], &failure["timed_out"]), (1, &2.into(), &true.into()));
+    assert_eq!((&failure["kind"], &failure["code"]), (&"assertion".into(), &"timeout".into()));
     assert!(has_left_no_folder(&sandbox));
 
     sandbox.env.push(("SHELL_USE_TIMEOUT_TEXT_MS".into(), "7".into()));

@@ -114,7 +114,7 @@ impl<'a> LlmScript<'a> {
                     true => "Nothing was run. Repair it, and send it again under its name.".into(),
                     false => given_up().message,
                 };
-                Ok(Err(crate::frontends::script::together(error, Error::usage(advice))))
+                Ok(Err(crate::frontends::script::join_errors(error, Error::usage(advice))))
             }
         }
     }

@@ -53,7 +53,7 @@ pub fn parse(text: &str, timeout_ms: u64) -> Result<Vec<Step>> {
     if steps.is_empty() && mistakes.is_empty() {
         return Err(Error::usage("the script has no step"));
     }
-    mistakes.into_iter().take(MAX_MISTAKES).reduce(script::together).map_or(Ok(steps), Err)
+    mistakes.into_iter().take(MAX_MISTAKES).reduce(script::join_errors).map_or(Ok(steps), Err)
 }
 
 fn grammar() -> Command {
@@ -62,7 +62,7 @@ fn grammar() -> Command {
 
 fn steps_of(number: usize, line: &str, timeout_ms: u64) -> Result<Vec<Step>> {
     let file = Path::new("script");
-    let blame = |error| script::Place { file: file.into(), line: number }.blame(error);
+    let blame = |error| script::Location { file: file.into(), line: number }.prefix(error);
     let words = words::split(line).map_err(blame)?;
     if words.is_empty() {
         return Ok(Vec::new());

@@ -8,9 +8,9 @@ use crossterm::style::{Color, Stylize};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
-use super::{CaseResult, Status, Summary, github};
+use super::{CaseResult, CaseStatus, TestSummary, github};
 use crate::frontends::runner::environment::CI_VARIABLE;
-use crate::frontends::runner::plan::Case;
+use crate::frontends::runner::plan::TestCase;
 use crate::support::text;
 use crate::verbs::print;
 
@@ -18,7 +18,7 @@ const TICK: Duration = Duration::from_millis(250);
 /// Starts each line that a program may have written, so that none is a command to a CI service.
 const GUTTER: &str = "  │";
 
-pub struct Console {
+pub struct ConsoleReporter {
     /// Standard output is the envelope's then.
     uses_stderr: bool,
     has_colors: bool,
@@ -27,7 +27,7 @@ pub struct Console {
     running: Mutex<Vec<String>>,
 }
 
-impl Status {
+impl CaseStatus {
     fn label(self) -> (&'static str, &'static str, Color) {
         match self {
             Self::Passed => ("PASS", "passed", Color::DarkGreen),
@@ -38,7 +38,7 @@ impl Status {
     }
 }
 
-impl Console {
+impl ConsoleReporter {
     pub fn new(cases: usize, as_json: bool) -> Self {
         let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
         let is_plain = is_set(CI_VARIABLE) || env::var_os("TERM").is_some_and(|t| t == "dumb");
@@ -67,7 +67,7 @@ impl Console {
         });
     }
 
-    fn paint(&self, text: String, color: Color) -> String {
+    fn colored(&self, text: String, color: Color) -> String {
         if self.has_colors { text.with(color).to_string() } else { text }
     }
 
@@ -77,13 +77,13 @@ impl Console {
         self.bar.set_message(format!("running {}", running.join(", ")));
     }
 
-    pub fn started(&self, case: &Case) {
+    pub fn started(&self, case: &TestCase) {
         self.change_running(|running| running.push(case.title()));
     }
 
     fn headline(&self, result: &CaseResult) -> String {
         let (word, _, color) = result.status().label();
-        let (word, seconds) = (self.paint(format!("{word:5}"), color), result.duration());
+        let (word, seconds) = (self.colored(format!("{word:5}"), color), result.duration());
         let attempts = match result.attempts.len() {
             0 | 1 => String::new(),
             count => format!(", {count} attempts"),
@@ -106,7 +106,7 @@ impl Console {
         self.print(&lines);
     }
 
-    pub fn conclude(&self, summary: &Summary) {
+    pub fn print_summary(&self, summary: &TestSummary) {
         self.bar.finish_and_clear();
         let mut lines = vec![String::new()];
         lines.extend(summary.written().iter().map(|file| format!("wrote snapshot {file}")));
@@ -115,13 +115,14 @@ impl Console {
             lines.extend(self.annotates.then(|| github::unused_snapshot(&file)));
         }
         // Again, since they may have scrolled away.
-        let troubled = summary.results.iter().filter(|result| result.failure().is_some());
-        lines.extend(troubled.map(|result| self.headline(result)));
-        let count = |status: Status| {
+        let failed = summary.results.iter().filter(|result| result.failure().is_some());
+        lines.extend(failed.map(|result| self.headline(result)));
+        let count = |status: CaseStatus| {
             let (count, (_, word, color)) = (summary.count(status), status.label());
-            (count > 0).then(|| self.paint(format!("{count} {word}"), color))
+            (count > 0).then(|| self.colored(format!("{count} {word}"), color))
         };
-        let statuses = [Status::Passed, Status::Flaky, Status::Failed, Status::Skipped];
+        let statuses =
+            [CaseStatus::Passed, CaseStatus::Flaky, CaseStatus::Failed, CaseStatus::Skipped];
         let counts = match statuses.into_iter().filter_map(count).collect::<Vec<_>>() {
             counts if counts.is_empty() => "no test in this shard".into(),
             counts => counts.join(", "),

@@ -2,13 +2,13 @@
 
 use std::path::{self, Path};
 
-use super::{CaseResult, Status};
+use super::{CaseResult, CaseStatus};
 use crate::support::text;
 
 pub fn annotation(result: &CaseResult) -> Option<String> {
     let failure = result.failure()?;
     let (level, flaky) =
-        if result.status() == Status::Flaky { ("warning", "flaky: ") } else { ("error", "") };
+        if result.status() == CaseStatus::Flaky { ("warning", "flaky: ") } else { ("error", "") };
     Some(format!(
         "::{level} file={},line={},title={}::{}",
         property(&in_repository(&failure.file)),

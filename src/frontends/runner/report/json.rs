@@ -2,31 +2,28 @@
 
 use serde_json::{Value, json};
 
-use super::{CaseResult, Status, Summary};
-use crate::frontends::runner::plan::Case;
+use super::{CaseResult, CaseStatus, TestSummary};
+use crate::frontends::runner::plan::TestCase;
 use crate::protocol::{Code, Result};
 use crate::verbs::Outcome;
 
-fn describe(case: &Case) -> Value {
+fn describe(case: &TestCase) -> Value {
     json!({
         "file": case.test.file(),
-        "line": case.test.place.line,
+        "line": case.test.location.line,
         "name": case.test.short_name(),
         "shell": case.shell,
         "repeat": case.repeat.unwrap_or(1),
     })
 }
 
-pub fn list(cases: &[Case]) -> Outcome {
+pub fn list(cases: &[TestCase]) -> Outcome {
     let tests: Vec<_> = cases.iter().map(describe).collect();
-    Outcome {
-        data: Some(json!({ "total": cases.len(), "tests": tests })),
-        plain: Some(cases.iter().map(Case::title).collect::<Vec<_>>().join("\n")),
-        ..Outcome::default()
-    }
+    let titles: Vec<_> = cases.iter().map(TestCase::title).collect();
+    Outcome::data(json!({ "total": cases.len(), "tests": tests })).with_plain(titles.join("\n"))
 }
 
-fn outcome(result: &CaseResult) -> Value {
+fn describe_result(result: &CaseResult) -> Value {
     let mut test = describe(&result.case);
     test["status"] = json!(result.status());
     test["duration_ms"] = json!(result.duration().as_millis() as u64);
@@ -36,23 +33,23 @@ fn outcome(result: &CaseResult) -> Value {
     test
 }
 
-pub fn verdict(summary: &Summary) -> Result<Outcome> {
-    let (total, failed) = (summary.results.len(), summary.count(Status::Failed));
+pub fn report(summary: &TestSummary) -> Result<Outcome> {
+    let (total, failed) = (summary.results.len(), summary.count(CaseStatus::Failed));
     let data = json!({
         "total": total,
-        "passed": summary.count(Status::Passed),
-        "flaky": summary.count(Status::Flaky),
+        "passed": summary.count(CaseStatus::Passed),
+        "flaky": summary.count(CaseStatus::Flaky),
         "failed": failed,
-        "skipped": summary.count(Status::Skipped),
+        "skipped": summary.count(CaseStatus::Skipped),
         "interrupted": summary.interrupted,
         "duration_ms": summary.duration.as_millis() as u64,
         "written_snapshots": summary.written(),
         "unused_snapshots": summary.unused(),
-        "tests": summary.results.iter().map(outcome).collect::<Vec<_>>(),
+        "tests": summary.results.iter().map(describe_result).collect::<Vec<_>>(),
     });
     let message = match failed {
         _ if summary.interrupted => "the run was interrupted".into(),
-        0 => return Ok(Outcome { data: Some(data), ..Outcome::default() }),
+        0 => return Ok(Outcome::data(data)),
         _ => format!("{failed} of {total} tests failed"),
     };
     Err(Code::TestsFailed.error(message).with_report(data))

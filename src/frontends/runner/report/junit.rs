@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
-use super::{CaseResult, Status, Summary};
-use crate::frontends::runner::job::Failure;
+use super::{CaseResult, CaseStatus, TestSummary};
+use crate::frontends::runner::job::TestFailure;
 use crate::protocol::ErrorKind;
 
-pub fn write(summary: &Summary, mut file: File) -> anyhow::Result<()> {
+pub fn write(summary: &TestSummary, mut file: File) -> anyhow::Result<()> {
     let mut report = Report::new("shell-use");
     report.set_time(summary.duration);
-    for results in summary.results.chunk_by(|a, b| a.case.test.place.file == b.case.test.place.file)
-    {
+    let same_file =
+        |a: &CaseResult, b: &CaseResult| a.case.test.location.file == b.case.test.location.file;
+    for results in summary.results.chunk_by(same_file) {
         let mut suite = TestSuite::new(results[0].case.test.file());
         suite.set_time(results.iter().map(CaseResult::duration).sum());
         suite.add_test_cases(results.iter().map(test_case));
@@ -23,14 +24,14 @@ pub fn write(summary: &Summary, mut file: File) -> anyhow::Result<()> {
     Ok(file.write_all(report.to_string()?.as_bytes())?)
 }
 
-fn kind(failure: &Failure) -> NonSuccessKind {
-    match failure.kind {
+fn kind(failure: &TestFailure) -> NonSuccessKind {
+    match failure.code.kind() {
         ErrorKind::Daemon | ErrorKind::Internal => NonSuccessKind::Error,
         _ => NonSuccessKind::Failure,
     }
 }
 
-fn headline(failure: &Failure) -> &str {
+fn headline(failure: &TestFailure) -> &str {
     failure.message.lines().next().unwrap_or_default()
 }
 
@@ -38,7 +39,7 @@ fn test_case(result: &CaseResult) -> TestCase {
     let mut failures: Vec<_> =
         result.attempts.iter().filter_map(|a| Some((a.failure()?, a.duration_ms))).collect();
     let mut status = match result.status() {
-        Status::Passed | Status::Flaky => TestCaseStatus::success(),
+        CaseStatus::Passed | CaseStatus::Flaky => TestCaseStatus::success(),
         _ => match failures.pop() {
             Some((failure, _)) => {
                 let mut status = TestCaseStatus::non_success(kind(failure));
@@ -58,7 +59,7 @@ fn test_case(result: &CaseResult) -> TestCase {
     let mut case = TestCase::new(result.case.name(), status);
     case.set_classname(test.file()).set_time(result.duration());
     case.extra.insert("file".into(), test.file().into());
-    case.extra.insert("line".into(), test.place.line.to_string().into());
+    case.extra.insert("line".into(), test.location.line.to_string().into());
     case.add_properties(result.artifacts().map(|folder| ("artifacts", folder)));
     case
 }

@@ -1,4 +1,4 @@
-//! The results of a run, and a file for each form in which they are told.
+//! The results of a run, and a file for each report format.
 
 mod console;
 mod github;
@@ -11,38 +11,38 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-pub use self::console::Console;
-use super::job::{Attempt, Ending, Failure};
-use super::plan::Case;
+pub use self::console::ConsoleReporter;
+use super::job::{Attempt, AttemptEnd, TestFailure};
+use super::plan::TestCase;
 use crate::support::text;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum CaseStatus {
     Passed,
     Flaky,
     Failed,
-    /// Not started, or broken off, because the run was stopped.
+    /// Not started, or aborted, because the run was stopped.
     Skipped,
 }
 
 pub struct CaseResult<'a> {
-    pub case: Case<'a>,
+    pub case: TestCase<'a>,
     pub attempts: Vec<Attempt>,
 }
 
 impl CaseResult<'_> {
-    pub fn status(&self) -> Status {
-        match (self.attempts.last().map(|attempt| &attempt.ending), self.failure()) {
-            (Some(Ending::Passed), None) => Status::Passed,
-            (Some(Ending::Passed), Some(_)) => Status::Flaky,
-            (_, Some(_)) => Status::Failed,
-            (_, None) => Status::Skipped,
+    pub fn status(&self) -> CaseStatus {
+        match (self.attempts.last().map(|attempt| &attempt.end), self.failure()) {
+            (Some(AttemptEnd::Passed), None) => CaseStatus::Passed,
+            (Some(AttemptEnd::Passed), Some(_)) => CaseStatus::Flaky,
+            (_, Some(_)) => CaseStatus::Failed,
+            (_, None) => CaseStatus::Skipped,
         }
     }
 
     /// The latest.
-    fn failure(&self) -> Option<&Failure> {
+    fn failure(&self) -> Option<&TestFailure> {
         self.attempts.iter().rev().find_map(Attempt::failure)
     }
 
@@ -55,15 +55,15 @@ impl CaseResult<'_> {
     }
 }
 
-pub struct Summary<'a> {
+pub struct TestSummary<'a> {
     pub results: Vec<CaseResult<'a>>,
     pub unused_snapshots: Vec<PathBuf>,
     pub duration: Duration,
     pub interrupted: bool,
 }
 
-impl Summary<'_> {
-    fn count(&self, status: Status) -> usize {
+impl TestSummary<'_> {
+    fn count(&self, status: CaseStatus) -> usize {
         self.results.iter().filter(|result| result.status() == status).count()
     }
 
@@ -74,10 +74,12 @@ impl Summary<'_> {
     /// From the runner's directory, as the tests' files are.
     fn written(&self) -> BTreeSet<String> {
         let mut written = BTreeSet::new();
-        for CaseResult { case: Case { test, .. }, attempts } in &self.results {
+        for CaseResult { case: TestCase { test, .. }, attempts } in &self.results {
             for file in attempts.iter().flat_map(|attempt| &attempt.written_snapshots) {
-                let file =
-                    test.place.file.with_file_name(file.strip_prefix(&test.folder).unwrap_or(file));
+                let file = test
+                    .location
+                    .file
+                    .with_file_name(file.strip_prefix(&test.folder).unwrap_or(file));
                 written.insert(text::one_line(&file.to_string_lossy()));
             }
         }

@@ -15,22 +15,22 @@ use crossterm::terminal::{
 };
 use crossterm::{execute, queue};
 
-use super::Event;
-use super::paint::Picture;
+use super::MonitorEvent;
+use super::render::RenderedFrame;
 use crate::support::interrupt;
 
 const RESET: SetAttribute = SetAttribute(Attribute::Reset);
 
-pub struct Console {
-    shown: Picture,
+pub struct RawTerminal {
+    shown: RenderedFrame,
     has_mouse: bool,
 }
 
-impl Console {
+impl RawTerminal {
     /// From now on, keys and signals to end arrive as events.
-    pub fn enter(events: &Sender<Event>) -> io::Result<Self> {
+    pub fn enter(events: &Sender<MonitorEvent>) -> io::Result<Self> {
         let (signals, keys) = (events.clone(), events.clone());
-        interrupt::on_termination(move || drop(signals.send(Event::Terminated)))?;
+        interrupt::on_termination(move || drop(signals.send(MonitorEvent::Terminated)))?;
         // Before the report, which would vanish with the alternate screen.
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
@@ -40,23 +40,23 @@ impl Console {
         }));
 
         terminal::enable_raw_mode()?;
-        let console = Self { shown: Picture::default(), has_mouse: false };
+        let entered = Self { shown: RenderedFrame::default(), has_mouse: false };
         execute!(stdout(), EnterAlternateScreen, DisableLineWrap, Hide)?;
-        // The old Windows console has none, and pastes as keys.
+        // The old Windows terminal has none, and pastes as keys.
         execute!(stdout(), EnableBracketedPaste).ok();
         thread::spawn(move || {
             // A terminal that has gone fails every read at once.
             let mut works = true;
             while works {
                 let typed = event::read();
-                works = typed.is_ok() & keys.send(Event::Terminal(typed)).is_ok();
+                works = typed.is_ok() & keys.send(MonitorEvent::Terminal(typed)).is_ok();
             }
         });
-        Ok(console)
+        Ok(entered)
     }
 
-    /// While the mouse is taken, the person cannot select text with it.
-    pub fn take_mouse(&mut self, wanted: bool) -> io::Result<()> {
+    /// While the mouse is captured, the person cannot select text with it.
+    pub fn capture_mouse(&mut self, wanted: bool) -> io::Result<()> {
         match (std::mem::replace(&mut self.has_mouse, wanted), wanted) {
             (false, true) => execute!(stdout(), EnableMouseCapture),
             (true, false) => execute!(stdout(), DisableMouseCapture),
@@ -64,43 +64,38 @@ impl Console {
         }
     }
 
-    /// Makes the next picture be drawn whole.
-    pub fn forget(&mut self) {
-        self.shown = Picture::default();
+    /// Makes the next frame be drawn in full.
+    pub fn invalidate(&mut self) {
+        self.shown = RenderedFrame::default();
     }
 
     /// Writes only the rows that have changed.
-    pub fn show(&mut self, picture: Picture) -> io::Result<()> {
-        if picture == self.shown {
+    pub fn show(&mut self, rendered: RenderedFrame) -> io::Result<()> {
+        if rendered == self.shown {
             return Ok(());
         }
         let mut out = Vec::new();
         queue!(out, BeginSynchronizedUpdate, Hide)?;
-        if picture.lines.len() != self.shown.lines.len() {
-            self.forget();
+        if rendered.lines.len() != self.shown.lines.len() {
+            self.invalidate();
             queue!(out, Clear(ClearType::All))?;
         }
-        for (y, line) in picture.lines.iter().enumerate() {
+        for (y, line) in rendered.lines.iter().enumerate() {
             if self.shown.lines.get(y) != Some(line) {
-                queue!(
-                    out,
-                    MoveTo(0, y as u16),
-                    Clear(ClearType::CurrentLine),
-                    Print(line),
-                    RESET
-                )?;
+                queue!(out, MoveTo(0, y as u16), Clear(ClearType::CurrentLine))?;
+                queue!(out, Print(line), RESET)?;
             }
         }
-        if let Some(cursor) = picture.cursor {
+        if let Some(cursor) = rendered.cursor {
             queue!(out, MoveTo(cursor.x, cursor.y), Show)?;
         }
         queue!(out, EndSynchronizedUpdate)?;
-        self.shown = picture;
+        self.shown = rendered;
         stdout().write_all(&out).and_then(|()| stdout().flush())
     }
 }
 
-impl Drop for Console {
+impl Drop for RawTerminal {
     fn drop(&mut self) {
         restore();
     }

@@ -11,20 +11,20 @@ const PLAIN: &str = "\x1b[0m";
 const FAINT: &str = "\x1b[0;2m";
 
 #[derive(Default, PartialEq)]
-pub struct Picture {
+pub struct RenderedFrame {
     pub lines: Vec<String>,
     pub cursor: Option<Point>,
 }
 
-pub fn picture(frame: &Frame, viewport: &Viewport, heading: &str, footing: &str) -> Picture {
+pub fn render(frame: &Frame, viewport: &Viewport, header: &str, footer: &str) -> RenderedFrame {
     let Viewport { cols, rows } = viewport;
-    let mut lines = vec![edge('╭', heading, '╮', cols.len())];
+    let mut lines = vec![border_line('╭', header, '╮', cols.len())];
     lines.extend(rows.clone().map(|y| row(&frame.rows[usize::from(y)], cols)));
-    lines.push(edge('╰', footing, '╯', cols.len()));
+    lines.push(border_line('╰', footer, '╯', cols.len()));
     let Point { x, y } = frame.cursor;
     let cursor =
         frame.cursor_visible.then(|| Point { x: x - cols.start + 1, y: y - rows.start + 1 });
-    Picture { lines, cursor }
+    RenderedFrame { lines, cursor }
 }
 
 /// Whatever a program sent stays text.
@@ -32,7 +32,7 @@ fn printable(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|c| !c.is_control())
 }
 
-fn edge(left: char, label: &str, right: char, width: usize) -> String {
+fn border_line(left: char, label: &str, right: char, width: usize) -> String {
     let (mut room, mut shown) = (width, String::new());
     for c in printable(&format!(" {label} ")) {
         let Some(rest) = room.checked_sub(c.width().unwrap_or(0)) else { break };
@@ -67,7 +67,7 @@ fn style(pen: Pen) -> String {
     ];
     let flags: String = flags.iter().filter(|(on, _)| *on).map(|(_, code)| *code).collect();
     let mut style = format!("\x1b[0{flags}{}{}m", color(pen.fg, 30), color(pen.bg, 40));
-    // Each apart, so that a terminal that does not know them drops nothing else.
+    // Each in a sequence of its own, so that a terminal that does not know them drops nothing else.
     if !matches!(pen.underline, Underline::None | Underline::Single) {
         style += &format!("\x1b[4:{}m", pen.underline as u8);
     }
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn control_characters_are_not_drawn() {
         let text = "a\x1b]0;b\x07\u{9b}c";
-        assert!(edge('<', text, '>', 20).contains(" a]0;bc "));
+        assert!(border_line('<', text, '>', 20).contains(" a]0;bc "));
         assert!(row(&[run(text, 9, false)], &(0..20)).contains("a]0;bc"));
     }
 

@@ -5,26 +5,25 @@ use std::process::Stdio;
 
 use anyhow::Context as _;
 
-use crate::client::Client;
-use crate::frontends::runner::{CI_VARIABLE, Environment, Scratch, TEST_DIR_VARIABLE};
-use crate::frontends::script;
-use crate::protocol::{Caller, Error, Result};
+use crate::frontends::runner::{CI_VARIABLE, ScratchDirs, TEST_DIR_VARIABLE, TestEnvironment};
+use crate::protocol::{Error, Result};
 use crate::sys;
-use crate::verbs::Context;
+use crate::verbs::DIR_VARIABLE;
 
-pub struct Stage {
-    scratch: Scratch,
-    environment: Environment,
+pub struct TestBed {
+    pub scratch: ScratchDirs,
+    environment: TestEnvironment,
     test_folder: PathBuf,
 }
 
-impl Stage {
+impl TestBed {
     pub fn new(test_folder: &Path) -> Result<Self> {
-        let environment = Environment::plain()?;
-        let scratch = Scratch::name_in(&environment.temporary).context("no random numbers")?;
-        let stage = Self { scratch, environment, test_folder: test_folder.into() };
-        stage.scratch.create().context("cannot make a temporary directory")?;
-        Ok(stage)
+        let environment = TestEnvironment::plain()?;
+        let scratch =
+            ScratchDirs::random_in(&environment.temporary).context("no random numbers")?;
+        let bed = Self { scratch, environment, test_folder: test_folder.into() };
+        bed.scratch.create().context("cannot make a temporary directory")?;
+        Ok(bed)
     }
 
     /// Part of every path in it.
@@ -32,22 +31,11 @@ impl Stage {
         self.scratch.root().file_name().unwrap_or_default().to_string_lossy().into()
     }
 
-    pub fn context(&self) -> Context {
-        let (session, timeouts, preset) = Default::default();
-        Context {
-            client: Client::new(self.scratch.home()),
-            caller: Caller { session, verbose: false, timeouts },
-            session_was_named: false,
-            takes_pictures: false,
-            preset,
-        }
-    }
-
     /// Runs a step in a process of its own, since a verb takes its environment from that.
-    pub fn run(&self, words: &[String]) -> Result<()> {
+    pub fn run(&self, words: &[&str]) -> Result<()> {
         let output = sys::current_exe_command().and_then(|mut command| {
             self.environment.apply(&mut command, &self.scratch);
-            let folders = [TEST_DIR_VARIABLE, script::DIR_VARIABLE].map(|n| (n, &self.test_folder));
+            let folders = [TEST_DIR_VARIABLE, DIR_VARIABLE].map(|n| (n, &self.test_folder));
             command.envs(folders).env_remove(CI_VARIABLE);
             command.arg("--json").args(words).current_dir(self.scratch.cwd());
             command.stdin(Stdio::null()).output()
@@ -61,7 +49,7 @@ impl Stage {
     }
 }
 
-impl Drop for Stage {
+impl Drop for TestBed {
     fn drop(&mut self) {
         self.scratch.stop_daemon();
         self.scratch.remove().ok();

@@ -1,0 +1,137 @@
+//! Passes a person's input on to the session, and records the session's state before each.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
+use std::time::{Duration, Instant};
+
+use crate::frontends::monitor::{FLUSH_TIMEOUT, UserAction};
+use crate::protocol::{InputState, Mouse, Result, Waiting};
+use crate::verbs::Context;
+
+/// How long a key waits for the program to settle: after a line, and after any other input.
+pub const LINE_SETTLE_MS: u64 = 500;
+const KEY_SETTLE_MS: u64 = 120;
+const SAVE_PAUSE: Duration = Duration::from_millis(500);
+
+pub struct InputRecord {
+    pub before: InputState,
+    pub action: UserAction,
+    pub is_secret: bool,
+}
+
+#[derive(Default)]
+pub struct ActionLog {
+    pub entries: Vec<InputRecord>,
+    /// After the last entry.
+    pub end: Option<InputState>,
+}
+
+/// Runs until `inbox` closes. `save` is called whenever the person pauses.
+pub fn capture(
+    context: Context,
+    inbox: Receiver<UserAction>,
+    notify: impl Fn(String),
+    save: impl Fn(&ActionLog),
+) -> ActionLog {
+    let (queued, log, left_at) = Default::default();
+    let mut capture = InputCapture { context, inbox, queued, log, left_at };
+    while let Some(action) = capture.next(&save) {
+        capture.forward(action, &notify).unwrap_or_else(|error| notify(error.message));
+    }
+    ActionLog { end: capture.context.input_state(LINE_SETTLE_MS).ok(), ..capture.log }
+}
+
+struct InputCapture {
+    context: Context,
+    inbox: Receiver<UserAction>,
+    queued: VecDeque<UserAction>,
+    log: ActionLog,
+    left_at: Option<Instant>,
+}
+
+impl InputCapture {
+    fn next(&mut self, save: impl Fn(&ActionLog)) -> Option<UserAction> {
+        self.queued.pop_front().or_else(|| match self.inbox.recv_timeout(SAVE_PAUSE) {
+            Err(RecvTimeoutError::Timeout) => {
+                self.log.end = self.context.input_state(KEY_SETTLE_MS).ok();
+                save(&self.log);
+                self.inbox.recv().ok()
+            }
+            received => received.ok(),
+        })
+    }
+
+    /// Keys wait for their reader: only then is it known whether they are a secret.
+    fn forward(&mut self, mut action: UserAction, notify: impl Fn(String)) -> Result<()> {
+        let mut timeout_ms = self.settle_timeout(&action);
+        let mut before = self.context.input_state(timeout_ms)?;
+        while before.waiting == Waiting::No && !needs_no_reader(&action) {
+            if self.drain_inbox_until_timeout() {
+                self.queued.clear();
+                return Ok(());
+            }
+            // As in any terminal, an interrupt discards what was typed ahead.
+            if let Some(interrupt) = self.queued.iter().position(UserAction::is_interrupt) {
+                action = self.queued.drain(..=interrupt).next_back().expect("it was just found");
+            }
+            // In a burst the key before is read at once, long before the program settles.
+            timeout_ms = match action.is_interrupt() {
+                true => LINE_SETTLE_MS,
+                false => (timeout_ms * 2).clamp(1, LINE_SETTLE_MS),
+            };
+            before = self.context.input_state(timeout_ms)?;
+            let is_stuck = before.waiting == Waiting::No && timeout_ms == LINE_SETTLE_MS;
+            if is_stuck && !action.is_interrupt() {
+                notify("keys wait until the program reads · Ctrl+C interrupts it".into());
+            }
+        }
+        if before.waiting == Waiting::Exited {
+            return Ok(());
+        }
+        action.clone().send(&mut self.context)?;
+        let is_secret = self.is_secret(&action, &before);
+        self.log.entries.push(InputRecord { before, action, is_secret });
+        Ok(())
+    }
+
+    /// Queues what has been typed. True once the person has left and `FLUSH_TIMEOUT` has passed.
+    fn drain_inbox_until_timeout(&mut self) -> bool {
+        loop {
+            match self.inbox.try_recv() {
+                Ok(action) => self.queued.push_back(action),
+                Err(TryRecvError::Empty) => return false,
+                Err(TryRecvError::Disconnected) => {
+                    let left_at = self.left_at.get_or_insert_with(Instant::now);
+                    return left_at.elapsed() >= FLUSH_TIMEOUT;
+                }
+            }
+        }
+    }
+
+    /// Zero within what will be one step, so that typing and held keys do not lag.
+    fn settle_timeout(&self, next: &UserAction) -> u64 {
+        let Some(last) = self.log.entries.last().map(|entry| &entry.action) else {
+            return LINE_SETTLE_MS;
+        };
+        match next {
+            _ if last.is_enter() || next.is_interrupt() => LINE_SETTLE_MS,
+            _ if last.character().and(next.character()).is_some() => 0,
+            _ if last.key().is_some() && last.key() == next.key() => 0,
+            _ if next.mouse().is_some_and(|mouse| !matches!(mouse, Mouse::Down(_))) => 0,
+            _ => KEY_SETTLE_MS,
+        }
+    }
+
+    /// A prompt's words count only before the first key, or `password = 1` would hide itself.
+    fn is_secret(&self, action: &UserAction, before: &InputState) -> bool {
+        let is_text = |entry: &&InputRecord| matches!(entry.action, UserAction::Input(_));
+        let last = self.log.entries.iter().rfind(is_text);
+        let in_line = last.filter(|last| !last.action.is_enter() && !last.action.is_interrupt());
+        let is_named = before.names_a_secret && in_line.is_none_or(|last| last.is_secret);
+        !needs_no_reader(action) && (before.echo_is_off || is_named)
+    }
+}
+
+fn needs_no_reader(action: &UserAction) -> bool {
+    action.is_interrupt() || matches!(action, UserAction::Resize(_))
+}

@@ -1,0 +1,52 @@
+//! What a person does to a session.
+
+use crate::protocol::{
+    Input, Key, KeyCode, KeyToken, Modifiers, Mouse, Resize, Result, SendInput, Size,
+};
+use crate::verbs::Context;
+
+#[derive(Clone)]
+pub enum UserAction {
+    Input(Input),
+    Resize(Size),
+}
+
+impl UserAction {
+    pub fn send(self, context: &mut Context) -> Result<()> {
+        let options = Default::default();
+        match self {
+            Self::Input(input) => context.send(SendInput { input, options }).map(drop),
+            Self::Resize(size) => context.send(Resize(size)),
+        }
+    }
+
+    pub fn key(&self) -> Option<Key> {
+        let Self::Input(Input::Keys(keys)) = self else { return None };
+        if let [KeyToken::Key(key)] = keys[..] { Some(key) } else { None }
+    }
+
+    pub fn unmodified_key(&self) -> Option<KeyCode> {
+        self.key().filter(|key| key.modifiers == Modifiers::default()).map(|key| key.code)
+    }
+
+    pub fn character(&self) -> Option<char> {
+        if let KeyCode::Char(c) = self.unmodified_key()? { Some(c) } else { None }
+    }
+
+    /// A line feed arrives as Ctrl+J.
+    pub fn is_enter(&self) -> bool {
+        self.unmodified_key() == Some(KeyCode::Enter) || self.key() == Some(Key::ctrl('j'))
+    }
+
+    pub fn is_interrupt(&self) -> bool {
+        self.key().is_some_and(|key| ['c', 'z', '\\'].map(Key::ctrl).contains(&key))
+    }
+
+    pub fn mouse(&self) -> Option<&Mouse> {
+        if let Self::Input(Input::Mouse(mouse)) = self { Some(mouse) } else { None }
+    }
+
+    pub fn size(&self) -> Option<Size> {
+        if let Self::Resize(size) = self { Some(*size) } else { None }
+    }
+}
