@@ -46,11 +46,11 @@ enum TopLevelVerb {
     /// Repeat a command while a Markdown plan has unchecked boxes
     Checklist(ChecklistOptions),
     /// Find crashes in a terminal app, and shrink each to a test
-    Explore(Box<explore::Options>),
+    Explore(Box<explore::ExploreOptions>),
     /// Write a run of explore as one HTML page, and open it
-    Replay(explore::replay::Options),
+    Replay(explore::replay::ReplayOptions),
     #[command(name = sandbox::LAUNCH_VERB, hide = true)]
-    Sandboxed(sandbox::launch::Options),
+    Sandboxed(sandbox::launch::SandboxedArgs),
     /// Use a program by hand in this terminal, and write that as a test
     Codegen(codegen::CodegenOptions),
     /// Let a language model work toward a goal in a recorded session, with your consent

@@ -36,7 +36,7 @@ impl TimeoutClass {
 pub struct Timeouts {
     /// Default timeout of text and title waits in this session
     #[arg(long, value_name = "MS")]
-    timeout_text: Option<u64>,
+    pub timeout_text: Option<u64>,
     /// Default timeout of `wait idle` in this session
     #[arg(long, value_name = "MS")]
     timeout_idle: Option<u64>,

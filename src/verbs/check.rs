@@ -73,6 +73,6 @@ impl CheckVerb {
 /// The check that the explorer makes after each action.
 fn no_crash(context: &mut Context, timeout: Timeout) -> Result<Outcome> {
     let report = context.send(CheckHealth { eager: false, timeout })?;
-    let Some(fault) = crash::judge(&report) else { return Ok(Outcome::default()) };
+    let Some(fault) = crash::detect(&report) else { return Ok(Outcome::default()) };
     Err(Code::Crashed.error(&fault.summary).with_report(fault).with_screen(report.text))
 }

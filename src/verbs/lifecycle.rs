@@ -30,7 +30,7 @@ pub enum LifecycleVerb {
         #[command(flatten)]
         options: InputOptions,
         #[command(flatten)]
-        sandbox: Box<sandbox::Options>,
+        sandbox: Box<sandbox::SandboxOptions>,
         /// The program and its arguments; everything after its name is the program's
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
         #[arg(help_heading = None)]

@@ -109,7 +109,7 @@ impl SessionOptions {
     pub fn run(
         mut self,
         mut command: Vec<OsString>,
-        sandbox: &sandbox::Options,
+        sandbox: &sandbox::SandboxOptions,
         context: &mut Context,
     ) -> Result<WithNote<Opened>> {
         if sandbox.sandbox.is_some() {

@@ -11,14 +11,14 @@ use super::{limits, program};
 use crate::frontends::explore::{CoverageTool, Language};
 use crate::protocol::{Code, Error, Result};
 use crate::support::deadline::BackgroundTask;
-use crate::verbs::sandbox::Kind;
+use crate::verbs::sandbox::SandboxKind;
 
 /// Lets a tool's own timeout, which has the better message, come first.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(1);
 
 pub fn checks(timeout: Duration) -> Vec<Check> {
     let deadline = Instant::now() + timeout + TIMEOUT_MARGIN;
-    let sandbox = BackgroundTask::spawn(|| Kind::Bwrap.check());
+    let sandbox = BackgroundTask::spawn(|| SandboxKind::Bwrap.check());
     let start = |&language: &Language| {
         (language, BackgroundTask::spawn(move || language.find_tool(timeout)))
     };
@@ -58,8 +58,9 @@ fn bubblewrap(checked: Result<()>) -> Check {
 /// Only the client is looked for: asking for its engine could reach another machine.
 fn container() -> Check {
     const NAME: &str = "container";
-    let client =
-        [Kind::Docker, Kind::Podman].into_iter().find_map(|kind| program::find(kind.name()));
+    let client = [SandboxKind::Docker, SandboxKind::Podman]
+        .into_iter()
+        .find_map(|kind| program::find(kind.name()));
     let path = client.map(|path| path.display().to_string());
     let check = match &path {
         Some(path) => Check::ok(NAME, format!("{path}; its engine was not asked")),

@@ -1,7 +1,14 @@
-//! One thing that a person could do to an app, as a script would say it.
+//! One input to an app. It is sent as a verb, and saved as a script line that parses to that verb.
 
 use crate::frontends::script::words;
-use crate::protocol::{HealthReport, Point, Size};
+use crate::protocol::{
+    Button, Direction, HealthReport, InputOptions, Modifiers, Mouse, MouseButton, MouseTarget,
+    Point, Result, Size,
+};
+use crate::verbs::input::{InputVerb, TextInput};
+
+/// The default of `mouse scroll --amount`.
+const SCROLL_NOTCHES: u16 = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Action {
@@ -22,6 +29,14 @@ pub enum Action {
     Resize(Size),
 }
 
+/// The way in which an action reaches the app.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Channel {
+    Keyboard,
+    Mouse,
+    Resize,
+}
+
 impl Action {
     pub fn press(key: &str) -> Self {
         Self::Press(key.into())
@@ -32,16 +47,49 @@ impl Action {
         Self::press("Enter")
     }
 
-    pub fn words(&self) -> Vec<String> {
+    pub fn verb(&self) -> Result<InputVerb> {
+        let (options, modifiers) = (InputOptions::default(), Modifiers::default());
+        let input = |text: &str| TextInput { text: Some(text.into()), stdin: false, options };
+        let mouse = |action| InputVerb::Mouse { action: Box::new(action), options };
+        let target = |Point { x, y }| MouseTarget {
+            x: Some(x),
+            y: Some(y),
+            on_text: None,
+            locator: Default::default(),
+        };
+        let buttons = [MouseButton::Left, MouseButton::Middle, MouseButton::Right]
+            .map(|button| Button { button, modifiers });
+        Ok(match *self {
+            Self::Press(ref key) => InputVerb::Press { keys: vec![key.parse()?], options },
+            Self::Type(ref text) => InputVerb::Type(input(text)),
+            Self::Submit(ref text) => InputVerb::Submit(input(text)),
+            Self::Paste(ref text) => InputVerb::Paste(input(text)),
+            Self::Click { at, button } => {
+                let button = buttons[usize::from(button)];
+                mouse(Mouse::Click { target: target(at), button, clicks: 1 })
+            }
+            Self::Drag(Point { x: x1, y: y1 }, Point { x: x2, y: y2 }) => {
+                mouse(Mouse::Drag { x1, y1, x2, y2, button: buttons[0] })
+            }
+            Self::Scroll { at, up } => {
+                let direction = if up { Direction::Up } else { Direction::Down };
+                let (target, amount) = (target(at), SCROLL_NOTCHES);
+                mouse(Mouse::Scroll { direction, target, amount, modifiers })
+            }
+            Self::Resize(size) => InputVerb::Resize { cols: size.cols(), rows: size.rows() },
+        })
+    }
+
+    pub fn line(&self) -> String {
         let with_text = |verb: &str, text: &str| {
             let guard = (text.starts_with('-') && text != "-").then_some("--");
-            [verb].into_iter().chain(guard).chain([text]).map(String::from).collect()
+            words::join(&Vec::from_iter([verb].into_iter().chain(guard).chain([text])))
         };
-        let line = match self {
-            Self::Press(key) => return with_text("press", key),
-            Self::Type(text) => return with_text("type", text),
-            Self::Submit(text) => return with_text("submit", text),
-            Self::Paste(text) => return with_text("paste", text),
+        match self {
+            Self::Press(key) => with_text("press", key),
+            Self::Type(text) => with_text("type", text),
+            Self::Submit(text) => with_text("submit", text),
+            Self::Paste(text) => with_text("paste", text),
             Self::Click { at, button: 0 } => format!("mouse click {} {}", at.x, at.y),
             Self::Click { at, button } => {
                 format!("mouse click {} {} --button {button}", at.x, at.y)
@@ -51,31 +99,25 @@ impl Action {
                 format!("mouse scroll {} {} {}", if *up { "up" } else { "down" }, at.x, at.y)
             }
             Self::Resize(size) => format!("resize {} {}", size.cols(), size.rows()),
-        };
-        line.split(' ').map(String::from).collect()
+        }
     }
 
-    pub fn line(&self) -> String {
-        words::join(&self.words())
-    }
-
-    /// The way in which it reaches the app.
-    pub fn channel(&self) -> &'static str {
+    pub fn channel(&self) -> Channel {
         match self {
-            Self::Press(_) | Self::Type(_) | Self::Submit(_) | Self::Paste(_) => "keyboard",
-            Self::Click { .. } | Self::Drag(..) | Self::Scroll { .. } => "mouse",
-            Self::Resize(_) => "resize",
+            Self::Press(_) | Self::Type(_) | Self::Submit(_) | Self::Paste(_) => Channel::Keyboard,
+            Self::Click { .. } | Self::Drag(..) | Self::Scroll { .. } => Channel::Mouse,
+            Self::Resize(_) => Channel::Resize,
         }
     }
 
     /// Whether it would reach the app as it is now.
-    pub fn fits(&self, seen: &HealthReport) -> bool {
-        let points_at = |at: &Point| seen.takes_mouse && seen.size.check(*at).is_ok();
+    pub fn fits(&self, health: &HealthReport) -> bool {
+        let points_at = |at: &Point| health.takes_mouse && health.size.check(*at).is_ok();
         match self {
-            Self::Press(key) => !(seen.flow_control && key == "Ctrl+S"),
+            Self::Press(key) => !(health.flow_control && key == "Ctrl+S"),
             Self::Click { at, .. } | Self::Scroll { at, .. } => points_at(at),
             Self::Drag(from, to) => points_at(from) && points_at(to),
-            Self::Resize(size) => *size != seen.size,
+            Self::Resize(size) => *size != health.size,
             Self::Type(_) | Self::Submit(_) | Self::Paste(_) => true,
         }
     }
@@ -93,6 +135,25 @@ impl Action {
             Self::Submit(_) => Self::Submit(text),
             Self::Paste(_) => Self::Paste(text),
             _ => Self::Type(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frontends::explore::strategy::Random;
+    use crate::verbs::{Invocation, Verb};
+
+    #[test]
+    fn the_saved_line_parses_to_the_verb_that_was_sent() {
+        let mut random = Random::new(1);
+        for action in (0..1000).map(|_| random.for_raw_mode(Size::default())) {
+            let matches = Invocation::match_quickly(&words::split(&action.line()).unwrap());
+            let parsed = format!("{:?}", Invocation::of(matches.unwrap()).unwrap().verb);
+            // This limit has no effect without --wait.
+            let parsed = parsed.replace("max_output: 16384", "max_output: 0");
+            assert_eq!(parsed, format!("{:?}", Verb::Input(action.verb().unwrap())));
         }
     }
 }

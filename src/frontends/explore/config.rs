@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
 use crate::llm::ModelChoice;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Error, Result};
 use crate::support::files;
 use crate::verbs::sandbox;
 
@@ -82,7 +82,7 @@ pub struct Config {
     pub from: Vec<PathBuf>,
     /// What confines the app [default: bwrap, or docker with --image]
     #[arg(long, value_name = "KIND")]
-    pub sandbox: Option<sandbox::Kind>,
+    pub sandbox: Option<sandbox::SandboxKind>,
     /// The container image that has the app
     #[arg(long)]
     pub image: Option<String>,
@@ -130,10 +130,8 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut config: Self = files::read_toml(path)?;
         if config.actions.is_some() && config.time.is_some() {
-            return Err(Error::usage(format!(
-                "{}: give `actions` or `time`, not both",
-                path.display()
-            )));
+            let message = format!("{}: give `actions` or `time`, not both", path.display());
+            return Err(Code::InvalidFile.error(message));
         }
         let folder = path.parent().unwrap_or(Path::new(""));
         if config.from.is_empty() {
@@ -178,6 +176,11 @@ impl Config {
         }
     }
 
+    pub fn sandbox_options(&self) -> sandbox::SandboxOptions {
+        let Self { sandbox, image, input, mount, from, .. } = self.clone();
+        sandbox::SandboxOptions { sandbox, image, input, mount, from, writable: Vec::new() }
+    }
+
     pub fn needs_model(&self) -> bool {
         self.strategy.unwrap_or_default().uses_model() || self.needs_launch()
     }
@@ -192,7 +195,7 @@ impl Config {
         let is_for_model =
             given.source.is_some() || given.max_tokens.is_some() || !is_unset(&given.model);
         let is_script = strategy == StrategyKind::LlmScript;
-        let is_unconfined = self.sandbox == Some(sandbox::Kind::None);
+        let is_unconfined = self.sandbox == Some(sandbox::SandboxKind::None);
         Err(Error::usage(if given.goal.is_some() && !strategy.uses_model() {
             "--goal needs --strategy llm-guided or llm-script"
         } else if is_for_model && !self.needs_model() {
@@ -212,9 +215,7 @@ impl Config {
         }
         let command =
             if self.command.is_empty() { vec!["./my-app".into()] } else { self.command.clone() };
-        files::replace(
-            path,
-            TEMPLATE.replace("@COMMAND@", &toml::Value::from(command).to_string()).as_bytes(),
-        )
+        let text = TEMPLATE.replace("@COMMAND@", &toml::Value::from(command).to_string());
+        files::replace(path, text.as_bytes())
     }
 }

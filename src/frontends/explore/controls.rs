@@ -37,11 +37,11 @@ impl Control {
     }
 }
 
-pub fn of(seen: &HealthReport) -> Vec<Control> {
+pub fn of(health: &HealthReport) -> Vec<Control> {
     let mut controls = Vec::new();
-    for (y, line) in (0..).zip(seen.text.lines()) {
+    for (y, line) in (0..).zip(health.text.lines()) {
         keys_in(line, &mut controls);
-        if seen.takes_mouse {
+        if health.takes_mouse {
             buttons_in(line, y, &mut controls);
         }
     }
@@ -101,25 +101,25 @@ fn keys_in(line: &str, controls: &mut Vec<Control>) {
     }
 }
 
-fn add(spelt: &str, label: &str, controls: &mut Vec<Control>) {
-    controls.extend(keys(spelt).iter().map(|key| Control::key(key, label)));
+fn add(text: &str, label: &str, controls: &mut Vec<Control>) {
+    controls.extend(keys(text).iter().map(|key| Control::key(key, label)));
 }
 
 /// `j/k` and `↑↓` are two. Nothing unless each part names a key.
-fn keys(spelt: &str) -> Vec<String> {
-    let parts: Vec<_> = match spelt {
-        "/" => vec![spelt],
-        _ if spelt.chars().all(|c| "↑↓←→".contains(c)) => {
-            spelt.split_inclusive(|_| true).collect()
+fn keys(text: &str) -> Vec<String> {
+    let parts: Vec<_> = match text {
+        "/" => vec![text],
+        _ if text.chars().all(|c| "↑↓←→".contains(c)) => {
+            text.split_inclusive(|_| true).collect()
         }
-        _ => spelt.split('/').collect(),
+        _ => text.split('/').collect(),
     };
     parts.into_iter().map(key).collect::<Option<_>>().unwrap_or_default()
 }
 
 /// In the spelling of the strategies' own keys, so that one key has one name.
-fn key(spelt: &str) -> Option<String> {
-    let name = match spelt {
+fn key(text: &str) -> Option<String> {
+    let name = match text {
         "↑" => "Up",
         "↓" => "Down",
         "←" => "Left",

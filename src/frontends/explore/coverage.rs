@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::action::Action;
 use super::record::Coverage;
-use super::screen::Screen;
+use super::screen::AppScreen;
 
 /// Past these, no more are counted.
 const MAX_SCREENS: usize = 1_000_000;
 const MAX_CONTROLS: usize = 100_000;
 
 #[derive(Default)]
-pub struct Interface {
+pub struct UiCoverage {
     /// Each id's number, from 1.
     screens: HashMap<u64, u64>,
     /// Whether each has been used.
@@ -19,9 +19,9 @@ pub struct Interface {
     used: u64,
 }
 
-impl Interface {
+impl UiCoverage {
     /// Returns the screen's number, and whether it is new.
-    pub fn see(&mut self, screen: &Screen) -> (Option<u64>, bool) {
+    pub fn see(&mut self, screen: &AppScreen) -> (Option<u64>, bool) {
         for control in &screen.controls {
             if self.controls.len() < MAX_CONTROLS && !self.controls.contains_key(&control.name) {
                 self.controls.insert(control.name.clone(), false);
@@ -34,7 +34,7 @@ impl Interface {
         (self.screens.get(&screen.id).copied(), self.screens.len() > count)
     }
 
-    pub fn act(&mut self, screen: &Screen, action: &Action) {
+    pub fn act(&mut self, screen: &AppScreen, action: &Action) {
         for control in screen.controls.iter().filter(|control| control.is_used_by(action)) {
             let used = self.controls.get_mut(&control.name);
             self.used += u64::from(used.is_some_and(|used| !std::mem::replace(used, true)));

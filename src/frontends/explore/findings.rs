@@ -2,56 +2,80 @@
 
 use std::collections::HashMap;
 
-use super::record::Finding;
-use super::sighting::Sighting;
-use crate::verbs::crash::Kind;
+use super::action::{Action, Channel};
+use super::record::FindingRecord;
+use crate::protocol::HealthReport;
+use crate::verbs::crash::{Fault, FaultKind};
 
-/// A fault that this many sightings have failed to show again is left alone.
+/// After this many failures to reproduce a fault, it is only counted.
 const MAX_ATTEMPTS: u32 = 3;
 
-type Identity = (String, &'static str);
+/// The cause, and for a signal the kind of input that led to it.
+type Identity = (String, Option<Channel>);
+
+/// A fault as one launch has shown it.
+#[derive(Clone)]
+pub struct Occurrence {
+    pub fault: Fault,
+    pub actions: Vec<Action>,
+    /// The UI state before each action.
+    pub states: Vec<u64>,
+    /// In a replay, the recording's clock before each action.
+    pub times: Vec<f64>,
+    pub health: HealthReport,
+}
+
+impl Occurrence {
+    /// Equal for occurrences of one finding. A signal names no source line, so faults with the same
+    /// signal are distinguished by whether a key, the mouse or a resize caused them.
+    fn identity(&self) -> Identity {
+        let last = self.actions.last().filter(|_| self.fault.kind == FaultKind::Signal);
+        (self.fault.cause.clone(), last.map(Action::channel))
+    }
+}
 
 #[derive(Default)]
-struct Case {
-    sightings: u64,
+struct FaultEntry {
+    occurrences: u64,
     attempts: u32,
     is_claimed: bool,
-    /// Its place among the confirmed.
+    /// Its index among the confirmed.
     confirmed: Option<usize>,
-    unconfirmed: Option<Finding>,
+    unconfirmed: Option<FindingRecord>,
 }
 
 #[derive(Default)]
 pub struct Findings {
-    cases: HashMap<Identity, Case>,
-    confirmed: Vec<Finding>,
+    entries: HashMap<Identity, FaultEntry>,
+    confirmed: Vec<FindingRecord>,
 }
 
 impl Findings {
-    /// Counts a sighting. Returns whether its job is to look into it.
-    pub fn claim(&mut self, sighting: &Sighting) -> bool {
-        let case = self.cases.entry(sighting.identity()).or_default();
-        case.sightings += 1;
-        let is_open = case.confirmed.is_none() && !case.is_claimed && case.attempts < MAX_ATTEMPTS;
-        case.is_claimed |= is_open;
+    /// Counts an occurrence. Returns whether the calling job is to reproduce it.
+    pub fn claim(&mut self, occurrence: &Occurrence) -> bool {
+        let entry = self.entries.entry(occurrence.identity()).or_default();
+        entry.occurrences += 1;
+        let is_open =
+            entry.confirmed.is_none() && !entry.is_claimed && entry.attempts < MAX_ATTEMPTS;
+        entry.is_claimed |= is_open;
         is_open
     }
 
-    /// Shrinking may have shown a sighting to be one of a fault that is known.
-    pub fn merge(&mut self, first: &Sighting, shrunk: &Sighting) -> bool {
-        let known = self.cases.get(&shrunk.identity()).and_then(|case| case.confirmed);
+    /// Shrinking may have shown the fault to be one that is already known.
+    pub fn merge(&mut self, first: &Occurrence, shrunk: &Occurrence) -> bool {
+        let known = self.entries.get(&shrunk.identity()).and_then(|entry| entry.confirmed);
         self.release(first).confirmed = known;
         known.is_some()
     }
 
-    fn release(&mut self, sighting: &Sighting) -> &mut Case {
-        let case = self.cases.entry(sighting.identity()).or_default();
-        (case.is_claimed, case.attempts) = (false, case.attempts + 1);
-        case
+    fn release(&mut self, occurrence: &Occurrence) -> &mut FaultEntry {
+        let entry = self.entries.entry(occurrence.identity()).or_default();
+        (entry.is_claimed, entry.attempts) = (false, entry.attempts + 1);
+        entry
     }
 
     pub fn has_hang(&self) -> bool {
-        self.confirmed.iter().any(|finding| finding.kind == Kind::Hang)
+        self.confirmed.iter().any(|finding| finding.kind == FaultKind::Hang)
     }
 
     pub fn next_number(&self) -> usize {
@@ -59,44 +83,40 @@ impl Findings {
     }
 
     /// Returns the unconfirmed findings that this one takes the place of.
-    pub fn confirm(&mut self, sightings: [&Sighting; 2], finding: Finding) -> Vec<Finding> {
+    pub fn confirm(
+        &mut self,
+        occurrences: [&Occurrence; 2],
+        finding: FindingRecord,
+    ) -> Vec<FindingRecord> {
         let index = self.confirmed.len();
         self.confirmed.push(finding);
-        let replaced = |sighting: &Sighting| {
-            let case = self.cases.entry(sighting.identity()).or_default();
-            case.confirmed = Some(index);
-            case.unconfirmed.take()
+        let replaced = |occurrence: &Occurrence| {
+            let entry = self.entries.entry(occurrence.identity()).or_default();
+            entry.confirmed = Some(index);
+            entry.unconfirmed.take()
         };
-        sightings.into_iter().filter_map(replaced).collect()
+        occurrences.into_iter().filter_map(replaced).collect()
     }
 
-    /// Where to keep the first sighting of a fault that did not show again.
-    pub fn doubt(&mut self, sighting: &Sighting) -> &mut Option<Finding> {
-        &mut self.release(sighting).unconfirmed
+    /// Where to keep the first occurrence of a fault that did not show again.
+    pub fn unconfirmed_slot(&mut self, occurrence: &Occurrence) -> &mut Option<FindingRecord> {
+        &mut self.release(occurrence).unconfirmed
     }
 
-    pub fn confirmed(&self) -> Vec<Finding> {
-        let sightings = |index| {
-            self.cases
-                .values()
-                .filter(|case| case.confirmed == Some(index))
-                .map(|case| case.sightings)
-                .sum()
+    pub fn confirmed(&self) -> Vec<FindingRecord> {
+        let mut all = self.confirmed.clone();
+        for entry in self.entries.values() {
+            entry.confirmed.iter().for_each(|&index| all[index].occurrences += entry.occurrences);
+        }
+        all
+    }
+
+    pub fn unconfirmed(&self) -> Vec<FindingRecord> {
+        let open = self.entries.values().filter(|entry| entry.confirmed.is_none());
+        let counted = |entry: &FaultEntry| {
+            Some(FindingRecord { occurrences: entry.occurrences, ..entry.unconfirmed.clone()? })
         };
-        self.confirmed
-            .iter()
-            .enumerate()
-            .map(|(index, finding)| Finding { sightings: sightings(index), ..finding.clone() })
-            .collect()
-    }
-
-    pub fn unconfirmed(&self) -> Vec<Finding> {
-        let open = self.cases.values().filter(|case| case.confirmed.is_none());
-        let mut all: Vec<_> = open
-            .filter_map(|case| {
-                Some(Finding { sightings: case.sightings, ..case.unconfirmed.clone()? })
-            })
-            .collect();
+        let mut all: Vec<_> = open.filter_map(counted).collect();
         all.sort_by_key(|finding| finding.launch);
         all
     }

@@ -1,40 +1,38 @@
-//! The run folder's files. Each is whole at any moment, so a run that is killed leaves a valid folder.
+//! The run folder's files. Each is always complete, so a run that is killed leaves a valid folder.
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context as _;
 use serde_json::json;
 
-use super::record::{CONFIG, EVENTS, INPUTS, Line, SUMMARY, Summary};
-use super::settings::Settings;
-use crate::protocol::{Error, Result};
+use super::record::{CONFIG, EVENTS, INPUTS, LogLine, RunSummary, SUMMARY};
+use super::settings::RunSettings;
+use crate::protocol::{Error, Result, cannot_write};
 use crate::support::files;
 use crate::support::paths::RUN_FINDINGS;
 use crate::verbs::sandbox;
 
 const RUNS: &str = "runs";
 
-pub struct Folder {
+pub struct RunFolder {
     /// As the caller would write it.
     pub path: PathBuf,
     events: File,
     length: u64,
 }
 
-impl Folder {
-    pub fn create(settings: &Settings) -> Result<Self> {
+impl RunFolder {
+    pub fn create(settings: &RunSettings) -> Result<Self> {
         let path =
             settings.config.out.clone().unwrap_or_else(|| new_path(&settings.config.command[0]));
-        let cannot_write = || format!("cannot write {}", path.display());
         check_unused(&path)?;
-        fs::create_dir_all(&path).with_context(cannot_write)?;
+        fs::create_dir_all(&path).map_err(cannot_write(&path))?;
         let events = File::options().create_new(true).append(true).open(path.join(EVENTS));
         let folder =
-            Self { events: events.with_context(cannot_write)?, path: path.clone(), length: 0 };
+            Self { events: events.map_err(cannot_write(&path))?, path: path.clone(), length: 0 };
         for name in [RUN_FINDINGS, "recordings", "screens"] {
-            fs::create_dir(path.join(name)).with_context(cannot_write)?;
+            fs::create_dir(path.join(name)).map_err(cannot_write(&path))?;
         }
         sandbox::copy_inputs(&settings.inputs, &path.join(INPUTS))?;
         let mut config = settings.config.clone();
@@ -49,18 +47,16 @@ impl Folder {
         files::replace(&self.path.join(name), bytes)
     }
 
-    pub fn append(&mut self, line: &Line) -> Result<()> {
+    pub fn append(&mut self, line: &LogLine) -> Result<()> {
         let line = format!("{}\n", json!(line));
-        let written = self
-            .events
-            .write_all(line.as_bytes())
-            .inspect_err(|_| drop(self.events.set_len(self.length)));
-        written.with_context(|| format!("cannot write {}", self.path.join(EVENTS).display()))?;
+        let written = self.events.write_all(line.as_bytes());
+        let written = written.inspect_err(|_| drop(self.events.set_len(self.length)));
+        written.map_err(cannot_write(&self.path.join(EVENTS)))?;
         self.length += line.len() as u64;
         Ok(())
     }
 
-    pub fn save(&self, summary: &Summary) -> Result<()> {
+    pub fn save(&self, summary: &RunSummary) -> Result<()> {
         self.write(SUMMARY, format!("{:#}\n", json!(summary)).as_bytes())
     }
 }

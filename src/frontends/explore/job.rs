@@ -5,17 +5,17 @@ use std::time::Instant;
 use fastrand::Rng;
 use regex::regex;
 
-use super::action::Action;
-use super::app::{App, Pace, has_ended};
+use super::action::{Action, Channel};
+use super::app::{App, WaitPolicy, has_ended};
 use super::config::StrategyKind;
+use super::findings::Occurrence;
 use super::llm::{LlmGuided, LlmScript};
 use super::reproduce::reproduce;
-use super::run::{Launch, Run};
-use super::screen::Screen;
+use super::run::{ActiveLaunch, ExploreRun};
+use super::screen::AppScreen;
 use super::settings::Budget;
-use super::sighting::Sighting;
 use super::strategy::{Guided, Next, Random, Strategy};
-use crate::protocol::{Error, Liveness, Result};
+use crate::protocol::{Code, Error, Liveness, Result};
 use crate::verbs::crash::Fault;
 
 /// A launch ends after one of these many actions, which frees the app from a dead end and keeps
@@ -24,8 +24,8 @@ const LAUNCH_LENGTHS: [usize; 8] = [60, 60, 150, 150, 150, 300, 300, 1500];
 /// An app that ends this often in a row before it has taken any input is not going to.
 const MAX_FALSE_STARTS: usize = 3;
 
-pub struct Job<'a> {
-    run: &'a Run,
+pub struct ExploreJob<'a> {
+    run: &'a ExploreRun,
     number: u64,
     app: App,
     strategy: Box<dyn Strategy + 'a>,
@@ -35,8 +35,8 @@ pub struct Job<'a> {
     has_read_input: bool,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(run: &'a Run, number: u64, app: App) -> Self {
+impl<'a> ExploreJob<'a> {
+    pub fn new(run: &'a ExploreRun, number: u64, app: App) -> Self {
         let settings = &run.settings;
         let mut random = Rng::with_seed(settings.seed.wrapping_add(number << 32));
         let actions_left = match settings.budget {
@@ -58,45 +58,45 @@ impl<'a> Job<'a> {
         explored.and(self.app.end(None))
     }
 
-    fn may_go_on(&self) -> bool {
+    fn has_budget(&self) -> bool {
         self.actions_left > 0 && !self.run.is_over()
     }
 
     fn explore(&mut self) -> Result<()> {
         let mut false_starts = 0;
-        while self.may_go_on() && self.strategy.prepare()? {
+        while self.has_budget() && self.strategy.prepare()? {
             let mut launch = self.run.begin_launch(self.number)?;
             self.run.lines.iter().try_for_each(|lines| lines.attach(&mut self.app))?;
-            let played = self.play(&mut launch).inspect_err(|_| {
+            let driven = self.drive(&mut launch).inspect_err(|_| {
                 // Such as an interrupt, which closes the session.
-                let keep = self.run.end_launch(&launch, self.app.recording(), None, None);
+                let keep = self.run.end_launch(&launch, self.app.recording.as_deref(), None, None);
                 self.app.end(keep.ok().flatten().as_deref()).ok();
             });
-            let (screen, actions, places) = played?;
-            let fault = self.app.judge(&screen.seen);
-            let keep = self.run.end_launch(
-                &launch,
-                self.app.recording(),
-                Some(screen.seen.liveness),
-                fault.as_ref(),
-            )?;
-            let told =
-                self.strategy.ended(launch.number, &screen.seen, fault.as_ref(), &mut self.app);
+            let (screen, actions, states) = driven?;
+            let fault = self.app.detect_fault(&screen.health);
+            let (recording, liveness) =
+                (self.app.recording.as_deref(), Some(screen.health.liveness));
+            let keep = self.run.end_launch(&launch, recording, liveness, fault.as_ref())?;
+            let notified =
+                self.strategy.ended(launch.number, &screen.health, fault.as_ref(), &mut self.app);
             if let Some(lines) = &self.run.lines {
-                lines.request_exit(&mut self.app, &screen.seen, actions.last());
+                lines.request_exit(&mut self.app, &screen.health, actions.last());
             }
-            self.app.end(keep.as_deref()).and(told)?;
+            self.app.end(keep.as_deref()).and(notified)?;
             let never_read =
-                !self.has_read_input && matches!(screen.seen.liveness, Liveness::Stuck(_));
+                !self.has_read_input && matches!(screen.health.liveness, Liveness::Stuck(_));
             false_starts =
-                if actions.is_empty() && has_ended(&screen.seen) { false_starts + 1 } else { 0 };
-            let lacks_a_file = false_starts > 0 && fault.as_ref().is_some_and(lacks_a_file);
-            if never_read || lacks_a_file || (fault.is_none() && false_starts == MAX_FALSE_STARTS) {
+                if actions.is_empty() && has_ended(&screen.health) { false_starts + 1 } else { 0 };
+            let is_missing_file = false_starts > 0 && fault.as_ref().is_some_and(is_missing_file);
+            if never_read
+                || is_missing_file
+                || (fault.is_none() && false_starts == MAX_FALSE_STARTS)
+            {
                 return Err(cannot_explore(&screen));
             }
             if let Some(fault) = fault {
-                let (times, seen) = (Vec::new(), screen.seen);
-                self.investigate(Sighting { fault, actions, places, times, seen }, &launch)?;
+                let (times, health) = (Vec::new(), screen.health);
+                self.investigate(Occurrence { fault, actions, states, times, health }, &launch)?;
             }
             if false_starts >= MAX_FALSE_STARTS {
                 return Ok(());
@@ -105,104 +105,108 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn is_live(&self, screen: &Screen) -> bool {
-        !has_ended(&screen.seen) && self.app.judge(&screen.seen).is_none()
+    fn is_live(&self, screen: &AppScreen) -> bool {
+        !has_ended(&screen.health) && self.app.detect_fault(&screen.health).is_none()
     }
 
-    /// Returns the last screen, the actions, and the place of the screen before each.
-    fn play(&mut self, launch: &mut Launch) -> Result<(Screen, Vec<Action>, Vec<u64>)> {
-        let (pace, length) = match self.run.settings.strategy.uses_model() {
+    /// Returns the last screen, the actions, and the UI state before each.
+    fn drive(&mut self, launch: &mut ActiveLaunch) -> Result<(AppScreen, Vec<Action>, Vec<u64>)> {
+        let (policy, length) = match self.run.settings.strategy.uses_model() {
             // A model needs each screen whole, and ends its launches itself.
-            true => (Pace { eager: false, hang_ms: self.run.settings.hang_ms }, usize::MAX),
+            true => (WaitPolicy { eager: false, hang_ms: self.run.settings.hang_ms }, usize::MAX),
             false => (
-                Pace { eager: true, hang_ms: self.run.hang_ms() },
+                WaitPolicy { eager: true, hang_ms: self.run.hang_ms() },
                 LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())],
             ),
         };
-        let (mut screen, mut actions, mut places) =
-            (Screen::new(self.app.launch()?), Vec::new(), Vec::new());
-        self.run.note_screen(&screen, &mut self.app)?;
+        let (mut screen, mut actions, mut states) =
+            (AppScreen::new(self.app.launch()?), Vec::new(), Vec::new());
+        self.run.record_screen(&screen, &mut self.app)?;
         let mut is_live = self.is_live(&screen);
         // What was last done at a screen whose app was reading: the cause, if a hang follows.
-        let mut unanswered: Option<(Screen, Action)> = None;
+        let mut unanswered: Option<(AppScreen, Action)> = None;
         let mut is_ending = false;
         while is_live {
-            self.has_read_input |= screen.seen.liveness == Liveness::Reading;
+            self.has_read_input |= screen.health.liveness == Liveness::Reading;
             // An app that has not come back may hang, which only a further input can show.
-            let is_doubtful = unanswered.is_some() && actions.len() < length.saturating_add(10);
-            let is_over =
-                is_ending || !self.may_go_on() || (actions.len() >= length && !is_doubtful);
+            let may_hang = unanswered.is_some() && actions.len() < length.saturating_add(10);
+            let is_over = is_ending || !self.has_budget() || (actions.len() >= length && !may_hang);
             let next =
                 if is_over { Next::End } else { self.strategy.next(&screen, &mut self.app)? };
             let action = match next {
                 Next::Act(action) => action,
-                Next::Look => {
-                    screen = Screen::new(self.app.look(pace)?);
+                Next::Recheck => {
+                    screen = AppScreen::new(self.app.check(policy)?);
                     is_live = self.is_live(&screen);
-                    unanswered.take_if(|_| screen.seen.liveness == Liveness::Reading);
+                    unanswered.take_if(|_| screen.health.liveness == Liveness::Reading);
                     continue;
                 }
-                Next::End if is_doubtful && !is_over && !self.run.is_interrupted() => {
+                Next::End if may_hang && !is_over && !self.run.is_interrupted() => {
                     is_ending = true;
                     Action::probe()
                 }
                 Next::End => {
-                    screen = Screen::new(self.app.look(Pace { eager: false, ..pace })?);
+                    screen = AppScreen::new(self.app.check(WaitPolicy { eager: false, ..policy })?);
                     break;
                 }
             };
             launch.acted = Instant::now();
-            let (seen, was_sent) = self.app.act(&action, pace)?;
-            let before = std::mem::replace(&mut screen, Screen::new(seen));
+            let (health, was_sent) = self.app.act(&action, policy)?;
+            let before = std::mem::replace(&mut screen, AppScreen::new(health));
             is_live = self.is_live(&screen);
             if !was_sent && !is_live {
                 break;
             }
             self.actions_left -= 1;
             self.has_read_input |=
-                is_live && !before.seen.line_mode && action.channel() == "keyboard";
-            self.run.note_action(launch, &before, &action, &screen, &mut self.app)?;
-            places.push(before.place);
+                is_live && !before.health.line_mode && action.channel() == Channel::Keyboard;
+            self.run.record_action(launch, &before, &action, &screen, &mut self.app)?;
+            states.push(before.state);
             actions.push(action.clone());
-            let is_stuck = matches!(screen.seen.liveness, Liveness::Stuck(_));
+            let is_stuck = matches!(screen.health.liveness, Liveness::Stuck(_));
             let (cause, by) = unanswered
                 .as_ref()
                 .filter(|_| is_stuck)
                 .map_or((&before, &action), |(at, by)| (at, by));
             self.strategy.learn(cause, by, is_live.then_some(&screen));
-            match (before.seen.liveness, screen.seen.liveness) {
+            match (before.health.liveness, screen.health.liveness) {
                 (Liveness::Reading, Liveness::Working) => unanswered = Some((before, action)),
                 (_, Liveness::Reading) => unanswered = None,
                 _ => {}
             }
         }
-        Ok((screen, actions, places))
+        Ok((screen, actions, states))
     }
 
-    fn investigate(&mut self, sighting: Sighting, launch: &Launch) -> Result<()> {
-        if !self.run.claim(&sighting) {
+    fn investigate(&mut self, occurrence: Occurrence, launch: &ActiveLaunch) -> Result<()> {
+        if !self.run.claim(&occurrence) {
             return Ok(());
         }
-        let reproduction = reproduce(&mut self.app, &sighting, self.run);
+        let reproduction = reproduce(&mut self.app, &occurrence, self.run);
         let interrupted = |error| if self.run.is_interrupted() { Ok(None) } else { Err(error) };
-        self.run.conclude(sighting, launch, reproduction.or_else(interrupted)?, &mut self.app)
+        self.run.record_finding(
+            occurrence,
+            launch,
+            reproduction.or_else(interrupted)?,
+            &mut self.app,
+        )
     }
 }
 
 /// At the start, that is the sandbox's doing and no bug of the app's.
-fn lacks_a_file(fault: &Fault) -> bool {
+fn is_missing_file(fault: &Fault) -> bool {
     let words = regex!(
         r"ImportError|NotFound|Cannot find|No such file|ENOENT|Read-only file|EROFS|Permission"
     );
     words.is_match(&fault.summary)
 }
 
-fn cannot_explore(screen: &Screen) -> Error {
-    let error = match screen.seen.liveness {
-        Liveness::Exited(code) => Error::usage(format!("the app exits with status {code} before it takes any input"))
+fn cannot_explore(screen: &AppScreen) -> Error {
+    let error = match screen.health.liveness {
+        Liveness::Exited(code) => Code::CannotRun.error(format!("the app exits with status {code} before it takes any input"))
             .with_hint("check its arguments. Of your files it sees only --input and --mount paths: `--input .` copies this folder"),
         _ => Error::usage("the app does not read its terminal, so there is nothing to explore")
             .with_hint("if it is only slow, raise --hang-timeout"),
     };
-    error.with_screen(screen.seen.text.clone())
+    error.with_screen(screen.health.text.clone())
 }

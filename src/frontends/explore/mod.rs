@@ -5,11 +5,11 @@ mod app;
 mod config;
 mod controls;
 mod coverage;
-mod finding;
+mod finding_script;
 mod findings;
 mod folder;
-mod guide;
 mod job;
+mod launch_spec;
 mod line_coverage;
 mod llm;
 mod progress;
@@ -20,12 +20,12 @@ mod reproduce;
 mod run;
 mod screen;
 mod settings;
+mod shared_llm;
 mod shrink;
-mod sighting;
 mod strategy;
 mod suite;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::thread;
@@ -37,12 +37,13 @@ use serde_json::json;
 use self::app::App;
 use self::config::Config;
 pub use self::config::Language;
-use self::guide::Guide;
-use self::job::Job;
+use self::job::ExploreJob;
+use self::launch_spec::LaunchSpec;
 pub use self::line_coverage::CoverageTool;
-use self::record::{Outcome as End, Summary};
-use self::run::Run;
-use self::settings::Settings;
+use self::record::{RunOutcome, RunSummary};
+use self::run::ExploreRun;
+use self::settings::RunSettings;
+use self::shared_llm::SharedLlm;
 use crate::llm::ApiKeys;
 use crate::protocol::{Code, Error, Result};
 use crate::support::{files, interrupt};
@@ -52,7 +53,7 @@ use crate::verbs::{Context, Globals, Outcome, crash, parse_variable, print, sand
 const MAX_SEARCHED_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Args)]
-pub struct Options {
+pub struct ExploreOptions {
     /// Take the settings from this TOML file; options win over it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -66,28 +67,22 @@ pub struct Options {
     given: Config,
 }
 
-pub fn run(options: Options, globals: &Globals) -> ExitCode {
+pub fn run(options: ExploreOptions, globals: &Globals) -> ExitCode {
     let keys = ApiKeys::take();
-    let Options { config, init, variables, mut given } = options;
+    let ExploreOptions { config, init, variables, mut given } = options;
     given.env.extend(variables);
     if init {
         let path = config.unwrap_or(config::DEFAULT_FILE.into());
-        let outcome = |()| {
-            let path = path.display().to_string();
-            Outcome { data: Some(json!({ "path": path })), plain: Some(path), ..Outcome::default() }
-        };
-        return print::result(given.write_template(&path).map(outcome), globals.json);
+        let name = path.display().to_string();
+        let outcome = Outcome::data(json!({ "path": name })).with_plain(name);
+        return print::result(given.write_template(&path).map(|()| outcome), globals.json);
     }
-    match prepare(config, given, keys, globals)
-        .and_then(|ready| ready.map(|ready| explore(ready, globals)).transpose())
-    {
-        Ok(Some(ended)) => report(ended, globals.json),
-        Ok(None) => interrupt::EXIT_CODE.into(),
-        Err(error) => print::result(Err(error), globals.json),
-    }
+    let explored = prepare(config, given, keys, globals).and_then(|prepared| match prepared {
+        Some((settings, llm)) => explore(settings, llm, globals),
+        None => Ok(interrupt::EXIT_CODE.into()),
+    });
+    explored.unwrap_or_else(|error| print::result(Err(error), globals.json))
 }
-
-type Ready = (Settings, Option<Arc<Guide>>);
 
 /// `None` if it is interrupted.
 fn prepare(
@@ -95,32 +90,25 @@ fn prepare(
     given: Config,
     keys: ApiKeys,
     globals: &Globals,
-) -> Result<Option<Ready>> {
+) -> Result<Option<(RunSettings, Option<Arc<SharedLlm>>)>> {
     let file = file.map(|path| Config::read(&path)).transpose()?;
     let mut config = given.clone().over(file.unwrap_or_default());
     config.check_model_options(&given)?;
-    let guide = config.needs_model().then(|| Guide::new(&mut config, keys).map(Arc::new));
-    match guide.transpose()? {
-        Some(guide) if config.needs_launch() => {
+    let llm = config.needs_model().then(|| SharedLlm::new(&mut config, keys).map(Arc::new));
+    match llm.transpose()? {
+        Some(llm) if config.needs_launch() => {
             // Before any token is spent.
-            Settings::without_app(&mut config)?;
+            RunSettings::without_app(&mut config)?;
             config.out.iter().try_for_each(|out| folder::check_unused(out))?;
-            let settings = llm::launch::work_out(config, &guide, &|| context(globals, 0))?;
-            Ok(settings.map(|settings| (settings, Some(guide))))
+            let settings = llm::launch::discover(config, &llm, &|| context(globals, 0))?;
+            Ok(settings.map(|settings| (settings, Some(llm))))
         }
-        guide => Ok(Some((Settings::new(config)?, guide))),
+        llm => Ok(Some((RunSettings::new(config)?, llm))),
     }
 }
 
-struct Ended {
-    summary: Summary,
-    folder: PathBuf,
-    /// The model's, which takes nothing from what was found before it.
-    failure: Option<Error>,
-}
-
-fn report(Ended { summary, folder, failure }: Ended, json: bool) -> ExitCode {
-    let (summary, folder) = (&summary, &folder);
+/// `failure` is the model's. What was found before it is still reported.
+fn report(summary: &RunSummary, folder: &Path, failure: Option<Error>, json: bool) -> ExitCode {
     let (mut data, text) = (json!(summary), report::text(summary, folder));
     data["path"] = folder.display().to_string().into();
     if let Some(failure) = failure {
@@ -129,19 +117,14 @@ fn report(Ended { summary, folder, failure }: Ended, json: bool) -> ExitCode {
         }
         return print::result(Err(failure.with_report(data)), json);
     }
-    let printed = match summary.findings.len() {
-        count @ 1.. if json => print::result(
-            Err(Code::NotMet.error(format!("findings: {count}")).with_report(data)),
-            true,
-        ),
-        _ => print::result(
-            Ok(Outcome { data: Some(data), plain: Some(text), ..Outcome::default() }),
-            json,
-        ),
+    let result = match summary.findings.len() {
+        n @ 1.. if json => Err(Code::Crashed.error(format!("findings: {n}")).with_report(data)),
+        _ => Ok(Outcome::data(data).with_plain(text)),
     };
+    let printed = print::result(result, json);
     match summary.outcome {
         _ if !summary.findings.is_empty() => ExitCode::FAILURE,
-        End::Interrupted => interrupt::EXIT_CODE.into(),
+        RunOutcome::Interrupted => interrupt::EXIT_CODE.into(),
         _ => printed,
     }
 }
@@ -154,19 +137,27 @@ fn context(globals: &Globals, job: u64) -> Result<Context> {
     Ok(context)
 }
 
-fn explore((settings, guide): Ready, globals: &Globals) -> Result<Ended> {
-    let (launch, quoted) = (settings.launch_words(None), quoted_reports(&settings)?);
+/// Closing the sessions ends whatever the jobs are waiting for.
+fn on_interrupt(mut context: Context, stop: impl FnOnce() + Send + 'static) -> Result<()> {
+    let handler = move || {
+        stop();
+        context.close_own_sessions().ok();
+    };
+    Ok(interrupt::on_termination(handler).context("cannot catch signals")?)
+}
+
+fn explore(
+    settings: RunSettings,
+    llm: Option<Arc<SharedLlm>>,
+    globals: &Globals,
+) -> Result<ExitCode> {
+    let (launch, quoted) = (LaunchSpec::new(&settings), quoted_reports(&settings)?);
     let app = |job| Ok(App::new(context(globals, job)?, launch.clone(), quoted.clone()));
     let apps: Vec<_> = (0..settings.jobs).map(app).collect::<Result<_>>()?;
-    let run = Arc::new(Run::begin(settings, guide)?);
-    let (interrupted, mut closer) = (run.clone(), context(globals, 0)?);
-    let stop = move || {
-        interrupted.interrupt();
-        // This ends whatever the jobs are waiting for.
-        closer.close_own_sessions().ok();
-    };
-    interrupt::on_termination(stop).context("cannot catch signals")?;
-    if run.guide.as_ref().is_some_and(|guide| guide.is_interrupted()) {
+    let run = Arc::new(ExploreRun::begin(settings, llm)?);
+    let interrupted = run.clone();
+    on_interrupt(context(globals, 0)?, move || interrupted.interrupt())?;
+    if run.llm.as_ref().is_some_and(|llm| llm.is_interrupted()) {
         run.interrupt();
     }
     let failure = thread::scope(|scope| {
@@ -174,7 +165,7 @@ fn explore((settings, guide): Ready, globals: &Globals) -> Result<Ended> {
         let start = |(number, app)| {
             scope.spawn(move || {
                 let failure =
-                    Job::new(run, number, app).run().err().filter(|_| !run.is_interrupted());
+                    ExploreJob::new(run, number, app).run().err().filter(|_| !run.is_interrupted());
                 failure.inspect(|_| run.interrupt())
             })
         };
@@ -184,22 +175,21 @@ fn explore((settings, guide): Ready, globals: &Globals) -> Result<Ended> {
             .map(|job| job.join().unwrap_or(Some(Error::internal("a job has failed"))));
         failures.flatten().reduce(|first, _| first)
     });
-    let of_model = failure.is_none().then(|| run.model_failure()).flatten();
-    let any = failure.as_ref().or(of_model.as_ref());
+    let model_failure = failure.is_none().then(|| run.model_failure()).flatten();
+    let any = failure.as_ref().or(model_failure.as_ref());
     let outcome = match any {
-        Some(_) => End::Failed,
-        None if run.is_interrupted() => End::Interrupted,
-        None => End::Completed,
+        Some(_) => RunOutcome::Failed,
+        None if run.is_interrupted() => RunOutcome::Interrupted,
+        None => RunOutcome::Completed,
     };
     let summary = run.end(outcome, any.map(|error| error.message.clone()));
     let summary = failure.map_or(summary, Err)?;
-    Ok(Ended { summary, folder: run.path.clone(), failure: of_model })
+    Ok(report(&summary, &run.path, model_failure, globals.json))
 }
 
-fn quoted_reports(settings: &Settings) -> Result<Vec<String>> {
-    let texts = sandbox::files_in(&settings.inputs)?
-        .into_iter()
-        .filter(|(entry, _)| entry.path().is_file());
-    let texts = texts.flat_map(|(entry, _)| files::read_text(entry.path(), MAX_SEARCHED_BYTES));
+fn quoted_reports(settings: &RunSettings) -> Result<Vec<String>> {
+    let entries = sandbox::files_in(&settings.inputs)?;
+    let paths = entries.iter().map(|(entry, _)| entry.path()).filter(|path| path.is_file());
+    let texts = paths.flat_map(|path| files::read_text(path, MAX_SEARCHED_BYTES));
     Ok(texts.flat_map(|text| crash::causes_in(&text)).collect())
 }

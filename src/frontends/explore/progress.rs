@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::record::{Finding, Summary};
-use super::report::tally;
-use super::settings::{Budget, Settings};
+use super::record::{FindingRecord, RunSummary};
+use super::report::stats_line;
+use super::settings::{Budget, RunSettings};
 use crate::frontends::script::words;
 use crate::support::text::{counted, harmless, one_line};
 use crate::verbs::print;
@@ -17,14 +17,14 @@ use crate::verbs::print;
 /// Without a terminal, a line is printed this often.
 const LINE_INTERVAL_MS: u64 = 10_000;
 
-pub struct Progress {
+pub struct RunProgress {
     bar: Option<ProgressBar>,
     budget: Budget,
     next_line_ms: AtomicU64,
 }
 
-impl Progress {
-    pub fn start(settings: &Settings, folder: &Path) -> Self {
+impl RunProgress {
+    pub fn start(settings: &RunSettings, folder: &Path) -> Self {
         let command = harmless(&words::join(&settings.config.command));
         print::progress(&format!(
             "exploring {command} with seed {}, into {}",
@@ -48,7 +48,7 @@ impl Progress {
         Self { bar, budget: settings.budget, next_line_ms: LINE_INTERVAL_MS.into() }
     }
 
-    pub fn say(&self, line: &str) {
+    pub fn print(&self, line: &str) {
         let line = one_line(line);
         match &self.bar {
             Some(bar) => bar.suspend(|| print::progress(&line)),
@@ -56,33 +56,33 @@ impl Progress {
         }
     }
 
-    pub fn show(&self, summary: &Summary) {
+    pub fn show(&self, summary: &RunSummary) {
         let done = match self.budget {
             Budget::Actions(all) => summary.actions as f64 / all as f64,
             Budget::Time(all) => summary.duration_ms as f64 / all.as_millis() as f64,
         };
-        let mut line = format!("{:.0}%: {}", 100.0 * done.min(1.0), tally(summary));
+        let mut line = format!("{:.0}%: {}", 100.0 * done.min(1.0), stats_line(summary));
         line.extend(summary.model.as_ref().map(|model| format!(", {}", model.usage)));
         match &self.bar {
             Some(bar) => bar.set_message(line),
             None if summary.duration_ms >= self.next_line_ms.load(Ordering::Relaxed) => {
                 self.next_line_ms.store(summary.duration_ms + LINE_INTERVAL_MS, Ordering::Relaxed);
-                self.say(&line);
+                self.print(&line);
             }
             None => {}
         }
     }
 
     pub fn shrinking(&self, summary: &str, actions: usize) {
-        self.say(&format!(
+        self.print(&format!(
             "{summary}; replaying and shrinking {}",
             counted(actions as u64, "action")
         ));
     }
 
-    pub fn found(&self, finding: &Finding, folder: &Path) {
+    pub fn found(&self, finding: &FindingRecord, folder: &Path) {
         let actions = counted(finding.actions.len() as u64, "action");
-        self.say(&format!("confirmed in {actions}: {}", folder.join(&finding.test).display()));
+        self.print(&format!("confirmed in {actions}: {}", folder.join(&finding.test).display()));
     }
 
     pub fn finish(&self) {

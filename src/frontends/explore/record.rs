@@ -1,9 +1,12 @@
 //! The formats of `session.jsonl` and `session.json`. Paths in them are from the run folder.
+//!
+//! `replay` reads folders of any age with these types. So a new field needs a default, and each enum
+//! has an `Unknown` for what a later release may write.
 
 use serde::{Deserialize, Serialize};
 
 use crate::llm::{TokenUsage, ToolCall};
-use crate::verbs::crash::Kind;
+use crate::verbs::crash::FaultKind;
 
 pub const VERSION: u32 = 1;
 pub const CONFIG: &str = "config.toml";
@@ -12,23 +15,23 @@ pub const EVENTS: &str = crate::support::paths::RUN_EVENTS;
 pub const SUMMARY: &str = "session.json";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Line {
+pub struct LogLine {
     /// Seconds since the run began.
     pub time: f64,
     #[serde(flatten)]
-    pub event: Event,
+    pub event: RunEvent,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
+pub enum RunEvent {
     Launch {
         launch: u64,
         job: u64,
     },
     Action {
         launch: u64,
-        /// Of the look before it, in seconds on the recording's clock. Its effect comes after this,
+        /// Of the check before it, in seconds on the recording's clock. Its effect comes after this,
         /// and no later than the next action's.
         at: f64,
         /// As a script's line.
@@ -38,7 +41,7 @@ pub enum Event {
     },
     Exit {
         launch: u64,
-        reason: Ending,
+        reason: ExitReason,
         exit_code: Option<i64>,
         /// Of a fault, whether or not it became a finding.
         summary: Option<String>,
@@ -58,15 +61,19 @@ pub enum Event {
     },
     /// Written when it has changed.
     Coverage(Coverage),
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum ExitReason {
     Quit,
     Fault,
     /// By the explorer.
     Closed,
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -81,20 +88,22 @@ pub struct Coverage {
     pub lines_total: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum RunOutcome {
     /// Also that of a run that was killed.
     Running,
     Completed,
     Interrupted,
     Failed,
+    #[serde(untagged)]
+    Unknown(String),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Summary {
+pub struct RunSummary {
     pub version: u32,
-    pub outcome: Outcome,
+    pub outcome: RunOutcome,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     pub command: Vec<String>,
@@ -102,19 +111,21 @@ pub struct Summary {
     pub duration_ms: u64,
     pub actions: u64,
     pub launches: u64,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<FindingRecord>,
     /// Faults that did not show again, or that an interrupt left no time for.
-    pub unconfirmed: Vec<Finding>,
+    #[serde(default)]
+    pub unconfirmed: Vec<FindingRecord>,
     pub coverage: Coverage,
     /// Why no lines were counted, or what the count leaves out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage_warning: Option<String>,
+    #[serde(default)]
     pub unused_controls: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelReport>,
     /// Those that `llm-script` wrote.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub tests: Vec<Test>,
+    pub tests: Vec<ModelTest>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -127,30 +138,32 @@ pub struct ModelReport {
     pub max_tokens: u64,
     pub goal: Option<String>,
     /// Why it stopped before the time or the actions were spent.
-    pub stop: Option<Stop>,
-    pub verdict: Option<Verdict>,
+    pub stop: Option<ModelStop>,
+    pub verdict: Option<ModelVerdict>,
     /// If it worked out the launch.
     pub launch_tries: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stop {
+pub enum ModelStop {
     GoalReached,
     Finished,
     Tokens,
+    #[serde(other)]
+    Unknown,
 }
 
-/// The model's own word, which nothing checks.
+/// The model's own claim, which nothing checks.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Verdict {
+pub struct ModelVerdict {
     pub goal_reached: bool,
     pub summary: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Test {
+pub struct ModelTest {
     pub name: String,
     pub file: Option<String>,
     pub status: TestStatus,
@@ -172,11 +185,13 @@ pub enum TestStatus {
     Rejected,
     #[default]
     Unfinished,
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Finding {
-    pub kind: Kind,
+pub struct FindingRecord {
+    pub kind: FaultKind,
     pub summary: String,
     pub report: Option<String>,
     pub test: String,
@@ -185,6 +200,7 @@ pub struct Finding {
     /// As a script's lines.
     pub actions: Vec<String>,
     /// The `at` of each in `recording`.
+    #[serde(default)]
     pub action_times: Vec<f64>,
     /// False if shrinking was cut short.
     pub shrunk: bool,
@@ -192,5 +208,6 @@ pub struct Finding {
     pub launch: u64,
     pub original_actions: usize,
     pub found_ms: u64,
-    pub sightings: u64,
+    #[serde(rename = "sightings")]
+    pub occurrences: u64,
 }

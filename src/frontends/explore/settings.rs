@@ -9,10 +9,9 @@ use anyhow::Context as _;
 use tempfile::TempDir;
 
 use super::config::{Config, ScreenFormat, StrategyKind};
-use super::record::INPUTS;
-use crate::protocol::{Error, ProcessEnvironment, Result, Size, millis};
+use crate::protocol::{Code, Error, ProcessEnvironment, Result, Size, millis};
 use crate::support::random_token;
-use crate::verbs::sandbox::{self, Kind};
+use crate::verbs::sandbox::{self, SandboxKind};
 
 const DEFAULT_SECONDS: f64 = 60.0;
 const DEFAULT_MODEL_SECONDS: f64 = 300.0;
@@ -25,12 +24,11 @@ pub enum Budget {
     Time(Duration),
 }
 
-pub struct Settings {
+pub struct RunSettings {
     pub seed: u64,
     pub budget: Budget,
     pub jobs: u64,
     pub strategy: StrategyKind,
-    pub size: Size,
     pub hang_ms: u64,
     pub screens: ScreenFormat,
     /// Each original, and its path in the scratch directory.
@@ -41,12 +39,15 @@ pub struct Settings {
     pub config: Config,
 }
 
-impl Settings {
+impl RunSettings {
     pub fn new(mut config: Config) -> Result<Self> {
         if config.command.is_empty() {
             return Err(Error::usage("there is no app to explore").with_hint(
                 "`explore -- PROGRAM [ARG]…`, `explore --config FILE` or `explore --source DIR`",
             ));
+        }
+        if config.env.contains_key("") {
+            return Err(Error::usage("a variable in `env` has no name"));
         }
         let settings = Self::without_app(&mut config)?;
         let inputs = find_inputs(&mut config)?;
@@ -75,7 +76,7 @@ impl Settings {
         // Short enough to type again.
         let random_seed = u64::from_str_radix(&random_token()?[..7], 16).unwrap_or_default();
         let default = Size::default();
-        let size = Size::new(
+        Size::new(
             *config.cols.get_or_insert(default.cols()),
             *config.rows.get_or_insert(default.rows()),
         )?;
@@ -86,7 +87,6 @@ impl Settings {
             screens: *config.screens.get_or_insert_default(),
             budget,
             jobs,
-            size,
             hang_ms,
             inputs: Vec::new(),
             written_inputs: None,
@@ -94,58 +94,20 @@ impl Settings {
         })
     }
 
-    /// Whether it goes with this process, which leaves the run folder's copy of its files.
+    /// Whether it is removed when this process ends. The run folder has a copy of its files.
     pub fn is_temporary(&self, folder: &Path) -> bool {
         self.written_inputs.as_ref().is_some_and(|written| written.path() == folder)
     }
-
-    /// The `run` line that launches the app. For a finding, `run` is the run folder that holds it.
-    pub fn launch_words(&self, run: Option<&Path>) -> Vec<String> {
-        let config = &self.config;
-        let text = |path: &PathBuf| path.display().to_string();
-        let mut words = vec!["run".to_owned()];
-        let mut option = |name: &str, value: String| match value.starts_with('-') {
-            true => words.push(format!("--{name}={value}")),
-            false => words.extend([format!("--{name}"), value]),
-        };
-        option("cols", self.size.cols().to_string());
-        option("rows", self.size.rows().to_string());
-        option("timeout-text", self.hang_ms.to_string());
-        config.env.iter().for_each(|(name, value)| option("env", format!("{name}={value}")));
-        config.sandbox.iter().for_each(|kind| option("sandbox", kind.name().into()));
-        config.image.iter().for_each(|image| option("image", image.clone()));
-        for folder in config.from.iter().filter(|from| run.is_none() || !self.is_temporary(from)) {
-            run.and_then(|run| way_up(run, folder)).into_iter().for_each(|way| option("from", way));
-            option("from", text(folder));
-        }
-        if run.is_some() && !config.input.is_empty() {
-            option("from", format!("../{INPUTS}"));
-        }
-        config.input.iter().for_each(|input| option("input", text(input)));
-        config.mount.iter().for_each(|path| option("mount", text(path)));
-        words.push("--".into());
-        words.extend(config.command.iter().cloned());
-        words
-    }
-}
-
-/// From a finding up to the `project` around its run folder, so that another checkout tests its own
-/// app. The way leads through the run folder's name, and so nowhere once that has moved by itself.
-fn way_up(run: &Path, project: &Path) -> Option<String> {
-    let run = run.canonicalize().ok()?;
-    let names: Vec<_> =
-        run.strip_prefix(project).ok()?.iter().map(|name| name.to_string_lossy()).collect();
-    let up = vec![".."; names.len()].join("/");
-    Some(format!("../{up}/{}/{up}", names.join("/")))
 }
 
 fn choose_sandbox(config: &mut Config) -> Result<()> {
-    let default = if config.image.is_some() { Kind::Docker } else { Kind::Bwrap };
+    let default = if config.image.is_some() { SandboxKind::Docker } else { SandboxKind::Bwrap };
     config.sandbox.get_or_insert(default).check().map_err(|error| {
         let others = "or give a Docker or Podman --image, or take the risk with --sandbox none";
         let hint =
             error.hint.iter().map(String::as_str).chain([others]).collect::<Vec<_>>().join("; ");
-        Error::usage(format!("random keys can delete files, and there is no sandbox: {error}"))
+        Code::MissingTool
+            .error(format!("random keys can delete files, and there is no sandbox: {error}"))
             .with_hint(hint)
     })
 }
@@ -162,10 +124,9 @@ fn find_inputs(config: &mut Config) -> Result<Vec<(PathBuf, PathBuf)>> {
     if config.from.is_empty() {
         config.from.push(cwd.clone());
     }
-    config
-        .from
-        .iter_mut()
-        .for_each(|folder| *folder = cwd.join(&folder).canonicalize().unwrap_or(cwd.join(&folder)));
+    for folder in &mut config.from {
+        *folder = cwd.join(&folder).canonicalize().unwrap_or(cwd.join(&folder));
+    }
     config.from.dedup();
     let folders = config.from.clone();
     let original =
@@ -180,59 +141,38 @@ fn find_inputs(config: &mut Config) -> Result<Vec<(PathBuf, PathBuf)>> {
             config.input.push(argument.into());
         }
     }
-    let mut places = Vec::<PathBuf>::new();
+    let mut relatives = Vec::<PathBuf>::new();
     for input in std::mem::take(&mut config.input) {
-        let place = sandbox::place_of(&input);
-        let found = original(&input)
-            .ok_or_else(|| Error::usage(format!("cannot find the input {}", input.display())))?;
-        if !input.is_relative()
-            || input.starts_with("..")
-            || place
-                != input.components().filter(|part| part.as_os_str() != ".").collect::<PathBuf>()
-        {
-            let parent = found
-                .parent()
-                .and_then(|parent| parent.canonicalize().ok())
-                .filter(|_| input.file_name().is_some());
-            let parent = parent.ok_or_else(|| {
-                Error::usage(format!("the input {} has no name", input.display()))
-            })?;
-            let first = config.from.iter().find(|folder| folder.join(&place).exists());
+        let relative = sandbox::scratch_path(&input);
+        let missing = || format!("cannot find the input {}", input.display());
+        let found = original(&input).ok_or_else(|| Code::CannotRead.error(missing()))?;
+        if !sandbox::stays_inside(&input) {
+            let parent = found.parent().filter(|_| input.file_name().is_some());
+            let no_name = || Error::usage(format!("the input {} has no name", input.display()));
+            let parent =
+                parent.and_then(|parent| parent.canonicalize().ok()).ok_or_else(no_name)?;
+            let first = config.from.iter().find(|folder| folder.join(&relative).exists());
             if first.is_some_and(|folder| *folder != parent) {
-                return Err(Error::usage(format!(
-                    "the input {} has the name of another file here",
-                    input.display()
-                ))
-                .with_hint("copy it under another name, or explore from another directory"));
+                let clash =
+                    format!("the input {} has the name of another file here", input.display());
+                return Err(Error::usage(clash)
+                    .with_hint("copy it under another name, or explore from another directory"));
             }
             config.from.extend(first.is_none().then_some(parent));
             // The app is to work on the copy.
             for argument in &mut config.command {
                 if let Ok(rest) = Path::new(argument).strip_prefix(&input) {
-                    *argument = Path::new(".")
-                        .join(&place)
-                        .components()
-                        .chain(rest.components())
-                        .collect::<PathBuf>()
-                        .display()
-                        .to_string();
+                    let copy = Path::new(".").join(&relative).join(rest);
+                    *argument = copy.components().collect::<PathBuf>().display().to_string();
                 }
             }
         }
-        let place = if place.as_os_str().is_empty() { ".".into() } else { place };
-        places.extend((!places.contains(&place)).then_some(place));
+        let relative = if relative.as_os_str().is_empty() { ".".into() } else { relative };
+        relatives.extend((!relatives.contains(&relative)).then_some(relative));
     }
-    config.input = places;
-    let options = sandbox::Options {
-        sandbox: config.sandbox,
-        image: config.image.clone(),
-        input: config.input.clone(),
-        mount: config.mount.clone(),
-        from: config.from.clone(),
-        writable: Vec::new(),
-    };
+    config.input = relatives;
     let command: Vec<_> = config.command.iter().map(OsString::from).collect();
-    let plan = options.plan(&command, Vec::new(), &cwd, &cwd)?;
+    let plan = config.sandbox_options().plan(&command, Vec::new(), &cwd, &cwd)?;
     let env = std::env::vars_os()
         .chain(config.env.iter().map(|(name, value)| (name.into(), value.into())));
     plan.check_programs(&ProcessEnvironment { cwd: cwd.into(), env: env.collect(), umask: 0 })?;

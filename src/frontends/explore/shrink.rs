@@ -17,10 +17,10 @@ struct Shrinker<'a, 'b> {
     trial: &'a mut Trial<'b>,
 }
 
-/// `places` has the place of the screen before each action.
-pub fn shrink(actions: Vec<Action>, places: &[u64], trial: &mut Trial<'_>) -> Result<Vec<Action>> {
+/// `states` has the UI state of the screen before each action.
+pub fn shrink(actions: Vec<Action>, states: &[u64], trial: &mut Trial<'_>) -> Result<Vec<Action>> {
     let mut shrinker = Shrinker { tried: [actions.clone()].into(), best: actions, trial };
-    shrinker.guess(places)?;
+    shrinker.guess(states)?;
     loop {
         shrinker.drop_chunks()?;
         if !(shrinker.drop_pairs()? || shrinker.simplify()?) {
@@ -44,10 +44,10 @@ impl Shrinker<'_, '_> {
 
     /// Most faults need only the last few actions, or those since the app was last where it began.
     /// Few need a walk that came back to where it had been.
-    fn guess(&mut self, places: &[u64]) -> Result<()> {
+    fn guess(&mut self, states: &[u64]) -> Result<()> {
         let length = self.best.len();
-        let places = &places[..length.min(places.len())];
-        let returns = (1..places.len()).rev().filter(|&index| places[index] == places[0]);
+        let states = &states[..length.min(states.len())];
+        let returns = (1..states.len()).rev().filter(|&index| states[index] == states[0]);
         let doubling = (0..).map(|power| 1 << power).map_while(|kept| length.checked_sub(kept));
         let starts: BTreeSet<_> = returns.take(EXHAUSTIVE).chain(doubling).collect();
         for start in starts.into_iter().rev() {
@@ -56,9 +56,9 @@ impl Shrinker<'_, '_> {
             }
         }
         let (mut direct, mut index) = (Vec::new(), 0);
-        while index < places.len() {
+        while index < states.len() {
             // The last two may be a hang and the input that shows it.
-            let last_visit = places[..places.len() - 1].iter().rposition(|&at| at == places[index]);
+            let last_visit = states[..states.len() - 1].iter().rposition(|&at| at == states[index]);
             index = last_visit.unwrap_or(index).max(index);
             direct.push(self.best[index].clone());
             index += 1;
@@ -142,7 +142,7 @@ mod tests {
     fn menu(actions: &[Action]) -> Result<Option<Vec<Action>>> {
         let mut item = None;
         for (index, action) in actions.iter().enumerate() {
-            item = match (action.words()[1].as_str(), item) {
+            item = match (action.line().trim_start_matches("press "), item) {
                 ("m", None) => Some(0),
                 ("Escape", _) => None,
                 ("Down", Some(item)) => Some(item + 1),

@@ -18,16 +18,19 @@ const FATAL_SIGNALS: [&str; 7] =
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FaultKind {
     Signal,
     Panic,
     Hang,
     Terminal,
+    /// Only read from a run folder that a later release wrote.
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Fault {
-    pub kind: Kind,
+    pub kind: FaultKind,
     /// The same each time that one bug shows, as far as can be told.
     pub cause: String,
     /// One line.
@@ -36,22 +39,22 @@ pub struct Fault {
     pub report: Option<String>,
 }
 
-pub fn judge(seen: &HealthReport) -> Option<Fault> {
+pub fn detect(health: &HealthReport) -> Option<Fault> {
     let fault = |kind, cause: String, summary| Fault { kind, cause, summary, report: None };
-    let code = match seen.liveness {
+    let code = match health.liveness {
         Liveness::Exited(code) => code,
-        _ if traceback::may_show_in(&seen.text)
-            && let Some(fault) = traceback::find(&last_words(seen), false) =>
+        _ if traceback::may_show_in(&health.text)
+            && let Some(fault) = traceback::find(&last_output(health), false) =>
         {
             return Some(fault);
         }
         Liveness::Stuck(ms) => {
             let summary = format!("hang: input was left unread for {ms} ms");
-            return Some(fault(Kind::Hang, "hang".into(), summary));
+            return Some(fault(FaultKind::Hang, "hang".into(), summary));
         }
         Liveness::Reading | Liveness::Working => return None,
     };
-    let printed = last_words(seen);
+    let printed = last_output(health);
     let has_failed = code != 0 || traceback::ends_with_rich_report(&printed);
     if let Some(fault) = traceback::find(&printed, has_failed) {
         return Some(fault);
@@ -59,16 +62,16 @@ pub fn judge(seen: &HealthReport) -> Option<Fault> {
     // From the code, because a sandbox or a wrapping script passes on nothing else.
     let signal = i32::try_from(code - 128).ok().and_then(sys::signal_name);
     if let Some(signal) = signal.filter(|name| FATAL_SIGNALS.contains(name)) {
-        let cause = match traceback::last_complaint(&printed) {
-            Some(complaint) => format!("{signal}: {complaint}"),
+        let cause = match traceback::abort_message(&printed) {
+            Some(message) => format!("{signal}: {message}"),
             None => signal.into(),
         };
         let summary = format!("ended by {cause}");
-        return Some(fault(Kind::Signal, traceback::without_numbers(&cause), summary));
+        return Some(fault(FaultKind::Signal, traceback::without_numbers(&cause), summary));
     }
-    (code == 0 && !seen.changes.is_empty()).then(|| {
-        let cause = seen.changes.join(", ");
-        fault(Kind::Terminal, cause.clone(), format!("the terminal is left broken: {cause}"))
+    (code == 0 && !health.changes.is_empty()).then(|| {
+        let cause = health.changes.join(", ");
+        fault(FaultKind::Terminal, cause.clone(), format!("the terminal is left broken: {cause}"))
     })
 }
 
@@ -85,6 +88,8 @@ pub fn causes_in(text: &str) -> Vec<String> {
 }
 
 /// From the recording, since a report on the alternate screen is gone when the program leaves that.
-fn last_words(seen: &HealthReport) -> String {
-    traceback::plain(&cast::last_output(&seen.recording, TAIL_BYTES).unwrap_or(seen.text.clone()))
+fn last_output(health: &HealthReport) -> String {
+    traceback::strip_escapes(
+        &cast::last_output(&health.recording, TAIL_BYTES).unwrap_or(health.text.clone()),
+    )
 }

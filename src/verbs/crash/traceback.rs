@@ -2,21 +2,21 @@
 
 use regex::{Captures, regex};
 
-use super::{Fault, Kind};
+use super::{Fault, FaultKind};
 
 const MAX_REPORT_LINES: usize = 60;
 const MAX_MESSAGE_CHARS: usize = 200;
 
-struct Report<'a> {
+struct Traceback<'a> {
     /// From its first line on.
     text: &'a str,
     name: &'a str,
-    place: Option<String>,
+    location: Option<String>,
     message: &'a str,
 }
 
 /// Output without its escape sequences.
-pub fn plain(output: &str) -> String {
+pub fn strip_escapes(output: &str) -> String {
     let sequences = regex!(
         r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
     );
@@ -35,17 +35,17 @@ pub fn may_show_in(screen: &str) -> bool {
 /// A REPL prints tracebacks as it should, so those count only if the program has `failed`.
 pub fn find(output: &str, failed: bool) -> Option<Fault> {
     let found = rust(output).or_else(|| go(output)).or_else(|| python(output, failed));
-    let Report { text, name, place, message } =
+    let Traceback { text, name, location, message } =
         found.or_else(|| sanitizer(output).or_else(|| node(output)).filter(|_| failed))?;
     let message: String = message.trim().chars().take(MAX_MESSAGE_CHARS).collect();
-    let cause = match &place {
-        Some(place) => format!("{name} at {place}"),
+    let cause = match &location {
+        Some(location) => format!("{name} at {location}"),
         None => format!("{name}: {}", without_numbers(&message)),
     };
-    let at = place.map(|place| format!(" at {place}")).unwrap_or_default();
+    let at = location.map(|location| format!(" at {location}")).unwrap_or_default();
     let summary = format!("{name}{at}: {message}").trim_end_matches([':', ' ']).into();
     let report = text.trim_end().lines().take(MAX_REPORT_LINES).collect::<Vec<_>>().join("\n");
-    Some(Fault { kind: Kind::Panic, cause, summary, report: Some(report) })
+    Some(Fault { kind: FaultKind::Panic, cause, summary, report: Some(report) })
 }
 
 /// Textual ends an app with this report, and with status 0 unless the app passes on its own.
@@ -60,12 +60,12 @@ fn last_traceback(output: &str) -> Option<usize> {
     titles.find_iter(output).last().map(|title| title.start())
 }
 
-/// What the C library or a runtime said before it aborted.
-pub fn last_complaint(output: &str) -> Option<&str> {
-    let complaints = regex!(
+/// What the C library or a runtime printed before it aborted.
+pub fn abort_message(output: &str) -> Option<&str> {
+    let messages = regex!(
         r"Assertion .{1,200} failed|(free|malloc|realloc)\(\): [a-z ]+|double free[a-z ]*|\*\*\* [a-z ]+ detected|overflowed its stack|terminate called .{1,200}"
     );
-    complaints.find_iter(output).last().map(|found| found.as_str())
+    messages.find_iter(output).last().map(|found| found.as_str())
 }
 
 fn group<'a>(captures: &Captures<'a>, name: &str) -> &'a str {
@@ -73,12 +73,12 @@ fn group<'a>(captures: &Captures<'a>, name: &str) -> &'a str {
 }
 
 /// With no folders, so that a fault is the same wherever the program is.
-fn place(frame: &Captures<'_>) -> String {
+fn location(frame: &Captures<'_>) -> String {
     let file = group(frame, "file").rsplit(['/', '\\']).next().unwrap_or_default();
     format!("{file}:{}", group(frame, "line"))
 }
 
-fn rust(output: &str) -> Option<Report<'_>> {
+fn rust(output: &str) -> Option<Traceback<'_>> {
     let patterns = [
         regex!(
             r"thread '[^'\n]*'( \(\d+\))? panicked at (?<file>[^\s']+):(?<line>\d+):\d+:\n(?<message>.*)"
@@ -92,26 +92,26 @@ fn rust(output: &str) -> Option<Report<'_>> {
     ];
     let found = patterns.iter().find_map(|pattern| pattern.captures(output))?;
     let text = &output[found.get(0)?.start()..];
-    Some(Report {
+    Some(Traceback {
         text,
         name: "Rust panic",
-        place: Some(place(&found)),
+        location: Some(location(&found)),
         message: group(&found, "message"),
     })
 }
 
 /// A sanitizer catches the signal, and exits with 1. A leak is no crash.
-fn sanitizer(output: &str) -> Option<Report<'_>> {
+fn sanitizer(output: &str) -> Option<Traceback<'_>> {
     let found = regex!(r"==\d+== ?(ERROR|WARNING): (?<name>(Address|Memory|UndefinedBehavior)Sanitizer): (?<message>[\w-]+)").captures(output)?;
     let text = &output[found.get(0)?.start()..];
     let mut frames = regex!(r"#\d+ 0x\w+ in .* (?<file>\S+?):(?<line>\d+)").captures_iter(text);
     let own =
         frames.find(|frame| !regex!(r"sanitizer|sysdeps|csu/").is_match(group(frame, "file")));
     let (name, message) = (group(&found, "name"), group(&found, "message"));
-    Some(Report { text, name, place: own.map(|frame| place(&frame)), message })
+    Some(Traceback { text, name, location: own.map(|frame| location(&frame)), message })
 }
 
-fn go(output: &str) -> Option<Report<'_>> {
+fn go(output: &str) -> Option<Traceback<'_>> {
     let start = regex!(
         r"(panic: |fatal error: |Caught panic:\s+)(?<message>.*)(?s:.{0,2000}?)\ngoroutine \d+ [^\n]*\]:\n"
     );
@@ -121,15 +121,15 @@ fn go(output: &str) -> Option<Report<'_>> {
     let stack = text.rsplit_once("/runtime/panic.go").map_or(text, |(_, below)| below);
     let mut frames = regex!(r"\t(?<file>\S+\.go):(?<line>\d+)").captures_iter(stack);
     let own = frames.find(|frame| !group(frame, "file").contains("/runtime/"));
-    Some(Report {
+    Some(Traceback {
         text,
         name: "Go panic",
-        place: own.map(|frame| place(&frame)),
+        location: own.map(|frame| location(&frame)),
         message: group(&found, "message"),
     })
 }
 
-fn python(output: &str, failed: bool) -> Option<Report<'_>> {
+fn python(output: &str, failed: bool) -> Option<Traceback<'_>> {
     let start = match failed {
         true => last_traceback(output)?,
         false => regex!(r"Exception in thread .*:\n+Traceback").find(output)?.start(),
@@ -150,22 +150,22 @@ fn python(output: &str, failed: bool) -> Option<Report<'_>> {
         regex!(r"(?<file>\S+\.py):(?<line>\d+)( in | +│)"),
     ];
     // Bugs in different places may all fail in one line of a library. The last of the best counts.
-    let ownness = |frame: &Captures<'_>| match group(frame, "file") {
+    let app_code_rank = |frame: &Captures<'_>| match group(frame, "file") {
         file if file.contains("-packages") => 1,
         file if regex!(r"(?i)lib[/\\]python|^<").is_match(file) => 0,
         _ => 2,
     };
     let frame =
-        patterns.iter().find_map(|pattern| pattern.captures_iter(stack).max_by_key(ownness));
-    Some(Report {
+        patterns.iter().find_map(|pattern| pattern.captures_iter(stack).max_by_key(app_code_rank));
+    Some(Traceback {
         text,
         name,
-        place: frame.map(|frame| place(&frame)),
+        location: frame.map(|frame| location(&frame)),
         message: group(&exception, "message"),
     })
 }
 
-fn node(output: &str) -> Option<Report<'_>> {
+fn node(output: &str) -> Option<Traceback<'_>> {
     let errors = regex!(
         r"(?<name>[A-Z]?[a-zA-Z]*Error)( \[\w+\])?(: (?<message>.*))?\n(.*\n){0,20}? +at .*:\d+:\d+"
     );
@@ -176,18 +176,23 @@ fn node(output: &str) -> Option<Report<'_>> {
     {
         let text = &output[found.get(0)?.start()..];
         let message = group(&found, "message");
-        return Some(Report { text, name: "Node exception", place: Some(place(&found)), message });
+        return Some(Traceback {
+            text,
+            name: "Node exception",
+            location: Some(location(&found)),
+            message,
+        });
     }
     let Some(found) = errors.captures_iter(output).last() else { return node_value(output) };
     let text = &output[found.get(0)?.start()..];
     let mut frames = regex!(r"(?m)^ +at (.*\()?(?<file>.*):(?<line>\d+):\d+").captures_iter(text);
     let own = frames.find(|frame| !group(frame, "file").starts_with("node:"));
     let (name, message) = (group(&found, "name"), group(&found, "message"));
-    Some(Report { text, name, place: own.map(|frame| place(&frame)), message })
+    Some(Traceback { text, name, location: own.map(|frame| location(&frame)), message })
 }
 
 /// A promise that was rejected with what is no error, which has no place in the app.
-fn node_value(output: &str) -> Option<Report<'_>> {
+fn node_value(output: &str) -> Option<Traceback<'_>> {
     let patterns = [
         regex!(
             r#"(?<name>UnhandledPromiseRejection): .* the reason "(?<message>.*)(?:"\.)(?s:.*)\nNode\.js v\d+"#
@@ -198,5 +203,5 @@ fn node_value(output: &str) -> Option<Report<'_>> {
     let found = patterns.iter().find_map(|pattern| pattern.captures(output))?;
     let name = found.name("name").map_or("Node exception", |name| name.as_str());
     let text = &output[found.get(0)?.start()..];
-    Some(Report { text, name, place: None, message: group(&found, "message") })
+    Some(Traceback { text, name, location: None, message: group(&found, "message") })
 }

@@ -9,9 +9,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::Context as _;
 
-use super::scratch::Scratch;
-use super::{LAUNCH_VERB, Plan};
-use crate::protocol::{Error, Result};
+use super::scratch::ScratchDir;
+use super::{LAUNCH_VERB, SandboxPlan};
+use crate::protocol::{Code, Result};
 
 /// The same at each launch, so that a screen that shows a path is the same too.
 const SCRATCH: &str = "/run/sandbox";
@@ -37,16 +37,18 @@ pub fn check() -> Result<()> {
     match tried {
         Ok(output) if output.status.success() => Ok(()),
         Ok(output) => {
-            let said = String::from_utf8_lossy(&output.stderr);
-            Err(Error::usage(format!("bubblewrap cannot run here: {}", said.trim()))
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            Err(Code::MissingTool
+                .error(format!("bubblewrap cannot run here: {}", stderr.trim()))
                 .with_hint("it needs user namespaces, which a container or AppArmor may deny"))
         }
-        Err(_) => Err(Error::usage("bubblewrap (bwrap) is not on PATH")
+        Err(_) => Err(Code::MissingTool
+            .error("bubblewrap (bwrap) is not on PATH")
             .with_hint("install the bubblewrap package, on Linux")),
     }
 }
 
-pub fn command(plan: &Plan, scratch: &Path) -> Result<Command> {
+pub fn command(plan: &SandboxPlan, scratch: &Path) -> Result<Command> {
     let binary = env::current_exe().context("cannot find shell-use's own binary")?;
     let private = [env::home_dir(), Some(env::temp_dir())].into_iter().flatten();
     let hidden =
@@ -54,15 +56,15 @@ pub fn command(plan: &Plan, scratch: &Path) -> Result<Command> {
     let hidden: BTreeSet<_> = hidden.filter(|path| path.parent().is_some()).collect();
     let is_hidden = |path: &Path| hidden.iter().any(|root| path.starts_with(root));
 
-    let mut shown = needs(plan);
-    shown.retain(|path| is_hidden(path) && path.exists() && !hidden.contains(path));
-    shown.extend(plan.mounts.iter().cloned());
+    let mut visible = needed_paths(plan);
+    visible.retain(|path| is_hidden(path) && path.exists() && !hidden.contains(path));
+    visible.extend(plan.mounts.iter().cloned());
     let mut command = Command::new("bwrap");
     command.args(CONFINEMENT);
     for folder in outermost(&hidden) {
         command.arg("--tmpfs").arg(folder);
     }
-    for path in outermost(&shown) {
+    for path in outermost(&visible) {
         command.arg("--ro-bind").args([path, path]);
     }
     for folder in &plan.writable {
@@ -70,10 +72,10 @@ pub fn command(plan: &Plan, scratch: &Path) -> Result<Command> {
     }
     let (inside, launcher) = (Path::new(SCRATCH), "/run/shell-use");
     command.arg("--bind").args([scratch, inside]).arg("--ro-bind").arg(binary).arg(launcher);
-    for (name, value) in Scratch::variables(inside) {
+    for (name, value) in ScratchDir::variables(inside) {
         command.args(["--setenv", name]).arg(value);
     }
-    command.arg("--chdir").arg(inside.join(Scratch::WORK));
+    command.arg("--chdir").arg(inside.join(ScratchDir::WORK));
     command.args(["--", launcher, LAUNCH_VERB, "--"]).args(&plan.command);
     Ok(command)
 }
@@ -83,20 +85,21 @@ fn outermost(paths: &BTreeSet<PathBuf>) -> impl Iterator<Item = &PathBuf> {
 }
 
 /// The folders of PATH, the program, its interpreter, and what its arguments name.
-fn needs(plan: &Plan) -> BTreeSet<PathBuf> {
+fn needed_paths(plan: &SandboxPlan) -> BTreeSet<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let mut needs: BTreeSet<_> =
+    let mut needed_paths: BTreeSet<_> =
         env::split_paths(&path).map(|folder| installation(&folder, &folder)).collect();
     let program = which::which(&plan.command[0]).ok();
     let interpreter = program.as_deref().and_then(interpreter);
     for file in program.into_iter().chain(interpreter) {
-        needs.extend(file.canonicalize().iter().chain([&file]).map(|file| installation_of(file)));
+        needed_paths
+            .extend(file.canonicalize().iter().chain([&file]).map(|file| installation_of(file)));
     }
-    needs.extend(plan.command[1..].iter().map(PathBuf::from));
-    needs.retain(|path| {
+    needed_paths.extend(plan.command[1..].iter().map(PathBuf::from));
+    needed_paths.retain(|path| {
         path.is_absolute() && !path.components().any(|part| part.as_os_str() == "..")
     });
-    needs
+    needed_paths
 }
 
 /// What the sandbox shows for a program's sake.
@@ -104,14 +107,14 @@ pub fn installation_of(program: &Path) -> PathBuf {
     installation(program.parent().unwrap_or(program), program)
 }
 
-/// What is around a folder of programs, if their libraries are there. Otherwise just `least`.
-fn installation(folder: &Path, least: &Path) -> PathBuf {
+/// What is around a folder of programs, if their libraries are there. Otherwise just `fallback`.
+fn installation(folder: &Path, fallback: &Path) -> PathBuf {
     let prefix = folder.parent().filter(|prefix| {
         (folder.ends_with("bin") || folder.ends_with("shims"))
             && ["lib", "libexec"].iter().any(|name| prefix.join(name).is_dir())
             && Some(prefix.to_path_buf()) != env::home_dir()
     });
-    prefix.unwrap_or(least).into()
+    prefix.unwrap_or(fallback).into()
 }
 
 fn interpreter(script: &Path) -> Option<PathBuf> {

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::scratch::Scratch;
-use super::{Kind, Plan};
-use crate::protocol::{Error, Result};
+use super::scratch::ScratchDir;
+use super::{SandboxKind, SandboxPlan};
+use crate::protocol::{Code, Result};
 use crate::support::random_token;
 use crate::sys;
 
@@ -14,7 +14,7 @@ const CONFINEMENT: [&str; 12] = [
     "--rm",
     "--interactive",
     "--tty",
-    // As process 1, the program would be deaf to signals.
+    // As process 1, the program would ignore signals.
     "--init",
     "--network=none",
     "--read-only",
@@ -28,9 +28,10 @@ const CONFINEMENT: [&str; 12] = [
 ];
 
 /// Podman takes Docker's place where that is absent.
-pub fn engine(kind: Kind) -> Result<PathBuf> {
-    which::which(kind.name()).or_else(|_| which::which(Kind::Podman.name())).map_err(|_| {
-        Error::usage(format!("{} is not on PATH", kind.name()))
+pub fn engine(kind: SandboxKind) -> Result<PathBuf> {
+    which::which(kind.name()).or_else(|_| which::which(SandboxKind::Podman.name())).map_err(|_| {
+        Code::MissingTool
+            .error(format!("{} is not on PATH", kind.name()))
             .with_hint("install Docker or Podman")
     })
 }
@@ -39,18 +40,18 @@ pub fn new_name() -> Result<String> {
     Ok(format!("shell-use-{}", random_token()?))
 }
 
-pub fn command(engine: &Path, name: &str, plan: &Plan, scratch: &Path) -> Command {
+pub fn command(engine: &Path, name: &str, plan: &SandboxPlan, scratch: &Path) -> Command {
     let mut command = Command::new(engine);
     command.arg("run").args(CONFINEMENT).arg(format!("--name={name}"));
     // So that this user can remove what the program writes.
-    match engine.file_stem().is_some_and(|stem| stem == Kind::Podman.name()) {
+    match engine.file_stem().is_some_and(|stem| stem == SandboxKind::Podman.name()) {
         true => command.arg("--userns=keep-id"),
         false => command.args(sys::user_and_group().map(|ids| format!("--user={ids}"))),
     };
     command.arg(mount(scratch, Path::new(SCRATCH), ""));
     command.args(plan.mounts.iter().map(|path| mount(path, path, ",readonly")));
     command.args(plan.writable.iter().map(|path| mount(path, path, "")));
-    for (name, value) in Scratch::variables(Path::new(SCRATCH)) {
+    for (name, value) in ScratchDir::variables(Path::new(SCRATCH)) {
         command.arg(format!("--env={name}={}", value.display().to_string().replace('\\', "/")));
     }
     // By name only, which keeps their values out of the process list.
@@ -58,7 +59,7 @@ pub fn command(engine: &Path, name: &str, plan: &Plan, scratch: &Path) -> Comman
         ["TERM", "COLORTERM", "LANG"].into_iter().chain(plan.variables.iter().map(String::as_str));
     command.args(variables.map(|name| format!("--env={name}")));
     command
-        .arg(format!("--workdir={SCRATCH}/{}", Scratch::WORK))
+        .arg(format!("--workdir={SCRATCH}/{}", ScratchDir::WORK))
         .args(&plan.image)
         .args(&plan.command);
     command
@@ -75,10 +76,6 @@ fn mount(source: &Path, target: &Path, more: &str) -> String {
 /// Ending the client does not end its container.
 pub fn remove(engine: &Path, name: &str) {
     let mut command = Command::new(engine);
-    command
-        .args(["rm", "--force", name])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    command.status().ok();
+    command.args(["rm", "--force", name]);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().ok();
 }

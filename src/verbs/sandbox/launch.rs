@@ -6,8 +6,8 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context as _, Result};
 use clap::Args;
 
-use super::scratch::Scratch;
-use super::{Kind, Plan, bubblewrap, container};
+use super::scratch::ScratchDir;
+use super::{SandboxKind, SandboxPlan, bubblewrap, container};
 use crate::support::interrupt;
 use crate::sys;
 
@@ -15,21 +15,21 @@ use crate::sys;
 const OWN_FAILURE: u8 = 125;
 
 #[derive(Debug, Clone, Args)]
-pub struct Options {
+pub struct SandboxedArgs {
     plan: Option<String>,
     /// Inside the sandbox: the program, and nothing to prepare.
     #[arg(last = true, required_unless_present = "plan")]
     command: Vec<String>,
 }
 
-pub fn run(options: Options) -> ExitCode {
-    let ended = match options.plan {
+pub fn run(options: SandboxedArgs) -> ExitCode {
+    let exit = match options.plan {
         Some(plan) => {
             serde_json::from_str(&plan).map_err(Into::into).and_then(|plan| launch(&plan))
         }
-        None => job(&mut command_of(&options.command)),
+        None => run_foreground(&mut command_of(&options.command)),
     };
-    ExitCode::from(ended.unwrap_or_else(|error| {
+    ExitCode::from(exit.unwrap_or_else(|error| {
         eprintln!("shell-use: {error:#}");
         OWN_FAILURE
     }))
@@ -41,36 +41,36 @@ fn command_of(words: &[String]) -> Command {
     command
 }
 
-fn job(command: &mut Command) -> Result<u8> {
+fn run_foreground(command: &mut Command) -> Result<u8> {
     let program = command.get_program().display().to_string();
     sys::run_in_foreground(command).with_context(|| format!("cannot run {program}"))
 }
 
-fn launch(plan: &Plan) -> Result<u8> {
+fn launch(plan: &SandboxPlan) -> Result<u8> {
     let name = container::new_name()?;
     let engine = plan.kind.is_container().then(|| container::engine(plan.kind)).transpose()?;
     // Closing the session signals the sandbox too. This process stays to remove the copy.
-    let doomed = engine.clone().map(|engine| (engine, name.clone()));
-    let (ending, ended) = std::sync::mpsc::channel();
+    let to_remove = engine.clone().map(|engine| (engine, name.clone()));
+    let (stopping, exit) = std::sync::mpsc::channel();
     interrupt::on_termination(move || {
         let (done, removed) = std::sync::mpsc::channel::<()>();
-        ending.send(removed).ok();
-        doomed.inspect(|(engine, name)| container::remove(engine, name));
+        stopping.send(removed).ok();
+        to_remove.inspect(|(engine, name)| container::remove(engine, name));
         drop(done);
     })?;
-    let scratch = Scratch::new(&plan.inputs)?;
+    let scratch = ScratchDir::new(&plan.inputs)?;
     let mut command = match (plan.kind, engine) {
         (_, Some(engine)) => container::command(&engine, &name, plan, scratch.root()),
-        (Kind::Bwrap, _) => bubblewrap::command(plan, scratch.root())?,
+        (SandboxKind::Bwrap, _) => bubblewrap::command(plan, scratch.root())?,
         _ => unconfined(plan, scratch.root()),
     };
-    let code = job(&mut command);
-    ended.try_recv().map(|removed| removed.recv()).ok();
+    let code = run_foreground(&mut command);
+    exit.try_recv().map(|removed| removed.recv()).ok();
     code
 }
 
-fn unconfined(plan: &Plan, scratch: &Path) -> Command {
+fn unconfined(plan: &SandboxPlan, scratch: &Path) -> Command {
     let mut command = command_of(&plan.command);
-    command.current_dir(scratch.join(Scratch::WORK)).envs(Scratch::variables(scratch));
+    command.current_dir(scratch.join(ScratchDir::WORK)).envs(ScratchDir::variables(scratch));
     command
 }

@@ -1,5 +1,5 @@
-//! Runs a program on a scratch copy of its inputs, with a scratch home, and as far as possible apart
-//! from the rest of the machine.
+//! Runs a program on a scratch copy of its inputs, with a scratch home, and isolated as far as
+//! possible from the rest of the machine.
 //!
 //! The session's program is this binary's `launch`, which makes the copy, runs the sandbox and
 //! removes the copy.
@@ -18,21 +18,21 @@ use serde::{Deserialize, Serialize};
 
 pub use self::bubblewrap::installation_of;
 pub use self::scratch::{copy_inputs, files_in};
-use crate::protocol::{Error, ProcessEnvironment, Result};
+use crate::protocol::{Code, Error, ProcessEnvironment, Result};
 use crate::support::programs::find_program;
 
 pub const LAUNCH_VERB: &str = "sandboxed";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum SandboxKind {
     Bwrap,
     Docker,
     Podman,
     None,
 }
 
-impl Kind {
+impl SandboxKind {
     pub fn name(self) -> &'static str {
         ["bwrap", "docker", "podman", "none"][self as usize]
     }
@@ -54,10 +54,10 @@ impl Kind {
 #[derive(Debug, Clone, Default, Args)]
 #[group(id = "sandboxing")]
 #[command(next_help_heading = "Sandbox options")]
-pub struct Options {
+pub struct SandboxOptions {
     /// Run in a scratch directory and home, with a clean environment, inside this sandbox
     #[arg(long, value_name = "KIND")]
-    pub sandbox: Option<Kind>,
+    pub sandbox: Option<SandboxKind>,
     /// The container image, for docker and podman
     #[arg(long, requires = "sandbox")]
     pub image: Option<String>,
@@ -77,8 +77,8 @@ pub struct Options {
 
 /// All that `launch` needs, with every path found.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Plan {
-    kind: Kind,
+pub struct SandboxPlan {
+    kind: SandboxKind,
     image: Option<String>,
     /// Each original, and its path in the scratch directory.
     pub inputs: Vec<(PathBuf, PathBuf)>,
@@ -89,16 +89,20 @@ pub struct Plan {
     command: Vec<String>,
 }
 
+/// Whether it is relative and has no `..`.
+pub fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
 /// Where an input goes in the scratch directory: at its own path if that stays inside.
-pub fn place_of(input: &Path) -> PathBuf {
-    let parts = input.components().filter(|part| *part != Component::CurDir);
-    match parts.clone().all(|part| matches!(part, Component::Normal(_))) {
-        true => parts.collect(),
+pub fn scratch_path(input: &Path) -> PathBuf {
+    match stays_inside(input) {
+        true => input.components().filter(|part| *part != Component::CurDir).collect(),
         false => input.file_name().unwrap_or_default().into(),
     }
 }
 
-impl Options {
+impl SandboxOptions {
     /// Relative `--from` folders are taken from `base`.
     pub fn plan(
         &self,
@@ -106,8 +110,8 @@ impl Options {
         variables: Vec<String>,
         cwd: &Path,
         base: &Path,
-    ) -> Result<Plan> {
-        let kind = self.sandbox.unwrap_or(Kind::None);
+    ) -> Result<SandboxPlan> {
+        let kind = self.sandbox.unwrap_or(SandboxKind::None);
         if kind.is_container() != self.image.is_some() {
             return Err(Error::usage(
                 "--image goes with --sandbox docker or podman, and they with it",
@@ -124,14 +128,12 @@ impl Options {
             let found = folders.iter().find_map(|folder| folder.join(path).canonicalize().ok());
             found.ok_or_else(|| {
                 let relative = path.is_relative().then(|| format!(" in {}", folders[0].display()));
-                Error::usage(format!(
-                    "cannot find the {what} {}{}",
-                    path.display(),
-                    relative.unwrap_or_default()
-                ))
+                let (path, folder) = (path.display(), relative.unwrap_or_default());
+                Code::CannotRead.error(format!("cannot find the {what} {path}{folder}"))
             })
         };
-        let inputs = self.input.iter().map(|input| Ok((find("input", input)?, place_of(input))));
+        let inputs =
+            self.input.iter().map(|input| Ok((find("input", input)?, scratch_path(input))));
         let inputs: Vec<_> = inputs.collect::<Result<_>>()?;
         let mounts = self.mount.iter().map(|path| find("mount", path));
         let mut mounts: Vec<_> = mounts.collect::<Result<_>>()?;
@@ -141,9 +143,9 @@ impl Options {
         let mut command: Vec<_> = command.iter().map(text).collect::<Result<_>>()?;
 
         let program = Path::new(&command[0]);
-        let is_copied = inputs
-            .iter()
-            .any(|(_, place)| program.is_relative() && place_of(program).starts_with(place));
+        let is_copied = inputs.iter().any(|(_, relative)| {
+            program.is_relative() && scratch_path(program).starts_with(relative)
+        });
         if program.is_relative() && program.components().count() > 1 && !is_copied {
             // Not the file that a link leads to: a virtual environment's Python knows itself by its path.
             let has_it =
@@ -155,11 +157,11 @@ impl Options {
             mounts.extend(kind.is_container().then_some(original));
         }
         let (image, writable) = (self.image.clone(), self.writable.clone());
-        Ok(Plan { kind, image, inputs, mounts, writable, variables, command })
+        Ok(SandboxPlan { kind, image, inputs, mounts, writable, variables, command })
     }
 }
 
-impl Plan {
+impl SandboxPlan {
     /// Fails if the sandbox is missing, or a program that should be on this machine.
     pub fn check_programs(&self, environment: &ProcessEnvironment) -> Result<()> {
         let program = Path::new(&self.command[0]);
@@ -168,7 +170,7 @@ impl Plan {
             find_program(&program.into(), environment)?;
         }
         match self.kind {
-            Kind::Bwrap => find_program(&"bwrap".into(), environment).map(drop),
+            SandboxKind::Bwrap => find_program(&"bwrap".into(), environment).map(drop),
             kind => kind.check(),
         }
     }

@@ -1,4 +1,4 @@
-//! The folders that a sandboxed program may spoil.
+//! The folders that a sandboxed program may write to.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,24 +6,24 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::protocol::{Error, Result};
+use crate::protocol::{Code, Result};
 use crate::support::files;
 
 /// They are copied at each launch.
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_FILES: usize = 100_000;
 /// A folder with this file in it is one of ours, which a copy of the folder around it leaves out.
-const LEFT_OUT_MARK: &str = "session.jsonl";
+const RUN_FOLDER_MARKER: &str = "session.jsonl";
 
-pub struct Scratch(PathBuf);
+pub struct ScratchDir(PathBuf);
 
-impl Drop for Scratch {
+impl Drop for ScratchDir {
     fn drop(&mut self) {
         files::remove_folder(&self.0).ok();
     }
 }
 
-impl Scratch {
+impl ScratchDir {
     pub const WORK: &str = "work";
 
     pub fn new(inputs: &[(PathBuf, PathBuf)]) -> Result<Self> {
@@ -56,25 +56,27 @@ impl Scratch {
 /// Each thing in the inputs with its path in the scratch directory, a folder before its contents.
 pub fn files_in(inputs: &[(PathBuf, PathBuf)]) -> Result<Vec<(DirEntry, PathBuf)>> {
     let (mut files, mut bytes) = (Vec::new(), 0);
-    for (original, place) in inputs {
+    for (original, relative) in inputs {
         let is_wanted = |entry: &DirEntry| {
             entry.depth() == 0
                 || !entry.file_type().is_dir()
-                || !entry.path().join(LEFT_OUT_MARK).exists()
+                || !entry.path().join(RUN_FOLDER_MARKER).exists()
         };
         for entry in WalkDir::new(original).sort_by_file_name().into_iter().filter_entry(is_wanted)
         {
-            let entry =
-                entry.map_err(|error| Error::usage(format!("cannot read an input: {error}")))?;
+            let entry = entry.map_err(|error| {
+                Code::CannotRead.error(format!("cannot read an input: {error}"))
+            })?;
             bytes += entry.metadata().map_or(0, |metadata| metadata.len());
             let inside = entry.path().strip_prefix(original).unwrap_or(Path::new(""));
-            let place = place.components().chain(inside.components()).collect();
-            files.push((entry, place));
+            let relative = relative.components().chain(inside.components()).collect();
+            files.push((entry, relative));
             if bytes > MAX_BYTES || files.len() > MAX_FILES {
-                return Err(Error::usage(format!(
-                    "the inputs are over the limit of {MAX_BYTES} bytes or {MAX_FILES} files"
-                ))
-                .with_hint("--mount lets the program read a path without a copy"));
+                return Err(Code::LimitExceeded
+                    .error(format!(
+                        "the inputs are over the limit of {MAX_BYTES} bytes or {MAX_FILES} files"
+                    ))
+                    .with_hint("--mount lets the program read a path without a copy"));
             }
         }
     }
@@ -82,8 +84,8 @@ pub fn files_in(inputs: &[(PathBuf, PathBuf)]) -> Result<Vec<(DirEntry, PathBuf)
 }
 
 pub fn copy_inputs(inputs: &[(PathBuf, PathBuf)], to: &Path) -> Result<()> {
-    for (entry, place) in files_in(inputs)? {
-        let copy = to.join(place);
+    for (entry, relative) in files_in(inputs)? {
+        let copy = to.join(relative);
         let copied = match entry.file_type() {
             kind if kind.is_dir() => fs::create_dir_all(&copy),
             // A link could lead out of the copy, so a file's is followed and a folder's left out.

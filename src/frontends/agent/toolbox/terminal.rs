@@ -115,8 +115,8 @@ impl Toolbox {
     }
 }
 
-fn is_unset(options: &sandbox::Options) -> bool {
-    let sandbox::Options { sandbox, image, input, mount, from, writable } = options;
+fn is_unset(options: &sandbox::SandboxOptions) -> bool {
+    let sandbox::SandboxOptions { sandbox, image, input, mount, from, writable } = options;
     sandbox.is_none()
         && image.is_none()
         && [input, mount, from, writable].iter().all(|paths| paths.is_empty())

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use crate::frontends::explore::action::Action;
-use crate::frontends::explore::app::{App, Pace, has_ended};
-use crate::protocol::{HealthReport, Liveness};
+use crate::frontends::explore::app::{App, WaitPolicy, has_ended};
+use crate::protocol::{HealthReport, Liveness, SendSignal, Signal, Timeout, Wait};
 
-const PACE: Pace = Pace { eager: true, hang_ms: 500 };
-const EXIT_MS: &str = "3000";
+const PACE: WaitPolicy = WaitPolicy { eager: true, hang_ms: 500 };
+const EXIT_MS: u64 = 3000;
 /// Ctrl+C is last: where it is a signal, it ends the app with nothing written.
 const QUIT_KEYS: [&str; 10] =
     ["q", "Escape", "q", "Escape", "q", "y", "Ctrl+q", "Ctrl+d", "F10", "Ctrl+c"];
@@ -86,6 +86,6 @@ impl GracefulExit {
 
 /// Returns whether it has exited.
 fn terminate(app: &mut App) -> bool {
-    app.call(&["signal", "TERM"]).ok();
-    app.call(&["wait", "exit", "--timeout", EXIT_MS]).is_ok()
+    app.context.send(SendSignal(Signal::Term)).ok();
+    app.context.send(Wait::Exit(Timeout { timeout: Some(EXIT_MS) })).is_ok()
 }

@@ -30,8 +30,9 @@ pub use self::tool::CoverageTool;
 use super::action::Action;
 use super::app::{App, Probe};
 use super::config::Language;
+use super::launch_spec::LaunchSpec;
 use super::record::Coverage;
-use super::settings::Settings;
+use super::settings::RunSettings;
 use crate::protocol::{HealthReport, Result};
 
 const REPORT: &str = "coverage/lcov.info";
@@ -95,18 +96,13 @@ struct CoverageProbe {
 }
 
 impl Probe for CoverageProbe {
-    fn launch_words(&self, plain: &[String]) -> Vec<String> {
+    fn instrument(&self, launch: &mut LaunchSpec) {
         let LaunchSetup { variables, mounts, command } = &self.setup;
-        let end = plain.iter().position(|word| word == "--").unwrap_or(plain.len());
-        let mut words = plain[..end].to_vec();
-        words.extend(variables.iter().map(|(name, value)| format!("--env={name}={value}")));
-        words.extend(mounts.iter().map(|path| format!("--mount={}", path.display())));
-        words.push(format!("--writable={}", self.data_folder.path().display()));
-        match command {
-            Some(command) => words.extend(["--".into()].into_iter().chain(command.clone())),
-            None => words.extend_from_slice(&plain[end..]),
-        }
-        words
+        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.clone()));
+        launch.session.env.extend(variables);
+        launch.sandbox.mount.extend_from_slice(mounts);
+        launch.sandbox.writable.push(self.data_folder.path().into());
+        command.iter().for_each(|command| launch.command.clone_from(command));
     }
 }
 
@@ -117,7 +113,7 @@ pub struct CoverageTooling {
 }
 
 impl CoverageTooling {
-    pub fn find(language: Language, settings: &Settings) -> Result<Self> {
+    pub fn find(language: Language, settings: &RunSettings) -> Result<Self> {
         let cannot_make = "cannot make a folder for coverage data";
         let parent = std::env::temp_dir().canonicalize().context(cannot_make)?;
         let folder = TempDir::with_prefix_in("su-coverage-", parent).context(cannot_make)?;

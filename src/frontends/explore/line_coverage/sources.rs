@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use regex::regex;
 
-use crate::frontends::explore::settings::Settings;
+use crate::frontends::explore::settings::RunSettings;
 
 /// A larger file is no source, and a tool is not asked to parse it.
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -17,7 +17,7 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn of(settings: &Settings) -> Self {
+    pub fn of(settings: &RunSettings) -> Self {
         Self {
             inputs: settings.inputs.clone(),
             folders: settings.config.from.clone(),

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 
 use clap::Subcommand;
 
-use super::history::History;
-use crate::frontends::explore::guide::Guide;
-use crate::frontends::explore::run::Run;
+use super::history::ChatHistory;
+use crate::frontends::explore::run::ExploreRun;
+use crate::frontends::explore::shared_llm::SharedLlm;
 use crate::frontends::project::ReadVerb;
 use crate::frontends::tools::{self, Tool, ToolOutput};
 use crate::llm::{ChatMessage, ChatReply, ChatRequest, StopReason, ToolCall, ToolDefinition};
@@ -24,15 +24,15 @@ const MAX_CALLS: usize = 32;
 const MAX_REQUEST_TOKENS: u64 = 48_000;
 
 pub struct Conversation<'a> {
-    guide: &'a Guide,
+    llm: &'a SharedLlm,
     /// With the job's number. There is none while the launch is worked out.
-    run: Option<(&'a Run, u64)>,
+    run: Option<(&'a ExploreRun, u64)>,
     system: String,
     tools: Vec<Tool>,
     definitions: Vec<ToolDefinition>,
-    history: History,
+    history: ChatHistory,
     request_tokens: u64,
-    /// Those of the last reply that have no result yet. The first is in hand.
+    /// Those of the last reply that have no result yet. The first is the current one.
     calls: VecDeque<ToolCall>,
     /// For the next request, after the results.
     notes: Vec<String>,
@@ -42,16 +42,16 @@ pub struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(guide: &'a Guide, system: String, mut tools: Vec<Tool>) -> Self {
-        tools.extend(guide.project.iter().flat_map(|_| tools::from_grammar::<ReadVerb>()));
+    pub fn new(llm: &'a SharedLlm, system: String, mut tools: Vec<Tool>) -> Self {
+        tools.extend(llm.project.iter().flat_map(|_| tools::from_grammar::<ReadVerb>()));
         Self {
-            guide,
+            llm,
             run: None,
             system,
             definitions: tools.iter().map(Tool::definition).collect(),
             tools,
-            history: History::default(),
-            request_tokens: MAX_REQUEST_TOKENS.min(guide.model.context_tokens() / 4 * 3),
+            history: ChatHistory::default(),
+            request_tokens: MAX_REQUEST_TOKENS.min(llm.model.context_tokens() / 4 * 3),
             calls: VecDeque::new(),
             notes: Vec::new(),
             useless_replies: 0,
@@ -61,8 +61,8 @@ impl<'a> Conversation<'a> {
     }
 
     /// With the run's goal, and the job's place among the others.
-    pub fn of_job(run: &'a Run, job: u64, system: &str, tools: Vec<Tool>) -> Self {
-        let guide = run.guide.as_deref().expect("a model's strategy has a model");
+    pub fn of_job(run: &'a ExploreRun, job: u64, system: &str, tools: Vec<Tool>) -> Self {
+        let llm = run.llm.as_deref().expect("a model's strategy has a model");
         let (settings, mut system) = (&run.settings, system.to_owned());
         let command = crate::frontends::script::words::join(&settings.config.command);
         system += &format!("\nThe app is started as: {command}\n");
@@ -74,31 +74,31 @@ impl<'a> Conversation<'a> {
             );
         }
         system.extend(settings.config.goal.as_ref().map(|goal| format!("Your goal: {goal}\n")));
-        Self { run: Some((run, job)), ..Self::new(guide, system, tools) }
+        Self { run: Some((run, job)), ..Self::new(llm, system, tools) }
     }
 
-    pub fn guide(&self) -> &'a Guide {
-        self.guide
+    pub fn llm(&self) -> &'a SharedLlm {
+        self.llm
     }
 
-    pub fn tell(&mut self, note: impl Into<String>) {
+    pub fn add_note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
     }
 
     /// The model has done what it is there for.
-    pub fn note_progress(&mut self) {
+    pub fn mark_progress(&mut self) {
         (self.useless_replies, self.idle_replies) = (0, 0);
     }
 
-    /// Returns false if there is no reply and will be none. The guide then has the reason.
+    /// Returns false if there is no reply and will be none. `SharedLlm` then has the reason.
     pub fn ask(&mut self) -> bool {
         match self.check_progress().and_then(|()| self.request()) {
             Ok(reply) => {
-                self.take(reply);
+                self.accept_reply(reply);
                 return true;
             }
             Err(error) if error.code == Code::Cancelled => {}
-            Err(error) => self.guide.fail(error),
+            Err(error) => self.llm.fail(error),
         }
         false
     }
@@ -121,7 +121,7 @@ impl<'a> Conversation<'a> {
         }
         let run = self.run;
         let on_retry = |line: &str| match run {
-            Some((run, _)) => run.say(line),
+            Some((run, _)) => run.progress.print(line),
             None => print::progress(&text::one_line(line)),
         };
         loop {
@@ -136,12 +136,12 @@ impl<'a> Conversation<'a> {
             if tokens > self.request_tokens && self.history.shorten() {
                 continue;
             }
-            match self.guide.ask(request, &on_retry) {
+            match self.llm.ask(request, &on_retry) {
                 Err(error) if error.code == Code::ContextTooLong && self.history.shorten() => {
                     self.request_tokens = tokens / 4 * 3;
                 }
                 Ok(reply) => {
-                    let logged = run.map_or(Ok(()), |(run, job)| run.note_reply(job, &reply));
+                    let logged = run.map_or(Ok(()), |(run, job)| run.record_reply(job, &reply));
                     return logged.map(|()| reply);
                 }
                 failed => return failed,
@@ -149,15 +149,15 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    fn take(&mut self, ChatReply { mut assistant, stop, .. }: ChatReply) {
+    fn accept_reply(&mut self, ChatReply { mut assistant, stop, .. }: ChatReply) {
         self.useless_replies += 1;
         self.idle_replies += 1;
         if assistant.calls.len() > MAX_CALLS {
             assistant.calls.truncate(MAX_CALLS);
-            self.tell(format!("Only the first {MAX_CALLS} calls of a reply are made."));
+            self.add_note(format!("Only the first {MAX_CALLS} calls of a reply are made."));
         }
         if stop == StopReason::Length {
-            self.tell("Your reply was cut off at its limit. Write less at a time.");
+            self.add_note("Your reply was cut off at its limit. Write less at a time.");
         }
         if assistant.calls.is_empty() {
             self.last_problem = match stop {
@@ -165,18 +165,18 @@ impl<'a> Conversation<'a> {
                 StopReason::Length => "its reply was cut off".into(),
                 StopReason::Finished => format!("it only said {}", quote(&assistant.text)),
             };
-            self.tell("Nobody reads your text. Call one of the tools.");
+            self.add_note("Nobody reads your text. Call one of the tools.");
         }
         self.calls = assistant.calls.clone().into();
         self.history.begin_turn(assistant);
     }
 
-    /// The call in hand, which is to be answered before the next is asked for.
+    /// The current call, which must be answered before the next is asked for.
     pub fn next_call<V: Subcommand>(&mut self) -> Option<Result<V>> {
         loop {
             let call = self.calls.front()?;
             let project =
-                self.guide.project.as_ref().filter(|_| ReadVerb::has_subcommand(&call.name));
+                self.llm.project.as_ref().filter(|_| ReadVerb::has_subcommand(&call.name));
             let Some(project) = project else { return Some(self.parse(call)) };
             match self.parse::<ReadVerb>(call) {
                 Ok(verb) => self.answer(verb.run(project)),
@@ -199,17 +199,17 @@ impl<'a> Conversation<'a> {
             Ok(_) => self.useless_replies = 0,
             Err(error) => self.last_problem = error.message.clone(),
         }
-        self.settle(result);
+        self.record_result(result);
     }
 
     /// Answers every call that is left as not made.
     pub fn skip_calls(&mut self, because: &str) {
         while !self.calls.is_empty() {
-            self.settle(Err(Error::usage(format!("not done, because {because}"))));
+            self.record_result(Err(Error::usage(format!("not done, because {because}"))));
         }
     }
 
-    fn settle(&mut self, result: Result<String>) {
+    fn record_result(&mut self, result: Result<String>) {
         let result =
             self.calls.pop_front().map(|call| ToolOutput::from_text(result).into_result(&call));
         result.into_iter().for_each(|result| self.history.add(ChatMessage::Result(result)));

@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use clap::Subcommand;
 
 use super::conversation::Conversation;
-use super::intent::{self, Intent};
+use super::intent::{self, InputIntent};
 use super::view;
 use crate::frontends::explore::app::App;
-use crate::frontends::explore::run::Run;
-use crate::frontends::explore::screen::Screen;
+use crate::frontends::explore::run::ExploreRun;
+use crate::frontends::explore::screen::AppScreen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools;
 use crate::protocol::{Error, HealthReport, Result};
@@ -19,7 +19,7 @@ use crate::verbs::input::InputVerb;
 const PROMPT: &str = include_str!("prompts/guided.md");
 
 #[derive(Subcommand)]
-enum Control {
+enum ControlVerb {
     /// See the screen again, if the app was still busy
     Look,
     /// Close the app and start it afresh
@@ -39,13 +39,13 @@ enum GuidedVerb {
     #[command(flatten)]
     Input(InputVerb),
     #[command(flatten)]
-    Control(Control),
+    ControlVerb(ControlVerb),
 }
 
 pub struct LlmGuided<'a> {
-    talk: Conversation<'a>,
-    /// What is left of the call in hand.
-    intents: Option<VecDeque<Intent>>,
+    chat: Conversation<'a>,
+    /// What is left of the current call.
+    intents: Option<VecDeque<InputIntent>>,
     /// The model has not been shown this launch.
     is_new_launch: bool,
     has_acted: bool,
@@ -53,59 +53,60 @@ pub struct LlmGuided<'a> {
 }
 
 impl<'a> LlmGuided<'a> {
-    pub fn new(run: &'a Run, job: u64) -> Self {
-        let tools = intent::tools().into_iter().chain(tools::from_grammar::<Control>()).collect();
-        let talk = Conversation::of_job(run, job, PROMPT, tools);
-        Self { talk, intents: None, is_new_launch: true, has_acted: false, is_done: false }
+    pub fn new(run: &'a ExploreRun, job: u64) -> Self {
+        let tools =
+            intent::tools().into_iter().chain(tools::from_grammar::<ControlVerb>()).collect();
+        let chat = Conversation::of_job(run, job, PROMPT, tools);
+        Self { chat, intents: None, is_new_launch: true, has_acted: false, is_done: false }
     }
 
-    /// Takes a call in hand. Returns what the job is to do first, if anything.
+    /// Starts on a call. Returns what the job is to do first, if anything.
     fn begin(&mut self, call: GuidedVerb) -> Result<Option<Next>> {
         let control = match call {
-            GuidedVerb::Control(control) => control,
+            GuidedVerb::ControlVerb(control) => control,
             GuidedVerb::Input(input) => {
-                self.intents = Some(Intent::all_of(input)?.into());
+                self.intents = Some(InputIntent::all_of(input)?.into());
                 return Ok(None);
             }
         };
         match control {
-            Control::Look => self.intents = Some(VecDeque::new()),
-            Control::Restart => {
+            ControlVerb::Look => self.intents = Some(VecDeque::new()),
+            ControlVerb::Restart => {
                 self.intents = Some(VecDeque::new());
                 return Ok(Some(Next::End));
             }
-            Control::Finish { .. } if !self.has_acted => {
+            ControlVerb::Finish { .. } if !self.has_acted => {
                 return Err(Error::usage("you have not sent the app any input yet"));
             }
-            Control::Finish { summary, goal_reached } => {
-                self.talk.guide().conclude(&summary, goal_reached);
+            ControlVerb::Finish { summary, goal_reached } => {
+                self.chat.llm().conclude(&summary, goal_reached);
                 self.is_done = true;
                 return Ok(Some(Next::End));
             }
         }
-        Ok(Some(Next::Look))
+        Ok(Some(Next::Recheck))
     }
 
-    /// `None` once the call in hand has been answered.
-    fn step(&mut self, seen: &HealthReport, app: &mut App) -> Result<Option<Next>> {
+    /// `None` once the current call has been answered.
+    fn step(&mut self, health: &HealthReport, app: &mut App) -> Result<Option<Next>> {
         let Some(intent) = self.intents.as_mut().and_then(VecDeque::pop_front) else {
             self.intents = None;
-            self.talk.answer(Ok(view::screen(seen)));
+            self.chat.answer(Ok(view::screen(health)));
             return Ok(None);
         };
-        let action = intent.resolve(seen, app).map_err(|e| e.with_screen(seen.text.clone()))?;
+        let action = intent.resolve(health, app).map_err(|e| e.with_screen(health.text.clone()))?;
         self.has_acted = true;
-        self.talk.note_progress();
+        self.chat.mark_progress();
         Ok(Some(Next::Act(action)))
     }
 
-    fn ask(&mut self, seen: &HealthReport) -> Next {
+    fn ask(&mut self, health: &HealthReport) -> Next {
         if std::mem::take(&mut self.is_new_launch) {
-            self.talk.tell(format!("The app has started.\n{}", view::screen(seen)));
+            self.chat.add_note(format!("The app has started.\n{}", view::screen(health)));
         }
-        self.is_done = !self.talk.ask();
+        self.is_done = !self.chat.ask();
         // The app may have changed, or ended, while the model thought.
-        if self.is_done { Next::End } else { Next::Look }
+        if self.is_done { Next::End } else { Next::Recheck }
     }
 }
 
@@ -114,13 +115,13 @@ impl Strategy for LlmGuided<'_> {
         Ok(!self.is_done)
     }
 
-    fn next(&mut self, screen: &Screen, app: &mut App) -> Result<Next> {
+    fn next(&mut self, screen: &AppScreen, app: &mut App) -> Result<Next> {
         while !self.is_done {
             let next = match self.intents {
-                Some(_) => self.step(&screen.seen, app),
-                None => match self.talk.next_call() {
+                Some(_) => self.step(&screen.health, app),
+                None => match self.chat.next_call() {
                     Some(call) => call.and_then(|call| self.begin(call)),
-                    None => return Ok(self.ask(&screen.seen)),
+                    None => return Ok(self.ask(&screen.health)),
                 },
             };
             match next {
@@ -128,9 +129,9 @@ impl Strategy for LlmGuided<'_> {
                 Ok(None) => {}
                 Err(error) => {
                     self.intents = None;
-                    self.talk.answer(Err(error));
+                    self.chat.answer(Err(error));
                     // They were meant for the screen that this one would have led to.
-                    self.talk.skip_calls("an earlier call failed");
+                    self.chat.skip_calls("an earlier call failed");
                 }
             }
         }
@@ -140,17 +141,17 @@ impl Strategy for LlmGuided<'_> {
     fn ended(
         &mut self,
         _: u64,
-        seen: &HealthReport,
+        health: &HealthReport,
         fault: Option<&Fault>,
         _: &mut App,
     ) -> Result<()> {
-        let mut ending = view::ending(seen, fault);
+        let mut ending = view::ending(health, fault);
         ending.extend(fault.map(|_| "\nThat is recorded as a finding, so do not repeat it."));
         match self.intents.take() {
-            Some(_) => self.talk.answer(Ok(ending)),
-            None => self.talk.tell(ending + "\n"),
+            Some(_) => self.chat.answer(Ok(ending)),
+            None => self.chat.add_note(ending + "\n"),
         }
-        self.talk.skip_calls("the app has ended");
+        self.chat.skip_calls("the app has ended");
         self.is_new_launch = true;
         Ok(())
     }

@@ -5,20 +5,20 @@ use std::collections::VecDeque;
 use crate::llm::{AssistantMessage, ChatMessage};
 use crate::support::text;
 
-const FORGOTTEN: &str = "\n\n[Your earlier steps are left out. The latest follow.]";
+const TRUNCATION_NOTE: &str = "\n\n[Your earlier steps are left out. The latest follow.]";
 /// A text is not clipped to less.
-const LEAST_BYTES: usize = 1024;
+const MIN_BYTES: usize = 1024;
 
 #[derive(Default)]
-pub struct History {
+pub struct ChatHistory {
     /// What came before the model's first reply, which always stays.
     opening: String,
-    /// Each reply with its results and what was said after them, which go only together.
+    /// Each reply with its results and the notes after them. They are dropped together.
     turns: VecDeque<Vec<ChatMessage>>,
-    has_forgotten: bool,
+    is_truncated: bool,
 }
 
-impl History {
+impl ChatHistory {
     pub fn begin_turn(&mut self, assistant: AssistantMessage) {
         self.turns.push_back(vec![ChatMessage::Assistant(assistant)]);
     }
@@ -32,7 +32,7 @@ impl History {
     }
 
     pub fn messages(&self) -> Vec<ChatMessage> {
-        let opening = self.opening.clone() + if self.has_forgotten { FORGOTTEN } else { "" };
+        let opening = self.opening.clone() + if self.is_truncated { TRUNCATION_NOTE } else { "" };
         [ChatMessage::User(opening)]
             .into_iter()
             .chain(self.turns.iter().flatten().cloned())
@@ -44,7 +44,7 @@ impl History {
     pub fn shorten(&mut self) -> bool {
         if self.turns.len() > 1 {
             self.turns.drain(..self.turns.len() / 2);
-            self.has_forgotten = true;
+            self.is_truncated = true;
             return true;
         }
         let texts = self.turns.iter_mut().flatten().filter_map(|message| match message {
@@ -53,7 +53,7 @@ impl History {
             ChatMessage::Assistant(_) => None,
         });
         let longest = texts.chain([&mut self.opening]).max_by_key(|text| text.len());
-        let longest = longest.filter(|text| text.len() > 2 * LEAST_BYTES);
+        let longest = longest.filter(|text| text.len() > 2 * MIN_BYTES);
         longest.map(|text| *text = text::clipped(text, text.len() / 2)).is_some()
     }
 }

@@ -1,12 +1,12 @@
 //! From an input verb that a model wrote to the explorer's actions, and to nothing else.
 
-use crate::frontends::explore::action::Action;
+use crate::frontends::explore::action::{Action, Channel};
 use crate::frontends::explore::app::App;
 use crate::frontends::script::words;
 use crate::frontends::tools::{Tool, terminal};
 use crate::protocol::{
     Button, Direction, Error, HealthReport, Key, KeyCode, KeyToken, Modifiers, Mouse, MouseTarget,
-    Point, Result, Size, quote,
+    Point, Result, Search, Size, quote,
 };
 use crate::verbs::input::{InputVerb as Input, TextInput};
 
@@ -17,9 +17,9 @@ const MAX_KEYS: usize = 100;
 const FATAL: [char; 2] = ['\x1a', '\x1c'];
 const STOP_OUTPUT: char = '\x13';
 
-/// An action, but for what only the screen can tell.
+/// An action whose position may still have to be looked up on the screen.
 #[derive(Debug, Clone)]
-pub enum Intent {
+pub enum InputIntent {
     Act(Action),
     ClickOn { text: String, button: u8 },
 }
@@ -27,21 +27,9 @@ pub enum Intent {
 /// Those of MCP, with only what an action can hold.
 pub fn tools() -> Vec<Tool> {
     let actions = ["submit", "type", "paste", "press", "click", "drag", "scroll", "resize"];
-    let parameters = [
-        "text",
-        "keys",
-        "x",
-        "y",
-        "x1",
-        "y1",
-        "x2",
-        "y2",
-        "on_text",
-        "button",
-        "direction",
-        "cols",
-        "rows",
-    ];
+    let keyboard_and_size = ["text", "keys", "cols", "rows"];
+    let mouse = ["x", "y", "x1", "y1", "x2", "y2", "on_text", "button", "direction"];
+    let parameters = [&keyboard_and_size[..], &mouse].concat();
     let narrow = |tool: Tool| tool.narrowed(&actions, &parameters);
     terminal::all().into_iter().filter_map(narrow).collect()
 }
@@ -50,7 +38,7 @@ fn unsupported(what: &str) -> Error {
     Error::usage(format!("{what} cannot be used in exploring"))
 }
 
-impl Intent {
+impl InputIntent {
     pub fn all_of(verb: Input) -> Result<Vec<Self>> {
         let action = match verb {
             Input::Submit(given) => Action::Submit(text_of(given)?),
@@ -82,7 +70,7 @@ impl Intent {
     }
 
     /// The action, if it would reach the app as it is now.
-    pub fn resolve(&self, seen: &HealthReport, app: &mut App) -> Result<Action> {
+    pub fn resolve(&self, health: &HealthReport, app: &mut App) -> Result<Action> {
         let action = match self {
             Self::Act(action) => action.clone(),
             Self::ClickOn { text, button } => {
@@ -90,24 +78,27 @@ impl Intent {
             }
         };
         let stops_output = action.text().is_some_and(|text| text.contains(STOP_OUTPUT));
-        let fits = action.fits(seen) && !(stops_output && seen.flow_control);
+        let fits = action.fits(health) && !(stops_output && health.flow_control);
         Err(Error::usage(match action.channel() {
             _ if fits => return Ok(action),
             // To the size that it has, which does no harm.
-            "resize" => return Ok(action),
-            "mouse" if seen.takes_mouse => format!("that is outside the {} screen", seen.size),
-            "mouse" => "the app has not turned the mouse on".into(),
-            _ => "Ctrl+S would only stop the terminal's output".into(),
+            Channel::Resize => return Ok(action),
+            Channel::Mouse if health.takes_mouse => {
+                format!("that is outside the {} screen", health.size)
+            }
+            Channel::Mouse => "the app has not turned the mouse on".into(),
+            Channel::Keyboard => "Ctrl+S would only stop the terminal's output".into(),
         }))
     }
 }
 
 fn middle_of(text: &str, app: &mut App) -> Result<Point> {
-    let found = app.call(&["find", "--", text])?.data.unwrap_or_default();
-    let start = serde_json::from_value::<Point>(found["matches"][0].clone());
-    let start = start.map_err(|_| Error::usage(format!("{} is not on the screen", quote(text))))?;
+    let search = Search { text: text.into(), locator: Default::default(), full: false, new: false };
+    let found = app.context.send(search)?.matches.into_iter().next();
+    let start =
+        found.ok_or_else(|| Error::usage(format!("{} is not on the screen", quote(text))))?;
     let width = unicode_width::UnicodeWidthStr::width(text) as u16;
-    Ok(Point { x: start.x + width.saturating_sub(1) / 2, ..start })
+    Ok(Point { x: start.x + width.saturating_sub(1) / 2, y: start.y as u16 })
 }
 
 fn checked(text: String) -> Result<String> {
@@ -136,7 +127,7 @@ fn press(stroke: KeyToken) -> Result<Action> {
     }
 }
 
-fn mouse(event: Mouse) -> Result<Intent> {
+fn mouse(event: Mouse) -> Result<InputIntent> {
     let plain = |modifiers| match modifiers == Modifiers::default() {
         true => Ok(()),
         false => Err(unsupported("a modifier with the mouse")),
@@ -146,9 +137,9 @@ fn mouse(event: Mouse) -> Result<Intent> {
         let at = target.x.zip(target.y).map(|(x, y)| Point { x, y });
         at.ok_or(Error::usage("give the column x and the row y"))
     };
-    Ok(Intent::Act(match event {
+    Ok(InputIntent::Act(match event {
         Mouse::Click { target: MouseTarget { on_text: Some(text), .. }, button, clicks: 1 } => {
-            return Ok(Intent::ClickOn { text: checked(text)?, button: number(button)? });
+            return Ok(InputIntent::ClickOn { text: checked(text)?, button: number(button)? });
         }
         Mouse::Click { target, button, clicks: 1 } => {
             Action::Click { at: point(&target)?, button: number(button)? }

@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use anyhow::Context as _;
 use clap::Subcommand;
 
 use super::conversation::Conversation;
-use super::proposal::Proposal;
+use super::proposal::LaunchProposal;
 use super::view;
 use crate::frontends::explore::action::Action;
-use crate::frontends::explore::app::{App, Pace, has_ended};
+use crate::frontends::explore::app::{App, WaitPolicy, has_ended};
 use crate::frontends::explore::config::Config;
-use crate::frontends::explore::guide::Guide;
-use crate::frontends::explore::settings::Settings;
+use crate::frontends::explore::launch_spec::LaunchSpec;
+use crate::frontends::explore::on_interrupt;
+use crate::frontends::explore::settings::RunSettings;
+use crate::frontends::explore::shared_llm::SharedLlm;
 use crate::frontends::script::words;
 use crate::frontends::tools;
-use crate::protocol::{Error, Liveness, Result};
-use crate::support::{interrupt, text};
+use crate::protocol::{Code, Error, Liveness, Result};
+use crate::support::text;
 use crate::verbs::{Context, print};
 
 const PROMPT: &str = include_str!("prompts/launch.md");
@@ -24,7 +25,7 @@ const MAX_TRIES: u32 = 5;
 
 #[derive(Subcommand)]
 #[command(rename_all = "snake_case")]
-enum Proposing {
+enum LaunchVerb {
     /// Write a text file for the app to work on
     WriteInput {
         /// Relative, and not that of a file of the project
@@ -44,100 +45,97 @@ enum Proposing {
 }
 
 /// `None` if it is interrupted. `context` gives that of the session to try the app in.
-pub fn work_out(
+pub fn discover(
     config: Config,
-    guide: &Arc<Guide>,
+    llm: &Arc<SharedLlm>,
     context: &dyn Fn() -> Result<Context>,
-) -> Result<Option<Settings>> {
-    let (interrupted, mut closer) = (guide.clone(), context()?);
-    interrupt::on_termination(move || {
-        interrupted.interrupt();
-        closer.close_own_sessions().ok();
-    })
-    .context("cannot catch signals")?;
-    let found = converse(config, guide, context);
-    if guide.is_interrupted() { Ok(None) } else { found.map(Some) }
+) -> Result<Option<RunSettings>> {
+    let interrupted = llm.clone();
+    on_interrupt(context()?, move || interrupted.interrupt())?;
+    let found = converse(config, llm, context);
+    if llm.is_interrupted() { Ok(None) } else { found.map(Some) }
 }
 
 fn converse(
     config: Config,
-    guide: &Guide,
+    llm: &SharedLlm,
     context: &dyn Fn() -> Result<Context>,
-) -> Result<Settings> {
-    let project = guide.project.as_ref().expect("without a program there is a source");
+) -> Result<RunSettings> {
+    let project = llm.project.as_ref().expect("without a program there is a source");
     print::progress(&format!("working out how to start the app in {}", project.root().display()));
-    let mut talk = Conversation::new(guide, PROMPT.into(), tools::from_grammar::<Proposing>());
-    talk.tell("Find out how to start this project's terminal app.");
-    talk.tell(view::files(project));
-    config
-        .goal
-        .iter()
-        .for_each(|goal| talk.tell(format!("It will be tested with this goal: {goal}")));
-    let (mut proposal, mut tries) = (Proposal::new(config, project)?, 0);
+    let mut chat = Conversation::new(llm, PROMPT.into(), tools::from_grammar::<LaunchVerb>());
+    chat.add_note("Find out how to start this project's terminal app.");
+    chat.add_note(view::files(project));
+    if let Some(goal) = &config.goal {
+        chat.add_note(format!("It will be tested with this goal: {goal}"));
+    }
+    let (mut proposal, mut tries) = (LaunchProposal::new(config, project)?, 0);
     loop {
-        let Some(call) = talk.next_call() else {
-            if talk.ask() {
+        let Some(call) = chat.next_call() else {
+            if chat.ask() {
                 continue;
             }
-            let spent = Error::usage("--max-tokens was spent before the app had started");
-            return Err(with_spending(guide.failure().unwrap_or(spent), guide));
+            let spent =
+                Code::LimitExceeded.error("--max-tokens was spent before the app had started");
+            return Err(with_usage(llm.failure().unwrap_or(spent), llm));
         };
         match call {
-            Ok(Proposing::WriteInput { path, content }) => {
-                talk.answer(proposal.write(&path, &content));
+            Ok(LaunchVerb::WriteInput { path, content }) => {
+                chat.answer(proposal.write(&path, &content));
             }
-            Ok(Proposing::Launch { command, copy }) => {
+            Ok(LaunchVerb::Launch { command, copy }) => {
                 tries += 1;
-                talk.note_progress();
+                chat.mark_progress();
                 print::progress(&text::one_line(&format!("trying {}", words::join(&command))));
                 let settings = proposal.settings(command, &copy);
                 match settings.and_then(|settings| try_out(settings, context()?)) {
                     Ok(settings) => {
-                        guide.note_launch(tries);
+                        llm.record_launch(tries);
                         return Ok(settings);
                     }
-                    Err(error) if tries == MAX_TRIES || guide.is_interrupted() => {
-                        return Err(with_spending(gave_up(&error), guide));
+                    Err(error) if tries == MAX_TRIES || llm.is_interrupted() => {
+                        return Err(with_usage(gave_up(&error), llm));
                     }
-                    Err(error) => talk.answer(Err(error)),
+                    Err(error) => chat.answer(Err(error)),
                 }
             }
-            Err(error) => talk.answer(Err(error)),
+            Err(error) => chat.answer(Err(error)),
         }
     }
 }
 
 fn gave_up(last: &Error) -> Error {
     let cause = text::harmless(&last.message);
-    Error::usage(format!("the model could not start the app in {MAX_TRIES} tries: {cause}"))
+    Code::CannotRun
+        .error(format!("the model could not start the app in {MAX_TRIES} tries: {cause}"))
         .with_hint("build the app first, or name it: `explore --source DIR -- PROGRAM [ARG]…`")
 }
 
 /// There is no run folder yet to hold it.
-fn with_spending(error: Error, guide: &Guide) -> Error {
-    let report = guide.report();
-    print::progress(&report.spending());
+fn with_usage(error: Error, llm: &SharedLlm) -> Error {
+    let report = llm.report();
+    print::progress(&report.usage_line());
     error.with_report(serde_json::json!({ "model": report }))
 }
 
-fn try_out(settings: Settings, context: Context) -> Result<Settings> {
-    let mut app = App::new(context, settings.launch_words(None), Vec::new());
+fn try_out(settings: RunSettings, context: Context) -> Result<RunSettings> {
+    let mut app = App::new(context, LaunchSpec::new(&settings), Vec::new());
     let tried = check_start(&mut app, settings.hang_ms);
     app.end(None).and(tried).map(|()| settings)
 }
 
 fn check_start(app: &mut App, hang_ms: u64) -> Result<()> {
-    let seen = app.launch()?;
-    let fault = app.judge(&seen);
-    if has_ended(&seen) || fault.is_some() {
-        let ending = view::ending(&seen, fault.as_ref());
+    let health = app.launch()?;
+    let fault = app.detect_fault(&health);
+    if has_ended(&health) || fault.is_some() {
+        let ending = view::ending(&health, fault.as_ref());
         return Err(Error::usage(format!("It took no input. {ending}")));
     }
     // Only an input tells an app that polls from a program that is busy with something else.
-    if seen.liveness == Liveness::Working {
-        let (seen, _) = app.act(&Action::probe(), Pace { eager: false, hang_ms })?;
-        if matches!(seen.liveness, Liveness::Stuck(_)) {
-            let screen = view::screen(&seen);
+    if health.liveness == Liveness::Working {
+        let (health, _) = app.act(&Action::probe(), WaitPolicy { eager: false, hang_ms })?;
+        if matches!(health.liveness, Liveness::Stuck(_)) {
+            let screen = view::screen(&health);
             return Err(Error::usage(format!("It does not read its terminal.\n{screen}")));
         }
     }

@@ -1,14 +1,14 @@
 //! A launch that a model proposes. The app's screen goes back to the model, so the app gets only
 //! files that the model might read itself, and the sandbox shows nothing more for it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context as _;
 use tempfile::TempDir;
 
 use crate::frontends::explore::config::Config;
-use crate::frontends::explore::settings::Settings;
+use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::project::Project;
 use crate::protocol::{Error, Result, quote};
 use crate::support::files;
@@ -21,7 +21,7 @@ const MAX_COPIED_FILES: usize = 5000;
 const MAX_COPIED_BYTES: u64 = 64 << 20;
 const MAX_COMMAND_BYTES: usize = 4096;
 
-pub struct Proposal<'a> {
+pub struct LaunchProposal<'a> {
     project: &'a Project,
     /// The user's settings, with the folders that inputs come from.
     base: Config,
@@ -31,15 +31,14 @@ pub struct Proposal<'a> {
 
 /// A sandbox would show or copy what any other path names.
 fn inner_path(word: &str) -> Result<&Path> {
-    let is_inner = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    match Path::new(word).components().all(is_inner) && !word.contains('\0') {
+    match sandbox::stays_inside(Path::new(word)) && !word.contains('\0') {
         true => Ok(Path::new(word)),
         false => Err(Error::usage(format!("refused: {} is absolute or has `..`", quote(word)))
             .with_hint("use paths from the project's root, and a program's name on PATH")),
     }
 }
 
-impl<'a> Proposal<'a> {
+impl<'a> LaunchProposal<'a> {
     pub fn new(mut base: Config, project: &'a Project) -> Result<Self> {
         let cannot_make = "cannot make a folder for the model's input files";
         let parent = std::env::temp_dir().canonicalize().context(cannot_make)?;
@@ -52,12 +51,12 @@ impl<'a> Proposal<'a> {
     }
 
     pub fn write(&mut self, path: &str, content: &str) -> Result<String> {
-        let place = sandbox::place_of(inner_path(path)?);
-        if place.as_os_str().is_empty() || path.contains(char::is_control) {
+        let relative = sandbox::scratch_path(inner_path(path)?);
+        if relative.as_os_str().is_empty() || path.contains(char::is_control) {
             return Err(Error::usage(format!("{} is no file's name", quote(path))));
         }
-        let is_new = !self.written.contains(&place);
-        if is_new && self.original(&place).is_some() {
+        let is_new = !self.written.contains(&relative);
+        if is_new && self.original(&relative).is_some() {
             return Err(Error::usage(format!("{path} exists already; choose another name")));
         }
         if content.len() > MAX_WRITTEN_BYTES || (is_new && self.written.len() == MAX_WRITTEN_FILES)
@@ -66,8 +65,8 @@ impl<'a> Proposal<'a> {
                 "write at most {MAX_WRITTEN_FILES} files of {MAX_WRITTEN_BYTES} bytes each"
             )));
         }
-        files::replace(&self.folder.path().join(&place), content.as_bytes())?;
-        self.written.extend(is_new.then_some(place));
+        files::replace(&self.folder.path().join(&relative), content.as_bytes())?;
+        self.written.extend(is_new.then_some(relative));
         Ok(format!("{path} will be in the app's directory"))
     }
 
@@ -75,7 +74,7 @@ impl<'a> Proposal<'a> {
         self.base.from.iter().map(|folder| folder.join(path)).find(|path| path.exists())
     }
 
-    pub fn settings(&self, command: Vec<String>, copied: &[String]) -> Result<Settings> {
+    pub fn settings(&self, command: Vec<String>, copied: &[String]) -> Result<RunSettings> {
         if command.concat().len() > MAX_COMMAND_BYTES {
             return Err(Error::usage(format!("a command has at most {MAX_COMMAND_BYTES} bytes")));
         }
@@ -83,18 +82,15 @@ impl<'a> Proposal<'a> {
         self.check_program(Path::new(&command[0]))?;
         let mut config = Config { command, ..self.base.clone() };
         config.input.extend(copied.iter().map(PathBuf::from).chain(self.written.clone()));
-        let settings = Settings::new(config)?;
+        let settings = RunSettings::new(config)?;
         // They now include the files that arguments name.
-        let is_chosen = |(original, place): &&(PathBuf, PathBuf)| {
-            !self
-                .base
-                .input
-                .iter()
-                .any(|given| *place == sandbox::place_of(given) || place == given)
-                && !original.starts_with(self.folder.path())
+        let is_chosen = |(original, relative): &&(PathBuf, PathBuf)| {
+            let is_given =
+                |given: &PathBuf| *relative == sandbox::scratch_path(given) || relative == given;
+            !self.base.input.iter().any(is_given) && !original.starts_with(self.folder.path())
         };
         self.check_files(&settings.inputs.iter().filter(is_chosen).cloned().collect::<Vec<_>>())?;
-        Ok(Settings { written_inputs: Some(self.folder.clone()), ..settings })
+        Ok(RunSettings { written_inputs: Some(self.folder.clone()), ..settings })
     }
 
     /// One that is given by a path runs where it is.

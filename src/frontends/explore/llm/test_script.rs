@@ -3,14 +3,15 @@
 
 use std::path::Path;
 
-use clap::{ArgMatches, Args, Command, Subcommand};
+use clap::{Args, Command, Subcommand};
 
-use super::intent::Intent;
+use super::intent::InputIntent;
 use crate::frontends::explore::action::Action;
-use crate::frontends::explore::finding;
-use crate::frontends::explore::run::Run;
+use crate::frontends::explore::finding_script;
+use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::script::{self, Script, words};
-use crate::protocol::{Error, Result, quote};
+use crate::protocol::{Error, Expect, Result, Timeout, Wait, quote};
+use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::{Globals, Invocation, Verb};
 
 const MAX_STEPS: usize = 300;
@@ -23,23 +24,23 @@ const EXPECTATIONS: [&str; 4] = ["text", "title", "exit-code", "no-crash"];
 const MOUSE_OPTIONS: [&str; 3] = ["--on-text", "--button", "--wait"];
 
 #[derive(Debug, Clone)]
-pub enum Step {
-    Input(Intent),
-    /// The words of a `wait` or an `expect`.
-    Check(Vec<String>),
+pub enum TestStep {
+    Input(InputIntent),
+    /// A `wait` or an `expect`, and its line.
+    Check(Box<CheckVerb>, String),
 }
 
-impl Step {
+impl TestStep {
     pub fn line(&self) -> String {
         match self {
             Self::Input(intent) => intent.line(),
-            Self::Check(words) => words::join(words),
+            Self::Check(_, line) => line.clone(),
         }
     }
 }
 
 /// A check with no timeout of its own gets `timeout_ms`.
-pub fn parse(text: &str, timeout_ms: u64) -> Result<Vec<Step>> {
+pub fn parse(text: &str, timeout_ms: u64) -> Result<Vec<TestStep>> {
     let (mut steps, mut mistakes) = (Vec::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
         match steps_of(number, line, timeout_ms) {
@@ -60,7 +61,7 @@ fn grammar() -> Command {
     Globals::augment_args(Verb::augment_subcommands(Command::new("shell-use")))
 }
 
-fn steps_of(number: usize, line: &str, timeout_ms: u64) -> Result<Vec<Step>> {
+fn steps_of(number: usize, line: &str, timeout_ms: u64) -> Result<Vec<TestStep>> {
     let file = Path::new("script");
     let blame = |error| script::Location { file: file.into(), line: number }.prefix(error);
     let words = words::split(line).map_err(blame)?;
@@ -86,10 +87,9 @@ fn check_verb(words: &[String]) -> Result<()> {
     Err(Error::usage(format!("{} is not allowed; there are only: {allowed}", quote(&what))))
 }
 
-fn allowed_steps(mut words: Vec<String>, timeout_ms: u64) -> Result<Vec<Step>> {
+fn allowed_steps(mut words: Vec<String>, timeout_ms: u64) -> Result<Vec<TestStep>> {
     let matches =
         Invocation::match_quickly(&words).ok_or(Error::usage("the line does not parse"))?;
-    let timeout = timeout_of(&matches);
     let Invocation { globals, verb } =
         Invocation::of(matches).map_err(|e| Error::usage(e.to_string()))?;
     if globals.session.is_some() || globals.verbose || globals.json {
@@ -101,30 +101,49 @@ fn allowed_steps(mut words: Vec<String>, timeout_ms: u64) -> Result<Vec<Step>> {
         if let Some(option) = options.find(|option| !is_kept(option)) {
             return Err(Error::usage(format!("{} is not allowed with mouse", quote(option))));
         }
-        return Ok(Intent::all_of(input)?.into_iter().map(Step::Input).collect());
+        return Ok(InputIntent::all_of(input)?.into_iter().map(TestStep::Input).collect());
     }
-    match timeout {
+    let not_allowed = || Error::usage("this verb is not allowed");
+    let Verb::Check(mut check) = verb else { return Err(not_allowed()) };
+    match &mut timeout_of(&mut check).ok_or_else(not_allowed)?.timeout {
         Some(..=MAX_TIMEOUT_MS) => {}
         Some(_) => return Err(Error::usage(format!("--timeout is at most {MAX_TIMEOUT_MS}"))),
-        None => words.insert(2, format!("--timeout={timeout_ms}")),
+        unset => {
+            *unset = Some(timeout_ms);
+            words.insert(2, format!("--timeout={timeout_ms}"));
+        }
     }
-    Ok(vec![Step::Check(words)])
+    Ok(vec![TestStep::Check(check.into(), words::join(&words))])
 }
 
-fn timeout_of(matches: &ArgMatches) -> Option<u64> {
-    match matches.subcommand() {
-        Some((_, inner)) => timeout_of(inner),
-        None => matches.try_get_one("timeout").ok().flatten().copied(),
+/// `None` for a check that a model may not use.
+fn timeout_of(check: &mut CheckVerb) -> Option<&mut Timeout> {
+    match check {
+        CheckVerb::Wait { condition } => match condition {
+            Wait::Text(text) => Some(&mut text.timeout),
+            Wait::Title(title) => Some(&mut title.timeout),
+            Wait::Idle { timeout, .. } | Wait::Input(timeout) | Wait::Exit(timeout) => {
+                Some(timeout)
+            }
+            _ => None,
+        },
+        CheckVerb::Expect { assertion } => match assertion {
+            Assertion::InSession(Expect::Text { condition, .. }) => Some(&mut condition.timeout),
+            Assertion::InSession(Expect::Title(title)) => Some(&mut title.timeout),
+            Assertion::InSession(Expect::ExitCode { timeout, .. }) => Some(timeout),
+            Assertion::NoCrash(timeout) => Some(timeout),
+            _ => None,
+        },
     }
 }
 
 /// The file, for a folder inside the run's.
-pub fn file(name: &str, steps: &[Step], run: &Run) -> String {
+pub fn file(name: &str, steps: &[TestStep], run: &ExploreRun) -> String {
     let mut lines = vec!["# A model wrote these steps, so what they expect may be wrong.".into()];
-    lines.extend(finding::opening(name, &run.settings, &run.path));
+    lines.extend(finding_script::opening(name, &run.settings, &run.path));
     for step in steps {
         lines.push(step.line());
-        lines.extend(matches!(step, Step::Input(_)).then(|| finding::CHECK.into()));
+        lines.extend(matches!(step, TestStep::Input(_)).then(|| finding_script::CHECK.into()));
     }
     lines.join("\n") + "\n"
 }
@@ -133,6 +152,6 @@ pub fn with_probe(file: &str) -> String {
     format!(
         "{file}# A hang shows only at a further input.\n{}\n{}\n",
         Action::probe().line(),
-        finding::CHECK
+        finding_script::CHECK
     )
 }

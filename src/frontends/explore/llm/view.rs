@@ -9,28 +9,28 @@ const MAX_SCREEN_BYTES: usize = 8 << 10;
 const MAX_HIGHLIGHTS: usize = 8;
 const MAX_LIST_BYTES: usize = 4 << 10;
 
-pub fn screen(seen: &HealthReport) -> String {
+pub fn screen(health: &HealthReport) -> String {
     let facts = [
-        (seen.takes_mouse, ", takes the mouse"),
-        (seen.line_mode, ", reads whole lines"),
-        (seen.liveness == Liveness::Working, ", may be busy"),
+        (health.takes_mouse, ", takes the mouse"),
+        (health.line_mode, ", reads whole lines"),
+        (health.liveness == Liveness::Working, ", may be busy"),
     ];
     let facts: String = facts.iter().filter(|(holds, _)| *holds).map(|(_, fact)| *fact).collect();
-    let mut shown = format!("Screen ({}{facts}):\n{}", seen.size, seen.text);
-    for highlight in seen.highlights.iter().take(MAX_HIGHLIGHTS) {
+    let mut shown = format!("Screen ({}{facts}):\n{}", health.size, health.text);
+    for highlight in health.highlights.iter().take(MAX_HIGHLIGHTS) {
         shown += &format!("\nHighlighted at {},{}: {}", highlight.x, highlight.y, highlight.text);
     }
     text::clipped(&shown, MAX_SCREEN_BYTES)
 }
 
 /// How a launch has ended, with its last screen.
-pub fn ending(seen: &HealthReport, fault: Option<&Fault>) -> String {
-    let how = match (fault, seen.liveness) {
+pub fn ending(health: &HealthReport, fault: Option<&Fault>) -> String {
+    let how = match (fault, health.liveness) {
         (Some(fault), _) => format!("The app failed: {}", fault.summary),
         (None, Liveness::Exited(code)) => format!("The app quit with status {code}."),
         (None, _) => "The app was closed.".into(),
     };
-    format!("{how}\n{}", screen(seen))
+    format!("{how}\n{}", screen(health))
 }
 
 /// Spares the model its first call.

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::source::Source;
-use super::summary::Coverage;
-use crate::frontends::explore::record::EVENTS;
-use crate::protocol::{Error, Result};
+use super::source::RunReader;
+use crate::frontends::explore::record::{Coverage, EVENTS, ExitReason, LogLine, RunEvent};
+use crate::protocol::{Code, Result};
 
 /// Wanted launches are listed beyond this.
 const MAX_LISTED: usize = 10_000;
@@ -19,39 +18,8 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 const MAX_POINTS: usize = 2000;
 const MAX_LABEL_CHARS: usize = 200;
 
-#[derive(Deserialize)]
-struct Line {
-    time: f64,
-    #[serde(flatten)]
-    event: Event,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-enum Event {
-    Launch {
-        launch: u64,
-        job: u64,
-    },
-    Action {
-        launch: u64,
-        at: f64,
-        action: String,
-    },
-    Exit {
-        launch: u64,
-        reason: String,
-        exit_code: Option<i64>,
-        summary: Option<String>,
-        recording: Option<String>,
-    },
-    Coverage(Coverage),
-    #[serde(other)]
-    Other,
-}
-
 #[derive(Serialize)]
-pub struct Action {
+pub struct LoggedAction {
     /// On the run's clock.
     time: f64,
     /// On the recording's.
@@ -60,26 +28,26 @@ pub struct Action {
 }
 
 #[derive(Default, Serialize)]
-pub struct Launch {
+pub struct LoggedLaunch {
     pub number: u64,
     job: u64,
     began: f64,
     ended: f64,
     action_count: u64,
     /// None if the run stopped first.
-    pub reason: Option<String>,
+    pub reason: Option<ExitReason>,
     exit_code: Option<i64>,
     fault: Option<String>,
     #[serde(skip)]
     pub recording: Option<String>,
     /// None if there was no room for them.
     #[serde(skip)]
-    pub actions: Option<Vec<Action>>,
+    pub actions: Option<Vec<LoggedAction>>,
 }
 
 #[derive(Default)]
 pub struct Log {
-    pub launches: BTreeMap<u64, Launch>,
+    pub launches: BTreeMap<u64, LoggedLaunch>,
     pub launch_count: u64,
     pub action_count: u64,
     pub seconds: f64,
@@ -90,10 +58,11 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn read(source: &Source, wanted: &[u64]) -> Result<Self> {
+    pub fn read(source: &RunReader, wanted: &[u64]) -> Result<Self> {
         let file = File::open(source.needed(EVENTS)?);
         file.and_then(|file| Self::of(file, &wanted.iter().copied().collect())).map_err(|error| {
-            Error::usage(format!("cannot read {}: {error}", source.path.join(EVENTS).display()))
+            Code::CannotRead
+                .error(format!("cannot read {}: {error}", source.path.join(EVENTS).display()))
         })
     }
 
@@ -114,35 +83,42 @@ impl Log {
         Ok(log)
     }
 
-    fn add(&mut self, Line { time, event }: Line, wanted: &HashSet<u64>, has_room: bool) {
+    fn add(&mut self, LogLine { time, event }: LogLine, wanted: &HashSet<u64>, has_room: bool) {
         self.seconds = self.seconds.max(time);
         match event {
-            Event::Launch { launch: number, job } => {
+            RunEvent::Launch { launch: number, job } => {
                 self.launch_count += 1;
                 let is_wanted = wanted.contains(&number);
                 if is_wanted || self.launches.len() < MAX_LISTED {
                     let actions = (is_wanted || has_room).then(Vec::new);
                     let (began, ended) = (time, time);
-                    let launch = Launch { number, job, began, ended, actions, ..Launch::default() };
+                    let launch = LoggedLaunch {
+                        number,
+                        job,
+                        began,
+                        ended,
+                        actions,
+                        ..LoggedLaunch::default()
+                    };
                     self.launches.insert(number, launch);
                 }
             }
-            Event::Action { launch, at, action: line } => {
+            RunEvent::Action { launch, at, action: line, .. } => {
                 self.action_count += 1;
                 let Some(launch) = self.launches.get_mut(&launch) else { return };
                 (launch.ended, launch.action_count) = (time, launch.action_count + 1);
                 if let Some(actions) = &mut launch.actions {
-                    actions.push(Action { time, at, line });
+                    actions.push(LoggedAction { time, at, line });
                 }
             }
-            Event::Exit { launch, reason, exit_code, summary, recording } => {
+            RunEvent::Exit { launch, reason, exit_code, summary, recording } => {
                 let Some(launch) = self.launches.get_mut(&launch) else { return };
                 let cut = |text: String| text.chars().take(MAX_LABEL_CHARS).collect();
                 (launch.ended, launch.exit_code, launch.recording) = (time, exit_code, recording);
-                (launch.reason, launch.fault) = (Some(cut(reason)), summary.map(cut));
+                (launch.reason, launch.fault) = (Some(reason), summary.map(cut));
             }
-            Event::Coverage(coverage) => self.add_point(time, coverage),
-            Event::Other => {}
+            RunEvent::Coverage(coverage) => self.add_point(time, coverage),
+            RunEvent::Finding { .. } | RunEvent::Reply { .. } | RunEvent::Unknown => {}
         }
     }
 

@@ -5,7 +5,6 @@ mod log;
 mod page;
 mod parts;
 mod source;
-mod summary;
 
 use std::path::{Path, PathBuf};
 
@@ -14,8 +13,7 @@ use clap::Args;
 use serde_json::json;
 
 use self::log::Log;
-use self::source::Source;
-use self::summary::Summary;
+use self::source::RunReader;
 use crate::media::export::{Destination, Format};
 use crate::protocol::{Error, Result, Theme};
 use crate::verbs::{Outcome, print};
@@ -23,7 +21,7 @@ use crate::verbs::{Outcome, print};
 const DEFAULT_NAME: &str = "replay.html";
 
 #[derive(Debug, Args)]
-pub struct Options {
+pub struct ReplayOptions {
     /// A folder that explore wrote
     #[arg(value_name = "RUN_DIR")]
     folder: PathBuf,
@@ -41,11 +39,12 @@ pub struct Options {
     no_open: bool,
 }
 
-pub fn run(options: &Options) -> Result<Outcome> {
-    let source = Source::open(&options.folder)?;
-    let summary = Summary::read(&source)?;
+pub fn run(options: &ReplayOptions) -> Result<Outcome> {
+    let source = RunReader::open(&options.folder)?;
+    let summary = source.summary()?;
     let path = page_path(options)?;
-    let of_findings = summary.all_findings().map(|finding| finding.launch);
+    let of_findings =
+        summary.findings.iter().chain(&summary.unconfirmed).map(|finding| finding.launch);
     let wanted: Vec<_> = options.launch.into_iter().chain(of_findings).collect();
     let log = Log::read(&source, &wanted)?;
     if let Some(number) = options.launch.filter(|number| !log.launches.contains_key(number)) {
@@ -54,7 +53,7 @@ pub fn run(options: &Options) -> Result<Outcome> {
     }
     let cannot_write = || format!("cannot write {}", path.display());
     let mut out = Destination::new(&path).with_context(cannot_write)?;
-    let run = page::Run { source, summary, log, wanted, start: options.launch };
+    let run = page::ReplayPage { source, summary, log, wanted, start: options.launch };
     let left_out = run.write(options.theme, &mut out).with_context(cannot_write)?;
     let bytes = out.commit().with_context(cannot_write)?;
     if left_out > 0 {
@@ -66,10 +65,10 @@ pub fn run(options: &Options) -> Result<Outcome> {
     let path = path.display().to_string();
     let data =
         json!({ "path": path, "opened": opened, "bytes": bytes, "launches_left_out": left_out });
-    Ok(Outcome { data: Some(data), plain: Some(path), ..Outcome::default() })
+    Ok(Outcome::data(data).with_plain(path))
 }
 
-fn page_path(options: &Options) -> Result<PathBuf> {
+fn page_path(options: &ReplayOptions) -> Result<PathBuf> {
     let refuse = |path: &Path, why| Error::usage(format!("cannot write {}: {why}", path.display()));
     match (&options.out, options.folder.join(DEFAULT_NAME)) {
         (Some(path), _) if Format::of(path).is_ok_and(|format| format == Format::Html) => {

@@ -13,21 +13,21 @@ const MAX_BYTES: usize = 31 << 20;
 /// What a browser may have to unpack at once.
 const MAX_UNPACKED_BYTES: usize = 64 << 20;
 /// After this many parts have not fitted, the page counts as full.
-const MAX_MISFITS: u32 = 8;
+const MAX_REJECTED: u32 = 8;
 
 pub struct Parts<W> {
     out: W,
     room: usize,
-    misfits: u32,
+    rejected: u32,
 }
 
 impl<W: Write> Parts<W> {
     pub fn new(out: W) -> Self {
-        Self { out, room: MAX_BYTES, misfits: 0 }
+        Self { out, room: MAX_BYTES, rejected: 0 }
     }
 
     pub fn is_full(&self) -> bool {
-        self.misfits >= MAX_MISFITS
+        self.rejected >= MAX_REJECTED
     }
 
     /// Returns whether it fitted.
@@ -40,7 +40,7 @@ impl<W: Write> Parts<W> {
         let text = STANDARD.encode(packer.finish()?);
         let element = format!("<script id=\"{id}\" type=\"application/gzip\">{text}</script>\n");
         let Some(room) = self.room.checked_sub(element.len()) else {
-            self.misfits += 1;
+            self.rejected += 1;
             return Ok(false);
         };
         self.room = room;

@@ -3,19 +3,23 @@
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use crate::frontends::explore::record::SUMMARY;
-use crate::protocol::{Error, Result};
+use crate::frontends::explore::record::{RunSummary, SUMMARY, VERSION};
+use crate::protocol::{Code, Result};
+use crate::support::files;
 
-pub struct Source {
+const MAX_SUMMARY_BYTES: u64 = 8 << 20;
+
+pub struct RunReader {
     /// As the caller wrote it.
     pub path: PathBuf,
     root: PathBuf,
 }
 
-impl Source {
+impl RunReader {
     pub fn open(path: &Path) -> Result<Self> {
         let refuse = |why: &dyn std::fmt::Display| {
-            Error::usage(format!("{} is not a run folder: {why}", path.display()))
+            Code::CannotRead
+                .error(format!("{} is not a run folder: {why}", path.display()))
                 .with_hint("give the folder that `explore` wrote, by default one under runs/")
         };
         let root = path.canonicalize().map_err(|error| refuse(&error))?;
@@ -42,9 +46,30 @@ impl Source {
         }
     }
 
-    /// A file that there is no page without.
+    pub fn summary(&self) -> Result<RunSummary> {
+        let name = self.path.join(SUMMARY);
+        let refuse =
+            |why: String| Code::InvalidFile.error(format!("cannot read {}: {why}", name.display()));
+        let text = files::read_text(&self.needed(SUMMARY)?, MAX_SUMMARY_BYTES)?;
+        let damaged = |error: serde_json::Error| refuse(error.to_string());
+        // Looked at first, because a later version may differ in everything else.
+        match serde_json::from_str::<serde_json::Value>(&text).map_err(damaged)?["version"].as_u64()
+        {
+            None | Some(0) => {
+                Err(refuse("it has no version, so `explore` did not write it".into()))
+            }
+            Some(version) if version > VERSION.into() => Err(refuse(format!(
+                "it is of version {version}, and this shell-use reads up to version {VERSION}"
+            ))
+            .with_hint("update shell-use")),
+            Some(_) => serde_json::from_str(&text).map_err(damaged),
+        }
+    }
+
+    /// A file without which there can be no page.
     pub fn needed(&self, name: &str) -> Result<PathBuf> {
-        self.file(name)
-            .map_err(|why| Error::usage(format!("{} {why}", self.path.join(name).display())))
+        self.file(name).map_err(|why| {
+            Code::CannotRead.error(format!("{} {why}", self.path.join(name).display()))
+        })
     }
 }

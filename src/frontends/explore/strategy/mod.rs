@@ -7,7 +7,7 @@ pub use self::guided::Guided;
 pub use self::random::Random;
 use super::action::Action;
 use super::app::App;
-use super::screen::Screen;
+use super::screen::AppScreen;
 use crate::protocol::{HealthReport, Result};
 use crate::verbs::crash::Fault;
 
@@ -15,7 +15,7 @@ pub enum Next {
     /// One that fits the screen.
     Act(Action),
     /// Time has passed, so the screen is to be looked at again.
-    Look,
+    Recheck,
     /// Of this launch.
     End,
 }
@@ -26,12 +26,12 @@ pub trait Strategy {
         Ok(true)
     }
 
-    fn next(&mut self, screen: &Screen, app: &mut App) -> Result<Next>;
+    fn next(&mut self, screen: &AppScreen, app: &mut App) -> Result<Next>;
 
     /// There is no screen after an action at which the app quit or failed.
-    fn learn(&mut self, _before: &Screen, _action: &Action, _after: Option<&Screen>) {}
+    fn learn(&mut self, _before: &AppScreen, _action: &Action, _after: Option<&AppScreen>) {}
 
-    /// A launch has been judged, and its session is still open.
+    /// A launch has been checked for faults, and its session is still open.
     fn ended(
         &mut self,
         _launch: u64,

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::{Next, Strategy};
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::App;
-use crate::frontends::explore::screen::Screen;
+use crate::frontends::explore::screen::AppScreen;
 use crate::protocol::{Point, Result, Size};
 
 const MOVES: [&str; 12] = [
@@ -133,15 +133,24 @@ impl Random {
         }
     }
 
-    fn any(&mut self, screen: &Screen) -> Action {
-        let size = screen.seen.size;
-        // Little else can be found on a screen that shows nothing.
-        if (size.cols() < 20 || size.rows() < 8) && self.0.u8(..6) == 0 {
-            return Action::Resize(Size::default());
+    pub fn choose(&mut self, screen: &AppScreen) -> Action {
+        let size = screen.health.size;
+        loop {
+            // Little else can be found on a screen that shows nothing.
+            let action = if (size.cols() < 20 || size.rows() < 8) && self.0.u8(..6) == 0 {
+                Action::Resize(Size::default())
+            } else if screen.health.line_mode {
+                self.for_line_mode()
+            } else {
+                self.for_raw_mode(size)
+            };
+            if action.fits(&screen.health) {
+                return action;
+            }
         }
-        if screen.seen.line_mode {
-            return self.for_line_mode();
-        }
+    }
+
+    pub fn for_raw_mode(&mut self, size: Size) -> Action {
         match self.0.u8(..100) {
             ..68 => Action::Press(self.key()),
             68..78 => Action::Type(self.text()),
@@ -157,19 +166,10 @@ impl Random {
             _ => Action::Scroll { at: self.point(size), up: self.0.bool() },
         }
     }
-
-    pub fn choose(&mut self, screen: &Screen) -> Action {
-        loop {
-            let action = self.any(screen);
-            if action.fits(&screen.seen) {
-                return action;
-            }
-        }
-    }
 }
 
 impl Strategy for Random {
-    fn next(&mut self, screen: &Screen, _: &mut App) -> Result<Next> {
+    fn next(&mut self, screen: &AppScreen, _: &mut App) -> Result<Next> {
         Ok(Next::Act(self.choose(screen)))
     }
 }

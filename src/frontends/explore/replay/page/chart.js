@@ -82,7 +82,7 @@ function drawChart(run, marks, onPick) {
   /** @type {[number, Coverage][]} */
   const points = [...run.coverage];
   if (run.summary.outcome !== "running" || !points.length) points.push([seconds, run.summary.coverage]);
-  const lanes = LANES.filter(([{ key }]) => points.some(([, coverage]) => coverage[key] !== null));
+  const lanes = LANES.filter(([{ key }]) => points.some(([, coverage]) => typeof coverage[key] === "number"));
   const legends = lanes.map(() => element("p"));
   const area = element("div.lanes", ...lanes.flatMap((lane, n) => [legends[n], drawLane(lane, points, seconds)]));
   const [pointed, playhead] = [element("time"), element("div.rule.now")];

@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{ screens: number, controls_seen: number, controls_used: number,
- *   lines_covered: number | null, lines_total: number | null }} Coverage
+ *   lines_covered?: number | null, lines_total?: number | null }} Coverage
  * @typedef {{ kind: string, summary: string, report: string | null, command?: string, problem?: string,
  *   actions: string[], action_times: number[], shrunk: boolean, launch: number,
  *   original_actions: number, found_ms: number, sightings: number }} Finding
@@ -13,9 +13,9 @@
  *   usage: { input_tokens: number, output_tokens: number, estimated: boolean, cost: number | null },
  *   verdict: { goal_reached: boolean, summary: string } | null, launch_tries: number | null }} ModelReport
  * @typedef {{ name: string, status: string, problem: string | null, launch: number | null }} Test
- * @typedef {{ outcome: string, error: string | null, duration_ms: number, actions: number,
- *   launches: number, coverage: Coverage, unused_controls: string[], model: ModelReport | null,
- *   tests: Test[] }} Summary
+ * @typedef {{ outcome: string, error?: string, duration_ms: number, actions: number,
+ *   launches: number, coverage: Coverage, unused_controls: string[], model?: ModelReport,
+ *   tests?: Test[] }} Summary
  * @typedef {{ folder: string, summary: Summary, seed: string, findings: Finding[], unconfirmed: Finding[],
  *   launches: Launch[], launch_count: number, action_count: number, seconds: number,
  *   coverage: [number, Coverage][], damaged_lines: number, start: number | null }} Run

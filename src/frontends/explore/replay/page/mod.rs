@@ -1,14 +1,14 @@
-//! Writes the page: its frame, then the run's data in the order of its worth, until it is full.
+//! Writes the page: its frame, then the run's data most important first, until it is full.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::log::{Action, Launch, Log};
+use super::log::{Log, LoggedAction, LoggedLaunch};
 use super::parts::Parts;
-use super::source::Source;
-use super::summary::{Finding, Summary};
+use super::source::RunReader;
+use crate::frontends::explore::record::{ExitReason, FindingRecord, RunSummary};
 use crate::frontends::script::words;
 use crate::media::export::{self, page};
 use crate::protocol::Theme;
@@ -30,9 +30,9 @@ const MAX_TITLE_CHARS: usize = 200;
 /// A browser would take too long to seek in a larger one.
 const MAX_RECORDING_MIB: u64 = 32;
 
-pub struct Run {
-    pub source: Source,
-    pub summary: Summary,
+pub struct ReplayPage {
+    pub source: RunReader,
+    pub summary: RunSummary,
     pub log: Log,
     /// The launches to include before any other.
     pub wanted: Vec<u64>,
@@ -40,7 +40,7 @@ pub struct Run {
     pub start: Option<u64>,
 }
 
-impl Run {
+impl ReplayPage {
     /// Returns how many launches were left out.
     pub fn write(&self, theme: Theme, out: &mut impl Write) -> io::Result<u64> {
         let title = format!("explore {}", words::join(&self.summary.command));
@@ -57,7 +57,7 @@ impl Run {
             }
         }
         let mut left_out = self.log.launch_count;
-        for launch in self.launches_by_worth() {
+        for launch in self.launches_by_priority() {
             if let Some(actions) = launch.actions.as_ref().filter(|_| !parts.is_full()) {
                 let part = self.part(launch.recording.as_deref(), actions);
                 left_out -= u64::from(parts.add(&format!("launch-{}", launch.number), &part)?);
@@ -68,10 +68,11 @@ impl Run {
 
     fn overview(&self) -> Value {
         let Self { summary, log, .. } = self;
-        let findings = |all: &[Finding]| all.iter().map(|one| self.finding(one)).collect::<Value>();
+        let findings =
+            |all: &[FindingRecord]| all.iter().map(|one| self.finding(one)).collect::<Value>();
         json!({
             "folder": words::join(&[self.source.path.to_string_lossy()]),
-            "summary": summary,
+            "summary": RunSummary { findings: Vec::new(), unconfirmed: Vec::new(), ..summary.clone() },
             // JavaScript would round the number.
             "seed": summary.seed.to_string(),
             "findings": findings(&summary.findings),
@@ -86,8 +87,9 @@ impl Run {
         })
     }
 
-    fn finding(&self, finding: &Finding) -> Value {
-        let (mut shown, test) = (json!(finding), self.source.path.join(&finding.test));
+    fn finding(&self, finding: &FindingRecord) -> Value {
+        let test = self.source.path.join(&finding.test);
+        let mut shown = json!(FindingRecord { test: String::new(), ..finding.clone() });
         match self.source.file(&finding.test) {
             Ok(_) => {
                 shown["command"] =
@@ -98,19 +100,19 @@ impl Run {
         shown
     }
 
-    fn launches_by_worth(&self) -> impl Iterator<Item = &Launch> {
+    fn launches_by_priority(&self) -> impl Iterator<Item = &LoggedLaunch> {
         let launches = &self.log.launches;
         let wanted = self.wanted.iter().filter_map(|number| launches.get(number));
-        let faults = launches.values().filter(|launch| launch.reason.as_deref() == Some("fault"));
-        let mut seen = HashSet::new();
+        let faults = launches.values().filter(|launch| launch.reason == Some(ExitReason::Fault));
+        let mut included = HashSet::new();
         wanted
             .chain(faults)
             .chain(launches.values())
-            .filter(move |launch| seen.insert(launch.number))
+            .filter(move |launch| included.insert(launch.number))
     }
 
     /// With a recording, or with the reason why there is none.
-    fn part(&self, recording: Option<&str>, actions: &[Action]) -> Vec<u8> {
+    fn part(&self, recording: Option<&str>, actions: &[LoggedAction]) -> Vec<u8> {
         let (key, value) = match self.cast(recording) {
             Ok(cast) => ("cast", cast),
             Err(problem) => ("problem", json!(problem).to_string().into()),

@@ -12,7 +12,7 @@ function spendingOf({ name, requests, usage }) {
  * @param {Summary} summary
  * @param {(launch: number) => unknown} playLaunch
  */
-function describeModel({ model, tests }, playLaunch) {
+function describeModel({ model, tests = [] }, playLaunch) {
   if (!model) return;
   const claim = model.verdict?.goal_reached ? "It says that the goal is reached" : "It says";
   const lines = [

@@ -1,4 +1,4 @@
-//! The model, with the budget and the ending that all of a run's conversations share.
+//! The model, with the token budget and the cancellation that all of a run's conversations share.
 
 use std::sync::Arc;
 use std::thread;
@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use tokio_util::sync::CancellationToken;
 
 use super::config::Config;
-use super::record::{ModelReport, Stop, Verdict};
+use super::record::{ModelReport, ModelStop, ModelVerdict};
 use crate::frontends::project::Project;
 use crate::llm::{ApiKeys, ChatReply, ChatRequest, ConfigFile, Model};
 use crate::protocol::{Code, Error, Result};
@@ -18,24 +18,24 @@ use crate::support::text;
 
 const DEFAULT_MAX_TOKENS: u64 = 1_000_000;
 /// A reply with less room than this would be cut short.
-const LEAST_REPLY_TOKENS: u64 = 256;
+const MIN_REPLY_TOKENS: u64 = 256;
 const MAX_VERDICT_BYTES: usize = 2000;
 
-struct State {
+struct LlmState {
     report: ModelReport,
     failure: Option<Error>,
     is_interrupted: bool,
 }
 
-pub struct Guide {
+pub struct SharedLlm {
     pub model: Model,
     keys: ApiKeys,
     pub project: Option<Project>,
     cancel: CancellationToken,
-    state: Mutex<State>,
+    state: Mutex<LlmState>,
 }
 
-impl Guide {
+impl SharedLlm {
     /// Fills in what `config` leaves open about the model.
     pub fn new(config: &mut Config, keys: ApiKeys) -> Result<Self> {
         let home = Home::from_env()?;
@@ -56,7 +56,7 @@ impl Guide {
             goal: config.goal.clone(),
             ..ModelReport::default()
         };
-        let state = State { report, failure: None, is_interrupted: false }.into();
+        let state = LlmState { report, failure: None, is_interrupted: false }.into();
         Ok(Self { model, keys, project, cancel: CancellationToken::new(), state })
     }
 
@@ -64,7 +64,7 @@ impl Guide {
         self.state.lock().report.clone()
     }
 
-    pub fn note_launch(&self, tries: u32) {
+    pub fn record_launch(&self, tries: u32) {
         self.state.lock().report.launch_tries = Some(tries);
     }
 
@@ -104,10 +104,11 @@ impl Guide {
     pub fn conclude(&self, summary: &str, goal_reached: bool) {
         let report = &mut self.state.lock().report;
         let goal_reached = goal_reached && report.goal.is_some();
-        if report.stop != Some(Stop::GoalReached) {
+        if report.stop != Some(ModelStop::GoalReached) {
             let summary = text::clipped(summary, MAX_VERDICT_BYTES);
-            report.verdict = Some(Verdict { goal_reached, summary });
-            report.stop = Some(if goal_reached { Stop::GoalReached } else { Stop::Finished });
+            report.verdict = Some(ModelVerdict { goal_reached, summary });
+            report.stop =
+                Some(if goal_reached { ModelStop::GoalReached } else { ModelStop::Finished });
         }
         if goal_reached {
             self.cancel.cancel();
@@ -120,8 +121,8 @@ impl Guide {
             let report = &mut self.state.lock().report;
             let spent = report.usage.tokens().saturating_add(request.estimated_tokens());
             let room = report.max_tokens.saturating_sub(spent);
-            if room < LEAST_REPLY_TOKENS {
-                report.stop.get_or_insert(Stop::Tokens);
+            if room < MIN_REPLY_TOKENS {
+                report.stop.get_or_insert(ModelStop::Tokens);
                 return Err(Code::Cancelled.error("the token budget is spent"));
             }
             room

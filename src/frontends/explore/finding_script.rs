@@ -1,10 +1,11 @@
-//! A finding as a test: it fails now, and passes once the app is mended.
+//! A finding as a test: it fails now, and passes once the app is fixed.
 
 use std::path::Path;
 
 use super::app::START_MS;
-use super::settings::Settings;
-use super::sighting::Sighting;
+use super::findings::Occurrence;
+use super::launch_spec;
+use super::settings::RunSettings;
 use crate::frontends::script::words;
 
 const MAX_NAME_CHARS: usize = 120;
@@ -12,25 +13,25 @@ const MAX_NAME_CHARS: usize = 120;
 pub const CHECK: &str = "expect no-crash";
 
 /// The lines up to a test's first action.
-pub fn opening(name: &str, settings: &Settings, run: &Path) -> [String; 5] {
+pub fn opening(name: &str, settings: &RunSettings, run: &Path) -> [String; 5] {
     [
         String::new(),
         words::join(&["test", name]),
         "# The app and its inputs come from the first --from that has them.".into(),
-        words::join(&settings.launch_words(Some(run))),
+        launch_spec::script_line(settings, run),
         format!("{CHECK} --timeout {START_MS}"),
     ]
 }
 
-pub fn script(sighting: &Sighting, settings: &Settings, run: &Path) -> String {
-    let fault = &sighting.fault;
+pub fn script(occurrence: &Occurrence, settings: &RunSettings, run: &Path) -> String {
+    let fault = &occurrence.fault;
     let printable = |text: &str| text.replace(char::is_control, " ");
     let mut lines = vec![format!("# Found by `shell-use explore --seed {}`.", settings.seed)];
     let report = fault.report.iter().flat_map(|report| report.lines());
     lines.extend(report.map(|line| format!("#   {}", printable(line)).trim_end().into()));
     let name: String = printable(&fault.summary).chars().take(MAX_NAME_CHARS).collect();
     lines.extend(opening(&name, settings, run));
-    for action in &sighting.actions {
+    for action in &occurrence.actions {
         lines.extend([action.line(), CHECK.into()]);
     }
     lines.join("\n") + "\n"
