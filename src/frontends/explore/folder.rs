@@ -15,14 +15,14 @@ use crate::verbs::sandbox;
 
 const RUNS: &str = "runs";
 
-pub struct RunFolder {
+pub struct RunWriter {
     /// As the caller would write it.
     pub path: PathBuf,
     events: File,
     length: u64,
 }
 
-impl RunFolder {
+impl RunWriter {
     pub fn create(settings: &RunSettings) -> Result<Self> {
         let path =
             settings.config.out.clone().unwrap_or_else(|| new_path(&settings.config.command[0]));

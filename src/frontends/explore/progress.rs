@@ -17,13 +17,13 @@ use crate::verbs::print;
 /// Without a terminal, a line is printed this often.
 const LINE_INTERVAL_MS: u64 = 10_000;
 
-pub struct RunProgress {
+pub struct ProgressLine {
     bar: Option<ProgressBar>,
     budget: Budget,
     next_line_ms: AtomicU64,
 }
 
-impl RunProgress {
+impl ProgressLine {
     pub fn start(settings: &RunSettings, folder: &Path) -> Self {
         let command = harmless(&words::join(&settings.config.command));
         print::progress(&format!(

@@ -13,9 +13,9 @@ use super::config::ScreenFormat;
 use super::coverage::UiCoverage;
 use super::finding_script;
 use super::findings::{Findings, Occurrence};
-use super::folder::RunFolder;
+use super::folder::RunWriter;
 use super::line_coverage::{CoverageTooling, LineCoverage};
-use super::progress::RunProgress;
+use super::progress::ProgressLine;
 use super::record::{
     Coverage, ExitReason, FindingRecord, LogLine, ModelTest, RunEvent, RunOutcome, RunSummary,
     TestStatus, VERSION,
@@ -66,10 +66,10 @@ pub struct ExploreRun {
     pub llm: Option<Arc<SharedLlm>>,
     began: Instant,
     interrupted: AtomicBool,
-    pub progress: RunProgress,
+    pub progress: ProgressLine,
     state: Mutex<RunState>,
     /// Locked after `state`, where both are held.
-    folder: Mutex<RunFolder>,
+    folder: Mutex<RunWriter>,
 }
 
 impl ExploreRun {
@@ -80,9 +80,9 @@ impl ExploreRun {
         let tooling =
             settings.config.coverage.map(|language| CoverageTooling::find(language, &settings));
         let tooling = tooling.transpose()?;
-        let (folder, began) = (RunFolder::create(&settings)?, Instant::now());
+        let (folder, began) = (RunWriter::create(&settings)?, Instant::now());
         let (path, state) = (folder.path.clone(), RunState { painter, ..RunState::default() });
-        let progress = RunProgress::start(&settings, &path);
+        let progress = ProgressLine::start(&settings, &path);
         if let (Some(llm), Budget::Time(time)) = (&llm, settings.budget) {
             llm.clone().end_after(time);
         }
