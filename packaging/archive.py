@@ -78,7 +78,7 @@ def pack(files: Mapping[str, bytes], target: str, folder: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=ROOT / "target/dist", help="where to put it")
+    parser.add_argument("--out", type=Path, default=ROOT / "target/archives", help="where to put it")
     parser.add_argument("--binary", type=Path, help="pack this instead of building")
     options = parser.parse_args()
     target = release.host_target()

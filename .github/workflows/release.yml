@@ -55,13 +55,13 @@ jobs:
           sudo apt-get install --yes libc6-dev
           version=$(dpkg-query --show --showformat="\${Version}" libc6-dev)
           apt-get download "glibc-source=$version"
-          mkdir -p target/dist
-          mv glibc-source_*.deb "target/dist/glibc-source-$version-for-$(uname -m).deb"
+          mkdir -p target/archives
+          mv glibc-source_*.deb "target/archives/glibc-source-$version-for-$(uname -m).deb"
       - run: python packaging/archive.py
       - uses: actions/upload-artifact@v7
         with:
           name: archive-${{ matrix.runner }}
-          path: target/dist
+          path: target/archives
           if-no-files-found: error
 
   manifests:

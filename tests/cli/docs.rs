@@ -6,6 +6,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 use crate::harness::{Output, Sandbox, have};
+use crate::mcp_client::Server;
 
 const UPDATE_VARIABLE: &str = "SHELL_USE_UPDATE_DOCS";
 
@@ -170,6 +171,16 @@ fn sections(commands: &Value, parents: &[&str]) -> String {
     entries(commands).map(section).collect()
 }
 
+fn mcp_tools() -> String {
+    let answer = Server::start(&Sandbox::new(), &[]).ask("tools/list", json!({}));
+    let row = |tool: &Value| {
+        let actions = tool["inputSchema"]["properties"]["action"]["enum"].as_array();
+        let actions: Vec<_> = actions.into_iter().flatten().map(|it| format!(" {it}")).collect();
+        format!("| {} |{} |\n", tool["name"], actions.join(",")).replace('"', "`")
+    };
+    answer["result"]["tools"].as_array().unwrap().iter().map(row).collect()
+}
+
 #[test]
 fn the_command_reference_is_current() {
     let grammar = grammar();
@@ -186,8 +197,10 @@ fn the_command_reference_is_current() {
          ## Global options\n\nThese go before or after the verb.\n{}\n\
          ## Exit codes\n\n| Exit | Meaning |\n| --- | --- |\n{exit_codes}\n\
          ## Error codes\n\nWith `--json`, a failure has one of these as its `code`.\n\n\
-         | Code | Exit | Meaning |\n| --- | --- | --- |\n{error_codes}{}",
+         | Code | Exit | Meaning |\n| --- | --- | --- |\n{error_codes}\n\
+         ## MCP tools\n\n| Tool | Actions |\n| --- | --- |\n{}{}",
         argument_table(&grammar["global_flags"]),
+        mcp_tools(),
         sections(&grammar["commands"], &[]),
     );
     if env::var_os(UPDATE_VARIABLE).is_some() {

@@ -22,13 +22,15 @@ pub const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "
 const WINDOWS_VARIABLES: &str = "APPDATA COMSPEC LOCALAPPDATA PATHEXT PROGRAMFILES PSMODULEPATH \
                                  SYSTEMDRIVE SYSTEMROOT TEMP TMP USERPROFILE WINDIR";
 
-/// For a change that no verb waits for. Asks again and again until it has come.
+/// For a change that no verb waits for. Polls, less and less often, so that it leaves the cores to
+/// the programs under test.
 #[track_caller]
 pub fn eventually(what: &str, mut has_come: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
+    let (deadline, mut pause) = (Instant::now() + PATIENCE, Duration::from_millis(1));
     while !has_come() {
         assert!(Instant::now() < deadline, "waited in vain until {what}");
-        std::thread::yield_now();
+        std::thread::sleep(pause);
+        pause = (2 * pause).min(Duration::from_millis(50));
     }
 }
 

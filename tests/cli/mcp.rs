@@ -27,11 +27,6 @@ fn tools_are_described_and_documented() {
         for (name, property) in properties.iter().filter(|(name, _)| *name != "action") {
             assert_ne!(property["description"].as_str().unwrap(), "", "{name} in {tool}");
         }
-        let actions = properties.get("action").and_then(|action| action["enum"].as_array());
-        let actions: Vec<_> =
-            actions.into_iter().flatten().map(|name| format!(" {name}")).collect();
-        let row = format!("| {} |{} |", tool["name"], actions.join(",")).replace('"', "`");
-        assert!(include_str!("../../docs/mcp.md").contains(&row), "docs/mcp.md lacks {row}");
     }
     let exec = &tools[0]["inputSchema"];
     assert_eq!(exec["required"], json!(["command"]));
