@@ -115,22 +115,22 @@ impl Emulator {
             let Some(after) = after.filter(|_| next.bg == Color::Default) else { break };
             (*text, style) = (after, next);
             self.last_printed = printed.chars().next_back().or(self.last_printed);
-            self.detach_rows(Row::new(&printed, &spans, wrapped));
+            self.push_detached(Row::new(&printed, &spans, wrapped));
         }
         self.term.grid_mut().cursor.template = style.blank_cell();
     }
 
-    fn detach_rows(&mut self, row: Row) {
+    fn push_detached(&mut self, row: Row) {
         if let Some(top) = self.detached_rows.pop_front() {
             self.active_scrollback().push(top);
         }
         self.detached_rows.push_back(row);
     }
 
-    /// A line feed while rows are detached_rows.
+    /// A line feed while rows are detached.
     pub fn scroll_detached(&mut self) {
         let bottom = self.detached_rows.len() as i32;
-        self.detach_rows(self.row(bottom));
+        self.push_detached(self.row(bottom));
         let template = self.term.grid().cursor.template.clone();
         self.term.grid_mut()[Line(bottom)].reset(&template);
     }
@@ -175,8 +175,14 @@ fn read_row(
 
 #[inline(always)]
 fn printable_length(bytes: &[u8]) -> usize {
-    let all_printable =
-        |block: &&[u8; 16]| block.iter().fold(true, |all, &b| all & is_printable(b));
-    let blocks = 16 * bytes.as_chunks().0.iter().take_while(all_printable).count();
+    // Eight bytes at a time, by arithmetic, since a build for size does not vectorise a loop.
+    const EACH_BYTE: u64 = u64::MAX / 255;
+    let all_printable = |block: &&[u8; 8]| {
+        let word = u64::from_ne_bytes(**block);
+        (word.wrapping_sub(0x20 * EACH_BYTE) | word.wrapping_add(EACH_BYTE) | word)
+            & (0x80 * EACH_BYTE)
+            == 0
+    };
+    let blocks = 8 * bytes.as_chunks().0.iter().take_while(all_printable).count();
     blocks + bytes[blocks..].iter().take_while(|&&byte| is_printable(byte)).count()
 }
