@@ -82,7 +82,7 @@ impl Clip {
         Ok(())
     }
 
-    /// Passes each timed to `visit`, from the start of the recording.
+    /// Passes each event to `visit`, from the start of the recording.
     pub fn play<E: From<Error>>(
         &mut self,
         mut visit: impl FnMut(TimedEvent) -> Result<(), E>,
