@@ -9,7 +9,7 @@ mod harness;
 
 use std::time::Instant;
 
-use self::cycles::Holdings;
+use self::cycles::ResourceUsage;
 use self::harness::{Sandbox, eventually};
 
 const ROUNDS: usize = 10;
@@ -22,21 +22,21 @@ fn resident_memory(pid: u64) -> String {
 
 fn main() {
     let su = Sandbox::new();
-    let (daemon, start) = Holdings::at_start(&su);
+    let (daemon, start) = ResourceUsage::at_start(&su);
     println!("cycles  seconds  descriptors  children  zombies  scratch         RSS");
     for round in 0..=ROUNDS {
         let (done, began) = (round * CYCLES_A_ROUND, Instant::now());
         cycles::run(&su, done.saturating_sub(CYCLES_A_ROUND) + 1..done + 1);
         let seconds = began.elapsed().as_secs_f64();
-        let Holdings { descriptors, running_children, zombies, scratch_files } =
-            Holdings::of(&su, daemon);
+        let ResourceUsage { descriptors, running_children, zombies, scratch_files } =
+            ResourceUsage::of(&su, daemon);
         let memory = resident_memory(daemon);
         println!(
             "{done:6} {seconds:8.1} {descriptors:12} {running_children:9} {zombies:8} {scratch_files:8} {memory:>11}"
         );
     }
     eventually("the daemon holds no more than at first", || {
-        Holdings::of(&su, daemon).are_within(&start)
+        ResourceUsage::of(&su, daemon).are_within(&start)
     });
     assert_eq!(su.daemon_log(), "");
 }

@@ -4,6 +4,7 @@ use super::*;
 
 /// The most text that one request sends.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
+pub const DEFAULT_MAX_OUTPUT: usize = 16 << 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SendInput {
@@ -49,13 +50,13 @@ pub enum Input {
     Nothing,
 }
 
-#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct InputOptions {
     /// Return when the program has taken the input and waits again, and print what it showed
     #[arg(long, global = true)]
     pub wait: bool,
     /// With --wait: keep only the head and tail of output longer than this; 0 keeps all
-    #[arg(long, global = true, value_name = "BYTES", default_value_t = 16 * 1024)]
+    #[arg(long, global = true, value_name = "BYTES", default_value_t = DEFAULT_MAX_OUTPUT)]
     pub max_output: usize,
     /// Give up after this many milliseconds
     #[arg(long, global = true, value_name = "MS")]
@@ -63,6 +64,9 @@ pub struct InputOptions {
 }
 
 impl InputOptions {
+    /// What the command line has with no option.
+    pub const DEFAULT: Self = Self { wait: false, max_output: DEFAULT_MAX_OUTPUT, timeout: None };
+
     pub fn timeout(self) -> Timeout {
         Timeout { timeout: self.timeout }
     }

@@ -133,7 +133,7 @@ pub enum ExecStatus {
 #[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct OutputLimit {
     /// Keep only the head and tail of output longer than this; 0 keeps all
-    #[arg(long, value_name = "BYTES", default_value_t = 16 * 1024)]
+    #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_OUTPUT)]
     pub max_output: usize,
 }
 

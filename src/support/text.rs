@@ -9,17 +9,17 @@ fn is_unsafe(c: char) -> bool {
 /// For a terminal, a CI log and XML: with no control character but newline and tab, and none of the
 /// log commands that GitHub and Azure obey in the middle of a line. Those that start a line are for
 /// the printer to prevent.
-pub fn harmless(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     let text = text.replace(|c| is_unsafe(c) && !matches!(c, '\n' | '\t'), "\u{fffd}");
     text.replace("##[", "## [").replace("##vso[", "## vso[")
 }
 
 pub fn one_line(text: &str) -> String {
-    harmless(text).replace('\n', "\u{fffd}")
+    sanitize(text).replace('\n', "\u{fffd}")
 }
 
 /// At most about `max_bytes` of its head and tail.
-pub fn clipped(text: &str, max_bytes: usize) -> String {
+pub fn truncate_middle(text: &str, max_bytes: usize) -> String {
     if text.len() <= max_bytes {
         return text.into();
     }
@@ -28,7 +28,7 @@ pub fn clipped(text: &str, max_bytes: usize) -> String {
     format!("{}\n[{} bytes are left out]\n{}", &text[..head], tail - head, &text[tail..])
 }
 
-pub fn counted(number: u64, noun: &str) -> String {
+pub fn pluralize(number: u64, noun: &str) -> String {
     let plural = if noun.ends_with("ch") { "es" } else { "s" };
     format!("{number} {noun}{}", if number == 1 { "" } else { plural })
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Context, Outcome};
 use crate::media::cast;
-use crate::media::export::{self, Format, Notes, Timing};
+use crate::media::export::{self, ExportFormat, ReplayNotes, Timing};
 use crate::protocol::{Error, PictureStyle, Result, SessionName};
 
 #[derive(Debug, Clone, Args)]
@@ -37,13 +37,14 @@ pub struct Export {
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
         let Self { source, output, speed, idle_limit, from, to, look } = self;
-        let format = Format::of(&output)?;
+        let format = ExportFormat::of(&output)?;
         if from.zip(to).is_some_and(|(from, to)| from > to) {
             return Err(Error::usage("--from is later than --to"));
         }
         let recording = locate(source.as_deref(), context)?;
         let timing = Timing { speed, idle_limit, from, to };
-        let report = export::run(&recording, &output, format, timing, &look, Notes::default())?;
+        let report =
+            export::run(&recording, &output, format, timing, &look, ReplayNotes::default())?;
         let path = std::path::absolute(&output).unwrap_or(output).display().to_string();
         let data = json!({
             "path": path,

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::export::Export;
 use super::spec::prelude::*;
 use super::{Context, Outcome};
-use crate::media::cast::{self, Kept};
+use crate::media::cast::{self, RecordingFile};
 use crate::protocol::*;
 
 #[derive(Debug, Clone, Subcommand)]
@@ -49,7 +49,7 @@ impl RecordingVerb {
             Self::Mark { label } => context.send(AddMarker(label)).map(Outcome::from),
             Self::Recordings => {
                 cast::repair_if_abandoned(&context.client.home);
-                Ok(list(&cast::kept(&context.client.home)))
+                Ok(list(&cast::list(&context.client.home)))
             }
             Self::GetRecording { name } => recording(context, name),
             Self::Export(export) => export.run(context),
@@ -74,20 +74,20 @@ fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
     Ok(Outcome::data(json!({ "path": path, "cast": cast })).with_plain(cast.trim_end()))
 }
 
-fn list(kept: &[Kept]) -> Outcome {
-    let entry = |Kept { session, path, bytes, age }: &Kept| {
+fn list(files: &[RecordingFile]) -> Outcome {
+    let entry = |RecordingFile { session, path, bytes, age }: &RecordingFile| {
         let (path, age_ms) = (path.display().to_string(), age.as_millis() as u64);
         json!({ "session": session, "path": path, "bytes": bytes, "age_ms": age_ms })
     };
-    let line = |Kept { session, path, bytes, age }: &Kept| {
+    let line = |RecordingFile { session, path, bytes, age }: &RecordingFile| {
         let size = rounded(*bytes, &[(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")], "B");
         let age = rounded(age.as_secs(), &[(86_400, "d"), (3600, "h"), (60, "min")], "s");
         format!("{session}\t{size}\t{age} ago\t{}", path.display())
     };
-    let plain = kept.iter().map(line).reduce(|text, line| text + "\n" + &line);
+    let plain = files.iter().map(line).reduce(|text, line| text + "\n" + &line);
     let data = json!({
-        "recordings": kept.iter().map(entry).collect::<Vec<_>>(),
-        "total_bytes": kept.iter().map(|kept| kept.bytes).sum::<u64>(),
+        "recordings": files.iter().map(entry).collect::<Vec<_>>(),
+        "total_bytes": files.iter().map(|files| files.bytes).sum::<u64>(),
     });
     Outcome::data(data).with_plain(plain.unwrap_or("no recordings".into()))
 }

@@ -66,3 +66,19 @@ fn the_engine_and_the_client_handle_no_untyped_json() {
         assert!(!is_typed || !regex!(r"\bjson!|\bValue\b|\bto_json\b").is_match(&text), "{file}");
     }
 }
+
+#[test]
+fn no_two_types_share_a_name() {
+    let mut files = std::collections::HashMap::new();
+    // Each platform has its own version of the same few types.
+    for (file, text) in sources().into_iter().filter(|(file, _)| !file.starts_with("sys/windows/"))
+    {
+        for found in
+            regex!(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type) (\w+)").captures_iter(&text)
+        {
+            let other = files.insert(found[1].to_owned(), file.clone());
+            assert_eq!(other, None, "{} is also in {file}", &found[1]);
+        }
+    }
+    assert!(files.len() > 300, "only {} types were found", files.len());
+}

@@ -35,7 +35,7 @@ fn a_heredoc_and_what_follows_are_one_command() {
 fn an_unfinished_line_can_be_finished() {
     let su = Sandbox::bash();
     su.ok(&["submit", "echo 'a"]);
-    assert_eq!(su.x("b'"), ("a\nb".into(), 0));
+    assert_eq!(su.submit_and_wait("b'"), ("a\nb".into(), 0));
     assert_eq!(su.get("command"), "echo 'a\nb'");
 }
 
@@ -54,9 +54,9 @@ fn a_paste_that_goes_wrong_half_way_says_what_ran() {
 #[test]
 fn output_drawn_above_the_command_counts_and_old_text_below_does_not() {
     let su = Sandbox::bash();
-    su.x("seq 5");
-    assert_eq!(su.x(r"printf '\033[H\033[Khi\n'").0, "hi");
-    assert_eq!(su.x("echo abc").0, "abc");
+    su.submit_and_wait("seq 5");
+    assert_eq!(su.submit_and_wait(r"printf '\033[H\033[Khi\n'").0, "hi");
+    assert_eq!(su.submit_and_wait("echo abc").0, "abc");
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn exec_respects_the_shells_settings() {
     let su = Sandbox::bash();
     su.ok(&["exec", "export GIT_PAGER=cat; set +o emacs"]);
     assert_eq!(su.ok(&["exec", "echo a"]), "a");
-    assert_eq!(su.x("echo $GIT_PAGER").0, "cat");
+    assert_eq!(su.submit_and_wait("echo $GIT_PAGER").0, "cat");
 }
 
 #[test]
@@ -97,8 +97,8 @@ fn ctrl_c_overtakes_and_discards_queued_commands() {
 #[test]
 fn removed_hooks_never_give_a_stale_code() {
     let su = Sandbox::bash();
-    su.x("unset PROMPT_COMMAND");
-    assert_eq!(su.x("sh -c 'exit 3'").1, 3);
+    su.submit_and_wait("unset PROMPT_COMMAND");
+    assert_eq!(su.submit_and_wait("sh -c 'exit 3'").1, 3);
     su.ok(&["submit", "PS1='x> '"]);
     su.fails(&["wait", "command"], 1, "not tracked");
 }
@@ -108,8 +108,8 @@ fn hooks_leave_no_trace_in_the_shells_state() {
     let su = Sandbox::bash();
     su.call(&["exec", "false last"]);
     assert_eq!(su.ok(&["exec", "echo $? $_"]), "1 last");
-    su.x("set -x");
-    assert_eq!(su.x("echo a").0, "+ echo a\na");
+    su.submit_and_wait("set -x");
+    assert_eq!(su.submit_and_wait("echo a").0, "+ echo a\na");
 }
 
 /// The path that macOS's bash 3.2 takes: no PS0, no array of hooks, no bracketed paste.
@@ -118,8 +118,8 @@ fn bash_is_tracked_without_its_newer_features() {
     let su = Sandbox::new();
     su.write(".bashrc", "__su_has_ps0=0 __su_has_array=0 __su_start=");
     su.ok(&["open", "--shell", "bash"]);
-    su.x("bind 'set enable-bracketed-paste off'");
-    assert_eq!(su.x("echo 'a\tb'\n(echo c; exit 3)"), ("a\tb\nc".into(), 3));
+    su.submit_and_wait("bind 'set enable-bracketed-paste off'");
+    assert_eq!(su.submit_and_wait("echo 'a\tb'\n(echo c; exit 3)"), ("a\tb\nc".into(), 3));
     su.ok(&["write", "echo typed\r"]);
     su.ok(&["expect", "output", "--regex", r"\Atyped\z"]);
     assert_eq!(su.get("command"), "echo typed");
@@ -131,14 +131,14 @@ fn output_survives_a_resize_in_the_middle() {
     let long = "x".repeat(150);
     su.ok(&["submit", "--wait", &format!("echo {long}; read -s; echo end")]);
     su.ok(&["resize", "20", "5"]);
-    assert_eq!(su.x("").0, format!("{long}\nend"));
+    assert_eq!(su.submit_and_wait("").0, format!("{long}\nend"));
 }
 
 #[test]
 fn history_reaches_earlier_output_by_line() {
     let su = Sandbox::bash();
-    assert_eq!(su.x("seq 100000").0.lines().count(), 100_000);
-    su.x("false");
+    assert_eq!(su.submit_and_wait("seq 100000").0.lines().count(), 100_000);
+    su.submit_and_wait("false");
     let part = |option: &str, value: &str| {
         su.ok(&["get", "output", "--raw", "--command", "1", option, value])
     };
@@ -183,7 +183,7 @@ fn a_program_with_plain_marks_is_tracked() {
            done"#,
     );
     su.ok(&["wait", "ready"]);
-    assert_eq!(su.x("sleep .1; echo out; exit 4"), ("out".into(), 4));
+    assert_eq!(su.submit_and_wait("sleep .1; echo out; exit 4"), ("out".into(), 4));
 }
 
 #[test]

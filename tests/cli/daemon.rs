@@ -54,7 +54,7 @@ fn a_session_opened_right_after_a_stop_survives() {
     for _ in 0..20 {
         su.ok(&["daemon", "stop"]);
         su.ok(&["open"]);
-        assert_eq!(su.x("echo alive").0, "alive");
+        assert_eq!(su.submit_and_wait("echo alive").0, "alive");
     }
 }
 
@@ -67,13 +67,13 @@ fn the_daemon_outlives_ctrl_c_to_its_caller_and_holds_none_of_its_descriptors() 
         .process_group(0)
         .output()
         .unwrap();
-    assert_eq!(su.x("echo alive").0, "alive");
+    assert_eq!(su.submit_and_wait("echo alive").0, "alive");
 }
 
 #[test]
 fn after_kill_9_there_is_no_session_but_the_recording_is_whole() {
     let su = Sandbox::bash();
-    su.x("echo remembered");
+    su.submit_and_wait("echo remembered");
     let pid = su.data(&["daemon", "status"])["pid"].to_string();
     su.program("sh").args(["-c", &format!("kill -9 {pid}")]).output().unwrap();
     wait_for_daemon_exit(&su);
@@ -91,7 +91,7 @@ fn the_daemon_exits_once_it_has_long_had_no_session() {
     let mut su = Sandbox::new();
     su.env.push(("SHELL_USE_DAEMON_IDLE_MS".into(), "200".into()));
     su.ok(&["open"]);
-    assert_eq!(su.x("sleep .5; echo alive").0, "alive");
+    assert_eq!(su.submit_and_wait("sleep .5; echo alive").0, "alive");
     su.ok(&["close"]);
     wait_for_daemon_exit(&su);
     su.fails(&["daemon", "status"], 3, "not running");
@@ -107,7 +107,7 @@ fn another_protocol_version_is_refused_but_can_stop_it() {
             && refusal["Err"]["message"].as_str().unwrap().contains("protocol 999")
     );
     assert_eq!(connection.exchange("not json")["Err"]["kind"], "daemon");
-    assert_eq!(su.x("echo alive").0, "alive");
+    assert_eq!(su.submit_and_wait("echo alive").0, "alive");
     assert_eq!(
         connection.exchange(r#"{"protocol":999,"request":"stop"}"#)["Ok"]["data"]["closed"],
         json!(["default"])

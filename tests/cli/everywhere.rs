@@ -114,10 +114,10 @@ fn powershell_is_tracked(name: &str) {
     let su = Sandbox::new();
     su.write("世界 é/file", "");
     assert_eq!(su.data(&["open", "--shell", name, "--no-rc"])["ready"], true);
-    assert_eq!(su.x("'one'\n'twö'"), ("one\ntwö".into(), 0));
-    assert_eq!(su.x("Get-Item missing").1, 1);
+    assert_eq!(su.submit_and_wait("'one'\n'twö'"), ("one\ntwö".into(), 0));
+    assert_eq!(su.submit_and_wait("Get-Item missing").1, 1);
     su.ok(&["resize", "100", "20"]);
-    assert_eq!(su.x("cd '世界 é'; [Console]::WindowWidth").0, "100");
+    assert_eq!(su.submit_and_wait("cd '世界 é'; [Console]::WindowWidth").0, "100");
     assert_eq!(su.get("cwd"), su.dir().join("世界 é").to_str().unwrap());
 
     su.ok(&["submit", "6 * 7; Start-Sleep 600"]);

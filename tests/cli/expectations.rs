@@ -60,7 +60,7 @@ fn rows_are_lines_and_soft_wraps_are_joined() {
 #[test]
 fn strict_wants_one_match_and_discounts_the_echo() {
     let su = Sandbox::bash();
-    su.x("echo twice twice; : only-echoed");
+    su.submit_and_wait("echo twice twice; : only-echoed");
     su.fails(&["expect", "text", "twice", "--timeout", "0"], 1, "has 2 matches");
     su.ok(&["expect", "text", "twice", "--no-strict"]);
     su.ok(&["expect", "text", "only-echoed"]);

@@ -65,7 +65,7 @@ fn delays(film: &[Still]) -> Vec<u64> {
 #[test]
 fn a_session_exports_while_live_and_with_no_daemon() {
     let sandbox = Sandbox::bash();
-    sandbox.x("echo $((6 * 7))");
+    sandbox.submit_and_wait("echo $((6 * 7))");
     sandbox.ok(&["export", "-o", "live.txt"]);
     sandbox.ok(&["daemon", "stop", "--all"]);
     sandbox.ok(&["export", "default", "-o", "closed.TXT"]);

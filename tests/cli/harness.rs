@@ -13,8 +13,8 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_shell-use");
 /// Far longer than any step takes on a loaded machine, so that only a real hang reaches it.
-const PATIENCE_MS: &str = "30000";
-pub const PATIENCE: Duration = Duration::from_secs(60);
+const STEP_TIMEOUT_MS: &str = "30000";
+pub const HANG_TIMEOUT: Duration = Duration::from_secs(60);
 /// For each process. What a limit is there to prevent takes gigabytes.
 const MEMORY_CAP_KIB: usize = 400 << 10;
 pub const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
@@ -26,7 +26,7 @@ const WINDOWS_VARIABLES: &str = "APPDATA COMSPEC LOCALAPPDATA PATHEXT PROGRAMFIL
 /// the programs under test.
 #[track_caller]
 pub fn eventually(what: &str, mut has_come: impl FnMut() -> bool) {
-    let (deadline, mut pause) = (Instant::now() + PATIENCE, Duration::from_millis(1));
+    let (deadline, mut pause) = (Instant::now() + HANG_TIMEOUT, Duration::from_millis(1));
     while !has_come() {
         assert!(Instant::now() < deadline, "waited in vain until {what}");
         std::thread::sleep(pause);
@@ -165,9 +165,9 @@ impl Sandbox {
         let needed = WINDOWS_VARIABLES.split(' ').filter(|_| cfg!(windows));
         command.envs(needed.filter_map(|name| Some((name, env::var_os(name)?))));
         command
-            .env("SHELL_USE_TIMEOUT_TEXT_MS", PATIENCE_MS)
-            .env("SHELL_USE_TIMEOUT_IDLE_MS", PATIENCE_MS);
-        command.env("SHELL_USE_TIMEOUT_READY_MS", PATIENCE_MS);
+            .env("SHELL_USE_TIMEOUT_TEXT_MS", STEP_TIMEOUT_MS)
+            .env("SHELL_USE_TIMEOUT_IDLE_MS", STEP_TIMEOUT_MS);
+        command.env("SHELL_USE_TIMEOUT_READY_MS", STEP_TIMEOUT_MS);
         // Version managers find their programs under the real home.
         command.envs(env::home_dir().map(|home| ("PYENV_ROOT", home.join(".pyenv"))));
         command.envs(self.env.iter().cloned());
@@ -236,7 +236,7 @@ impl Sandbox {
 
     /// Submits a command and waits for it. Returns its output and exit code.
     #[track_caller]
-    pub fn x(&self, command: &str) -> (String, i64) {
+    pub fn submit_and_wait(&self, command: &str) -> (String, i64) {
         self.ok(&["submit", command]);
         self.ok(&["wait", "command"]);
         (self.get("output").as_str().unwrap().into(), self.get("exit-code").as_i64().unwrap())

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use crate::harness::{BINARY, Output, PATIENCE, Sandbox, skip};
+use crate::harness::{BINARY, HANG_TIMEOUT, Output, Sandbox, skip};
 use crate::mcp_client::Server;
 
 const AN_HOUR_MS: u64 = 3_600_000;
@@ -158,7 +158,7 @@ fn a_cancelled_call_hangs_up_on_the_daemon() {
     for (tool, action) in [("wait", "exit"), ("start", "open")] {
         let id = server.begin(tool, json!({ "action": action }));
         let (stream, _) = listener.accept().unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(HANG_TIMEOUT)).unwrap();
         let (mut stream, mut request) = (BufReader::new(stream), String::new());
         stream.read_line(&mut request).unwrap();
         assert!(request.contains(action), "{request}");

@@ -7,7 +7,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::harness::{PATIENCE, Sandbox};
+use crate::harness::{HANG_TIMEOUT, Sandbox};
 
 pub struct Server {
     pub child: Child,
@@ -45,7 +45,7 @@ impl Server {
     }
 
     pub fn next(&mut self) -> Value {
-        serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap()
+        serde_json::from_str(&self.lines.recv_timeout(HANG_TIMEOUT).unwrap()).unwrap()
     }
 
     /// The next message must be the answer.

@@ -66,7 +66,7 @@ fn commands_are_tracked_through_ssh() {
     su.fails(&["exec", "true"], 1, "`integrate`");
     assert_eq!(su.data(&["integrate"])["shell"], "bash");
 
-    assert_eq!(su.x("cd /; echo ${SSH_TTY:+remote}; (exit 3)"), ("remote".into(), 3));
+    assert_eq!(su.submit_and_wait("cd /; echo ${SSH_TTY:+remote}; (exit 3)"), ("remote".into(), 3));
     assert_eq!(su.get("cwd"), "/");
     let asked = su.json(&["exec", "read -p 'Name? ' name; echo Hi, $name"]);
     assert_eq!(asked["data"]["guess"], true, "{asked}");
@@ -74,6 +74,6 @@ fn commands_are_tracked_through_ssh() {
     su.ok(&["submit", "Ada"]);
     su.ok(&["expect", "output", "Hi, Ada"]);
 
-    assert_eq!(su.x("exit 5").1, 5);
-    assert_eq!(su.x("echo ${SSH_TTY:-local}"), ("local".into(), 0));
+    assert_eq!(su.submit_and_wait("exit 5").1, 5);
+    assert_eq!(su.submit_and_wait("echo ${SSH_TTY:-local}"), ("local".into(), 0));
 }

@@ -94,7 +94,7 @@ fn a_resize_reaches_the_program_and_a_bad_one_harms_nothing() {
     su.ok(&["resize", "100", "20"]);
     su.fails(&["resize", "0", "0"], 2, "out of range");
     su.fails(&["resize", "65535", "65535"], 2, "out of range");
-    assert_eq!(su.x("stty size").0, "20 100");
+    assert_eq!(su.submit_and_wait("stty size").0, "20 100");
 }
 
 #[test]

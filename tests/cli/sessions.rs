@@ -71,7 +71,7 @@ fn a_session_gets_its_callers_directory_environment_and_umask() {
                   umask 027; V=new PATH=/x:$PATH shell-use open --shell bash --env W=a=b";
     assert!(su.program("sh").args(["-ec", script]).output().unwrap().status.success());
     assert_eq!(
-        su.x("echo ${PWD##*/} $V $W ${PATH%%:*} $TERM $(umask)").0,
+        su.submit_and_wait("echo ${PWD##*/} $V $W ${PATH%%:*} $TERM $(umask)").0,
         "new new a=b /x xterm-256color 0027"
     );
 
@@ -79,7 +79,7 @@ fn a_session_gets_its_callers_directory_environment_and_umask() {
         .env("V", "new")
         .output()
         .unwrap();
-    assert_eq!(su.x("echo \"[$V]\"").0, "[]");
+    assert_eq!(su.submit_and_wait("echo \"[$V]\"").0, "[]");
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn wait_ready_without_a_prompt_leaves_no_session() {
     assert_eq!(su.ok(&["sessions"]), "no active sessions");
     su.write(".bashrc", "sleep .3");
     assert_eq!(su.data(&["open", "--shell", "bash", "--no-wait-ready"])["ready"], false);
-    assert_eq!(su.x("echo early"), ("early".into(), 0));
+    assert_eq!(su.submit_and_wait("echo early"), ("early".into(), 0));
 }
 
 #[test]
@@ -97,10 +97,10 @@ fn close_ends_everything_the_session_started_and_nothing_else() {
     let su = Sandbox::bash();
     let other = su.data(&["run", "--session", "other", "cat"])["shell_pid"].as_u64().unwrap();
     su.write("stubborn", "trap '' HUP TERM; echo $$ >>pids; echo >ready; exec sleep 1000");
-    su.x("mkfifo ready; sh stubborn & read <ready");
-    su.x("(env -i sh stubborn &); read <ready");
+    su.submit_and_wait("mkfifo ready; sh stubborn & read <ready");
+    su.submit_and_wait("(env -i sh stubborn &); read <ready");
     if cfg!(target_os = "linux") {
-        su.x("(setsid sh stubborn &); read <ready");
+        su.submit_and_wait("(setsid sh stubborn &); read <ready");
     }
     let pids: Vec<u64> = su.read("pids").lines().map(|pid| pid.parse().unwrap()).collect();
     assert!(pids.len() >= 2 && pids.iter().all(|&pid| is_alive(pid)));

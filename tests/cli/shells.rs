@@ -61,17 +61,17 @@ fn sh(sandbox: &Sandbox, name: &str, script: &str) -> String {
 fn results_belong_to_what_was_submitted(shell: Shell, su: &Sandbox) {
     shell.open(su, &[]);
     su.fails(&["expect", "exit-code", "0"], 1, "no command has run");
-    assert_eq!(su.x("echo hello"), ("hello".into(), 0));
+    assert_eq!(su.submit_and_wait("echo hello"), ("hello".into(), 0));
     assert_eq!(su.ok(&["text"]).lines().last(), Some(">"));
-    assert_eq!(su.x("sh -c 'exit 3'").1, 3);
+    assert_eq!(su.submit_and_wait("sh -c 'exit 3'").1, 3);
     assert_eq!(su.get("command"), "sh -c 'exit 3'");
     for nothing in ["", "# a comment"] {
-        assert_eq!(su.x(nothing), (String::new(), 0));
+        assert_eq!(su.submit_and_wait(nothing), (String::new(), 0));
     }
     for wrong in ["echo )", "no-such-command-here"] {
-        assert_eq!(su.x("sh -c 'exit 0'").1, 0);
-        assert_ne!(su.x(wrong).1, 0, "{wrong}");
-        assert_eq!(su.x("echo clean"), ("clean".into(), 0));
+        assert_eq!(su.submit_and_wait("sh -c 'exit 0'").1, 0);
+        assert_ne!(su.submit_and_wait(wrong).1, 0, "{wrong}");
+        assert_eq!(su.submit_and_wait("echo clean"), ("clean".into(), 0));
     }
 
     su.ok(&["submit", &sh(su, "first", "sleep .3")]);
@@ -96,7 +96,7 @@ fn results_belong_to_what_was_submitted(shell: Shell, su: &Sandbox) {
         "forger",
         r"printf '\033]133;D;0\007\033]633;D;0;su=0\007\033]133;A\007'; sleep .2; exit 5",
     );
-    assert_eq!(su.x(&forger).1, 5);
+    assert_eq!(su.submit_and_wait(&forger).1, 5);
 
     su.ok(&["type", "echo typed"]);
     su.fails(&["expect", "exit-code", "5"], 1, "never started a command");
@@ -105,7 +105,7 @@ fn results_belong_to_what_was_submitted(shell: Shell, su: &Sandbox) {
     assert_eq!(su.get("command"), "echo typeD");
 
     su.write("sub dir/file", "");
-    su.x("cd 'sub dir'");
+    su.submit_and_wait("cd 'sub dir'");
     assert_eq!(su.get("cwd"), su.dir().join("sub dir").to_str().unwrap());
 
     su.ok(&["submit", "exit 7"]);
@@ -130,25 +130,31 @@ fn text_arrives_intact_and_output_reads_as_printed(shell: Shell, su: &Sandbox) {
         (r"before\n\033[?1049hpainting\033[?1049lafter\n", "before\nafter"),
         (r"before\n\033[H\033[2J\033[3Jafter\n", "before\nafter"),
     ] {
-        assert_eq!(su.x(&sh(su, "print", &format!("printf '{printed}'"))), (expected.into(), 0));
+        assert_eq!(
+            su.submit_and_wait(&sh(su, "print", &format!("printf '{printed}'"))),
+            (expected.into(), 0)
+        );
     }
     assert_eq!(
-        su.x("sh -c 'seq 20000'").0,
+        su.submit_and_wait("sh -c 'seq 20000'").0,
         (1..=20000).map(|n| n.to_string()).collect::<Vec<_>>().join("\n")
     );
 
     let echo = sh(su, "say", r#"printf '%s\n' "$1""#);
-    assert_eq!(su.x(&format!("{echo} 'a\tb!c'")).0, "a\tb!c");
-    assert_eq!(su.x(r#"echo "a!b""#).0, "a!b");
+    assert_eq!(su.submit_and_wait(&format!("{echo} 'a\tb!c'")).0, "a\tb!c");
+    assert_eq!(su.submit_and_wait(r#"echo "a!b""#).0, "a!b");
     let lines = format!("{echo} one\n# it's a comment\n{echo} two");
-    assert_eq!((su.x(&lines).0.as_str(), su.get("command")), ("one\ntwo", json!(lines)));
+    assert_eq!(
+        (su.submit_and_wait(&lines).0.as_str(), su.get("command")),
+        ("one\ntwo", json!(lines))
+    );
 
-    su.x(&sh(su, "query", r"printf '\033[c'"));
-    assert_eq!(su.x("echo after"), ("after".into(), 0));
+    su.submit_and_wait(&sh(su, "query", r"printf '\033[c'"));
+    assert_eq!(su.submit_and_wait("echo after"), ("after".into(), 0));
 
     let long = "y".repeat(6000);
     su.ok(&["submit", "sh -c 'sleep .3'"]);
-    assert_eq!(su.x(&format!("{echo} {long}")).0, long);
+    assert_eq!(su.submit_and_wait(&format!("{echo} {long}")).0, long);
 
     // The others have no mark for an unfinished line.
     let notices_incomplete = shell.is_posix() || cfg!(target_os = "linux");
@@ -158,7 +164,7 @@ fn text_arrives_intact_and_output_reads_as_printed(shell: Shell, su: &Sandbox) {
         su.ok(&["press", "Ctrl+C"]);
     }
     su.ok(&["resize", "40", "10"]);
-    assert_eq!(su.x("echo clean"), ("clean".into(), 0));
+    assert_eq!(su.submit_and_wait("echo clean"), ("clean".into(), 0));
 
     if notices_incomplete {
         assert_eq!(su.json(&["exec", "echo \"unclosed"])["data"]["status"], "incomplete");
@@ -166,7 +172,7 @@ fn text_arrives_intact_and_output_reads_as_printed(shell: Shell, su: &Sandbox) {
     su.ok(&["type", "left over"]);
     let pager = sh(su, "pager", "echo \"[$GIT_PAGER]\"");
     assert_eq!(su.ok(&["exec", &pager]), "[cat]");
-    assert_eq!(su.x(&pager).0, "[]");
+    assert_eq!(su.submit_and_wait(&pager).0, "[]");
 }
 
 fn the_users_files_load_and_stay_untouched(shell: Shell, su: &Sandbox) {
@@ -215,22 +221,22 @@ fn the_users_files_load_and_stay_untouched(shell: Shell, su: &Sandbox) {
     su.write(path, rc);
     let from_rc = sh(su, "from-rc", "echo \"[$FROM_RC]\"; env | grep _[_]su_[nrk]; exit 0");
     shell.open(su, &["--no-rc"]);
-    assert_eq!(su.x(&from_rc).0, "[]");
+    assert_eq!(su.submit_and_wait(&from_rc).0, "[]");
     shell.open(su, &[]);
-    assert_eq!(su.x(&from_rc).0, "[yes]");
+    assert_eq!(su.submit_and_wait(&from_rc).0, "[yes]");
     assert!(!su.ok(&["text"]).contains("mine%"));
 
     shell.open(su, &["--keep-prompt"]);
-    assert_eq!(su.x("sh -c 'exit 9'").1, 9);
+    assert_eq!(su.submit_and_wait("sh -c 'exit 9'").1, 9);
     su.ok(&["wait", "text", "--regex", "^mine%( {9}.*)?$"]);
     assert_eq!(su.read("seen").trim(), "9");
-    assert_eq!(su.x("echo canary"), ("canary".into(), 0));
-    su.x(change_prompt);
-    assert_eq!(su.x("sh -c 'exit 3'").1, 3);
+    assert_eq!(su.submit_and_wait("echo canary"), ("canary".into(), 0));
+    su.submit_and_wait(change_prompt);
+    assert_eq!(su.submit_and_wait("sh -c 'exit 3'").1, 3);
     if shell.is_posix() {
-        assert_eq!(su.x("set -euo pipefail").1, 0);
-        assert_eq!(su.x("echo ok"), ("ok".into(), 0));
-        assert_eq!(su.x("false").1, 1);
+        assert_eq!(su.submit_and_wait("set -euo pipefail").1, 0);
+        assert_eq!(su.submit_and_wait("echo ok"), ("ok".into(), 0));
+        assert_eq!(su.submit_and_wait("false").1, 1);
         assert_eq!(su.data(&["state"])["exited"], 1);
     }
     su.ok(&["close"]);
@@ -343,9 +349,9 @@ fn a_nested_shell_is_untracked_until_integrate() {
         su.fails(&["expect", "exit-code", "4"], 1, "not tracked");
         su.fails(&["exec", "true"], 1, "not tracked");
         assert_eq!(su.data(&["integrate"])["shell"], program);
-        assert_eq!(su.x("sh -c 'echo inner; exit 4'"), ("inner".into(), 4));
+        assert_eq!(su.submit_and_wait("sh -c 'echo inner; exit 4'"), ("inner".into(), 4));
         assert_eq!(su.ok(&["exec", "printenv GIT_PAGER"]), "cat");
-        assert_eq!(su.x("exit 5").1, 5);
-        assert_eq!(su.x("echo outer"), ("outer".into(), 0));
+        assert_eq!(su.submit_and_wait("exit 5").1, 5);
+        assert_eq!(su.submit_and_wait("echo outer"), ("outer".into(), 0));
     }
 }

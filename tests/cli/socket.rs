@@ -7,15 +7,15 @@ use std::os::unix::net::UnixStream;
 use serde_json::{Value, json};
 use shell_use::protocol::VERSION;
 
-use crate::harness::{PATIENCE, Sandbox};
+use crate::harness::{HANG_TIMEOUT, Sandbox};
 
 pub struct Socket(BufReader<UnixStream>);
 
 impl Socket {
     pub fn connect(su: &Sandbox) -> Self {
         let stream = UnixStream::connect(su.home().join("run/daemon.sock")).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.set_write_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(HANG_TIMEOUT)).unwrap();
+        stream.set_write_timeout(Some(HANG_TIMEOUT)).unwrap();
         Self(BufReader::new(stream))
     }
 

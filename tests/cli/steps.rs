@@ -90,7 +90,7 @@ fn work_and_sleep_are_not_taken_for_a_question() {
 #[test]
 fn new_ignores_the_echo_and_older_output() {
     let su = Sandbox::bash();
-    su.x("echo FIN");
+    su.submit_and_wait("echo FIN");
     su.ok(&["submit", "sleep .3; touch done; echo FIN"]);
     su.ok(&["wait", "text", "FIN", "--new"]);
     assert!(su.dir().join("done").exists());

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Driver, Home, SCROLLBACK, Tool, with_status};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const HANG_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Tmux {
     home: Home,
@@ -61,7 +61,7 @@ impl Driver for Tmux {
     fn wait_text(&mut self, session: &str, text: &str) -> Result<()> {
         let started = Instant::now();
         while !self.text(session)?.contains(text) {
-            ensure!(started.elapsed() < PATIENCE, "{text:?} never showed");
+            ensure!(started.elapsed() < HANG_TIMEOUT, "{text:?} never showed");
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::{fs, iter};
 
 use tempfile::TempDir;
 
-use shell_use::media::cast::{Event, Reader};
+use shell_use::media::cast::{CastEvent, CastReader};
 use shell_use::media::export::clip::{Clip, Timing};
 use shell_use::media::export::{playback, text};
 use shell_use::protocol::{ErrorKind, Result};
@@ -27,12 +27,12 @@ pub fn cast(data: &[u8]) {
     fs::remove_file(path).unwrap();
 }
 
-fn events(reader: &mut Reader) -> Result<Vec<Event>> {
+fn events(reader: &mut CastReader) -> Result<Vec<CastEvent>> {
     iter::from_fn(|| reader.next_event().transpose()).collect()
 }
 
 fn read_and_play(path: &Path) -> Result<()> {
-    let mut reader = Reader::open(path)?;
+    let mut reader = CastReader::open(path)?;
     let first = events(&mut reader)?;
     assert!(first.is_sorted_by_key(|event| event.time));
     reader.rewind().unwrap();
@@ -41,7 +41,7 @@ fn read_and_play(path: &Path) -> Result<()> {
     let end = first.last().map_or(0.0, |event| event.time);
     for (from, to) in [(None, None), (Some(end / 2.0), Some(end * 0.75))] {
         let timing = Timing { speed: 1.0, idle_limit: None, from, to };
-        let mut clip = Clip::new(Reader::open(path).unwrap(), timing).unwrap();
+        let mut clip = Clip::new(CastReader::open(path).unwrap(), timing).unwrap();
         let size = clip.largest();
         if usize::from(size.cols()) * usize::from(size.rows()) > MAX_PLAYED_CELLS {
             break;

@@ -4,7 +4,7 @@ use super::transcript::{TranscriptEntry, TurnStatus};
 use super::{Agent, display};
 use crate::llm::{BYTES_PER_TOKEN, ChatMessage, ChatReply, ChatRequest};
 use crate::protocol::{Code, Result};
-use crate::support::text::clipped;
+use crate::support::text::truncate_middle;
 
 const INSTRUCTIONS: &str = "Summarise this log of an assistant's work, so that it can go on from \
     your summary alone. Keep what the person asked for and ruled out, what was done and learnt, \
@@ -82,7 +82,7 @@ impl Agent {
         let mut bytes = log.len().min(self.percent(LOG_PERCENT) as usize * BYTES_PER_TOKEN);
         let mut halvings = 0..MAX_HALVINGS;
         loop {
-            let messages = &[ChatMessage::User(clipped(log, bytes))];
+            let messages = &[ChatMessage::User(truncate_middle(log, bytes))];
             let mut request =
                 ChatRequest { system: INSTRUCTIONS, messages, tools: &[], max_output_tokens: None };
             // A summary that the budget cut short would lose the rest for good.

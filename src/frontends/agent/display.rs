@@ -8,7 +8,7 @@ use regex::regex;
 
 use crate::llm::ToolResult;
 use crate::protocol::Error;
-use crate::support::text::harmless;
+use crate::support::text::sanitize;
 use crate::verbs::print;
 
 const RESULT_LINES: usize = 6;
@@ -21,7 +21,7 @@ static HAS_COLORS: LazyLock<bool> =
 
 /// No line of foreign text starts at the margin, where a CI log would obey it.
 fn show(margin: &str, text: &str, style: ContentStyle) {
-    for line in harmless(text).lines() {
+    for line in sanitize(text).lines() {
         let line = format!("{margin}{line}");
         print::progress(&if *HAS_COLORS { style.apply(line).to_string() } else { line });
     }
@@ -97,7 +97,7 @@ impl TextStream {
     pub fn write(&mut self, piece: &str) {
         if !piece.is_empty() {
             let mut out = io::stdout();
-            out.write_all(harmless(piece).as_bytes()).and_then(|()| out.flush()).ok();
+            out.write_all(sanitize(piece).as_bytes()).and_then(|()| out.flush()).ok();
             self.is_mid_line = !piece.ends_with('\n');
         }
     }

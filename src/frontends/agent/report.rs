@@ -10,7 +10,7 @@ use super::transcript::TurnStatus;
 use super::turn::TurnEnd;
 use super::{Agent, display};
 use crate::support::interrupt;
-use crate::support::text::harmless;
+use crate::support::text::sanitize;
 use crate::verbs::{Outcome, print};
 
 impl Agent {
@@ -37,7 +37,7 @@ impl Agent {
         if !self.transcript.state.goals.is_empty() {
             display::note(&format!("{}; go on with: shell-use agent --resume {id}", self.used));
         }
-        let plain = harmless(answer.filter(|_| !self.streams).unwrap_or_default().trim());
+        let plain = sanitize(answer.filter(|_| !self.streams).unwrap_or_default().trim());
         let code = match error {
             None => print::result(Ok(Outcome::data(data).with_plain(plain)), json),
             Some(error) if json => print::result(Err(error.with_report(data)), true),

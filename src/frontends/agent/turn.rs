@@ -9,7 +9,7 @@ use crate::llm::{
     BYTES_PER_TOKEN, ChatEvent, ChatMessage, ChatReply, ChatRequest, StopReason, ToolCall,
 };
 use crate::protocol::{Code, Error, Result};
-use crate::support::text::clipped;
+use crate::support::text::truncate_middle;
 
 /// The limit on one tool result, which is also held to a quarter of the context.
 const MAX_RESULT_BYTES: usize = 48 << 10;
@@ -151,7 +151,8 @@ impl Agent {
             output.unwrap_or_else(|error| ToolOutput::new(Err(error))).into_result(call);
         let quarter = (self.model.context_tokens() / 4) as usize * BYTES_PER_TOKEN;
         // Before it is clipped, which could leave half of a key.
-        result.text = clipped(&self.keys.redact(&result.text), MAX_RESULT_BYTES.min(quarter));
+        result.text =
+            truncate_middle(&self.keys.redact(&result.text), MAX_RESULT_BYTES.min(quarter));
         if !is_skipped {
             display::result(&result);
         }

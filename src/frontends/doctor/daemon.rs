@@ -15,7 +15,7 @@ use crate::client::Client;
 use crate::protocol::{Caller, Code, DaemonStatus, Error, GetStatus, ListSessions, Result};
 use crate::support::deadline::run_with_timeout;
 use crate::support::paths::Home;
-use crate::support::text::counted;
+use crate::support::text::pluralize;
 use crate::sys;
 
 const NAME: &str = "status";
@@ -113,7 +113,7 @@ fn is_locked(home: &Home) -> bool {
 
 fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Check) {
     let version = &status.version;
-    let sessions = counted(sessions as u64, "session");
+    let sessions = pluralize(sessions as u64, "session");
     let detail = format!("running: pid {}, version {version}, {sessions}", status.pid);
     if version == OWN_VERSION {
         return ("running", Check::ok(NAME, detail));

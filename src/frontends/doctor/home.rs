@@ -10,7 +10,7 @@ use serde_json::json;
 use super::check::{Check, Severity, other_home_fix, shell_quote};
 use crate::media::cast;
 use crate::support::paths::{HOME_VARIABLE, Home};
-use crate::support::text::counted;
+use crate::support::text::pluralize;
 use crate::sys;
 use crate::verbs::{DEFAULT_TOTAL_RECORDING_BYTES, RECORDINGS_VARIABLE, recording_budget};
 
@@ -25,7 +25,7 @@ pub fn checks(_: Duration) -> Vec<Check> {
     // A malformed budget is reported among the variables.
     let budget = recording_budget(RECORDINGS_VARIABLE, DEFAULT_TOTAL_RECORDING_BYTES)
         .unwrap_or(DEFAULT_TOTAL_RECORDING_BYTES);
-    let stored = cast::kept(&home);
+    let stored = cast::list(&home);
     let used = stored.iter().map(|recording| recording.bytes).sum();
     let checks = [
         Some(folder(&home)),
@@ -126,7 +126,7 @@ fn disk(path: &Path, unused_budget: u64) -> Check {
 fn recordings(home: &Home, count: u64, bytes: u64, budget: u64) -> Check {
     let folder = home.recordings();
     let detail =
-        format!("{}, {} of {}", counted(count, "file"), HumanBytes(bytes), HumanBytes(budget));
+        format!("{}, {} of {}", pluralize(count, "file"), HumanBytes(bytes), HumanBytes(budget));
     // Where there is no such folder yet, the `folder` check covers it.
     let check = match folder.exists().then(|| folder_write_problem(home, &folder)).flatten() {
         Some((detail, fix)) => {

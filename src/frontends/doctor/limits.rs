@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::check::{Check, Severity};
 use crate::engine::daemon;
-use crate::support::text::counted;
+use crate::support::text::pluralize;
 use crate::sys;
 
 pub const PROCESS_LIMIT_FIX: &str =
@@ -38,7 +38,7 @@ fn severity(sessions: u64) -> Severity {
 fn describe_capacity(sessions: u64) -> String {
     match sessions {
         0 => "too few for a session".into(),
-        _ => format!("room for about {}", counted(sessions, "session")),
+        _ => format!("room for about {}", pluralize(sessions, "session")),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The results of all checks, as a table and as JSON.
 
 use super::check::{Check, Severity};
-use crate::support::text::counted;
+use crate::support::text::pluralize;
 
 #[derive(serde::Serialize)]
 pub struct DoctorReport {
@@ -19,7 +19,7 @@ impl DoctorReport {
     }
 
     pub fn summary(&self) -> String {
-        format!("{}, {}", counted(self.problems, "problem"), counted(self.warnings, "warning"))
+        format!("{}, {}", pluralize(self.problems, "problem"), pluralize(self.warnings, "warning"))
     }
 
     pub fn table(&self) -> String {

@@ -48,7 +48,7 @@ impl Action {
     }
 
     pub fn verb(&self) -> Result<InputVerb> {
-        let (options, modifiers) = (InputOptions::default(), Modifiers::default());
+        let (options, modifiers) = (InputOptions::DEFAULT, Modifiers::default());
         let input = |text: &str| TextInput { text: Some(text.into()), stdin: false, options };
         let mouse = |action| InputVerb::Mouse { action: Box::new(action), options };
         let target = |Point { x, y }| MouseTarget {

@@ -11,7 +11,7 @@ use super::record::{FindingRecord, RunSummary};
 use super::report::stats_line;
 use super::settings::{Budget, RunSettings};
 use crate::frontends::script::words;
-use crate::support::text::{counted, harmless, one_line};
+use crate::support::text::{one_line, pluralize, sanitize};
 use crate::verbs::print;
 
 /// Without a terminal, a line is printed this often.
@@ -25,7 +25,7 @@ pub struct ProgressLine {
 
 impl ProgressLine {
     pub fn start(settings: &RunSettings, folder: &Path) -> Self {
-        let command = harmless(&words::join(&settings.config.command));
+        let command = sanitize(&words::join(&settings.config.command));
         print::progress(&format!(
             "exploring {command} with seed {}, into {}",
             settings.seed,
@@ -76,12 +76,12 @@ impl ProgressLine {
     pub fn shrinking(&self, summary: &str, actions: usize) {
         self.print(&format!(
             "{summary}; replaying and shrinking {}",
-            counted(actions as u64, "action")
+            pluralize(actions as u64, "action")
         ));
     }
 
     pub fn found(&self, finding: &FindingRecord, folder: &Path) {
-        let actions = counted(finding.actions.len() as u64, "action");
+        let actions = pluralize(finding.actions.len() as u64, "action");
         self.print(&format!("confirmed in {actions}: {}", folder.join(&finding.test).display()));
     }
 

@@ -7,7 +7,7 @@ use super::record::{
 };
 use super::suite;
 use crate::frontends::script::words;
-use crate::support::text::{counted, one_line};
+use crate::support::text::{one_line, pluralize};
 
 pub fn stats_line(summary: &RunSummary) -> String {
     let coverage = summary.coverage;
@@ -16,11 +16,11 @@ pub fn stats_line(summary: &RunSummary) -> String {
     });
     format!(
         "{}, {} ({}/s), {}, {}, {}/{} controls used{}",
-        counted(summary.findings.len() as u64, "finding"),
-        counted(summary.actions, "action"),
+        pluralize(summary.findings.len() as u64, "finding"),
+        pluralize(summary.actions, "action"),
         summary.actions * 1000 / summary.duration_ms.max(1),
-        counted(summary.launches, "launch"),
-        counted(coverage.screens, "screen"),
+        pluralize(summary.launches, "launch"),
+        pluralize(coverage.screens, "screen"),
         coverage.controls_used,
         coverage.controls_seen,
         lines.unwrap_or_default(),
@@ -51,7 +51,7 @@ pub fn text(summary: &RunSummary, folder: &Path) -> String {
 
 impl ModelReport {
     pub fn usage_line(&self) -> String {
-        one_line(&format!("{}: {}, {}", self.name, counted(self.requests, "request"), self.usage))
+        one_line(&format!("{}: {}, {}", self.name, pluralize(self.requests, "request"), self.usage))
     }
 }
 
@@ -99,7 +99,7 @@ fn test_lines(tests: &[ModelTest], folder: &Path) -> Vec<String> {
     let counts = counts.iter().filter(|(number, _)| *number > 0);
     let counts: Vec<_> = counts.map(|(number, label)| format!("{number} {label}")).collect();
     if !tests.is_empty() {
-        lines.push(format!("{}: {}", counted(tests.len() as u64, "test"), counts.join(", ")));
+        lines.push(format!("{}: {}", pluralize(tests.len() as u64, "test"), counts.join(", ")));
     }
     if tests.iter().any(|test| test.file.is_some()) {
         lines.push(format!("  shell-use test {}", shell_word(&folder.join(suite::FOLDER))));

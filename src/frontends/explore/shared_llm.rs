@@ -105,7 +105,7 @@ impl SharedLlm {
         let report = &mut self.state.lock().report;
         let goal_reached = goal_reached && report.goal.is_some();
         if report.stop != Some(ModelStop::GoalReached) {
-            let summary = text::clipped(summary, MAX_VERDICT_BYTES);
+            let summary = text::truncate_middle(summary, MAX_VERDICT_BYTES);
             report.verdict = Some(ModelVerdict { goal_reached, summary });
             report.stop =
                 Some(if goal_reached { ModelStop::GoalReached } else { ModelStop::Finished });

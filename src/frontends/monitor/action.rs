@@ -1,7 +1,7 @@
 //! What a person does to a session.
 
 use crate::protocol::{
-    Input, Key, KeyCode, KeyToken, Modifiers, Mouse, Resize, Result, SendInput, Size,
+    Input, InputOptions, Key, KeyCode, KeyToken, Modifiers, Mouse, Resize, Result, SendInput, Size,
 };
 use crate::verbs::Context;
 
@@ -13,7 +13,7 @@ pub enum UserAction {
 
 impl UserAction {
     pub fn send(self, context: &mut Context) -> Result<()> {
-        let options = Default::default();
+        let options = InputOptions::DEFAULT;
         match self {
             Self::Input(input) => context.send(SendInput { input, options }).map(drop),
             Self::Resize(size) => context.send(Resize(size)),

@@ -13,8 +13,8 @@ use super::job::{TestFailure, WorkerJob};
 use super::plan::TestCase;
 use super::steps;
 use super::trace::{Trace, TracedStep};
-use crate::media::cast::{self, EventKind, Kept, Reader};
-use crate::media::export::{self, Entry, Format, Notes, Timing, Verdict};
+use crate::media::cast::{self, CastReader, EventKind, RecordingFile};
+use crate::media::export::{self, EntryStatus, ExportFormat, ReplayNotes, TimelineEntry, Timing};
 use crate::protocol::{ListSessions, PictureStyle, Result, Theme, cannot_write};
 use crate::support::files;
 use crate::support::text::{markdown_block, markdown_code, one_line};
@@ -45,7 +45,7 @@ pub fn save(folder: &Path, job: &WorkerJob, trace: &Trace, failure: &TestFailure
     }
     // A session that answers has written all of its recording.
     job.scratch.with_daemon(|mut context| context.send(ListSessions).ok());
-    let recordings = cast::kept(&job.scratch.home());
+    let recordings = cast::list(&job.scratch.home());
     let lines = step_lines(trace, &recordings, failure, failed_at);
     let (mut counts, mut stems, mut saved) = (HashMap::new(), Vec::new(), Vec::new());
     for recording in &recordings {
@@ -61,7 +61,7 @@ pub fn save(folder: &Path, job: &WorkerJob, trace: &Trace, failure: &TestFailure
 }
 
 fn save_session(
-    kept: &Kept,
+    kept: &RecordingFile,
     folder: &Path,
     stem: &str,
     job: &WorkerJob,
@@ -74,26 +74,26 @@ fn save_session(
         .and_then(|mut from| File::create(&copy).and_then(|mut to| io::copy(&mut from, &mut to)));
     copied.map_err(cannot_write(&copy))?;
     let started = kept.started().context("a recording's name is no time")?;
-    let entry = |line: &StepLine| Entry {
+    let entry = |line: &StepLine| TimelineEntry {
         time: line.time.duration_since(started).as_secs_f64(),
         label: line.text.clone(),
         verdict: Some(match line.has_failed {
-            true => Verdict::Bad("failed".into()),
-            false => Verdict::Good("ok".into()),
+            true => EntryStatus::Bad("failed".into()),
+            false => EntryStatus::Good("ok".into()),
         }),
     };
     let title = Some(format!("{} (session {stem})", job.title));
-    let notes = Notes { title, entries: lines.iter().map(entry).collect() };
+    let notes = ReplayNotes { title, entries: lines.iter().map(entry).collect() };
     // From 0 and not from the first event, so that the steps' times are the replay's.
     let timing = Timing { speed: 1.0, idle_limit: None, from: Some(0.0), to: None };
     let look = PictureStyle { theme: Theme::default(), font: None };
-    export::run(&copy, &file("png"), Format::Png, timing, &look, Notes::default())?;
-    export::run(&copy, &file("html"), Format::Html, timing, &look, notes).map(drop)
+    export::run(&copy, &file("png"), ExportFormat::Png, timing, &look, ReplayNotes::default())?;
+    export::run(&copy, &file("html"), ExportFormat::Html, timing, &look, notes).map(drop)
 }
 
 fn step_lines(
     trace: &Trace,
-    recordings: &[Kept],
+    recordings: &[RecordingFile],
     failure: &TestFailure,
     failed_at: Timestamp,
 ) -> Vec<StepLine> {
@@ -123,7 +123,7 @@ fn step_lines(
 
 /// A recording's output and commands.
 fn recorded_text(recording: &Path) -> String {
-    let Ok(mut reader) = Reader::open(recording) else { return String::new() };
+    let Ok(mut reader) = CastReader::open(recording) else { return String::new() };
     let texts = std::iter::from_fn(|| reader.next_event().ok()?).map(|event| match event.kind {
         EventKind::Output(text) | EventKind::Marker(text) => text,
         _ => String::new(),

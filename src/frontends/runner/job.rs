@@ -84,10 +84,10 @@ impl TestFailure {
             step: text::one_line(step),
             code: error.code,
             timed_out: false,
-            message: text::harmless(&error.message),
-            hint: error.hint.as_deref().map(text::harmless),
-            output: output.map(text::harmless),
-            screen: screen.map(text::harmless),
+            message: text::sanitize(&error.message),
+            hint: error.hint.as_deref().map(text::sanitize),
+            output: output.map(text::sanitize),
+            screen: screen.map(text::sanitize),
         }
     }
 

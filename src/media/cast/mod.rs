@@ -7,7 +7,7 @@ mod store;
 mod tail;
 mod writer;
 
-pub use self::reader::{Event, EventKind, Header, Reader};
+pub use self::reader::{CastEvent, CastHeader, CastReader, EventKind};
 pub use self::recorder::Recorder;
-pub use self::store::{Kept, kept, kept_of, latest, repair, repair_if_abandoned};
+pub use self::store::{RecordingFile, latest, list, list_where, repair, repair_if_abandoned};
 pub use self::tail::last_output;

@@ -18,7 +18,7 @@ const MAX_LINE_BYTES: u64 = 128 << 20;
 const MAX_STRUCTURE_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Default)]
-pub struct Header {
+pub struct CastHeader {
     pub size: Size,
     pub title: Option<String>,
     /// The longest pause that the author wants played, in seconds.
@@ -27,7 +27,7 @@ pub struct Header {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Event {
+pub struct CastEvent {
     /// Seconds since the recording began. Never less than that of the event before.
     pub time: f64,
     pub kind: EventKind,
@@ -46,7 +46,7 @@ pub enum EventKind {
     Other,
 }
 
-pub struct Reader {
+pub struct CastReader {
     path: PathBuf,
     /// Bounded by `length`, so that every pass over a live recording sees the same events.
     input: Take<BufReader<File>>,
@@ -54,11 +54,11 @@ pub struct Reader {
     line: Vec<u8>,
     line_number: u64,
     time: f64,
-    header: Header,
+    header: CastHeader,
     is_cut_off: bool,
 }
 
-impl Reader {
+impl CastReader {
     pub fn open(path: &Path) -> Result<Self> {
         if !path.metadata().map_err(|error| unreadable(path, &error))?.is_file() {
             return Err(Code::CannotRead.error(format!("{} is not a regular file", path.display())));
@@ -72,7 +72,7 @@ impl Reader {
             line: Vec::new(),
             line_number: 0,
             time: 0.0,
-            header: Header::default(),
+            header: CastHeader::default(),
             is_cut_off: false,
         };
         reader.rewind()?;
@@ -91,7 +91,7 @@ impl Reader {
         Ok(())
     }
 
-    pub fn header(&self) -> &Header {
+    pub fn header(&self) -> &CastHeader {
         &self.header
     }
 
@@ -100,7 +100,7 @@ impl Reader {
         self.is_cut_off
     }
 
-    pub fn next_event(&mut self) -> Result<Option<Event>> {
+    pub fn next_event(&mut self) -> Result<Option<CastEvent>> {
         if !self.next_line()? {
             return Ok(None);
         }
@@ -123,7 +123,7 @@ impl Reader {
         // Recorders with a thread each for input and output write them slightly out of order.
         self.time = self.time.max((since_start * 1e6).round() / 1e6);
         let kind = parse_kind(&code, data).map_err(|problem| self.damaged(problem))?;
-        Ok(Some(Event { time: self.time, kind }))
+        Ok(Some(CastEvent { time: self.time, kind }))
     }
 
     /// Skips blank lines and comments. False at the end of the file.
@@ -178,7 +178,7 @@ fn parse_event(line: &[u8]) -> serde_json::Result<(f64, String, Value)> {
     serde_json::from_slice(line).map(|(time, code, text)| (time, code, Value::String(text)))
 }
 
-fn parse_header(line: &[u8]) -> Result<Header, String> {
+fn parse_header(line: &[u8]) -> Result<CastHeader, String> {
     if line.len() > MAX_STRUCTURE_BYTES {
         return Err(format!("the header is over the limit of {MAX_STRUCTURE_BYTES} bytes"));
     }
@@ -195,7 +195,7 @@ fn parse_header(line: &[u8]) -> Result<Header, String> {
     };
     let number = |value: &Value| u16::try_from(value.as_u64()?).ok();
     let (cols, rows) = number(cols).zip(number(rows)).ok_or("the header has no valid size")?;
-    Ok(Header {
+    Ok(CastHeader {
         size: size(cols, rows)?,
         title: header["title"].as_str().map(Into::into),
         idle_limit: header["idle_time_limit"].as_f64().filter(|&limit| limit > 0.0),
@@ -236,10 +236,10 @@ mod tests {
 
     const HEADER: &str = "{\"version\":2,\"width\":20,\"height\":5}\n";
 
-    fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Event>> {
+    fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<CastEvent>> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
-        let mut reader = Reader::open(file.path())?;
+        let mut reader = CastReader::open(file.path())?;
         std::iter::from_fn(|| reader.next_event().transpose()).collect()
     }
 

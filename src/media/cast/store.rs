@@ -59,7 +59,7 @@ pub fn latest(home: &Home, session: &SessionName) -> Option<PathBuf> {
     casts(&home.recordings().join(session.as_str())).max()
 }
 
-pub struct Kept {
+pub struct RecordingFile {
     pub session: String,
     pub path: PathBuf,
     pub bytes: u64,
@@ -67,7 +67,7 @@ pub struct Kept {
     pub age: Duration,
 }
 
-impl Kept {
+impl RecordingFile {
     /// The moment that its events count from. Its header has only the second.
     pub fn started(&self) -> Option<jiff::Timestamp> {
         let time = jiff::civil::DateTime::strptime(STAMP, self.path.file_stem()?.to_str()?);
@@ -76,31 +76,31 @@ impl Kept {
 }
 
 /// Every recording, in the order in which they were started.
-pub fn kept(home: &Home) -> Vec<Kept> {
-    kept_of(home, |_| true)
+pub fn list(home: &Home) -> Vec<RecordingFile> {
+    list_where(home, |_| true)
 }
 
 /// Those of the session names that are `wanted`.
-pub fn kept_of(home: &Home, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
-    kept_in(&home.recordings(), wanted)
+pub fn list_where(home: &Home, wanted: impl Fn(&str) -> bool) -> Vec<RecordingFile> {
+    list_in(&home.recordings(), wanted)
 }
 
-fn kept_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
+fn list_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<RecordingFile> {
     let describe = |path: PathBuf| {
         let metadata = fs::metadata(&path).ok()?;
         let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
         let session = path.parent()?.file_name()?.to_string_lossy().into();
-        Some(Kept { session, path, bytes: metadata.len(), age: age.unwrap_or_default() })
+        Some(RecordingFile { session, path, bytes: metadata.len(), age: age.unwrap_or_default() })
     };
     let is_wanted =
         |folder: &PathBuf| folder.file_name().is_some_and(|name| wanted(&name.to_string_lossy()));
-    let mut kept: Vec<_> = entries(root)
+    let mut recording: Vec<_> = entries(root)
         .filter(is_wanted)
         .flat_map(|folder| casts(&folder))
         .filter_map(describe)
         .collect();
-    kept.sort_by(|a, b| a.path.file_name().cmp(&b.path.file_name()));
-    kept
+    recording.sort_by(|a, b| a.path.file_name().cmp(&b.path.file_name()));
+    recording
 }
 
 /// Cuts off the half-written lines that a killed daemon left. No daemon may be recording.
@@ -161,8 +161,8 @@ pub fn account(root: &Path, bytes: u64, budget: u64) {
 }
 
 fn sweep(root: &Path, budget: u64) {
-    let sized = |kept: Kept| (kept.bytes.max(BLOCK_BYTES), kept.path);
-    let files: Vec<_> = kept_in(root, |_| true).into_iter().map(sized).collect();
+    let sized = |recording: RecordingFile| (recording.bytes.max(BLOCK_BYTES), recording.path);
+    let files: Vec<_> = list_in(root, |_| true).into_iter().map(sized).collect();
     let mut total: u64 = files.iter().map(|(size, _)| size).sum();
     let mut dropped = Vec::new();
     for (size, path) in &files {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::media::cast::{Event, EventKind, Header, Reader};
+use crate::media::cast::{CastEvent, CastHeader, CastReader, EventKind};
 use crate::protocol::{Error, Result, Size};
 
 /// Work that ends sooner shows no progress bar.
@@ -24,11 +24,11 @@ pub struct TimedEvent {
     pub time: f64,
     /// Whether it comes before the clip. It still builds the first screen.
     pub is_early: bool,
-    pub event: Event,
+    pub event: CastEvent,
 }
 
 pub struct Clip {
-    reader: Reader,
+    reader: CastReader,
     timing: Timing,
     seconds: f64,
     largest: Size,
@@ -39,7 +39,7 @@ pub struct Clip {
 }
 
 impl Clip {
-    pub fn new(reader: Reader, mut timing: Timing) -> Result<Self> {
+    pub fn new(reader: CastReader, mut timing: Timing) -> Result<Self> {
         timing.idle_limit = timing.idle_limit.or(reader.header().idle_limit);
         let style = ProgressStyle::with_template("exporting {wide_bar} {percent}%, {eta} left");
         let progress = ProgressBar::hidden()
@@ -95,7 +95,7 @@ impl Clip {
         while let Some(mut event) = self.reader.next_event()? {
             let stop = to.filter(|&to| event.time > to);
             if let Some(time) = stop {
-                event = Event { time, kind: EventKind::Other };
+                event = CastEvent { time, kind: EventKind::Other };
             }
             let is_early = from.is_some_and(|from| event.time < from);
             if !is_early {
@@ -121,7 +121,7 @@ impl Clip {
         self.progress.inc(1);
     }
 
-    pub fn header(&self) -> &Header {
+    pub fn header(&self) -> &CastHeader {
         self.reader.header()
     }
 

@@ -4,7 +4,6 @@
 //! events, so memory does not grow with the recording.
 
 pub mod clip;
-mod destination;
 mod gif;
 mod html;
 mod mp4;
@@ -20,17 +19,16 @@ use std::path::Path;
 
 use self::clip::Clip;
 pub use self::clip::Timing;
-pub use self::destination::Destination;
 pub use self::html::page;
 use self::playback::last_frame;
-pub use self::timeline::{Entry, Verdict};
-use crate::media::cast::Reader;
+pub use self::timeline::{EntryStatus, TimelineEntry};
+use crate::media::cast::CastReader;
 use crate::media::render::Painter;
 use crate::protocol::{Error, PictureStyle, Result};
 use crate::support::files;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Format {
+pub enum ExportFormat {
     Gif,
     Html,
     Mp4,
@@ -39,7 +37,7 @@ pub enum Format {
     Text,
 }
 
-impl Format {
+impl ExportFormat {
     pub fn of(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         match extension.to_str() {
@@ -67,43 +65,49 @@ pub struct ExportReport {
 
 /// What a caller adds to a replay.
 #[derive(Default)]
-pub struct Notes {
+pub struct ReplayNotes {
     /// In place of the recording's own.
     pub title: Option<String>,
     /// One that lies outside the recording goes to its nearer end.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TimelineEntry>,
 }
 
 /// A whole recording on its own clock, as the JSON that a page's player takes.
 pub fn cast_for_page(recording: &Path) -> Result<Vec<u8>> {
     let timing = Timing { speed: 1.0, idle_limit: Some(f64::INFINITY), from: Some(0.0), to: None };
     let mut json = Vec::new();
-    html::write_cast(&mut Clip::new(Reader::open(recording)?, timing)?, &mut json)?;
+    html::write_cast(&mut Clip::new(CastReader::open(recording)?, timing)?, &mut json)?;
     Ok(json)
 }
 
 pub fn run(
     recording: &Path,
     output: &Path,
-    format: Format,
+    format: ExportFormat,
     timing: Timing,
     style: &PictureStyle,
-    notes: Notes,
+    notes: ReplayNotes,
 ) -> Result<ExportReport> {
-    let mut clip = Clip::new(Reader::open(recording)?, timing)?;
+    let mut clip = Clip::new(CastReader::open(recording)?, timing)?;
     let write = |out: &mut BufWriter<File>| match format {
-        Format::Text => text::write(&mut clip, out),
-        Format::Html => {
+        ExportFormat::Text => text::write(&mut clip, out),
+        ExportFormat::Html => {
             let mut timeline = timeline::of(&mut clip)?;
-            let within =
-                |entry: Entry| Entry { time: entry.time.clamp(0.0, clip.seconds()), ..entry };
+            let within = |entry: TimelineEntry| TimelineEntry {
+                time: entry.time.clamp(0.0, clip.seconds()),
+                ..entry
+            };
             timeline.extend(notes.entries.into_iter().map(within));
             html::write(&mut clip, notes.title.as_deref(), &timeline, style, out)
         }
-        Format::Gif => gif::write(&mut clip, Painter::new(style)?, out),
-        Format::Mp4 => mp4::write(&mut clip, Painter::new(style)?, out),
-        Format::Png => Ok(out.write_all(&Painter::new(style)?.png(&last_frame(&mut clip)?)?)?),
-        Format::Svg => Ok(write!(out, "{}", Painter::new(style)?.svg(&last_frame(&mut clip)?))?),
+        ExportFormat::Gif => gif::write(&mut clip, Painter::new(style)?, out),
+        ExportFormat::Mp4 => mp4::write(&mut clip, Painter::new(style)?, out),
+        ExportFormat::Png => {
+            Ok(out.write_all(&Painter::new(style)?.png(&last_frame(&mut clip)?)?)?)
+        }
+        ExportFormat::Svg => {
+            Ok(write!(out, "{}", Painter::new(style)?.svg(&last_frame(&mut clip)?))?)
+        }
     };
     let bytes = files::replace_when_done(output, write)?;
     Ok(ExportReport { bytes, seconds: clip.seconds(), was_cut_off: clip.was_cut_off() })

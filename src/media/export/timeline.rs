@@ -5,22 +5,22 @@ use crate::media::cast::EventKind;
 use crate::protocol::{COMMAND_PREFIX, Error, Result};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Entry {
+pub struct TimelineEntry {
     /// In seconds of playback.
     pub time: f64,
     pub label: String,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<EntryStatus>,
 }
 
 /// How an entry turned out, in a few words.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Verdict {
+pub enum EntryStatus {
     Good(String),
     Bad(String),
     Unknown(String),
 }
 
-impl Verdict {
+impl EntryStatus {
     fn of_exit(code: Option<i64>) -> Self {
         match code {
             Some(0) => Self::Good("exit 0".into()),
@@ -31,22 +31,22 @@ impl Verdict {
 }
 
 /// The clip's commands and markers. A command that is running when the clip starts is among them.
-pub fn of(clip: &mut Clip) -> Result<Vec<Entry>> {
+pub fn of(clip: &mut Clip) -> Result<Vec<TimelineEntry>> {
     let (mut entries, mut running) = (Vec::new(), None);
     clip.play(|timed| {
-        let entry = |label, verdict| Entry { time: timed.time, label, verdict };
+        let entry = |label, verdict| TimelineEntry { time: timed.time, label, verdict };
         match timed.event.kind {
             EventKind::Marker(label) if label.starts_with(COMMAND_PREFIX) => {
                 if timed.is_early {
                     entries.clear();
                 }
                 running = Some(entries.len());
-                entries.push(entry(label, Some(Verdict::Unknown("unfinished".into()))));
+                entries.push(entry(label, Some(EntryStatus::Unknown("unfinished".into()))));
             }
             EventKind::CommandEnd(_) if timed.is_early => (entries, running) = (Vec::new(), None),
             EventKind::CommandEnd(code) => {
                 if let Some(index) = running.take() {
-                    entries[index].verdict = Some(Verdict::of_exit(code));
+                    entries[index].verdict = Some(EntryStatus::of_exit(code));
                 }
             }
             _ if timed.is_early => {}
@@ -55,7 +55,7 @@ pub fn of(clip: &mut Clip) -> Result<Vec<Entry>> {
             }
             EventKind::Marker(label) => entries.push(entry(label, None)),
             EventKind::Exit(code) => {
-                entries.push(entry("program ended".into(), Some(Verdict::of_exit(code))));
+                entries.push(entry("program ended".into(), Some(EntryStatus::of_exit(code))));
             }
             _ => {}
         }

@@ -111,10 +111,10 @@ fn pair_runs(old: &[ParsedCell], new: &[ParsedCell]) -> Option<Vec<ColumnPair>> 
         let yields = |x: Option<usize>| x.and_then(|x| row.get(x)).is_none_or(|c| c.text == MASKED);
         row[at.start].text == " " && (yields(at.start.checked_sub(1)) || yields(Some(at.end)))
     };
-    let [mut olds, mut news] = [old, new].map(|row| runs(row).into_iter().peekable());
+    let [mut old_runs, mut new_runs] = [old, new].map(|row| runs(row).into_iter().peekable());
     let mut pairs = Vec::new();
     loop {
-        match (olds.peek(), news.peek()) {
+        match (old_runs.peek(), new_runs.peek()) {
             (None, None) => return Some(pairs),
             (Some(a), Some(b)) if old[a.start].text == new[b.start].text => {
                 let text = old[a.start].text.as_str();
@@ -123,10 +123,10 @@ fn pair_runs(old: &[ParsedCell], new: &[ParsedCell]) -> Option<Vec<ColumnPair>> 
                 if a.len() != b.len() && !stretchy {
                     return None;
                 }
-                pairs.extend(olds.next().zip(news.next()));
+                pairs.extend(old_runs.next().zip(new_runs.next()));
             }
-            (Some(a), _) if is_padding(old, a) => drop(olds.next()),
-            (_, Some(b)) if is_padding(new, b) => drop(news.next()),
+            (Some(a), _) if is_padding(old, a) => drop(old_runs.next()),
+            (_, Some(b)) if is_padding(new, b) => drop(new_runs.next()),
             _ => return None,
         }
     }

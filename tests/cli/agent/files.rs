@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 
-use super::{Rig, exec, patch, read, write};
+use super::{AgentFixture, exec, patch, read, write};
 
 #[test]
 fn they_stay_inside_the_project_and_away_from_secrets() {
@@ -34,33 +34,37 @@ fn they_stay_inside_the_project_and_away_from_secrets() {
         (("search_files", json!({ "pattern": "SECRET|AAAA" })), "nothing matches"),
     ];
     let (calls, parts): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
-    let rig = Rig::calling(&calls);
-    let dir = rig.su.dir();
-    rig.su.write("../outside", "SECRET");
-    rig.su.write(".env", "SECRET");
-    rig.su.write("deploy", format!("-----BEGIN RSA PRIVATE KEY-----\n{}\n", "A".repeat(64)));
-    rig.su.write("parser.rs", "const HEADER: &str = \"-----BEGIN PRIVATE KEY-----\";\n");
+    let fixture = AgentFixture::calling(&calls);
+    let dir = fixture.su.dir();
+    fixture.su.write("../outside", "SECRET");
+    fixture.su.write(".env", "SECRET");
+    fixture.su.write("deploy", format!("-----BEGIN RSA PRIVATE KEY-----\n{}\n", "A".repeat(64)));
+    fixture.su.write("parser.rs", "const HEADER: &str = \"-----BEGIN PRIVATE KEY-----\";\n");
     for (target, link) in [("..", "up"), (".env", "alias"), ("../new", "dangling")] {
         symlink(target, dir.join(link)).unwrap();
     }
-    assert!(rig.su.program("mkfifo").arg("pipe").status().unwrap().success());
-    rig.data(&["Go", "--yes"]);
-    rig.has_results(&parts);
-    assert!(!rig.exists("../new") && !rig.exists("../new.png") && !rig.exists("sub"));
+    assert!(fixture.su.program("mkfifo").arg("pipe").status().unwrap().success());
+    fixture.data(&["Go", "--yes"]);
+    fixture.has_results(&parts);
+    assert!(!fixture.exists("../new") && !fixture.exists("../new.png") && !fixture.exists("sub"));
 }
 
 #[test]
 fn the_home_is_out_of_reach_inside_the_project_too() {
-    let mut rig = Rig::calling(&[write("state/config.toml", "[agent]\nallow = ['*']\n")]);
-    rig.su.env.push(("SHELL_USE_HOME".into(), rig.su.dir().join("state").display().to_string()));
-    rig.data(&["Go", "--yes"]);
-    rig.has_results(&["shell-use's own files"]);
+    let mut fixture =
+        AgentFixture::calling(&[write("state/config.toml", "[agent]\nallow = ['*']\n")]);
+    fixture
+        .su
+        .env
+        .push(("SHELL_USE_HOME".into(), fixture.su.dir().join("state").display().to_string()));
+    fixture.data(&["Go", "--yes"]);
+    fixture.has_results(&["shell-use's own files"]);
 }
 
 #[test]
 fn an_edit_keeps_line_ends_bom_and_mode() {
     let all = ("patch_file", json!({ "path": "a", "old": "o", "new": "$0", "all": true }));
-    let rig = Rig::calling(&[
+    let fixture = AgentFixture::calling(&[
         read("a"),
         patch("a", "one\ntwo", "one\n-2\ntwo"),
         patch("a", "o", "0"),
@@ -69,11 +73,11 @@ fn an_edit_keeps_line_ends_bom_and_mode() {
         write("b", "new\nlines\n"),
     ]);
     for name in ["a", "b"] {
-        rig.su.write(name, "\u{feff}one\r\ntwo\r\n");
+        fixture.su.write(name, "\u{feff}one\r\ntwo\r\n");
     }
-    fs::set_permissions(rig.su.dir().join("a"), fs::Permissions::from_mode(0o751)).unwrap();
-    assert_eq!(rig.data(&["Go", "--yes"])["files"], json!(["a", "b"]));
-    rig.has_results(&[
+    fs::set_permissions(fixture.su.dir().join("a"), fs::Permissions::from_mode(0o751)).unwrap();
+    assert_eq!(fixture.data(&["Go", "--yes"])["files"], json!(["a", "b"]));
+    fixture.has_results(&[
         "1\tone\n2\ttwo\n",
         "changed a",
         "occurs 2 times",
@@ -81,25 +85,26 @@ fn an_edit_keeps_line_ends_bom_and_mode() {
         "changed",
         "changed",
     ]);
-    assert_eq!(rig.su.read("a"), "\u{feff}$0ne\r\n-2\r\ntw$0\r\n");
-    assert_eq!(rig.su.read("b"), "\u{feff}new\r\nlines\r\n");
-    assert_eq!(rig.su.dir().join("a").metadata().unwrap().permissions().mode() & 0o777, 0o751);
+    assert_eq!(fixture.su.read("a"), "\u{feff}$0ne\r\n-2\r\ntw$0\r\n");
+    assert_eq!(fixture.su.read("b"), "\u{feff}new\r\nlines\r\n");
+    assert_eq!(fixture.su.dir().join("a").metadata().unwrap().permissions().mode() & 0o777, 0o751);
 }
 
 #[test]
 fn undo_goes_back_one_change_at_a_time_and_never_over_later_work() {
     let undo = ("undo_edit", json!({}));
-    let rig = Rig::calling(&[write("a", "2"), write("new/b", "1"), write("a", "3"), undo]);
-    rig.su.write("a", "1");
-    rig.data(&["Go", "--yes"]);
-    assert_eq!(rig.su.read("a"), "2");
-    assert_eq!(rig.su.ok(&["agent", "--undo", "last"]), "removed new/b");
-    rig.su.write("a", "mine");
-    rig.su.fails(&["agent", "--undo", "last"], 1, "has changed since");
-    rig.su.write("a", "2");
-    assert_eq!(rig.su.ok(&["agent", "--undo", "last"]), "restored a");
-    assert!(rig.su.read("a") == "1" && !rig.exists("new/b"));
-    rig.su.fails(&["agent", "--undo", "last"], 1, "no file change to undo");
+    let fixture =
+        AgentFixture::calling(&[write("a", "2"), write("new/b", "1"), write("a", "3"), undo]);
+    fixture.su.write("a", "1");
+    fixture.data(&["Go", "--yes"]);
+    assert_eq!(fixture.su.read("a"), "2");
+    assert_eq!(fixture.su.ok(&["agent", "--undo", "last"]), "removed new/b");
+    fixture.su.write("a", "mine");
+    fixture.su.fails(&["agent", "--undo", "last"], 1, "has changed since");
+    fixture.su.write("a", "2");
+    assert_eq!(fixture.su.ok(&["agent", "--undo", "last"]), "restored a");
+    assert!(fixture.su.read("a") == "1" && !fixture.exists("new/b"));
+    fixture.su.fails(&["agent", "--undo", "last"], 1, "no file change to undo");
 }
 
 #[test]
@@ -107,11 +112,12 @@ fn large_files_and_outputs_come_in_parts() {
     let part = ("read_file", json!({ "path": "big", "from": 99_999, "lines": 1 }));
     let flood = ("exec", json!({ "command": "cat big", "max_output": 0 }));
     let list = ("search_files", json!({ "glob": "b*" }));
-    let rig = Rig::calling(&[exec("seq 100000 > big"), read("big"), part, flood, list]);
-    rig.su.write(".gitignore", "built\n");
-    rig.su.write("built", "");
-    rig.data(&["Go", "--yes"]);
-    rig.has_results(&["", "go on with from=", "99999\t99999\n[", "bytes are left out", "big"]);
-    assert!(rig.results().iter().all(|result| result.len() < 50_000));
-    assert_eq!(rig.results()[4].trim(), "big");
+    let fixture =
+        AgentFixture::calling(&[exec("seq 100000 > big"), read("big"), part, flood, list]);
+    fixture.su.write(".gitignore", "built\n");
+    fixture.su.write("built", "");
+    fixture.data(&["Go", "--yes"]);
+    fixture.has_results(&["", "go on with from=", "99999\t99999\n[", "bytes are left out", "big"]);
+    assert!(fixture.results().iter().all(|result| result.len() < 50_000));
+    assert_eq!(fixture.results()[4].trim(), "big");
 }

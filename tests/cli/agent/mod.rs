@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use crate::harness::{Output, Sandbox};
 use crate::model_server::{Dialect, ModelServer, Step};
 
-struct Rig {
+struct AgentFixture {
     su: Sandbox,
     server: ModelServer,
 }
 
-impl Rig {
+impl AgentFixture {
     fn new(steps: Vec<Step>) -> Self {
         Self::speaking(Dialect::OpenAi, steps)
     }

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::{Rig, exec, step, write};
+use super::{AgentFixture, exec, step, write};
 use crate::harness::eventually;
 use crate::model_server::Step;
 
-impl Rig {
+impl AgentFixture {
     #[track_caller]
     fn answer(&self, question: &str, answer: &str) {
         self.sees(question);
@@ -28,7 +28,7 @@ impl Rig {
 #[test]
 fn it_asks_before_each_action() {
     let twice = exec("echo x >> twice");
-    let rig = Rig::calling(&[
+    let fixture = AgentFixture::calling(&[
         exec("touch yes"),
         exec("touch no \x1b[2K\r"),
         write("file", "proposed\n"),
@@ -36,64 +36,77 @@ fn it_asks_before_each_action() {
         twice,
         write("late", "ours\n"),
     ]);
-    rig.at_terminal(&["Go"]);
-    rig.answer("Allow?", "y");
-    rig.sees("touch no \u{fffd}[2K");
-    rig.answer("Allow?", "");
-    rig.sees("+proposed");
-    rig.answer("Allow?", "use another name");
-    rig.answer("[a]lways for this command", "a");
-    rig.sees("+ours");
-    rig.su.write("late", "theirs\n");
-    rig.answer("Allow?", "y");
-    rig.su.ok(&["expect", "exit-code", "0"]);
-    rig.su.ok(&["expect", "text", "Finished."]);
+    fixture.at_terminal(&["Go"]);
+    fixture.answer("Allow?", "y");
+    fixture.sees("touch no \u{fffd}[2K");
+    fixture.answer("Allow?", "");
+    fixture.sees("+proposed");
+    fixture.answer("Allow?", "use another name");
+    fixture.answer("[a]lways for this command", "a");
+    fixture.sees("+ours");
+    fixture.su.write("late", "theirs\n");
+    fixture.answer("Allow?", "y");
+    fixture.su.ok(&["expect", "exit-code", "0"]);
+    fixture.su.ok(&["expect", "text", "Finished."]);
     let (done, refused) = ("completed", "refused by the person");
-    rig.has_results(&[done, refused, "says: use another name", done, done, "changed meanwhile"]);
-    assert!(rig.exists("yes") && !rig.exists("no") && !rig.exists("file"));
-    assert_eq!([rig.su.read("twice"), rig.su.read("late")], ["x\nx\n", "theirs\n"]);
+    fixture.has_results(&[
+        done,
+        refused,
+        "says: use another name",
+        done,
+        done,
+        "changed meanwhile",
+    ]);
+    assert!(fixture.exists("yes") && !fixture.exists("no") && !fixture.exists("file"));
+    assert_eq!([fixture.su.read("twice"), fixture.su.read("late")], ["x\nx\n", "theirs\n"]);
 }
 
 #[test]
 fn what_was_typed_before_a_question_is_no_answer() {
-    let rig =
-        Rig::calling(&[("expect", json!({ "action": "file", "path": "go" })), exec("touch x")]);
-    rig.at_terminal(&["Go"]);
-    rig.answer("expect file", "y");
-    rig.su.write("go", "");
-    rig.answer("Allow?", "n");
-    rig.su.ok(&["expect", "exit-code", "0"]);
-    assert!(!rig.exists("x"));
+    let fixture = AgentFixture::calling(&[
+        ("expect", json!({ "action": "file", "path": "go" })),
+        exec("touch x"),
+    ]);
+    fixture.at_terminal(&["Go"]);
+    fixture.answer("expect file", "y");
+    fixture.su.write("go", "");
+    fixture.answer("Allow?", "n");
+    fixture.su.ok(&["expect", "exit-code", "0"]);
+    assert!(!fixture.exists("x"));
 }
 
 #[test]
 fn a_password_goes_from_the_person_to_the_program() {
     let ask =
         "until read -rsp 'Passwort: ' p; [ $p = \"$(cat right)\" ]; do echo; done; echo opened";
-    let rig = Rig::calling(&[exec(ask), exec("read -rsp 'Again: ' p; echo got $p > /dev/stdout")]);
-    rig.su.write("right", "hunter2");
-    rig.at_terminal(&["Go", "--yes"]);
-    rig.answer("unseen by the model", "wrong-one");
-    rig.answer("unseen by the model", "hunter2");
-    rig.answer("unseen by the model", "echoed-back");
-    rig.su.ok(&["expect", "exit-code", "0"]);
-    rig.has_results(&["\nopened", "got [password]"]);
-    let everything = rig.server.seen().pop().unwrap().body.to_string() + &rig.su.ok(&["text"]);
+    let fixture = AgentFixture::calling(&[
+        exec(ask),
+        exec("read -rsp 'Again: ' p; echo got $p > /dev/stdout"),
+    ]);
+    fixture.su.write("right", "hunter2");
+    fixture.at_terminal(&["Go", "--yes"]);
+    fixture.answer("unseen by the model", "wrong-one");
+    fixture.answer("unseen by the model", "hunter2");
+    fixture.answer("unseen by the model", "echoed-back");
+    fixture.su.ok(&["expect", "exit-code", "0"]);
+    fixture.has_results(&["\nopened", "got [password]"]);
+    let everything =
+        fixture.server.seen().pop().unwrap().body.to_string() + &fixture.su.ok(&["text"]);
     for password in ["wrong-one", "hunter2", "echoed-back"] {
         assert!(!everything.contains(password), "{everything}");
     }
-    assert!(!rig.has_stored("hunter2"));
+    assert!(!fixture.has_stored("hunter2"));
 }
 
 #[test]
 fn the_prompt_has_its_commands() {
-    let rig = Rig::new(vec![
+    let fixture = AgentFixture::new(vec![
         step(write("a", "x")),
         Step::say("Written."),
         Step::say("A file was written."),
         Step::say("Noted."),
     ]);
-    rig.at_terminal(&["--yes"]);
+    fixture.at_terminal(&["--yes"]);
     for (line, shown) in [
         ("/help", "/compact"),
         ("/frob", "is no command"),
@@ -104,49 +117,49 @@ fn the_prompt_has_its_commands() {
         ("/model other", "other at http"),
         ("And now?", "Noted."),
     ] {
-        rig.enter(line);
-        rig.sees(shown);
+        fixture.enter(line);
+        fixture.sees(shown);
     }
-    rig.enter("/exit");
-    rig.su.ok(&["expect", "exit-code", "0"]);
-    let last = rig.server.seen().pop().unwrap();
+    fixture.enter("/exit");
+    fixture.su.ok(&["expect", "exit-code", "0"]);
+    let last = fixture.server.seen().pop().unwrap();
     assert_eq!(last.body["model"], "other");
     let prompts = last.prompts.join("\n");
     assert!(prompts.contains("A file was written.") && prompts.contains("undid"), "{prompts}");
-    assert!(!rig.exists("a") && !prompts.contains("is wanted"));
+    assert!(!fixture.exists("a") && !prompts.contains("is wanted"));
 }
 
 #[test]
 fn ctrl_c_cancels_a_turn_and_the_person_can_take_over() {
-    let rig = Rig::new(vec![
+    let fixture = AgentFixture::new(vec![
         Step::hang(),
         step(exec("sh -c 'touch started; exec sleep 600'")).and_call("exec", exec("touch never").1),
         step(exec("printenv MINE")),
         Step::say("I see it."),
     ]);
-    rig.at_terminal(&["--yes"]);
-    rig.enter("Think");
-    rig.server.wait_for_requests(1);
-    rig.su.ok(&["press", "Ctrl+C"]);
-    rig.sees("! cancelled");
-    rig.enter("Sleep");
-    rig.su.ok(&["expect", "file", "started"]);
-    rig.su.ok(&["press", "Ctrl+C"]);
-    rig.sees("! cancelled");
+    fixture.at_terminal(&["--yes"]);
+    fixture.enter("Think");
+    fixture.server.wait_for_requests(1);
+    fixture.su.ok(&["press", "Ctrl+C"]);
+    fixture.sees("! cancelled");
+    fixture.enter("Sleep");
+    fixture.su.ok(&["expect", "file", "started"]);
+    fixture.su.ok(&["press", "Ctrl+C"]);
+    fixture.sees("! cancelled");
 
-    let session = rig.own_session();
-    rig.su.ok(&["--session", &session, "expect", "exit-code", "130"]);
-    let monitor = |args: &[&str]| rig.su.ok(&[&["--session", "m"], args].concat());
+    let session = fixture.own_session();
+    fixture.su.ok(&["--session", &session, "expect", "exit-code", "130"]);
+    let monitor = |args: &[&str]| fixture.su.ok(&[&["--session", "m"], args].concat());
     monitor(&["run", "shell-use", "--session", &session, "monitor", "--interactive"]);
     monitor(&["wait", "text", "leaves"]);
     monitor(&["submit", "export MINE=typed; touch done"]);
-    rig.su.ok(&["expect", "file", "done"]);
-    rig.enter("Look");
-    rig.sees("I see it.");
-    rig.has_results(&["cancelled", "not done", "typed"]);
-    assert!(!rig.exists("never"));
+    fixture.su.ok(&["expect", "file", "done"]);
+    fixture.enter("Look");
+    fixture.sees("I see it.");
+    fixture.has_results(&["cancelled", "not done", "typed"]);
+    assert!(!fixture.exists("never"));
 
-    rig.su.ok(&["signal", "TERM"]);
-    rig.su.ok(&["expect", "exit-code", "130"]);
-    eventually("its session is closed", || !rig.su.ok(&["sessions"]).contains('@'));
+    fixture.su.ok(&["signal", "TERM"]);
+    fixture.su.ok(&["expect", "exit-code", "130"]);
+    eventually("its session is closed", || !fixture.su.ok(&["sessions"]).contains('@'));
 }

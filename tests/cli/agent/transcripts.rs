@@ -5,13 +5,13 @@ use std::io::Write;
 
 use serde_json::json;
 
-use super::{Rig, exec, step};
+use super::{AgentFixture, exec, step};
 use crate::model_server::{Dialect, Step};
 
 #[test]
 fn it_resumes_after_a_kill_and_repeats_nothing() {
     for dialect in Dialect::BOTH {
-        let rig = Rig::speaking(
+        let fixture = AgentFixture::speaking(
             dialect,
             vec![
                 step(exec("export KEPT=yes")),
@@ -21,12 +21,13 @@ fn it_resumes_after_a_kill_and_repeats_nothing() {
                 Step::say("Back."),
             ],
         );
-        let mut agent = rig.with_line(&[], &["The goal", "--yes"], |line| rig.su.spawn(line));
-        rig.su.ok(&["expect", "file", "log", "--contains", "x"]);
-        rig.su.fails(&["agent", "--resume", "last"], 2, "another agent is at work");
+        let mut agent =
+            fixture.with_line(&[], &["The goal", "--yes"], |line| fixture.su.spawn(line));
+        fixture.su.ok(&["expect", "file", "log", "--contains", "x"]);
+        fixture.su.fails(&["agent", "--resume", "last"], 2, "another agent is at work");
         agent.kill().and_then(|()| agent.wait()).unwrap();
 
-        let listed = rig.su.data(&["agent", "--list"])["transcripts"][0].take();
+        let listed = fixture.su.data(&["agent", "--list"])["transcripts"][0].take();
         assert_eq!(
             (&listed["status"], &listed["goal"]),
             (&json!("unfinished"), &json!("The goal"))
@@ -37,27 +38,27 @@ fn it_resumes_after_a_kill_and_repeats_nothing() {
 
         // The model is the transcript's.
         let id = listed["id"].as_str().unwrap();
-        assert_eq!(rig.su.ok(&["agent", "--resume", id, "--yes"]), "Back.");
-        rig.has_results(&["completed", "may have been done", "not done", "ok", "yes"]);
-        assert!(rig.su.read("log") == "x\n" && !rig.exists("never"));
-        assert!(rig.su.ok(&["agent", "--list"]).contains("  done  "));
+        assert_eq!(fixture.su.ok(&["agent", "--resume", id, "--yes"]), "Back.");
+        fixture.has_results(&["completed", "may have been done", "not done", "ok", "yes"]);
+        assert!(fixture.su.read("log") == "x\n" && !fixture.exists("never"));
+        assert!(fixture.su.ok(&["agent", "--list"]).contains("  done  "));
     }
 }
 
 #[test]
 fn a_fork_leaves_its_origin_alone_and_may_change_the_dialect() {
-    let rig = Rig::calling(&[exec("echo first")]);
-    let origin = rig.data(&["One", "--yes"]);
+    let fixture = AgentFixture::calling(&[exec("echo first")]);
+    let origin = fixture.data(&["One", "--yes"]);
     let path = origin["transcript"].as_str().unwrap();
     let stored = fs::read(path).unwrap();
     let server =
         crate::model_server::ModelServer::start(Dialect::Anthropic, vec![Step::say("Two.")]);
-    let rig = Rig { server, ..rig };
-    let fork = rig.data(&["--fork", origin["id"].as_str().unwrap(), "Again"]);
+    let fixture = AgentFixture { server, ..fixture };
+    let fork = fixture.data(&["--fork", origin["id"].as_str().unwrap(), "Again"]);
     assert_ne!(fork["id"], origin["id"]);
-    rig.has_results(&["first"]);
+    fixture.has_results(&["first"]);
     assert_eq!(fs::read(path).unwrap(), stored);
-    assert_eq!(rig.su.ok(&["agent", "--list"]).lines().count(), 2);
+    assert_eq!(fixture.su.ok(&["agent", "--list"]).lines().count(), 2);
 }
 
 /// The first release of the format.
@@ -65,14 +66,14 @@ const VERSION_1: &str = include_str!("version-1.jsonl");
 
 #[test]
 fn a_transcript_of_version_1_opens_whole() {
-    let rig = Rig::new(vec![Step::say("Still here.")]);
-    let folder = rig.su.home().join("transcripts");
+    let fixture = AgentFixture::new(vec![Step::say("Still here.")]);
+    let folder = fixture.su.home().join("transcripts");
     fs::create_dir_all(&folder).unwrap();
-    let here = VERSION_1.replace("/home/ada/app", rig.su.dir().to_str().unwrap());
+    let here = VERSION_1.replace("/home/ada/app", fixture.su.dir().to_str().unwrap());
     fs::write(folder.join("here.jsonl"), format!("\u{feff}{}", here.replace('\n', "\r\n\r\n")))
         .unwrap();
     fs::write(folder.join("old.jsonl"), VERSION_1).unwrap();
-    insta::assert_snapshot!(rig.su.ok(&["agent", "--export", "old"]), @r#"
+    insta::assert_snapshot!(fixture.su.ok(&["agent", "--export", "old"]), @r#"
     # Transcript old
 
     Started `2026-12-25T12:00:00Z` in `/home/ada/app`, as a copy of `0a1b2c3d`.
@@ -144,16 +145,16 @@ fn a_transcript_of_version_1_opens_whole() {
     Used: about 120 tokens in, 15 out, cost 0.5000.
     "#);
 
-    rig.su.write("a.txt", "new\n");
-    assert_eq!(rig.su.ok(&["agent", "--undo", "here"]), "restored a.txt");
-    assert_eq!(rig.data(&["--resume", "here"])["answer"], "Still here.");
-    let seen = &rig.server.seen()[0];
+    fixture.su.write("a.txt", "new\n");
+    assert_eq!(fixture.su.ok(&["agent", "--undo", "here"]), "restored a.txt");
+    assert_eq!(fixture.data(&["--resume", "here"])["answer"], "Still here.");
+    let seen = &fixture.server.seen()[0];
     assert!(seen.system.starts_with("Be brief.") && seen.prompts[0].starts_with("It was edited."));
 
     fs::write(folder.join("new.jsonl"), VERSION_1.replace("\"version\":1", "\"version\":2"))
         .unwrap();
-    rig.su.fails(&["agent", "--export", "new"], 2, "a later release");
-    let listed = rig.su.call(&["agent", "--list"]);
+    fixture.su.fails(&["agent", "--export", "new"], 2, "a later release");
+    let listed = fixture.su.call(&["agent", "--list"]);
     assert!(
         listed.stdout.lines().count() == 2 && listed.stderr.contains("new.jsonl:1"),
         "{listed}"

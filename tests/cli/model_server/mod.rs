@@ -11,9 +11,9 @@ use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 
-pub use self::seen::Seen;
+pub use self::seen::ReceivedRequest;
 pub use self::step::Step;
-use crate::harness::PATIENCE;
+use crate::harness::HANG_TIMEOUT;
 
 pub const MODEL: &str = "scripted";
 /// Small and odd, so that characters, lines and JSON are all split.
@@ -44,12 +44,12 @@ impl Dialect {
     }
 }
 
-type Script = Box<dyn FnMut(&Seen) -> Step + Send>;
+type Script = Box<dyn FnMut(&ReceivedRequest) -> Step + Send>;
 
 struct Shared {
     dialect: Dialect,
     script: Mutex<Script>,
-    seen: Mutex<Vec<Seen>>,
+    seen: Mutex<Vec<ReceivedRequest>>,
     arrived: Condvar,
     /// `None` once the server has stopped.
     connections: Mutex<Option<Vec<TcpStream>>>,
@@ -60,7 +60,7 @@ pub struct ModelServer {
     shared: Arc<Shared>,
 }
 
-fn in_order(steps: Vec<Step>) -> impl FnMut(&Seen) -> Step + Send {
+fn in_order(steps: Vec<Step>) -> impl FnMut(&ReceivedRequest) -> Step + Send {
     let mut steps = steps.into_iter();
     move |_| steps.next().unwrap_or_else(|| Step::status(400).saying("the script has no step left"))
 }
@@ -70,7 +70,10 @@ impl ModelServer {
         Self::answering(dialect, in_order(steps))
     }
 
-    pub fn answering(dialect: Dialect, script: impl FnMut(&Seen) -> Step + Send + 'static) -> Self {
+    pub fn answering(
+        dialect: Dialect,
+        script: impl FnMut(&ReceivedRequest) -> Step + Send + 'static,
+    ) -> Self {
         Self::listen(dialect, Box::new(script), |shared, stream| shared.serve(stream))
     }
 
@@ -121,16 +124,19 @@ impl ModelServer {
         ["--endpoint", endpoint, "--base-url", &url, "--model", MODEL].map(String::from).into()
     }
 
-    pub fn seen(&self) -> Vec<Seen> {
+    pub fn seen(&self) -> Vec<ReceivedRequest> {
         self.shared.seen.lock().unwrap().clone()
     }
 
     #[track_caller]
     pub fn wait_for_requests(&self, count: usize) {
         let Shared { seen, arrived, .. } = &*self.shared;
-        let is_early = |seen: &mut Vec<Seen>| seen.len() < count;
-        let came =
-            arrived.wait_timeout_while(seen.lock().unwrap(), PATIENCE, is_early).unwrap().0.len();
+        let is_early = |seen: &mut Vec<ReceivedRequest>| seen.len() < count;
+        let came = arrived
+            .wait_timeout_while(seen.lock().unwrap(), HANG_TIMEOUT, is_early)
+            .unwrap()
+            .0
+            .len();
         assert!(came >= count, "only {came} of {count} requests came");
     }
 }
@@ -178,7 +184,7 @@ impl Shared {
         io::copy(&mut stream, &mut io::sink()).map(drop)
     }
 
-    fn receive(&self, mut stream: impl BufRead) -> io::Result<Seen> {
+    fn receive(&self, mut stream: impl BufRead) -> io::Result<ReceivedRequest> {
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
             if stream.read_until(b'\n', &mut head)? == 0 {
@@ -196,6 +202,6 @@ impl Shared {
         let length = headers.iter().find(|(name, _)| name == "content-length");
         let body = stream.take(length.map_or(0, |(_, length)| length.parse().unwrap()));
         let body = serde_json::from_str(&io::read_to_string(body)?).unwrap_or_default();
-        Ok(Seen::new(request.path.unwrap_or_default(), headers, body))
+        Ok(ReceivedRequest::new(request.path.unwrap_or_default(), headers, body))
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Dialect;
 
 #[derive(Debug, Clone, Default)]
-pub struct Seen {
+pub struct ReceivedRequest {
     pub system: String,
     /// Their names.
     pub tools: Vec<String>,
@@ -47,7 +47,7 @@ fn require(holds: bool, otherwise: impl Into<String>) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
-impl Seen {
+impl ReceivedRequest {
     pub(super) fn new(path: &str, headers: Vec<(String, String)>, body: Value) -> Self {
         let mut seen = Self { path: path.into(), headers, ..Self::default() };
         seen.system = texts(&body["system"]).concat();

@@ -31,7 +31,7 @@ pub fn run(su: &Sandbox, cycles: Range<usize>) {
 
 /// What a daemon holds, as Linux tells it.
 #[derive(Debug, PartialEq)]
-pub struct Holdings {
+pub struct ResourceUsage {
     pub descriptors: usize,
     pub running_children: usize,
     pub zombies: usize,
@@ -42,7 +42,7 @@ fn entries(folder: impl Into<PathBuf>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder.into()).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-impl Holdings {
+impl ResourceUsage {
     pub fn of(su: &Sandbox, daemon: u64) -> Self {
         let state_if_child = |process: PathBuf| {
             let stat = fs::read_to_string(process.join("stat")).ok()?;

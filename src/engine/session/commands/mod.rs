@@ -286,7 +286,7 @@ impl Tracker {
     }
 
     /// Whether the line at this prompt holds an answer that the last command did not read.
-    pub fn take_stray_reply(&mut self) -> bool {
+    pub fn take_unread_reply(&mut self) -> bool {
         std::mem::take(&mut self.replied) && self.line == EditorLine::Typed && !self.typed_at_prompt
     }
 

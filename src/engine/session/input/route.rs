@@ -93,7 +93,7 @@ fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &mut Rea
             if starting_until.is_some() { Route::Soon } else { Route::Program }
         }
         _ if now.shell_is_at_rest() => match is_line {
-            true if now.commands.take_stray_reply() => Route::Clear,
+            true if now.commands.take_unread_reply() => Route::Clear,
             true => Route::Shell,
             false => Route::Program,
         },

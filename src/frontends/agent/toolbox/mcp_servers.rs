@@ -17,7 +17,7 @@ use crate::frontends::agent::options::McpServerConfig;
 use crate::frontends::tools::ToolOutput;
 use crate::llm::ToolDefinition;
 use crate::protocol::{Code, Result};
-use crate::support::text::{clipped, harmless};
+use crate::support::text::{sanitize, truncate_middle};
 use crate::sys;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -55,7 +55,7 @@ impl McpServers {
             let (running, tools) = started.map_err(|error| {
                 let mut stderr = String::new();
                 stderr_file.rewind().and_then(|()| stderr_file.read_to_string(&mut stderr)).ok();
-                let stderr = harmless(&clipped(stderr.trim(), MAX_STDERR_BYTES));
+                let stderr = sanitize(&truncate_middle(stderr.trim(), MAX_STDERR_BYTES));
                 let message = format!("the MCP server '{name}' did not start: {error:#}\n{stderr}");
                 Code::CannotRun.error(message.trim_end())
             })?;

@@ -13,7 +13,7 @@ use crate::protocol::{InputOptions, InputState, SessionName, Waiting};
 use crate::verbs::Verb;
 use crate::verbs::input::{InputVerb, TextInput};
 
-const SUBMIT: InputOptions = InputOptions { wait: true, max_output: 16 << 10, timeout: None };
+const SUBMIT: InputOptions = InputOptions { wait: true, ..InputOptions::DEFAULT };
 /// Hiding a shorter one would garble the output, and so give it away.
 const MIN_HIDDEN_CHARS: usize = 4;
 const UNANSWERED_NOTE: &str = "[The program asks for a password, which only the person may \

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{TranscriptEntry, TranscriptFile, TurnStatus};
 use crate::llm::{TokenUsage, ToolCall};
-use crate::support::text::{harmless, markdown_block, markdown_code, one_line};
+use crate::support::text::{markdown_block, markdown_code, one_line, sanitize};
 
 pub fn render(stored: &TranscriptFile) -> String {
     let mut parts = vec![format!("# Transcript {}", stored.id)];
@@ -56,7 +56,7 @@ pub fn render(stored: &TranscriptFile) -> String {
     }
     parts.push(format!("Used: {total}."));
     let parts = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty());
-    harmless(&parts.collect::<Vec<_>>().join("\n\n"))
+    sanitize(&parts.collect::<Vec<_>>().join("\n\n"))
 }
 
 fn arguments(call: &ToolCall) -> String {
@@ -73,5 +73,5 @@ fn quoted(text: &str) -> String {
     let is_active = |event: Event| {
         matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }))
     };
-    if Parser::new(&harmless(&quote)).any(is_active) { markdown_block("text", text) } else { quote }
+    if Parser::new(&sanitize(&quote)).any(is_active) { markdown_block("text", text) } else { quote }
 }

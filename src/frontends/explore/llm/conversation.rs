@@ -105,7 +105,7 @@ impl<'a> Conversation<'a> {
 
     fn check_progress(&self) -> Result<()> {
         let message = if self.useless_replies >= MAX_USELESS_REPLIES {
-            let problem = text::one_line(&text::clipped(&self.last_problem, 400));
+            let problem = text::one_line(&text::truncate_middle(&self.last_problem, 400));
             format!("the model made no usable call in {MAX_USELESS_REPLIES} replies: {problem}")
         } else if self.idle_replies >= MAX_IDLE_REPLIES {
             format!("the model did nothing with the app in {MAX_IDLE_REPLIES} replies")

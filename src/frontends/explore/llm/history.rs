@@ -54,6 +54,6 @@ impl ChatHistory {
         });
         let longest = texts.chain([&mut self.opening]).max_by_key(|text| text.len());
         let longest = longest.filter(|text| text.len() > 2 * MIN_BYTES);
-        longest.map(|text| *text = text::clipped(text, text.len() / 2)).is_some()
+        longest.map(|text| *text = text::truncate_middle(text, text.len() / 2)).is_some()
     }
 }

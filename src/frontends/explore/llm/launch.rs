@@ -105,7 +105,7 @@ fn converse(
 }
 
 fn gave_up(last: &Error) -> Error {
-    let cause = text::harmless(&last.message);
+    let cause = text::sanitize(&last.message);
     Code::CannotRun
         .error(format!("the model could not start the app in {MAX_TRIES} tries: {cause}"))
         .with_hint("build the app first, or name it: `explore --source DIR -- PROGRAM [ARG]…`")

@@ -108,7 +108,7 @@ impl<'a> LlmScript<'a> {
             }
             Err(error) => {
                 test.status = TestStatus::Rejected;
-                test.problem = Some(text::clipped(&error.message, MAX_PROBLEM_BYTES));
+                test.problem = Some(text::truncate_middle(&error.message, MAX_PROBLEM_BYTES));
                 self.run.record_test(test)?;
                 self.repairs.insert(name, repairs + 1);
                 let advice = match repairs < MAX_REPAIRS {
@@ -137,7 +137,7 @@ impl RunningTest {
         next.or_else(|error| match error.kind() {
             ErrorKind::Assertion | ErrorKind::Usage => {
                 let problem = format!("{}: {}", step.line(), error.message);
-                self.problem = Some(text::clipped(&problem, MAX_PROBLEM_BYTES));
+                self.problem = Some(text::truncate_middle(&problem, MAX_PROBLEM_BYTES));
                 Ok(Next::End)
             }
             _ => Err(error),
@@ -196,7 +196,7 @@ impl Strategy for LlmScript<'_> {
             _ => "The test passed.".into(),
         };
         let (ending, written) = (view::ending(health, fault), self.written.join("; "));
-        let written = text::clipped(&written, MAX_PROBLEM_BYTES);
+        let written = text::truncate_middle(&written, MAX_PROBLEM_BYTES);
         self.chat.answer(Ok(format!("{verdict}\n{ending}\nYour tests so far: {written}")));
         // Or the kept test might pass, if it was the job's own input that showed the hang.
         if fault.is_some_and(|fault| fault.kind == FaultKind::Hang) && test.steps.is_empty() {

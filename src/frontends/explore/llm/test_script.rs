@@ -63,15 +63,15 @@ fn grammar() -> Command {
 
 fn steps_of(number: usize, line: &str, timeout_ms: u64) -> Result<Vec<TestStep>> {
     let file = Path::new("script");
-    let blame = |error| script::Location { file: file.into(), line: number }.prefix(error);
-    let words = words::split(line).map_err(blame)?;
+    let with_line = |error| script::Location { file: file.into(), line: number }.prefix(error);
+    let words = words::split(line).map_err(with_line)?;
     if words.is_empty() {
         return Ok(Vec::new());
     }
     // First, because parsing a `batch` line would read its file.
-    check_verb(&words).map_err(blame)?;
+    check_verb(&words).map_err(with_line)?;
     Script::from_lines(file, &[(number, line.into())], grammar)?;
-    allowed_steps(words, timeout_ms).map_err(blame)
+    allowed_steps(words, timeout_ms).map_err(with_line)
 }
 
 fn check_verb(words: &[String]) -> Result<()> {

@@ -20,7 +20,7 @@ pub fn screen(health: &HealthReport) -> String {
     for highlight in health.highlights.iter().take(MAX_HIGHLIGHTS) {
         shown += &format!("\nHighlighted at {},{}: {}", highlight.x, highlight.y, highlight.text);
     }
-    text::clipped(&shown, MAX_SCREEN_BYTES)
+    text::truncate_middle(&shown, MAX_SCREEN_BYTES)
 }
 
 /// How a launch has ended, with its last screen.
@@ -36,5 +36,5 @@ pub fn ending(health: &HealthReport, fault: Option<&Fault>) -> String {
 /// Spares the model its first call.
 pub fn files(project: &Project) -> String {
     let list = SearchArgs::default().run(project).unwrap_or_else(|error| error.message);
-    format!("The project's files:\n{}", text::clipped(&list, MAX_LIST_BYTES))
+    format!("The project's files:\n{}", text::truncate_middle(&list, MAX_LIST_BYTES))
 }

@@ -8,14 +8,14 @@ mod source;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context as _;
 use clap::Args;
 use serde_json::json;
 
 use self::log::Log;
 use self::source::RunReader;
-use crate::media::export::{Destination, Format};
+use crate::media::export::ExportFormat;
 use crate::protocol::{Error, Result, Theme};
+use crate::support::files;
 use crate::verbs::{Outcome, print};
 
 const DEFAULT_NAME: &str = "replay.html";
@@ -51,11 +51,12 @@ pub fn run(options: &ReplayOptions) -> Result<Outcome> {
         let count = log.launch_count;
         return Err(Error::usage(format!("the run has no launch {number}: it has {count}")));
     }
-    let cannot_write = || format!("cannot write {}", path.display());
-    let mut out = Destination::new(&path).with_context(cannot_write)?;
     let run = page::ReplayPage { source, summary, log, wanted, start: options.launch };
-    let left_out = run.write(options.theme, &mut out).with_context(cannot_write)?;
-    let bytes = out.commit().with_context(cannot_write)?;
+    let mut left_out = 0;
+    let bytes = files::replace_when_done(&path, |out| {
+        left_out = run.write(options.theme, out)?;
+        Ok(())
+    })?;
     if left_out > 0 {
         print::progress(&format!(
             "launches left out to keep the page small: {left_out}; --launch N includes one"
@@ -71,7 +72,9 @@ pub fn run(options: &ReplayOptions) -> Result<Outcome> {
 fn page_path(options: &ReplayOptions) -> Result<PathBuf> {
     let refuse = |path: &Path, why| Error::usage(format!("cannot write {}: {why}", path.display()));
     match (&options.out, options.folder.join(DEFAULT_NAME)) {
-        (Some(path), _) if Format::of(path).is_ok_and(|format| format == Format::Html) => {
+        (Some(path), _)
+            if ExportFormat::of(path).is_ok_and(|format| format == ExportFormat::Html) =>
+        {
             Ok(path.clone())
         }
         (Some(path), _) => Err(refuse(path, "the name must end in .html")),

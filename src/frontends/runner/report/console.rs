@@ -100,7 +100,7 @@ impl ConsoleReporter {
         let warnings = result.attempts.iter().flat_map(|attempt| &attempt.warnings);
         details.extend(warnings.map(|warning| format!("warning: {warning}")));
         let mut lines = vec![self.headline(result)];
-        let details = text::harmless(&details.join("\n\n"));
+        let details = text::sanitize(&details.join("\n\n"));
         lines.extend(details.lines().map(|line| format!("{GUTTER} {line}").trim_end().into()));
         lines.extend(self.annotates.then(|| github::annotation(result)).flatten());
         self.print(&lines);

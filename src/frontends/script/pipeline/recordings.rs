@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::media::cast::{self, Kept};
+use crate::media::cast::{self, RecordingFile};
 use crate::protocol::{Result, cannot_write};
 use crate::verbs::Context;
 
@@ -17,8 +17,8 @@ pub struct RecordingCopier {
     pub stage: String,
 }
 
-fn own_recordings(context: &Context) -> Vec<Kept> {
-    cast::kept_of(&context.client.home, |session| context.preset.own_name(session).is_some())
+fn own_recordings(context: &Context) -> Vec<RecordingFile> {
+    cast::list_where(&context.client.home, |session| context.preset.own_name(session).is_some())
 }
 
 impl RecordingCopier {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use self::page::escape;
 use super::clip::Clip;
-use super::timeline::{Entry, Verdict};
+use super::timeline::{EntryStatus, TimelineEntry};
 use crate::media::cast::EventKind;
 use crate::protocol::PictureStyle;
 
@@ -19,7 +19,7 @@ const STYLE: &str = include_str!("replay.css");
 pub fn write(
     clip: &mut Clip,
     title: Option<&str>,
-    timeline: &[Entry],
+    timeline: &[TimelineEntry],
     style: &PictureStyle,
     mut out: impl Write,
 ) -> anyhow::Result<()> {
@@ -39,11 +39,11 @@ pub fn write(
     Ok(page::end(SCRIPT, &mut out)?)
 }
 
-fn write_entry(entry: &Entry, out: &mut impl Write) -> io::Result<()> {
+fn write_entry(entry: &TimelineEntry, out: &mut impl Write) -> io::Result<()> {
     let verdict = entry.verdict.as_ref().map(|verdict| match verdict {
-        Verdict::Good(words) => ("good", words),
-        Verdict::Bad(words) => ("bad", words),
-        Verdict::Unknown(words) => ("unknown", words),
+        EntryStatus::Good(words) => ("good", words),
+        EntryStatus::Bad(words) => ("bad", words),
+        EntryStatus::Unknown(words) => ("unknown", words),
     });
     let verdict = verdict.map(|(class, words)| format!("<b class={class}>{}</b>", escape(words)));
     let (minutes, seconds) = (entry.time as u64 / 60, entry.time as u64 % 60);

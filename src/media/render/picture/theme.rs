@@ -28,10 +28,10 @@ const LIGHT: Palette = Palette {
     ],
 };
 
-/// `share` parts in 255 of `over`, and the rest of `under`.
-pub fn mix(over: Rgb, under: Rgb, share: u8) -> Rgb {
-    let (share, rest) = (u32::from(share), u32::from(255 - share));
-    [0, 1, 2].map(|i| ((u32::from(over[i]) * share + u32::from(under[i]) * rest + 127) / 255) as u8)
+/// `alpha` parts in 255 of `over`, and the rest of `under`.
+pub fn mix(over: Rgb, under: Rgb, alpha: u8) -> Rgb {
+    let (alpha, rest) = (u32::from(alpha), u32::from(255 - alpha));
+    [0, 1, 2].map(|i| ((u32::from(over[i]) * alpha + u32::from(under[i]) * rest + 127) / 255) as u8)
 }
 
 impl Palette {
