@@ -16,3 +16,8 @@ pub fn random_token() -> Result<String> {
         getrandom::u64().map_err(|error| Error::internal(format!("no randomness: {error}")))?;
     Ok(format!("{token:016x}"))
 }
+
+pub fn in_ci() -> bool {
+    std::env::var_os("CI")
+        .is_some_and(|value| !["", "0", "false"].iter().any(|off| value.eq_ignore_ascii_case(off)))
+}

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Context, Outcome};
 use crate::media::render::{Expected, MaskSet};
 use crate::protocol::{Code, Result, SnapshotOptions, SnapshotText, TakeSnapshot, Timeout};
-use crate::support::files;
+use crate::support::{files, in_ci};
 
 const FOLDER: &str = "__snapshots__";
 const MAX_BYTES: u64 = 64 << 20;
@@ -74,11 +74,6 @@ impl SnapshotArgs {
 fn snapshot_path(name: &str) -> PathBuf {
     let name = name.replace(|c: char| c.is_control() || r#" /\<>:"'|?*"#.contains(c), "-");
     Path::new(FOLDER).join(name + ".snap")
-}
-
-fn in_ci() -> bool {
-    std::env::var_os("CI")
-        .is_some_and(|value| !["", "0", "false"].iter().any(|off| value.eq_ignore_ascii_case(off)))
 }
 
 /// The snapshot as it was written, whatever git or an editor has done to its line ends.

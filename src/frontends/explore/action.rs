@@ -151,8 +151,6 @@ mod tests {
         for action in (0..1000).map(|_| random.for_raw_mode(Size::default())) {
             let matches = Invocation::match_quickly(&words::split(&action.line()).unwrap());
             let parsed = format!("{:?}", Invocation::of(matches.unwrap()).unwrap().verb);
-            // This limit has no effect without --wait.
-            let parsed = parsed.replace("max_output: 16384", "max_output: 0");
             assert_eq!(parsed, format!("{:?}", Verb::Input(action.verb().unwrap())));
         }
     }

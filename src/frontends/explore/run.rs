@@ -155,13 +155,10 @@ impl ExploreRun {
         health: &HealthReport,
         app: &mut App,
     ) -> Result<String> {
+        let mut frame = || app.context.send(GetFrame { full: false });
         let (ending, bytes) = match (&mut state.painter, self.settings.screens) {
-            (Some(painter), ScreenFormat::Png) => {
-                ("png", painter.png(&app.context.send(GetFrame { full: false })?)?)
-            }
-            (Some(painter), _) => {
-                ("svg", painter.svg(&app.context.send(GetFrame { full: false })?).into())
-            }
+            (Some(painter), ScreenFormat::Png) => ("png", painter.png(&frame()?)?),
+            (Some(painter), _) => ("svg", painter.svg(&frame()?).into()),
             (None, _) => ("txt", format!("{}\n", health.text).into()),
         };
         let name = format!("{stem}.{ending}");

@@ -4,10 +4,8 @@ mod file;
 mod reader;
 mod recorder;
 mod store;
-mod tail;
 mod writer;
 
-pub use self::reader::{CastEvent, CastHeader, CastReader, EventKind};
+pub use self::reader::{CastEvent, CastHeader, CastReader, EventKind, last_output};
 pub use self::recorder::Recorder;
 pub use self::store::{RecordingFile, latest, list, list_where, repair, repair_if_abandoned};
-pub use self::tail::last_output;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Take};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -228,6 +228,16 @@ fn parse_kind(code: &str, data: Value) -> Result<EventKind, String> {
         ("x", data) => EventKind::Exit(status(&data)),
         _ => EventKind::Other,
     })
+}
+
+/// The output in about the last `bytes` of one of our own recordings.
+pub fn last_output(recording: &Path, bytes: u64) -> Option<String> {
+    let (mut file, mut tail) = (File::open(recording).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(bytes))).ok()?;
+    file.take(2 * bytes).read_to_end(&mut tail).ok()?;
+    let events =
+        tail.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<(f64, String, String)>);
+    Some(events.filter(|(_, code, _)| code == "o").map(|(_, _, text)| text).collect())
 }
 
 #[cfg(test)]

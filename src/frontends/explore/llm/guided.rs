@@ -39,7 +39,7 @@ enum GuidedVerb {
     #[command(flatten)]
     Input(InputVerb),
     #[command(flatten)]
-    ControlVerb(ControlVerb),
+    Control(ControlVerb),
 }
 
 pub struct LlmGuided<'a> {
@@ -63,7 +63,7 @@ impl<'a> LlmGuided<'a> {
     /// Starts on a call. Returns what the job is to do first, if anything.
     fn begin(&mut self, call: GuidedVerb) -> Result<Option<Next>> {
         let control = match call {
-            GuidedVerb::ControlVerb(control) => control,
+            GuidedVerb::Control(control) => control,
             GuidedVerb::Input(input) => {
                 self.intents = Some(InputIntent::all_of(input)?.into());
                 return Ok(None);

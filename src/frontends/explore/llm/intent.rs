@@ -8,7 +8,7 @@ use crate::protocol::{
     Button, Direction, Error, HealthReport, Key, KeyCode, KeyToken, Modifiers, Mouse, MouseTarget,
     Point, Result, Search, Size, quote,
 };
-use crate::verbs::input::{InputVerb as Input, TextInput};
+use crate::verbs::input::{InputVerb, TextInput};
 
 /// A terminal in line mode cuts a longer line on macOS.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -39,20 +39,22 @@ fn unsupported(what: &str) -> Error {
 }
 
 impl InputIntent {
-    pub fn all_of(verb: Input) -> Result<Vec<Self>> {
+    pub fn all_of(verb: InputVerb) -> Result<Vec<Self>> {
         let action = match verb {
-            Input::Submit(given) => Action::Submit(text_of(given)?),
-            Input::Type(given) if given.text.is_some() => Action::Type(text_of(given)?),
-            Input::Paste(given) if given.text.is_some() => Action::Paste(text_of(given)?),
-            Input::Type(_) | Input::Paste(_) => return Err(Error::usage("there is no text")),
-            Input::Press { keys, .. } if keys.len() > MAX_KEYS => {
+            InputVerb::Submit(given) => Action::Submit(text_of(given)?),
+            InputVerb::Type(given) if given.text.is_some() => Action::Type(text_of(given)?),
+            InputVerb::Paste(given) if given.text.is_some() => Action::Paste(text_of(given)?),
+            InputVerb::Type(_) | InputVerb::Paste(_) => {
+                return Err(Error::usage("there is no text"));
+            }
+            InputVerb::Press { keys, .. } if keys.len() > MAX_KEYS => {
                 return Err(Error::usage(format!("press at most {MAX_KEYS} keys at a time")));
             }
-            Input::Press { keys, .. } => {
-                return keys.into_iter().map(|stroke| press(stroke).map(Self::Act)).collect();
+            InputVerb::Press { keys, .. } => {
+                return keys.into_iter().map(|token| press(token).map(Self::Act)).collect();
             }
-            Input::Mouse { action, .. } => return Ok(vec![mouse(*action)?]),
-            Input::Resize { cols, rows } => Action::Resize(Size::new(cols, rows)?),
+            InputVerb::Mouse { action, .. } => return Ok(vec![mouse(*action)?]),
+            InputVerb::Resize { cols, rows } => Action::Resize(Size::new(cols, rows)?),
             _ => return Err(unsupported("this verb")),
         };
         Ok(vec![Self::Act(action)])
@@ -115,8 +117,8 @@ fn text_of(given: TextInput) -> Result<String> {
     checked(given.text.unwrap_or_default().to_string_lossy().into())
 }
 
-fn press(stroke: KeyToken) -> Result<Action> {
-    match stroke {
+fn press(token: KeyToken) -> Result<Action> {
+    match token {
         KeyToken::Text(text) => checked(text).map(Action::Type),
         KeyToken::Key(Key { code: KeyCode::Char('z' | '\\' | '4' | '|'), modifiers })
             if modifiers.ctrl =>

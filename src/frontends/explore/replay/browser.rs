@@ -5,13 +5,13 @@ use std::process::{Command, Stdio};
 use std::{env, io};
 
 use crate::frontends::script::words;
+use crate::support::in_ci;
 use crate::sys;
 use crate::verbs::print;
 
 /// Returns whether a browser was started. It is not waited for.
 pub fn show(page: &Path) -> bool {
-    let is_ci = env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
-    if is_ci || !sys::has_display() {
+    if in_ci() || !sys::has_display() {
         return false;
     }
     let started = path::absolute(page).and_then(|page| match env::var("BROWSER") {
