@@ -22,4 +22,6 @@ mod support;
 mod sys;
 pub mod term;
 
+mod prelude;
+
 pub mod protocol;

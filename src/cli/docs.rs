@@ -1,14 +1,9 @@
 //! Verbs that describe the program, and need no daemon.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use anyhow::Context as _;
-use clap::{Command, Subcommand};
-use serde_json::json;
+use clap::Command;
 
 use super::{agent_context, manual, usage};
-use crate::protocol::{Result, cannot_write};
+use crate::prelude::*;
 use crate::verbs::Outcome;
 use crate::verbs::spec::prelude::*;
 

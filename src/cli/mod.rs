@@ -6,17 +6,14 @@ mod manual;
 mod once;
 mod usage;
 
-use std::ffi::OsString;
-use std::process::ExitCode;
-
 use clap::error::ErrorKind as ClapErrorKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser};
 
 use crate::engine::daemon;
 use crate::frontends::once::Once;
 use crate::frontends::script::{BatchOptions, ChecklistOptions, batch, checklist};
 use crate::frontends::{agent, codegen, doctor, explore, mcp, monitor, runner};
-use crate::protocol::Code;
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::verbs::grammar::usage_error;
 use crate::verbs::spec::prelude::*;

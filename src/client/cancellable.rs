@@ -3,8 +3,6 @@
 //! Verbs block, and no portable call wakes a thread that is blocked on a socket or a pipe. So the
 //! stream is asynchronous, and each read and write races the call's cancellation.
 
-use std::io::{self, Read, Write};
-
 use interprocess::local_socket::tokio::Stream;
 use interprocess::local_socket::traits::tokio::Stream as _;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -12,6 +10,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::client::{Client, Connection};
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::sys;
 

@@ -2,19 +2,14 @@
 
 mod cancellable;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::path::Path;
+use std::io::ErrorKind;
 
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{Name, Stream};
 use serde::de::DeserializeOwned;
 
 pub use self::cancellable::cancellable_client;
-use crate::protocol::{
-    AnyRequest, Caller, Code, Envelope, Error, MAX_REQUEST_BYTES, READY, Request, Result,
-    request_too_long,
-};
+use crate::prelude::*;
 use crate::support::paths::{HOME_VARIABLE, Home};
 use crate::sys;
 

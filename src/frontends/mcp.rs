@@ -1,6 +1,5 @@
 //! `mcp`: the verbs as Model Context Protocol tools, on standard input and output.
 
-use anyhow::Context as _;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -11,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::client::cancellable_client;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput, terminal};
-use crate::protocol::{Caller, Error, Result, quote};
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::verbs::{Context, Outcome, Verb};
 

@@ -1,11 +1,10 @@
 //! A service's address.
 
-use std::fmt;
 use std::net::IpAddr;
 
 use ureq::http::Uri;
 
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 
 #[derive(Debug, Clone)]
 pub struct BaseUrl(Uri);

@@ -1,16 +1,11 @@
 //! Which model to use: options, over the `[model]` table of the user's config file.
 
-use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
-use std::path::Path;
-use std::time::Duration;
 
-use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::price::Price;
-use crate::protocol::Result;
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::paths::Home;
 

@@ -1,8 +1,6 @@
 //! One request and its response, over a connection of their own.
 
-use std::io::{self, BufRead, BufReader, Read};
 use std::num::NonZeroUsize;
-use std::time::Duration;
 
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
@@ -12,7 +10,7 @@ use ureq::{Agent, Proxy};
 use super::attempt_error::{AttemptError, CHECK_ADDRESS, Remedy};
 use super::base_url::BaseUrl;
 use super::dialect::{Dialect, PartialReply};
-use crate::protocol::Result;
+use crate::prelude::*;
 use crate::sys;
 
 const MAX_CONNECT_TIME: Duration = Duration::from_secs(30);

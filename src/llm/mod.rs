@@ -12,10 +12,6 @@ mod retry;
 #[cfg(feature = "tls")]
 mod tls;
 
-use std::time::Duration;
-use std::{fmt, thread};
-
-use anyhow::Context as _;
 use tokio_util::sync::CancellationToken;
 
 use self::attempt_error::{AttemptError, Remedy};
@@ -26,7 +22,7 @@ pub use self::conversation::*;
 use self::dialect::{ModelTarget, PartialReply};
 use self::http::HttpClient;
 pub use self::keys::ApiKeys;
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 
 const HOW_TO_CONFIGURE: &str = "give --endpoint openai|anthropic and --model NAME, with --base-url URL \
     for another service than the API's maker; or set endpoint, model and base_url under [model] in \

@@ -1,8 +1,7 @@
 //! What a request costs, at prices that the user gives.
 
-use serde::Deserialize;
-
 use super::TokenUsage;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,10 +1,8 @@
 //! HTTPS, trusting what the system trusts.
 
-use std::sync::Arc;
-
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 
 pub const HOW_TO_TRUST: &str =
     "install the system's certificates, or name a PEM file of authorities in SSL_CERT_FILE";

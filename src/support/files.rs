@@ -1,12 +1,11 @@
 //! Files that users give us, and files that we leave for them.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::fs::OpenOptions;
+use std::io::{BufWriter, Seek};
 
 use serde::de::DeserializeOwned;
 
-use crate::protocol::{Code, Error, Result, cannot_write};
+use crate::prelude::*;
 use crate::sys;
 
 const MAX_TOML_BYTES: u64 = 1 << 20;

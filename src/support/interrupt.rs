@@ -1,7 +1,6 @@
 //! Ctrl+C and its kin, for a front end that has no runtime and must tidy up first.
 
-use std::{io, thread};
-
+use crate::prelude::*;
 use crate::sys;
 
 /// What a shell reports for a program that Ctrl+C has ended.

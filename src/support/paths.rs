@@ -1,9 +1,6 @@
 //! Where things live: mostly under the home folder.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-
-use crate::protocol::{Code, Error, Result, SessionName};
+use crate::prelude::*;
 
 pub const HOME_VARIABLE: &str = "SHELL_USE_HOME";
 /// These two tell a run folder of `explore` from any other.

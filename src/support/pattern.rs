@@ -1,11 +1,9 @@
 //! A text or regular expression to look for, within limits.
 
-use std::ops::Range;
-
 use regex::{Regex, RegexBuilder};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use crate::protocol::{Code, Result, Syntax, quote};
+use crate::prelude::*;
 
 /// Parsing takes kilobytes for each class such as `\w`, before the compiled size is known.
 const MAX_REGEX_BYTES: usize = 16 << 10;

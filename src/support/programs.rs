@@ -1,9 +1,6 @@
 //! Finding a program as a session would, and saying why it cannot run.
 
-use std::ffi::OsString;
-use std::path::Path;
-
-use crate::protocol::{Code, Error, Launch, ProcessEnvironment, Result};
+use crate::prelude::*;
 
 pub fn find_program(
     program: &OsString,

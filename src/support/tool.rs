@@ -1,13 +1,10 @@
 //! Runs an external tool for its output, with limits on time and size, and parses its version.
 
-use std::io::{self, Read};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-
-use regex::regex;
+use std::time::Instant;
 
 use super::deadline::BackgroundTask;
-use crate::protocol::quote;
+use crate::prelude::*;
 use crate::sys;
 
 /// The standard library's wait for a child has no timeout.

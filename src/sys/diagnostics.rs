@@ -1,7 +1,5 @@
 //! What `doctor` learns of the system, in the same form on every platform.
 
-use std::io;
-
 use portable_pty::PtySize;
 
 /// So many of something, out of a limit.
@@ -52,3 +50,4 @@ mod without_proc {
 
 #[cfg(not(target_os = "linux"))]
 pub use self::without_proc::*;
+use crate::prelude::*;

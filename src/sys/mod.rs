@@ -9,11 +9,6 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-use std::fs::File;
-use std::io;
-use std::path::Path;
-use std::time::Duration;
-
 pub use self::diagnostics::*;
 pub use self::nss::{prepare_host_lookups, prepare_user_lookups};
 pub use self::secrets::take_secret;
@@ -21,6 +16,7 @@ pub use self::secrets::take_secret;
 pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
+use crate::prelude::*;
 
 /// Set in each session's environment, to find the processes that have left its process tree.
 pub const SESSION_ID_VARIABLE: &str = "SHELL_USE_SESSION_ID";

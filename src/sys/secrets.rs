@@ -1,7 +1,6 @@
 //! Secrets that arrive in the environment.
 
-use std::env;
-use std::ffi::OsString;
+use crate::prelude::*;
 
 /// Removes the variable. Call it before any thread starts.
 pub fn take_secret(name: &str) -> Option<OsString> {

@@ -3,10 +3,6 @@
 //! Its history costs 24 bytes a cell and has no line numbers, so every row that is about to leave
 //! the screen is copied into a [`Scrollback`] first.
 
-use std::borrow::Cow;
-use std::collections::VecDeque;
-use std::ops::Range;
-
 use alacritty_terminal::Term;
 use alacritty_terminal::event::VoidListener;
 use alacritty_terminal::grid::{Dimensions, Grid};
@@ -18,7 +14,7 @@ use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 use super::modes::{KittyStack, Modes};
 use super::scrollback::{MAX_ROWS, Scrollback};
 use super::{Page, Position, Row, Screen, View};
-use crate::protocol::Size;
+use crate::prelude::*;
 
 const MAX_COMBINING_MARKS: usize = 32;
 

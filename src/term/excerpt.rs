@@ -1,10 +1,9 @@
 //! Parts of rows as one string, with a way back from the string to the cells.
 
-use std::ops::Range;
-
 use unicode_width::UnicodeWidthStr;
 
 use super::{Position, Row, View};
+use crate::prelude::*;
 
 /// Some columns of one row.
 #[derive(Debug, Clone)]

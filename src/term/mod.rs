@@ -22,7 +22,6 @@ mod utf8;
 mod view;
 
 use std::cell::RefCell;
-use std::time::Duration;
 
 use alacritty_terminal::vte::ansi::{Processor, Timeout};
 
@@ -38,7 +37,7 @@ pub use self::style::Style;
 use self::tokens::{Token, Tokenizer};
 pub use self::utf8::Utf8Decoder;
 pub use self::view::{Page, Position, Screen, View};
-use crate::protocol::Size;
+use crate::prelude::*;
 
 /// How long an unfinished synchronized update stays hidden.
 pub const SYNC_TIMEOUT: Duration = Duration::from_secs(1);

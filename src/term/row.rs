@@ -1,11 +1,10 @@
 //! One row of the screen or scrollback in compact form: its text, and styles only where they change.
 
-use std::ops::Range;
-
 use alacritty_terminal::term::cell::{Cell, Flags};
 use unicode_width::UnicodeWidthChar;
 
 use super::style::{RowStyles, Span, Style};
+use crate::prelude::*;
 
 /// Stands for a tab at the right margin, which moves the cursor nowhere and so has no cell.
 pub(super) const TAB_AT_MARGIN: char = '\u{b}';

@@ -1,8 +1,7 @@
 //! The rows that have left the top of the screen, under absolute line numbers.
 
-use std::collections::VecDeque;
-
 use super::Row;
+use crate::prelude::*;
 
 pub const MAX_ROWS: usize = 10_000;
 /// Reached only by very wide rows that change style at every cell.

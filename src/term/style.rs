@@ -1,11 +1,9 @@
 //! How cells look, and a row's styles and links in compact form.
 
-use std::ops::Range;
-
 use alacritty_terminal::term::cell::{Cell, Flags, Hyperlink};
 use alacritty_terminal::vte::ansi::{self, NamedColor};
 
-use crate::protocol::{Attribute, Color, Underline};
+use crate::prelude::*;
 
 /// alacritty does not keep blink, but it carries along the one flag bit that it leaves free.
 pub(super) const BLINK: Flags = Flags::from_bits_retain(1 << 15);

@@ -1,10 +1,8 @@
 //! What readers see: a copy of the screen, with the scrollback above it.
 
-use std::borrow::Cow;
-
 use super::Row;
 use super::scrollback::Scrollback;
-use crate::protocol::{Point, Size};
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Page {

@@ -1,12 +1,10 @@
 //! Verbs that wait and assert.
 
-use clap::Subcommand;
-
 use super::file::FileArgs;
 use super::snapshot::SnapshotArgs;
 use super::spec::prelude::*;
 use super::{Context, Outcome, crash};
-use crate::protocol::*;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

@@ -2,10 +2,7 @@
 
 use super::Preset;
 use crate::client::Client;
-use crate::protocol::{
-    Caller, CloseAll, CloseSession, GetInputState, InputState, ListSessions, Request, Result,
-    SessionList,
-};
+use crate::prelude::*;
 
 pub struct Context {
     pub client: Client,

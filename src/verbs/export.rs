@@ -1,14 +1,9 @@
 //! The verb that turns a recording into another kind of file.
 
-use std::path::{Path, PathBuf};
-
-use clap::Args;
-use serde_json::json;
-
 use super::{Context, Outcome};
 use crate::media::cast;
 use crate::media::export::{self, ExportFormat, ReplayNotes, Timing};
-use crate::protocol::{Error, PictureStyle, Result, SessionName};
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Args)]
 pub struct Export {

@@ -4,9 +4,8 @@ use std::any::TypeId;
 
 use clap::error::ErrorKind as ClapErrorKind;
 use clap::{Arg, ArgAction, Command};
-use serde::Serialize;
 
-use crate::protocol::Error;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,14 +1,10 @@
 //! Verbs that act on a session's program.
 
-use std::ffi::OsString;
-use std::io::Read;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
-use clap::{Args, Subcommand};
 
 use super::spec::prelude::*;
 use super::{Context, Outcome, session_options};
-use crate::protocol::*;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

@@ -1,12 +1,11 @@
 //! Verbs that look at a session.
 
-use clap::Subcommand;
 use serde_json::Value;
 
 use super::screenshot::Screenshot;
 use super::spec::prelude::*;
 use super::{Context, Outcome};
-use crate::protocol::*;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

@@ -1,14 +1,8 @@
 //! Verbs that start, list and end sessions and the daemon.
 
-use std::ffi::OsString;
-
-use clap::Subcommand;
-use serde::Serialize;
-use serde_json::json;
-
 use super::spec::prelude::*;
 use super::{Context, Outcome, SessionOptions, input, sandbox};
-use crate::protocol::*;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

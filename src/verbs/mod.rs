@@ -22,14 +22,12 @@ mod session_options;
 mod snapshot;
 pub mod spec;
 
-use clap::Subcommand;
-
 pub use self::context::Context;
 pub use self::invocation::{Globals, Invocation};
 pub use self::outcome::Outcome;
 pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
 pub use self::session_options::*;
-use crate::protocol::Result;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Subcommand)]
 pub enum Verb {

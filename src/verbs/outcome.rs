@@ -1,10 +1,9 @@
 //! What a verb that succeeded has to show. It is only for printing: code that needs a fact sends the
 //! request itself, and gets the typed reply.
 
-use serde::Serialize;
 use serde_json::Value;
 
-use crate::protocol::{SessionName, to_json};
+use crate::prelude::*;
 
 #[derive(Debug, Default)]
 pub struct Outcome {

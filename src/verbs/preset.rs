@@ -1,9 +1,6 @@
 //! What a front end that runs scripts decides for every verb in them.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-
-use crate::protocol::{Program, Result, SessionName, Shell, ShellOptions};
+use crate::prelude::*;
 use crate::sys;
 
 /// Parts a session's name in a script from the id of its run.

@@ -1,12 +1,11 @@
 //! How a result looks, as text or as the JSON envelope.
 
-use std::io::{ErrorKind, Write, stderr, stdout};
-use std::process::ExitCode;
+use std::io::{ErrorKind, stderr, stdout};
 
 use serde_json::{Map, Value};
 
 use super::Outcome;
-use crate::protocol::{Code, ErrorData, Result, to_json};
+use crate::prelude::*;
 
 pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
     let code = result.as_ref().map_or_else(|error| error.kind() as u8, |_| 0);

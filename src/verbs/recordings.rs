@@ -1,14 +1,10 @@
 //! Verbs that annotate, list, print and export recordings.
 
-use anyhow::Context as _;
-use clap::Subcommand;
-use serde_json::json;
-
 use super::export::Export;
 use super::spec::prelude::*;
 use super::{Context, Outcome};
 use crate::media::cast::{self, RecordingFile};
-use crate::protocol::*;
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

@@ -1,14 +1,9 @@
 //! `screenshot`: the screen as text, or as a picture that the client draws.
 
-use std::path::PathBuf;
-
-use clap::Args;
-use serde_json::json;
-
 use super::inspect::InspectVerb;
 use super::{Context, Outcome};
 use crate::media::render::Painter;
-use crate::protocol::{Error, GetFrame, GetText, PictureStyle, Result};
+use crate::prelude::*;
 
 #[derive(Debug, Clone, Args)]
 pub struct Screenshot {

@@ -1,15 +1,7 @@
 //! What a new session starts with: its size, directory, environment and recording.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-
-use clap::Args;
-
 use super::{Context, Preset};
-use crate::protocol::{
-    Error, OpenSession, Opened, ProcessEnvironment, Program, RecordingOptions, Result,
-    ShellOptions, Size, Timeouts, WithNote, number_from_env,
-};
+use crate::prelude::*;
 use crate::sys;
 use crate::verbs::sandbox;
 

@@ -1,13 +1,8 @@
 //! `expect snapshot`: the files, which are the client's business.
 
-use std::path::{Path, PathBuf};
-
-use clap::Args;
-use serde_json::json;
-
 use super::{Context, Outcome};
 use crate::media::render::{Expected, MaskSet};
-use crate::protocol::{Code, Result, SnapshotOptions, SnapshotText, TakeSnapshot, Timeout};
+use crate::prelude::*;
 use crate::support::{files, in_ci};
 
 const FOLDER: &str = "__snapshots__";

@@ -6,7 +6,7 @@ use regex::regex;
 use walkdir::WalkDir;
 
 /// From the top. A layer imports only from later rows.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["cli"],
     &["frontends"],
     &["verbs", "llm"],
@@ -15,6 +15,7 @@ const LAYERS: [&[&str]; 9] = [
     &["media"],
     &["support"],
     &["term", "sys"],
+    &["prelude"],
     &["protocol"],
 ];
 /// These need the engine in their own process. All others go through the client.

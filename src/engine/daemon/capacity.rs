@@ -1,11 +1,9 @@
 //! How much the daemon takes on. It refuses early, because with no descriptor left it could
 //! neither accept a `close` nor find the processes to end.
 
-use std::sync::Arc;
-
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::protocol::{Code, Error, MAX_REQUEST_BYTES, Result};
+use crate::prelude::*;
 
 const MAX_SESSIONS: u32 = 4096;
 const MAX_CONNECTIONS: usize = 4096;

@@ -1,14 +1,11 @@
 //! One client: a line in, a line out, until it goes away.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use interprocess::local_socket::tokio::Stream;
 use tokio::time::timeout;
 
 use super::Daemon;
 use super::line_stream::LineStream;
-use crate::protocol::{AnyRequest, Code, DaemonRequest, Envelope, Error};
+use crate::prelude::*;
 use crate::sys;
 
 /// How long a client that is beyond the limit has to say what it wants.

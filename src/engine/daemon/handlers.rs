@@ -1,11 +1,9 @@
 //! Routes each request, and answers those about the daemon or its set of sessions.
 
-use std::sync::Arc;
-
 use super::Daemon;
 use super::registry::{self, RegistryEntry, stopping};
 use crate::engine::session::{PreparedSession, SessionHandle, SessionHandler};
-use crate::protocol::*;
+use crate::prelude::*;
 
 struct DaemonHandler {
     daemon: Arc<Daemon>,

@@ -1,13 +1,11 @@
 //! Lines to and from one client, bounded in size and in time.
 
-use std::time::Duration;
-
 use interprocess::local_socket::tokio::Stream;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
 use super::capacity::{Capacity, Permit};
-use crate::protocol::{Code, Error, MAX_REQUEST_BYTES, ReplyLine, Result, request_too_long};
+use crate::prelude::*;
 
 /// A line up to this size needs no part of the capacity, so large ones cannot crowd it out.
 const SMALL_LINE_BYTES: usize = 256 << 10;

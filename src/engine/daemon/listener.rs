@@ -1,14 +1,10 @@
 //! The socket that clients connect to, and what happens when someone deletes it.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::PathBuf;
-use std::time::Duration;
-
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::tokio::{self as local_socket, Stream};
 use tokio::time::sleep;
 
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::sys::{self, FileId, RemovalWatcher};
 

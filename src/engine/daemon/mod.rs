@@ -8,11 +8,6 @@ mod listener;
 mod recovery;
 mod registry;
 
-use std::fs::File;
-use std::io::Write;
-use std::sync::Arc;
-use std::time::Duration;
-
 use anyhow::{Context, Result};
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
@@ -21,7 +16,7 @@ use self::capacity::Capacity;
 pub use self::capacity::room_for_sessions;
 use self::listener::Listener;
 use self::registry::Registry;
-use crate::protocol::{READY, millis, number_from_env};
+use crate::prelude::*;
 use crate::support::deadline::run_with_timeout;
 use crate::support::paths::Home;
 use crate::sys;

@@ -1,9 +1,7 @@
 //! Tidies up after a daemon that was killed.
 
-use std::fs;
-use std::path::PathBuf;
-
 use crate::media::cast;
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::sys;
 

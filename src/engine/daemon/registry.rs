@@ -1,16 +1,15 @@
 //! The sessions, by name.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::MutexGuard;
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
 use super::capacity::Permit;
 use super::recovery::LiveMarker;
 use crate::engine::session::SessionHandle;
 use crate::engine::shell::SessionFiles;
-use crate::protocol::{Code, Error, Result, SessionName};
+use crate::prelude::*;
 use crate::support::paths::Home;
 
 /// How many names a hint lists.

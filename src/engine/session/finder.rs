@@ -1,9 +1,7 @@
 //! Finds text on the screen. `find`, the text waits and the mouse all come here.
 
-use std::ops::Range;
-
 use super::SessionTerminal;
-use crate::protocol::{Error, Match, Point, Result, Search, Syntax, quote};
+use crate::prelude::*;
 use crate::support::pattern::{Pattern, compile};
 use crate::term::{Excerpt, Padding, Row, RowSlice, View};
 

@@ -1,16 +1,13 @@
 //! How the rest of the daemon reaches a session's task.
 
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::Session;
 use super::task::TaskMessage;
-use crate::protocol::{Code, Error, Result, SessionName, Shell, Timeouts};
+use crate::prelude::*;
 use crate::sys::Processes;
 
 /// A session that is held up, as by a slow search, lets go of its files when that is over.

@@ -1,11 +1,8 @@
 //! The `--verbose` log of a session's traffic and lifecycle.
 
 use std::fmt::Arguments;
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
 
-use crate::protocol::{Result, cannot_write};
+use crate::prelude::*;
 use crate::sys;
 
 /// A longer log becomes `<session>.log.1`, in place of the one before.

@@ -3,10 +3,7 @@
 use super::SessionTerminal;
 use super::finder::Finder;
 use super::input::Chunk;
-use crate::protocol::{
-    Button, ButtonAt, Code, Modifiers, Mouse, MouseButton, MouseTarget, Point, Result, Search,
-    quote,
-};
+use crate::prelude::*;
 use crate::term::{MouseAction, MouseEvent, encode_mouse};
 
 #[derive(Default)]

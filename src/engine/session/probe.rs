@@ -3,10 +3,9 @@
 //! No event tells of it, so the session polls: only while a condition wants to know, once output
 //! has paused, and less often the longer nothing happens.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
+use crate::prelude::*;
 use crate::sys::Activity;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);

@@ -1,11 +1,9 @@
 //! The session's program as the kernel shows it: its PTY, its foreground job and its exit.
 
-use std::io;
-
 use super::probe::ActivityProbe;
 use super::terminal::SessionTerminal;
 use crate::engine::shell::Foreground;
-use crate::protocol::{Code, Result, Signal};
+use crate::prelude::*;
 use crate::sys::{self, Activity, ExitStatus, LineDiscipline, Pty, PtyEvent, Scope};
 
 /// How the program has been seen to get its input.

@@ -1,12 +1,10 @@
 //! Whether the shell is at rest, and whether the program wants input.
 
-use std::time::Duration;
-
 use super::commands::{EditorLine, Phase, Tracker};
 use super::input::QueueStatus;
 use super::{Process, SessionTerminal, Timer};
 use crate::engine::shell::Foreground;
-use crate::protocol::{Settled, Shell};
+use crate::prelude::*;
 use crate::sys::{self, Activity, TerminalReader};
 use crate::term::Page;
 

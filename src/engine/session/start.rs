@@ -1,8 +1,5 @@
 //! From a request to a running session.
 
-use std::path::Path;
-use std::sync::Arc;
-
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
@@ -12,7 +9,7 @@ use super::log::TrafficLog;
 use super::{Process, Session, SessionHandle, SessionTerminal, Timer, task};
 use crate::engine::shell::{self, SessionFiles};
 use crate::media::cast::Recorder;
-use crate::protocol::{Caller, Error, Launch, OpenSession, Program, Result, Shell};
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::support::programs::{find_program, spawn_error};
 use crate::support::random_token;

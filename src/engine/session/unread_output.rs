@@ -1,8 +1,6 @@
 //! What is new on the screen, and which of it is only the echo of input.
 
-use std::collections::VecDeque;
-use std::ops::Range;
-
+use crate::prelude::*;
 use crate::term::{Bookmark, Excerpt, Padding, Page, Position, RowSlice, Terminal, View};
 
 const MAX_ECHOES: usize = 256;

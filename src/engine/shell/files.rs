@@ -1,13 +1,9 @@
 //! The files that shells are given: the scripts, and each session's own.
 
-use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
-
 use anyhow::Context;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::protocol::{Result, cannot_write};
+use crate::prelude::*;
 use crate::support::files::write_atomically;
 use crate::support::paths::Home;
 use crate::sys;

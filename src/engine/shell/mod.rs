@@ -4,12 +4,10 @@ mod files;
 mod foreground;
 pub mod remote;
 
-use std::ffi::OsString;
-
 pub use self::files::SessionFiles;
 use self::files::install;
 pub use self::foreground::Foreground;
-use crate::protocol::{Result, Shell, ShellOptions};
+use crate::prelude::*;
 use crate::support::paths::Home;
 
 const BASH: &str = include_str!("scripts/bash.sh");

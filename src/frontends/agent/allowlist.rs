@@ -3,11 +3,9 @@
 use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
-use regex::regex;
-use serde::Deserialize;
 
 use crate::frontends::script::words;
-use crate::protocol::{Error, Result, quote};
+use crate::prelude::*;
 
 /// The permission that an action needs.
 #[derive(Debug, Clone, PartialEq)]

@@ -1,13 +1,12 @@
 //! Shows the user what the agent does. All but the model's answer goes to standard error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::IsTerminal;
 use std::sync::LazyLock;
 
 use crossterm::style::{ContentStyle, Stylize};
-use regex::regex;
 
 use crate::llm::ToolResult;
-use crate::protocol::Error;
+use crate::prelude::*;
 use crate::support::text::sanitize;
 use crate::verbs::print;
 

@@ -16,12 +16,6 @@ mod transcript;
 mod turn;
 mod user_input;
 
-use std::io;
-use std::process::ExitCode;
-
-use anyhow::Context as _;
-use serde_json::json;
-
 use self::consent::ConsentMode;
 pub use self::options::AgentOptions;
 use self::options::AgentSettings;
@@ -31,7 +25,7 @@ use self::transcript::{Transcript, TranscriptFile, TurnStatus};
 use self::turn::TurnEnd;
 use crate::frontends::project::Project;
 use crate::llm::{ApiKeys, Model, TokenUsage, ToolDefinition};
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::support::{files, text};
 use crate::verbs::{Globals, Outcome, print};

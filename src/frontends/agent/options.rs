@@ -1,14 +1,12 @@
 //! The options of `agent`, and the `[agent]` table of the config file.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
 
-use clap::{ArgGroup, Args};
-use serde::Deserialize;
+use clap::ArgGroup;
 
 use super::allowlist::AllowPattern;
 use crate::llm::ModelChoice;
+use crate::prelude::*;
 
 const DEFAULT_MAX_STEPS: u64 = 50;
 

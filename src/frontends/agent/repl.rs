@@ -1,7 +1,5 @@
 //! The interactive prompt.
 
-use clap::ValueEnum;
-use regex::regex;
 use rustyline::error::ReadlineError;
 
 use super::compact::CompactWhen;
@@ -10,7 +8,7 @@ use super::transcript::TranscriptEntry;
 use super::turn::TurnEnd;
 use super::{Agent, display};
 use crate::llm::{Endpoint, ModelChoice};
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 
 const HELP: &str = "\
 /help               this

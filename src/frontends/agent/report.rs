@@ -1,14 +1,10 @@
 //! What a run of the agent ends with: the answer, the JSON for scripts, and the exit code.
 
-use std::collections::BTreeSet;
-use std::process::ExitCode;
-
-use serde_json::json;
-
 use super::consent::ConsentMode;
 use super::transcript::TurnStatus;
 use super::turn::TurnEnd;
 use super::{Agent, display};
+use crate::prelude::*;
 use crate::support::interrupt;
 use crate::support::text::sanitize;
 use crate::verbs::{Outcome, print};

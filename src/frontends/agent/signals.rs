@@ -1,11 +1,8 @@
 //! Ctrl+C cancels a turn. The other signals end the agent, wherever it is blocked.
 
-use std::io;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::prelude::*;
 use crate::support::interrupt;
 use crate::sys;
 use crate::verbs::Context;

@@ -1,9 +1,7 @@
 //! Puts an agent together. Whatever can be wrong with its settings is found before the first request.
 
-use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::io::IsTerminal;
 
-use anyhow::Context as _;
 use tokio::runtime::Handle;
 
 use super::consent::{Consent, ConsentMode};
@@ -17,7 +15,7 @@ use super::{Agent, display, system_prompt};
 use crate::frontends::project::Project;
 use crate::frontends::script::words;
 use crate::llm::{ApiKeys, ConfigFile, Model, TokenUsage};
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 use crate::verbs::Globals;
 
 impl Agent {

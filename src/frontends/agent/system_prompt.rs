@@ -1,11 +1,9 @@
 //! The system prompt: a persona, our rules, the AGENTS.md files and the list of skills.
 
-use std::path::{Path, PathBuf};
-
 use super::skills::Skills;
 use crate::frontends::project::Project;
 use crate::frontends::tools::terminal;
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::sys;
 

@@ -1,11 +1,10 @@
 //! Passes a person's input on to the session, and records the session's state before each.
 
-use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::frontends::monitor::{FLUSH_TIMEOUT, UserAction};
-use crate::protocol::{InputState, Mouse, Result, Waiting};
+use crate::prelude::*;
 use crate::verbs::Context;
 
 /// How long a key waits for the program to settle: after a line, and after any other input.

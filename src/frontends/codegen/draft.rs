@@ -1,10 +1,7 @@
 //! The lines of the test that is being written.
 
-use std::fmt;
-use std::path::Path;
-
 use crate::frontends::script::words;
-use crate::protocol::Result;
+use crate::prelude::*;
 use crate::support::files;
 
 /// A line of the test that runs a verb.

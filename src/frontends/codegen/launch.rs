@@ -1,14 +1,11 @@
 //! A test's first steps: they bring the person's files into its empty directory, and start the program.
 
-use std::path::{Component, Path, PathBuf};
-
-use anyhow::Context as _;
-use clap::ValueEnum;
+use std::path::Component;
 
 use super::draft::DraftStep;
 use super::test_bed::TestBed;
 use crate::frontends::runner::TEST_DIR_VARIABLE;
-use crate::protocol::{Code, Error, Result, Shell, Size, quote};
+use crate::prelude::*;
 
 pub struct LaunchSteps {
     /// Shell commands.

@@ -9,13 +9,7 @@ mod mouse;
 mod replay;
 mod test_bed;
 
-use std::fs::{self, OpenOptions};
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::thread;
-
-use clap::Args;
-use serde_json::json;
+use std::fs::OpenOptions;
 
 use self::anchor::AnchorPicker;
 use self::capture::{ActionLog, capture};
@@ -24,7 +18,7 @@ use self::launch::LaunchSteps;
 use self::test_bed::TestBed;
 use crate::frontends::monitor::{CloseReason, MonitorMode, Window};
 use crate::frontends::script::words;
-use crate::protocol::{Error, Result, Size};
+use crate::prelude::*;
 use crate::verbs::{Outcome, print};
 
 #[derive(Debug, Args)]

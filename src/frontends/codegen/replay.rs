@@ -1,13 +1,10 @@
 //! Runs the new test in a fresh environment, and takes out what held only once.
 
-use std::path::Path;
-use std::time::Duration;
-
 use super::draft::{DraftLine, DraftStep, TestDraft};
 use super::test_bed::TestBed;
 use crate::frontends::monitor::Window;
 use crate::frontends::script::words;
-use crate::protocol::{Code, Error, ErrorKind, Result};
+use crate::prelude::*;
 use crate::verbs::print::progress;
 
 const MAX_REPLAYS: usize = 4;

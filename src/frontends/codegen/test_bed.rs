@@ -1,12 +1,9 @@
 //! A test's environment, for one recording or one replay.
 
-use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use anyhow::Context as _;
-
 use crate::frontends::runner::{CI_VARIABLE, ScratchDirs, TEST_DIR_VARIABLE, TestEnvironment};
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 use crate::sys;
 use crate::verbs::DIR_VARIABLE;
 

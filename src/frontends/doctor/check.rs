@@ -1,10 +1,8 @@
 //! The result of one check.
 
-use std::path::Path;
+use serde_json::Value;
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
+use crate::prelude::*;
 use crate::support::paths::HOME_VARIABLE;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

@@ -1,18 +1,16 @@
 //! The daemon, if there is one: whether this binary can talk to it.
 
-use std::fs::{File, TryLockError};
-use std::sync::{Arc, OnceLock};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::fs::TryLockError;
+use std::sync::OnceLock;
+use std::time::Instant;
 
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{Name, Stream};
-use serde_json::json;
 
 use super::check::{Check, other_home_fix};
 use super::limits::{PROCESS_LIMIT_FIX, no_thread};
 use crate::client::Client;
-use crate::protocol::{Caller, Code, DaemonStatus, Error, GetStatus, ListSessions, Result};
+use crate::prelude::*;
 use crate::support::deadline::run_with_timeout;
 use crate::support::paths::Home;
 use crate::support::text::pluralize;

@@ -1,15 +1,11 @@
 //! What `explore` needs: a sandbox, and each language's tool for line coverage.
 
-use std::io;
-use std::time::{Duration, Instant};
-
-use clap::ValueEnum;
-use serde_json::json;
+use std::time::Instant;
 
 use super::check::Check;
 use super::{limits, program};
 use crate::frontends::explore::{CoverageTool, Language};
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::deadline::BackgroundTask;
 use crate::verbs::sandbox::SandboxKind;
 

@@ -1,14 +1,12 @@
 //! The home: whether it can be written, who else can, and how much room it has.
 
-use std::io::{self, ErrorKind};
-use std::path::Path;
-use std::time::Duration;
+use std::io::ErrorKind;
 
 use indicatif::HumanBytes;
-use serde_json::json;
 
 use super::check::{Check, Severity, other_home_fix, shell_quote};
 use crate::media::cast;
+use crate::prelude::*;
 use crate::support::paths::{HOME_VARIABLE, Home};
 use crate::support::text::pluralize;
 use crate::sys;

@@ -1,11 +1,8 @@
 //! How many sessions the system has room for: descriptors, processes and terminals.
 
-use std::time::Duration;
-
-use serde_json::json;
-
 use super::check::{Check, Severity};
 use crate::engine::daemon;
+use crate::prelude::*;
 use crate::support::text::pluralize;
 use crate::sys;
 

@@ -13,13 +13,9 @@ mod shells;
 mod terminal;
 mod variables;
 
-use std::time::Duration;
-
-use clap::Args;
-
 use self::check::{Check, Severity};
 use self::report::DoctorReport;
-use crate::protocol::{Code, ErrorData, Result, millis, to_json};
+use crate::prelude::*;
 use crate::support::deadline::run_with_timeout;
 use crate::verbs::Outcome;
 

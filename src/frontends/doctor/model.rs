@@ -1,13 +1,10 @@
 //! The model that the config file chooses. Its service is not contacted.
 
-use std::time::Duration;
-
 use serde::de::IgnoredAny;
-use serde_json::json;
 
 use super::check::Check;
 use crate::llm::{ApiKeys, ConfigFile, Model, ModelChoice};
-use crate::protocol::Result;
+use crate::prelude::*;
 use crate::support::paths::Home;
 
 const NAME: &str = "model";

@@ -1,12 +1,9 @@
 //! Programs and fonts that only some verbs need.
 
-use std::time::Duration;
-
-use serde_json::json;
-
 use super::check::{Check, Severity};
 use super::program;
 use crate::media::render::InstalledFonts;
+use crate::prelude::*;
 use crate::support::tool::Version;
 
 pub fn checks(timeout: Duration) -> Vec<Check> {

@@ -1,14 +1,11 @@
 //! Finds a program as a session would, runs it briefly, and explains a failure.
 
-use std::env;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use super::check::{Check, Severity};
 use super::limits::PROCESS_LIMIT_FIX;
-use crate::protocol::ProcessEnvironment;
+use crate::prelude::*;
 use crate::support::programs::find_program;
 use crate::support::tool::{self, ToolError};
 

@@ -1,15 +1,8 @@
 //! Each supported shell: where it is, its version, and what docs/shells.md says of that version.
 
-use std::path::Path;
-use std::thread;
-use std::time::Duration;
-
-use clap::ValueEnum;
-use serde_json::json;
-
 use super::check::{Check, Severity};
 use super::program;
-use crate::protocol::Shell;
+use crate::prelude::*;
 use crate::support::tool::Version;
 use crate::sys::DEFAULT_SHELL;
 

@@ -1,14 +1,10 @@
 //! The `SHELL_USE_*` variables that are set: malformed ones, and misspelt names.
 
-use std::env;
 use std::ffi::OsStr;
-use std::time::Duration;
-
-use serde_json::json;
 
 use super::check::Check;
 use crate::engine::daemon::IDLE_VARIABLE;
-use crate::protocol::{SESSION_VARIABLE, SessionName, TimeoutClass, number_from_env, quote};
+use crate::prelude::*;
 use crate::support::paths::HOME_VARIABLE;
 use crate::sys::SESSION_ID_VARIABLE;
 use crate::verbs::{RECORDING_VARIABLE, RECORDINGS_VARIABLE};

@@ -1,10 +1,7 @@
 //! One input to an app. It is sent as a verb, and saved as a script line that parses to that verb.
 
 use crate::frontends::script::words;
-use crate::protocol::{
-    Button, Direction, HealthReport, InputOptions, Modifiers, Mouse, MouseButton, MouseTarget,
-    Point, Result, Size,
-};
+use crate::prelude::*;
 use crate::verbs::input::{InputVerb, TextInput};
 
 /// The default of `mouse scroll --amount`.

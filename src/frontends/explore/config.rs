@@ -1,13 +1,7 @@
 //! The settings of a run, from the command line and a TOML file.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
-use clap::{Args, ValueEnum};
-use serde::{Deserialize, Serialize};
-
 use crate::llm::ModelChoice;
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::verbs::sandbox;
 

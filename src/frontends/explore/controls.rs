@@ -1,12 +1,10 @@
 //! The keys and buttons that a screen advertises.
 
-use std::collections::HashSet;
-
-use regex::{Captures, regex};
+use regex::Captures;
 use unicode_width::UnicodeWidthStr;
 
 use super::action::Action;
-use crate::protocol::{HealthReport, KeyCode, KeyToken, Point};
+use crate::prelude::*;
 
 /// A screen of help has fewer; a screen with more is data that looks like keys.
 const MAX_CONTROLS: usize = 200;

@@ -1,10 +1,8 @@
 //! The faults of a run, each kept once.
 
-use std::collections::HashMap;
-
 use super::action::{Action, Channel};
 use super::record::FindingRecord;
-use crate::protocol::HealthReport;
+use crate::prelude::*;
 use crate::verbs::crash::{Fault, FaultKind};
 
 /// After this many failures to reproduce a fault, it is only counted.

@@ -1,14 +1,8 @@
 //! The run folder's files. Each is always complete, so a run that is killed leaves a valid folder.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
-
-use serde_json::json;
-
 use super::record::{CONFIG, EVENTS, INPUTS, LogLine, RunSummary, SUMMARY};
 use super::settings::RunSettings;
-use crate::protocol::{Error, Result, cannot_write};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::paths::RUN_FINDINGS;
 use crate::verbs::sandbox;

@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use fastrand::Rng;
-use regex::regex;
 
 use super::action::{Action, Channel};
 use super::app::{App, WaitPolicy, has_ended};
@@ -15,7 +14,7 @@ use super::run::{ActiveLaunch, ExploreRun};
 use super::screen::AppScreen;
 use super::settings::Budget;
 use super::strategy::{Guided, Next, Random, Strategy};
-use crate::protocol::{Code, Error, Liveness, Result};
+use crate::prelude::*;
 use crate::verbs::crash::Fault;
 
 /// A launch ends after one of these many actions, which frees the app from a dead end and keeps

@@ -25,15 +25,6 @@ mod shrink;
 mod strategy;
 mod suite;
 
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::sync::Arc;
-use std::thread;
-
-use anyhow::Context as _;
-use clap::Args;
-use serde_json::json;
-
 use self::app::App;
 use self::config::Config;
 pub use self::config::Language;
@@ -45,7 +36,7 @@ use self::run::ExploreRun;
 use self::settings::RunSettings;
 use self::shared_llm::SharedLlm;
 use crate::llm::ApiKeys;
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::{files, interrupt};
 use crate::verbs::{Context, Globals, Outcome, crash, parse_variable, print, sandbox};
 

@@ -3,9 +3,8 @@
 //! `replay` reads folders of any age with these types. So a new field needs a default, and each enum
 //! has an `Unknown` for what a later release may write.
 
-use serde::{Deserialize, Serialize};
-
 use crate::llm::{TokenUsage, ToolCall};
+use crate::prelude::*;
 use crate::verbs::crash::FaultKind;
 
 pub const VERSION: u32 = 1;

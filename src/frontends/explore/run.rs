@@ -1,11 +1,7 @@
 //! What the jobs of a run share: its budget, its counts and its folder.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
-
-use parking_lot::Mutex;
+use std::time::Instant;
 
 use super::action::Action;
 use super::app::{App, QUICK_HANG_MS, has_ended};
@@ -27,7 +23,7 @@ use super::shared_llm::SharedLlm;
 use super::suite::GeneratedSuite;
 use crate::llm::ChatReply;
 use crate::media::render::Painter;
-use crate::protocol::{Code, Error, GetFrame, HealthReport, Liveness, PictureStyle, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::paths::RUN_FINDINGS;
 use crate::verbs::crash::Fault;

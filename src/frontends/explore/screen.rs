@@ -2,11 +2,10 @@
 
 use std::hash::{Hash, Hasher};
 
-use regex::regex;
 use rustc_hash::FxHasher;
 
 use super::controls::{self, Control};
-use crate::protocol::HealthReport;
+use crate::prelude::*;
 
 /// A screen with more highlights than this is striped, and has no one selection.
 const MAX_SELECTED: usize = 4;

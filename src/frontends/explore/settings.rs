@@ -1,15 +1,9 @@
 //! A configuration that has been checked and has every default filled in.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::Context as _;
 use tempfile::TempDir;
 
 use super::config::{Config, ScreenFormat, StrategyKind};
-use crate::protocol::{Code, Error, ProcessEnvironment, Result, Size, millis};
+use crate::prelude::*;
 use crate::support::random_token;
 use crate::verbs::sandbox::{self, SandboxKind};
 

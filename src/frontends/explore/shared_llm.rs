@@ -1,10 +1,5 @@
 //! The model, with the token budget and the cancellation that all of a run's conversations share.
 
-use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
-
-use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +7,7 @@ use super::config::Config;
 use super::record::{ModelReport, ModelStop, ModelVerdict};
 use crate::frontends::project::Project;
 use crate::llm::{ApiKeys, ChatReply, ChatRequest, ConfigFile, Model};
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::support::text;
 

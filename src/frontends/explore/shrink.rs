@@ -1,9 +1,7 @@
 //! Cuts a list of actions down to few that still show a fault.
 
-use std::collections::{BTreeSet, HashSet};
-
 use super::action::Action;
-use crate::protocol::Result;
+use crate::prelude::*;
 
 /// Up to this length every stretch, and every two actions, are tried without.
 const EXHAUSTIVE: usize = 10;

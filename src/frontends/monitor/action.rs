@@ -1,8 +1,6 @@
 //! What a person does to a session.
 
-use crate::protocol::{
-    Input, InputOptions, Key, KeyCode, KeyToken, Modifiers, Mouse, Resize, Result, SendInput, Size,
-};
+use crate::prelude::*;
 use crate::verbs::Context;
 
 #[derive(Clone)]

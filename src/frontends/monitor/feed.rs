@@ -1,12 +1,10 @@
 //! Fetches one session's frames, one at a time and only when asked.
 
-use std::sync::mpsc::{self, Sender};
-use std::thread;
-use std::time::Duration;
+use std::sync::mpsc::Sender;
 
 use super::MonitorEvent;
 use crate::client::Client;
-use crate::protocol::{ErrorKind, MonitorFrame, Result, Watch};
+use crate::prelude::*;
 use crate::verbs::Context;
 
 /// How often a closed session's name is tried, in case it has been opened again.

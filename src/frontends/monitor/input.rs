@@ -3,10 +3,7 @@
 use crossterm::event::{self, KeyCode as Code, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 
 use super::viewport::Viewport;
-use crate::protocol::{
-    Button, ButtonAt, Direction, Key, KeyCode, Locator, Modifiers, Mouse, MouseButton, MouseTarget,
-    Point,
-};
+use crate::prelude::*;
 
 fn convert_modifiers(modifiers: KeyModifiers) -> Modifiers {
     Modifiers {

@@ -9,13 +9,10 @@ mod render;
 mod terminal;
 mod viewport;
 
-use std::collections::BTreeMap;
-use std::io::{self, IsTerminal};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::io::IsTerminal;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::Instant;
 
-use clap::Args;
 use crossterm::event::{Event as TerminalEvent, KeyEventKind};
 
 pub use self::action::UserAction;
@@ -23,9 +20,7 @@ use self::feed::FrameFeed;
 use self::terminal::RawTerminal;
 use self::viewport::Viewport;
 use crate::client::Client;
-use crate::protocol::{
-    Code, Error, Input, Key, KeyCode, KeyToken, MonitorFrame, Result, SessionName, Size, Watch,
-};
+use crate::prelude::*;
 use crate::verbs::Context;
 
 /// Just under 30 frames a second.

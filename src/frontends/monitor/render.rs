@@ -1,11 +1,9 @@
 //! A frame in its border, as one string of text and escape sequences for each row.
 
-use std::ops::Range;
-
 use unicode_width::UnicodeWidthChar;
 
 use super::viewport::Viewport;
-use crate::protocol::{Color, Frame, Pen, Point, TextRun, Underline};
+use crate::prelude::*;
 
 const PLAIN: &str = "\x1b[0m";
 const FAINT: &str = "\x1b[0;2m";

@@ -1,8 +1,6 @@
 //! Which part of a session's screen fits in the window.
 
-use std::ops::Range;
-
-use crate::protocol::{Frame, Point, Size};
+use crate::prelude::*;
 
 /// The cells that the border takes, across and down.
 const BORDER: u16 = 2;

@@ -2,13 +2,8 @@
 
 mod supervisor;
 
-use std::ffi::OsString;
-use std::time::Duration;
-
-use clap::Args;
-
 pub use self::supervisor::OnceReport;
-use crate::protocol::{Error, Launch, Result, millis};
+use crate::prelude::*;
 use crate::support::programs::find_program;
 use crate::verbs::SessionOptions;
 

@@ -1,19 +1,14 @@
 //! The program reads a terminal, so that a wait for input can be seen, and writes to two pipes.
 
-use std::io::{PipeReader, Read};
-use std::ops::Range;
-use std::sync::Arc;
-use std::time::Duration;
+use std::io::PipeReader;
 
 use anyhow::Context;
-use parking_lot::Mutex;
-use serde::Serialize;
 use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::engine::session::Output;
-use crate::protocol::{Error, Launch, Result, Size, quote};
+use crate::prelude::*;
 use crate::support::programs::spawn_error;
 use crate::support::random_token;
 use crate::sys::{self, Activity, ExitStatus, LineDiscipline, Pty, PtyEvent, Scope};

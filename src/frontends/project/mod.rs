@@ -4,13 +4,12 @@ mod read;
 mod search;
 mod secrets;
 
-use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::Component;
 
 pub use self::read::ReadVerb;
 pub use self::search::SearchArgs;
 use crate::llm::ApiKeys;
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::paths::Home;
 use crate::sys;

@@ -1,10 +1,8 @@
 //! The tools that only read.
 
-use clap::Subcommand;
-
 use super::Project;
 use super::search::SearchArgs;
-use crate::protocol::{Error, Result};
+use crate::prelude::*;
 
 /// Keeps a large file from filling the model's context.
 pub const MAX_OUTPUT_BYTES: usize = 32 << 10;

@@ -1,15 +1,12 @@
 //! `search_files`.
 
-use std::path::Path;
-
-use clap::Args;
 use globset::Glob;
 use ignore::{DirEntry, WalkBuilder};
 use regex::Regex;
 
 use super::Project;
 use super::read::{MAX_OUTPUT_BYTES, truncate_line};
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::paths::{RUN_EVENTS, RUN_FINDINGS};
 
 const MAX_LINE_BYTES: usize = 300;

@@ -1,8 +1,6 @@
 //! Recognises files that hold keys.
 
-use std::path::Path;
-
-use regex::regex;
+use crate::prelude::*;
 
 /// By the name of the file, or of a folder on the way to it.
 pub fn has_secret_name(path: &Path) -> bool {

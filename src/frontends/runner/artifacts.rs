@@ -1,12 +1,6 @@
 //! What a failed attempt leaves: for each session a recording, a picture and a replay, and
 //! `failure.md` for an agent that is to fix it.
 
-use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io;
-use std::path::Path;
-
-use anyhow::Context as _;
 use jiff::Timestamp;
 
 use super::job::{TestFailure, WorkerJob};
@@ -15,7 +9,7 @@ use super::steps;
 use super::trace::{Trace, TracedStep};
 use crate::media::cast::{self, CastReader, EventKind, RecordingFile};
 use crate::media::export::{self, EntryStatus, ExportFormat, ReplayNotes, TimelineEntry, Timing};
-use crate::protocol::{ListSessions, PictureStyle, Result, Theme, cannot_write};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::text::{markdown_block, markdown_code, one_line};
 

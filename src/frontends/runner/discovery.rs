@@ -1,12 +1,8 @@
 //! Finds the files of tests, and checks all of them before any runs.
 
-use std::collections::{BTreeSet, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
-
 use super::{TestOptions, steps};
 use crate::frontends::script::{self, Grammar, Location, Script, Step};
-use crate::protocol::{Code, Error, Result, quote};
+use crate::prelude::*;
 use crate::support::files;
 
 /// Build output, dependencies, and what pipelines leave.

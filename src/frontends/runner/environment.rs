@@ -1,13 +1,11 @@
 //! The variables that a test starts with.
 
-use std::env;
-use std::ffi::OsString;
-use std::path::{self, PathBuf};
+use std::path;
 use std::process::Command;
 
 use super::TestOptions;
 use super::scratch::ScratchDirs;
-use crate::protocol::{Code, Error, Result, Shell, TimeoutClass, Timeouts};
+use crate::prelude::*;
 use crate::support::paths::HOME_VARIABLE;
 use crate::sys;
 use crate::verbs::{RECORDING_VARIABLE, RECORDINGS_VARIABLE};

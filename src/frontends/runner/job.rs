@@ -1,13 +1,8 @@
 //! What the runner and a worker send each other: one JSON line in, one out.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
-
 use super::scratch::ScratchDirs;
 use crate::frontends::script::Location;
-use crate::protocol::{Code, Error, Shell};
+use crate::prelude::*;
 use crate::support::text;
 
 #[derive(Serialize, Deserialize)]

@@ -15,14 +15,8 @@ mod trace;
 mod worker;
 mod workers;
 
-use std::fs::{self, File};
-use std::path::Path;
-use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
-
-use anyhow::Context as _;
 
 pub use self::environment::{CI_VARIABLE, TestEnvironment};
 pub use self::options::TestOptions;
@@ -33,7 +27,7 @@ use self::snapshots::SnapshotLocks;
 pub use self::worker::{TEST_DIR_VARIABLE, run_worker};
 use self::workers::Workers;
 use crate::frontends::script::Grammar;
-use crate::protocol::{Error, Result, cannot_write};
+use crate::prelude::*;
 use crate::support::interrupt;
 use crate::verbs::{Globals, print};
 

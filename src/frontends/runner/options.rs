@@ -1,10 +1,8 @@
 //! The grammar of `test`.
 
-use std::path::PathBuf;
+use clap::value_parser;
 
-use clap::{Args, value_parser};
-
-use crate::protocol::Shell;
+use crate::prelude::*;
 use crate::support::paths::HOME_VARIABLE;
 
 const MAX_JOBS: i64 = 256;

@@ -1,14 +1,7 @@
 //! The folders and the daemon of one attempt.
 
-use std::fs::File;
-use std::io;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
-
 use crate::client::Client;
-use crate::protocol::{Caller, StopDaemon};
+use crate::prelude::*;
 use crate::support::deadline::run_with_timeout;
 use crate::support::files;
 use crate::support::paths::Home;

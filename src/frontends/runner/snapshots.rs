@@ -1,14 +1,12 @@
 //! Snapshot files across a whole run: who may write one, and which no test uses.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
-
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::MutexGuard;
 
 use super::TestOptions;
 use super::discovery::{self, DiscoveredTest, TestSuite};
 use super::plan::TestCase;
 use super::report::{CaseResult, CaseStatus};
+use crate::prelude::*;
 
 const FOLDER: &str = "__snapshots__";
 

@@ -1,10 +1,7 @@
 //! What the runner can learn from steps without running them.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-
 use crate::frontends::script::Step;
-use crate::protocol::SessionName;
+use crate::prelude::*;
 use crate::verbs::Verb;
 use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::input::InputVerb;

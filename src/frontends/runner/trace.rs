@@ -1,15 +1,10 @@
 //! Records an attempt's steps, for the thread that may have to abort it.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use jiff::Timestamp;
-use parking_lot::Mutex;
 
 use super::steps;
 use crate::frontends::script::{Observer, Step};
-use crate::protocol::{Error, Result, SessionName};
+use crate::prelude::*;
 use crate::verbs::{Context, Outcome};
 
 pub struct TracedStep {

@@ -2,19 +2,16 @@
 //! even after a runner that was killed.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{self, PathBuf};
-use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
-
-use anyhow::Context as _;
+use std::path;
+use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
 use super::artifacts;
 use super::environment::CI_VARIABLE;
 use super::job::{Attempt, AttemptEnd, TestFailure, WorkerJob};
 use super::trace::{Trace, Tracer};
 use crate::frontends::script::{self, Grammar, Script, Step, StepFailure};
-use crate::protocol::{Code, Error, ErrorKind, GetText, Result, millis};
+use crate::prelude::*;
 use crate::support::interrupt;
 use crate::sys;
 use crate::verbs::{Context, DIR_VARIABLE, Globals, Outcome};

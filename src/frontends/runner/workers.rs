@@ -1,16 +1,14 @@
 //! The runner's side of its workers: starting one, reading its result, and cancelling all.
 
-use std::collections::HashMap;
-use std::io::Write;
 use std::process::{ChildStdin, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use anyhow::{Context as _, anyhow};
-use parking_lot::Mutex;
+use anyhow::anyhow;
 
 use super::WORKER_VERB;
 use super::environment::TestEnvironment;
 use super::job::{Attempt, WorkerJob};
+use crate::prelude::*;
 use crate::sys;
 
 #[derive(Default)]

@@ -1,16 +1,13 @@
 //! `checklist`: repeats a command while a Markdown plan has unchecked boxes.
 
-use std::path::{Path, PathBuf};
 use std::slice;
 
-use clap::Args;
 use pulldown_cmark::{Event, Parser};
-use serde_json::json;
 
 use super::line::{self, Nesting};
 use super::run::StepResult;
 use super::{Grammar, Location, Observer, Step, StepFailure};
-use crate::protocol::{Code, Result, quote};
+use crate::prelude::*;
 use crate::support::files;
 use crate::verbs::{Context, Globals, Outcome, print};
 

@@ -8,17 +8,13 @@ mod run;
 mod source;
 pub mod words;
 
-use std::fmt;
-use std::path::PathBuf;
 use std::slice;
-
-use serde::{Deserialize, Serialize};
 
 pub use self::batch::BatchOptions;
 pub use self::checklist::ChecklistOptions;
 pub use self::run::{Observer, StepFailure, run};
 pub use self::source::{Script, join_errors};
-use crate::protocol::Error;
+use crate::prelude::*;
 use crate::verbs::input::InputVerb;
 use crate::verbs::{Globals, Verb};
 

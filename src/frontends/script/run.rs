@@ -2,11 +2,8 @@
 
 use std::process::Stdio;
 
-use anyhow::Context as _;
-use serde_json::json;
-
 use super::{Step, StepKind};
-use crate::protocol::{Code, Error, Result, SESSION_VARIABLE};
+use crate::prelude::*;
 use crate::sys;
 use crate::verbs::{Context, Outcome};
 

@@ -1,13 +1,8 @@
 //! Reads a script and checks all of it, so that a mistake in its last line stops the first.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
 use super::line::{self, Nesting};
 use super::{Grammar, Location, Step, StepKind, words};
-use crate::protocol::{Code, Error, Result, quote};
+use crate::prelude::*;
 use crate::support::files;
 use crate::verbs::Globals;
 

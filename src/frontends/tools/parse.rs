@@ -1,11 +1,10 @@
 //! Turns a tool call's JSON arguments into a typed verb. They go through the command line's own
 //! parser, so that each rule about a value is defined once.
 
-use clap::Subcommand;
 use serde_json::{Map, Value};
 
 use super::{ACTION, SESSION, Tool, ToolAction, root};
-use crate::protocol::{Error, Result, SessionName, quote};
+use crate::prelude::*;
 use crate::verbs::grammar::{Parameter, Type, usage_error};
 
 pub struct ParsedCall<V> {

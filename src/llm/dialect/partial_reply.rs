@@ -1,8 +1,6 @@
 //! A reply while it arrives.
 
-use std::collections::HashSet;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::ModelTarget;
 use crate::llm::attempt_error::AttemptError;
@@ -11,6 +9,7 @@ use crate::llm::{
     AssistantMessage, BYTES_PER_TOKEN, ChatMessage, ChatReply, ChatRequest, StopReason, TokenUsage,
     ToolCall,
 };
+use crate::prelude::*;
 
 const MAX_PARTS: usize = 1024;
 

@@ -1,12 +1,9 @@
 //! Normalizes a history to what every service accepts, whichever service it was made with.
 
-use std::collections::HashSet;
-
-use serde::Deserialize;
-
 use super::ModelTarget;
 use super::partial_reply::ThinkingBlock;
 use crate::llm::{AssistantMessage, ChatMessage, ToolCall, ToolResult};
+use crate::prelude::*;
 
 const MAX_ID_BYTES: usize = 40;
 const MAX_NAME_BYTES: usize = 64;

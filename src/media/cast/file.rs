@@ -1,13 +1,11 @@
 //! A recording's file: whole lines only, within a budget.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{Seek, SeekFrom};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::store;
-use crate::protocol::{RecordingOptions, Size};
+use crate::prelude::*;
 use crate::support::files;
 use crate::sys;
 

@@ -1,13 +1,11 @@
 //! Reads an asciicast, v2 or v3, one event at a time.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take};
-use std::path::{Path, PathBuf};
+use std::io::{Seek, SeekFrom, Take};
 
 use serde_json::Value;
 
-use crate::protocol::{Code, Error, Result, Size, quote};
+use crate::prelude::*;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// Ten years. Anything later is a date or damage, and would take for ever to play.

@@ -1,15 +1,11 @@
 //! Turns what happens in one session into its recording's events.
 
-use std::path::Path;
-use std::sync::Arc;
 use std::time::Instant;
-
-use serde_json::json;
 
 use super::file::{CastEntry, CastFile};
 use super::store;
 use super::writer::CastWriter;
-use crate::protocol::{COMMAND_PREFIX, RecordingOptions, SessionName, Size};
+use crate::prelude::*;
 use crate::support::paths::Home;
 
 pub struct Recorder {

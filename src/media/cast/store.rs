@@ -1,15 +1,9 @@
 //! The folder of recordings: one subfolder a session name, one file each time it was opened.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{Seek, SeekFrom};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use crate::protocol::SessionName;
+use crate::prelude::*;
 use crate::support::files::PARTIAL_SUFFIX;
 use crate::support::paths::Home;
 use crate::sys;

@@ -1,15 +1,12 @@
 //! Gets events into the file: at once, or during a flood on another thread while the session reads on.
 
-use std::collections::VecDeque;
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::file::{CastEntry, CastFile};
 use super::store;
+use crate::prelude::*;
 
 /// Handing less than this to a thread costs more than writing it.
 const FLOOD_BYTES: usize = 16 << 10;

@@ -1,7 +1,5 @@
 //! An animated GIF, in which a frame holds only what changed.
 
-use std::io::Write;
-
 use gif::{DisposalMethod, Encoder, Frame, Repeat};
 use rustc_hash::FxHashMap;
 
@@ -10,6 +8,7 @@ use super::palette::{self, ColorCount};
 use super::playback::{self, FRAME_RATE};
 use super::video_frame::{Rectangle, VideoFrame};
 use crate::media::render::Painter;
+use crate::prelude::*;
 
 const PALETTE_SIZE: usize = 256;
 /// In hundredths of a second. Browsers stretch a shorter delay to a tenth of a second.

@@ -13,9 +13,7 @@ pub mod text;
 mod timeline;
 mod video_frame;
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::io::BufWriter;
 
 use self::clip::Clip;
 pub use self::clip::Timing;
@@ -24,7 +22,7 @@ use self::playback::last_frame;
 pub use self::timeline::{EntryStatus, TimelineEntry};
 use crate::media::cast::CastReader;
 use crate::media::render::Painter;
-use crate::protocol::{Error, PictureStyle, Result};
+use crate::prelude::*;
 use crate::support::files;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,16 +1,15 @@
 //! An MP4, from raw frames piped to ffmpeg.
 
-use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::Seek;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context as _, bail};
+use anyhow::bail;
 
 use super::clip::Clip;
 use super::playback::{self, FRAME_RATE};
 use super::video_frame::VideoFrame;
 use crate::media::render::Painter;
-use crate::protocol::Error;
+use crate::prelude::*;
 
 pub fn write(clip: &mut Clip, mut painter: Painter, mut out: impl Write) -> anyhow::Result<()> {
     let program = which::which("ffmpeg").map_err(|_| {

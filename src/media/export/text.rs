@@ -1,9 +1,8 @@
 //! A transcript: every line that the terminal showed, with no limit of scrollback.
 
-use std::io::{self, Write};
-
 use super::clip::Clip;
 use crate::media::cast::EventKind;
+use crate::prelude::*;
 use crate::term::{Page, Position, Row, Terminal};
 
 pub fn write(clip: &mut Clip, out: impl Write) -> anyhow::Result<()> {

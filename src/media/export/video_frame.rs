@@ -1,9 +1,7 @@
 //! A video's picture, which keeps one size while the terminal's changes.
 
-use std::ops::Range;
-
 use crate::media::render::Painter;
-use crate::protocol::{Code, Frame, Result, Size};
+use crate::prelude::*;
 
 /// Red, green, blue, and an alpha that is always opaque once painted.
 pub type Pixel = [u8; 4];

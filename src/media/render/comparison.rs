@@ -1,12 +1,10 @@
 //! Whether two snapshots agree, apart from what is masked, and how they differ.
 
-use std::ops::Range;
-
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::parsed_snapshot::{ParsedCell, ParsedSnapshot, text_of};
 use super::snapshot::{MASKED, Masks, masked_title};
-use crate::protocol::quote;
+use crate::prelude::*;
 
 /// For rows of text, and again for runs of cells.
 const MAX_LINES: usize = 20;

@@ -1,9 +1,6 @@
 //! The text that stands out on a screen: a selected menu item, tab or row.
 
-use std::collections::HashMap;
-use std::ops::Range;
-
-use crate::protocol::{Attribute, Color, Highlight};
+use crate::prelude::*;
 use crate::term::{Screen, Style};
 
 const MAX_HIGHLIGHTS: usize = 32;

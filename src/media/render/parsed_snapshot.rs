@@ -1,11 +1,9 @@
 //! The text of a `.snap` file, read back into cells.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-
-use serde::Deserialize;
 use serde_json::Value;
 use unicode_width::UnicodeWidthChar;
+
+use crate::prelude::*;
 
 const PLAIN: &str = "plain";
 

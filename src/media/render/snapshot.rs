@@ -1,13 +1,10 @@
 //! The text of a `.snap` file.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::cells::cell_style;
-use crate::protocol::{Error, Region, Result, Size, SnapshotOptions};
+use crate::prelude::*;
 use crate::term::{Excerpt, Padding, RowSlice, Style, View};
 
 /// Stands in each masked cell.

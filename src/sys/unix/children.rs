@@ -1,20 +1,17 @@
 //! Starting, reaping and ending the processes of sessions.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{self, PipeWriter};
+use std::io::PipeWriter;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
-use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::MutexGuard;
 use rustix::fs::Mode;
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, kill_process, setrlimit};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout};
 
-use crate::protocol::Launch;
+use crate::prelude::*;
 use crate::sys::{ExitStatus, SESSION_ID_VARIABLE};
 
 /// How long processes get to clean up before they are killed.

@@ -1,9 +1,7 @@
 //! What `doctor` asks of any Unix.
 
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Child, Command};
 
 use rustix::fs::{Access, access, statvfs};
@@ -11,6 +9,7 @@ use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 
 #[cfg(target_os = "linux")]
 pub use super::os::diagnostics::*;
+use crate::prelude::*;
 use crate::sys::Ownership;
 
 pub const USES_LOCALE_AND_TERMINFO: bool = true;

@@ -1,11 +1,11 @@
 //! Files and folders that only their owner can read.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
-use std::io;
+use std::fs::{DirBuilder, OpenOptions, Permissions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
 
 use rustix::fs::Mode;
+
+use crate::prelude::*;
 
 /// A folder that is already there and in use keeps its mode: it may be `/tmp`.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {

@@ -1,11 +1,7 @@
 //! What macOS tells of processes, through libproc.
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io;
-
 use super::children::{Leaders, Processes, session_of};
-use crate::protocol::Shell;
+use crate::prelude::*;
 use crate::sys::{Activity, Scope};
 
 pub const DEFAULT_SHELL: Shell = Shell::Zsh;

@@ -1,9 +1,7 @@
 //! A pseudo-terminal that needs no thread.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, PipeWriter};
+use std::io::{ErrorKind, PipeWriter};
 use std::os::fd::{BorrowedFd, OwnedFd};
-use std::time::Duration;
 
 use portable_pty::{PtySize, native_pty_system};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -16,7 +14,7 @@ use tokio::sync::oneshot;
 
 use super::children::{self, Processes};
 use super::os;
-use crate::protocol::{Launch, Signal, Size};
+use crate::prelude::*;
 use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, Scope};
 
 /// How often a write is tried when there is no descriptor left to watch for room with.

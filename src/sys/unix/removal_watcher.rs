@@ -1,11 +1,11 @@
 //! Tells, by an event, when something may have been taken out of a folder.
 
-use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
 
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+
+use crate::prelude::*;
 
 pub struct RemovalWatcher {
     events: AsyncFd<OwnedFd>,

@@ -2,13 +2,13 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use interprocess::local_socket::tokio::Listener;
 use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, ToFsName};
 use rustix::process::geteuid;
+
+use crate::prelude::*;
 
 /// `sun_path` holds 104 bytes on macOS.
 const MAX_PATH_BYTES: usize = 100;

@@ -1,12 +1,10 @@
 //! A launch in the form that portable-pty starts.
 
-use std::ffi::{OsStr, OsString};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
 
 use portable_pty::CommandBuilder;
 
-use crate::protocol::Launch;
+use crate::prelude::*;
 use crate::sys::SESSION_ID_VARIABLE;
 
 /// portable-pty quotes arguments for C programs. cmd has other rules, and would run what follows

@@ -1,10 +1,8 @@
 //! Starting the daemon so that it shares nothing with its caller.
 
-use std::collections::BTreeSet;
 use std::os::windows::io::{AsRawHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::process::{ChildStdout, Command, Stdio};
-use std::{env, io};
 
 use windows_sys::Win32::Foundation::{CloseHandle, GetHandleInformation, HANDLE_FLAG_INHERIT};
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
@@ -13,6 +11,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::check;
+use crate::prelude::*;
 
 /// No documented call lists a process's handles, but they are small multiples of four.
 const HIGHEST_HANDLE: usize = 1 << 16;

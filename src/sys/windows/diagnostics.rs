@@ -1,9 +1,7 @@
 //! What `doctor` asks of Windows.
 
 use std::fs::OpenOptions;
-use std::io;
 use std::os::windows::fs::OpenOptionsExt;
-use std::path::Path;
 use std::process::{Child, Command};
 use std::ptr::null_mut;
 
@@ -13,6 +11,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::check;
+use crate::prelude::*;
 use crate::sys::Ownership;
 
 pub const USES_LOCALE_AND_TERMINFO: bool = false;

@@ -1,16 +1,15 @@
 //! Files and folders, which inherit their access list from the user's private profile.
 
-use std::fs::{self, File, OpenOptions};
-use std::io;
+use std::fs::OpenOptions;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsRawHandle;
-use std::path::Path;
 
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle,
 };
 
 use super::check;
+use crate::prelude::*;
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)

@@ -1,10 +1,7 @@
 //! A job object, which holds everything that one session has started.
 
-use std::io;
 use std::os::windows::io::{AsRawHandle, BorrowedHandle, FromRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
-use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
@@ -17,6 +14,7 @@ use windows_sys::Win32::System::JobObjects::{
 use windows_sys::Win32::System::Threading::{GetProcessId, TerminateProcess, WaitForSingleObject};
 
 use super::check;
+use crate::prelude::*;
 
 const KILLED: u32 = 1;
 const KILL_TIMEOUT: Duration = Duration::from_secs(2);

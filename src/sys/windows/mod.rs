@@ -10,7 +10,6 @@ mod pipe;
 mod pty;
 mod termination;
 
-use std::io;
 use std::process::Command;
 
 pub use self::console::{discard_typed_ahead, terminal_restorer};
@@ -21,7 +20,7 @@ pub use self::job::Processes;
 pub use self::pipe::{is_owner, listen, socket_name, socket_path};
 pub use self::pty::{Pty, pty_system};
 pub use self::termination::*;
-use crate::protocol::Shell;
+use crate::prelude::*;
 
 pub const DEFAULT_SHELL: Shell = Shell::Powershell;
 /// Whether a program on a terminal can be given pipes for its output.

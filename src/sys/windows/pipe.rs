@@ -1,9 +1,7 @@
 //! The daemon's named pipe, which only its owner can open.
 
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
-use std::{fs, io};
 
 use interprocess::local_socket::tokio::Listener;
 use interprocess::local_socket::traits::StreamCommon;
@@ -21,6 +19,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::check;
+use crate::prelude::*;
 
 /// Whom a process runs as.
 #[derive(PartialEq)]

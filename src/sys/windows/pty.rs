@@ -1,11 +1,7 @@
 //! ConPTY. Its pipes only block, so threads turn them into channels.
 
-use std::io::{self, Read, Write};
 use std::os::windows::io::BorrowedHandle;
-use std::sync::Arc;
-use std::thread;
 
-use parking_lot::Mutex;
 use portable_pty::{MasterPty, PtySize, PtySystem, native_pty_system};
 use tokio::sync::{mpsc, oneshot};
 use windows_sys::Win32::System::LibraryLoader::{
@@ -13,7 +9,7 @@ use windows_sys::Win32::System::LibraryLoader::{
 };
 
 use super::{Processes, command};
-use crate::protocol::{Launch, Signal, Size};
+use crate::prelude::*;
 use crate::sys::{Activity, ExitStatus, LineDiscipline, PtyEvent, Scope};
 
 const CHUNK_BYTES: usize = 4096;

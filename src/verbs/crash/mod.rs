@@ -2,11 +2,8 @@
 
 mod traceback;
 
-use regex::regex;
-use serde::{Deserialize, Serialize};
-
 use crate::media::cast;
-use crate::protocol::{HealthReport, Liveness};
+use crate::prelude::*;
 use crate::sys;
 
 /// Enough for a long traceback, or one and the redrawing of a screen after it.

@@ -3,16 +3,12 @@
 mod search;
 mod watch;
 
-use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
-
-use clap::Args;
+use std::io::ErrorKind;
+use std::time::Instant;
 
 use self::watch::PathWatcher;
 use super::{Context, Outcome};
-use crate::protocol::{Code, Error, Result, Syntax, Timeout, TimeoutClass, quote};
+use crate::prelude::*;
 use crate::support::pattern::{Pattern, compile};
 use crate::sys;
 

@@ -1,9 +1,8 @@
 //! Looks for a text in a file of any size, a window at a time.
 
-use std::io::{self, Read};
-use std::ops::Range;
 use std::time::Instant;
 
+use crate::prelude::*;
 use crate::support::pattern::Pattern;
 use crate::term::Utf8Decoder;
 

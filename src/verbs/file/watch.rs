@@ -1,12 +1,12 @@
 //! Tells when a path may have come to name something else, or its file to hold something else.
 
-use std::collections::HashSet;
-use std::fs;
-use std::path::{Component, Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant};
+use std::path::Component;
+use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+
+use crate::prelude::*;
 
 /// Where the system refuses a watch, as it does past its limit on their number.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);

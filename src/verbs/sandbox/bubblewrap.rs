@@ -1,17 +1,10 @@
 //! bubblewrap: the system read-only, with no network, no other process, and people's files hidden.
 
-use std::collections::BTreeSet;
-use std::env;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
-use anyhow::Context as _;
 
 use super::scratch::ScratchDir;
 use super::{LAUNCH_VERB, SandboxPlan};
-use crate::protocol::{Code, Result};
+use crate::prelude::*;
 
 /// The same at each launch, so that a screen that shows a path is the same too.
 const SCRATCH: &str = "/run/sandbox";

@@ -1,11 +1,10 @@
 //! Docker and Podman: the image read-only, with no network and no privilege.
 
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::scratch::ScratchDir;
 use super::{SandboxKind, SandboxPlan};
-use crate::protocol::{Code, Result};
+use crate::prelude::*;
 use crate::support::random_token;
 use crate::sys;
 

@@ -1,13 +1,12 @@
 //! The hidden verb that a sandboxed session runs, outside the sandbox and again inside bubblewrap.
 
-use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
-use anyhow::{Context as _, Result};
-use clap::Args;
+use anyhow::Result;
 
 use super::scratch::ScratchDir;
 use super::{SandboxKind, SandboxPlan, bubblewrap, container};
+use crate::prelude::*;
 use crate::support::interrupt;
 use crate::sys;
 

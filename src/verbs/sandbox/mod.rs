@@ -9,16 +9,11 @@ mod container;
 pub mod launch;
 mod scratch;
 
-use std::ffi::OsString;
-use std::path::{Component, Path, PathBuf};
-
-use anyhow::Context as _;
-use clap::{Args, ValueEnum};
-use serde::{Deserialize, Serialize};
+use std::path::Component;
 
 pub use self::bubblewrap::installation_of;
 pub use self::scratch::{copy_inputs, files_in};
-use crate::protocol::{Code, Error, ProcessEnvironment, Result};
+use crate::prelude::*;
 use crate::support::programs::find_program;
 
 pub const LAUNCH_VERB: &str = "sandboxed";

@@ -1,12 +1,8 @@
 //! The folders that a sandboxed program may write to.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use anyhow::Context as _;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::protocol::{Code, Result};
+use crate::prelude::*;
 use crate::support::files;
 
 /// They are copied at each launch.

@@ -1,12 +1,9 @@
 //! The commands that a session has finished, within a budget.
 
-use std::borrow::Cow;
-use std::collections::VecDeque;
-use std::time::Duration;
-
 use super::Output;
 use super::output::SpilledOutput;
 use crate::engine::shell::SessionFiles;
+use crate::prelude::*;
 
 const MAX_COMMANDS: usize = 10_000;
 /// For the outputs before the latest. Over it, the largest go first.

@@ -1,12 +1,11 @@
 //! What each mark does to the record that is open.
 
-use clap::ValueEnum;
 use tokio::time::Instant;
 
 use super::capture::Capture;
 use super::{CommandEvent, OpenCommand, Output, Phase, Tracker};
 use crate::engine::shell::ShellTraits;
-use crate::protocol::Shell;
+use crate::prelude::*;
 use crate::term::{Mark, MarkKind, Position, Terminal};
 
 impl Tracker {

@@ -9,9 +9,6 @@ mod history;
 mod marks;
 mod output;
 
-use std::borrow::Cow;
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use self::capture::Capture;
@@ -19,7 +16,7 @@ use self::history::CommandHistory;
 pub use self::history::CommandRecord;
 pub use self::output::Output;
 use crate::engine::shell::{SessionFiles, ShellTraits};
-use crate::protocol::{Code, OutputLimit, Result, Shell, quote};
+use crate::prelude::*;
 use crate::sys::ExitStatus;
 use crate::term::{Position, Terminal};
 

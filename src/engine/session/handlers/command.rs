@@ -4,7 +4,7 @@ use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::SessionTerminal;
 use crate::engine::session::commands::{Phase, Tracker};
 use crate::engine::session::readiness::{EVENT_LOOP_SILENCE, Readiness};
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::support::pattern::compile;
 
 pub const INTEGRATE_HINT: &str = "`integrate` turns tracking on in a nested bash, zsh or fish";

@@ -2,7 +2,7 @@
 
 use super::{Session, SessionHandler};
 use crate::engine::session::input::COMMAND_START;
-use crate::protocol::*;
+use crate::prelude::*;
 
 impl Handle<Resize> for SessionHandler {
     async fn handle(&self, Resize(size): Resize) -> Result<()> {

@@ -1,7 +1,5 @@
 //! `exec`: one command, from waiting for its turn to its result.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::command::INTEGRATE_HINT;
@@ -9,7 +7,7 @@ use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::commands::{EditorLine, Phase};
 use crate::engine::session::input::is_plain;
 use crate::engine::session::readiness::Readiness;
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::sys::Activity;
 
 /// A wrong "needs input" costs the caller more than a late one, so event loops get longer here.

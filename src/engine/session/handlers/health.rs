@@ -1,12 +1,10 @@
 //! Waits until a program has dealt with its input, however it reads, or has left it unread.
 
-use std::time::Duration;
-
 use super::{Session, SessionHandler};
 use crate::engine::session::process::ReadStyle;
 use crate::engine::session::readiness::{EVENT_LOOP_SILENCE, Readiness};
 use crate::media::render;
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::sys::Activity;
 use crate::term::Page;
 

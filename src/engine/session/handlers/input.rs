@@ -1,14 +1,12 @@
 //! Sending text and keys, and waiting for what comes of them.
 
-use std::time::Duration;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::wait::WORK_GRACE;
 use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::commands::{Output, Phase};
 use crate::engine::session::input::{Chunk, Payload, SendStatus};
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::term::{Page, RowSlice};
 
 /// How long `submit` gives the shell to take the line before it returns anyway.

@@ -1,11 +1,9 @@
 //! What `codegen` and the agent must know of a session just before they pass input on.
 
-use std::time::Duration;
-
 use super::{Session, SessionHandler};
 use crate::engine::session::commands::Phase;
 use crate::engine::session::readiness::names_a_secret;
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::sys::{Activity, Scope};
 
 /// Of a command's output, enough to choose a text from.

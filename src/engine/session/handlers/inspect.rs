@@ -1,7 +1,5 @@
 //! Answers about a session as it is now.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::input::printed;
@@ -10,7 +8,7 @@ use crate::engine::session::SessionTerminal;
 use crate::engine::session::commands::{CommandRecord, Phase, Tracker};
 use crate::engine::session::finder::{Finder, MAX_MATCHES};
 use crate::media::render;
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::sys::Activity;
 use crate::term::{Excerpt, Padding};
 

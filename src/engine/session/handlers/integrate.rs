@@ -1,13 +1,11 @@
 //! `integrate`: types our script into whatever shell is at the prompt.
 
-use std::time::Duration;
-
 use super::{SessionHandler, timed_out};
 use crate::engine::session::Session;
 use crate::engine::session::input::Payload;
 use crate::engine::session::readiness::Readiness;
 use crate::engine::shell::{self, Foreground};
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::sys;
 use crate::term::Page;
 

@@ -1,10 +1,7 @@
 //! What the daemon asks of a session while it opens and lists it.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
 use super::{Session, SessionHandler, timed_out};
-use crate::protocol::*;
+use crate::prelude::*;
 
 /// How long `open` waits for a prompt when no ready timeout is set.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(8);

@@ -16,11 +16,8 @@ mod snapshot;
 mod wait;
 mod watch;
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::{Session, SessionHandle};
-use crate::protocol::{Timeout, TimeoutClass, Timeouts};
+use crate::prelude::*;
 
 /// One caller's use of a session.
 pub struct SessionHandler {

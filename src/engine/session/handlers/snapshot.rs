@@ -1,13 +1,11 @@
 //! The screen in snapshot form: once it is the expected one, or once it is fit to be kept.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::readiness::Readiness;
 use crate::media::render::{self, Expected, MaskSet, Masks};
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::sys::{Activity, TerminalReader};
 
 /// A program that may go on by itself has finished drawing once it shows nothing new for this long.

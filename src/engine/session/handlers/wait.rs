@@ -1,12 +1,10 @@
 //! Waits and assertions on the screen and the program.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::finder::{Finder, MAX_MATCHES};
-use crate::protocol::*;
+use crate::prelude::*;
 use crate::support::pattern::compile;
 use crate::term::Screen;
 

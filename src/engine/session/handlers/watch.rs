@@ -1,13 +1,12 @@
 //! The long poll behind `monitor`. Between requests a monitor costs the session nothing.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::inspect::frame;
 use super::{Session, SessionHandler};
-use crate::protocol::*;
+use crate::prelude::*;
 
 /// After this long the same frame is sent again.
 const LONGEST_POLL: Duration = Duration::from_secs(3600);

@@ -5,9 +5,6 @@ mod redaction;
 mod route;
 mod writer;
 
-use std::collections::VecDeque;
-use std::time::Duration;
-
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -19,7 +16,7 @@ use super::readiness::Readiness;
 use super::{Process, SessionTerminal, Timer};
 use crate::engine::shell::SessionFiles;
 use crate::media::cast::Recorder;
-use crate::protocol::{Code, Error, Key, KeyCode, MAX_INPUT_BYTES, Result};
+use crate::prelude::*;
 
 /// Input waits this long at most for a program that is still starting to set up its terminal.
 pub const PROGRAM_START: Duration = Duration::from_secs(1);

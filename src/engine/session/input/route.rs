@@ -1,7 +1,5 @@
 //! Decides whom the next input is for, and when they are ready for it.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::encode::{encode, overlong_line};
@@ -10,7 +8,7 @@ use crate::engine::session::commands::Phase;
 use crate::engine::session::readiness::{
     EVENT_LOOP_SILENCE, GUESS_SILENCE, Readiness, seems_to_ask,
 };
-use crate::protocol::{Code, Error};
+use crate::prelude::*;
 use crate::sys::Activity;
 
 /// A raw-mode program that is never seen to block still gets its line after this long.

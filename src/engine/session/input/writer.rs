@@ -1,12 +1,9 @@
 //! Writes input to the terminal, as fast as the program takes it.
 
-use std::collections::VecDeque;
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::{Chunk, Confirmation, PASTE_END, PASTE_START, Recipient, SendStatus, redaction};
-use crate::protocol::{Code, Error, ErrorData, PartialWrite};
+use crate::prelude::*;
 use crate::sys::Activity;
 use crate::term::encode_key;
 

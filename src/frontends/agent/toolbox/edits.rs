@@ -1,16 +1,10 @@
 //! Writing and patching the project's files, and taking that back.
 
-use std::fs;
-use std::path::Path;
-
-use anyhow::Context as _;
-use clap::Subcommand;
-
 use super::Toolbox;
 use crate::frontends::agent::allowlist::Permission;
 use crate::frontends::agent::transcript::{Edit, Transcript, TranscriptEntry};
 use crate::frontends::project::{MAX_FILE_BYTES, Project};
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::files;
 
 const BOM: &str = "\u{feff}";

@@ -1,11 +1,9 @@
 //! The MCP servers that the config names, and their tools.
 
-use std::collections::BTreeMap;
-use std::io::{Read, Seek};
+use std::io::Seek;
 use std::process::Stdio;
-use std::time::Duration;
 
-use anyhow::{Context as _, anyhow};
+use anyhow::anyhow;
 use rmcp::model::{CallToolRequestParams, ContentBlock, ResourceContents};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
@@ -16,7 +14,7 @@ use tokio::time::timeout;
 use crate::frontends::agent::options::McpServerConfig;
 use crate::frontends::tools::ToolOutput;
 use crate::llm::ToolDefinition;
-use crate::protocol::{Code, Result};
+use crate::prelude::*;
 use crate::support::text::{sanitize, truncate_middle};
 use crate::sys;
 

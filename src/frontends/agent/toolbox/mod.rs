@@ -6,7 +6,6 @@ mod passwords;
 mod sessions;
 mod terminal;
 
-use clap::Subcommand;
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -24,7 +23,7 @@ use crate::frontends::project::{Project, ReadVerb};
 use crate::frontends::script::words;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput};
 use crate::llm::{ToolCall, ToolDefinition};
-use crate::protocol::{Code, Error, Result, quote};
+use crate::prelude::*;
 use crate::verbs::Verb;
 
 pub struct Toolbox {

@@ -1,15 +1,12 @@
 //! The agent's sessions: what the model calls them, and running a verb in one.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-
 use tokio_util::sync::CancellationToken;
 
 use super::on_thread;
 use crate::client::{Client, cancellable_client};
 use crate::frontends::script::words;
 use crate::media::cast;
-use crate::protocol::{Caller, ErrorKind, InputState, Result, SendSignal, SessionName, Signal};
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::verbs::input::InputVerb;
 use crate::verbs::lifecycle::LifecycleVerb;

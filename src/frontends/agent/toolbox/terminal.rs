@@ -1,12 +1,10 @@
 //! A call of a terminal tool: what permission it needs, and that it never types a password.
 
-use std::path::Path;
-
 use super::sessions::command_line;
 use super::{Toolbox, passwords};
 use crate::frontends::agent::allowlist::Permission;
 use crate::frontends::tools::ToolOutput;
-use crate::protocol::{Error, InputOptions, Result, SessionName, ShellOptions};
+use crate::prelude::*;
 use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::input::InputVerb;
 use crate::verbs::inspect::InspectVerb;

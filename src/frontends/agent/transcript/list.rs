@@ -1,11 +1,9 @@
 //! `agent --list`.
 
 use std::cmp::Reverse;
-use std::fs;
-
-use serde_json::json;
 
 use super::{EXTENSION, TranscriptFile, TurnStatus, path_of};
+use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::support::text::one_line;
 use crate::verbs::Outcome;

@@ -5,17 +5,14 @@ pub mod list;
 pub mod markdown;
 mod state;
 
-use std::fs::{self, File, TryLockError};
-use std::io::{Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
-
-use regex::regex;
+use std::fs::TryLockError;
+use std::io::{Seek, SeekFrom};
 
 use self::entry::VERSION;
 pub use self::entry::{Edit, TranscriptEntry, TurnStatus};
 pub use self::state::TranscriptState;
 use crate::llm::{ApiKeys, ToolResult};
-use crate::protocol::{Code, Error, Result, cannot_write, quote};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::paths::Home;
 use crate::sys;

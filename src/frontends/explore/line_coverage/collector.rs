@@ -1,19 +1,13 @@
 //! The thread that takes each launch's data, has it read in batches, and removes it.
 
-use std::fs;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::Context as _;
-use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::CoverageTooling;
 use super::line_hits::LineHits;
-use crate::protocol::Result;
+use crate::prelude::*;
 use crate::support::files;
 use crate::sys;
 

@@ -1,18 +1,13 @@
 //! Go: `go build -cover`, read by `go tool covdata`.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
-
-use regex::regex;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::protocol::{Code, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::tool::Version;
 

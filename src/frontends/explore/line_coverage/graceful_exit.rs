@@ -4,11 +4,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
-
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::{App, WaitPolicy, has_ended};
-use crate::protocol::{HealthReport, Liveness, SendSignal, Signal, Timeout, Wait};
+use crate::prelude::*;
 
 const PACE: WaitPolicy = WaitPolicy { eager: true, hang_ms: 500 };
 const EXIT_MS: u64 = 3000;

@@ -1,9 +1,8 @@
 //! Which lines of which files have run, from LCOV and as LCOV.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
 use lcov::Record;
+
+use crate::prelude::*;
 
 /// Past this no more are counted, whatever an app claims to have.
 const MAX_LINES: u64 = 5_000_000;

@@ -12,14 +12,9 @@ mod rust;
 mod sources;
 mod tool;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::mpsc::{self, SyncSender};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::sync::mpsc::SyncSender;
+use std::thread::JoinHandle;
 
-use anyhow::Context as _;
-use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use self::collector::{Collector, CollectorMessage, CollectorStatus, DataFolder};
@@ -33,7 +28,7 @@ use super::config::Language;
 use super::launch_spec::LaunchSpec;
 use super::record::Coverage;
 use super::settings::RunSettings;
-use crate::protocol::{HealthReport, Result};
+use crate::prelude::*;
 
 const REPORT: &str = "coverage/lcov.info";
 /// The jobs wait when this many launches are unread, which bounds the data on disk.

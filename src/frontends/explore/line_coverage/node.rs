@@ -1,21 +1,16 @@
 //! Node: `NODE_V8_COVERAGE`, read by c8.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use regex::regex;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::protocol::{Code, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::tool::Version;
 

@@ -1,21 +1,13 @@
 //! Python: coverage.py, which a `sitecustomize` starts in whatever interpreter the app uses.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
-
-use regex::regex;
-use serde_json::json;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::tool::Version;
 

@@ -1,21 +1,17 @@
 //! Rust: `-C instrument-coverage`, read by llvm-profdata and llvm-cov.
 
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
-use std::{env, fs};
 
-use anyhow::Context as _;
 use memchr::memmem;
-use regex::{Regex, regex};
+use regex::Regex;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::protocol::{Code, Error, Result};
+use crate::prelude::*;
 use crate::support::files;
 use crate::support::tool::Version;
 

@@ -1,10 +1,8 @@
 //! Runs a coverage tool, for a limited time.
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
-use crate::protocol::{Code, Result};
+use crate::prelude::*;
 use crate::support::tool::{self, Version};
 
 /// Go builds its tool when it is first asked for, and a large program's report takes its time.

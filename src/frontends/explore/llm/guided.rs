@@ -1,9 +1,5 @@
 //! `llm-guided`: the model sees each screen and chooses the next actions.
 
-use std::collections::VecDeque;
-
-use clap::Subcommand;
-
 use super::conversation::Conversation;
 use super::intent::{self, InputIntent};
 use super::view;
@@ -12,7 +8,7 @@ use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::explore::screen::AppScreen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools;
-use crate::protocol::{Error, HealthReport, Result};
+use crate::prelude::*;
 use crate::verbs::crash::Fault;
 use crate::verbs::input::InputVerb;
 

@@ -4,10 +4,7 @@ use crate::frontends::explore::action::{Action, Channel};
 use crate::frontends::explore::app::App;
 use crate::frontends::script::words;
 use crate::frontends::tools::{Tool, terminal};
-use crate::protocol::{
-    Button, Direction, Error, HealthReport, Key, KeyCode, KeyToken, Modifiers, Mouse, MouseTarget,
-    Point, Result, Search, Size, quote,
-};
+use crate::prelude::*;
 use crate::verbs::input::{InputVerb, TextInput};
 
 /// A terminal in line mode cuts a longer line on macOS.

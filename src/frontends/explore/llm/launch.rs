@@ -1,9 +1,5 @@
 //! Has the model work out from the source how to start the app.
 
-use std::sync::Arc;
-
-use clap::Subcommand;
-
 use super::conversation::Conversation;
 use super::proposal::LaunchProposal;
 use super::view;
@@ -16,7 +12,7 @@ use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::explore::shared_llm::SharedLlm;
 use crate::frontends::script::words;
 use crate::frontends::tools;
-use crate::protocol::{Code, Error, Liveness, Result};
+use crate::prelude::*;
 use crate::support::text;
 use crate::verbs::{Context, print};
 

@@ -1,9 +1,5 @@
 //! `llm-script`: the model reads the source and writes tests, each of which gets a launch.
 
-use std::collections::{HashMap, VecDeque};
-
-use clap::Subcommand;
-
 use super::conversation::Conversation;
 use super::test_script::{self, TestStep};
 use super::view;
@@ -13,7 +9,7 @@ use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::explore::screen::AppScreen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools;
-use crate::protocol::{Code, Error, ErrorKind, HealthReport, Result};
+use crate::prelude::*;
 use crate::support::text;
 use crate::verbs::crash::{Fault, FaultKind};
 

@@ -6,15 +6,10 @@ mod page;
 mod parts;
 mod source;
 
-use std::path::{Path, PathBuf};
-
-use clap::Args;
-use serde_json::json;
-
 use self::log::Log;
 use self::source::RunReader;
 use crate::media::export::ExportFormat;
-use crate::protocol::{Error, Result, Theme};
+use crate::prelude::*;
 use crate::support::files;
 use crate::verbs::{Outcome, print};
 

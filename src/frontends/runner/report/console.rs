@@ -1,16 +1,14 @@
 //! The report for people: a line for each test, and on a terminal a live one below them.
 
-use std::env;
-use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
+use std::io::IsTerminal;
 
 use crossterm::style::{Color, Stylize};
 use indicatif::{ProgressBar, ProgressStyle};
-use parking_lot::Mutex;
 
 use super::{CaseResult, CaseStatus, TestSummary, github};
 use crate::frontends::runner::environment::CI_VARIABLE;
 use crate::frontends::runner::plan::TestCase;
+use crate::prelude::*;
 use crate::support::text;
 use crate::verbs::print;
 

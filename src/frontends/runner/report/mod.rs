@@ -5,15 +5,10 @@ mod github;
 pub mod json;
 pub mod junit;
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::time::Duration;
-
-use serde::Serialize;
-
 pub use self::console::ConsoleReporter;
 use super::job::{Attempt, AttemptEnd, TestFailure};
 use super::plan::TestCase;
+use crate::prelude::*;
 use crate::support::text;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

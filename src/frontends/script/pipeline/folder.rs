@@ -1,11 +1,6 @@
 //! A run's folder, and its record of which stages have finished.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-
-use crate::protocol::{Code, Error, Result, cannot_write};
+use crate::prelude::*;
 use crate::support::files;
 
 const OUTPUT: &str = "output";

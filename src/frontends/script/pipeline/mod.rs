@@ -3,17 +3,10 @@
 mod folder;
 mod recordings;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use anyhow::Context as _;
-use clap::Args;
-use parking_lot::Mutex;
-
 use self::folder::RunFolder;
 use self::recordings::RecordingCopier;
 use crate::client::Client;
-use crate::protocol::{Error, Result, SessionName};
+use crate::prelude::*;
 use crate::support::{files, interrupt};
 use crate::verbs::{Context, RUN_SEPARATOR, print};
 

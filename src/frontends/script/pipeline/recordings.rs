@@ -1,11 +1,7 @@
 //! Copies a run's recordings into its folder, each named after the stage in which it began.
 
-use std::collections::HashMap;
-use std::fs;
-use std::path::{Path, PathBuf};
-
 use crate::media::cast::{self, RecordingFile};
-use crate::protocol::{Result, cannot_write};
+use crate::prelude::*;
 use crate::verbs::Context;
 
 const FOLDER: &str = "recordings";

@@ -2,15 +2,13 @@
 
 pub mod page;
 
-use std::io::{self, Write};
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::page::escape;
 use super::clip::Clip;
 use super::timeline::{EntryStatus, TimelineEntry};
 use crate::media::cast::EventKind;
-use crate::protocol::PictureStyle;
+use crate::prelude::*;
 
 const SCRIPT: &str = include_str!("replay.js");
 const STYLE: &str = include_str!("replay.css");

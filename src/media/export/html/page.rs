@@ -1,9 +1,7 @@
 //! What every page with a player has. It is one file, and works offline.
 
-use std::io::{self, Write};
-
 use crate::media::render::Palette;
-use crate::protocol::{Color, Theme};
+use crate::prelude::*;
 
 const PLAYER_SCRIPT: &str =
     include_str!("../../../../assets/asciinema-player/asciinema-player.min.js");

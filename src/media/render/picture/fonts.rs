@@ -1,7 +1,6 @@
 //! Glyphs as pixels: from the chosen font, the built-in ones, or else whichever is installed.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 
 use fontdb::{Database, Family, ID, Query, Style, Weight};
 use tiny_skia::{FillRule, FilterQuality, Paint, PathBuilder, Pixmap, PixmapPaint, Transform};
@@ -9,7 +8,7 @@ use ttf_parser::{Face, GlyphId, OutlineBuilder};
 
 use super::scene::PlacedGlyph;
 use super::{BASELINE, CELL_HEIGHT, CELL_WIDTH, FONT_SIZE};
-use crate::protocol::{Error, Result, quote};
+use crate::prelude::*;
 
 /// How far a glyph, such as an italic one, may lean out of its cell on each side.
 pub const OVERHANG: u32 = 4;

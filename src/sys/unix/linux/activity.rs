@@ -1,13 +1,12 @@
 //! Whether the foreground job is waiting for its terminal, from the call each thread is blocked in.
 
-use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
-use std::time::Duration;
 
 use libc::c_long;
 
 use super::{stat_field, threads, with_descendants};
+use crate::prelude::*;
 use crate::sys::{Activity, Scope, TerminalReader};
 
 /// Nobody watches a terminal among more descriptors than this.

@@ -1,13 +1,11 @@
 //! What `doctor` asks of /proc and the control groups.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use rustix::process::{Resource, getrlimit, getuid};
 
 use super::numbered_entries;
+use crate::prelude::*;
 use crate::sys::Quota;
 
 fn number(path: impl AsRef<Path>) -> Option<u64> {

@@ -3,16 +3,13 @@
 mod activity;
 pub mod diagnostics;
 
-use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::LazyLock;
-use std::{fs, io};
 
 use rustix::process::Signal;
 
 pub use self::activity::activity;
 use super::children::{Leaders, Processes, send, session_of};
-use crate::protocol::Shell;
+use crate::prelude::*;
 use crate::sys::SESSION_ID_VARIABLE;
 
 pub const DEFAULT_SHELL: Shell = Shell::Bash;

@@ -1,9 +1,6 @@
 //! Writes the page: its frame, then the run's data most important first, until it is full.
 
-use std::collections::HashSet;
-use std::io::{self, Write};
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::log::{Log, LoggedAction, LoggedLaunch};
 use super::parts::Parts;
@@ -11,7 +8,7 @@ use super::source::RunReader;
 use crate::frontends::explore::record::{ExitReason, FindingRecord, RunSummary};
 use crate::frontends::script::words;
 use crate::media::export::{self, page};
-use crate::protocol::Theme;
+use crate::prelude::*;
 
 const FRAME: &str = include_str!("frame.html");
 const STYLE: &str = include_str!("style.css");
