@@ -14,18 +14,8 @@ const MIN_RECORDING_BYTES: u64 = 4096;
 
 /// These describe the caller's own terminal, and would mislead programs about ours.
 const TERMINAL_VARIABLES: &[&str] = &[
-    "COLUMNS",
-    "LINES",
-    "TERMCAP",
-    "TERM_PROGRAM",
-    "TERM_PROGRAM_VERSION",
-    "TERM_SESSION_ID",
-    "TMUX",
-    "TMUX_PANE",
-    "STY",
-    "VTE_VERSION",
-    "KITTY_WINDOW_ID",
-    "WT_SESSION",
+    "COLUMNS", "LINES", "TERMCAP", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID",
+    "TMUX", "TMUX_PANE", "STY", "VTE_VERSION", "KITTY_WINDOW_ID", "WT_SESSION",
 ];
 
 #[derive(Debug, Clone, Default, Args)]

@@ -90,15 +90,7 @@ fn a_finding_tests_the_checkout_that_it_is_in_and_names_the_apps_own_lines() {
     su.write("elsewhere/data", "");
     let data = su.dir().join("elsewhere/data").display().to_string();
     let mut command = su.command(&[
-        "explore",
-        "--json",
-        "--seed",
-        "1",
-        "--actions",
-        "30",
-        "python3",
-        "app.py",
-        &data,
+        "explore", "--json", "--seed", "1", "--actions", "30", "python3", "app.py", &data,
     ]);
     let found = Output::of(command.current_dir(su.dir().join("a")).spawn().unwrap()).json();
     let summaries = found["data"]["findings"]
@@ -235,16 +227,7 @@ fn an_interrupt_leaves_a_valid_folder_and_progress_is_live() {
     let su = Sandbox::new();
     keys_app(&su, "q: quit", "");
     su.ok(&[
-        "run",
-        "shell-use",
-        "explore",
-        "--time",
-        "600",
-        "--jobs",
-        "2",
-        "--out",
-        "run",
-        "./app",
+        "run", "shell-use", "explore", "--time", "600", "--jobs", "2", "--out", "run", "./app",
     ]);
     su.ok(&["wait", "text", "--regex", "0 findings, [1-9][0-9]+ actions"]);
     su.ok(&["press", "Ctrl+C"]);

@@ -49,12 +49,7 @@ fn tests_are_repaired_run_and_kept_and_only_a_crash_is_a_finding() {
         let seen = server.seen();
         assert_has(&seen[0].prompts[0], "Buy milk");
         let expected = [
-            "def archive",
-            "refused",
-            "script:2:",
-            "passed",
-            "failed at expect text",
-            "IndexError",
+            "def archive", "refused", "script:2:", "passed", "failed at expect text", "IndexError",
         ];
         assert_eq!(seen[3].results.len(), expected.len());
         seen[3].results.iter().zip(expected).for_each(|(result, words)| assert_has(result, words));

@@ -7,24 +7,8 @@ const SHELLS: &[&str] = &[
     "xonsh", "pwsh",
 ];
 const RELAYS: &[&str] = &[
-    "ssh",
-    "mosh-client",
-    "telnet",
-    "docker",
-    "docker-compose",
-    "podman",
-    "nerdctl",
-    "kubectl",
-    "oc",
-    "lxc",
-    "incus",
-    "adb",
-    "sudo",
-    "doas",
-    "su",
-    "script",
-    "tmux",
-    "screen",
+    "ssh", "mosh-client", "telnet", "docker", "docker-compose", "podman", "nerdctl", "kubectl",
+    "oc", "lxc", "incus", "adb", "sudo", "doas", "su", "script", "tmux", "screen",
 ];
 /// Options whose next argument is not a script.
 const TAKE_A_VALUE: &[&str] =

@@ -142,31 +142,9 @@ mod tests {
     #[test]
     fn no_pattern_covers_a_chain_or_a_substitution() {
         let tails = [
-            "; x",
-            " && x",
-            " || x",
-            " | x",
-            " & x",
-            "\nx",
-            "\rx",
-            " $(x)",
-            " `x`",
-            " \"$(x)\"",
-            " <(x)",
-            " (x)",
-            " > x",
-            " 2>&1 >x 2>&1",
-            " $X",
-            " !!",
-            " and x",
-            " 'a'or x",
-            " %X%",
-            " \\'; x; \\'",
-            " '; x; '",
-            " # '\nx",
-            " \u{3}x",
-            " {a,b}",
-            " 'open",
+            "; x", " && x", " || x", " | x", " & x", "\nx", "\rx", " $(x)", " `x`", " \"$(x)\"",
+            " <(x)", " (x)", " > x", " 2>&1 >x 2>&1", " $X", " !!", " and x", " 'a'or x", " %X%",
+            " \\'; x; \\'", " '; x; '", " # '\nx", " \u{3}x", " {a,b}", " 'open",
         ];
         for tail in tails {
             assert!(!covers("*", &format!("cargo test{tail}")), "{tail:?}");

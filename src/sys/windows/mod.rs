@@ -27,18 +27,8 @@ pub const DEFAULT_SHELL: Shell = Shell::Powershell;
 pub const SPLITS_STREAMS: bool = false;
 /// What a process needs from the environment to run at all.
 pub const ESSENTIAL_VARIABLES: &[&str] = &[
-    "PATH",
-    "PATHEXT",
-    "SYSTEMROOT",
-    "SYSTEMDRIVE",
-    "WINDIR",
-    "COMSPEC",
-    "USERPROFILE",
-    "USERNAME",
-    "APPDATA",
-    "LOCALAPPDATA",
-    "TEMP",
-    "TMP",
+    "PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "USERPROFILE", "USERNAME",
+    "APPDATA", "LOCALAPPDATA", "TEMP", "TMP",
 ];
 /// For programs ported from Unix.
 pub const UTF8_LOCALE: &str = "C.UTF-8";

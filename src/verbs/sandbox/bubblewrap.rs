@@ -11,18 +11,8 @@ const SCRATCH: &str = "/run/sandbox";
 /// Where secrets are, and sockets, which a read-only mount does not close.
 const HIDDEN: [&str; 7] = ["/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media"];
 const CONFINEMENT: [&str; 12] = [
-    "--unshare-all",
-    "--die-with-parent",
-    "--cap-drop",
-    "ALL",
-    "--ro-bind",
-    "/",
-    "/",
-    "--dev",
-    "/dev",
-    "--proc",
-    "/proc",
-    "--unshare-user-try",
+    "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev",
+    "/dev", "--proc", "/proc", "--unshare-user-try",
 ];
 
 pub fn check() -> Result<()> {

@@ -78,12 +78,7 @@ fn an_edit_keeps_line_ends_bom_and_mode() {
     fs::set_permissions(fixture.su.dir().join("a"), fs::Permissions::from_mode(0o751)).unwrap();
     assert_eq!(fixture.data(&["Go", "--yes"])["files"], json!(["a", "b"]));
     fixture.has_results(&[
-        "1\tone\n2\ttwo\n",
-        "changed a",
-        "occurs 2 times",
-        "not in the file",
-        "changed",
-        "changed",
+        "1\tone\n2\ttwo\n", "changed a", "occurs 2 times", "not in the file", "changed", "changed",
     ]);
     assert_eq!(fixture.su.read("a"), "\u{feff}$0ne\r\n-2\r\ntw$0\r\n");
     assert_eq!(fixture.su.read("b"), "\u{feff}new\r\nlines\r\n");

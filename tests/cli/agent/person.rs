@@ -49,14 +49,8 @@ fn it_asks_before_each_action() {
     fixture.su.ok(&["expect", "exit-code", "0"]);
     fixture.su.ok(&["expect", "text", "Finished."]);
     let (done, refused) = ("completed", "refused by the person");
-    fixture.has_results(&[
-        done,
-        refused,
-        "says: use another name",
-        done,
-        done,
-        "changed meanwhile",
-    ]);
+    fixture
+        .has_results(&[done, refused, "says: use another name", done, done, "changed meanwhile"]);
     assert!(fixture.exists("yes") && !fixture.exists("no") && !fixture.exists("file"));
     assert_eq!([fixture.su.read("twice"), fixture.su.read("late")], ["x\nx\n", "theirs\n"]);
 }

@@ -31,11 +31,7 @@ fn it_fixes_a_failing_test() {
             assert!(output.stderr.contains(shown), "{shown}: {output}");
         }
         fixture.has_results(&[
-            "exit code 1",
-            "add.sh:1:add() {",
-            "2\t  echo",
-            "changed add.sh",
-            "passed",
+            "exit code 1", "add.sh:1:add() {", "2\t  echo", "changed add.sh", "passed",
         ]);
         assert_eq!(fixture.su.ok(&["sessions"]), "no active sessions");
     }
@@ -91,11 +87,7 @@ fn a_malformed_call_goes_back_to_the_model() {
         );
         assert_eq!(fixture.data(&["Go", "--yes"])["answer"], "Sorry.");
         fixture.has_results(&[
-            "not a JSON object",
-            "there are: exec",
-            "it takes: command",
-            "Enter",
-            "length limit",
+            "not a JSON object", "there are: exec", "it takes: command", "Enter", "length limit",
         ]);
         assert!(!["a", "b", "c"].iter().any(|file| fixture.exists(file)));
     }

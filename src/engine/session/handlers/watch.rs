@@ -25,11 +25,8 @@ impl Handle<Watch> for SessionHandler {
             (compared, next_frame) = (state, Instant::now() + FRAME_INTERVAL);
             let frame = frame(terminal, false)?;
             let wants_mouse = terminal.modes().mouse_tracking.is_some();
-            let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one((
-                &frame,
-                exit_code,
-                wants_mouse,
-            ));
+            let digest = BuildHasherDefault::<DefaultHasher>::new()
+                .hash_one((&frame, exit_code, wants_mouse));
             let is_new = expired || seen != Some(digest);
             Ok(is_new.then_some(MonitorFrame { digest, frame, exit_code, wants_mouse }))
         };

@@ -9,57 +9,18 @@ use crate::frontends::explore::screen::AppScreen;
 use crate::protocol::{Point, Result, Size};
 
 const MOVES: [&str; 12] = [
-    "Enter",
-    "Enter",
-    "Enter",
-    "Down",
-    "Down",
-    "Up",
-    "Left",
-    "Right",
-    "Tab",
-    "Space",
-    "Backspace",
+    "Enter", "Enter", "Enter", "Down", "Down", "Up", "Left", "Right", "Tab", "Space", "Backspace",
     "Escape",
 ];
 const JUMPS: [&str; 11] = [
-    "Home",
-    "End",
-    "PageUp",
-    "PageDown",
-    "Delete",
-    "Insert",
-    "Shift+Tab",
-    "Ctrl+Left",
-    "Ctrl+Right",
-    "Shift+Up",
-    "Shift+Down",
+    "Home", "End", "PageUp", "PageDown", "Delete", "Insert", "Shift+Tab", "Ctrl+Left",
+    "Ctrl+Right", "Shift+Up", "Shift+Down",
 ];
 const WIDE: [&str; 7] =
     ["世界", "日本語のテキスト", "a世b", "😀", "👨‍👩‍👧", "e\u{301}\u{302}", "ｗｉｄｅ"];
 const AWKWARD: [&str; 22] = [
-    "é",
-    "ßİ",
-    "مرحبا",
-    "0",
-    "1",
-    "-1",
-    "42",
-    "1.5",
-    "4294967296",
-    "99999999999999999999",
-    " ",
-    "%s%n%d",
-    "{0}",
-    "(",
-    "[a-",
-    "*",
-    "\\",
-    "'",
-    "\"",
-    "..",
-    "/",
-    "a b c",
+    "é", "ßİ", "مرحبا", "0", "1", "-1", "42", "1.5", "4294967296", "99999999999999999999", " ",
+    "%s%n%d", "{0}", "(", "[a-", "*", "\\", "'", "\"", "..", "/", "a b c",
 ];
 
 pub struct Random(pub Rng);
