@@ -17,7 +17,7 @@ use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::verbs::grammar::usage_error;
 use crate::verbs::spec::prelude::*;
-use crate::verbs::{Globals, Invocation, Outcome, Verb, print, sandbox};
+use crate::verbs::{Context, Globals, Invocation, Outcome, Verb, print, sandbox};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -125,7 +125,8 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 }
 
 fn run_verb(verb: Verb, globals: &Globals) -> ExitCode {
-    print::result(globals.context().and_then(|mut context| verb.run(&mut context)), globals.json)
+    let run = |context| verb.run(&mut Context { plain_only: !globals.json, ..context });
+    print::result(globals.context().and_then(run), globals.json)
 }
 
 /// Kept apart, or every call would pay for the pages of the front ends' stack.

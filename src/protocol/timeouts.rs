@@ -16,12 +16,14 @@ pub enum TimeoutClass {
 impl TimeoutClass {
     pub const ALL: [Self; 5] = [Self::Text, Self::Idle, Self::Command, Self::Exit, Self::Ready];
 
-    pub fn name(self) -> &'static str {
-        ["text", "idle", "command", "exit", "ready"][self as usize]
-    }
-
-    pub fn variable(self) -> String {
-        format!("SHELL_USE_TIMEOUT_{}_MS", self.name().to_uppercase())
+    pub fn variable(self) -> &'static str {
+        match self {
+            Self::Text => "SHELL_USE_TIMEOUT_TEXT_MS",
+            Self::Idle => "SHELL_USE_TIMEOUT_IDLE_MS",
+            Self::Command => "SHELL_USE_TIMEOUT_COMMAND_MS",
+            Self::Exit => "SHELL_USE_TIMEOUT_EXIT_MS",
+            Self::Ready => "SHELL_USE_TIMEOUT_READY_MS",
+        }
     }
 
     fn default_ms(self) -> u64 {
@@ -61,7 +63,7 @@ impl Timeouts {
     pub fn from_env() -> Result<Self> {
         let mut values = [None; 5];
         for class in TimeoutClass::ALL {
-            values[class as usize] = number_from_env(&class.variable())?;
+            values[class as usize] = number_from_env(class.variable())?;
         }
         Ok(Self::from_fn(|class| values[class as usize]))
     }

@@ -1,6 +1,6 @@
 //! What a verb runs with: a connection, a session's name, and its front end's defaults.
 
-use super::Preset;
+use super::{Outcome, Preset};
 use crate::client::Client;
 use crate::prelude::*;
 
@@ -11,13 +11,15 @@ pub struct Context {
     pub session_was_named: bool,
     /// Whether the front end can show a picture that a verb returns.
     pub takes_pictures: bool,
+    /// Whether it shows only `Outcome::plain` of a verb that has that.
+    pub plain_only: bool,
     pub preset: Preset,
 }
 
 impl Context {
     pub fn new(client: Client, caller: Caller) -> Self {
-        let (session_was_named, takes_pictures, preset) = Default::default();
-        Self { client, caller, session_was_named, takes_pictures, preset }
+        let (session_was_named, takes_pictures, plain_only, preset) = Default::default();
+        Self { client, caller, session_was_named, takes_pictures, plain_only, preset }
     }
 
     pub fn send<R: Request>(&mut self, request: R) -> Result<R::Reply> {
@@ -26,6 +28,17 @@ impl Context {
 
     pub fn send_if_running<R: Request>(&mut self, request: R) -> Result<Option<R::Reply>> {
         self.client.send_if_running(&self.caller, request)
+    }
+
+    /// Sends the request. `plain` says how its reply reads without `--json`.
+    pub fn show<R: Request>(
+        &mut self,
+        request: R,
+        plain: impl FnOnce(R::Reply) -> String,
+    ) -> Result<Outcome> {
+        let reply = self.send(request)?;
+        let outcome = if self.plain_only { Outcome::default() } else { Outcome::data(&reply) };
+        Ok(outcome.with_plain(plain(reply)))
     }
 
     pub fn sessions(&mut self) -> Result<SessionList> {

@@ -195,13 +195,13 @@ pub(super) fn waited(outcome: Outcome, result: InputResult) -> Outcome {
 }
 
 fn exec(context: &mut Context, request: Exec) -> Result<Outcome> {
-    let result = match context.send(request.clone()) {
+    let outcome = match context.show(request.clone(), |result| result.output) {
         // Not a session that was closed meanwhile: its command may have run.
         Err(error) if error.code == Code::SessionNotFound => {
             session_options::ensure_session(context)?;
-            context.send(request)?
+            context.show(request, |result| result.output)?
         }
-        result => result?,
+        outcome => outcome?,
     };
-    Ok(Outcome { plain_omits_status: true, ..Outcome::data(&result).with_plain(result.output) })
+    Ok(Outcome { plain_omits_status: true, ..outcome })
 }

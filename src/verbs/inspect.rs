@@ -57,26 +57,21 @@ pub const SPECS: &[VerbSpec] = &[
 
 impl InspectVerb {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        Ok(match self {
-            Self::State => shown(context.send(GetState)?, state),
-            Self::Text(request) => shown(context.send(request)?, |reply| reply.text),
-            Self::Screenshot(screenshot) => screenshot.run(context)?,
-            Self::Read(request) => shown(context.send(request)?, |reply| reply.output),
-            Self::Find(search) => Outcome::data(context.send(search)?),
-            Self::Cells(area) => Outcome::data(context.send(area)?),
-            Self::Get { get, raw: false } => Outcome::data(context.send(get)?),
-            Self::Get { get, raw: true } => shown(context.send(get)?, |reply| match reply.value {
+        match self {
+            Self::State => context.show(GetState, state),
+            Self::Text(request) => context.show(request, |reply| reply.text),
+            Self::Screenshot(screenshot) => screenshot.run(context),
+            Self::Read(request) => context.show(request, |reply| reply.output),
+            Self::Find(search) => context.send(search).map(Outcome::data),
+            Self::Cells(area) => context.send(area).map(Outcome::data),
+            Self::Get { get, raw: false } => context.send(get).map(Outcome::data),
+            Self::Get { get, raw: true } => context.show(get, |reply| match reply.value {
                 Some(FieldValue::Text(text)) => text,
                 other => other.map(|value| to_json(value).to_string()).unwrap_or_default(),
             }),
-            Self::History => shown(context.send(GetHistory)?, history),
-        })
+            Self::History => context.show(GetHistory, history),
+        }
     }
-}
-
-/// `plain` says how the reply reads without `--json`.
-fn shown<T: serde::Serialize>(reply: T, plain: impl FnOnce(T) -> String) -> Outcome {
-    Outcome::data(&reply).with_plain(plain(reply))
 }
 
 /// On one line, and safe to print on a terminal.

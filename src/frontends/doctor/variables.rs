@@ -30,7 +30,7 @@ fn known() -> Vec<(String, ValueKind)> {
         (RECORDING_VARIABLE, bytes),
         (RECORDINGS_VARIABLE, bytes),
     ];
-    let timeouts = TimeoutClass::ALL.map(|class| (class.variable(), milliseconds));
+    let timeouts = TimeoutClass::ALL.map(|class| (class.variable().to_owned(), milliseconds));
     fixed.map(|(name, kind)| (name.into(), kind)).into_iter().chain(timeouts).collect()
 }
 

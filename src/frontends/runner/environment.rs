@@ -34,8 +34,7 @@ impl TestEnvironment {
         let timeouts = TimeoutClass::ALL.map(TimeoutClass::variable);
         let ours = [CI_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE];
         let names = sys::ESSENTIAL_VARIABLES.iter().copied().chain(ours);
-        let mut inherited: Variables =
-            names.chain(timeouts.iter().map(String::as_str)).filter_map(inherit).collect();
+        let mut inherited: Variables = names.chain(timeouts).filter_map(inherit).collect();
         inherited.push(("LANG".into(), sys::UTF8_LOCALE.into()));
         inherited.extend(absolute_path().map(|path| ("PATH".into(), path)));
         let temporary = path::absolute(env::temp_dir()).ok().filter(|folder| folder.is_dir());

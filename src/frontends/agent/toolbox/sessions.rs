@@ -62,6 +62,7 @@ impl AgentSessions {
             caller: Caller { session: session.clone(), ..self.defaults.clone() },
             session_was_named: true,
             takes_pictures: self.takes_pictures,
+            plain_only: false,
             preset: self.preset(),
         }
     }
