@@ -36,7 +36,7 @@ pub struct ShellOptions {
     pub keep_prompt: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Program {
     Shell(Shell, ShellOptions),
@@ -51,7 +51,7 @@ pub struct ProcessEnvironment {
     pub umask: u32,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct OpenSession {
     pub program: Program,
     pub size: Size,

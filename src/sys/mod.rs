@@ -74,6 +74,8 @@ pub struct LineDiscipline {
     pub echo: bool,
     /// Ctrl+S stops output.
     pub flow_control: bool,
+    /// Output passes unchanged, but for a return before each newline.
+    pub plain_output: bool,
 }
 
 impl LineDiscipline {

@@ -46,12 +46,6 @@ impl Bookmark {
         if same_page { view.first_line().saturating_sub(self.position.line) } else { 0 }
     }
 
-    /// The rows above the bookmark whose text has changed since.
-    pub fn redrawn_above<'a>(&'a self, view: &'a View<'_>) -> impl Iterator<Item = (u64, &'a Row)> {
-        let above = view.rows_from(self.top).take_while(|&(line, _)| line < self.position.line);
-        above.filter(|&(line, row)| self.has_changed(line, row))
-    }
-
     fn has_changed(&self, line: u64, row: &Row) -> bool {
         self.rows
             .get((line - self.top) as usize)

@@ -55,9 +55,6 @@ impl Emulator {
             let current = &mut self.extra_modes.mouse_encoding;
             *current = if on { Some(encoding) } else { current.filter(|&now| now != encoding) };
         }
-        if (number, on) == (2004, false) {
-            self.paste_mode_ended = self.cursor();
-        }
         match (number, on) {
             (47 | 1047 | 1049, true) => self.show_page(Page::Alternate),
             (47 | 1047 | 1049, false) => self.show_page(Page::Primary),

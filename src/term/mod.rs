@@ -11,6 +11,7 @@ mod modes;
 mod mouse;
 mod queries;
 mod reflow;
+mod reset;
 mod row;
 mod scrollback;
 mod sgr;
@@ -32,9 +33,10 @@ pub use self::keys::encode_key;
 pub use self::marks::{Mark, MarkKind};
 pub use self::modes::Modes;
 pub use self::mouse::{MouseAction, MouseEvent, encode_mouse};
+pub use self::queries::MAX_REPEAT;
 pub use self::row::Row;
 pub use self::style::Style;
-use self::tokens::{Token, Tokenizer};
+pub use self::tokens::{Token, Tokenizer};
 pub use self::utf8::Utf8Decoder;
 pub use self::view::{Page, Position, Screen, View};
 use crate::prelude::*;
@@ -146,9 +148,14 @@ impl Terminal {
         self.emulator.cursor()
     }
 
-    /// Where the cursor was when bracketed paste was last turned off, as editors do after a line.
-    pub fn paste_mode_ended(&self) -> Position {
-        self.emulator.paste_mode_ended
+    /// Counted from the top of the screen.
+    pub fn cursor_row(&self) -> usize {
+        self.emulator.term.grid().cursor.point.line.0 as usize
+    }
+
+    /// For a second reader of the output, which may join in the middle of a sequence.
+    pub fn tokenizer(&self) -> Tokenizer {
+        self.tokenizer.clone()
     }
 
     pub fn size(&self) -> Size {

@@ -17,7 +17,7 @@ const MAX_TITLE_CHARS: usize = 1024;
 /// For the OSC strings that vte handles: links and colours.
 const MAX_FORWARDED_OSC_BYTES: usize = 8192;
 /// REP turns a few bytes into many cells. Programs use it within one row.
-const MAX_REPEAT: usize = 1000;
+pub const MAX_REPEAT: usize = 1000;
 
 impl Emulator {
     /// Returns whether the sequence was handled here.

@@ -38,7 +38,7 @@ enum TokenizerState {
     OtherString,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Tokenizer {
     state: TokenizerState,
     sequence: Vec<u8>,

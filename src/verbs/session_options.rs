@@ -125,7 +125,11 @@ impl SessionOptions {
                 false => !among(TERMINAL_VARIABLES, name) && !among(preset.withheld, name),
             })
             .collect();
-        let locale = self.clean_env.then_some(("LANG", sys::UTF8_LOCALE));
+        // Without one, as in a container, programs take what the terminal shows as text for binary.
+        let has_locale = env
+            .iter()
+            .any(|(name, value)| among(&["LANG", "LC_ALL", "LC_CTYPE"], name) && !value.is_empty());
+        let locale = (!has_locale).then_some(("LANG", sys::UTF8_LOCALE));
         let ours =
             [("TERM", "xterm-256color"), ("COLORTERM", "truecolor")].into_iter().chain(locale);
         let given = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));

@@ -64,6 +64,7 @@ fn exec_respects_the_shells_settings() {
     let su = Sandbox::bash();
     su.ok(&["exec", "export GIT_PAGER=cat; set +o emacs"]);
     assert_eq!(su.ok(&["exec", "echo a"]), "a");
+    assert_eq!(su.ok(&["exec", "echo 'a\\n'\necho b"]), "a\\n\nb");
     assert_eq!(su.submit_and_wait("echo $GIT_PAGER").0, "cat");
 }
 
@@ -99,7 +100,7 @@ fn removed_hooks_never_give_a_stale_code() {
     let su = Sandbox::bash();
     su.submit_and_wait("unset PROMPT_COMMAND");
     assert_eq!(su.submit_and_wait("sh -c 'exit 3'").1, 3);
-    su.ok(&["submit", "PS1='x> '"]);
+    su.ok(&["submit", "unset PROMPT_COMMAND; PS1='x> '"]);
     su.fails(&["wait", "command"], 1, "not tracked");
 }
 

@@ -169,10 +169,12 @@ fn text_arrives_intact_and_output_reads_as_printed(shell: Shell, su: &Sandbox) {
     if notices_incomplete {
         assert_eq!(su.json(&["exec", "echo \"unclosed"])["data"]["status"], "incomplete");
     }
-    su.ok(&["type", "left over"]);
     let pager = sh(su, "pager", "echo \"[$GIT_PAGER]\"");
+    su.ok(&["type", "sh pr"]);
+    su.ok(&["press", "Left"]);
     assert_eq!(su.ok(&["exec", &pager]), "[cat]");
-    assert_eq!(su.submit_and_wait(&pager).0, "[]");
+    assert_eq!(su.submit_and_wait("age").0, "[]");
+    assert_eq!(su.get("command"), pager);
 }
 
 fn the_users_files_load_and_stay_untouched(shell: Shell, su: &Sandbox) {

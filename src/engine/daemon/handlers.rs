@@ -2,7 +2,7 @@
 
 use super::Daemon;
 use super::registry::{self, RegistryEntry, stopping};
-use crate::engine::session::{PreparedSession, SessionHandle, SessionHandler};
+use crate::engine::session::{FirstPrompt, PreparedSession, SessionHandle, SessionHandler};
 use crate::prelude::*;
 
 struct DaemonHandler {
@@ -141,26 +141,47 @@ impl Handle<OpenSession> for DaemonHandler {
         }
         let required = open.wait_ready == Some(true);
         let waits = open.wait_ready.unwrap_or(matches!(open.program, Program::Shell(..)));
-        let prepared = PreparedSession::new(home, open)?;
-        // The old one goes first: it may hold a port or a lock that the new one needs.
-        let permit = match registry.remove(name) {
-            Some(old) => old.close().await,
-            None => capacity
-                .session()
-                .map_err(|full| if registry.is_stopping() { stopping() } else { full })?,
+        let (mut open, mut executable, mut switch) = (open, None, None);
+        let (session, unrecorded, missing) = loop {
+            let prepared = PreparedSession::new(home, open.clone())?.with_executable(executable);
+            // The old one goes first: it may hold a port or a lock that the new one needs.
+            let permit = match registry.remove(name) {
+                Some(old) => old.close().await,
+                None => capacity
+                    .session()
+                    .map_err(|full| if registry.is_stopping() { stopping() } else { full })?,
+            };
+            let session = prepared.start(home, &self.caller)?;
+            registry.insert(RegistryEntry::new(home, session.clone(), permit)).await?;
+            let handler = SessionHandler::new(session.clone(), *timeouts);
+            let unrecorded = handler.recording_error().await;
+            if !waits {
+                break (session, unrecorded, None);
+            }
+            match handler.first_prompt(required, switch.is_none()).await {
+                Ok(FirstPrompt::Shown) => break (session, unrecorded, None),
+                Ok(FirstPrompt::Missing(why)) => {
+                    let why = why.unwrap_or("the shell has shown no prompt yet".into());
+                    break (session, unrecorded, Some(why));
+                }
+                Ok(FirstPrompt::Replaced(other)) => {
+                    switch = Some(format!(
+                        "the rc files start {}, so the session runs that",
+                        other.shell
+                    ));
+                    executable = other.take_over(&mut open, home);
+                }
+                Err(error) => {
+                    registry::close(registry.remove(name)).await;
+                    return Err(error);
+                }
+            }
         };
-        let session = prepared.start(home, &self.caller)?;
-        registry.insert(RegistryEntry::new(home, session.clone(), permit)).await?;
-        let handler = SessionHandler::new(session.clone(), *timeouts);
-        let unrecorded = handler.recording_error().await;
-        let prompt = if waits { handler.first_prompt(required).await } else { Ok(false) };
-        if prompt.is_err() {
-            registry::close(registry.remove(name)).await;
-        }
-        let ready = prompt?;
+        let ready = waits && missing.is_none();
         let notes = [
             replaced.then(|| format!("replaced the live session '{name}' (--reuse keeps it)")),
-            (waits && !ready).then(|| "the shell has shown no prompt yet".into()),
+            switch,
+            missing,
             unrecorded,
         ];
         let note = notes.into_iter().flatten().reduce(|a, b| format!("{a}; {b}"));

@@ -15,6 +15,7 @@ mod process;
 mod pty_reader;
 mod readiness;
 mod start;
+mod startup;
 mod task;
 mod terminal;
 mod timer;
@@ -29,6 +30,7 @@ use self::input::{InputQueue, Recipient};
 use self::process::Process;
 use self::readiness::Readiness;
 pub use self::start::PreparedSession;
+pub use self::startup::FirstPrompt;
 use self::terminal::SessionTerminal;
 use self::timer::Timer;
 use crate::engine::shell::SessionFiles;
@@ -48,6 +50,8 @@ struct Session {
     markers: markers::CommandMarkers,
     log: log::TrafficLog,
     files: SessionFiles,
+    /// The command that is about to start gets the terminal in its default modes.
+    resets_modes: bool,
 }
 
 impl Session {
@@ -68,8 +72,9 @@ impl Session {
         let before = *text;
         let (pause, replies) = self.terminal.feed(text);
         // No further than was fed, so that a command's markers enclose just its output.
-        self.recorder.output(&before[..before.len() - text.len()]);
-        self.commands.follow(&self.terminal);
+        let fed = &before[..before.len() - text.len()];
+        self.recorder.output(fed);
+        self.commands.on_output(fed, &self.terminal);
         if !replies.is_empty() {
             self.commands.replied();
             self.input.queue_replies(&replies);
@@ -83,16 +88,44 @@ impl Session {
 
     fn on_mark(&mut self, mark: Mark) {
         match self.commands.on_mark(mark, &self.terminal) {
+            Some(CommandEvent::Requested) => {
+                let (input, mut to) = self.input();
+                input.on_request(&mut to);
+            }
+            Some(CommandEvent::Loaded(confirmation)) => {
+                let (input, mut to) = self.input();
+                self.resets_modes = input.on_loaded(confirmation, &mut to);
+                // Before the line is echoed. The input modes are the editor's until it has accepted.
+                if self.resets_modes {
+                    self.reset_modes(&self.terminal.display_reset());
+                }
+            }
             Some(CommandEvent::Started) => {
+                if std::mem::take(&mut self.resets_modes) {
+                    self.reset_modes(&self.terminal.input_reset());
+                }
                 self.terminal.note_command_start(self.commands.prompt());
                 self.input.let_program_start(input::COMMAND_START);
+                self.input.remove_line_file();
             }
-            Some(CommandEvent::Ended) => self.terminal.end_update(),
+            Some(CommandEvent::Ended) => {
+                self.resets_modes = false;
+                self.terminal.end_update();
+                self.input.remove_line_file();
+            }
             None => {}
         }
         self.markers.catch_up(&self.commands, &mut self.recorder);
         if !self.process.has_tracked_shell() && self.commands.phase() == Phase::Returning {
             self.process.note_tracked_shell();
+        }
+    }
+
+    /// The recording gets the sequences too, or it would play in the old modes.
+    fn reset_modes(&mut self, mut sequences: &str) {
+        if !sequences.is_empty() {
+            self.recorder.output(sequences);
+            while self.terminal.feed(&mut sequences).0.is_some() {}
         }
     }
 
@@ -108,7 +141,7 @@ impl Session {
         let resized = self.process.pty().resize(size);
         resized.map_err(|error| Error::internal(format!("cannot resize: {error}")))?;
         self.terminal.resize(size, self.commands.anchors());
-        self.commands.follow(&self.terminal);
+        self.commands.on_resize(size);
         self.recorder.resize(size);
         self.log.event(format_args!("resized to {size}"));
         self.timer.note_input();

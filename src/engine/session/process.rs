@@ -21,12 +21,19 @@ pub struct Process {
     read_style: Option<ReadStyle>,
     /// The pid and arguments of each shell that runs our script. `exec` keeps only the pid.
     tracked_shells: Vec<(u32, Vec<String>)>,
+    /// The command line that the session's shell was given, until its first prompt.
+    starting_shell: Option<Vec<String>>,
 }
 
 impl Process {
-    pub fn new(pty: Pty, pid: u32) -> Self {
+    pub fn new(pty: Pty, pid: u32, shell: Option<&[OsString]>) -> Self {
+        let words = |argv: &[OsString]| argv.iter().map(|it| it.to_string_lossy().into()).collect();
         let (exit, probe, read_style, tracked_shells) = Default::default();
-        Self { pty, pid, exit, probe, read_style, tracked_shells }
+        Self { pty, pid, exit, probe, read_style, tracked_shells, starting_shell: shell.map(words) }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pid
     }
 
     pub fn pty(&self) -> &Pty {
@@ -140,11 +147,22 @@ impl Process {
     }
 
     pub fn is_tracked_shell(&self, pid: u32) -> bool {
-        self.tracked_shells.contains(&(pid, sys::command_line(pid)))
+        let argv = sys::command_line(pid);
+        // An interpreter or a wrapper changes what comes before the arguments. zsh's say too little.
+        let is_starting = self.starting_shell.as_ref().is_some_and(|given| {
+            argv.ends_with(&given[1..]) && (given.len() > 2 || argv[0].ends_with(&given[0]))
+        });
+        is_starting || self.tracked_shells.contains(&(pid, argv))
+    }
+
+    /// Whether the session's shell has yet to show its first prompt.
+    pub fn is_starting_shell(&self) -> bool {
+        self.starting_shell.is_some()
     }
 
     /// Notes that the process in the foreground is one whose prompt carries our marks.
     pub fn note_tracked_shell(&mut self) {
+        self.starting_shell = None;
         self.tracked_shells.extend(self.pty.foreground().map(|pid| (pid, sys::command_line(pid))));
     }
 }

@@ -22,7 +22,7 @@ const LONG_GUESS_SILENCE: Duration = Duration::from_secs(2);
 /// Long, because a full-screen program that is only slow looks the same.
 const POLLING_GUESS: Duration = Duration::from_secs(3);
 /// A line editor that goes back to reading for this long has not accepted the line.
-const EDITOR_SILENCE: Duration = Duration::from_millis(150);
+pub const EDITOR_SILENCE: Duration = Duration::from_millis(150);
 /// In raw mode, as through ssh, only its words give a password prompt away.
 const SECRET_WORDS: [&str; 2] = ["password", "passphrase"];
 
@@ -91,10 +91,10 @@ impl Readiness<'_> {
             }
         }
         self.commands.found_at_rest(self.terminal);
-        true
+        self.commands.phase() != Phase::Running
     }
 
-    fn editor_is_reading(&mut self, event_loop_silence: Duration) -> bool {
+    pub fn editor_is_reading(&mut self, event_loop_silence: Duration) -> bool {
         match self.process.activity() {
             _ if self.input.is_sending => false,
             Some(Activity::Reading(reader)) => {

@@ -44,6 +44,12 @@ impl PreparedSession {
         Ok(Self { open, launch: Launch { executable, argv, environment }, nonce, id, files })
     }
 
+    /// Runs this file in place of the program that was found on `PATH`.
+    pub fn with_executable(mut self, executable: Option<PathBuf>) -> Self {
+        self.launch.executable = executable.unwrap_or(self.launch.executable);
+        self
+    }
+
     pub fn start(self, home: &Home, caller: &Caller) -> Result<Arc<SessionHandle>> {
         let Caller { session: name, verbose, timeouts: inherited_timeouts } = caller.clone();
         let Self { open, launch, nonce, id, files } = self;
@@ -79,7 +85,7 @@ impl PreparedSession {
         let mut input = InputQueue::default();
         input.let_program_start(PROGRAM_START);
         let session = Session {
-            process: Process::new(pty, handle.processes.pid()),
+            process: Process::new(pty, handle.processes.pid(), shell.map(|_| &*launch.argv)),
             terminal: SessionTerminal::new(open.size),
             commands: Tracker::new(nonce, shell),
             input,
@@ -89,6 +95,7 @@ impl PreparedSession {
             markers: Default::default(),
             log,
             files,
+            resets_modes: false,
         };
         tokio::spawn(task::run(Box::new(session), messages));
         Ok(Arc::new(handle))

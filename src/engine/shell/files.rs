@@ -8,11 +8,6 @@ use crate::support::files::write_atomically;
 use crate::support::paths::Home;
 use crate::sys;
 
-fn write(path: &Path, text: &str) -> Result<()> {
-    let file = sys::private_file().create(true).write(true).truncate(true).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(cannot_write(path))
-}
-
 fn create_folder(path: &Path) -> Result<()> {
     sys::create_private_dir(path).map_err(cannot_write(path))
 }
@@ -59,13 +54,17 @@ impl SessionFiles {
         Ok(file.into_temp_path())
     }
 
-    /// The script deletes the file when it has seen it.
-    pub fn flag_exec(&self) -> Result<()> {
-        write(&self.path("exec")?, "")
+    pub(super) fn line_path(&self) -> Result<PathBuf> {
+        self.path("line")
     }
 
-    pub fn write_line(&self, line: &str) -> Result<()> {
-        write(&self.path("line")?, line)
+    /// The file that the script loads a line from, until the path is dropped. It appears whole.
+    pub fn offer_line(&self, order: &str) -> Result<TempPath> {
+        let path = self.line_path()?;
+        let mut file = NamedTempFile::new_in(&self.0).map_err(cannot_write(&path))?;
+        file.write_all(order.as_bytes()).map_err(cannot_write(&path))?;
+        file.persist(&path).map_err(|failure| cannot_write(&path)(failure.error))?;
+        TempPath::try_from_path(&path).map_err(cannot_write(&path))
     }
 }
 

@@ -23,7 +23,7 @@ pub enum Foreground {
     Other,
 }
 
-fn base_name(word: &str) -> &str {
+pub fn base_name(word: &str) -> &str {
     Path::new(word)
         .file_name()
         .and_then(|name| name.to_str())

@@ -2,13 +2,16 @@
 
 mod files;
 mod foreground;
+mod loader;
 pub mod remote;
 
 pub use self::files::SessionFiles;
 use self::files::install;
-pub use self::foreground::Foreground;
+pub use self::foreground::{Foreground, base_name};
+pub use self::loader::{Confirmation, LoadOrder, Loader};
 use crate::prelude::*;
 use crate::support::paths::Home;
+use crate::sys;
 
 const BASH: &str = include_str!("scripts/bash.sh");
 const ZSH: &str = include_str!("scripts/zsh.zsh");
@@ -23,74 +26,35 @@ const NUSHELL: &str = include_str!("scripts/nushell.nu");
 const PAGER_VARIABLES: &str =
     "PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER AWS_PAGER PSQL_PAGER BAT_PAGER";
 
-const F12: &str = "\x1b[24~";
-
-/// How a command line gets into the shell's editor.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Transport {
-    /// Bracketed paste where it is on; otherwise typed.
-    Paste,
-    /// The same, but typed with Ctrl+V before each tab and newline.
-    PasteOrQuote,
-    /// Pasted with a stand-in for each tab, which this key turns back.
-    PasteWithoutTabs(char, char),
-    /// Through a file, which these keys load.
-    File(&'static str),
-}
-
-/// How the script learns that the next command is an `exec`.
-#[derive(Debug, Clone, Copy)]
-pub enum ExecSignal {
-    /// A key that the script binds, which also works on another machine.
-    Key(char),
-    File,
-    None,
-}
+/// The first of our prompt hooks in bash. `&& :` keeps a failed status from tripping `set -e`, and
+/// the redirections hide `set -x` and DEBUG traps.
+pub const BASH_FIRST_HOOK: &str = "{ __su_first && :; } >/dev/null 2>&1";
 
 #[derive(Debug, Clone, Copy)]
 pub struct ShellTraits {
-    pub transport: Transport,
-    pub exec_signal: ExecSignal,
+    /// What the script binds to its function that loads a line. It is sent as these bytes, whatever
+    /// keyboard protocol is on.
+    pub load_key: &'static str,
+    /// Its script asks for the line if it finds no file.
+    pub can_request: bool,
     /// It sends C when a command starts.
     pub marks_start: bool,
-    /// What takes the place of Enter after a paste.
-    pub accept_paste: Option<&'static str>,
+    /// It sends F when a line is unfinished.
+    pub marks_continuation: bool,
     /// Its B comes with its editor reading, and stands where the command line begins.
     pub reads_once_prompted: bool,
-    /// Enter may follow the line in the same write.
-    pub takes_return_at_once: bool,
 }
 
 impl ShellTraits {
     pub fn of(shell: Shell) -> Self {
-        let classic = Self {
-            transport: Transport::Paste,
-            exec_signal: ExecSignal::Key('\x1e'),
-            marks_start: true,
-            accept_paste: None,
-            reads_once_prompted: true,
-            takes_return_at_once: true,
-        };
-        let other = Self {
-            exec_signal: ExecSignal::File,
-            reads_once_prompted: false,
-            takes_return_at_once: false,
-            ..classic
-        };
-        match shell {
-            Shell::Bash => Self { transport: Transport::PasteOrQuote, ..classic },
-            Shell::Zsh => classic,
-            Shell::Fish => {
-                Self { transport: Transport::PasteWithoutTabs('\u{10fffd}', '\x1d'), ..classic }
-            }
-            Shell::Nushell => other,
-            // It highlights the line again after each pasted character.
-            Shell::Elvish => Self { transport: Transport::File(F12), ..other },
-            // Its Enter only adds a line to a paste of several.
-            Shell::Xonsh => Self { accept_paste: Some(F12), ..other },
-            // PSReadLine has no bracketed paste.
-            Shell::Pwsh | Shell::Powershell => Self { transport: Transport::File(F12), ..other },
-            Shell::Cmd => Self { exec_signal: ExecSignal::None, marks_start: false, ..classic },
+        let is_classic = matches!(shell, Shell::Bash | Shell::Zsh | Shell::Fish | Shell::Cmd);
+        Self {
+            // Ctrl+^, or F12.
+            load_key: if is_classic { "\x1e" } else { "\x1b[24~" },
+            can_request: is_classic,
+            marks_start: shell != Shell::Cmd,
+            marks_continuation: matches!(shell, Shell::Bash | Shell::Zsh),
+            reads_once_prompted: is_classic,
         }
     }
 }
@@ -180,15 +144,14 @@ pub fn prepare(
     set("__su_nonce", nonce.into());
     set("__su_rc", flag(!no_rc));
     set("__su_keep", flag(options.keep_prompt));
-    if matches!(ShellTraits::of(shell).exec_signal, ExecSignal::File) {
-        set("__su_files", files.path("")?.into());
-    }
+    set("__su_file", files.line_path()?.into());
     argv.extend(last);
     Ok(argv)
 }
 
 fn fill_in(script: &str) -> String {
-    script.replace("@PAGERS@", PAGER_VARIABLES)
+    let script = script.replace("@PAGERS@", PAGER_VARIABLES).replace("@STTY@", sys::STTY_DEFAULTS);
+    script.replace("@FIRST_HOOK@", BASH_FIRST_HOOK)
 }
 
 /// cmd has no hooks, and its prompt cannot show the exit code.

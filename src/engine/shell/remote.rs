@@ -27,11 +27,13 @@ pub fn installation(shell: Shell, nonce: &str) -> Result<(String, String)> {
     let script = match shell {
         Shell::Bash => {
             format!(
-                "__su_nonce={nonce} __su_keep=1 __su_rc= HISTFILE=/dev/null; export -n HISTFILE\n{BASH}"
+                "__su_nonce={nonce} __su_keep=1 __su_rc= __su_file= HISTFILE=/dev/null; export -n HISTFILE\n{BASH}"
             )
         }
-        Shell::Zsh => format!("__su_nonce={nonce} __su_keep=1 __su_rc=\n{ZSH}"),
-        Shell::Fish => format!("set -g __su_nonce {nonce}; set -g __su_keep 1\n{FISH}"),
+        Shell::Zsh => format!("__su_nonce={nonce} __su_keep=1 __su_rc= __su_file=\n{ZSH}"),
+        Shell::Fish => {
+            format!("set -g __su_nonce {nonce}; set -g __su_keep 1; set -g __su_file\n{FISH}")
+        }
         other => {
             return Err(Error::usage(format!(
                 "`integrate` works in bash, zsh and fish, not in {other}"

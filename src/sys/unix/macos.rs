@@ -24,6 +24,11 @@ pub fn activity(_leader: i32, _group: i32, _terminal: &File, _scope: Scope) -> A
     Activity::Unknown
 }
 
+/// Empty, since macOS hides that of most other programs.
+pub fn environment(_pid: u32) -> Vec<(std::ffi::OsString, std::ffi::OsString)> {
+    Vec::new()
+}
+
 pub fn command_line(pid: u32) -> Vec<String> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as i32];
     let mut buffer = vec![0u8; 1 << 20];

@@ -25,7 +25,7 @@ pub use self::daemon::*;
 pub use self::diagnostics::*;
 pub use self::files::*;
 pub use self::job::*;
-pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line, kill_orphans};
+pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line, environment, kill_orphans};
 pub use self::pty::Pty;
 pub use self::removal_watcher::RemovalWatcher;
 pub use self::socket::*;
@@ -35,5 +35,12 @@ pub use self::termination::*;
 pub const SPLITS_STREAMS: bool = true;
 /// What a process needs from the environment to run at all.
 pub const ESSENTIAL_VARIABLES: &[&str] = &["PATH", "HOME", "USER", "LOGNAME", "TMPDIR"];
+/// What `stty` must set for a program to read lines, and its output to pass unchanged.
+pub const STTY_DEFAULTS: &str = match cfg!(target_os = "linux") {
+    true => {
+        "icanon echo isig iexten icrnl -inlcr -igncr opost onlcr -ocrnl -onocr -onlret -olcuc tabs"
+    }
+    false => "icanon echo isig iexten icrnl -inlcr -igncr opost onlcr tabs",
+};
 /// A UTF-8 locale that is always installed.
 pub const UTF8_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };

@@ -7,7 +7,7 @@ use portable_pty::{PtySize, native_pty_system};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::kill_process_group;
-use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, Winsize};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::sync::oneshot;
@@ -117,7 +117,16 @@ impl Pty {
             line_limit: modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
             echo: modes.contains(LocalModes::ECHO),
             flow_control: settings.input_modes.contains(InputModes::IXON),
+            plain_output: settings.output_modes == OutputModes::OPOST | OutputModes::ONLCR,
         })
+    }
+
+    /// Undoes a Ctrl+S.
+    pub fn resume_output(&self) {
+        // Linux restarts only what was stopped in the same way.
+        for action in [termios::Action::OOff, termios::Action::OOn] {
+            termios::tcflow(&self.slave, action).ok();
+        }
     }
 
     /// Whether input is there for the program to read.

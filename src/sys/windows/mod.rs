@@ -30,6 +30,8 @@ pub const ESSENTIAL_VARIABLES: &[&str] = &[
     "PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "USERPROFILE", "USERNAME",
     "APPDATA", "LOCALAPPDATA", "TEMP", "TMP",
 ];
+/// For a remote shell.
+pub const STTY_DEFAULTS: &str = "icanon echo isig iexten icrnl opost onlcr";
 /// For programs ported from Unix.
 pub const UTF8_LOCALE: &str = "C.UTF-8";
 
@@ -39,6 +41,10 @@ fn check(succeeded: i32) -> io::Result<()> {
 
 /// ConPTY has no foreground job to ask about.
 pub fn command_line(_pid: u32) -> Vec<String> {
+    Vec::new()
+}
+
+pub fn environment(_pid: u32) -> Vec<(OsString, OsString)> {
     Vec::new()
 }
 

@@ -120,6 +120,9 @@ impl Pty {
         self.input.capacity() < self.input.max_capacity()
     }
 
+    /// ConPTY has no flow control.
+    pub fn resume_output(&self) {}
+
     pub fn foreground(&self) -> Option<u32> {
         None
     }

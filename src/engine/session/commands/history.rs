@@ -13,6 +13,23 @@ const MAX_RESIDENT_BYTES: usize = 64 << 10;
 /// For the lines and directories, which a program's own marks can make long. The oldest go first.
 const MAX_LINE_BYTES: usize = 20 << 20;
 
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+pub enum CommandOrigin {
+    /// From keys.
+    #[default]
+    Typed,
+    /// From one caller's `submit` or `exec`.
+    Submitted,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum DeliveryFault {
+    /// An interrupt threw the line away before the shell had read it.
+    Interrupted,
+    /// It had to be pasted, and the shell reported another line.
+    Altered,
+}
+
 #[derive(Debug, Default)]
 pub struct CommandRecord {
     /// From 1.
@@ -22,6 +39,9 @@ pub struct CommandRecord {
     pub cwd: Option<String>,
     pub exit_code: Option<i64>,
     pub duration: Duration,
+    pub origin: CommandOrigin,
+    /// Why the result is not that of the line that was given.
+    pub fault: Option<DeliveryFault>,
     /// Both are `None` once it has been dropped to stay within the budget.
     pub(super) output: Option<Output>,
     pub(super) spilled: Option<SpilledOutput>,

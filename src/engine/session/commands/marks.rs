@@ -3,10 +3,12 @@
 use tokio::time::Instant;
 
 use super::capture::Capture;
-use super::{CommandEvent, OpenCommand, Output, Phase, Tracker};
-use crate::engine::shell::ShellTraits;
+use super::{
+    CommandEvent, DeliveryFault, INTERRUPTED, Output, Phase, PossibleEnd, Tracker, finished,
+};
+use crate::engine::shell::{Confirmation, Loader, ShellTraits};
 use crate::prelude::*;
-use crate::term::{Mark, MarkKind, Position, Terminal};
+use crate::term::{Mark, MarkKind, Terminal};
 
 impl Tracker {
     pub fn on_mark(&mut self, mark: Mark, terminal: &Terminal) -> Option<CommandEvent> {
@@ -22,18 +24,11 @@ impl Tracker {
                 line.into_iter().for_each(|line| self.on_line(line));
                 return self.on_start(terminal);
             }
-            MarkKind::CommandEnd(code) if self.may_go_on() => {
-                self.open.iter_mut().for_each(|open| open.ending = Some(code));
-                self.phase = Phase::Returning;
-            }
-            MarkKind::OutputEnd if self.may_go_on() => {
-                let OpenCommand { command, capture, since, .. } = self.open.as_mut()?;
-                command.output = capture.as_ref().map(|capture| capture.peek(terminal));
-                (command.duration, self.output_end) = (since.elapsed(), terminal.cursor());
-            }
+            MarkKind::CommandEnd(code) if self.may_go_on() => self.may_end(PossibleEnd::Hook(code)),
+            MarkKind::OutputEnd if self.may_go_on() => self.note_output(terminal),
             MarkKind::CommandEnd(code) => return Some(self.on_end(code, terminal)),
             MarkKind::CommandLine(line) => self.on_line(line),
-            MarkKind::Continuation => self.on_continuation(terminal),
+            MarkKind::Continuation => self.on_continuation(),
             MarkKind::OutputEnd => self.end_output(terminal),
             MarkKind::Directory(path) => self.cwd = Some(path),
             MarkKind::Property(key, value) if ours => {
@@ -44,20 +39,38 @@ impl Tracker {
         None
     }
 
-    /// Older bash runs its prompt hooks between the lines of one paste.
+    /// Older bash runs its prompt hooks between the lines of one command.
     fn may_go_on(&self) -> bool {
         let line = self.current().and_then(|command| command.line.as_deref());
         self.shell == Some(Shell::Bash) && line.is_some_and(|line| line.contains('\n'))
     }
 
-    /// A prompt has come, so the last D was the end after all.
-    pub(super) fn confirm_end(&mut self, terminal: &Terminal) {
+    /// Keeps the output as it is now, in case this turns out to have been its end.
+    fn note_output(&mut self, terminal: &Terminal) {
+        let is_alternate = self.capture.as_ref().is_some_and(Capture::is_on_alternate_screen);
+        let output = self.output_so_far().map(|it| finished(it, is_alternate, terminal));
         if let Some(open) = &mut self.open
-            && let Some(code) = open.ending
+            && output.is_some()
         {
-            open.capture.take_if(|_| open.command.output.is_some());
-            self.on_end(code, terminal);
+            (open.command.output, open.command.duration) = (output, open.since.elapsed());
+            self.output_end = terminal.cursor();
         }
+    }
+
+    fn may_end(&mut self, end: PossibleEnd) {
+        self.open.iter_mut().for_each(|open| open.ending = Some(end));
+        self.phase = Phase::Returning;
+    }
+
+    pub(super) fn possible_end(&self) -> Option<PossibleEnd> {
+        self.open.as_ref()?.ending
+    }
+
+    pub(super) fn confirm_end(&mut self, code: Option<i64>, terminal: &Terminal) {
+        if self.current().is_some_and(|command| command.output.is_some()) {
+            self.capture = None;
+        }
+        self.on_end(code, terminal);
     }
 
     fn on_property(
@@ -69,6 +82,7 @@ impl Tracker {
         match key.as_str() {
             "Shell" => {
                 self.shell = Shell::from_str(&value, false).ok().or(self.shell);
+                (self.loader, self.problem) = (None, None);
                 self.marks_start =
                     self.shell.is_some_and(|shell| ShellTraits::of(shell).marks_start);
             }
@@ -76,8 +90,13 @@ impl Tracker {
             // The prompt repeats the status, for when the hook that sends D has been removed.
             "Status" if self.phase == Phase::Running && self.has_started() => {
                 self.cwd = None;
-                return Some(self.on_end(value.parse().ok(), terminal));
+                self.note_output(terminal);
+                self.may_end(PossibleEnd::Prompt(value.parse().ok()));
             }
+            "Loader" => self.loader = Loader::named(&value),
+            "Request" => return Some(CommandEvent::Requested),
+            "Loaded" => return Confirmation::parse(&value).map(CommandEvent::Loaded),
+            "Problem" => self.problem = Some(value),
             "Answer" => self.handshake = Some(value),
             _ => {}
         }
@@ -85,9 +104,16 @@ impl Tracker {
     }
 
     fn on_prompt(&mut self, at_end: bool, terminal: &Terminal) -> Option<CommandEvent> {
-        self.confirm_end(terminal);
-        let cursor = terminal.cursor();
-        let mut event = None;
+        let (cursor, mut event) = (terminal.cursor(), None);
+        if let Some(PossibleEnd::Hook(code)) = self.possible_end() {
+            self.confirm_end(code, terminal);
+            event = Some(CommandEvent::Ended);
+        }
+        // After a redrawn prompt the line is echoed again.
+        if !self.has_started() && (self.open.is_none() || self.shell.is_some() && self.marks_start)
+        {
+            self.capture = Some(Capture::after_prompt(terminal));
+        }
         if let Some(open) = &self.open {
             // Other programs' marks need not include D, but a redrawn prompt is no new one.
             let moved_on = open.started || (!at_end && cursor.line > self.prompt.0.line);
@@ -107,6 +133,12 @@ impl Tracker {
 
     fn on_line(&mut self, line: String) {
         let Some(open) = &mut self.open else { return self.reported = Some(line) };
+        let given = open.command.line.as_deref().filter(|given| !given.contains('\n'));
+        // Of several pasted lines, shells report some together and some apart.
+        let is_altered = given.is_some_and(|given| given.trim() != line.trim()) && !open.started;
+        if open.exact && is_altered && self.loader.is_none() && self.shell.is_some() {
+            (open.exact, open.command.fault) = (false, Some(DeliveryFault::Altered));
+        }
         if !open.exact {
             // bash reports each line of a paste by itself.
             let line =
@@ -121,26 +153,25 @@ impl Tracker {
             (open.ending, open.command.output) = (None, None);
             return None;
         }
-        // A line of a paste that does not parse has its say before the first C.
-        let (accepted, cursor) = (terminal.paste_mode_ended(), terminal.cursor());
-        let early =
-            self.may_go_on() && self.prompt.0.line < accepted.line && accepted.line < cursor.line;
-        let capture =
-            Capture::new(terminal, if early { Position { col: 0, ..accepted } } else { cursor }, 0);
+        let mut capture = Capture::at_cursor(terminal);
+        // An earlier line that does not parse has its say before the first C.
+        let early = self.may_go_on().then(|| self.output_so_far()).flatten().unwrap_or_default();
+        if let Some(start) = early.text.find("bash: ") {
+            capture.feed(&format!("{}\n", &early.text[start..]));
+        }
+        self.capture = Some(capture);
         let open = match &mut self.open {
-            Some(open) => {
-                (open.capture, open.since) = (Some(capture), Instant::now());
-                open
-            }
-            None => self.begin_reported(capture),
+            Some(open) => open,
+            None => self.begin_reported(),
         };
-        open.started = true;
+        (open.started, open.echo_lines, open.since) = (true, 0, Instant::now());
+        (open.ending, open.command.output) = (None, None);
         Some(CommandEvent::Started)
     }
 
-    fn on_continuation(&mut self, terminal: &Terminal) {
+    fn on_continuation(&mut self) {
         if self.open.is_none() {
-            self.begin(None, false, Capture::new(terminal, self.prompt.0, 2));
+            self.begin(None, false, 2);
         }
         self.open.iter_mut().for_each(|open| open.ending = None);
         self.phase = Phase::Continuation;
@@ -149,16 +180,22 @@ impl Tracker {
     pub(super) fn on_end(&mut self, mut code: Option<i64>, terminal: &Terminal) -> CommandEvent {
         // A typed line that never started, yet is no comment, had a syntax error.
         if self.open.is_none() && self.reported.as_deref().is_some_and(|line| !does_nothing(line)) {
-            self.begin_reported(Capture::new(terminal, self.prompt.0, 1));
+            self.begin_reported();
+        }
+        if let Some(open) = self.open.as_mut().filter(|open| !open.started && self.marks_start)
+            && code == Some(INTERRUPTED)
+        {
+            open.command.fault = Some(DeliveryFault::Interrupted);
         }
         // For these the shell repeats the status of the command before.
         if self.current().is_some_and(|command| command.line.as_deref().is_some_and(does_nothing)) {
             code = Some(0);
+            self.open.iter_mut().for_each(|open| open.command.fault = None);
             self.end_output(terminal);
             self.open.iter_mut().for_each(|open| open.command.output = Some(Output::default()));
         }
         self.end(code, terminal);
-        self.typed_at_prompt = false;
+        (self.typed_at_prompt, self.capture) = (false, None);
         (self.phase, self.reported, self.prompt.1) = (Phase::Returning, None, false);
         CommandEvent::Ended
     }

@@ -1,8 +1,8 @@
 //! Follows a shell from prompt to prompt, and keeps one record for each command.
 //!
 //! Marks do not come as a tidy A, B, C, D: an empty line or a syntax error has no C, pasted lines
-//! have several, and a redraw repeats B. So a record opens when a line is submitted, or at C for
-//! one that was typed, and only the next D closes it.
+//! have several, and a redraw repeats B. So a record opens when the shell confirms that it has
+//! loaded a line, or at C for one that was typed, and only the next D closes it.
 
 mod capture;
 mod history;
@@ -13,14 +13,16 @@ use tokio::time::Instant;
 
 use self::capture::Capture;
 use self::history::CommandHistory;
-pub use self::history::CommandRecord;
+pub use self::history::{CommandOrigin, CommandRecord, DeliveryFault};
 pub use self::output::Output;
-use crate::engine::shell::{SessionFiles, ShellTraits};
+use crate::engine::shell::{BASH_FIRST_HOOK, Confirmation, Loader, SessionFiles, ShellTraits};
 use crate::prelude::*;
 use crate::sys::ExitStatus;
 use crate::term::{Position, Terminal};
 
 const INTERRUPTED: i64 = 130;
+/// Between commands the capture holds only an echo, unless a background job prints.
+const MAX_IDLE_CAPTURE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -57,6 +59,9 @@ pub enum EditorLine {
 }
 
 pub enum CommandEvent {
+    /// The shell waits for a line to be sent through the terminal.
+    Requested,
+    Loaded(Confirmation),
     Started,
     Ended,
 }
@@ -68,12 +73,20 @@ struct OpenCommand {
     reported: Option<String>,
     started: bool,
     since: Instant,
-    /// `None` once the output is over.
-    capture: Option<Capture>,
+    /// How many lines of the capture are the command line, when no C has said where that ends.
+    echo_lines: usize,
     fed_raw_program: bool,
     cancelled: bool,
-    /// The status of a D that ends the command only if a prompt follows.
-    ending: Option<Option<i64>>,
+    ending: Option<PossibleEnd>,
+}
+
+/// A sign of a command's end that counts only once the shell is back at its prompt.
+#[derive(Clone, Copy)]
+enum PossibleEnd {
+    /// A D, which older bash also sends between lines.
+    Hook(Option<i64>),
+    /// The status in a prompt, which a command can print too.
+    Prompt(Option<i64>),
 }
 
 pub struct Tracker {
@@ -81,6 +94,9 @@ pub struct Tracker {
     /// The shell at the prompt, once our script runs in it. From then on only its marks count.
     shell: Option<Shell>,
     marks_start: bool,
+    loader: Option<Loader>,
+    /// Why our script cannot track this shell.
+    problem: Option<String>,
     phase: Phase,
     line: EditorLine,
     typed_at_prompt: bool,
@@ -91,6 +107,8 @@ pub struct Tracker {
     output_end: Position,
     cwd: Option<String>,
     open: Option<OpenCommand>,
+    /// What has been printed since the prompt or the command's start, until its output is over.
+    capture: Option<Capture>,
     /// A command line that the shell reported before anything opened a record.
     reported: Option<String>,
     history: CommandHistory,
@@ -103,6 +121,8 @@ impl Tracker {
             nonce,
             shell,
             marks_start: shell.is_some_and(|shell| ShellTraits::of(shell).marks_start),
+            loader: None,
+            problem: None,
             phase: if shell.is_some() { Phase::Starting } else { Phase::Untracked },
             line: EditorLine::Empty,
             typed_at_prompt: false,
@@ -111,6 +131,7 @@ impl Tracker {
             output_end: Position::default(),
             cwd: None,
             open: None,
+            capture: None,
             reported: None,
             history: CommandHistory::default(),
             handshake: None,
@@ -123,6 +144,16 @@ impl Tracker {
 
     pub fn shell(&self) -> Option<Shell> {
         self.shell
+    }
+
+    /// How the shell at the prompt takes a line, if it need not be pasted.
+    pub fn loader(&self) -> Option<Loader> {
+        // Half-way through a command, bash cannot parse the code that is bound to a key.
+        self.loader.filter(|_| (self.shell, self.phase) != (Some(Shell::Bash), Phase::Continuation))
+    }
+
+    pub fn problem(&self) -> Option<&str> {
+        self.problem.as_deref()
     }
 
     pub fn phase(&self) -> Phase {
@@ -168,6 +199,15 @@ impl Tracker {
         self.latest().map_or(1, |command| command.number + 1)
     }
 
+    /// The number of the command that has the terminal, or 0 for the rc files.
+    pub fn running(&self) -> Option<u64> {
+        match self.phase {
+            Phase::Starting => Some(0),
+            Phase::Running => self.current().map(|command| command.number),
+            _ => None,
+        }
+    }
+
     fn open_as(&self, command: &CommandRecord) -> Option<&OpenCommand> {
         self.open.as_ref().filter(|open| open.command.number == command.number)
     }
@@ -182,27 +222,21 @@ impl Tracker {
     }
 
     /// So far, if the command is still running.
-    pub fn output<'a>(
-        &self,
-        command: &'a CommandRecord,
-        terminal: &Terminal,
-    ) -> Result<Cow<'a, Output>> {
-        let capture = self.open_as(command).and_then(|open| open.capture.as_ref());
-        let output = capture.map(|capture| Cow::Owned(capture.peek(terminal)));
+    pub fn output<'a>(&self, command: &'a CommandRecord) -> Result<Cow<'a, Output>> {
+        let output = self.open_as(command).and_then(|_| self.output_so_far()).map(Cow::Owned);
         output.or_else(|| command.kept_output()).ok_or_else(|| {
             let message = format!("the output of command {} is no longer kept", command.number);
             Code::OutputDropped.error(message).with_hint("`get-recording` still has it")
         })
     }
 
+    fn output_so_far(&self) -> Option<Output> {
+        Some(self.capture.as_ref()?.peek().skip_lines(self.open.as_ref()?.echo_lines))
+    }
+
     /// A command's output within `limit`, and whether some is missing.
-    pub fn limited_output(
-        &self,
-        command: &CommandRecord,
-        terminal: &Terminal,
-        limit: OutputLimit,
-    ) -> (String, bool) {
-        let Ok(whole) = self.output(command, terminal) else { return (String::new(), true) };
+    pub fn limited_output(&self, command: &CommandRecord, limit: OutputLimit) -> (String, bool) {
+        let Ok(whole) = self.output(command) else { return (String::new(), true) };
         let (output, number) = (whole.limited(limit), command.number);
         let advice = output.missing_lines().map(|lines| {
             format!(
@@ -233,30 +267,40 @@ impl Tracker {
     }
 
     pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {
-        let capture = self.open.as_mut().and_then(|open| open.capture.as_mut());
-        let next = capture.map(Capture::anchor);
-        next.into_iter().chain([&mut self.prompt.0, &mut self.output_end])
+        [&mut self.prompt.0, &mut self.output_end].into_iter()
     }
 
-    pub fn follow(&mut self, terminal: &Terminal) {
-        if let Some(OpenCommand { capture: Some(capture), .. }) = &mut self.open {
-            capture.follow(terminal);
+    pub fn on_resize(&mut self, size: Size) {
+        self.capture.iter_mut().for_each(|capture| capture.resize(size));
+    }
+
+    /// Takes what the terminal has just been fed.
+    pub fn on_output(&mut self, text: &str, terminal: &Terminal) {
+        let Some(capture) = &mut self.capture else { return };
+        capture.feed(text);
+        if self.open.is_none() && capture.len() > MAX_IDLE_CAPTURE_BYTES {
+            *capture = Capture::after_prompt(terminal);
         }
     }
 
-    /// A whole line is about to be sent to a shell at rest.
-    pub fn submitted(&mut self, text: &str, terminal: &Terminal) {
-        let (exact, lines) = (self.line == EditorLine::Empty, text.split('\n').count());
+    /// The shell has a whole line to accept, which is just `text` if it is `exact`.
+    /// Returns the number of its record.
+    pub fn submitted(&mut self, text: &str, exact: bool, terminal: &Terminal) -> u64 {
+        let lines = text.split('\n').count();
         if let Some(open) = &mut self.open {
             open.exact &= exact;
             open.command.line = open.command.line.take().map(|line| format!("{line}\n{text}"));
-            open.capture.iter_mut().filter(|_| !open.started).for_each(|c| c.skip_more(lines));
+            open.echo_lines += if open.started { 0 } else { lines };
         } else {
-            self.begin(Some(text.into()), exact, Capture::new(terminal, self.prompt.0, lines));
+            if self.line == EditorLine::Empty || self.capture.is_none() {
+                self.capture = Some(Capture::after_prompt(terminal));
+            }
+            self.begin(Some(text.into()), exact, lines).command.origin = CommandOrigin::Submitted;
         }
         self.reported = None;
         self.line = EditorLine::Empty;
         self.phase = if self.marks_start { Phase::Accepting } else { Phase::Running };
+        self.next_number() - 1
     }
 
     /// Keys are about to be sent, for the shell or whatever it runs.
@@ -266,7 +310,7 @@ impl Tracker {
             && !self.marks_start
             && terminal.cursor() != self.prompt.0
         {
-            self.begin(None, false, Capture::new(terminal, self.prompt.0, 1));
+            self.begin(None, false, 1);
             self.phase = Phase::Running;
         } else if let Some(open) = &mut self.open {
             open.fed_raw_program |= has_return && to_raw_program;
@@ -284,7 +328,7 @@ impl Tracker {
 
     /// Whether the line at this prompt holds an answer that the last command did not read.
     pub fn take_unread_reply(&mut self) -> bool {
-        std::mem::take(&mut self.replied) && self.line == EditorLine::Typed && !self.typed_at_prompt
+        std::mem::take(&mut self.replied) && self.line != EditorLine::Empty && !self.typed_at_prompt
     }
 
     /// Whether the command that has not ended has begun to run.
@@ -311,11 +355,20 @@ impl Tracker {
 
     /// The shell has been seen to wait with all its input read.
     pub fn found_at_rest(&mut self, terminal: &Terminal) {
-        self.confirm_end(terminal);
+        if let Some(PossibleEnd::Hook(code) | PossibleEnd::Prompt(code)) = self.possible_end() {
+            self.confirm_end(code, terminal);
+        }
         let cursor = terminal.cursor();
         // elvish drops an unfinished line at Ctrl+C without running any hook.
         if self.open.as_ref().is_some_and(|open| open.cancelled) {
             self.on_end(Some(INTERRUPTED), terminal);
+        }
+        let marks_continuation =
+            self.shell.is_some_and(|it| ShellTraits::of(it).marks_continuation);
+        if self.phase == Phase::Accepting && marks_continuation {
+            // The shell has a question about the line, such as zsh's spelling correction.
+            self.phase = Phase::Running;
+            return;
         }
         if self.open.is_some() {
             self.phase = Phase::Continuation;
@@ -324,7 +377,7 @@ impl Tracker {
             return;
         }
         if !self.prompt.1 {
-            self.prompt = (cursor, true);
+            (self.prompt, self.capture) = ((cursor, true), Some(Capture::after_prompt(terminal)));
         } else if self.line != EditorLine::Empty {
             self.line = if cursor == self.prompt.0 { EditorLine::Empty } else { EditorLine::Typed };
         }
@@ -342,14 +395,14 @@ impl Tracker {
         self.end(Some(status.code), terminal);
     }
 
-    fn begin_reported(&mut self, capture: Capture) -> &mut OpenCommand {
+    fn begin_reported(&mut self) -> &mut OpenCommand {
         let line = self.reported.take();
-        let open = self.begin(line.clone(), false, capture);
+        let open = self.begin(line.clone(), false, 1);
         open.reported = line;
         open
     }
 
-    fn begin(&mut self, line: Option<String>, exact: bool, capture: Capture) -> &mut OpenCommand {
+    fn begin(&mut self, line: Option<String>, exact: bool, echo_lines: usize) -> &mut OpenCommand {
         let command = CommandRecord {
             number: self.next_number(),
             line,
@@ -362,7 +415,7 @@ impl Tracker {
             reported: None,
             started: false,
             since: Instant::now(),
-            capture: Some(capture),
+            echo_lines,
             fed_raw_program: false,
             cancelled: false,
             ending: None,
@@ -371,9 +424,11 @@ impl Tracker {
 
     fn end_output(&mut self, terminal: &Terminal) {
         if let Some(open) = &mut self.open
-            && let Some(capture) = open.capture.take()
+            && let Some(capture) = self.capture.take()
         {
-            open.command.output = Some(capture.finish(terminal));
+            let is_alternate = capture.is_on_alternate_screen();
+            let output = capture.finish().skip_lines(open.echo_lines);
+            open.command.output = Some(finished(output, is_alternate, terminal));
             open.command.duration = open.since.elapsed();
             self.output_end = terminal.cursor();
         }
@@ -382,20 +437,37 @@ impl Tracker {
     fn end(&mut self, exit_code: Option<i64>, terminal: &Terminal) {
         self.end_output(terminal);
         if let Some(open) = self.open.take() {
-            self.history.push(CommandRecord { exit_code, ..open.command });
+            let output = open.command.output.or_else(|| Some(Output::default()));
+            self.history.push(CommandRecord { exit_code, output, ..open.command });
         }
     }
+}
+
+/// A command's output once it is over.
+fn finished(mut output: Output, on_alternate_screen: bool, terminal: &Terminal) -> Output {
+    // Under `set -v` bash prints our first hook before it runs it.
+    if let Some(rest) = output.text.strip_suffix(BASH_FIRST_HOOK) {
+        output.text.truncate(rest.len());
+        output.trim_end();
+    }
+    if on_alternate_screen {
+        output.append_lines(Output::whole(terminal.view().text(false).trim_matches('\n').into()));
+    }
+    output
 }
 
 #[test]
 fn only_the_shells_own_marks_end_a_command() {
     let mut terminal = Terminal::new(Default::default());
     let mut tracker = Tracker::new("n".into(), Some(Shell::Zsh));
-    let mut text = "\x1b]633;C;su=n\x07out\x1b]633;D;0;su=x\x07put\x1b]633;D;3;su=n\x07";
-    while let Some(crate::term::Pause::Mark(mark)) = terminal.feed(&mut text) {
+    for mut text in ["\x1b]633;C;su=n\x07", "out\x1b]633;D;0;su=x\x07", "put\x1b]633;D;3;su=n\x07"]
+    {
+        let (fed, pause) = (text, terminal.feed(&mut text));
+        let Some(crate::term::Pause::Mark(mark)) = pause else { panic!("no mark in {fed:?}") };
+        tracker.on_output(fed, &terminal);
         tracker.on_mark(mark, &terminal);
     }
     let command = tracker.get(1).unwrap();
     assert_eq!(command.exit_code, Some(3));
-    assert_eq!(tracker.output(command, &terminal).unwrap().text, "output");
+    assert_eq!(tracker.output(command).unwrap().text, "output");
 }

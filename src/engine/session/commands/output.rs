@@ -113,7 +113,35 @@ impl Output {
 
     pub fn trim_end(&mut self) {
         let floor = self.gap.map_or(0, |gap| gap.at);
-        self.text.truncate(self.text.trim_end_matches(['\n', ' ']).len().max(floor));
+        self.text.truncate(self.text.trim_end_matches('\n').len().max(floor));
+    }
+
+    pub fn skip_lines(mut self, count: usize) -> Self {
+        let head = self.gap.map_or(self.text.len(), |gap| gap.at);
+        let skipped: usize =
+            self.text[..head].split_inclusive('\n').take(count).map(str::len).sum();
+        self.text.drain(..skipped);
+        self.gap.iter_mut().for_each(|gap| gap.at -= skipped);
+        self
+    }
+
+    /// Adds `more` on a new line.
+    pub fn append_lines(&mut self, mut more: Self) {
+        if !self.text.is_empty() && !more.text.is_empty() {
+            self.text.push('\n');
+        }
+        if let Some(mut later) = more.gap {
+            // There is room for one gap, so what stands between two goes as well.
+            if let Some(earlier) = self.gap {
+                let between = self.text.split_off(earlier.at) + &more.text[..later.at];
+                more.text.drain(..std::mem::take(&mut later.at));
+                later.bytes += earlier.bytes + between.len();
+                later.newlines += earlier.newlines + count_newlines(&between);
+            }
+            self.gap = Some(Gap { at: self.text.len() + later.at, ..later });
+        }
+        self.text += &more.text;
+        self.enforce_limit();
     }
 
     pub fn line_count(&self) -> usize {

@@ -13,6 +13,9 @@ const SHOWN_BYTES: usize = 2000;
 
 /// Whether everything that was sent has finished. An error if it never will.
 fn commands_are_done(mut now: Readiness) -> Result<bool> {
+    if let Some(obstacle) = now.startup_obstacle().filter(|obstacle| !obstacle.is_question) {
+        return Err(now.terminal.failure(Code::NotTracked, obstacle.message));
+    }
     let at_rest = now.shell_is_at_rest();
     let (code, message, hint) = match now.commands.phase() {
         _ if now.process.has_exited() => return Ok(true),
@@ -57,6 +60,7 @@ impl SessionHandler {
             if session.process.has_exited() || session.input.is_empty() {
                 session.input.check_lost()?;
                 if commands_are_done(session.readiness())? {
+                    session.input.set_question(None);
                     return judge(session).map(Some);
                 }
             }
@@ -97,7 +101,7 @@ impl SessionHandler {
         let pattern = compile(&text, syntax)?;
         let judge = move |Session { commands, terminal, .. }: &Session| {
             let command = commands.latest().ok_or_else(|| nothing_has_run(commands, terminal))?;
-            let output = commands.output(command, terminal)?;
+            let output = commands.output(command)?;
             let problem = match (output.parts().iter().any(|part| pattern.is_match(part)), not) {
                 (true, false) => return Ok(()),
                 (true, true) => "holds",

@@ -30,7 +30,7 @@ impl Handle<Kill> for SessionHandler {
 impl Handle<SendSignal> for SessionHandler {
     async fn handle(&self, SendSignal(signal): SendSignal) -> Result<()> {
         let send = move |session: &mut Session, expired: bool| {
-            let Session { process, terminal, commands, timer, log, .. } = session;
+            let Session { process, terminal, commands, timer, log, input, .. } = session;
             process.require_running(terminal)?;
             // Until a new command has become the foreground job, the shell would get its signal.
             let is_new = commands.current().is_some_and(|it| commands.duration(it) < COMMAND_START);
@@ -41,6 +41,7 @@ impl Handle<SendSignal> for SessionHandler {
             let refused =
                 |error| Code::InputRefused.error(format!("cannot send the signal: {error}"));
             process.signal(signal).map_err(refused)?;
+            input.set_question(None);
             commands.typed(false, false, terminal);
             timer.note_input();
             Ok(Some(()))

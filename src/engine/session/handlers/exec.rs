@@ -3,9 +3,10 @@
 use tokio::time::Instant;
 
 use super::command::INTEGRATE_HINT;
+use super::input::check_delivery;
 use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::commands::{EditorLine, Phase};
-use crate::engine::session::input::is_plain;
+use crate::engine::session::input::{OpenQuestion, Payload, Receipt, SendStatus};
 use crate::engine::session::readiness::Readiness;
 use crate::prelude::*;
 use crate::sys::Activity;
@@ -16,12 +17,17 @@ const ASKING_SILENCE: Duration = Duration::from_millis(120);
 const GUESSING_SILENCE: Duration = Duration::from_secs(1);
 /// A program may yet turn out to be a shell with marks of its own.
 const SHELL_START: Duration = Duration::from_secs(8);
+/// A shell at its prompt gets this long to take a command, however short the timeout.
+const SHORTEST_DELIVERY: Duration = Duration::from_millis(250);
+/// Past the timeout, to learn whether a command that was withdrawn had been taken already.
+const WITHDRAWAL: Duration = Duration::from_secs(2);
 const NO_SHELL: &str =
     "this session runs a program, not a shell; use `submit --wait`, or another --session";
 
 enum ExecStage {
-    /// Waiting for the prompt. True once a half-typed line has been cancelled.
+    /// Waiting for the prompt. True once an unfinished line has been cancelled.
     Turn(bool),
+    Delivering(Receipt),
     /// The command is the record of this number.
     Sent(u64),
     /// With the output of the lines before the unfinished one, if they have run.
@@ -31,27 +37,50 @@ enum ExecStage {
 struct Execution {
     request: Exec,
     timeout: Duration,
+    /// From the first step on.
+    deadline: Option<Instant>,
     shell_due: Instant,
     stage: ExecStage,
+    /// A half-typed line was set aside, and the result waits until it is back.
+    restores_line: bool,
 }
 
 impl Handle<Exec> for SessionHandler {
     async fn handle(&self, request: Exec) -> Result<ExecResult> {
-        if !is_plain(&request.command) {
-            return Err(Error::usage("the command holds a control character, which the shell's editor would take for a key")
-                .with_hint(r"spell it in the shell's own syntax, such as printf '\033'"));
+        if request.command.contains('\0') {
+            return Err(Error::usage("the command holds a NUL character, which no shell can take")
+                .with_hint(r"spell it in the shell's own syntax, such as printf '\0'"));
         }
         let timeout = self.timeout(TimeoutClass::Command, request.timeout);
-        let shell_due = self.session.started + SHELL_START;
-        let mut exec = Execution { request, timeout, shell_due, stage: ExecStage::Turn(false) };
-        self.session.until(timeout, move |session, expired| exec.step(session, expired)).await
+        let (shell_due, stage) = (self.session.started + SHELL_START, ExecStage::Turn(false));
+        let mut exec =
+            Execution { request, timeout, deadline: None, shell_due, stage, restores_line: false };
+        self.session.until(timeout + WITHDRAWAL, move |session, _| exec.step(session)).await
     }
 }
 
 impl Execution {
-    fn step(&mut self, session: &mut Session, expired: bool) -> Result<Option<ExecResult>> {
+    fn step(&mut self, session: &mut Session) -> Result<Option<ExecResult>> {
+        let is_first = self.deadline.is_none();
+        let timeout = self.timeout.max(Duration::from_millis(1));
+        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + timeout);
+        let expired = session.timer.has_passed(deadline);
+        if is_first {
+            session.input.set_question(None);
+        }
         match self.stage {
             ExecStage::Turn(cleared) => self.take_turn(session, cleared, expired).map(|()| None),
+            ExecStage::Delivering(ref receipt) => {
+                match (receipt.status(), receipt.destination().command) {
+                    (SendStatus::Failed(error), _) => Err(self.undelivered(session, error)),
+                    (SendStatus::Sent, Some(number)) => {
+                        (self.stage, self.restores_line) =
+                            (ExecStage::Sent(number), session.input.holds_a_line());
+                        self.follow(session, number, expired)
+                    }
+                    _ => Ok(None),
+                }
+            }
             ExecStage::Sent(number) => self.follow(session, number, expired),
             ExecStage::Cancelling(number, ref ran) => {
                 if !expired && !session.process.has_exited() && !session.readiness().is_ready() {
@@ -76,21 +105,35 @@ impl Execution {
     }
 
     fn take_turn(&mut self, session: &mut Session, cleared: bool, expired: bool) -> Result<()> {
-        if session.input.is_empty() && session.readiness().shell_is_at_rest() {
-            let (input, mut to) = session.input();
+        let (input, to) = session.input();
+        if !to.commands.phase().runs_a_program() {
+            input.resume_output(&to);
+        }
+        let is_tracked = session.commands.problem().is_none();
+        if is_tracked && session.input.is_empty() && session.readiness().shell_is_at_rest() {
+            let (input, to) = session.input();
             let at_prompt = to.commands.phase() == Phase::Prompt;
-            if !cleared && (!at_prompt || to.commands.line() != EditorLine::Empty) {
+            let is_in_the_way =
+                to.commands.loader().is_none() && to.commands.line() != EditorLine::Empty;
+            if !cleared && (!at_prompt || is_in_the_way) {
                 self.stage = ExecStage::Turn(true);
                 return input.cancel_line(&to);
             }
             if at_prompt && !expired {
-                self.stage = ExecStage::Sent(to.commands.next_number());
-                return input.push_exec(std::mem::take(&mut self.request.command), &mut to);
+                let left = self.deadline.map_or(self.timeout, |deadline| deadline - Instant::now());
+                let command = Payload::Exec(std::mem::take(&mut self.request.command));
+                self.stage =
+                    ExecStage::Delivering(input.push(command, left.max(SHORTEST_DELIVERY), &to)?);
+                return Ok(());
             }
         }
         let Some((status, why)) = self.obstacle(session.readiness(), expired) else {
             return Ok(());
         };
+        if status == Some(ExecStatus::NeedsInput) {
+            let question = OpenQuestion::current(&session.readiness());
+            session.input.set_question(question);
+        }
         let result = self.result(session, status.unwrap_or(ExecStatus::Running), None);
         let code = if status.is_some() { Code::NotRun } else { Code::ProgramExited };
         Err(failure(
@@ -98,6 +141,17 @@ impl Execution {
             format!("not run: {why}"),
             ExecResult { status, started: Some(false), ..result },
         ))
+    }
+
+    fn undelivered(&self, session: &Session, error: Error) -> Error {
+        let result = self.result(session, ExecStatus::Running, None);
+        let result = match error.code {
+            Code::NotRun => ExecResult { started: Some(false), ..result },
+            Code::ProgramExited => ExecResult { status: None, started: Some(false), ..result },
+            Code::Timeout => result,
+            _ => return error,
+        };
+        Error { screen: None, ..error }.with_data(ErrorData::Exec(result))
     }
 
     /// Why the command will not get its turn, once that is clear.
@@ -108,15 +162,21 @@ impl Execution {
                 format!("the session has exited with status {status}; start another with `open`");
             return Some((None, why));
         }
+        if let Some(obstacle) = now.startup_obstacle().filter(|_| now.input.is_empty) {
+            return Some((if obstacle.is_question { asking } else { running }, obstacle.message));
+        }
         if now.input.is_empty && now.commands.phase().runs_a_program() {
-            if let Some(problem) = now.untracked_prompt() {
+            // What the rc files are doing is judged above, a little later.
+            let is_in_rc_files = now.process.is_starting_shell();
+            if let Some(problem) = now.untracked_prompt().filter(|_| !is_in_rc_files) {
                 return Some((
                     asking,
                     format!("{problem}; {INTEGRATE_HINT}, or use `submit --wait`"),
                 ));
             }
             let has_no_shell = now.commands.phase() == Phase::Untracked;
-            if asks(&mut now).is_some() && !now.is_nested_shell() {
+            let asks = asks(&mut now).filter(|&it| !is_in_rc_files || it != Settled::Input);
+            if asks.is_some() && !now.is_nested_shell() {
                 let why = match has_no_shell {
                     true => NO_SHELL.into(),
                     false => format!(
@@ -144,18 +204,25 @@ impl Execution {
         number: u64,
         expired: bool,
     ) -> Result<Option<ExecResult>> {
-        if session.commands.get(number).is_none() {
-            session.input.check_lost()?;
-        }
         let at_rest = session.readiness().shell_is_at_rest();
-        let Session { commands, process, terminal, .. } = &*session;
+        let is_restoring = self.restores_line && !(at_rest && session.input.is_empty());
+        let Session { commands, process, .. } = &*session;
         let (command, phase) = (commands.get(number), commands.phase());
         if command.is_some_and(|command| commands.is_finished(command)) {
             // What comes next, a prompt or the shell's exit, is part of the answer.
-            if phase == Phase::Returning && !process.has_exited() && !expired {
+            let is_early = phase == Phase::Returning
+                || is_restoring && matches!(phase, Phase::Drawing | Phase::Prompt);
+            if is_early && !process.has_exited() && !expired {
                 return Ok(None);
             }
             let result = self.result(session, ExecStatus::Completed, Some(number));
+            match command.map_or(Ok(()), check_delivery) {
+                Err(error) if error.code == Code::NotRun => {
+                    return Err(self.undelivered(session, error));
+                }
+                Err(error) => return Err(error.with_data(ErrorData::Exec(result))),
+                Ok(()) => {}
+            }
             let message = match (result.exit_code, process.exit()) {
                 (Some(0), _) => return Ok(Some(result)),
                 (Some(code), None) => format!("exit code {code}"),
@@ -169,7 +236,7 @@ impl Execution {
         if at_rest && phase == Phase::Continuation {
             let ran = command.filter(|_| commands.has_started()).map(|command| {
                 // Its last line is the continuation prompt.
-                let (output, _) = commands.limited_output(command, terminal, self.request.limit);
+                let (output, _) = commands.limited_output(command, self.request.limit);
                 output.rsplit_once('\n').map_or("", |(before, _)| before).into()
             });
             self.stage = ExecStage::Cancelling(number, ran);
@@ -178,6 +245,7 @@ impl Execution {
         }
         let mut now = session.readiness();
         let asking = (phase == Phase::Running).then(|| asks(&mut now)).flatten();
+        let question = asking.and(OpenQuestion::current(&now));
         let guess = asking == Some(Settled::Quiet);
         let (code, status, message) = match asking {
             Some(_) => (Code::NeedsInput, ExecStatus::NeedsInput, describe_question(now, guess)),
@@ -193,13 +261,14 @@ impl Execution {
         let screen = session.terminal.is_full_screen().then(|| session.terminal.text());
         // The caller has now seen this much, so `read` goes on from here.
         session.terminal.mark_read();
+        session.input.set_question(question);
         Err(Error { screen, ..failure(code, message, result) })
     }
 
     fn result(&self, session: &Session, status: ExecStatus, number: Option<u64>) -> ExecResult {
         let Session { commands, terminal, process, .. } = session;
         let command = number.and_then(|number| commands.get(number));
-        let output = command.map(|it| commands.limited_output(it, terminal, self.request.limit));
+        let output = command.map(|it| commands.limited_output(it, self.request.limit));
         let ((output, truncated), asks) =
             (output.unwrap_or_default(), status == ExecStatus::NeedsInput);
         ExecResult {

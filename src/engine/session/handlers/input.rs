@@ -4,13 +4,20 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::wait::WORK_GRACE;
 use super::{Session, SessionHandler, timed_out};
-use crate::engine::session::commands::{Output, Phase};
-use crate::engine::session::input::{Chunk, Payload, SendStatus};
+use crate::engine::session::commands::{
+    CommandOrigin, CommandRecord, DeliveryFault, Output, Phase, Tracker,
+};
+use crate::engine::session::input::{
+    Chunk, Destination, OpenQuestion, Payload, Receipt, SendStatus,
+};
 use crate::prelude::*;
 use crate::term::{Page, RowSlice};
 
 /// How long `submit` gives the shell to take the line before it returns anyway.
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The queue gives up on an input that makes no progress, so this is never reached.
+const SEND_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// Pieces as they were printed, with soft wraps joined.
 pub fn printed(slices: &[RowSlice<'_>], lost_lines: u64, limit: OutputLimit) -> (String, bool) {
@@ -53,14 +60,15 @@ impl Handle<SendInput> for SessionHandler {
             }
             Input::Mouse(mouse) => Payload::Raw(self.mouse_events(*mouse, timeout).await?),
             Input::Nothing => {
-                return Ok(WithNote { data: Some(self.settle(0, options).await?), note: None });
+                return Ok(WithNote { data: Some(self.settle(None, options).await?), note: None });
             }
         };
-        let (first_command, status, note) = self.send(payload, timeout).await?;
+        let receipt = self.send(payload, timeout).await?;
         if options.wait {
-            return Ok(WithNote { data: Some(self.settle(first_command, options).await?), note });
+            let data = Some(self.settle(Some(receipt.clone()), options).await?);
+            return Ok(WithNote { data, note: receipt.note() });
         }
-        if is_line && status == SendStatus::Sent {
+        if is_line && matches!(receipt.status(), SendStatus::Sent) {
             // So that a Ctrl+C in the next call meets the command, not the line editor.
             let accepted = |session: &mut Session, expired: bool| {
                 let mut now = session.readiness();
@@ -69,26 +77,26 @@ impl Handle<SendInput> for SessionHandler {
             };
             self.session.until(ACCEPT_TIMEOUT, accepted).await?;
         }
-        Ok(WithNote { data: None, note })
+        Ok(WithNote { data: None, note: receipt.note() })
     }
 }
 
 impl SessionHandler {
-    /// Returns the number of the next command record, how far the input got, and a note for the caller.
-    pub(super) async fn send(
-        &self,
-        payload: Payload,
-        timeout: Duration,
-    ) -> Result<(u64, SendStatus, Option<String>)> {
-        let push = move |session: &mut Session| {
-            let (input, to) = session.input();
-            Ok((to.commands.next_number(), input.push(payload, timeout, &to)?))
+    /// Returns once the input has been sent or queued.
+    pub(super) async fn send(&self, payload: Payload, timeout: Duration) -> Result<Receipt> {
+        let (mut payload, mut receipt) = (Some(payload), Receipt::default());
+        let check = move |session: &mut Session, _| {
+            if let Some(payload) = payload.take() {
+                let (input, to) = session.input();
+                receipt = input.push(payload, timeout, &to)?;
+            }
+            match receipt.status() {
+                SendStatus::Waiting => Ok(None),
+                SendStatus::Failed(error) => Err(error),
+                SendStatus::Queued | SendStatus::Sent => Ok(Some(std::mem::take(&mut receipt))),
+            }
         };
-        let (first_command, pushed) = self.session.with(push).await?;
-        let status = self.session.unless_closed(pushed.status.await)?;
-        let note = (pushed.discarded > 0)
-            .then(|| format!("Ctrl+C discarded {} queued input(s)", pushed.discarded));
-        Ok((first_command, status, note))
+        self.session.until(SEND_LIMIT, check).await
     }
 
     async fn mouse_events(&self, mouse: Mouse, timeout: Duration) -> Result<Vec<Chunk>> {
@@ -103,15 +111,37 @@ impl SessionHandler {
         self.session.until(timeout.min(WORK_GRACE), check).await
     }
 
-    async fn settle(&self, first_command: u64, options: InputOptions) -> Result<InputResult> {
+    /// Without a receipt, it waits for whatever was sent last.
+    async fn settle(&self, receipt: Option<Receipt>, options: InputOptions) -> Result<InputResult> {
         let timeout = self.timeout(TimeoutClass::Command, options.timeout());
         let check = move |session: &mut Session, expired: bool| {
-            let settled = session.readiness().settled();
+            let mut settled = session.readiness().settled();
+            let commands = &session.commands;
+            let (own, is_followed) =
+                match receipt.as_ref().map(|it| (it.status(), it.destination())) {
+                    None => (commands.latest(), false),
+                    Some((SendStatus::Failed(error), _)) => return Err(error),
+                    Some((SendStatus::Sent, destination)) => own_command(commands, destination),
+                    Some(_) => (None, false),
+                };
+            settled = if is_followed { Some(Settled::Prompt) } else { settled };
             if settled.is_none() && !expired {
                 return Ok(None);
             }
+            if receipt.is_some() {
+                own.map_or(Ok(()), check_delivery)?;
+            }
+            // An answer gives what has come since, which is lost once another input has been sent.
+            let answered = receipt.as_ref().map(Receipt::destination).filter(|it| it.is_answer);
+            let is_whole = |it: &&CommandRecord| {
+                is_followed || answered.is_none_or(|to| to.command != Some(it.number))
+            };
+            let result = input_result(session, settled, own.filter(is_whole), options.limit());
             session.input.check_lost()?;
-            let result = input_result(session, settled, first_command, options.limit());
+            if settled == Some(Settled::Input) && !session.process.may_be_raw() {
+                let question = OpenQuestion::current(&session.readiness());
+                session.input.set_question(question);
+            }
             if settled.is_some() {
                 return Ok(Some(result));
             }
@@ -124,19 +154,46 @@ impl SessionHandler {
     }
 }
 
-/// What has come of the last input. `first_command` is the first record that it can have made.
+/// The last command that an input started or went to, and whether another caller's has come after it.
+fn own_command(commands: &Tracker, destination: Destination) -> (Option<&CommandRecord>, bool) {
+    let mut own = destination.command.and_then(|number| commands.get(number));
+    for command in (destination.next_command..).map_while(|number| commands.get(number)) {
+        if command.origin == CommandOrigin::Submitted {
+            return (own, own.is_some());
+        }
+        own = Some(command);
+    }
+    (own, false)
+}
+
+/// Fails if the result would not be that of the line that was given.
+pub fn check_delivery(command: &CommandRecord) -> Result<()> {
+    match command.fault.filter(|_| command.origin == CommandOrigin::Submitted) {
+        None => Ok(()),
+        Some(DeliveryFault::Interrupted) => {
+            Err(Code::NotRun.error("not run: an interrupt came before the shell had read the line"))
+        }
+        Some(DeliveryFault::Altered) => {
+            let line = quote(command.line.as_deref().unwrap_or_default());
+            Err(Code::CommandFailed
+                .error(format!("the shell read the line differently, and ran {line}")))
+        }
+    }
+}
+
+/// What has come of an input, whose command is `own` if it has one.
 fn input_result(
     session: &Session,
     settled: Option<Settled>,
-    first_command: u64,
+    own: Option<&CommandRecord>,
     limit: OutputLimit,
 ) -> InputResult {
     let Session { terminal, commands, process, .. } = session;
     let view = terminal.view();
     let ended = matches!(settled, Some(Settled::Prompt | Settled::Exit));
-    let command = commands.latest().filter(|command| ended && command.number >= first_command);
+    let command = own.filter(|_| ended);
     let (output, truncated) = match command {
-        Some(command) => commands.limited_output(command, terminal, limit),
+        Some(command) => commands.limited_output(command, limit),
         None => {
             let mut slices = terminal.unread().since_input(&view);
             if settled == Some(Settled::Prompt) {
@@ -150,7 +207,10 @@ fn input_result(
         settled,
         output,
         truncated,
-        exit_code: session.last_exit_code().filter(|_| ended),
+        exit_code: match command {
+            Some(command) if settled == Some(Settled::Prompt) => command.exit_code,
+            _ => session.last_exit_code().filter(|_| ended),
+        },
         secret: !process.has_exited() && process.asks_for_secret(),
         alt_screen: view.screen.page() == Page::Alternate,
         text: view.text(false),

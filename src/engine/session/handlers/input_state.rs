@@ -33,9 +33,7 @@ fn input_state(session: &Session, is_settled: bool) -> InputState {
             number: command.number,
             line: command.line.clone(),
             exit_code: command.exit_code,
-            output: commands
-                .output(command, terminal)
-                .map_or(String::new(), |it| end_of(it.parts())),
+            output: commands.output(command).map_or(String::new(), |it| end_of(it.parts())),
         }),
         exit_code: process.exit_code(),
         since_input_ms: ms(timer.last_input().elapsed()),

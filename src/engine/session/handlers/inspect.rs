@@ -178,7 +178,7 @@ fn field(session: &Session, get: &GetField) -> Result<FieldReply> {
     let text = |text: Option<&str>| text.map(|text| FieldValue::Text(text.into()));
     let (cols, rows) = terminal.size().into();
     let value = match (field, command) {
-        (Field::Output, Some(command)) => return output(commands, terminal, command, get),
+        (Field::Output, Some(command)) => return output(commands, command, get),
         (Field::Output, None) => None,
         (Field::Command, _) => text(command.and_then(|command| command.line.as_deref())),
         (Field::ExitCode, _) => {
@@ -207,13 +207,8 @@ fn earlier_command(commands: &Tracker, number: u64, field: Field) -> Result<&Com
     })
 }
 
-fn output(
-    commands: &Tracker,
-    terminal: &SessionTerminal,
-    command: &CommandRecord,
-    get: &GetField,
-) -> Result<FieldReply> {
-    let whole = commands.output(command, terminal)?;
+fn output(commands: &Tracker, command: &CommandRecord, get: &GetField) -> Result<FieldReply> {
+    let whole = commands.output(command)?;
     let output = match (get.head, get.tail, get.lines) {
         (Some(count), ..) => whole.lines(1..=count),
         (_, Some(count), _) => {

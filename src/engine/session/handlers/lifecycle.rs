@@ -1,6 +1,8 @@
 //! What the daemon asks of a session while it opens and lists it.
 
 use super::{Session, SessionHandler, timed_out};
+use crate::engine::session::FirstPrompt;
+use crate::engine::session::startup::StartupObstacle;
 use crate::prelude::*;
 
 /// How long `open` waits for a prompt when no ready timeout is set.
@@ -29,8 +31,8 @@ impl SessionHandler {
         self.session.with(look).await.ok().flatten()
     }
 
-    /// Returns whether the prompt came. Only if it is `required` is its absence an error.
-    pub async fn first_prompt(&self, required: bool) -> Result<bool> {
+    /// Only if the prompt is `required` is its absence an error.
+    pub async fn first_prompt(&self, required: bool, may_replace: bool) -> Result<FirstPrompt> {
         let timeout = self.timeouts.get(TimeoutClass::Ready).map_or(OPEN_TIMEOUT, millis);
         let program = self.session.program.clone();
         let check = move |session: &mut Session, expired| {
@@ -43,14 +45,29 @@ impl SessionHandler {
                 return Err(now.terminal.failure(Code::ProgramExited, message));
             }
             // Another client may have started a command already.
-            match (now.is_ready() || now.commands.latest().is_some(), expired) {
-                (true, _) => Ok(Some(true)),
-                (false, true) if required => {
+            if now.commands.problem().is_none()
+                && (now.is_ready() || now.commands.latest().is_some())
+            {
+                return Ok(Some(FirstPrompt::Shown));
+            }
+            match now.startup_obstacle() {
+                Some(StartupObstacle { other_shell: Some(other), .. }) if may_replace => {
+                    Ok(Some(FirstPrompt::Replaced(other)))
+                }
+                // A question may yet be answered by another client, or time out.
+                Some(obstacle) if required && (expired || !obstacle.is_question) => {
+                    let code = if obstacle.is_question { Code::Timeout } else { Code::NotTracked };
+                    Err(now.terminal.failure(code, obstacle.message))
+                }
+                Some(obstacle) if !required => {
+                    Ok(Some(FirstPrompt::Missing(Some(obstacle.message))))
+                }
+                _ if expired && required => {
                     let message =
                         format!("{} waiting for a prompt: no prompt appeared", timed_out(timeout));
                     Err(now.terminal.failure(Code::Timeout, message))
                 }
-                (false, _) => Ok(expired.then_some(false)),
+                _ => Ok(expired.then_some(FirstPrompt::Missing(None))),
             }
         };
         self.session.until(timeout, check).await

@@ -1,10 +1,11 @@
 //! Turns an input into the bytes and keys that suit its reader.
 
+use super::delivery::sets_pager_to_cat;
 use super::writer::InputWriter;
 use super::{Chunk, PASTE_END, PASTE_START, Payload, Recipient};
 use crate::engine::session::commands::{EditorLine, Phase};
-use crate::engine::shell::{ExecSignal, ShellTraits, Transport};
-use crate::protocol::{Code, Error, Result};
+use crate::engine::shell::ShellTraits;
+use crate::protocol::{Code, Error, Result, Shell};
 
 /// In line mode the terminal driver drops the end of a long line without a word.
 pub fn overlong_line(payload: &Payload, writer: &InputWriter, to: &Recipient) -> Option<Error> {
@@ -50,6 +51,11 @@ pub fn encode(
         Payload::Submit(text) if to_shell && is_plain(&text) => {
             return command_line(&text, false, writer, to);
         }
+        Payload::Exec(text) if !is_plain(&text) => {
+            let message = "the command holds a control character, which this shell's editor would take for a key";
+            return Err(Error::usage(message)
+                .with_hint(r"spell it in the shell's own syntax, such as printf '\033'"));
+        }
         Payload::Exec(text) => return command_line(&text, true, writer, to),
         Payload::Submit(text) => {
             // One line is typed, because to vim a pasted ":wq" is text.
@@ -72,7 +78,7 @@ pub fn encode(
     Ok(chunks)
 }
 
-fn echo_of(chunks: &[Chunk]) -> String {
+pub fn echo_of(chunks: &[Chunk]) -> String {
     let text = |chunk: &Chunk| match chunk {
         Chunk::Bytes(bytes) => String::from_utf8_lossy(bytes).into_owned(),
         Chunk::Key(key) => crate::term::encode_key(*key, Default::default()),
@@ -80,72 +86,62 @@ fn echo_of(chunks: &[Chunk]) -> String {
     chunks.iter().map(text).collect()
 }
 
-/// The chunks that put `text` into the shell's line editor intact, and accept it.
+/// Without the line ends that a file or a pipe gives it.
+pub fn command_text(text: &str) -> String {
+    text.replace("\r\n", "\n").trim_end_matches('\n').into()
+}
+
+/// Whether submitted text is a command line, rather than keys for the line editor.
+pub fn is_command(text: &str) -> bool {
+    let is_key = |c: char| c.is_ascii_control() && c != '\n' && c != '\t';
+    let text = command_text(text);
+    !text.starts_with(is_key) && !text.contains(['\r', '\0'])
+}
+
+/// Whether text can be typed without any of it acting as a key.
+fn is_plain(text: &str) -> bool {
+    !command_text(text).contains(|c: char| c.is_ascii_control() && c != '\n' && c != '\t')
+}
+
+/// The chunks that paste or type a command, for a shell that cannot load one.
 fn command_line(
     text: &str,
     exec: bool,
     writer: &InputWriter,
     to: &mut Recipient,
 ) -> Result<Vec<Chunk>> {
-    let text = text.replace("\r\n", "\n");
-    let text = text.trim_end_matches('\n');
-    let traits = to.commands.shell().map(ShellTraits::of);
+    let text = &command_text(text);
     let pasting = to.terminal.modes().bracketed_paste;
+    let (shell, has_keys) = (to.commands.shell(), text.contains(['\n', '\t']));
+    let is_readline = shell == Some(Shell::Bash) && to.process.is_raw();
     let mut typed = String::new();
-    match traits.map(|traits| traits.exec_signal).filter(|_| exec && !sets_pager_to_cat(text)) {
-        // With line editing off, the key would be part of the command.
-        Some(ExecSignal::Key(key)) => typed.extend(to.process.is_raw().then_some(key)),
-        Some(ExecSignal::File) => to.files.flag_exec()?,
-        Some(ExecSignal::None) | None => {}
+    if is_readline && exec && !sets_pager_to_cat(text) {
+        // In older bash the key only turns the pagers off.
+        typed += ShellTraits::of(Shell::Bash).load_key;
     }
-    match traits.map(|traits| traits.transport) {
-        _ if text.is_empty() => {}
-        Some(Transport::File(key)) => {
-            to.files.write_line(text)?;
-            typed += key;
-        }
-        Some(Transport::PasteWithoutTabs(stand_in, key)) if pasting && text.contains('\t') => {
-            typed += &bracket(&text.replace('\t', &stand_in.to_string()))?;
-            typed.push(key);
-        }
-        Some(_) if pasting => typed += &bracket(text)?,
-        None if pasting && text.contains(['\n', '\t']) => typed += &bracket(text)?,
-        Some(Transport::PasteOrQuote) if to.process.is_raw() => {
-            typed += &text.replace('\t', "\x16\t").replace('\n', "\x16\n");
-        }
-        _ => {
-            overlong_line(&Payload::Submit(text.into()), writer, to).map_or(Ok(()), Err)?;
-            typed += &text.replace('\n', "\r");
-        }
+    if pasting && (has_keys || shell.is_some() && !text.is_empty()) {
+        typed += &bracket(text)?;
+    } else if is_readline {
+        typed += &text.replace('\t', "\x16\t").replace('\n', "\x16\n");
+    } else {
+        typed += &match shell {
+            // With line editing off, it would take each line for a command of its own.
+            Some(Shell::Bash) if text.contains('\n') && to.commands.current().is_none() => {
+                let quoted = text.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n");
+                format!("eval $'{quoted}'")
+            }
+            _ => text.replace('\n', "\r"),
+        };
+        overlong_line(&Payload::Submit(typed.clone()), writer, to).map_or(Ok(()), Err)?;
     }
-    to.commands.submitted(text, to.terminal);
-    if text.contains('\n') && !pasting && traits.is_none_or(|t| t.transport == Transport::Paste) {
+    to.commands.submitted(text, to.commands.line() == EditorLine::Empty, to.terminal);
+    if typed.contains('\r') {
         // Each line will be a command of its own.
         to.commands.typed(false, false, to.terminal);
     }
     to.terminal.note_input(text, false);
     to.timer.note_input();
-    Ok(match traits {
-        // These editors take Enter straight after a paste, which saves a round trip.
-        Some(traits) if traits.takes_return_at_once => vec![(typed + "\r").into()],
-        Some(ShellTraits { accept_paste: Some(key), .. }) if pasting => {
-            vec![typed.into(), key.to_owned().into()]
-        }
-        _ => vec![typed.into(), Chunk::ENTER],
-    })
-}
-
-/// Whether text is a command line, rather than keys for the line editor.
-pub fn is_plain(text: &str) -> bool {
-    !text.replace("\r\n", "").contains(|c: char| c.is_ascii_control() && c != '\n' && c != '\t')
-}
-
-/// The scripts could not tell that from their own setting, and would undo it.
-fn sets_pager_to_cat(command: &str) -> bool {
-    command
-        .split("PAGER")
-        .skip(1)
-        .any(|rest| rest.trim_start_matches([' ', '=', '\'', '"']).starts_with("cat"))
+    Ok(vec![typed.into(), Chunk::ENTER])
 }
 
 fn bracket(text: &str) -> Result<String> {

@@ -1,14 +1,18 @@
 //! The queue of input on its way to the program. It never blocks, and never cuts in silence.
 
+mod delivery;
 mod encode;
+mod question;
+mod receipt;
 mod redaction;
 mod route;
 mod writer;
 
-use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-pub use self::encode::is_plain;
+use self::delivery::Deliveries;
+pub use self::question::OpenQuestion;
+pub use self::receipt::{Destination, Receipt, SendStatus};
 use self::writer::InputWriter;
 use super::commands::{Phase, Tracker};
 use super::log::TrafficLog;
@@ -49,7 +53,11 @@ pub enum Chunk {
 
 impl Chunk {
     const ENTER: Self = Self::Key(Key::plain(KeyCode::Enter));
-    const CANCEL: Self = Self::Key(Key::ctrl('c'));
+
+    /// Ctrl+C, which a shell understands even if a program has left a keyboard protocol on.
+    fn cancel() -> Self {
+        Self::Bytes(vec![0x03])
+    }
 
     fn len(&self) -> usize {
         match self {
@@ -77,6 +85,16 @@ impl Payload {
         matches!(self, Self::Submit(_) | Self::Exec(_))
     }
 
+    /// Whether a reader in line mode gets something to read.
+    fn ends_a_line(&self) -> bool {
+        let is_end = |byte: &u8| matches!(byte, b'\n' | b'\r' | 0x04);
+        match self {
+            Self::Raw(chunks) => encode::echo_of(chunks).as_bytes().iter().any(is_end),
+            Self::Paste(text) => text.as_bytes().iter().any(is_end),
+            Self::Submit(_) | Self::Exec(_) => true,
+        }
+    }
+
     /// The memory that it takes in the queue, where a key is much more than a byte.
     fn weight(&self) -> usize {
         let chunks = if let Self::Raw(chunks) = self { chunks.len() } else { 1 };
@@ -94,28 +112,12 @@ impl Payload {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum SendStatus {
-    Sent,
-    /// It will be sent when the shell, or its command, is ready for it.
-    Queued,
-}
-
-/// `None` once the caller has been told that its input is queued, or if there is no caller.
-type Confirmation = Option<oneshot::Sender<Result<SendStatus>>>;
-
 struct QueuedInput {
     payload: Payload,
-    confirmation: Confirmation,
+    receipt: Receipt,
     /// How long it may go without progress.
     timeout: Duration,
     since: Instant,
-}
-
-pub struct Pushed {
-    pub status: oneshot::Receiver<Result<SendStatus>>,
-    /// How many queued inputs a Ctrl+C threw away.
-    pub discarded: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -148,6 +150,9 @@ pub struct InputQueue {
     waiting: VecDeque<QueuedInput>,
     waiting_bytes: usize,
     writer: InputWriter,
+    deliveries: Deliveries,
+    /// What a caller has been told is waiting for an answer.
+    question: Option<OpenQuestion>,
     pushes: u64,
     starting_until: Option<Instant>,
     /// Why queued input was not sent after all, until a wait has reported it.
@@ -156,7 +161,7 @@ pub struct InputQueue {
 
 impl InputQueue {
     pub fn is_empty(&self) -> bool {
-        self.waiting.is_empty() && !self.writer.is_sending()
+        self.waiting.is_empty() && !self.writer.is_sending() && self.deliveries.current.is_none()
     }
 
     pub fn status(&self) -> QueueStatus {
@@ -174,7 +179,24 @@ impl InputQueue {
 
     /// Whether a submitted line is still waiting for its turn.
     pub fn holds_commands(&self) -> bool {
-        self.waiting.iter().any(|item| item.payload.is_line())
+        self.waiting.iter().any(|item| item.payload.is_line()) || self.deliveries.current.is_some()
+    }
+
+    /// Whether a half-typed line has been set aside.
+    pub fn holds_a_line(&self) -> bool {
+        self.deliveries.line_edit.is_some()
+    }
+
+    /// The next input is refused if this question has gone by then.
+    pub fn set_question(&mut self, question: Option<OpenQuestion>) {
+        self.question = question;
+    }
+
+    /// Undoes a Ctrl+S, behind which the shell could not show that it is ready.
+    pub fn resume_output(&mut self, to: &Recipient) {
+        if std::mem::take(&mut self.writer.may_have_stopped_output) {
+            to.process.pty().resume_output();
+        }
     }
 
     pub fn pushes(&self) -> u64 {
@@ -194,7 +216,7 @@ impl InputQueue {
         self.writer.queue_replies(replies);
     }
 
-    pub fn push(&mut self, payload: Payload, timeout: Duration, to: &Recipient) -> Result<Pushed> {
+    pub fn push(&mut self, payload: Payload, timeout: Duration, to: &Recipient) -> Result<Receipt> {
         to.process.require_running(to.terminal)?;
         if self.waiting.len() >= MAX_QUEUED_ITEMS
             || self.waiting_bytes + payload.weight() > MAX_QUEUED_BYTES
@@ -205,59 +227,62 @@ impl InputQueue {
         }
         // These keys are for the command that is holding up the queue.
         let signal_key = payload.signal_key().filter(|_| to.commands.phase() == Phase::Running);
-        let mut discarded = 0;
+        let (receipt, mut discarded) = (Receipt::default(), 0);
         // As in any terminal, Ctrl+C also throws away what was typed ahead.
         while signal_key == Some('c')
-            && self.waiting.front().is_some_and(|item| item.confirmation.is_none())
+            && self.waiting.front().is_some_and(|it| it.receipt.is_queued())
         {
-            self.pop();
+            let error = Code::NotRun.error("not run: a Ctrl+C discarded it while it was queued");
+            self.pop()
+                .into_iter()
+                .for_each(|it| it.receipt.set_status(SendStatus::Failed(error.clone())));
             discarded += 1;
+            receipt.set_note(format!("Ctrl+C discarded {discarded} queued input(s)"));
         }
-        let (sender, status) = oneshot::channel();
+        if payload.is_line() && !to.commands.phase().runs_a_program() {
+            self.resume_output(to);
+        }
         self.waiting_bytes += payload.weight();
         let item =
-            QueuedInput { payload, confirmation: Some(sender), timeout, since: Instant::now() };
+            QueuedInput { payload, receipt: receipt.clone(), timeout, since: Instant::now() };
         match signal_key {
             Some(_) => self.waiting.push_front(item),
             None => self.waiting.push_back(item),
         }
         (self.pushes, self.lost) = (self.pushes + 1, None);
-        Ok(Pushed { status, discarded })
-    }
-
-    /// Queues a command that nobody waits to hear of; `check_lost` tells of a failure.
-    pub fn push_exec(&mut self, command: String, to: &mut Recipient) -> Result<()> {
-        self.push(Payload::Exec(command), OWN_INPUT_TIMEOUT, to)?;
-        self.waiting.back_mut().map(|item| item.confirmation.take());
-        // Before another waiter sees the same prompt.
-        self.send(to);
-        Ok(())
+        Ok(receipt)
     }
 
     /// Sends text to a reader that has said it is there, whatever the shell is doing.
     pub fn push_at_once(&mut self, text: String) {
-        self.writer.start(vec![text.into()], None, OWN_INPUT_TIMEOUT);
+        self.writer.start(vec![text.into()], Receipt::default(), OWN_INPUT_TIMEOUT);
         self.pushes += 1;
     }
 
     /// Throws away the line in the shell's editor.
     pub fn cancel_line(&mut self, to: &Recipient) -> Result<()> {
-        self.push(Payload::Raw(vec![Chunk::CANCEL]), OWN_INPUT_TIMEOUT, to).map(drop)
+        self.push(Payload::Raw(vec![Chunk::cancel()]), OWN_INPUT_TIMEOUT, to).map(drop)
     }
 
     /// Sends as much as the program is ready for.
     pub fn send(&mut self, to: &mut Recipient) {
         if let Err(error) = to.process.require_running(to.terminal) {
-            while let Some(caller) = self.writer.abort().or_else(|| Some(self.pop()?.confirmation))
-            {
-                self.fail(caller, error.clone());
-            }
-            return;
+            let delivery = self.deliveries.current.take().map(|delivery| delivery.receipt);
+            let begun = [self.writer.abort(), delivery].into_iter().flatten();
+            let unsent: Vec<_> =
+                begun.chain(std::iter::from_fn(|| Some(self.pop()?.receipt))).collect();
+            return unsent.iter().for_each(|receipt| self.fail(receipt, error.clone()));
         }
         loop {
             let is_ready =
-                self.writer.write(to).map_err(|(caller, error)| self.fail(caller, error));
-            if is_ready == Ok(false) || !self.start_next(to) {
+                self.writer.write(to).map_err(|(receipt, error)| self.fail(&receipt, error));
+            if std::mem::take(&mut self.writer.has_leftover) {
+                self.discard_leftover();
+            }
+            if is_ready == Ok(false) || !self.follow_delivery(to) {
+                return;
+            }
+            if !self.edit_line(to) && !self.start_next(to) {
                 return;
             }
         }
@@ -267,13 +292,11 @@ impl InputQueue {
         self.waiting.pop_front().inspect(|item| self.waiting_bytes -= item.payload.weight())
     }
 
-    fn fail(&mut self, confirmation: Confirmation, error: Error) {
-        match confirmation {
-            Some(caller) => drop(caller.send(Err(error))),
-            None => {
-                let message = format!("queued input was not sent: {error}");
-                self.lost = Some(Error { message, ..error });
-            }
+    fn fail(&mut self, receipt: &Receipt, error: Error) {
+        if receipt.is_queued() && !receipt.has_caller() {
+            let message = format!("queued input was not sent: {error}");
+            self.lost = Some(Error { message, ..error.clone() });
         }
+        receipt.set_status(SendStatus::Failed(error));
     }
 }

@@ -2,8 +2,8 @@
 
 use tokio::time::Instant;
 
-use super::encode::{encode, overlong_line};
-use super::{Chunk, InputQueue, Payload, QueuedInput, Recipient, SendStatus};
+use super::encode::{command_text, encode, is_command, overlong_line};
+use super::{Chunk, Destination, InputQueue, Payload, QueuedInput, Receipt, Recipient, SendStatus};
 use crate::engine::session::commands::Phase;
 use crate::engine::session::readiness::{
     EVENT_LOOP_SILENCE, GUESS_SILENCE, Readiness, seems_to_ask,
@@ -31,14 +31,32 @@ impl InputQueue {
     pub(super) fn start_next(&mut self, to: &mut Recipient) -> bool {
         let status = self.status();
         let Some(item) = self.waiting.front() else { return false };
-        let route = route(item, &mut self.starting_until, &mut to.readiness(status));
+        let deadline = item.since + item.timeout;
+        let mut now = to.readiness(status);
+        self.question.take_if(|_| item.payload.signal_key().is_some());
+        let has_gone = self.question.as_ref().map_or(Some(false), |it| it.has_gone(&mut now));
+        if let Some(question) = self.question.take_if(|_| has_gone == Some(true)) {
+            let error = question.refusal(&now);
+            if question.is_answered_in_part {
+                self.discard_leftover();
+            }
+            return self.refuse_next(error);
+        }
+        let edits_first =
+            self.deliveries.line_edit.is_some() && now.commands.phase() == Phase::Prompt;
+        let route = match has_gone.is_none() || edits_first {
+            true => Route::Soon,
+            false => route(item, &mut self.starting_until, &mut now),
+        };
+        if let Some(error) = misdirected(item, &route, &mut now) {
+            return self.refuse_next(error);
+        }
         if route == Route::Clear {
             to.commands.typed(false, false, to.terminal);
-            self.writer.start(vec![Chunk::CANCEL], None, item.timeout);
+            self.writer.start(vec![Chunk::cancel()], Receipt::default(), item.timeout);
             return true;
         }
         let too_long = overlong_line(&item.payload, &self.writer, to);
-        let deadline = item.since + item.timeout;
         let refusal = match too_long.filter(|_| route != Route::Shell) {
             Some(error)
                 if route == Route::Program
@@ -46,7 +64,7 @@ impl InputQueue {
             {
                 Some(error)
             }
-            Some(error) if item.confirmation.is_some() && to.timer.has_passed(deadline) => {
+            Some(error) if !item.receipt.is_queued() && to.timer.has_passed(deadline) => {
                 let sent = format!("timed out with 0 of {} bytes sent", item.payload.len());
                 let message = format!("{sent}: the program is not reading, and {error}");
                 Some(Error { code: Code::Timeout, message, ..error })
@@ -55,23 +73,75 @@ impl InputQueue {
             Some(_) => return false,
             None if matches!(route, Route::Later | Route::Soon) => {
                 if route == Route::Later || to.timer.has_passed(deadline) {
-                    let callers = self.waiting.iter_mut().flat_map(|item| item.confirmation.take());
-                    callers.for_each(|caller| drop(caller.send(Ok(SendStatus::Queued))));
+                    self.waiting
+                        .iter()
+                        .for_each(|item| item.receipt.set_status(SendStatus::Queued));
                 }
                 return false;
             }
             None => None,
         };
-        let Some(QueuedInput { payload, confirmation, timeout, .. }) = self.pop() else {
-            return false;
-        };
-        let encoded = || encode(payload, route == Route::Shell, &mut self.writer, to);
-        match refusal.map_or_else(encoded, Err) {
-            Ok(chunks) => self.writer.start(chunks, confirmation, timeout),
-            Err(error) => self.fail(confirmation, error),
+        if let Some(error) = refusal {
+            return self.refuse_next(error);
         }
-        true
+        self.pop().map(|item| self.start(item, route == Route::Shell, to)).is_some()
     }
+
+    fn refuse_next(&mut self, error: Error) -> bool {
+        self.pop().map(|item| self.fail(&item.receipt, error)).is_some()
+    }
+
+    fn start(&mut self, item: QueuedInput, to_shell: bool, to: &mut Recipient) {
+        let QueuedInput { payload, receipt, timeout, .. } = item;
+        let is_exec = matches!(payload, Payload::Exec(_));
+        let is_partial =
+            self.question.is_some() && !payload.ends_a_line() && !to.process.may_be_raw();
+        self.question.take_if(|_| !is_partial);
+        self.question.iter_mut().for_each(|question| question.is_answered_in_part = true);
+        if let Payload::Submit(text) | Payload::Exec(text) = &payload
+            && to_shell
+            && to.commands.loader().is_some()
+            && (is_exec || is_command(text))
+        {
+            return self.deliver_command(command_text(text), is_exec, receipt, timeout, to);
+        }
+        let was_running = to.commands.running().is_some();
+        let is_line_of_keys = was_running && payload.is_line() && to.process.is_raw();
+        let is_read =
+            is_line_of_keys && matches!(to.process.activity(), Some(Activity::Reading(_)));
+        match encode(payload, to_shell, &mut self.writer, to) {
+            Ok(chunks) => {
+                receipt.set_destination(Destination {
+                    command: to.commands.current().map(|command| command.number),
+                    is_answer: was_running,
+                    next_command: to.commands.next_number(),
+                });
+                self.writer.start(chunks, receipt, timeout);
+                if let Some(command) = to.commands.running().filter(|_| is_read) {
+                    self.writer.reserve_enter(command);
+                }
+            }
+            Err(error) => self.fail(&receipt, error),
+        }
+    }
+}
+
+/// Why a line must not go where it would.
+fn misdirected(item: &QueuedInput, route: &Route, now: &mut Readiness) -> Option<Error> {
+    let why = match (&item.payload, route) {
+        (Payload::Exec(_), Route::Program | Route::Later) => now.commands.describe_running(),
+        (Payload::Exec(_), Route::Soon) if now.timer.has_passed(item.since + item.timeout) => {
+            "the shell has not come back to its prompt".into()
+        }
+        (Payload::Submit(text), Route::Program)
+            if text.chars().count() > 1 && now.rc_file_reads_a_key() =>
+        {
+            let prompt = quote(&now.terminal.cursor_line());
+            format!("the shell's rc files wait for one key at {prompt}; answer with `press`")
+        }
+        _ => return None,
+    };
+    Some(now.terminal.failure(Code::NotRun, format!("not run: {why}")))
 }
 
 fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &mut Readiness) -> Route {
@@ -91,7 +161,9 @@ fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &mut Rea
             if starting_until.is_some() { Route::Soon } else { Route::Program }
         }
         _ if now.shell_is_at_rest() => match is_line {
-            true if now.commands.take_unread_reply() => Route::Clear,
+            true if now.commands.loader().is_none() && now.commands.take_unread_reply() => {
+                Route::Clear
+            }
             true => Route::Shell,
             false => Route::Program,
         },

@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use super::{Chunk, Confirmation, PASTE_END, PASTE_START, Recipient, SendStatus, redaction};
+use super::{Chunk, PASTE_END, PASTE_START, Receipt, Recipient, SendStatus, redaction};
 use crate::prelude::*;
 use crate::sys::Activity;
 use crate::term::encode_key;
@@ -15,6 +15,8 @@ const RECHECK: Duration = Duration::from_millis(1);
 /// A program that asks and never reads gets no more answers than this.
 const MAX_REPLY_BYTES: usize = 64 << 10;
 
+const CTRL_S: u8 = 0x13;
+
 /// Whether the terminal driver starts a new line after this byte.
 fn ends_line(byte: u8) -> bool {
     // Return, Ctrl+C, Ctrl+D and Ctrl+U.
@@ -26,12 +28,14 @@ struct Transfer {
     chunks: VecDeque<Chunk>,
     /// The chunk being written, and how much of it has gone.
     current: (Vec<u8>, usize),
-    confirmation: Confirmation,
+    receipt: Receipt,
     timeout: Duration,
     progressed: Instant,
     bytes: PartialWrite,
     /// Off once the program has shown that it does not read promptly.
     separate: bool,
+    /// The command that is to read the last chunk, which is Enter.
+    enter_is_for: Option<u64>,
 }
 
 #[derive(Default)]
@@ -45,25 +49,44 @@ pub struct InputWriter {
     ended_with_escape: bool,
     /// Whether input now goes to a reader that has been seen to ask for no secret.
     pub reader_is_known: bool,
+    /// A Ctrl+S has been written.
+    pub may_have_stopped_output: bool,
+    /// A command has ended on the start of an answer, and may have left the rest to the shell.
+    pub has_leftover: bool,
 }
 
 impl InputWriter {
-    pub fn start(&mut self, chunks: Vec<Chunk>, confirmation: Confirmation, timeout: Duration) {
+    pub fn start(&mut self, chunks: Vec<Chunk>, receipt: Receipt, timeout: Duration) {
         self.transfer = Some(Transfer {
             bytes: PartialWrite { sent: 0, total: chunks.iter().map(Chunk::len).sum() },
             chunks: chunks.into_iter().filter(|chunk| chunk.len() > 0).collect(),
             current: (Vec::new(), 0),
-            confirmation,
+            receipt,
             timeout,
             progressed: Instant::now(),
             separate: true,
+            enter_is_for: None,
         });
     }
 
+    /// Drops the Enter that ends this input if `command` stops reading keys before it, as `read -n1`
+    /// does. The shell would take it, and run the rest of the text.
+    pub fn reserve_enter(&mut self, command: u64) {
+        self.transfer.iter_mut().for_each(|transfer| transfer.enter_is_for = Some(command));
+    }
+
+    /// Sends what our script reads, which is no input of the user's.
+    pub fn send_own(&mut self, text: &str, to: &mut Recipient<'_>) {
+        self.replies.extend(text.bytes());
+        self.ended_with_escape = false;
+        self.write_replies(to);
+        to.timer.note_input();
+    }
+
     /// Drops what is unwritten. Returns whom to tell, if that was input.
-    pub fn abort(&mut self) -> Option<Confirmation> {
+    pub fn abort(&mut self) -> Option<Receipt> {
         (self.replies, self.blocked) = (Vec::new(), false);
-        self.transfer.take().map(|transfer| transfer.confirmation)
+        self.transfer.take().map(|transfer| transfer.receipt)
     }
 
     pub fn queue_replies(&mut self, replies: &str) {
@@ -94,14 +117,14 @@ impl InputWriter {
     }
 
     /// Returns whether it is ready for the next input. It is after a failure too.
-    pub fn write(&mut self, to: &mut Recipient<'_>) -> Result<bool, (Confirmation, Error)> {
+    pub fn write(&mut self, to: &mut Recipient<'_>) -> Result<bool, (Receipt, Error)> {
         self.blocked = false;
         let Some(mut transfer) = self.transfer.take() else {
             self.write_replies(to);
             return Ok(true);
         };
         if self.write_chunks(&mut transfer, to) {
-            transfer.confirmation.map(|caller| caller.send(Ok(SendStatus::Sent)));
+            transfer.receipt.set_status(SendStatus::Sent);
             self.write_replies(to);
             return Ok(true);
         }
@@ -119,7 +142,7 @@ impl InputWriter {
             "timed out with {sent} of {total} bytes sent: the program is not reading its input"
         );
         let error = to.terminal.failure(Code::Timeout, message);
-        Err((transfer.confirmation, error.with_data(ErrorData::PartialWrite(transfer.bytes))))
+        Err((transfer.receipt, error.with_data(ErrorData::PartialWrite(transfer.bytes))))
     }
 
     fn write_chunks(&mut self, transfer: &mut Transfer, to: &mut Recipient<'_>) -> bool {
@@ -130,6 +153,11 @@ impl InputWriter {
                 }
                 if !self.write_replies(to) || !self.may_follow(transfer, to) {
                     return false;
+                }
+                match self.reader_remains(transfer, to) {
+                    None => return false,
+                    Some(false) => return true,
+                    Some(true) => {}
                 }
                 transfer.current = match transfer.chunks.pop_front() {
                     Some(Chunk::Bytes(bytes)) => (bytes, 0),
@@ -156,10 +184,27 @@ impl InputWriter {
                 None => self.partial_line + count,
             };
             self.ended_with_escape = raw && written.ends_with(b"\x1b");
+            self.may_have_stopped_output |= written.contains(&CTRL_S);
             to.timer.note_input();
             (*offset, transfer.progressed) = (*offset + count, to.timer.last_input());
             transfer.bytes.sent += count;
         }
+    }
+
+    /// Whether the reader of the text is still there for a reserved Enter. `None` until that is clear.
+    fn reader_remains(&mut self, transfer: &Transfer, to: &mut Recipient<'_>) -> Option<bool> {
+        let is_enter = transfer.chunks.len() == 1 && transfer.bytes.sent > 0;
+        let Some(command) = transfer.enter_is_for.filter(|_| is_enter) else { return Some(true) };
+        if to.commands.running() == Some(command) && to.process.is_raw() {
+            return (!to.process.may_be_busy() || to.timer.has_passed_since_input(SEPARATION))
+                .then_some(true);
+        }
+        if transfer.bytes.sent > 1 {
+            self.has_leftover = true;
+            let note = "the program did not wait for Enter; what it left of the text is not run";
+            transfer.receipt.set_note(note.into());
+        }
+        Some(false)
     }
 
     /// Whether the next chunk will reach the program apart from the last. Read as one, Escape and

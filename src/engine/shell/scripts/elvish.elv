@@ -4,9 +4,9 @@
   use path
   use str
 
-  var nonce load-rc keep files = $E:__su_nonce $E:__su_rc $E:__su_keep $E:__su_files
-  for name [nonce rc keep files] { unset-env __su_$name }
-  var code pagers = '' [&]
+  var nonce load-rc keep file = $E:__su_nonce $E:__su_rc $E:__su_keep $E:__su_file
+  for name [nonce rc keep file] { unset-env __su_$name }
+  var code pagers last-id flags = '' [&] '' ''
 
   fn send {|kind &text=''|
     for pair [['\' '\\'] ["\n" '\x0a'] ["\e" '\x1b'] ["\a" '\x07']] {
@@ -34,8 +34,8 @@
   }
 
   var start = {|line|
-    if (path:is-regular $files/exec) {
-      e:rm $files/exec
+    if (str:contains $flags t) { nop ?(e:stty @STTY@ </dev/tty 2>/dev/null) }
+    if (str:contains $flags p) {
       for name [@PAGERS@] {
         set pagers[$name] = (if (has-env $name) { get-env $name } else { put $nil })
         set-env $name cat
@@ -49,18 +49,43 @@
 
   var finish = {|command| set code = (to-string (status-of $command[error])) }
 
+  fn read-order { try { slurp <$file } catch { put '' } }
+
+  # Carries out the daemon's order, which loader.rs describes.
+  fn load {
+    var order = (read-order)
+    if (eq $order '') { return }
+    var header text = (str:split &max=2 "\n" $order)
+    var id given cursor = (str:split ' ' $header)
+    if (eq $id $last-id) { return }
+    set last-id = $id
+    edit:close-mode
+    send 'P;Loaded='$id','(to-string $edit:-dot)',' &text=$edit:current-command >/dev/tty
+    if (not-eq (read-order) $order) { return }
+    if (str:contains $given r) { set edit:current-command = '' }
+    edit:insert-at-dot $text
+    if (not-eq $cursor -) { set edit:-dot = $cursor }
+    if (str:contains $given a) {
+      set flags = $given
+      edit:smart-enter
+    }
+  }
+
   var prompt = {
+    set edit:insert:binding[F12] edit:global-binding[F12] = $load~ $load~
     keys $pagers | each {|name|
       # One that the command itself has set stays.
       if (and (has-env $name) (eq (get-env $name) cat)) {
         if (eq $pagers[$name] $nil) { unset-env $name } else { set-env $name $pagers[$name] }
       }
     }
-    set pagers = [&]
+    set pagers flags = [&] ''
     if (eq $keep '') {
       set edit:prompt edit:rprompt = { put '> ' } { }
     }
     send 'P;Cwd=' &text=$pwd
+    send 'P;Shell=elvish'
+    send 'P;Loader=file'
     send 'D;'$code
     set code = ''
     send B
@@ -80,12 +105,6 @@
     }
   }
 
-  set edit:insert:binding[F12] = {
-    if (path:is-regular $files/line) {
-      edit:insert-at-dot (slurp <$files/line)
-      print >$files/line
-    }
-  }
   set edit:after-readline = [$@edit:after-readline $start]
   set edit:after-command = [$finish $@edit:after-command]
   set edit:before-readline = [{ send O } $@edit:before-readline $prompt]

@@ -2,6 +2,8 @@
 
 set -gu __su_nonce $__su_nonce
 set -gu __su_keep $__su_keep
+set -gu __su_file $__su_file
+set -g __su_id 0
 set -eg __su_rc __su_script
 set -g fish_history ''
 
@@ -16,6 +18,7 @@ end
 
 function __su_start --on-event fish_preexec
     __su_mark_text 'E;' $argv[1]
+    set -q __su_stty; and command stty @STTY@ 2>/dev/null
     __su_mark C
 end
 
@@ -26,8 +29,10 @@ end
 
 function __su_end
     __su_restore_pagers
+    set -eg __su_stty
     __su_mark_text 'P;Cwd=' $PWD
     __su_mark 'P;Shell=fish'
+    test -n "$__su_file"; and __su_mark 'P;Loader=file'; or __su_mark 'P;Loader=terminal'
     __su_mark "D;$argv[1]"
 end
 
@@ -62,20 +67,49 @@ function __su_prompt --on-event fish_prompt
     if test -z "$__su_keep"
         functions -e fish_right_prompt
     end
-    for mode in default insert
-        bind -M $mode \x1e __su_begin_exec
-        bind -M $mode \x1d __su_restore_tabs
+    for mode in default insert visual replace $fish_bind_mode
+        bind -M $mode \x1e __su_load
     end
+    test "$fish_history" = ''; and set -q fish_history; or set -g fish_history ''
     __su_end $__su_status
     set -eg __su_status
 end
 
-# fish drops pasted tabs, so they come as a private-use character.
-function __su_restore_tabs
-    commandline -r -- (commandline | string replace -a -- \U0010fffd \t | string collect)
+# Carries out the daemon's order, which loader.rs describes.
+function __su_load
+    set -l header
+    set -l text
+    set -l file
+    if test -e "$__su_file"
+        set file $__su_file
+        read -lz order <$file
+        set -l parts (string split -m1 -- \n $order)
+        set header (string split -- ' ' $parts[1])
+        set text $parts[2]
+    else
+        # fish's own `read` would start an editor.
+        set header (sh -c 's=$(stty -g); stty raw -echo; printf "$1" >&2; head -n 1; stty "$s"' sh '\033]633;P;Request=;su='$__su_nonce'\007' </dev/tty | string split ' ')[2..]
+        set text (printf %b "$header[4]" | string collect -N)
+    end
+    test "0$header[1]" -gt $__su_id; or return 0
+    set -g __su_id $header[1]
+    set -l line (commandline | string collect)
+    __su_mark_text "P;Loaded=$__su_id,"(commandline -C)',' "$line"
+    if test -n "$file"
+        test -e $file; and read -l first <$file; and test "$first" = "$header"; or return 0
+    end
+    string match -q -- '*r*' $header[2]; and commandline -r ''
+    commandline -i -- "$text"
+    test $header[3] = -; or commandline -C $header[3]
+    string match -q -- '*a*' $header[2]; or return 0
+    string match -q -- '*p*' $header[2]; and __su_turn_pagers_off
+    string match -q -- '*t*' $header[2]; and set -g __su_stty
+    # With a list of completions open, `execute` would only close that.
+    commandline -P; and commandline -f cancel
+    commandline -f execute
 end
 
-function __su_begin_exec
+function __su_turn_pagers_off
     __su_restore_pagers
     for name in @PAGERS@
         if set -qg $name

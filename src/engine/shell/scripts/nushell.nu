@@ -1,18 +1,42 @@
 # Command tracking for nushell, which runs this after the user's config.
 
-let __su = {nonce: $env.__su_nonce, keep: ($env.__su_keep != ''), files: $env.__su_files}
-hide-env __su_nonce __su_rc __su_keep __su_files
+let __su = {nonce: $env.__su_nonce, keep: ($env.__su_keep != ''), file: $env.__su_file}
+hide-env __su_nonce __su_rc __su_keep __su_file
 
 let __su_send = {|kind: string, text: string|
     let text = $text | str replace -a '\' '\\' | str replace -a "\n" '\x0a' | str replace -a "\e" '\x1b' | str replace -a "\a" '\x07'
     print -n $"\e]633;($kind)($text);su=($__su.nonce)\a"
 }
 
+# Carries out the daemon's order, which loader.rs describes. nushell runs it between two prompts.
+def --env __su_load [] {
+    let order = try { open --raw $__su.file | decode utf-8 } catch { '' }
+    if $order == '' { return }
+    let parts = $order | split row -n 2 "\n"
+    let header = $parts.0 | split row ' '
+    if $header.0 == $env.__su_id? { return }
+    $env.__su_id = $header.0
+    do $__su_send $"P;Loaded=($header.0),(commandline get-cursor)," (commandline)
+    if (try { open --raw $__su.file | decode utf-8 } catch { '' }) != $order { return }
+    if 'r' in $header.1 { commandline edit --replace '' }
+    if 'a' not-in $header.1 {
+        commandline edit --insert $parts.1
+    } else if 'UnexpectedEof' in (ast --json --minify ((commandline) + $parts.1)).error {
+        # As Enter does with an unfinished line.
+        commandline edit --insert $"($parts.1)\n"
+    } else {
+        $env.__su_flags = $header.1
+        commandline edit --accept --insert $parts.1
+    }
+    if $header.2 != '-' { commandline set-cursor ($header.2 | into int) }
+}
+
 $env.config.show_banner = false
 $env.config.hooks.pre_execution = $env.config.hooks.pre_execution? | default [] | append {||
-    let flag = $__su.files | path join exec
-    if ($flag | path exists) {
-        rm --permanent $flag
+    $env.__su_loading = (commandline) == '__su_load'
+    if $env.__su_loading { return }
+    let flags = $env.__su_flags? | default ''
+    if 'p' in $flags {
         let names = '@PAGERS@' | split row ' '
         $env.__su_pagers = $names | each {|name| {name: $name, value: ($env | get -o $name)} }
         $names | reduce -f {} {|name, all| $all | insert $name cat } | load-env
@@ -23,7 +47,22 @@ $env.config.hooks.pre_execution = $env.config.hooks.pre_execution? | default [] 
     }
 }
 
-$env.config.hooks.pre_prompt = [{|| $env.__su_code = [$env.LAST_EXIT_CODE]; do $__su_send O '' }] | append ($env.config.hooks.pre_prompt? | default []) | append {||
+let __su_first = {||
+    if $env.__su_loading? == true {
+        $env.LAST_EXIT_CODE = $env.__su_code.0
+    } else {
+        $env.__su_code = [$env.LAST_EXIT_CODE]
+        do $__su_send O ''
+    }
+}
+
+$env.config.hooks.pre_prompt = [$__su_first] | append ($env.config.hooks.pre_prompt? | default []) | append {||
+    if $env.__su_loading? == true { $env.__su_loading = false; return }
+    $env.__su_flags = ''
+    $env.config.keybindings = $env.config.keybindings | where $it.name? != shell_use | append {
+        name: shell_use, modifier: none, keycode: f12, mode: [emacs vi_insert vi_normal]
+        event: {send: executehostcommand, cmd: __su_load}
+    }
     for saved in ($env.__su_pagers? | default []) {
         # One that the command itself has set stays.
         if ($env | get -o $saved.name) == cat { load-env {($saved.name): $saved.value} }
@@ -35,6 +74,8 @@ $env.config.hooks.pre_prompt = [{|| $env.__su_code = [$env.LAST_EXIT_CODE]; do $
     # A negative code is a signal's number.
     let code = $env.__su_code.0
     do $__su_send 'P;Cwd=' $env.PWD
+    do $__su_send 'P;Shell=nushell' ''
+    do $__su_send 'P;Loader=file' ''
     do $__su_send $"D;(if $code < 0 { 128 - $code } else { $code })" ''
     do $__su_send B ''
 }

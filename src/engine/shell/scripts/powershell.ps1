@@ -1,7 +1,7 @@
 # Command tracking for PowerShell 7 and Windows PowerShell 5.1, through PSReadLine.
 
 $global:__su = @{
-    Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; Files = $env:__su_files
+    Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; File = $env:__su_file; Id = ''; Flags = ''
     Prompt = $null; Wrapper = $null; Pagers = @{}; ReadLine = $null
     Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
 }
@@ -46,8 +46,10 @@ function global:__su_finish([bool]$Succeeded) {
 
 function global:__su_end {
     __su_send 'P;Cwd=' $PWD.ProviderPath
+    __su_send "P;Shell=$(if ($PSVersionTable.PSEdition -eq 'Core') { 'pwsh' } else { 'powershell' })"
+    __su_send 'P;Loader=file'
     __su_send "D;$($global:__su.Code)"
-    $global:__su.Code = ''
+    $global:__su.Code = $global:__su.Flags = ''
 }
 
 function global:__su_wrap_prompt {
@@ -67,15 +69,42 @@ function global:__su_wrap_prompt {
 }
 
 Import-Module PSReadLine
-Set-PSReadLineOption -HistorySaveStyle SaveNothing
 if ((Get-Command Set-PSReadLineOption).Parameters.ContainsKey('PredictionSource')) { Set-PSReadLineOption -PredictionSource None }
 
-Set-PSReadLineKeyHandler -Chord F12 -ScriptBlock {
-    $file = Join-Path $global:__su.Files 'line'
-    if (-not [IO.File]::Exists($file)) { return }
-    $line = [IO.File]::ReadAllText($file)
-    [IO.File]::Delete($file)
-    [Microsoft.PowerShell.PSConsoleReadLine]::Insert($line)
+function global:__su_read_order {
+    # The daemon may delete the file at any time, also on Windows.
+    if (-not [IO.File]::Exists($global:__su.File)) { return '' }
+    $reader = [IO.StreamReader][IO.File]::Open($global:__su.File, 'Open', 'Read', 'ReadWrite, Delete')
+    $reader.ReadToEnd()
+    $reader.Dispose()
+}
+
+# Carries out the daemon's order, which loader.rs describes.
+$global:__su.Load = {
+    $order = __su_read_order
+    if (-not $order) { return }
+    $header, $text = $order.Split([char[]]"`n", 2)
+    $id, $flags, $cursor = $header.Split(' ')
+    if ($id -eq $global:__su.Id) { return }
+    $global:__su.Id = $id
+    $editor, $line, $point = [Microsoft.PowerShell.PSConsoleReadLine], '', 0
+    $editor::GetBufferState([ref]$line, [ref]$point)
+    __su_send "P;Loaded=$id,$point," $line
+    if (-not $order.Equals((__su_read_order))) { return }
+    if ($flags.Contains('r')) { $editor::Replace(0, $line.Length, $text) } else { $editor::Replace($point, 0, $text) }
+    if ($cursor -ne '-') { $editor::SetCursorPosition($cursor) }
+    if ($flags.Contains('a')) {
+        $global:__su.Flags = $flags
+        $editor::AcceptLine()
+    }
+}
+
+# Runs at every prompt, because a command may have changed any of this.
+function global:__su_install {
+    $options = [Microsoft.PowerShell.PSConsoleReadLine]::GetOptions()
+    $options.HistorySaveStyle = 'SaveNothing'
+    [Microsoft.PowerShell.PSConsoleReadLine]::SetKeyHandler('F12', $global:__su.Load, 'shell-use', 'Loads a command')
+    if ($options.EditMode -eq 'Vi') { Set-PSReadLineKeyHandler -Chord F12 -ViMode Command -ScriptBlock $global:__su.Load }
 }
 
 # A Unix terminal turns an Enter that is typed ahead into a newline, which would not accept the line.
@@ -89,6 +118,7 @@ function global:PSConsoleHostReadLine {
     $state = $global:__su
     __su_finish $succeeded
     if (-not [object]::ReferenceEquals($function:prompt, $state.Wrapper)) { __su_wrap_prompt }
+    __su_install
     __su_end
     __su_send 'B'
     $line = & $state.ReadLine
@@ -99,9 +129,7 @@ function global:PSConsoleHostReadLine {
         $state.ExitCodeBefore = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
         $state.ErrorBefore = if ($global:Error.Count) { $global:Error[0] } else { $null }
         $state.Running = $true
-        $flag = Join-Path $state.Files 'exec'
-        if ([IO.File]::Exists($flag)) {
-            [IO.File]::Delete($flag)
+        if ($state.Flags.Contains('p')) {
             foreach ($name in '@PAGERS@'.Split(' ')) {
                 $state.Pagers[$name] = [Environment]::GetEnvironmentVariable($name)
                 Set-Item "Env:$name" 'cat'

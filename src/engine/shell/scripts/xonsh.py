@@ -7,6 +7,7 @@ def _set_up() -> None:
     # Imported here, so that the user's namespace stays their own.
     import os
     import signal
+    import subprocess
     import sys
     from typing import Any
 
@@ -16,11 +17,13 @@ def _set_up() -> None:
     from xonsh.tools import check_for_partial_string
 
     env = XSH.env
-    nonce, load_rc, keep, files = (env.pop(f"__su_{name}") for name in ("nonce", "rc", "keep", "files"))
+    nonce, load_rc, keep, file = (env.pop(f"__su_{name}") for name in ("nonce", "rc", "keep", "file"))
     pagers: dict[str, str | None] = {}
     codes: list[int] = []
     signals: list[int] = []
     pager_names = "@PAGERS@"
+    tty_settings = "@STTY@"
+    state = {"loader": "", "id": "", "flags": ""}
 
     def send(kind: str, text: str = "") -> None:
         for character, escape in (("\\", "\\\\"), ("\n", "\\x0a"), ("\x1b", "\\x1b"), ("\x07", "\\x07")):
@@ -29,9 +32,10 @@ def _set_up() -> None:
         os.write(0, f"\x1b]633;{kind}{text};su={nonce}\x07".encode(errors="replace"))
 
     def start(cmd: str, **_: object) -> None:
-        flag = os.path.join(files, "exec")
-        if os.path.exists(flag):
-            os.remove(flag)
+        flags, state["flags"] = state["flags"], ""
+        if "t" in flags and os.name == "posix":
+            subprocess.run(["/bin/sh", "-c", f"stty {tty_settings}"], stderr=subprocess.DEVNULL, check=False)
+        if "p" in flags:
             for name in pager_names.split():
                 pagers[name] = env.get(name)
                 env[name] = "cat"
@@ -59,7 +63,10 @@ def _set_up() -> None:
                 del env[name]
                 env.update({} if value is None else {name: value})
         pagers.clear()
+        state["flags"] = ""
         send("P;Cwd=", env["PWD"])
+        send("P;Shell=xonsh")
+        send("P;Loader=", state["loader"])
         # A line that does not parse never starts.
         send(f"D;{codes.pop() if codes else 1}")
         send("B")
@@ -74,15 +81,42 @@ def _set_up() -> None:
             return text.rstrip().endswith((":", "\\")) or sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
         return False
 
-    def accept(event: Any) -> None:
-        buffer = event.current_buffer
+    def read_order() -> str:
+        try:
+            with open(file, encoding="utf-8", newline="") as order:
+                return order.read()
+        except FileNotFoundError:
+            return ""
+
+    def load(event: Any) -> None:
+        """Carries out the daemon's order, which loader.rs describes."""
+        order = read_order()
+        header, _, text = order.partition("\n")
+        if not order or header.split()[0] == state["id"]:
+            return
+        state["id"], flags, cursor = header.split()
+        buffer = event.app.layout.get_buffer_by_name("DEFAULT_BUFFER")
+        event.app.layout.focus(buffer)
+        buffer.cancel_completion()
+        send(f"P;Loaded={state['id']},{buffer.cursor_position},", buffer.text)
+        if read_order() != order:
+            return
+        if "r" in flags:
+            buffer.reset()
+        buffer.insert_text(text, fire_event=False)
+        if cursor != "-":
+            buffer.cursor_position = int(cursor)
+        if "a" not in flags:
+            return
+        state["flags"] = flags
         if is_unfinished(buffer.text):
             buffer.newline(copy_margin=False)
         else:
             buffer.validate_and_handle()
 
     def bind(bindings: Any, **_: object) -> None:
-        bindings.add("f12")(accept)
+        bindings.add("f12")(load)
+        state["loader"] = "file"
 
     # Older xonsh, which has this module, takes a job that a signal ended for a success.
     jobs: Any = sys.modules.get("xonsh.jobs")

@@ -1,19 +1,21 @@
 # Command tracking for zsh.
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
 
-typeset -g +x __su_nonce __su_keep __su_rc
+typeset -g +x __su_nonce __su_keep __su_rc __su_file __su_id=0
 typeset -ga __su_pagers
 
+# One write for all its arguments. Themes redirect all three streams while they start.
 __su_mark() {
-    builtin printf '\033]633;%s;su=%s\007' "$1" "$__su_nonce" >&0
+    builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >>/dev/tty || builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >&0
 }
 
+# A mark that ends in any text, then more marks.
 __su_mark_text() {
     emulate -L zsh
     local text=${2//\\/\\\\}
     text=${text//$'\n'/\\x0a}
     text=${text//$'\e'/\\x1b}
-    __su_mark "$1${text//$'\a'/\\x07}"
+    __su_mark "$1${text//$'\a'/\\x07}" "${@:3}"
 }
 
 __su_first() {
@@ -23,31 +25,51 @@ __su_first() {
 __su_last() {
     {
         local code=$?
-        # After a line that does not parse, $? is still the one before.
-        (( ${+__su_started} )) || code=1
-        unset __su_started
+        # $? is still the one before, after a line that was thrown away or does not parse.
+        (( ${+__su_started} )) || code=$(( ${+__su_read} ? 1 : 130 ))
+        unset __su_started __su_read __su_stty
         __su_restore_pagers
+        __su_set_options
         __su_install
-        __su_mark_text 'P;Cwd=' "$PWD"
-        __su_mark 'P;Shell=zsh'
-        __su_mark "D;$code"
+        __su_mark_text 'P;Cwd=' "$PWD" 'P;Shell=zsh' "P;Loader=${${__su_file:+file}:-terminal}" ${__su_problem:+"P;Problem=$__su_problem"} "D;$code"
     } 2>/dev/null
 }
 
-# This hook also sees lines that do not parse.
+# This hook also sees lines that do not parse. 2 keeps the line out of any history file, and
+# `&& :` keeps that from tripping `set -e`.
 __su_line() {
-    { unset HISTFILE; __su_mark_text 'E;' "${1%$'\n'}" } 2>/dev/null
+    { typeset -g __su_read=; __su_mark_text 'E;' "${1%$'\n'}"; () { return 2 } && : } 2>/dev/null
 }
 
 __su_start() {
-    { typeset -g __su_started=; __su_mark C } 2>/dev/null
+    {
+        typeset -g __su_started=
+        if (( ${+__su_stty} )); then command stty @STTY@ || true; fi
+        __su_mark C
+    } 2>/dev/null
+}
+
+__su_set_options() {
+    setopt interactive_comments prompt_percent no_bang_hist zle
+}
+
+# An assignment to a readonly variable would end the hook.
+__su_is_writable() {
+    [[ ${(tP)1} != *readonly* ]]
 }
 
 # Runs at every prompt, because a command may have changed any of this.
 __su_install() {
     emulate -L zsh
-    local open=$'%{\e]633;' close=";su=$__su_nonce"$'\a%}' keymap
+    # Split after the escape, so that `echo $PS1` prints no mark.
+    local open=$'%{\e%}%{]633;' close=";su=$__su_nonce"$'\a%}' keymap name
     local prompt_end="${open}P;Status=%?$close${open}B$close"
+    for name in precmd_functions preexec_functions zshaddhistory_functions PS1 PS2 PROMPT; do
+        __su_is_writable $name && continue
+        typeset -g __su_problem="$name is readonly"
+        __su_mark "P;Problem=$__su_problem"
+        return
+    done
     precmd_functions=(__su_first ${precmd_functions:#__su_*} __su_last)
     preexec_functions=(${preexec_functions:#__su_*} __su_start)
     zshaddhistory_functions=(__su_line ${zshaddhistory_functions:#__su_*})
@@ -58,24 +80,51 @@ __su_install() {
     : ${PROMPT_EOL_MARK='%B%S%#%s%b'}
     PROMPT_EOL_MARK=${open}O$close${PROMPT_EOL_MARK//"${open}O$close"}
     typeset -g +x PS1 PS2 PROMPT PROMPT_EOL_MARK
-    unset HISTFILE
-    for keymap in emacs viins; do
-        bindkey -M $keymap '^^' __su_begin_exec
-        # Plugins that rewrite pasted text would change the command.
-        bindkey -M $keymap '^[[200~' .bracketed-paste
+    if __su_is_writable HISTFILE; then unset HISTFILE; fi
+    zle -N __su_load
+    for keymap in main emacs viins vicmd; do
+        bindkey -M $keymap '^^' __su_load
     done
 }
 
-__su_begin_exec() {
+# Carries out the daemon's order, which loader.rs describes.
+__su_load() {
     {
         emulate -L zsh
-        local name
-        __su_restore_pagers
-        for name in @PAGERS@; do
-            __su_pagers+=("$name${(P)name+=${(P)name}}")
-            export $name=cat
-        done
-        (( ${precmd_functions[(I)__su_last]} )) || __su_install
+        local text name file=$__su_file
+        local -a header
+        if [[ -e $file ]]; then
+            text=$(<$file)
+            header=(${(s: :)${text%%$'\n'*}})
+            text=${text[${#${(j: :)header}}+2,-1]}
+        else
+            file=
+            __su_mark 'P;Request='
+            # The editor has the terminal turn a newline into a return.
+            IFS=' ' read -rAd $'\r' header </dev/tty
+            shift header
+            text=${(g::)header[4]}
+        fi
+        (( ${header[1]:-0} > __su_id )) || return 0
+        __su_id=$header[1]
+        # After Ctrl+V the key goes into the line.
+        LBUFFER=${LBUFFER//$'\036'}
+        __su_mark_text "P;Loaded=$__su_id,$CURSOR," "$BUFFER"
+        [[ -z $file || ( -e $file && $(<$file) == "$__su_id "* ) ]] || return 0
+        if [[ $header[2] == *r* ]]; then BUFFER=; fi
+        LBUFFER+=$text POSTDISPLAY=
+        if [[ $header[3] != - ]]; then CURSOR=$header[3]; fi
+        [[ $header[2] == *a* ]] || return 0
+        (( ${precmd_functions[(I)__su_last]} )) || { __su_restore_pagers; __su_install }
+        if [[ $header[2] == *t* ]]; then typeset -g __su_stty=; fi
+        if [[ $header[2] == *p* ]]; then
+            for name in @PAGERS@; do
+                __su_is_writable $name || continue
+                __su_pagers+=("$name${(P)name+=${(P)name}}")
+                export $name=cat
+            done
+        fi
+        zle .accept-line
     } 2>/dev/null
 }
 
@@ -99,6 +148,5 @@ if [[ -n $__su_rc && -r ${ZDOTDIR:-$HOME}/.zshrc ]]; then
     source "${ZDOTDIR:-$HOME}/.zshrc"
 fi
 
-setopt interactive_comments prompt_percent no_bang_hist
-zle -N __su_begin_exec
+__su_set_options
 __su_install

@@ -3,6 +3,7 @@
 mod activity;
 pub mod diagnostics;
 
+use std::os::unix::ffi::OsStringExt;
 use std::sync::LazyLock;
 
 use rustix::process::Signal;
@@ -35,6 +36,17 @@ pub fn tune_allocator() {
 
 pub fn command_line(pid: u32) -> Vec<String> {
     strings(pid, "cmdline")
+}
+
+/// As the process was started.
+pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
+    let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    let variable = |entry: &[u8]| {
+        let mut parts =
+            entry.splitn(2, |&byte| byte == b'=').map(|it| OsString::from_vec(it.into()));
+        parts.next().zip(parts.next())
+    };
+    bytes.split(|&byte| byte == 0).filter_map(variable).collect()
 }
 
 /// A session's processes: the daemon's children that are in its Unix session, carry its id or are

@@ -1,0 +1,335 @@
+//! Turns the bytes that a command prints into its output.
+//!
+//! Text that is only printed is kept as it is. When a program goes back to change some, the last
+//! lines move to a [`TextGrid`] until it stops. The session's own screen plays no part, so no mode
+//! that an earlier program left there can change the result.
+
+mod frames;
+mod grid;
+mod row;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use alacritty_terminal::vte::ansi::StandardCharset;
+
+use self::frames::Frames;
+use self::grid::TextGrid;
+use super::Output;
+use crate::protocol::Size;
+use crate::term::{MAX_REPEAT, Terminal, Token, Tokenizer};
+
+/// Of a very long line, only this much can be gone back to.
+const MAX_GRID_BYTES: usize = 256 << 10;
+
+pub struct Capture {
+    tokenizer: Tokenizer,
+    printer: Printer,
+}
+
+#[derive(Clone)]
+struct Printer {
+    size: Size,
+    /// The row of the screen on which the output begins.
+    first_row: usize,
+    frames: Frames,
+    /// All since the last clear that is not in the grid.
+    output: Output,
+    grid: Option<TextGrid>,
+    /// A return has come, and may yet turn out to be the start of a line's end.
+    pending_return: bool,
+    on_alternate_screen: bool,
+    /// G0 and G1, and the index of the one in use.
+    charsets: ([StandardCharset; 2], usize),
+    last_char: Option<char>,
+}
+
+impl Capture {
+    /// Starts at the terminal's cursor.
+    pub fn at_cursor(terminal: &Terminal) -> Self {
+        Self {
+            tokenizer: terminal.tokenizer(),
+            ..Self::new(terminal.size(), terminal.cursor_row())
+        }
+    }
+
+    /// Starts in the middle of a line, after a prompt.
+    pub fn after_prompt(terminal: &Terminal) -> Self {
+        let mut capture = Self::at_cursor(terminal);
+        capture.printer.print(&" ".repeat(terminal.cursor().col.into()));
+        capture
+    }
+
+    fn new(size: Size, first_row: usize) -> Self {
+        let (frames, output, charsets) = Default::default();
+        let printer = Printer {
+            size,
+            first_row,
+            frames,
+            output,
+            grid: None,
+            pending_return: false,
+            on_alternate_screen: false,
+            charsets,
+            last_char: None,
+        };
+        Self { tokenizer: Tokenizer::default(), printer }
+    }
+
+    pub fn feed(&mut self, mut text: &str) {
+        let printer = &mut self.printer;
+        loop {
+            if self.tokenizer.is_between_tokens() && printer.only_appends() {
+                printer.append_bulk(&mut text);
+            }
+            match self.tokenizer.next(&mut text) {
+                Some(Token::Text(text)) => printer.text(text),
+                Some(Token::Sequence(bytes)) => printer.sequence(&bytes[1..]),
+                Some(Token::Osc { .. } | Token::Dcs(_)) => {}
+                None => break,
+            }
+            printer.grid.iter_mut().for_each(|grid| grid.take_old_rows(&mut printer.output.text));
+        }
+        printer.output.enforce_limit();
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.printer.size = size;
+        self.printer.grid.iter_mut().for_each(|grid| grid.size = size);
+    }
+
+    /// About how many bytes it holds.
+    pub fn len(&self) -> usize {
+        self.printer.output.text.len()
+    }
+
+    pub fn is_on_alternate_screen(&self) -> bool {
+        self.printer.on_alternate_screen
+    }
+
+    /// The output so far.
+    pub fn peek(&self) -> Output {
+        self.printer.clone().into_output()
+    }
+
+    pub fn finish(self) -> Output {
+        let mut output = self.printer.into_output();
+        output.text.shrink_to_fit();
+        output
+    }
+}
+
+/// Whether a character is part of the output, rather than an order to the terminal.
+fn is_text(c: char) -> bool {
+    !c.is_control() || matches!(c, '\t' | '\x0b' | '\x0c')
+}
+
+impl Printer {
+    fn charset(&self) -> StandardCharset {
+        self.charsets.0[self.charsets.1]
+    }
+
+    fn only_appends(&self) -> bool {
+        let is_plain = self.charset() == StandardCharset::Ascii && !self.on_alternate_screen;
+        is_plain && self.grid.is_none() && !self.pending_return
+    }
+
+    /// Takes lines of text and colours off the front of `text`, which is all that most floods hold.
+    fn append_bulk(&mut self, text: &mut &str) {
+        let (bytes, output) = (text.as_bytes(), &mut self.output.text);
+        let (mut at, length) = (0, output.len());
+        loop {
+            // 0xc2 starts each C1 control.
+            let run = bytes[at..].iter().position(|&b| b < b' ' || b == 0x7f || b == 0xc2);
+            let end = run.map_or(bytes.len(), |run| at + run);
+            output.push_str(&text[at..end]);
+            at = end;
+            at += match &bytes[at..] {
+                [b'\r', b'\n', ..] => {
+                    output.push('\n');
+                    2
+                }
+                [byte @ (b'\t' | b'\n'), ..] => {
+                    output.push(char::from(*byte));
+                    1
+                }
+                [0x1b, b'[', rest @ ..] => {
+                    match rest.iter().position(|b| !matches!(b, b'0'..=b';')) {
+                        Some(end) if rest[end] == b'm' => end + 3,
+                        _ => break,
+                    }
+                }
+                _ => break,
+            };
+        }
+        if output.len() > length {
+            self.last_char = output.chars().next_back().filter(|&c| c != '\n');
+        }
+        *text = &text[at..];
+    }
+
+    fn text(&mut self, mut text: &str) {
+        while !self.on_alternate_screen {
+            if self.only_appends() {
+                self.append_bulk(&mut text);
+            }
+            let Some(c) = text.chars().next() else { return };
+            let length = text.find(|c| !is_text(c)).unwrap_or(text.len()).max(c.len_utf8());
+            match (c, &mut self.grid) {
+                ('\n', _) => self.newline(),
+                ('\r', Some(grid)) => grid.carriage_return(),
+                ('\r', None) => self.pending_return = true,
+                ('\x08', _) => self.grid().left(1),
+                ('\x0e' | '\x0f', _) => self.charsets.1 = usize::from(c == '\x0e'),
+                _ if is_text(c) => self.print(&text[..length]),
+                _ => {}
+            }
+            text = &text[length..];
+        }
+    }
+
+    fn print(&mut self, text: &str) {
+        let text: Cow<str> = match self.charset() {
+            StandardCharset::Ascii => text.into(),
+            charset => text.chars().map(|c| charset.map(c)).collect(),
+        };
+        self.last_char = text.chars().next_back();
+        self.pending_return &= !(self.output.text.is_empty() || self.output.text.ends_with('\n'));
+        if self.grid.is_some() || self.pending_return {
+            self.grid().print(&text);
+        } else {
+            self.output.text.push_str(&text);
+        }
+    }
+
+    fn newline(&mut self) {
+        self.pending_return = false;
+        let Some(grid) = &mut self.grid else { return self.output.text.push('\n') };
+        grid.newline();
+        if let Some(grid) = self.grid.take_if(|grid| grid.is_idle()) {
+            grid.take_all(&mut self.output.text);
+            self.first_row = 0;
+        }
+    }
+
+    /// Moves the last lines to the grid, if they are not there yet.
+    fn grid(&mut self) -> &mut TextGrid {
+        let Self { grid, output, size, first_row, pending_return, .. } = self;
+        grid.get_or_insert_with(|| {
+            let mut grid = TextGrid::new(*size, *first_row);
+            let text = &mut output.text;
+            let earliest = text.ceil_char_boundary(text.len().saturating_sub(MAX_GRID_BYTES));
+            let mut starts = memchr::memrchr_iter(b'\n', &text.as_bytes()[earliest..]);
+            let start = earliest + starts.nth(grid.capacity()).map_or(0, |newline| newline + 1);
+            for (index, line) in text.split_off(start).split('\n').enumerate() {
+                if index > 0 {
+                    grid.newline();
+                }
+                grid.print(line);
+            }
+            if std::mem::take(pending_return) {
+                grid.carriage_return();
+            }
+            grid.note_edit();
+            grid
+        })
+    }
+
+    fn clear(&mut self) {
+        let cleared = self.grid().cleared();
+        self.end_frame();
+        self.grid = Some(cleared);
+    }
+
+    fn end_frame(&mut self) {
+        self.grid.take().into_iter().for_each(|grid| grid.take_all(&mut self.output.text));
+        self.frames.push(std::mem::take(&mut self.output));
+    }
+
+    fn into_output(mut self) -> Output {
+        self.end_frame();
+        self.frames.into_output()
+    }
+
+    /// Without its ESC.
+    fn sequence(&mut self, sequence: &[u8]) {
+        match sequence {
+            [b'[', b'?', modes @ .., last @ (b'h' | b'l')] => {
+                if numbers(modes).any(|mode| matches!(mode, 47 | 1047 | 1049)) {
+                    self.on_alternate_screen = *last == b'h';
+                }
+            }
+            b"c" => {
+                (self.on_alternate_screen, self.charsets) = Default::default();
+                self.clear();
+                self.grid().go_to(0, 0);
+            }
+            _ if self.on_alternate_screen => {}
+            b"[!p" => self.charsets = Default::default(),
+            [index @ (b'(' | b')'), name] => {
+                self.charsets.0[usize::from(index - b'(')] = match name {
+                    b'0' => StandardCharset::SpecialCharacterAndLineDrawing,
+                    _ => StandardCharset::Ascii,
+                }
+            }
+            b"7" | b"[s" => self.grid().save_cursor(),
+            b"8" | b"[u" => self.grid().restore_cursor(),
+            b"D" => self.grid().next_row(),
+            b"E" => self.newline(),
+            b"M" => self.grid().up(1),
+            [b'[', parameters @ .., last]
+                if parameters.iter().all(|b| matches!(b, b'0'..=b';')) =>
+            {
+                let mut numbers = numbers(parameters);
+                self.control(*last, numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
+            }
+            _ => {}
+        }
+    }
+
+    fn control(&mut self, action: u8, first: usize, second: usize) {
+        let count = first.max(1);
+        match (action, first) {
+            // There is nothing after the cursor to erase. grep and compilers send one with each colour.
+            (b'K', 0) if self.only_appends() => {}
+            (b'A', _) => self.grid().up(count),
+            (b'B' | b'e', _) => self.grid().down(count),
+            (b'C' | b'a', _) => self.grid().right(count),
+            (b'D', _) => self.grid().left(count),
+            (b'E' | b'F', _) => {
+                self.control(if action == b'E' { b'B' } else { b'A' }, count, 0);
+                self.grid().carriage_return();
+            }
+            (b'G' | b'`', _) => self.grid().go_to_column(count - 1),
+            (b'H' | b'f', _) => self.grid().go_to(count - 1, second.saturating_sub(1)),
+            (b'd', _) => self.grid().go_to_row(count - 1),
+            (b'J', 0) if !self.grid().is_home() => self.grid().erase_below(),
+            (b'J', 1) => self.grid().erase_above(),
+            (b'J', 0 | 2) => self.clear(),
+            (b'K', _) => self.grid().erase_in_line(first),
+            (b'L', _) => self.grid().insert_rows(count),
+            (b'M', _) => self.grid().delete_rows(count),
+            (b'P', _) => self.grid().delete_chars(count),
+            (b'S', _) => self.grid().scroll_up(count),
+            (b'X', _) => self.grid().erase_chars(count),
+            (b'@', _) => self.grid().insert_blanks(count),
+            (b'b', _) => {
+                let repeated = self.last_char.map(|c| c.to_string().repeat(count.min(MAX_REPEAT)));
+                self.print(&repeated.unwrap_or_default());
+            }
+            (b'r', _) => {
+                let end = if second == 0 { self.size.rows().into() } else { second };
+                self.grid().set_region(count - 1..end);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn numbers(parameters: &[u8]) -> impl Iterator<Item = usize> {
+    let add_digit = |number: u16, digit: &u8| {
+        number.saturating_mul(10).saturating_add(u16::from(digit.saturating_sub(b'0')))
+    };
+    parameters.split(|&b| b == b';').map(move |digits| digits.iter().fold(0, add_digit).into())
+}

@@ -1,0 +1,258 @@
+//! Hands a line to the shell's editor, so that it arrives whole or not at all.
+//!
+//! All that is typed is one key, which does nothing without an order. So the key can be sent again
+//! if the editor was waiting for some other key, and the order can be withdrawn.
+
+use tempfile::TempPath;
+use tokio::time::Instant;
+
+use super::{Destination, InputQueue, OWN_INPUT_TIMEOUT, Receipt, Recipient, SendStatus};
+use crate::engine::session::commands::{EditorLine, Phase};
+use crate::engine::session::readiness::EDITOR_SILENCE;
+use crate::engine::shell::{Confirmation, LoadOrder, Loader, ShellTraits};
+use crate::prelude::*;
+
+/// The kernel is asked about a shell only once it has been silent for longer than it usually takes.
+const CONFIRMATION_DELAY: Duration = Duration::from_millis(20);
+/// `stty` takes a millisecond or two, which would show only beside a shorter command.
+const TTY_RESET_WORTHWHILE: Duration = Duration::from_millis(15);
+
+enum DeliveryStage {
+    /// With the number of keys that the editor has swallowed.
+    Offered(u8),
+    /// It has gone through the terminal, and cannot be taken back.
+    Transmitted,
+    /// With the reason. The confirmation may still be among the unread output.
+    Withdrawn(String),
+}
+
+pub struct Delivery {
+    order: LoadOrder,
+    pub receipt: Receipt,
+    /// What the editor holds is put back at the next prompt.
+    saves_line: bool,
+    /// The modes that earlier commands have left on the terminal are reset.
+    starts_clean: bool,
+    deadline: Instant,
+    stage: DeliveryStage,
+}
+
+impl Delivery {
+    fn new(order: LoadOrder, receipt: Receipt, timeout: Duration) -> Self {
+        let (deadline, stage) = (Instant::now() + timeout, DeliveryStage::Offered(0));
+        Self { order, receipt, saves_line: false, starts_clean: false, deadline, stage }
+    }
+}
+
+/// What the queue keeps from one delivery to the next.
+#[derive(Default)]
+pub struct Deliveries {
+    pub current: Option<Delivery>,
+    last_id: u64,
+    /// The script looks at it once more after it has confirmed.
+    file: Option<TempPath>,
+    /// What to do to the line at the next prompt: put back a half-typed one, or empty it.
+    pub line_edit: Option<LoadOrder>,
+}
+
+impl InputQueue {
+    /// Starts to hand over a command. `is_exec` sets a half-typed line aside; `submit` completes it.
+    pub(super) fn deliver_command(
+        &mut self,
+        text: String,
+        is_exec: bool,
+        receipt: Receipt,
+        timeout: Duration,
+        to: &mut Recipient,
+    ) {
+        // After a command that has succeeded, `submit` leaves the modes alone: they may be on purpose.
+        let has_failed = to.commands.latest().is_some_and(|last| last.exit_code.unwrap_or(0) != 0);
+        let starts_clean = is_exec || has_failed;
+        let has_junk = to.commands.take_unread_reply();
+        let may_be_changed = to.commands.latest().is_some_and(|last| {
+            has_failed
+                || last.duration >= TTY_RESET_WORTHWHILE
+                || last.line.as_ref().is_some_and(|line| line.contains("stty"))
+                || to.process.pty().discipline().is_some_and(|tty| !tty.plain_output)
+        });
+        let order = LoadOrder {
+            replace: is_exec || has_junk,
+            accept: true,
+            no_pagers: is_exec && !sets_pager_to_cat(&text),
+            reset_tty: starts_clean && may_be_changed,
+            text,
+            ..LoadOrder::default()
+        };
+        let saves_line = is_exec && !has_junk;
+        self.deliver(
+            Delivery { saves_line, starts_clean, ..Delivery::new(order, receipt, timeout) },
+            to,
+        );
+    }
+
+    /// Starts the edit that waits for a prompt, if there is one. Returns whether the queue has moved.
+    pub(super) fn edit_line(&mut self, to: &mut Recipient) -> bool {
+        let status = self.status();
+        let is_due = self.deliveries.line_edit.is_some()
+            && to.readiness(status).shell_is_at_rest()
+            && to.commands.phase() == Phase::Prompt;
+        let order = self.deliveries.line_edit.take_if(|_| is_due);
+        let Some(order) = order.filter(|_| to.commands.loader().is_some()) else { return is_due };
+        self.deliver(Delivery::new(order, Receipt::default(), OWN_INPUT_TIMEOUT), to);
+        true
+    }
+
+    /// Has what a command left unread taken out of the editor at the next prompt.
+    pub(super) fn discard_leftover(&mut self) {
+        self.deliveries.line_edit.get_or_insert_default().replace = true;
+    }
+
+    fn deliver(&mut self, mut delivery: Delivery, to: &mut Recipient) {
+        self.deliveries.last_id += 1;
+        (delivery.order.id, self.deliveries.file) = (self.deliveries.last_id, None);
+        if to.commands.loader() == Some(Loader::File) {
+            match to.files.offer_line(&delivery.order.for_file()) {
+                Ok(file) => self.deliveries.file = Some(file),
+                Err(_) if to.commands.shell().is_some_and(|it| ShellTraits::of(it).can_request) => {
+                }
+                Err(error) => return self.fail(&delivery.receipt, error),
+            }
+        }
+        self.deliveries.current = Some(delivery);
+        self.send_load_key(to);
+    }
+
+    fn send_load_key(&mut self, to: &mut Recipient) {
+        let key = to.commands.shell().map_or("", |shell| ShellTraits::of(shell).load_key);
+        self.writer.send_own(key, to);
+    }
+
+    /// Returns whether no delivery is under way any more.
+    pub(super) fn follow_delivery(&mut self, to: &mut Recipient) -> bool {
+        let status = self.status();
+        let Some(delivery) = &mut self.deliveries.current else { return true };
+        let is_late = to.timer.has_passed(delivery.deadline);
+        let why = match &mut delivery.stage {
+            // A probe reads the output that has come before it.
+            DeliveryStage::Withdrawn(_) if to.process.activity().is_none() => return false,
+            DeliveryStage::Withdrawn(why) => {
+                let error = to.terminal.failure(Code::NotRun, format!("not run: {why}"));
+                return self.end_delivery(error, to);
+            }
+            DeliveryStage::Transmitted if is_late => {
+                let message = "timed out: the command was sent, but the shell has not confirmed it";
+                return self.end_delivery(to.terminal.failure(Code::Timeout, message), to);
+            }
+            DeliveryStage::Transmitted => return false,
+            _ if to.commands.phase().runs_a_program() => to.commands.describe_running(),
+            _ if is_late && to.process.pty().has_unread_input() => {
+                "the shell is not reading its input; it may be stopped or busy".into()
+            }
+            _ if is_late => "the shell has not taken the command in time".into(),
+            DeliveryStage::Offered(swallowed) => {
+                // From afar, a key that is lost cannot be told from one that is on its way.
+                let was_swallowed = to.commands.loader() == Some(Loader::File)
+                    && to.timer.is_silent_for(CONFIRMATION_DELAY)
+                    && to.readiness(status).editor_is_reading(EDITOR_SILENCE);
+                if !was_swallowed {
+                    return false;
+                }
+                *swallowed += 1;
+                let has_no_line = delivery.order.replace
+                    || (to.commands.phase(), to.commands.line())
+                        == (Phase::Prompt, EditorLine::Empty);
+                match swallowed {
+                    1 | 3 => self.send_load_key(to),
+                    2 if has_no_line => self.writer.send_own("\x03", to),
+                    _ => {
+                        let why = "the shell's editor does not answer the key that loads a command; \
+                                   it may show a menu or a question, or the key was bound again";
+                        self.withdraw(why.into(), to);
+                    }
+                }
+                return false;
+            }
+        };
+        self.withdraw(why, to);
+        false
+    }
+
+    fn withdraw(&mut self, why: String, to: &mut Recipient) {
+        self.deliveries.file = None;
+        self.deliveries
+            .current
+            .iter_mut()
+            .for_each(|it| it.stage = DeliveryStage::Withdrawn(why.clone()));
+        to.process.probe().forget();
+        to.process.probe().request();
+        to.timer.has_passed(Instant::now() + CONFIRMATION_DELAY);
+    }
+
+    fn end_delivery(&mut self, error: Error, to: &mut Recipient) -> bool {
+        // The key may still be unread.
+        to.commands.typed(false, false, to.terminal);
+        if let Some(delivery) = self.deliveries.current.take().filter(|it| it.order.accept) {
+            self.fail(&delivery.receipt, error);
+        }
+        true
+    }
+
+    /// The script waits for a line, even if the order has been withdrawn.
+    pub fn on_request(&mut self, to: &mut Recipient) {
+        let offered = |it: &&mut Delivery| matches!(it.stage, DeliveryStage::Offered(_));
+        let line = match self.deliveries.current.as_mut().filter(offered) {
+            Some(delivery) => {
+                delivery.stage = DeliveryStage::Transmitted;
+                delivery.order.for_terminal()
+            }
+            None => LoadOrder::default().for_terminal(),
+        };
+        self.writer.send_own(&line, to);
+    }
+
+    /// Opens the command's record. Returns whether the terminal's modes are to be reset for it.
+    pub fn on_loaded(&mut self, confirmation: Confirmation, to: &mut Recipient) -> bool {
+        let Confirmation { id, cursor, line } = confirmation;
+        let Some(Delivery { order, receipt, saves_line, starts_clean, .. }) =
+            self.deliveries.current.take_if(|delivery| delivery.order.id == id)
+        else {
+            return false;
+        };
+        if !order.accept {
+            to.commands.typed(false, false, to.terminal);
+            return false;
+        }
+        let number =
+            to.commands.submitted(&order.text, order.replace || line.is_empty(), to.terminal);
+        if saves_line && !line.is_empty() {
+            let (text, cursor) = (line, Some(cursor));
+            self.deliveries.line_edit = Some(LoadOrder { text, cursor, ..LoadOrder::default() });
+        }
+        if to.recorder.takes_input() {
+            to.recorder.input(format!("{}\r", order.text).as_bytes());
+        }
+        to.log.traffic("load", order.text.as_bytes());
+        to.terminal.note_input(&order.text, false);
+        self.writer.reader_is_known = false;
+        receipt.set_destination(Destination {
+            command: Some(number),
+            is_answer: false,
+            next_command: number + 1,
+        });
+        receipt.set_status(SendStatus::Sent);
+        starts_clean
+    }
+
+    /// The script has no more use for the file once a command has started or ended.
+    pub fn remove_line_file(&mut self) {
+        self.deliveries.file.take_if(|_| self.deliveries.current.is_none());
+    }
+}
+
+/// The scripts could not tell that from their own setting, and would undo it.
+pub fn sets_pager_to_cat(command: &str) -> bool {
+    command
+        .split("PAGER")
+        .skip(1)
+        .any(|rest| rest.trim_start_matches([' ', '=', '\'', '"']).starts_with("cat"))
+}
