@@ -14,6 +14,17 @@ pub fn sanitize(text: &str) -> String {
     text.replace("##[", "## [").replace("##vso[", "## vso[")
 }
 
+/// JSON that is safe to print. serde escapes the controls below the blank, but not DEL and those after it.
+pub fn printable_json(json: impl std::fmt::Display) -> String {
+    let (json, is_control) = (json.to_string(), |c| matches!(c, '\x7f'..='\u{9f}'));
+    if !json.contains(is_control) {
+        return json;
+    }
+    json.chars()
+        .map(|c| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() })
+        .collect()
+}
+
 pub fn one_line(text: &str) -> String {
     sanitize(text).replace('\n', "\u{fffd}")
 }

@@ -6,6 +6,7 @@ use super::screenshot::Screenshot;
 use super::spec::prelude::*;
 use super::{Context, Outcome};
 use crate::prelude::*;
+use crate::support::text::printable_json;
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
@@ -78,7 +79,7 @@ impl InspectVerb {
 fn inline(value: &Value) -> String {
     match value {
         Value::String(text) if !text.contains(char::is_control) => text.clone(),
-        other => other.to_string(),
+        other => printable_json(other),
     }
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Outcome;
 use crate::prelude::*;
+use crate::support::text::printable_json;
 
 pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
     let code = result.as_ref().map_or_else(|error| error.kind() as u8, |_| 0);
@@ -21,7 +22,7 @@ pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
 /// With `json`, as an envelope that has those fields too. An error is one of printing.
 pub fn show(result: Result<Outcome>, json: Option<Map<String, Value>>) -> Result<()> {
     let (out, err) = match json {
-        Some(more) => (envelope(result, more).to_string(), String::new()),
+        Some(more) => (printable_json(envelope(result, more)), String::new()),
         None => plain(result),
     };
     let printed = line(stdout(), &out);
@@ -73,7 +74,9 @@ fn plain(result: Result<Outcome>) -> (String, String) {
         Ok(Outcome { data, plain, note, warning, .. }) => {
             let notes: Vec<_> = note.into_iter().chain(warning).collect();
             return (
-                plain.or_else(|| Some(format!("{:#}", data?))).unwrap_or_default(),
+                plain
+                    .or_else(|| Some(printable_json(format_args!("{:#}", data?))))
+                    .unwrap_or_default(),
                 notes.join("\n"),
             );
         }

@@ -36,6 +36,8 @@ mod faults;
 #[cfg(unix)]
 mod files;
 #[cfg(unix)]
+mod generated;
+#[cfg(unix)]
 mod input;
 #[cfg(unix)]
 mod limits;
@@ -79,6 +81,8 @@ mod socket;
 mod agent;
 #[cfg(target_os = "linux")]
 mod coverage;
+#[cfg(target_os = "linux")]
+mod delivery;
 #[cfg(target_os = "linux")]
 mod docs;
 #[cfg(target_os = "linux")]

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use crate::generated;
 use crate::harness::{Sandbox, have, skip};
 
 /// A folder with the newer fish, xonsh and elvish, beside the system's.
@@ -12,15 +13,19 @@ pub const NEWER_SHELLS: &str = "SHELL_USE_TEST_NEWER_SHELLS";
 const OLDER_BASH: &str = "SHELL_USE_TEST_OLDER_BASH";
 
 #[derive(Clone, Copy)]
-struct Shell {
-    name: &'static str,
-    program: &'static str,
+pub struct Shell {
+    pub name: &'static str,
+    pub program: &'static str,
     /// The variable that names a folder to put first on PATH.
     folder: Option<&'static str>,
 }
 
 impl Shell {
-    fn sandbox(self) -> Option<Sandbox> {
+    pub fn named(name: &'static str) -> Self {
+        Self { name, program: if name == "nushell" { "nu" } else { name }, folder: None }
+    }
+
+    pub fn sandbox(self) -> Option<Sandbox> {
         let mut sandbox = Sandbox::new();
         if let Some(variable) = self.folder {
             let folder = std::env::var_os(variable)
@@ -40,14 +45,14 @@ impl Shell {
         (self.folder.is_some() || have(self.program)).then_some(sandbox)
     }
 
-    fn open(self, sandbox: &Sandbox, options: &[&str]) {
+    pub fn open(self, sandbox: &Sandbox, options: &[&str]) {
         assert_eq!(
             sandbox.data(&[&["open", "--shell", self.name], options].concat())["ready"],
             true
         );
     }
 
-    fn is_posix(self) -> bool {
+    pub fn is_posix(self) -> bool {
         matches!(self.name, "bash" | "zsh")
     }
 }
@@ -267,6 +272,17 @@ macro_rules! in_every_shell {
             }
 
             #[test]
+            fn differential() {
+                SHELL.sandbox().inspect(|su| generated::differential::run(SHELL, su));
+            }
+
+            #[cfg(target_os = "linux")]
+            #[test]
+            fn chaos() {
+                SHELL.sandbox().inspect(|su| generated::chaos::run(SHELL, su));
+            }
+
+            #[test]
             fn rc_files() {
                 SHELL.sandbox().inspect(|su| the_users_files_load_and_stay_untouched(SHELL, su));
             }
@@ -290,7 +306,7 @@ in_every_shell! {
 
 /// Random exit codes, output sizes and pauses, some submitted back to back.
 fn a_thousand_random_commands(name: &'static str) {
-    let shell = Shell { name, program: name, folder: None };
+    let shell = Shell::named(name);
     let Some(su) = shell.sandbox() else { return };
     shell.open(&su, &[]);
     let job = sh(&su, "job", r#"[ "$2" = 0 ] || sleep "0.00$2"; seq -f "$4-%g" "$1"; exit "$3""#);

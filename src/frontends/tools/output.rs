@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::llm::{ToolCall, ToolResult};
 use crate::protocol::{Error, Result};
+use crate::support::text::printable_json;
 use crate::verbs::Outcome;
 
 #[derive(Debug, Default)]
@@ -41,7 +42,7 @@ fn success_blocks(Outcome { data, plain, plain_omits_status, note, .. }: Outcome
         (Some(text), Some(data)) if plain_omits_status => [Some(text), status_json(data), note],
         (Some(text), _) if text.is_empty() => [Some("(nothing)".into()), None, note],
         (Some(text), _) => [Some(text), None, note],
-        (None, Some(data)) => [Some(data.to_string()), None, note],
+        (None, Some(data)) => [Some(printable_json(data)), None, note],
         (None, None) => [Some("ok".into()), None, note],
     };
     non_empty(parts)
@@ -62,7 +63,7 @@ fn error_blocks(error: Error) -> Vec<String> {
 fn status_json(mut data: Value) -> Option<String> {
     let fields = data.as_object_mut()?;
     fields.retain(|name, value| !["output", "text"].contains(&name.as_str()) && !value.is_null());
-    (!fields.is_empty()).then(|| data.to_string())
+    (!fields.is_empty()).then(|| printable_json(data))
 }
 
 /// Some model APIs refuse an empty block.

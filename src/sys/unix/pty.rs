@@ -121,6 +121,17 @@ impl Pty {
         })
     }
 
+    /// Makes Ctrl+C a signal again, if the terminal is otherwise set up for reading lines.
+    pub fn enable_signal_keys(&self) {
+        if let Ok(mut settings) = termios::tcgetattr(&self.slave)
+            && settings.local_modes.contains(LocalModes::ICANON | LocalModes::ECHO)
+            && !settings.local_modes.contains(LocalModes::ISIG)
+        {
+            settings.local_modes |= LocalModes::ISIG;
+            termios::tcsetattr(&self.slave, OptionalActions::Now, &settings).ok();
+        }
+    }
+
     /// Undoes a Ctrl+S.
     pub fn resume_output(&self) {
         // Linux restarts only what was stopped in the same way.

@@ -120,6 +120,9 @@ impl Pty {
         self.input.capacity() < self.input.max_capacity()
     }
 
+    /// The console decides that by itself.
+    pub fn enable_signal_keys(&self) {}
+
     /// ConPTY has no flow control.
     pub fn resume_output(&self) {}
 

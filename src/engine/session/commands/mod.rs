@@ -319,6 +319,11 @@ impl Tracker {
         self.line = EditorLine::Unchecked;
     }
 
+    /// The line has been changed, or may be, by something other than a caller's keys.
+    pub fn line_changed(&mut self) {
+        self.line = EditorLine::Unchecked;
+    }
+
     /// The terminal is about to answer a query.
     pub fn replied(&mut self) {
         if self.phase == Phase::Running {

@@ -113,8 +113,7 @@ impl Execution {
         if is_tracked && session.input.is_empty() && session.readiness().shell_is_at_rest() {
             let (input, to) = session.input();
             let at_prompt = to.commands.phase() == Phase::Prompt;
-            let is_in_the_way =
-                to.commands.loader().is_none() && to.commands.line() != EditorLine::Empty;
+            let is_in_the_way = !to.can_load() && to.commands.line() != EditorLine::Empty;
             if !cleared && (!at_prompt || is_in_the_way) {
                 self.stage = ExecStage::Turn(true);
                 return input.cancel_line(&to);

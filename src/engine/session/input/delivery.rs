@@ -97,7 +97,8 @@ impl InputQueue {
             && to.readiness(status).shell_is_at_rest()
             && to.commands.phase() == Phase::Prompt;
         let order = self.deliveries.line_edit.take_if(|_| is_due);
-        let Some(order) = order.filter(|_| to.commands.loader().is_some()) else { return is_due };
+        let Some(mut order) = order.filter(|_| to.can_load()) else { return is_due };
+        order.replace |= to.commands.take_unread_reply();
         self.deliver(Delivery::new(order, Receipt::default(), OWN_INPUT_TIMEOUT), to);
         true
     }
@@ -190,7 +191,7 @@ impl InputQueue {
 
     fn end_delivery(&mut self, error: Error, to: &mut Recipient) -> bool {
         // The key may still be unread.
-        to.commands.typed(false, false, to.terminal);
+        to.commands.line_changed();
         if let Some(delivery) = self.deliveries.current.take().filter(|it| it.order.accept) {
             self.fail(&delivery.receipt, error);
         }
@@ -219,7 +220,7 @@ impl InputQueue {
             return false;
         };
         if !order.accept {
-            to.commands.typed(false, false, to.terminal);
+            to.commands.line_changed();
             return false;
         }
         let number =

@@ -115,7 +115,7 @@ fn command_line(
     let (shell, has_keys) = (to.commands.shell(), text.contains(['\n', '\t']));
     let is_readline = shell == Some(Shell::Bash) && to.process.is_raw();
     let mut typed = String::new();
-    if is_readline && exec && !sets_pager_to_cat(text) {
+    if is_readline && to.commands.loader().is_none() && exec && !sets_pager_to_cat(text) {
         // In older bash the key only turns the pagers off.
         typed += ShellTraits::of(Shell::Bash).load_key;
     }

@@ -139,6 +139,11 @@ pub struct Recipient<'a> {
 }
 
 impl Recipient<'_> {
+    /// Whether the shell at the prompt can load a line. With line editing off it takes no keys.
+    pub fn can_load(&self) -> bool {
+        self.commands.loader().is_some() && self.process.may_be_raw()
+    }
+
     fn readiness(&mut self, input: QueueStatus) -> Readiness<'_> {
         let Self { process, terminal, commands, timer, .. } = self;
         Readiness { process, terminal, commands, timer, input }

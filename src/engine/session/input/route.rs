@@ -100,10 +100,14 @@ impl InputQueue {
         self.question.iter_mut().for_each(|question| question.is_answered_in_part = true);
         if let Payload::Submit(text) | Payload::Exec(text) = &payload
             && to_shell
-            && to.commands.loader().is_some()
+            && to.can_load()
             && (is_exec || is_command(text))
         {
             return self.deliver_command(command_text(text), is_exec, receipt, timeout, to);
+        }
+        // fish puts back the settings that an earlier program left, and has no hook after that.
+        if payload.signal_key().is_some() && to.commands.shell() == Some(Shell::Fish) {
+            to.process.pty().enable_signal_keys();
         }
         let was_running = to.commands.running().is_some();
         let is_line_of_keys = was_running && payload.is_line() && to.process.is_raw();
@@ -133,9 +137,7 @@ fn misdirected(item: &QueuedInput, route: &Route, now: &mut Readiness) -> Option
         (Payload::Exec(_), Route::Soon) if now.timer.has_passed(item.since + item.timeout) => {
             "the shell has not come back to its prompt".into()
         }
-        (Payload::Submit(text), Route::Program)
-            if text.chars().count() > 1 && now.rc_file_reads_a_key() =>
-        {
+        (Payload::Submit(text), _) if text.chars().count() > 1 && now.rc_file_reads_a_key() => {
             let prompt = quote(&now.terminal.cursor_line());
             format!("the shell's rc files wait for one key at {prompt}; answer with `press`")
         }
@@ -151,6 +153,8 @@ fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &mut Rea
         Phase::Running | Phase::Starting if is_line || phase == Phase::Starting => {
             if command_takes_input(item, now) {
                 Route::Program
+            } else if phase == Phase::Starting && now.process.activity().is_none() {
+                Route::Soon
             } else {
                 Route::Later
             }

@@ -30,6 +30,8 @@ __su_mark_text() {
     local text=${2//\\/\\\\}
     text=${text//$'\n'/\\x0a}
     text=${text//$'\e'/\\x1b}
+    text=${text//$'\030'/\\x18}
+    text=${text//$'\032'/\\x1a}
     __su_mark "$1${text//$'\a'/\\x07}" "${@:3}"
 }
 
@@ -72,7 +74,7 @@ __su_last() {
     __su_install
     if ((!__su_has_ps0)); then
         marks[1]='P;MarksStart=0'
-    elif [[ -o emacs || -o vi ]]; then
+    else
         marks[1]='P;Loader=terminal'
         [[ -z $__su_file ]] || marks[1]='P;Loader=file'
     fi
@@ -158,6 +160,8 @@ __su_load() {
     if [[ $cursor != - ]]; then READLINE_POINT=$cursor; fi
     [[ $flags == *a* ]] || return 0
     builtin bind '"\e[9002~": accept-line'
+    # Turned off in a sourced file, the editor goes on, but bash prompts as if it did not.
+    [[ -o emacs || -o vi ]] || set -o emacs
     [[ ${PROMPT_COMMAND[*]-} == *__su_last* ]] || { __su_restore_pagers && __su_install; }
     if [[ $line ]]; then __su_mark_text 'E;' "$READLINE_LINE"; fi
     if [[ $flags == *p* ]]; then __su_turn_pagers_off; fi

@@ -9,7 +9,7 @@
   var code pagers last-id flags = '' [&] '' ''
 
   fn send {|kind &text=''|
-    for pair [['\' '\\'] ["\n" '\x0a'] ["\e" '\x1b'] ["\a" '\x07']] {
+    for pair [['\' '\\'] ["\n" '\x0a'] ["\e" '\x1b'] ["\a" '\x07'] ["\x18" '\x18'] ["\x1a" '\x1a']] {
       set text = (str:replace $pair[0] $pair[1] $text)
     }
     print "\e]633;"$kind$text';su='$nonce"\a"

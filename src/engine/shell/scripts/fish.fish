@@ -12,13 +12,13 @@ function __su_mark
 end
 
 function __su_mark_text
-    set -l lines (string replace -a -- \\ \\\\ "$argv[2]" | string replace -a -- \e '\x1b' | string replace -a -- \a '\x07')
+    set -l lines (string replace -a -- \\ \\\\ "$argv[2]" | string replace -a -- \e '\x1b' | string replace -a -- \a '\x07' |
+        string replace -a -- \cx '\x18' | string replace -a -- \cz '\x1a')
     __su_mark $argv[1](string join -- '\x0a' $lines)
 end
 
 function __su_start --on-event fish_preexec
     __su_mark_text 'E;' $argv[1]
-    set -q __su_stty; and command stty @STTY@ 2>/dev/null
     __su_mark C
 end
 
@@ -29,7 +29,6 @@ end
 
 function __su_end
     __su_restore_pagers
-    set -eg __su_stty
     __su_mark_text 'P;Cwd=' $PWD
     __su_mark 'P;Shell=fish'
     test -n "$__su_file"; and __su_mark 'P;Loader=file'; or __su_mark 'P;Loader=terminal'
@@ -103,7 +102,6 @@ function __su_load
     test $header[3] = -; or commandline -C $header[3]
     string match -q -- '*a*' $header[2]; or return 0
     string match -q -- '*p*' $header[2]; and __su_turn_pagers_off
-    string match -q -- '*t*' $header[2]; and set -g __su_stty
     # With a list of completions open, `execute` would only close that.
     commandline -P; and commandline -f cancel
     commandline -f execute

@@ -5,6 +5,7 @@ hide-env __su_nonce __su_rc __su_keep __su_file
 
 let __su_send = {|kind: string, text: string|
     let text = $text | str replace -a '\' '\\' | str replace -a "\n" '\x0a' | str replace -a "\e" '\x1b' | str replace -a "\a" '\x07'
+    let text = $text | str replace -a "\u{18}" '\x18' | str replace -a "\u{1a}" '\x1a'
     print -n $"\e]633;($kind)($text);su=($__su.nonce)\a"
 }
 
@@ -26,7 +27,10 @@ def --env __su_load [] {
         commandline edit --insert $"($parts.1)\n"
     } else {
         $env.__su_flags = $header.1
-        commandline edit --accept --insert $parts.1
+        commandline edit --insert $parts.1
+        # The editor expands the first `!word` of a line, if a blank comes before it.
+        let guard = if (commandline) =~ '(^| )![!$\w-]' { "#!!\n" } else { '' }
+        commandline edit --accept --replace ($guard + (commandline))
     }
     if $header.2 != '-' { commandline set-cursor ($header.2 | into int) }
 }
@@ -42,7 +46,7 @@ $env.config.hooks.pre_execution = $env.config.hooks.pre_execution? | default [] 
         $names | reduce -f {} {|name, all| $all | insert $name cat } | load-env
     }
     if (commandline | str trim) != '' {
-        do $__su_send 'E;' (commandline)
+        do $__su_send 'E;' (commandline | str replace -r '^#!!\n' '')
         do $__su_send C ''
     }
 }

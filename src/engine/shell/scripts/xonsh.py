@@ -26,8 +26,8 @@ def _set_up() -> None:
     state = {"loader": "", "id": "", "flags": ""}
 
     def send(kind: str, text: str = "") -> None:
-        for character, escape in (("\\", "\\\\"), ("\n", "\\x0a"), ("\x1b", "\\x1b"), ("\x07", "\\x07")):
-            text = text.replace(character, escape)
+        for character in "\\\n\x07\x18\x1a\x1b":
+            text = text.replace(character, f"\\x{ord(character):02x}")
         sys.stdout.flush()
         os.write(0, f"\x1b]633;{kind}{text};su={nonce}\x07".encode(errors="replace"))
 

@@ -15,6 +15,8 @@ __su_mark_text() {
     local text=${2//\\/\\\\}
     text=${text//$'\n'/\\x0a}
     text=${text//$'\e'/\\x1b}
+    text=${text//$'\030'/\\x18}
+    text=${text//$'\032'/\\x1a}
     __su_mark "$1${text//$'\a'/\\x07}" "${@:3}"
 }
 
@@ -50,7 +52,7 @@ __su_start() {
 }
 
 __su_set_options() {
-    setopt interactive_comments prompt_percent no_bang_hist zle
+    setopt interactive_comments prompt_percent prompt_cr prompt_sp no_bang_hist zle
 }
 
 # An assignment to a readonly variable would end the hook.
