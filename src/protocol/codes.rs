@@ -33,7 +33,7 @@ codes! {
         CommandFailed "command_failed": "The command ended, but not with exit code 0",
         NeedsInput "needs_input": "The command is running, and waits for input",
         IncompleteCommand "incomplete_command": "The shell waits for the rest of the line",
-        NotRun "not_run": "The command was not sent, because no shell was ready for it",
+        NotRun "not_run": "The command has not run and will not, because no shell took it",
         NoCommand "no_command": "No command has run, so there is no result to check",
         NotTracked "not_tracked": "The prompt belongs to a shell whose commands are not tracked",
         ProgramExited "program_exited": "The session's program has exited",

@@ -93,7 +93,8 @@ pub fn run(shell: Shell, su: &Sandbox) {
     su.write("say", r#"printf '%s\n' "$1""#);
     su.write("own", r#"echo "$1""#);
     su.write("ask", "read answer");
-    su.write("die", r"stty raw -echo; printf '\033[?1049h'; cat modes; kill -9 $$");
+    // xonsh may give it the terminal only after `stty` has asked, and then leaves that stopped.
+    su.write("die", r"trap '' TTOU; stty raw -echo; printf '\033[?1049h'; cat modes; kill -9 $$");
     shell.open(su, &[]);
     let (mut random, mut history) = (seeded(), Vec::new());
     for round in 0..rounds(shell, 40) {

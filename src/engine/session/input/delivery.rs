@@ -14,12 +14,30 @@ use crate::prelude::*;
 
 /// The kernel is asked about a shell only once it has been silent for longer than it usually takes.
 const CONFIRMATION_DELAY: Duration = Duration::from_millis(20);
+/// An editor that has missed the answer to a query reads on, and acts on nothing, for 2 s.
+const LAST_RETRY_SILENCE: Duration = Duration::from_millis(2500);
 /// `stty` takes a millisecond or two, which would show only beside a shorter command.
 const TTY_RESET_WORTHWHILE: Duration = Duration::from_millis(15);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Retry {
+    Key,
+    Escape,
+    Interrupt,
+    /// For fish's vi mode, which ignores all else while it waits for a character to jump to.
+    Blank,
+}
+
+/// What is sent, one at a time, to an editor that reads the key and does not confirm. It may be in
+/// the middle of a key sequence, a search or a menu, and may use up one more key to leave that.
+const RETRIES: [Retry; 9] = {
+    use Retry::{Blank, Escape, Interrupt, Key};
+    [Key, Escape, Key, Key, Interrupt, Key, Key, Blank, Key]
+};
+
 enum DeliveryStage {
-    /// With the number of keys that the editor has swallowed.
-    Offered(u8),
+    /// With how many of [`RETRIES`] have been tried.
+    Offered(usize),
     /// It has gone through the terminal, and cannot be taken back.
     Transmitted,
     /// With the reason. The confirmation may still be among the unread output.
@@ -150,7 +168,7 @@ impl InputQueue {
                 "the shell is not reading its input; it may be stopped or busy".into()
             }
             _ if is_late => "the shell has not taken the command in time".into(),
-            DeliveryStage::Offered(swallowed) => {
+            DeliveryStage::Offered(retries) => {
                 // From afar, a key that is lost cannot be told from one that is on its way.
                 let was_swallowed = to.commands.loader() == Some(Loader::File)
                     && to.timer.is_silent_for(CONFIRMATION_DELAY)
@@ -158,24 +176,41 @@ impl InputQueue {
                 if !was_swallowed {
                     return false;
                 }
-                *swallowed += 1;
                 let has_no_line = delivery.order.replace
                     || (to.commands.phase(), to.commands.line())
                         == (Phase::Prompt, EditorLine::Empty);
-                match swallowed {
-                    1 | 3 => self.send_load_key(to),
-                    2 if has_no_line => self.writer.send_own("\x03", to),
-                    _ => {
-                        let why = "the shell's editor does not answer the key that loads a command; \
-                                   it may show a menu or a question, or the key was bound again";
-                        self.withdraw(why.into(), to);
-                    }
+                let retry = RETRIES.get(*retries).filter(|&&it| it == Retry::Key || has_no_line);
+                if retry.is_none() && !to.timer.is_silent_for(LAST_RETRY_SILENCE) {
+                    return false;
                 }
+                *retries += 1;
+                self.retry(retry.copied(), to);
+                // That may bring no output to wake the session.
+                to.timer.is_silent_for(CONFIRMATION_DELAY);
                 return false;
             }
         };
         self.withdraw(why, to);
         false
+    }
+
+    fn retry(&mut self, retry: Option<Retry>, to: &mut Recipient) {
+        match retry {
+            Some(Retry::Key) => self.send_load_key(to),
+            Some(Retry::Escape) => self.writer.send_own("\x1b", to),
+            Some(Retry::Blank) => self.writer.send_own(" ", to),
+            // zsh's editor takes Ctrl+C for text if a program has left the terminal raw.
+            Some(Retry::Interrupt) if to.commands.shell() == Some(Shell::Zsh) => {
+                to.process.signal(Signal::Int).ok();
+                to.timer.note_input();
+            }
+            Some(Retry::Interrupt) => self.writer.send_own("\x03", to),
+            None => {
+                let why = "the shell's editor does not answer the key that loads a command; \
+                           it may show a menu or a question, or the key was bound again";
+                self.withdraw(why.into(), to);
+            }
+        }
     }
 
     fn withdraw(&mut self, why: String, to: &mut Recipient) {

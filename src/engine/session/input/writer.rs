@@ -78,7 +78,7 @@ impl InputWriter {
     /// Sends what our script reads, which is no input of the user's.
     pub fn send_own(&mut self, text: &str, to: &mut Recipient<'_>) {
         self.replies.extend(text.bytes());
-        self.ended_with_escape = false;
+        self.ended_with_escape = text.ends_with('\x1b');
         self.write_replies(to);
         to.timer.note_input();
     }

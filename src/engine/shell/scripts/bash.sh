@@ -169,7 +169,9 @@ __su_load() {
     __su_loaded=
     # As an entry that counts as saved, so that no HISTFILE that the command sets will get it.
     if [[ -o history && $READLINE_LINE ]]; then
-        builtin history -s -- "$READLINE_LINE" && builtin history -a /dev/null && __su_set HISTIGNORE '*' || :
+        builtin history -s -- "$READLINE_LINE"
+        builtin history -a /dev/null || :
+        __su_set HISTIGNORE '*' || :
     fi
 }
 

@@ -40,6 +40,11 @@ $env.config.hooks.pre_execution = $env.config.hooks.pre_execution? | default [] 
     $env.__su_loading = (commandline) == '__su_load'
     if $env.__su_loading { return }
     let flags = $env.__su_flags? | default ''
+    if 't' in $flags and $nu.os-info.family == unix {
+        let code = $env.LAST_EXIT_CODE
+        ^/bin/sh -c 'stty @STTY@ </dev/tty' | complete | ignore
+        $env.LAST_EXIT_CODE = $code
+    }
     if 'p' in $flags {
         let names = '@PAGERS@' | split row ' '
         $env.__su_pagers = $names | each {|name| {name: $name, value: ($env | get -o $name)} }
