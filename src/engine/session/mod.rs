@@ -106,12 +106,12 @@ impl Session {
                 }
                 self.terminal.note_command_start(self.commands.prompt());
                 self.input.let_program_start(input::COMMAND_START);
-                self.input.remove_line_file();
+                self.input.clear_line_file();
             }
             Some(CommandEvent::Ended) => {
                 self.resets_modes = false;
                 self.terminal.end_update();
-                self.input.remove_line_file();
+                self.input.clear_line_file();
             }
             None => {}
         }

@@ -1,8 +1,11 @@
 //! The files that shells are given: the scripts, and each session's own.
 
+use std::io::Seek;
+
 use anyhow::Context;
 use tempfile::{NamedTempFile, TempPath};
 
+use super::LoadOrder;
 use crate::prelude::*;
 use crate::support::files::write_atomically;
 use crate::support::paths::Home;
@@ -58,13 +61,51 @@ impl SessionFiles {
         self.path("line")
     }
 
-    /// The file that the script loads a line from, until the path is dropped. It appears whole.
-    pub fn offer_line(&self, order: &str) -> Result<TempPath> {
+    pub fn open_line_file(&self) -> Result<LineFile> {
         let path = self.line_path()?;
-        let mut file = NamedTempFile::new_in(&self.0).map_err(cannot_write(&path))?;
-        file.write_all(order.as_bytes()).map_err(cannot_write(&path))?;
-        file.persist(&path).map_err(|failure| cannot_write(&path)(failure.error))?;
-        TempPath::try_from_path(&path).map_err(cannot_write(&path))
+        let file = sys::private_file().create(true).write(true).truncate(false).open(&path);
+        Ok(LineFile { file: file.map_err(cannot_write(&path))?, path })
+    }
+}
+
+/// The file that a script loads a line from. It is written in place, since making a new one for
+/// each command would take a tenth of the command's time.
+pub struct LineFile {
+    file: File,
+    path: PathBuf,
+}
+
+impl LineFile {
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// The id comes last, so that a script never acts on half an order.
+    pub fn offer(&mut self, order: &LoadOrder) -> Result<()> {
+        let text = order.for_file();
+        let id_length = text.find(' ').unwrap_or(0);
+        let written = self.replace(&("0".repeat(id_length) + &text[id_length..]));
+        written
+            .and_then(|()| self.write_at_start(&text[..id_length]))
+            .map_err(cannot_write(&self.path))
+    }
+
+    pub fn withdraw(&mut self) {
+        if self.replace(&LoadOrder::default().for_file()).is_err() {
+            self.remove();
+        }
+    }
+
+    pub fn remove(&self) {
+        fs::remove_file(&self.path).ok();
+    }
+
+    fn replace(&mut self, text: &str) -> io::Result<()> {
+        self.write_at_start(text).and_then(|()| self.file.set_len(text.len() as u64))
+    }
+
+    fn write_at_start(&mut self, text: &str) -> io::Result<()> {
+        self.file.rewind().and_then(|()| self.file.write_all(text.as_bytes()))
     }
 }
 

@@ -26,7 +26,7 @@ impl Loader {
 
 #[derive(Debug, Default)]
 pub struct LoadOrder {
-    /// From 1. A script carries out each only once, and none with 0.
+    /// From 1. A script carries out each only once, and none that starts with 0.
     pub id: u64,
     /// It goes in at the cursor.
     pub text: String,

@@ -5,8 +5,8 @@ mod foreground;
 mod loader;
 pub mod remote;
 
-pub use self::files::SessionFiles;
 use self::files::install;
+pub use self::files::{LineFile, SessionFiles};
 pub use self::foreground::{Foreground, base_name};
 pub use self::loader::{Confirmation, LoadOrder, Loader};
 use crate::prelude::*;

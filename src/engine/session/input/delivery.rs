@@ -3,13 +3,12 @@
 //! All that is typed is one key, which does nothing without an order. So the key can be sent again
 //! if the editor was waiting for some other key, and the order can be withdrawn.
 
-use tempfile::TempPath;
 use tokio::time::Instant;
 
 use super::{Destination, InputQueue, OWN_INPUT_TIMEOUT, Receipt, Recipient, SendStatus};
 use crate::engine::session::commands::{EditorLine, Phase};
 use crate::engine::session::readiness::EDITOR_SILENCE;
-use crate::engine::shell::{Confirmation, LoadOrder, Loader, ShellTraits};
+use crate::engine::shell::{Confirmation, LineFile, LoadOrder, Loader, SessionFiles, ShellTraits};
 use crate::prelude::*;
 
 /// The kernel is asked about a shell only once it has been silent for longer than it usually takes.
@@ -67,10 +66,27 @@ impl Delivery {
 pub struct Deliveries {
     pub current: Option<Delivery>,
     last_id: u64,
-    /// The script looks at it once more after it has confirmed.
-    file: Option<TempPath>,
+    file: Option<LineFile>,
+    /// The file holds an order. The script looks at it once more after it has confirmed.
+    is_offered: bool,
     /// What to do to the line at the next prompt: put back a half-typed one, or empty it.
     pub line_edit: Option<LoadOrder>,
+}
+
+impl Deliveries {
+    fn offer(&mut self, order: &LoadOrder, files: &SessionFiles) -> Result<()> {
+        let mut file =
+            self.file.take().filter(LineFile::exists).map_or_else(|| files.open_line_file(), Ok)?;
+        file.offer(order).inspect_err(|_| file.remove())?;
+        (self.file, self.is_offered) = (Some(file), true);
+        Ok(())
+    }
+
+    fn clear_file(&mut self) {
+        if std::mem::take(&mut self.is_offered) {
+            self.file.iter_mut().for_each(LineFile::withdraw);
+        }
+    }
 }
 
 impl InputQueue {
@@ -128,10 +144,10 @@ impl InputQueue {
 
     fn deliver(&mut self, mut delivery: Delivery, to: &mut Recipient) {
         self.deliveries.last_id += 1;
-        (delivery.order.id, self.deliveries.file) = (self.deliveries.last_id, None);
+        delivery.order.id = self.deliveries.last_id;
         if to.commands.loader() == Some(Loader::File) {
-            match to.files.offer_line(&delivery.order.for_file()) {
-                Ok(file) => self.deliveries.file = Some(file),
+            match self.deliveries.offer(&delivery.order, to.files) {
+                Ok(()) => {}
                 Err(_) if to.commands.shell().is_some_and(|it| ShellTraits::of(it).can_request) => {
                 }
                 Err(error) => return self.fail(&delivery.receipt, error),
@@ -214,7 +230,7 @@ impl InputQueue {
     }
 
     fn withdraw(&mut self, why: String, to: &mut Recipient) {
-        self.deliveries.file = None;
+        self.deliveries.clear_file();
         self.deliveries
             .current
             .iter_mut()
@@ -268,7 +284,10 @@ impl InputQueue {
             to.recorder.input(format!("{}\r", order.text).as_bytes());
         }
         to.log.traffic("load", order.text.as_bytes());
-        to.terminal.note_input(&order.text, false);
+        // Only `submit --wait` asks what has shown since.
+        if !saves_line {
+            to.terminal.note_input(&order.text, false);
+        }
         self.writer.reader_is_known = false;
         receipt.set_destination(Destination {
             command: Some(number),
@@ -279,9 +298,11 @@ impl InputQueue {
         starts_clean
     }
 
-    /// The script has no more use for the file once a command has started or ended.
-    pub fn remove_line_file(&mut self) {
-        self.deliveries.file.take_if(|_| self.deliveries.current.is_none());
+    /// The script has no more use for the order once a command has started or ended.
+    pub fn clear_line_file(&mut self) {
+        if self.deliveries.current.is_none() {
+            self.deliveries.clear_file();
+        }
     }
 }
 

@@ -1,18 +1,19 @@
 # shellcheck shell=bash disable=SC2016,SC2059,SC2043,SC2154,SC2178,SC2128
 # Command tracking for bash 3.2 and later. It must hold under `set -eu`.
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
+# bash copies a function's body at each call, so what is seldom needed has a function of its own.
 
 export -n __su_nonce __su_keep __su_rc __su_file
 __su_history=$HISTFILE
 __su_last_entry=
-__su_pagers=()
 __su_id=0
+__su_next=
 __su_lines=0
 # Each element of an array sees the true $?, whatever the others do.
 __su_has_array=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501))
 __su_has_ps0=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))
 __su_first_hook='@FIRST_HOOK@'
-__su_last_hook='{ __su_last; } >/dev/null 2>&1'
+__su_last_hook='{ __su_last; } 2>/dev/null'
 __su_prompt_end='\[\e]633;P;Status=$?;su='$__su_nonce'\a\e]633;B;su='$__su_nonce'\a\]'
 __su_continuation='\[\e]633;F;su='$__su_nonce'\a\]'
 # The subscript counts up, so that of a command's lines only the first gets `stty`.
@@ -27,12 +28,18 @@ __su_mark() {
 
 # A mark that ends in any text, then more marks.
 __su_mark_text() {
-    local text=${2//\\/\\\\}
+    local text=$2
+    [[ $text != *[$'\\\n\a\030\032\e']* ]] || __su_escape_text
+    builtin printf "\033]633;%s;su=$__su_nonce\007" "$1$text" "${@:3}" >&0
+}
+
+__su_escape_text() {
+    text=${text//\\/\\\\}
     text=${text//$'\n'/\\x0a}
-    text=${text//$'\e'/\\x1b}
+    text=${text//$'\a'/\\x07}
     text=${text//$'\030'/\\x18}
     text=${text//$'\032'/\\x1a}
-    __su_mark "$1${text//$'\a'/\\x07}" "${@:3}"
+    text=${text//$'\e'/\\x1b}
 }
 
 # Fails for a readonly variable, where an assignment would end the hook.
@@ -60,46 +67,40 @@ __su_first() {
 }
 
 __su_last() {
-    local status=$? marks=('P;Shell=bash')
-    if ((!__su_has_array)); then
-        # A hook in front of ours has spoilt the status.
-        status=
-        case ${PROMPT_COMMAND-} in "$__su_first_hook"*) status=${__su_status-} ;; esac
-    fi
+    local status=$?
+    ((__su_has_array)) || __su_make_up_for_old_bash
+    __su_restore_pagers
+    __su_install
+    __su_mark_text 'P;Cwd=' "${PWD-}" 'P;Shell=bash' "${__su_properties[@]}" "D;$status"
+}
+
+__su_make_up_for_old_bash() {
+    # A hook in front of ours has spoilt the status.
+    status=
+    case ${PROMPT_COMMAND-} in "$__su_first_hook"*) status=${__su_status-} ;; esac
     if ((!__su_has_ps0)) && [[ $HISTCMD != "$__su_last_entry" ]]; then
         if [[ $__su_last_entry ]]; then __su_line; fi
         __su_last_entry=$HISTCMD
     fi
-    __su_restore_pagers
-    __su_install
-    if ((!__su_has_ps0)); then
-        marks[1]='P;MarksStart=0'
-    else
-        marks[1]='P;Loader=terminal'
-        [[ -z $__su_file ]] || marks[1]='P;Loader=file'
-    fi
-    if [[ ${__su_problem-} ]]; then marks[2]="P;Problem=$__su_problem"; fi
-    __su_mark_text 'P;Cwd=' "${PWD-}" "${marks[@]}" "D;$status"
 }
 
 # Runs at every prompt, because a command may have changed any of this.
 __su_install() {
-    local keymap
     [[ ${PROMPT_COMMAND[*]-}/${PS0-}/${PS1-}/${PS2-} == "${__su_installed-}" ]] || __su_add_marks
     export -n PROMPT_COMMAND PS0 PS1 PS2
     shopt -s promptvars cmdhist lithist interactive_comments
     set +H
     [[ ${HISTFILE-} == "$__su_history" ]] || __su_set HISTFILE "$__su_history" || set +o history
     [[ -z ${HISTCONTROL-} ]] || __su_set HISTCONTROL '' || :
-    [[ -z ${HISTIGNORE-} ]] || __su_set HISTIGNORE '' || :
-    for keymap in emacs vi-insert vi-command; do
-        if ((__su_has_ps0)); then
-            # A function cannot accept the line, so it binds the second of these keys to that.
-            builtin bind -m "$keymap" '"\C-^": "\e[9001~\e[9002~"'
-        else
-            builtin bind -m "$keymap" -x '"\C-^": { __su_turn_pagers_off "$_"; } 2>/dev/null'
-        fi
-    done
+    builtin printf -v HISTIGNORE %s '' || :
+    builtin bind -m emacs "${__su_binding[@]}"
+    [[ ! -o vi ]] || __su_bind "${__su_binding[@]}"
+}
+
+__su_bind() {
+    builtin bind -m emacs "$@"
+    builtin bind -m vi-insert "$@"
+    builtin bind -m vi-command "$@"
 }
 
 __su_add_marks() {
@@ -113,7 +114,7 @@ __su_add_marks() {
 
 __su_append() {
     local text=${!1-}
-    __su_set "$1" "${text//"$2"/}$2" || [[ $text == *"$2"* ]] || __su_problem="$1 is readonly"
+    __su_set "$1" "${text//"$2"/}$2" || [[ $text == *"$2"* ]] || __su_report "$1 is readonly"
 }
 
 __su_add_hooks() {
@@ -127,7 +128,7 @@ __su_add_hooks() {
     done
     hooks[0]=$__su_first_hook${hooks[0]+$'\n'${hooks[0]}}
     if ! unset PROMPT_COMMAND; then
-        [[ ${PROMPT_COMMAND[*]-} == *__su_last* ]] || __su_problem='PROMPT_COMMAND is readonly'
+        [[ ${PROMPT_COMMAND[*]-} == *__su_last* ]] || __su_report 'PROMPT_COMMAND is readonly'
     elif ((__su_has_array)); then
         PROMPT_COMMAND=("${hooks[@]}" "$__su_last_hook")
     else
@@ -135,87 +136,121 @@ __su_add_hooks() {
     fi
 }
 
-# Carries out the daemon's order, which loader.rs describes.
 __su_load() {
-    local id='' flags cursor text='' file=$__su_file line=${READLINE_LINE//$'\036'/} point
-    builtin bind '"\e[9002~": redraw-current-line'
-    if [[ -e $file ]]; then
-        { IFS=' ' builtin read -r id flags cursor && IFS= builtin read -rd '' text; } <"$file" || :
-    else
-        file=
-        __su_mark 'P;Request='
-        IFS=' ' builtin read -r point id flags cursor text || :
-        builtin printf -v text %b "$text"
-    fi
-    ((${id:-0} > __su_id)) || return 0
-    # After Ctrl+V the key goes into the line.
-    point=$((READLINE_POINT - ${#READLINE_LINE} + ${#line}))
-    __su_mark_text "P;Loaded=$id,$((point = point < 0 ? 0 : point))," "$line"
+    local id='' flags cursor text='' file=$__su_file line='' point=0 next=redraw-current-line
+    # Its status would trip `set -e`.
+    __su_take_order && __su_apply_order && next=accept-line
+    [[ $next == "$__su_next" ]] || __su_bind "\"\\e[9002~\": $next"
+    __su_next=$next
+}
+
+# Reads and confirms the daemon's order, which loader.rs describes. Fails if there is none.
+__su_take_order() {
+    { IFS=' ' builtin read -r id flags cursor && IFS= builtin read -rd '' text; } <"$file"
+    [[ $id ]] || __su_request_order
+    ((id > __su_id)) || return
     __su_id=$id
-    if [[ $file ]]; then
-        { IFS=' ' builtin read -r id _ <"$file" && [[ $id == "$__su_id" ]]; } || return 0
-    fi
-    if [[ $flags == *r* ]]; then line=''; fi
-    __su_insert "$line" "$point" "$text"
-    if [[ $cursor != - ]]; then READLINE_POINT=$cursor; fi
-    [[ $flags == *a* ]] || return 0
-    builtin bind '"\e[9002~": accept-line'
+    [[ -z $READLINE_LINE ]] || __su_save_line
+    __su_mark_text "P;Loaded=$id,$point," "$line"
+    [[ -z $file ]] || { IFS=' ' builtin read -r id _ <"$file" && ((id == __su_id)); }
+}
+
+__su_request_order() {
+    __su_mark 'P;Request='
+    IFS=' ' builtin read -r file id flags cursor text
+    builtin printf -v text %b "$text"
+    file=
+}
+
+__su_save_line() {
+    # After Ctrl+V the key goes into the line.
+    line=${READLINE_LINE//$'\036'/}
+    point=$((READLINE_POINT - ${#READLINE_LINE} + ${#line}))
+    ((point > 0)) || point=0
+}
+
+# Succeeds if the line is to run.
+__su_apply_order() {
+    if [[ $flags == ra* ]]; then READLINE_LINE=$text; else __su_insert || return; fi
     # Turned off in a sourced file, the editor goes on, but bash prompts as if it did not.
     [[ -o emacs || -o vi ]] || set -o emacs
     [[ ${PROMPT_COMMAND[*]-} == *__su_last* ]] || { __su_restore_pagers && __su_install; }
-    if [[ $line ]]; then __su_mark_text 'E;' "$READLINE_LINE"; fi
-    if [[ $flags == *p* ]]; then __su_turn_pagers_off; fi
-    if [[ $flags == *t* ]]; then __su_stty=(on); fi
+    [[ $flags != *p* ]] || __su_turn_pagers_off
+    [[ $flags != *t ]] || __su_stty=(on)
     __su_loaded=
+    [[ -o history && $READLINE_LINE ]] || return 0
     # As an entry that counts as saved, so that no HISTFILE that the command sets will get it.
-    if [[ -o history && $READLINE_LINE ]]; then
-        builtin history -s -- "$READLINE_LINE"
-        builtin history -a /dev/null || :
-        __su_set HISTIGNORE '*' || :
-    fi
+    builtin history -s -- "$READLINE_LINE"
+    builtin history -a /dev/null
+    builtin printf -v HISTIGNORE '*' || :
 }
 
 __su_insert() {
     # Before 5.0 the point counts bytes.
     if ((BASH_VERSINFO[0] < 5)); then local LC_ALL=C; fi
-    READLINE_LINE=${1:0:$2}$3
+    [[ $flags != r* ]] || line=
+    READLINE_LINE=${line:0:point}$text
     READLINE_POINT=${#READLINE_LINE}
-    READLINE_LINE+=${1:$2}
+    READLINE_LINE+=${line:point}
+    [[ $cursor == - ]] || READLINE_POINT=$cursor
+    [[ $flags == *a* ]] || return
+    [[ -z $line ]] || __su_mark_text 'E;' "$READLINE_LINE"
 }
 
-__su_turn_pagers_off() {
-    local name
+# These are written out for each name, since a loop would be a third of a command's cost.
+__su_define_pager_functions() {
+    local name saved='' values='' cats='' expected=''
     for name in @PAGERS@; do
-        __su_pagers[${#__su_pagers[@]}]=$name${!name+=${!name}}
-        export "$name=cat" || :
+        saved+=" \${$name+\"$name=\$$name\"}" values+="\${$name-}/" cats+=" $name=cat" expected+=cat/
     done
+    eval "__su_turn_pagers_off() { __su_pagers=($saved) __su_has_no_pagers=1; export $cats || :; }"
+    eval "__su_pagers_are_off() { [[ $values == $expected ]]; }"
 }
 
 __su_restore_pagers() {
-    local saved name
-    for saved in ${__su_pagers[@]+"${__su_pagers[@]}"}; do
-        name=${saved%%=*}
-        # One that the command itself has set stays.
-        if [[ ${!name-} != cat ]]; then continue; fi
-        if [[ $saved == *=* ]]; then export "${saved?}"; else unset "$name"; fi || :
-    done
-    __su_pagers=()
-    unset __su_loaded __su_stty
+    [[ -z ${__su_has_no_pagers-} ]] || __su_restore_all_pagers || __su_restore_each_pager
+    unset __su_loaded __su_stty __su_has_no_pagers
     __su_lines=0
 }
 
-__su_set_up() {
-    local keymap
-    [[ -o emacs || -o vi ]] || set -o emacs
-    for keymap in emacs vi-insert vi-command; do
-        builtin bind -m "$keymap" -x '"\e[9001~": { __su_load "$_"; } >/dev/null 2>&1'
+__su_restore_all_pagers() {
+    __su_pagers_are_off && unset @PAGERS@ && { ((${#__su_pagers[@]} == 0)) || export "${__su_pagers[@]}"; }
+}
+
+__su_restore_each_pager() {
+    local name saved
+    for name in @PAGERS@; do
+        # One that the command itself has set stays.
+        if [[ ${!name-} != cat ]] || ! unset "$name"; then continue; fi
+        for saved in ${__su_pagers[@]+"${__su_pagers[@]}"}; do
+            if [[ $saved == "$name="* ]]; then export "${saved?}"; fi
+        done
     done
+}
+
+__su_set_up() {
+    [[ -o emacs || -o vi ]] || set -o emacs
+    if ((__su_has_ps0)); then
+        __su_properties=('P;Loader=terminal')
+        [[ -z $__su_file ]] || __su_properties=('P;Loader=file')
+        # A function cannot accept the line, so it binds the second of these keys to that.
+        __su_binding=('"\C-^": "\e[9001~\e[9002~"')
+        __su_bind -x '"\e[9001~": { __su_load "$_"; } 2>/dev/null'
+    else
+        __su_properties=('P;MarksStart=0')
+        __su_binding=(-x '"\C-^": { __su_turn_pagers_off "$_"; } 2>/dev/null')
+    fi
     builtin bind 'set enable-bracketed-paste on'
     builtin bind 'set enable-active-region off'
     __su_install
-    if [[ ${__su_problem-} ]]; then __su_mark "P;Problem=$__su_problem"; fi
 } 2>/dev/null
 
+__su_report() {
+    __su_properties[1]="P;Problem=$1"
+    __su_mark "P;Problem=$1"
+}
+
+__su_define_pager_functions
 if [[ $__su_rc && -f ~/.bashrc ]]; then
     # shellcheck source=/dev/null
     . ~/.bashrc

@@ -57,7 +57,7 @@
     if (eq $order '') { return }
     var header text = (str:split &max=2 "\n" $order)
     var id given cursor = (str:split ' ' $header)
-    if (eq $id $last-id) { return }
+    if (or (eq $id $last-id) (str:has-prefix $id 0)) { return }
     set last-id = $id
     edit:close-mode
     send 'P;Loaded='$id','(to-string $edit:-dot)',' &text=$edit:current-command >/dev/tty

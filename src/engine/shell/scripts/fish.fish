@@ -4,22 +4,26 @@ set -gu __su_nonce $__su_nonce
 set -gu __su_keep $__su_keep
 set -gu __su_file $__su_file
 set -g __su_id 0
+set -g __su_loader (test -n "$__su_file"; and echo file; or echo terminal)
 set -eg __su_rc __su_script
 set -g fish_history ''
 
+# One write for all its arguments.
 function __su_mark
-    printf '\e]633;%s;su=%s\a' "$argv[1]" $__su_nonce
+    printf "\e]633;%s;su=$__su_nonce\a" $argv
 end
 
+# A mark that ends in any text, then more marks.
 function __su_mark_text
-    set -l lines (string replace -a -- \\ \\\\ "$argv[2]" | string replace -a -- \e '\x1b' | string replace -a -- \a '\x07' |
-        string replace -a -- \cx '\x18' | string replace -a -- \cz '\x1a')
-    __su_mark $argv[1](string join -- '\x0a' $lines)
+    if string match -qr -- '[\\\\\n\a\x18\x1a\e]' "$argv[2]"
+        set argv[2] (string replace -a -- \\ \\\\ "$argv[2]" | string replace -a -- \e '\x1b' | string replace -a -- \a '\x07' |
+            string replace -a -- \cx '\x18' | string replace -a -- \cz '\x1a' | string join -- '\x0a')
+    end
+    __su_mark "$argv[1]$argv[2]" $argv[3..]
 end
 
 function __su_start --on-event fish_preexec
-    __su_mark_text 'E;' $argv[1]
-    __su_mark C
+    __su_mark_text 'E;' $argv[1] C
 end
 
 function __su_finish --on-event fish_postexec
@@ -29,10 +33,7 @@ end
 
 function __su_end
     __su_restore_pagers
-    __su_mark_text 'P;Cwd=' $PWD
-    __su_mark 'P;Shell=fish'
-    test -n "$__su_file"; and __su_mark 'P;Loader=file'; or __su_mark 'P;Loader=terminal'
-    __su_mark "D;$argv[1]"
+    __su_mark_text 'P;Cwd=' $PWD 'P;Shell=fish' "P;Loader=$__su_loader" "D;$argv[1]"
 end
 
 # fish keeps a line that does not parse in its editor, and shows no new prompt.
@@ -66,7 +67,7 @@ function __su_prompt --on-event fish_prompt
     if test -z "$__su_keep"
         functions -e fish_right_prompt
     end
-    for mode in default insert visual replace $fish_bind_mode
+    for mode in default insert visual
         bind -M $mode \x1e __su_load
     end
     test "$fish_history" = ''; and set -q fish_history; or set -g fish_history ''

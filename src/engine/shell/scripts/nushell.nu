@@ -12,7 +12,7 @@ let __su_send = {|kind: string, text: string|
 # Carries out the daemon's order, which loader.rs describes. nushell runs it between two prompts.
 def --env __su_load [] {
     let order = try { open --raw $__su.file | decode utf-8 } catch { '' }
-    if $order == '' { return }
+    if $order == '' or $order starts-with '0' { return }
     let parts = $order | split row -n 2 "\n"
     let header = $parts.0 | split row ' '
     if $header.0 == $env.__su_id? { return }

@@ -72,7 +72,7 @@ Import-Module PSReadLine
 if ((Get-Command Set-PSReadLineOption).Parameters.ContainsKey('PredictionSource')) { Set-PSReadLineOption -PredictionSource None }
 
 function global:__su_read_order {
-    # The daemon may delete the file at any time, also on Windows.
+    # The daemon keeps the file open, and may delete it at any time.
     if (-not [IO.File]::Exists($global:__su.File)) { return '' }
     $reader = [IO.StreamReader][IO.File]::Open($global:__su.File, 'Open', 'Read', 'ReadWrite, Delete')
     $reader.ReadToEnd()
@@ -85,7 +85,7 @@ $global:__su.Load = {
     if (-not $order) { return }
     $header, $text = $order.Split([char[]]"`n", 2)
     $id, $flags, $cursor = $header.Split(' ')
-    if ($id -eq $global:__su.Id) { return }
+    if ($id -eq $global:__su.Id -or $id.StartsWith('0')) { return }
     $global:__su.Id = $id
     $editor, $line, $point = [Microsoft.PowerShell.PSConsoleReadLine], '', 0
     $editor::GetBufferState([ref]$line, [ref]$point)

@@ -83,7 +83,7 @@ def _set_up() -> None:
 
     def read_order() -> str:
         try:
-            with open(file, encoding="utf-8", newline="") as order:
+            with open(file, encoding="utf-8", errors="replace", newline="") as order:
                 return order.read()
         except FileNotFoundError:
             return ""
@@ -92,7 +92,7 @@ def _set_up() -> None:
         """Carries out the daemon's order, which loader.rs describes."""
         order = read_order()
         header, _, text = order.partition("\n")
-        if not order or header.split()[0] == state["id"]:
+        if order[:1] in "0" or header.split()[0] == state["id"]:
             return
         state["id"], flags, cursor = header.split()
         buffer = event.app.layout.get_buffer_by_name("DEFAULT_BUFFER")

@@ -12,12 +12,8 @@ __su_mark() {
 # A mark that ends in any text, then more marks.
 __su_mark_text() {
     emulate -L zsh
-    local text=${2//\\/\\\\}
-    text=${text//$'\n'/\\x0a}
-    text=${text//$'\e'/\\x1b}
-    text=${text//$'\030'/\\x18}
-    text=${text//$'\032'/\\x1a}
-    __su_mark "$1${text//$'\a'/\\x07}" "${@:3}"
+    local text=${${${2//\\/\\\\}//$'\n'/\\x0a}//$'\a'/\\x07}
+    __su_mark "$1${${${text//$'\030'/\\x18}//$'\032'/\\x1a}//$'\e'/\\x1b}" "${@:3}"
 }
 
 __su_first() {
@@ -55,19 +51,15 @@ __su_set_options() {
     setopt interactive_comments prompt_percent prompt_cr prompt_sp no_bang_hist zle
 }
 
-# An assignment to a readonly variable would end the hook.
-__su_is_writable() {
-    [[ ${(tP)1} != *readonly* ]]
-}
-
 # Runs at every prompt, because a command may have changed any of this.
 __su_install() {
     emulate -L zsh
     # Split after the escape, so that `echo $PS1` prints no mark.
     local open=$'%{\e%}%{]633;' close=";su=$__su_nonce"$'\a%}' keymap name
     local prompt_end="${open}P;Status=%?$close${open}B$close"
-    for name in precmd_functions preexec_functions zshaddhistory_functions PS1 PS2 PROMPT; do
-        __su_is_writable $name && continue
+    # An assignment to a readonly variable would end the hook.
+    for name in precmd_functions preexec_functions zshaddhistory_functions PS1 PS2; do
+        [[ ${(tP)name} == *readonly* ]] || continue
         typeset -g __su_problem="$name is readonly"
         __su_mark "P;Problem=$__su_problem"
         return
@@ -82,9 +74,9 @@ __su_install() {
     : ${PROMPT_EOL_MARK='%B%S%#%s%b'}
     PROMPT_EOL_MARK=${open}O$close${PROMPT_EOL_MARK//"${open}O$close"}
     typeset -g +x PS1 PS2 PROMPT PROMPT_EOL_MARK
-    if __su_is_writable HISTFILE; then unset HISTFILE; fi
+    [[ ${(t)HISTFILE} == *readonly* ]] || unset HISTFILE
     zle -N __su_load
-    for keymap in main emacs viins vicmd; do
+    for keymap in main viins vicmd; do
         bindkey -M $keymap '^^' __su_load
     done
 }
@@ -121,7 +113,7 @@ __su_load() {
         if [[ $header[2] == *t* ]]; then typeset -g __su_stty=; fi
         if [[ $header[2] == *p* ]]; then
             for name in @PAGERS@; do
-                __su_is_writable $name || continue
+                [[ ${(tP)name} != *readonly* ]] || continue
                 __su_pagers+=("$name${(P)name+=${(P)name}}")
                 export $name=cat
             done

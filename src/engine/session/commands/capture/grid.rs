@@ -91,8 +91,11 @@ impl TextGrid {
         while !text.is_empty() {
             let (start, width) = (self.x, self.width());
             let is_appending = start >= self.row().width();
-            let (mut end, mut length) = (start, 0);
-            for c in text.chars() {
+            let room = width.saturating_sub(start);
+            let ascii =
+                text.bytes().take(room).take_while(|byte| (b' '..0x7f).contains(byte)).count();
+            let (mut end, mut length) = (start + ascii, ascii);
+            for c in text[ascii..].chars() {
                 let next = advance(end, c);
                 let fits = next <= width || next == end || end == 0 || (c == '\t' && end < width);
                 if !fits || (c == '\t' && !is_appending && length > 0) {

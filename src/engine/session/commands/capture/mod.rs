@@ -126,6 +126,16 @@ fn is_text(c: char) -> bool {
     !c.is_control() || matches!(c, '\t' | '\x0b' | '\x0c')
 }
 
+/// How many bytes come before the first control character, or one that shares its first byte with C1.
+fn printable_length(bytes: &[u8]) -> usize {
+    let is_control = |byte: u8| (byte < b' ') | (byte == 0x7f) | (byte == 0xc2);
+    // Without a branch for each byte, a chunk is tested at once.
+    let is_printable =
+        |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, &byte| any | is_control(byte));
+    let whole = 16 * bytes.as_chunks().0.iter().take_while(is_printable).count();
+    whole + bytes[whole..].iter().take_while(|&&byte| !is_control(byte)).count()
+}
+
 impl Printer {
     fn charset(&self) -> StandardCharset {
         self.charsets.0[self.charsets.1]
@@ -138,35 +148,32 @@ impl Printer {
 
     /// Takes lines of text and colours off the front of `text`, which is all that most floods hold.
     fn append_bulk(&mut self, text: &mut &str) {
-        let (bytes, output) = (text.as_bytes(), &mut self.output.text);
-        let (mut at, length) = (0, output.len());
-        loop {
-            // 0xc2 starts each C1 control.
-            let run = bytes[at..].iter().position(|&b| b < b' ' || b == 0x7f || b == 0xc2);
-            let end = run.map_or(bytes.len(), |run| at + run);
-            output.push_str(&text[at..end]);
-            at = end;
-            at += match &bytes[at..] {
-                [b'\r', b'\n', ..] => {
-                    output.push('\n');
-                    2
-                }
-                [byte @ (b'\t' | b'\n'), ..] => {
-                    output.push(char::from(*byte));
-                    1
-                }
-                [0x1b, b'[', rest @ ..] => {
-                    match rest.iter().position(|b| !matches!(b, b'0'..=b';')) {
-                        Some(end) if rest[end] == b'm' => end + 3,
-                        _ => break,
+        let (bytes, mut at) = (text.as_bytes(), 0);
+        let mut kept = Vec::with_capacity(bytes.len());
+        while let Some(&byte) = bytes.get(at) {
+            match (byte, bytes.get(at + 1)) {
+                (0x1b, Some(b'[')) => {
+                    let mut end = at + 2;
+                    while let Some(b'0'..=b';') = bytes.get(end) {
+                        end += 1;
                     }
+                    let Some(b'm') = bytes.get(end) else { break };
+                    at = end;
                 }
-                _ => break,
-            };
+                (b'\r', Some(b'\n')) => {}
+                // One character between two colours is common, and not worth a search.
+                (b'\t' | b'\n', _) | (b' '..0x7f, Some(0x1b)) => kept.push(byte),
+                _ => {
+                    let length @ 1.. = printable_length(&bytes[at..]) else { break };
+                    kept.extend_from_slice(&bytes[at..at + length]);
+                    at += length - 1;
+                }
+            }
+            at += 1;
         }
-        if output.len() > length {
-            self.last_char = output.chars().next_back().filter(|&c| c != '\n');
-        }
+        let kept = std::str::from_utf8(&kept).unwrap_or_default();
+        self.output.text.push_str(kept);
+        self.last_char = kept.chars().next_back().or(self.last_char).filter(|&c| c != '\n');
         *text = &text[at..];
     }
 
@@ -176,7 +183,7 @@ impl Printer {
                 self.append_bulk(&mut text);
             }
             let Some(c) = text.chars().next() else { return };
-            let length = text.find(|c| !is_text(c)).unwrap_or(text.len()).max(c.len_utf8());
+            let length = printable_length(text.as_bytes()).max(c.len_utf8());
             match (c, &mut self.grid) {
                 ('\n', _) => self.newline(),
                 ('\r', Some(grid)) => grid.carriage_return(),

@@ -67,12 +67,17 @@ impl TextRow {
         if cols.start >= self.width {
             return;
         }
+        if cols.start == 0 && cols.end >= self.width {
+            text.clone_into(&mut self.text);
+            (self.width, self.redrawn) = (width, true);
+            return;
+        }
         self.expand_tabs();
         let cols = cols.start..cols.end.min(self.width);
         let (start, end) = (self.boundary(cols.start), self.boundary(cols.end));
         // What is left of a wide character becomes a blank.
-        let before = self.text[..start.0].rfind(|c| advance(0, c) > 0);
-        let before = before.filter(|_| start.1 > cols.start);
+        let is_split = start.1 > cols.start;
+        let before = is_split.then(|| self.text[..start.0].rfind(|c| advance(0, c) > 0)).flatten();
         self.text.replace_range(before.unwrap_or(start.0)..end.0, text);
         if end.1 > cols.end {
             self.text.insert(before.unwrap_or(start.0) + text.len(), ' ');
@@ -83,6 +88,9 @@ impl TextRow {
 
     /// The offset and column of the first character that starts at `col` or later.
     fn boundary(&self, col: usize) -> (usize, usize) {
+        if col == self.width {
+            return (self.text.len(), col);
+        }
         if self.text.len() == self.width && self.text.is_ascii() {
             return (col, col);
         }
