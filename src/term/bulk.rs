@@ -19,6 +19,15 @@ fn is_printable(byte: u8) -> bool {
     matches!(byte, b' '..=b'~')
 }
 
+/// A stretch of output that held only text, colours and line ends.
+pub struct PlainRun {
+    /// How far from the end of what was given to `feed` it starts.
+    pub bytes_left: usize,
+    pub length: usize,
+    /// Without the colours, and with `\n` for each line end.
+    pub plain: String,
+}
+
 impl Emulator {
     /// Takes as much from the start of `text` as it can.
     pub fn print_bulk(&mut self, text: &mut &str) {
@@ -104,6 +113,7 @@ impl Emulator {
     fn take_rows(&mut self, text: &mut &str) {
         let mut style = Style::of(&self.term.grid().cursor.template);
         let (mut printed, mut spans) = (String::new(), Vec::new());
+        let (bytes_left, mut plain) = (text.len(), String::new());
         // A row that scrolls in takes on the background of that moment.
         while style.bg == Color::Default {
             printed.clear();
@@ -116,6 +126,12 @@ impl Emulator {
             (*text, style) = (after, next);
             self.last_printed = printed.chars().next_back().or(self.last_printed);
             self.push_detached(Row::new(&printed, &spans, wrapped));
+            plain.reserve(printed.len() + 1 + text.len());
+            plain.push_str(&printed);
+            plain.extend((!wrapped).then_some('\n'));
+        }
+        if !plain.is_empty() {
+            self.plain_run = Some(PlainRun { bytes_left, length: bytes_left - text.len(), plain });
         }
         self.term.grid_mut().cursor.template = style.blank_cell();
     }
@@ -173,8 +189,9 @@ fn read_row(
     }
 }
 
+/// How many of the first bytes are printable ASCII.
 #[inline(always)]
-fn printable_length(bytes: &[u8]) -> usize {
+pub fn printable_length(bytes: &[u8]) -> usize {
     // Eight bytes at a time, by arithmetic, since a build for size does not vectorise a loop.
     const EACH_BYTE: u64 = u64::MAX / 255;
     let all_printable = |block: &&[u8; 8]| {

@@ -13,7 +13,7 @@ use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 
 use super::modes::{KittyStack, Modes};
 use super::scrollback::{MAX_ROWS, Scrollback};
-use super::{Page, Position, Row, Screen, View};
+use super::{Page, PlainRun, Position, Row, Screen, View};
 use crate::prelude::*;
 
 const MAX_COMBINING_MARKS: usize = 32;
@@ -40,6 +40,8 @@ pub struct Emulator {
     pub detached_rows: VecDeque<Row>,
     /// How many rows in a row the bulk path has begun at the bottom of the screen.
     pub bulk_rows: i32,
+    /// The last that the bulk path took in this call of `feed`.
+    pub plain_run: Option<PlainRun>,
     /// The primary page while the alternate one shows; `Term` does not give it out.
     pub hidden_primary: Option<Screen>,
     /// The last whole frame, during a synchronized update.
@@ -68,6 +70,7 @@ impl Emulator {
             scrollbacks: Default::default(),
             detached_rows: VecDeque::new(),
             bulk_rows: 0,
+            plain_run: None,
             hidden_primary: None,
             frozen: None,
             updates: 0,

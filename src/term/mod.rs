@@ -27,6 +27,7 @@ use std::cell::RefCell;
 use alacritty_terminal::vte::ansi::{Processor, Timeout};
 
 pub use self::bookmark::Bookmark;
+pub use self::bulk::{PlainRun, printable_length};
 use self::emulator::Emulator;
 pub use self::excerpt::{Excerpt, Padding, RowSlice};
 pub use self::keys::encode_key;
@@ -91,6 +92,7 @@ impl Terminal {
     /// mark. Rows that scroll off stay in the scrollback at least until the next call.
     pub fn feed(&mut self, text: &mut &str) -> Option<Pause> {
         self.emulator.trim_scrollback();
+        self.emulator.plain_run = None;
         loop {
             if self.tokenizer.is_between_tokens() {
                 self.emulator.print_bulk(text);
@@ -151,6 +153,11 @@ impl Terminal {
     /// Counted from the top of the screen.
     pub fn cursor_row(&self) -> usize {
         self.emulator.term.grid().cursor.point.line.0 as usize
+    }
+
+    /// What a second reader of the output need not parse again, of the last call of `feed`.
+    pub fn plain_run(&self) -> Option<&PlainRun> {
+        self.emulator.plain_run.as_ref()
     }
 
     /// For a second reader of the output, which may join in the middle of a sequence.

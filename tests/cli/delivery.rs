@@ -165,6 +165,17 @@ fn a_patch_comes_back_fit_to_apply() {
 }
 
 #[test]
+fn a_flood_keeps_its_blanks_and_loses_its_colours() {
+    let su = Sandbox::bash();
+    let line = |n: usize, on: &str| {
+        format!("{n}{on}{}{}\n", "ab ".repeat(n % 70), ["", " ", "\t", "é"][n / 500 % 4])
+    };
+    su.write("file", (0..9000).map(|n| line(n, "\x1b[38;5;9m")).collect::<String>());
+    let expected: String = (0..9000).map(|n| line(n, "")).collect();
+    assert!(su.call(&["exec", "--max-output", "0", "cat file"]).stdout == expected);
+}
+
+#[test]
 fn a_program_that_dies_on_the_alternate_screen_shows_it() {
     let su = Sandbox::bash();
     let output =

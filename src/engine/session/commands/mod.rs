@@ -275,10 +275,17 @@ impl Tracker {
         self.capture.iter_mut().for_each(|capture| capture.resize(size));
     }
 
-    /// Takes what the terminal has just been fed.
-    pub fn on_output(&mut self, text: &str, terminal: &Terminal) {
+    /// The terminal has just been given `text`, and has taken `length` bytes of it.
+    pub fn on_output(&mut self, text: &str, length: usize, terminal: &Terminal) {
         let Some(capture) = &mut self.capture else { return };
-        capture.feed(text);
+        let mut start = 0;
+        if let Some(run) = terminal.plain_run() {
+            let (before, rest) = text.split_at(text.len() - run.bytes_left);
+            capture.feed(before);
+            capture.feed_plain(&rest[..run.length], &run.plain);
+            start = before.len() + run.length;
+        }
+        capture.feed(&text[start..length]);
         if self.open.is_none() && capture.len() > MAX_IDLE_CAPTURE_BYTES {
             *capture = Capture::after_prompt(terminal);
         }
@@ -363,7 +370,7 @@ fn only_the_shells_own_marks_end_a_command() {
     {
         let (fed, pause) = (text, terminal.feed(&mut text));
         let Some(crate::term::Pause::Mark(mark)) = pause else { panic!("no mark in {fed:?}") };
-        tracker.on_output(fed, &terminal);
+        tracker.on_output(fed, fed.len(), &terminal);
         tracker.on_mark(mark, &terminal);
     }
     let command = tracker.get(1).unwrap();

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::row::{TextRow, advance};
 use crate::protocol::Size;
+use crate::term::printable_length;
 
 /// How far above the screen a program can go back, so that a small terminal gives the same text.
 const EXTRA_ROWS: usize = 256;
@@ -92,8 +93,7 @@ impl TextGrid {
             let (start, width) = (self.x, self.width());
             let is_appending = start >= self.row().width();
             let room = width.saturating_sub(start);
-            let ascii =
-                text.bytes().take(room).take_while(|byte| (b' '..0x7f).contains(byte)).count();
+            let ascii = printable_length(&text.as_bytes()[..room.min(text.len())]);
             let (mut end, mut length) = (start + ascii, ascii);
             for c in text[ascii..].chars() {
                 let next = advance(end, c);

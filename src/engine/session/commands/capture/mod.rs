@@ -19,7 +19,7 @@ use self::frames::Frames;
 use self::grid::TextGrid;
 use super::Output;
 use crate::protocol::Size;
-use crate::term::{Terminal, Token, Tokenizer};
+use crate::term::{Terminal, Token, Tokenizer, printable_length};
 
 /// Of a very long line, only this much can be gone back to.
 const MAX_GRID_BYTES: usize = 256 << 10;
@@ -95,6 +95,15 @@ impl Capture {
         printer.output.enforce_limit();
     }
 
+    /// Takes `plain` in place of `text`, where parsing that would give the same.
+    pub fn feed_plain(&mut self, text: &str, plain: &str) {
+        if !self.printer.only_appends() {
+            return self.feed(text);
+        }
+        self.printer.output.text.push_str(plain);
+        self.printer.last_char = plain.chars().next_back().filter(|&c| c != '\n');
+    }
+
     pub fn resize(&mut self, size: Size) {
         self.printer.size = size;
         self.printer.grid.iter_mut().for_each(|grid| grid.size = size);
@@ -127,13 +136,9 @@ fn is_text(c: char) -> bool {
 }
 
 /// How many bytes come before the first control character, or one that shares its first byte with C1.
-fn printable_length(bytes: &[u8]) -> usize {
-    let is_control = |byte: u8| (byte < b' ') | (byte == 0x7f) | (byte == 0xc2);
-    // Without a branch for each byte, a chunk is tested at once.
-    let is_printable =
-        |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, &byte| any | is_control(byte));
-    let whole = 16 * bytes.as_chunks().0.iter().take_while(is_printable).count();
-    whole + bytes[whole..].iter().take_while(|&&byte| !is_control(byte)).count()
+fn text_length(bytes: &[u8]) -> usize {
+    let ascii = printable_length(bytes);
+    ascii + bytes[ascii..].iter().take_while(|&&byte| !matches!(byte, ..b' ' | 0x7f | 0xc2)).count()
 }
 
 impl Printer {
@@ -148,33 +153,30 @@ impl Printer {
 
     /// Takes lines of text and colours off the front of `text`, which is all that most floods hold.
     fn append_bulk(&mut self, text: &mut &str) {
-        let (bytes, mut at) = (text.as_bytes(), 0);
-        let mut kept = Vec::with_capacity(bytes.len());
-        while let Some(&byte) = bytes.get(at) {
-            match (byte, bytes.get(at + 1)) {
-                (0x1b, Some(b'[')) => {
-                    let mut end = at + 2;
-                    while let Some(b'0'..=b';') = bytes.get(end) {
-                        end += 1;
+        let (output, length) = (&mut self.output.text, text.len());
+        loop {
+            let (printed, rest) = text.split_at(text_length(text.as_bytes()));
+            output.push_str(printed);
+            let (kept, taken) = match rest.as_bytes() {
+                [b'\r', b'\n', ..] => (Some('\n'), 2),
+                [byte @ (b'\t' | b'\n'), ..] => (Some(char::from(*byte)), 1),
+                [0x1b, b'[', rest @ ..] => {
+                    match rest.iter().position(|b| !matches!(b, b'0'..=b';')) {
+                        Some(end) if rest[end] == b'm' => (None, end + 3),
+                        _ => (None, 0),
                     }
-                    let Some(b'm') = bytes.get(end) else { break };
-                    at = end;
                 }
-                (b'\r', Some(b'\n')) => {}
-                // One character between two colours is common, and not worth a search.
-                (b'\t' | b'\n', _) | (b' '..0x7f, Some(0x1b)) => kept.push(byte),
-                _ => {
-                    let length @ 1.. = printable_length(&bytes[at..]) else { break };
-                    kept.extend_from_slice(&bytes[at..at + length]);
-                    at += length - 1;
-                }
+                _ => (None, 0),
+            };
+            output.extend(kept);
+            *text = &rest[taken..];
+            if taken == 0 {
+                break;
             }
-            at += 1;
         }
-        let kept = std::str::from_utf8(&kept).unwrap_or_default();
-        self.output.text.push_str(kept);
-        self.last_char = kept.chars().next_back().or(self.last_char).filter(|&c| c != '\n');
-        *text = &text[at..];
+        if text.len() < length {
+            self.last_char = output.chars().next_back().filter(|&c| c != '\n');
+        }
     }
 
     fn text(&mut self, mut text: &str) {
@@ -183,7 +185,7 @@ impl Printer {
                 self.append_bulk(&mut text);
             }
             let Some(c) = text.chars().next() else { return };
-            let length = printable_length(text.as_bytes()).max(c.len_utf8());
+            let length = text_length(text.as_bytes()).max(c.len_utf8());
             match (c, &mut self.grid) {
                 ('\n', _) => self.newline(),
                 ('\r', Some(grid)) => grid.carriage_return(),
