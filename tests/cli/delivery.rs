@@ -150,6 +150,53 @@ fn what_a_command_leaves_of_an_answer_does_not_run() {
 }
 
 #[test]
+fn ctrl_c_ends_all_of_a_commands_lines() {
+    let su = Sandbox::bash();
+    for reader in ["read line", "cat"] {
+        su.fails(&["exec", &format!("{reader}\ntouch ran\ntouch ran")], 1, "waits for input");
+        assert_eq!(su.data(&["press", "--wait", "Ctrl+C"])["exit_code"], 130);
+        assert!(!su.dir().join("ran").exists());
+    }
+    assert_eq!(su.ok(&["exec", "(exit 130)\necho $?"]), "130");
+}
+
+#[test]
+fn results_are_exact_without_a_prompt_or_our_hooks() {
+    for (shell, rc, command) in [
+        ("bash", "", "exec 2>/dev/null"),
+        ("bash", "exec 2>errors", "true"),
+        ("bash", "", "unset PROMPT_COMMAND"),
+        ("zsh", "preexec() { { : *.nomatch } 2>/dev/null }", "true"),
+    ] {
+        let Some(su) = with_rc(shell, rc) else { continue };
+        su.ok(&["open", "--shell", shell]);
+        assert_eq!(su.ok(&["exec", command]), "");
+        let data = &su.json(&["exec", "echo hi; (exit 7)"])["data"];
+        assert_eq!(
+            [&data["output"], &data["exit_code"]],
+            [&json!("hi"), &json!(7)],
+            "{rc}{command}"
+        );
+    }
+}
+
+#[test]
+fn fish_does_not_expand_an_abbreviation() {
+    let Some(su) = with_rc("fish", "") else { return };
+    su.ok(&["open", "--shell", "fish"]);
+    su.ok(&["exec", "abbr -a uname 'echo expanded'"]);
+    assert_eq!(su.ok(&["exec", "uname"]), "Linux");
+}
+
+#[test]
+fn output_with_no_newline_stays_on_the_screen() {
+    let su = Sandbox::bash();
+    su.ok(&["exec", "printf 'hi '"]);
+    su.ok(&["exec", "echo next"]);
+    assert_eq!(su.ok(&["text"]), "> printf 'hi '\nhi > echo next\nnext\n>");
+}
+
+#[test]
 fn a_patch_comes_back_fit_to_apply() {
     if !have("git") {
         return;

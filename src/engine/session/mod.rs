@@ -26,7 +26,7 @@ pub use self::commands::Output;
 use self::commands::{CommandEvent, Phase, Tracker};
 pub use self::handle::SessionHandle;
 pub use self::handlers::SessionHandler;
-use self::input::{InputQueue, Recipient};
+use self::input::{InputQueue, OpenQuestion, Recipient};
 use self::process::Process;
 use self::readiness::Readiness;
 pub use self::start::PreparedSession;
@@ -36,7 +36,7 @@ use self::timer::Timer;
 use crate::engine::shell::SessionFiles;
 use crate::media::cast::Recorder;
 use crate::protocol::{Error, Result, Size};
-use crate::sys::ExitStatus;
+use crate::sys::{Activity, ExitStatus};
 use crate::term::{Mark, Pause};
 
 struct Session {
@@ -93,16 +93,19 @@ impl Session {
                 input.on_request(&mut to);
             }
             Some(CommandEvent::Loaded(confirmation)) => {
+                let erased =
+                    self.input.take_erased_text().filter(|_| self.terminal.cursor().col == 0);
+                self.show(&erased.unwrap_or_default());
                 let (input, mut to) = self.input();
                 self.resets_modes = input.on_loaded(confirmation, &mut to);
                 // Before the line is echoed. The input modes are the editor's until it has accepted.
                 if self.resets_modes {
-                    self.reset_modes(&self.terminal.display_reset());
+                    self.show(&self.terminal.display_reset());
                 }
             }
             Some(CommandEvent::Started) => {
                 if std::mem::take(&mut self.resets_modes) {
-                    self.reset_modes(&self.terminal.input_reset());
+                    self.show(&self.terminal.input_reset());
                 }
                 self.terminal.note_command_start(self.commands.prompt());
                 self.input.let_program_start(input::COMMAND_START);
@@ -121,11 +124,11 @@ impl Session {
         }
     }
 
-    /// The recording gets the sequences too, or it would play in the old modes.
-    fn reset_modes(&mut self, mut sequences: &str) {
-        if !sequences.is_empty() {
-            self.recorder.output(sequences);
-            while self.terminal.feed(&mut sequences).0.is_some() {}
+    /// Acts as if the program had printed this, so that the recording plays as the screen looked.
+    fn show(&mut self, mut text: &str) {
+        if !text.is_empty() {
+            self.recorder.output(text);
+            while self.terminal.feed(&mut text).0.is_some() {}
         }
     }
 
@@ -146,6 +149,17 @@ impl Session {
         self.log.event(format_args!("resized to {size}"));
         self.timer.note_input();
         Ok(())
+    }
+
+    /// A caller is being told that the program waits for input. One with an event loop or the whole
+    /// screen may only be pausing on its way out, so what comes next need not be meant for it.
+    fn note_question(&mut self) {
+        let reads_alone =
+            matches!(self.process.activity(), Some(Activity::Reading(it)) if it.alone);
+        if !self.process.may_be_raw() || reads_alone && !self.terminal.is_full_screen() {
+            let question = OpenQuestion::current(&self.readiness());
+            self.input.set_question(question);
+        }
     }
 
     /// Whether input has been queued or submitted that the program has not begun to act on.

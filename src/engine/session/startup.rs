@@ -94,6 +94,11 @@ impl Readiness<'_> {
             }
         }
         self.wants_input(EDITOR_SILENCE).filter(|&settled| settled == Settled::Input)?;
+        if self.process.is_tracked_shell(pid) && self.terminal.modes().bracketed_paste {
+            let cause = "the shell edits a line with none of our marks: its rc files run `vared` or \
+                         `read -e`, or a hook of theirs fails and changes the prompt";
+            return Some(StartupObstacle::untracked(cause, None));
+        }
         let answer = if self.process.is_raw() { "press" } else { "submit" };
         let prompt = quote(&self.terminal.cursor_line());
         let message = format!(

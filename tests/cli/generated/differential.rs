@@ -57,5 +57,4 @@ pub fn run(shell: Shell, su: &Sandbox) {
             assert_eq!((&data["exit_code"], su.get("command")), (&code.into(), command.into()));
         }
     }
-    println!("{rounds} commands in {}", shell.name);
 }

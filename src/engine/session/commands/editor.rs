@@ -3,20 +3,22 @@
 use super::capture::Capture;
 use super::{CommandOrigin, EditorLine, INTERRUPTED, Phase, PossibleEnd, Tracker};
 use crate::engine::shell::ShellTraits;
+use crate::protocol::Shell;
 use crate::term::Terminal;
 
 impl Tracker {
     /// The shell has a whole line to accept, which is just `text` if it is `exact`.
     /// Returns the number of its record.
     pub fn submitted(&mut self, text: &str, exact: bool, terminal: &Terminal) -> u64 {
-        let lines = text.split('\n').count();
+        let lines = if self.shows_line { text.split('\n').count() } else { 0 };
         if let Some(open) = &mut self.open {
             open.exact &= exact;
             open.command.line = open.command.line.take().map(|line| format!("{line}\n{text}"));
             open.echo_lines += if open.started { 0 } else { lines };
         } else {
-            if self.line == EditorLine::Empty || self.capture.is_none() {
-                self.capture = Some(Capture::after_prompt(terminal));
+            if self.line == EditorLine::Empty || self.capture.is_none() || lines == 0 {
+                let start = if lines == 0 { Capture::at_cursor } else { Capture::after_prompt };
+                self.capture = Some(start(terminal));
             }
             self.begin(Some(text.into()), exact, lines).command.origin = CommandOrigin::Submitted;
         }
@@ -24,6 +26,16 @@ impl Tracker {
         self.line = EditorLine::Empty;
         self.phase = if self.marks_start { Phase::Accepting } else { Phase::Running };
         self.next_number() - 1
+    }
+
+    /// The end of the last output, if bash has put its prompt on the same row.
+    pub fn text_before_prompt(&self, terminal: &Terminal) -> Option<String> {
+        let (end, prompt) = (self.output_end, self.prompt.0);
+        let shares_row = (end.page, end.line) == (prompt.page, prompt.line)
+            && (1..prompt.col).contains(&end.col);
+        let view = (shares_row && self.shell == Some(Shell::Bash)).then(|| terminal.view())?;
+        let text = view.row(end.line)?.shown(0..end.col);
+        Some(format!("{text}\x1b[{}G", end.col + 1))
     }
 
     /// Keys are about to be sent, for the shell or whatever it runs.
@@ -90,6 +102,11 @@ impl Tracker {
         // elvish drops an unfinished line at Ctrl+C without running any hook.
         if self.open.as_ref().is_some_and(|open| open.cancelled) {
             self.on_end(Some(INTERRUPTED), terminal);
+        }
+        if self.phase == Phase::Returning && self.open.is_none() && self.shell == Some(Shell::Bash)
+        {
+            // No prompt has shown. bash writes that, its echo and our C to its standard error.
+            (self.marks_start, self.shows_line) = (false, false);
         }
         let marks_continuation =
             self.shell.is_some_and(|it| ShellTraits::of(it).marks_continuation);

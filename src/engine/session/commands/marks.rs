@@ -82,7 +82,7 @@ impl Tracker {
         match key.as_str() {
             "Shell" => {
                 self.shell = Shell::from_str(&value, false).ok().or(self.shell);
-                (self.loader, self.problem) = (None, None);
+                (self.loader, self.problem, self.shows_line) = (None, None, true);
                 self.marks_start =
                     self.shell.is_some_and(|shell| ShellTraits::of(shell).marks_start);
             }

@@ -95,6 +95,8 @@ pub struct Tracker {
     /// The shell at the prompt, once our script runs in it. From then on only its marks count.
     shell: Option<Shell>,
     marks_start: bool,
+    /// The prompt and the command line reach the terminal.
+    shows_line: bool,
     loader: Option<Loader>,
     /// Why our script cannot track this shell.
     problem: Option<String>,
@@ -122,6 +124,7 @@ impl Tracker {
             nonce,
             shell,
             marks_start: shell.is_some_and(|shell| ShellTraits::of(shell).marks_start),
+            shows_line: true,
             loader: None,
             problem: None,
             phase: if shell.is_some() { Phase::Starting } else { Phase::Untracked },

@@ -40,6 +40,9 @@ impl Handle<SendSignal> for SessionHandler {
             log.event(format_args!("signal {signal:?}"));
             let refused =
                 |error| Code::InputRefused.error(format!("cannot send the signal: {error}"));
+            if matches!(signal, Signal::Int) {
+                input.note_interrupt();
+            }
             process.signal(signal).map_err(refused)?;
             input.set_question(None);
             commands.typed(false, false, terminal);

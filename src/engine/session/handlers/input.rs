@@ -7,9 +7,7 @@ use super::{Session, SessionHandler, timed_out};
 use crate::engine::session::commands::{
     CommandOrigin, CommandRecord, DeliveryFault, Output, Phase, Tracker,
 };
-use crate::engine::session::input::{
-    Chunk, Destination, OpenQuestion, Payload, Receipt, SendStatus,
-};
+use crate::engine::session::input::{Chunk, Destination, Payload, Receipt, SendStatus};
 use crate::prelude::*;
 use crate::term::{Page, RowSlice};
 
@@ -23,7 +21,10 @@ const SEND_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
 pub fn printed(slices: &[RowSlice<'_>], lost_lines: u64, limit: OutputLimit) -> (String, bool) {
     let mut text = String::new();
     for (index, slice) in slices.iter().enumerate() {
-        slice.row.push_printed(&mut text, slice.cols.start);
+        match slice.cols.end {
+            u16::MAX => slice.row.push_printed(&mut text, slice.cols.start),
+            _ => slice.row.push_shown(&mut text, slice.cols.clone()),
+        }
         if !slices.get(index + 1).is_some_and(|next| slice.continues_in(next)) {
             text.push('\n');
         }
@@ -138,9 +139,8 @@ impl SessionHandler {
             };
             let result = input_result(session, settled, own.filter(is_whole), options.limit());
             session.input.check_lost()?;
-            if settled == Some(Settled::Input) && !session.process.may_be_raw() {
-                let question = OpenQuestion::current(&session.readiness());
-                session.input.set_question(question);
+            if settled == Some(Settled::Input) {
+                session.note_question();
             }
             if settled.is_some() {
                 return Ok(Some(result));
@@ -199,6 +199,8 @@ fn input_result(
             if settled == Some(Settled::Prompt) {
                 let end = commands.output_end();
                 slices.retain(|slice| slice.line < end.line + u64::from(end.col > 0));
+                let last = slices.last_mut().filter(|slice| slice.line == end.line);
+                last.into_iter().for_each(|slice| slice.cols.end = end.col.max(slice.cols.start));
             }
             printed(&slices, terminal.unread().lost_since_input(&view), limit)
         }

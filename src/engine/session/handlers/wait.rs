@@ -151,7 +151,11 @@ impl SessionHandler {
         let check = move |session: &mut Session, expired: bool| {
             let mut now = session.readiness();
             if let Some(settled) = now.settled() {
-                return Ok(Some(InputWanted { settled, secret: now.process.asks_for_secret() }));
+                let secret = now.process.asks_for_secret();
+                if settled == Settled::Input {
+                    session.note_question();
+                }
+                return Ok(Some(InputWanted { settled, secret }));
             }
             let message = || format!("{}: the program {}", timed_out(timeout), now.not_waiting());
             if expired { Err(now.terminal.failure(Code::Timeout, message())) } else { Ok(None) }

@@ -69,6 +69,8 @@ pub struct Deliveries {
     file: Option<LineFile>,
     /// The file holds an order. The script looks at it once more after it has confirmed.
     is_offered: bool,
+    /// bash erases the prompt's whole row before it runs the key's function.
+    erased_text: Option<String>,
     /// What to do to the line at the next prompt: put back a half-typed one, or empty it.
     pub line_edit: Option<LoadOrder>,
 }
@@ -144,6 +146,7 @@ impl InputQueue {
 
     fn deliver(&mut self, mut delivery: Delivery, to: &mut Recipient) {
         self.deliveries.last_id += 1;
+        self.deliveries.erased_text = to.commands.text_before_prompt(to.terminal);
         delivery.order.id = self.deliveries.last_id;
         if to.commands.loader() == Some(Loader::File) {
             match self.deliveries.offer(&delivery.order, to.files) {
@@ -296,6 +299,21 @@ impl InputQueue {
         });
         receipt.set_status(SendStatus::Sent);
         starts_clean
+    }
+
+    /// What is to be shown again once the shell has confirmed an order.
+    pub fn take_erased_text(&mut self) -> Option<String> {
+        self.deliveries.erased_text.take()
+    }
+
+    /// Tells bash's script that it is to skip the rest of the running command's lines.
+    pub fn note_interrupt(&mut self) {
+        let order = LoadOrder { text: "interrupted".into(), ..LoadOrder::default() };
+        if let Some(file) =
+            self.deliveries.file.as_mut().filter(|_| self.deliveries.current.is_none())
+        {
+            self.deliveries.is_offered = file.offer(&order).is_err();
+        }
     }
 
     /// The script has no more use for the order once a command has started or ended.

@@ -105,6 +105,9 @@ impl InputQueue {
         {
             return self.deliver_command(command_text(text), is_exec, receipt, timeout, to);
         }
+        if payload.signal_key() == Some('c') && to.commands.phase() == Phase::Running {
+            self.note_interrupt();
+        }
         // fish puts back the settings that an earlier program left, and has no hook after that.
         if payload.signal_key().is_some() && to.commands.shell() == Some(Shell::Fish) {
             to.process.pty().enable_signal_keys();

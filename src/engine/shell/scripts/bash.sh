@@ -9,16 +9,19 @@ __su_last_entry=
 __su_id=0
 __su_next=
 __su_lines=0
+__su_conditions=([1]=true)
 # Each element of an array sees the true $?, whatever the others do.
 __su_has_array=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501))
 __su_has_ps0=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))
 __su_first_hook='@FIRST_HOOK@'
 __su_last_hook='{ __su_last; } 2>/dev/null'
-__su_prompt_end='\[\e]633;P;Status=$?;su='$__su_nonce'\a\e]633;B;su='$__su_nonce'\a\]'
+__su_prompt_start='\[\e]633;P;Status=$?;su='$__su_nonce'\a\]'
+__su_prompt_end='\[\e]633;B;su='$__su_nonce'\a\]'
 __su_continuation='\[\e]633;F;su='$__su_nonce'\a\]'
-# The subscript counts up, so that of a command's lines only the first gets `stty`.
+# bash expands this before each line of a command. A subscript makes a test without a new process.
 __su_start='${__su_loaded-$({ __su_line; } 2>/dev/null)}'
-__su_start+='${__su_stty[__su_lines++]+$({ command stty @STTY@; } >/dev/null 2>&1)}'
+__su_start+='${__su_conditions[__su_lines++ && $? == 130]+$({ __su_skip_line; } 2>/dev/null)}'
+__su_start+='${__su_stty[__su_lines - 1]+$({ command stty @STTY@; } >/dev/null 2>&1)}'
 __su_start+='\e]633;C;su='$__su_nonce'\a'
 
 # One write for all its arguments. Standard input is the terminal even after `exec >log`.
@@ -58,6 +61,11 @@ __su_line() {
     entry=$(HISTTIMEFORMAT='' builtin history 1)
     entry=${entry#*[0-9][ *] }
     if [[ -o history ]]; then __su_mark_text 'E;' "$entry"; fi
+}
+
+# After Ctrl+C bash would go on with a command's next line. The file tells that from `exit 130`.
+__su_skip_line() {
+    if [[ ${__su_loaded+set} && (! -e $__su_file || $(<"$__su_file") == *interrupted) ]]; then kill -INT $$; fi
 }
 
 __su_first() {
@@ -106,7 +114,9 @@ __su_bind() {
 __su_add_marks() {
     __su_add_hooks
     [[ $__su_keep ]] || __su_set PS1 '> ' || :
+    : "${PS1=}"
     __su_append PS0 "$__su_start"
+    __su_set PS1 "$__su_prompt_start${PS1//"$__su_prompt_start"/}" || :
     __su_append PS1 "$__su_prompt_end"
     __su_append PS2 "$__su_continuation"
     __su_installed=${PROMPT_COMMAND[*]-}/${PS0-}/${PS1-}/${PS2-}
@@ -137,7 +147,7 @@ __su_add_hooks() {
 }
 
 __su_load() {
-    local id='' flags cursor text='' file=$__su_file line='' point=0 next=redraw-current-line
+    local id='' flags cursor text='' file=$__su_file line='' point=0 next='""'
     # Its status would trip `set -e`.
     __su_take_order && __su_apply_order && next=accept-line
     [[ $next == "$__su_next" ]] || __su_bind "\"\\e[9002~\": $next"
@@ -174,7 +184,7 @@ __su_apply_order() {
     if [[ $flags == ra* ]]; then READLINE_LINE=$text; else __su_insert || return; fi
     # Turned off in a sourced file, the editor goes on, but bash prompts as if it did not.
     [[ -o emacs || -o vi ]] || set -o emacs
-    [[ ${PROMPT_COMMAND[*]-} == *__su_last* ]] || { __su_restore_pagers && __su_install; }
+    [[ ${PROMPT_COMMAND[*]-} == *__su_last* ]] || { __su_restore_pagers && __su_add_hooks; }
     [[ $flags != *p* ]] || __su_turn_pagers_off
     [[ $flags != *t ]] || __su_stty=(on)
     __su_loaded=

@@ -103,6 +103,8 @@ function __su_load
     test $header[3] = -; or commandline -C $header[3]
     string match -q -- '*a*' $header[2]; or return 0
     string match -q -- '*p*' $header[2]; and __su_turn_pagers_off
+    # `execute` would expand an abbreviation that the cursor touches.
+    abbr --list | string length -q; and commandline --is-valid; and commandline -a ' '; and commandline -C 2000000000
     # With a list of completions open, `execute` would only close that.
     commandline -P; and commandline -f cancel
     commandline -f execute

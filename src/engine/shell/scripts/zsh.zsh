@@ -24,7 +24,7 @@ __su_last() {
     {
         local code=$?
         # $? is still the one before, after a line that was thrown away or does not parse.
-        (( ${+__su_started} )) || code=$(( ${+__su_read} ? 1 : 130 ))
+        (( ${+__su_started} )) || __su_has_run || code=$(( ${+__su_read} ? 1 : 130 ))
         unset __su_started __su_read __su_stty
         __su_restore_pagers
         __su_set_options
@@ -33,10 +33,15 @@ __su_last() {
     } 2>/dev/null
 }
 
+# An error in the user's preexec hook skips ours, and the line runs all the same if it parses.
+__su_has_run() {
+    [[ -n ${__su_read-} && ! -o correct && ! -o correct_all ]] && ( functions[__su_parsed]=$__su_read )
+}
+
 # This hook also sees lines that do not parse. 2 keeps the line out of any history file, and
 # `&& :` keeps that from tripping `set -e`.
 __su_line() {
-    { typeset -g __su_read=; __su_mark_text 'E;' "${1%$'\n'}"; () { return 2 } && : } 2>/dev/null
+    { typeset -g __su_read=$1; __su_mark_text 'E;' "${1%$'\n'}"; () { return 2 } && : } 2>/dev/null
 }
 
 __su_start() {

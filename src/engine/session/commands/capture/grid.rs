@@ -165,6 +165,20 @@ impl TextGrid {
         self.top = self.top.max((self.y + 1).saturating_sub(self.height()));
     }
 
+    /// At the top of the screen it scrolls back, as a pager does before it prints an earlier line.
+    pub fn previous_row(&mut self) {
+        if self.y > self.top {
+            return self.up(1);
+        }
+        if self.y == 0 {
+            return self.insert_rows(1);
+        }
+        self.top = self.y - 1;
+        self.move_to_row(self.top);
+        *self.row() = TextRow::default();
+        self.rows.truncate(self.top + self.height());
+    }
+
     pub fn left(&mut self, mut count: usize) {
         while count > self.x && self.wraps > 0 && self.y > 0 {
             (count, self.wraps, self.y) = (count - self.x, self.wraps - 1, self.y - 1);

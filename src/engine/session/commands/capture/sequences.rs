@@ -31,7 +31,7 @@ impl Printer {
             b"8" | b"[u" => self.grid().restore_cursor(),
             b"D" => self.grid().next_row(),
             b"E" => self.newline(),
-            b"M" => self.grid().up(1),
+            b"M" => self.grid().previous_row(),
             [b'[', parameters @ .., last]
                 if parameters.iter().all(|b| matches!(b, b'0'..=b';')) =>
             {

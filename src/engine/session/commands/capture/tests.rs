@@ -88,6 +88,16 @@ fn a_status_line_below_a_scroll_region_goes_when_it_is_erased() {
 }
 
 #[test]
+fn a_pager_that_scrolls_back_leaves_the_lines_in_order() {
+    let mut capture = Capture::new(Size::new(80, 3).unwrap(), 1);
+    capture.feed("1\r\n2\r\n3\r\n4\r\n:\r\x1b[K");
+    for line in [2, 1] {
+        capture.feed(&format!("\x1b[H\x1bM{line}\r\n\x1b[3;1H\r\x1b[K:\r\x1b[K"));
+    }
+    assert_eq!(capture.finish().text, "1\n2");
+}
+
+#[test]
 fn random_sequences_never_panic_or_leave_controls() {
     let pieces: Vec<_> = "a|世|\u{301}|\t|\r|\n|\x08|long text here|\x1b7|\x1b8|\x1bD|\x1bM|\x1bc"
         .split('|')
