@@ -4,6 +4,8 @@
 //! a whole screen, it keeps the rows above the cursor out of the grid, in the scrollback's form,
 //! and makes each further line into a row directly. Anything else first puts them back.
 
+use std::ops::Range;
+
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::TermMode;
@@ -21,11 +23,17 @@ fn is_printable(byte: u8) -> bool {
 
 /// A stretch of output that held only text, colours and line ends.
 pub struct PlainRun {
-    /// How far from the end of what was given to `feed` it starts.
-    pub bytes_left: usize,
-    pub length: usize,
+    /// Where in memory its bytes are, since the bulk path may see only a part of what was fed.
+    addresses: Range<usize>,
     /// Without the colours, and with `\n` for each line end.
     pub plain: String,
+}
+
+impl PlainRun {
+    /// Where it stands in the text that was given to `feed`.
+    pub fn range_in(&self, fed: &str) -> Range<usize> {
+        self.addresses.start - fed.as_ptr().addr()..self.addresses.end - fed.as_ptr().addr()
+    }
 }
 
 impl Emulator {
@@ -113,7 +121,7 @@ impl Emulator {
     fn take_rows(&mut self, text: &mut &str) {
         let mut style = Style::of(&self.term.grid().cursor.template);
         let (mut printed, mut spans) = (String::new(), Vec::new());
-        let (bytes_left, mut plain) = (text.len(), String::new());
+        let (start, mut plain) = (text.as_ptr().addr(), String::new());
         // A row that scrolls in takes on the background of that moment.
         while style.bg == Color::Default {
             printed.clear();
@@ -131,7 +139,7 @@ impl Emulator {
             plain.extend((!wrapped).then_some('\n'));
         }
         if !plain.is_empty() {
-            self.plain_run = Some(PlainRun { bytes_left, length: bytes_left - text.len(), plain });
+            self.plain_run = Some(PlainRun { addresses: start..text.as_ptr().addr(), plain });
         }
         self.term.grid_mut().cursor.template = style.blank_cell();
     }

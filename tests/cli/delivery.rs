@@ -213,9 +213,12 @@ fn a_patch_comes_back_fit_to_apply() {
 
 #[test]
 fn a_flood_keeps_its_blanks_and_loses_its_colours() {
-    let su = Sandbox::bash();
-    let line = |n: usize, on: &str| {
-        format!("{n}{on}{}{}\n", "ab ".repeat(n % 70), ["", " ", "\t", "é"][n / 500 % 4])
+    let su = Sandbox::new();
+    su.ok(&["open", "--shell", "bash", "--cols", "30", "--rows", "3"]);
+    let line = |n: usize, colour: &str| match n % 41 {
+        0 => format!("{n}{colour} \n"),
+        20 => format!("é{n}\t\n"),
+        _ => format!("{n} {}\n", "ab ".repeat(n % 23)),
     };
     su.write("file", (0..9000).map(|n| line(n, "\x1b[38;5;9m")).collect::<String>());
     let expected: String = (0..9000).map(|n| line(n, "")).collect();

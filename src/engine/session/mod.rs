@@ -74,7 +74,7 @@ impl Session {
         // No further than was fed, so that a command's markers enclose just its output.
         let fed = &before[..before.len() - text.len()];
         self.recorder.output(fed);
-        self.commands.on_output(before, fed.len(), &self.terminal);
+        self.commands.on_output(fed, &self.terminal);
         if !replies.is_empty() {
             self.commands.replied();
             self.input.queue_replies(&replies);

@@ -278,17 +278,16 @@ impl Tracker {
         self.capture.iter_mut().for_each(|capture| capture.resize(size));
     }
 
-    /// The terminal has just been given `text`, and has taken `length` bytes of it.
-    pub fn on_output(&mut self, text: &str, length: usize, terminal: &Terminal) {
+    /// Takes what the terminal has just been fed.
+    pub fn on_output(&mut self, mut text: &str, terminal: &Terminal) {
         let Some(capture) = &mut self.capture else { return };
-        let mut start = 0;
         if let Some(run) = terminal.plain_run() {
-            let (before, rest) = text.split_at(text.len() - run.bytes_left);
-            capture.feed(before);
-            capture.feed_plain(&rest[..run.length], &run.plain);
-            start = before.len() + run.length;
+            let range = run.range_in(text);
+            capture.feed(&text[..range.start]);
+            capture.feed_plain(&text[range.clone()], &run.plain);
+            text = &text[range.end..];
         }
-        capture.feed(&text[start..length]);
+        capture.feed(text);
         if self.open.is_none() && capture.len() > MAX_IDLE_CAPTURE_BYTES {
             *capture = Capture::after_prompt(terminal);
         }
@@ -373,7 +372,7 @@ fn only_the_shells_own_marks_end_a_command() {
     {
         let (fed, pause) = (text, terminal.feed(&mut text));
         let Some(crate::term::Pause::Mark(mark)) = pause else { panic!("no mark in {fed:?}") };
-        tracker.on_output(fed, fed.len(), &terminal);
+        tracker.on_output(fed, &terminal);
         tracker.on_mark(mark, &terminal);
     }
     let command = tracker.get(1).unwrap();
