@@ -68,6 +68,7 @@ fn an_rc_file_that_prevents_tracking_is_named() {
         ("bash", "exec sleep 100", "start sleep"),
         ("bash", "exec sh", "start sh"),
         ("bash", "exec script -q /dev/null", "start script"),
+        ("bash", "[ $INNER ] || INNER=1 script -q /dev/null", "start script"),
         ("bash", "readonly PROMPT_COMMAND", "PROMPT_COMMAND is readonly"),
         ("bash", "readonly PS1", "PS1 is readonly"),
         ("zsh", "typeset -r precmd_functions", "precmd_functions is readonly"),

@@ -5,7 +5,7 @@ use super::readiness::{EDITOR_SILENCE, Readiness};
 use crate::engine::shell::{Foreground, base_name};
 use crate::prelude::*;
 use crate::support::paths::Home;
-use crate::sys::{self, Activity};
+use crate::sys::{self, Activity, Scope};
 
 pub enum FirstPrompt {
     Shown,
@@ -68,8 +68,14 @@ impl Readiness<'_> {
         let pid = match activity {
             Activity::Busy => return None,
             Activity::Reading(reader) => reader.pid,
+            // tmux's client waits, and its server reads the terminal.
+            Activity::Asleep if self.process.is_raw() => sys::last_child(leader).unwrap_or(leader),
             Activity::Asleep => leader,
-            Activity::Unknown => self.process.pty().foreground().unwrap_or(leader),
+            // A relay, which shares the shell's process group while job control is still off.
+            Activity::Unknown => match self.process.pty().activity(Scope::Job) {
+                Activity::Reading(reader) => reader.pid,
+                _ => self.process.pty().foreground().unwrap_or(leader),
+            },
         };
         let argv = sys::command_line(pid);
         if let Some(program) = argv.first().filter(|_| !self.process.is_tracked_shell(pid)) {

@@ -24,6 +24,11 @@ pub fn activity(_leader: i32, _group: i32, _terminal: &File, _scope: Scope) -> A
     Activity::Unknown
 }
 
+/// Not looked up here.
+pub fn last_child(_pid: u32) -> Option<u32> {
+    None
+}
+
 /// Empty, since macOS hides that of most other programs.
 pub fn environment(_pid: u32) -> Vec<(std::ffi::OsString, std::ffi::OsString)> {
     Vec::new()

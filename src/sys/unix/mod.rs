@@ -25,7 +25,9 @@ pub use self::daemon::*;
 pub use self::diagnostics::*;
 pub use self::files::*;
 pub use self::job::*;
-pub use self::os::{DEFAULT_SHELL, adopt_orphans, command_line, environment, kill_orphans};
+pub use self::os::{
+    DEFAULT_SHELL, adopt_orphans, command_line, environment, kill_orphans, last_child,
+};
 pub use self::pty::Pty;
 pub use self::removal_watcher::RemovalWatcher;
 pub use self::socket::*;

@@ -38,6 +38,10 @@ pub fn command_line(pid: u32) -> Vec<String> {
     strings(pid, "cmdline")
 }
 
+pub fn last_child(pid: u32) -> Option<u32> {
+    children(pid as i32).pop().map(|child| child as u32)
+}
+
 /// As the process was started.
 pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
     let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();

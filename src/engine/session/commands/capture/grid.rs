@@ -136,7 +136,6 @@ impl TextGrid {
     pub fn carriage_return(&mut self) {
         // Line editors print a blank and a return to force a wrap.
         if self.wraps > 0 && self.row().text() == " " && !self.row().redrawn {
-            self.row().erase(0..usize::MAX);
             self.wraps = 0;
         }
         self.x = 0;

@@ -20,10 +20,14 @@ fn captured(printed: &str) -> String {
 #[test]
 fn what_was_only_printed_comes_back_as_it_was() {
     let long = format!("{}  \n\t{}\t", "世".repeat(300), "e\u{301}x\t".repeat(90));
-    for text in ["a  \n \nb\t", "\n\n  a", "a\x0cb\n\x0c", "©\u{a0}\u{200d}", "\u{301}", &long] {
+    for text in [
+        "a  \n \nb\t", "\n\n  a", "a\x0cb\n\x0c", "©\u{a0}\u{200d}", "\u{301}", "0123456789 \nb",
+        &long,
+    ] {
         assert_eq!(captured(&format!("{text}\n\n")), text);
         assert_eq!(captured(&format!("\x1b[1;31m{text}\x1b[m\x1b[K\x1b]0;title\x07")), text);
-        // A progress line after it leaves it alone.
+        // A progress line before or after it leaves it alone.
+        assert_eq!(captured(&format!("1%\r\x1b[K{text}\n")), text);
         assert_eq!(captured(&format!("{text}\n1%\r99%")), format!("{text}\n99%"));
     }
     assert_eq!(captured("a\x07b\x00c\u{9b}d\x7f"), "abcd");
