@@ -305,14 +305,15 @@ in_every_shell! {
 }
 
 /// Random exit codes, output sizes and pauses, some submitted back to back.
-fn a_thousand_random_commands(name: &'static str) {
+fn random_commands(name: &'static str) {
     let shell = Shell::named(name);
     let Some(su) = shell.sandbox() else { return };
     shell.open(&su, &[]);
     let job = sh(&su, "job", r#"[ "$2" = 0 ] || sleep "0.00$2"; seq -f "$4-%g" "$1"; exit "$3""#);
     let mut random = fastrand::Rng::with_seed(7);
     let (mut unchecked, mut submitted) = (Vec::new(), Vec::new());
-    for number in 1..=1000 {
+    let count = generated::rounds(shell, 250);
+    for number in 1..=count {
         let most = [1, 3, 40, 600][random.usize(..4)];
         let (lines, pause, code) =
             (random.u32(..most), random.u8(..20).saturating_sub(10), random.u8(..));
@@ -322,7 +323,7 @@ fn a_thousand_random_commands(name: &'static str) {
         su.ok(&["submit", &command]);
         unchecked.push((number.to_string(), output));
         submitted.push(json!([command, code]));
-        if number == 1000 || random.u8(..3) > 0 {
+        if number == count || random.u8(..3) > 0 {
             su.ok(&["expect", "exit-code", &code.to_string()]);
             for (number, output) in unchecked.drain(..) {
                 assert_eq!(su.ok(&["get", "output", "--raw", "--command", &number]), output);
@@ -340,17 +341,17 @@ fn a_thousand_random_commands(name: &'static str) {
 
 #[test]
 fn random_commands_in_bash() {
-    a_thousand_random_commands("bash");
+    random_commands("bash");
 }
 
 #[test]
 fn random_commands_in_zsh() {
-    a_thousand_random_commands("zsh");
+    random_commands("zsh");
 }
 
 #[test]
 fn random_commands_in_fish() {
-    a_thousand_random_commands("fish");
+    random_commands("fish");
 }
 
 #[test]

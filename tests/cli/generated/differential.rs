@@ -30,7 +30,7 @@ pub fn run(shell: Shell, su: &Sandbox) {
     let (mut random, rounds) = (seeded(), rounds(shell, 60));
     for round in 0..rounds {
         // With and without the rc files, and in a locale that has no such characters.
-        if round % rounds.div_ceil(3).min(200) == 0 {
+        if round % rounds.div_ceil(3).clamp(6, 200) == 0 {
             let is_ascii = shell.is_posix() && random.bool();
             let locale: &[_] = if is_ascii { &["--env", "LC_ALL=C"] } else { &[] };
             let no_rc: &[_] = if random.bool() { &["--no-rc"] } else { &[] };

@@ -21,7 +21,7 @@ fn seeded() -> Rng {
 }
 
 /// `quick` times `SHELL_USE_TEST_SCALE`. The shells that are slow to start or to draw get fewer.
-fn rounds(shell: Shell, quick: u64) -> u64 {
+pub fn rounds(shell: Shell, quick: u64) -> u64 {
     let divisor = match shell.name {
         "bash" | "zsh" | "fish" => 1,
         "elvish" | "nushell" => 4,

@@ -22,7 +22,17 @@ function __su_mark_text
     __su_mark "$argv[1]$argv[2]" $argv[3..]
 end
 
+# fish puts the command into the title, where one of these would end that and print the rest.
+function __su_guard_title
+    functions -q fish_title; and not functions -q __su_users_title; or return 0
+    functions -c fish_title __su_users_title
+    function fish_title
+        __su_users_title $argv | string replace -ar -- '[\a\x18\x1a\e]' ' '
+    end
+end
+
 function __su_start --on-event fish_preexec
+    string match -qr -- '[\a\x18\x1a\e]' $argv[1]; and __su_guard_title
     __su_mark_text 'E;' $argv[1] C
 end
 
