@@ -19,6 +19,7 @@ pub struct WorkerJob {
     /// The command that runs it again.
     pub command: String,
     pub timeout_ms: u64,
+    pub strict_exit: bool,
     /// Variables that are for the worker, and not for the programs that it starts.
     pub withheld: Vec<String>,
     /// With `-u`, the snapshots that are this attempt's to write.

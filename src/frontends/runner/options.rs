@@ -44,6 +44,9 @@ pub struct TestOptions {
     /// Fail an attempt that takes longer than this in all; 0 sets no limit
     #[arg(long, value_name = "MS", default_value_t = 120_000)]
     pub timeout: u64,
+    /// Fail a test, and do not only warn, if its program exits with a failure that it did not assert
+    #[arg(long)]
+    pub strict_exit: bool,
     /// Stop at the first test that fails
     #[arg(long)]
     pub fail_fast: bool,

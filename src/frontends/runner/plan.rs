@@ -56,14 +56,15 @@ impl TestCase<'_> {
     }
 
     /// The command that runs it again. It may be passed on, so it has no absolute path.
-    pub fn command(&self, widths: Option<Widths>) -> String {
+    pub fn command(&self, options: &TestOptions) -> String {
         let file = files::portable_path(&self.test.location.file).display().to_string();
         let mut words = vec!["shell-use".into(), "test".into(), file];
         words.extend(self.test.name.as_ref().map(|name| format!("--filter={name}")));
         words.extend(self.shell.map(|shell| format!("--shell={shell}")));
         let size = self.size.filter(|_| self.test.options.size.is_empty());
         words.extend(size.map(|size| format!("--size={size}")));
-        words.extend((widths == Some(Widths::Legacy)).then(|| "--widths=legacy".into()));
+        words.extend((options.widths == Some(Widths::Legacy)).then(|| "--widths=legacy".into()));
+        words.extend(options.strict_exit.then(|| "--strict-exit".into()));
         words::join(&words)
     }
 

@@ -21,8 +21,7 @@ pub const TEST_DIR_VARIABLE: &str = "SHELL_USE_TEST_DIR";
 const STEP_GRACE: Duration = Duration::from_secs(1);
 
 enum WorkerEvent {
-    /// With the snapshots that were used.
-    Passed(Vec<PathBuf>),
+    Passed { used_snapshots: Vec<PathBuf>, warnings: Vec<String> },
     Failed(Box<FailureCause>),
     Cancelled,
 }
@@ -62,9 +61,9 @@ pub fn run_worker(grammar: Grammar) -> Result<Outcome> {
     entered.with_context(|| format!("cannot make {}", job.scratch.root().display()))?;
 
     let tracer = Tracer::new(job.updates.clone().unwrap_or_default());
-    let (observer, updating) = (tracer.clone(), job.updates.is_some());
+    let (observer, updating, strict) = (tracer.clone(), job.updates.is_some(), job.strict_exit);
     thread::spawn(move || {
-        let run = AssertUnwindSafe(|| run_steps(&steps, context, observer, updating));
+        let run = AssertUnwindSafe(|| run_steps(&steps, context, observer, updating, strict));
         let panicked =
             |_| WorkerEvent::Failed(Box::new(Error::internal("shell-use panicked").into()));
         sender.send(catch_unwind(run).unwrap_or_else(panicked)).ok();
@@ -89,12 +88,20 @@ fn run_steps(
     mut context: Context,
     mut tracer: Tracer,
     updating: bool,
+    strict_exit: bool,
 ) -> WorkerEvent {
     let crashes = Arc::new(CrashWatch::default());
     context.preset.crashes = Some(crashes.clone());
     let Err(StepFailure(step, mut error)) = script::run(steps, &mut context, &mut tracer) else {
-        return match crashes.first_crash(&mut context) {
-            None => WorkerEvent::Passed(context.preset.snapshots.used),
+        let (crash, failures) = (crashes.first_crash(&mut context), crashes.unasserted_failures());
+        return match crash.or(failures.first().filter(|_| strict_exit).cloned()) {
+            None => {
+                let warning = |(_, it): (_, Error)| {
+                    format!("{}; {}", it.message, it.hint.as_deref().unwrap_or_default())
+                };
+                let warnings = failures.into_iter().map(warning).collect();
+                WorkerEvent::Passed { used_snapshots: context.preset.snapshots.used, warnings }
+            }
             Some((session, crash)) => {
                 WorkerEvent::Failed(FailureCause { session: Some(session), ..crash.into() }.into())
             }
@@ -129,8 +136,8 @@ fn supervise(job: &WorkerJob, tracer: &Tracer, events: &Receiver<WorkerEvent>) -
     let mut snapshot = None;
     attempt.end = match event {
         Some(WorkerEvent::Cancelled) => AttemptEnd::Cancelled,
-        Some(WorkerEvent::Passed(used)) => {
-            attempt.used_snapshots = used;
+        Some(WorkerEvent::Passed { used_snapshots, warnings }) => {
+            (attempt.used_snapshots, attempt.warnings) = (used_snapshots, warnings);
             AttemptEnd::Passed
         }
         Some(WorkerEvent::Failed(mut cause)) => {

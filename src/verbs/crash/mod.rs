@@ -1,6 +1,7 @@
 //! Tells a crash, a hang or a broken terminal from an ordinary end.
 
 mod traceback;
+mod uncaught;
 mod watch;
 
 pub use self::watch::CrashWatch;
@@ -71,15 +72,25 @@ fn detect_in_exit(code: i64, printed: &str) -> Option<Fault> {
     if let Some(fault) = traceback::find(printed, has_failed) {
         return Some(fault);
     }
-    // From the code, because a sandbox or a wrapping script passes on nothing else.
-    let signal = i32::try_from(code - 128).ok().and_then(sys::signal_name);
-    let signal = signal.filter(|name| FATAL_SIGNALS.contains(name))?;
+    let Some(signal) = signal_of(code).filter(|name| FATAL_SIGNALS.contains(name)) else {
+        return is_own_failure(code).then(|| uncaught::find(printed))?.map(traceback::to_fault);
+    };
     let cause = match traceback::abort_message(printed) {
         Some(message) => format!("{signal}: {message}"),
         None => signal.into(),
     };
     let (summary, cause) = (format!("ended by {cause}"), traceback::without_numbers(&cause));
     Some(Fault { kind: FaultKind::Signal, cause, summary, report: None })
+}
+
+/// Whether a program chose to fail with this exit code, and was not ended by a signal.
+fn is_own_failure(code: i64) -> bool {
+    code != 0 && signal_of(code).is_none()
+}
+
+/// From the code, because a sandbox or a wrapping script passes on nothing else.
+fn signal_of(code: i64) -> Option<&'static str> {
+    i32::try_from(code - 128).ok().and_then(sys::signal_name)
 }
 
 /// The causes of the reports that a text quotes.

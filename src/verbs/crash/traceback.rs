@@ -7,20 +7,21 @@ use super::{Fault, FaultKind};
 const MAX_REPORT_LINES: usize = 60;
 const MAX_MESSAGE_CHARS: usize = 200;
 
-struct Traceback<'a> {
+pub struct Traceback<'a> {
     /// From its first line on.
-    text: &'a str,
-    name: &'a str,
-    location: Option<String>,
-    message: &'a str,
+    pub text: &'a str,
+    pub name: &'a str,
+    pub location: Option<String>,
+    pub message: &'a str,
 }
 
-/// Output without its escape sequences.
+/// Output without its escape sequences. What follows a full-screen app's last frame starts a line.
 pub fn strip_escapes(output: &str) -> String {
+    let output = regex!(r"\x1b\[(\?1049l|2J|\d*(;1)?H)").replace_all(output, "\n");
     let sequences = regex!(
         r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
     );
-    sequences.replace_all(output, "").into()
+    sequences.replace_all(&output, "").into()
 }
 
 pub fn without_numbers(text: &str) -> String {
@@ -38,8 +39,10 @@ pub fn may_show_in(screen: &str) -> bool {
 pub fn find(output: &str, failed: bool) -> Option<Fault> {
     let found = rust(output).or_else(|| go(output)).or_else(|| python(output, failed));
     let found = found.or_else(|| ink(output).filter(|_| failed));
-    let Traceback { text, name, location, message } =
-        found.or_else(|| sanitizer(output).or_else(|| node(output)).filter(|_| failed))?;
+    found.or_else(|| sanitizer(output).or_else(|| node(output)).filter(|_| failed)).map(to_fault)
+}
+
+pub fn to_fault(Traceback { text, name, location, message }: Traceback<'_>) -> Fault {
     let message: String = message.trim().chars().take(MAX_MESSAGE_CHARS).collect();
     let cause = match &location {
         Some(location) => format!("{name} at {location}"),
@@ -48,7 +51,7 @@ pub fn find(output: &str, failed: bool) -> Option<Fault> {
     let at = location.map(|location| format!(" at {location}")).unwrap_or_default();
     let summary = format!("{name}{at}: {message}").trim_end_matches([':', ' ']).into();
     let report = text.trim_end().lines().take(MAX_REPORT_LINES).collect::<Vec<_>>().join("\n");
-    Some(Fault { kind: FaultKind::Panic, cause, summary, report: Some(report) })
+    Fault { kind: FaultKind::Panic, cause, summary, report: Some(report) }
 }
 
 /// Textual, Ink and Bubble Tea catch an error and print it, and the app may then exit with 0.
@@ -82,7 +85,7 @@ fn group<'a>(captures: &Captures<'a>, name: &str) -> &'a str {
 }
 
 /// With no folders, so that a fault is the same wherever the program is.
-fn location(frame: &Captures<'_>) -> String {
+pub fn location(frame: &Captures<'_>) -> String {
     let file = group(frame, "file").rsplit(['/', '\\']).next().unwrap_or_default();
     format!("{file}:{}", group(frame, "line"))
 }

@@ -23,6 +23,8 @@ pub struct CrashWatch {
     /// The jobs whose bad end the test has asserted.
     asserted: Mutex<HashSet<(SessionName, JobId)>>,
     first: Mutex<Option<(SessionName, Error)>>,
+    /// Programs that failed with no sign of a crash, which their output alone cannot rule out.
+    failures: Mutex<Vec<(SessionName, Error)>>,
 }
 
 impl CrashWatch {
@@ -65,6 +67,12 @@ impl CrashWatch {
         self.first.lock().clone()
     }
 
+    /// The sessions whose program has failed without a crash report, and without the test's
+    /// asserting it. Call it after `first_crash`.
+    pub fn unasserted_failures(&self) -> Vec<(SessionName, Error)> {
+        self.failures.lock().clone()
+    }
+
     /// `expect crash`.
     pub fn expect(&self, context: &mut Context, timeout: Timeout) -> Result<()> {
         let Some((job, _)) = self.find(context, timeout)? else {
@@ -88,10 +96,7 @@ impl CrashWatch {
         };
         match failure.filter(|&(job, _)| !self.is_asserted(context, job)) {
             None => Ok(()),
-            Some((_, code)) => Err(Code::CommandFailed
-                .error(format!("the program has failed with exit code {code}"))
-                .with_hint(format!("if that is meant, assert it first: `expect exit-code {code}`"))
-                .with_screen(state.text)),
+            Some((_, code)) => Err(unasserted_failure("the program", code, state.text)),
         }
     }
 
@@ -120,8 +125,16 @@ impl CrashWatch {
 
     /// A session that is missing has nothing to tell.
     fn inspect(&self, context: &mut Context) {
+        let session = context.caller.session.clone();
         if let Ok(Some((_, crash))) = self.find(context, SETTLE) {
-            self.first.lock().get_or_insert((context.caller.session.clone(), crash));
+            self.first.lock().get_or_insert((session, crash));
+        } else if let Ok(state) = context.input_state(0)
+            && state.command.is_none()
+            && let Some(code) = state.exit_code.filter(|&code| super::is_own_failure(code))
+            && !self.is_asserted(context, None)
+        {
+            let what = format!("the program in session '{session}'");
+            self.failures.lock().push((session, unasserted_failure(&what, code, state.text)));
         }
     }
 
@@ -164,4 +177,11 @@ impl CrashWatch {
             Some((None, failure("the program", code, super::detect(health).filter(is_crash)?)))
         }))
     }
+}
+
+fn unasserted_failure(what: &str, code: i64, screen: String) -> Error {
+    Code::CommandFailed
+        .error(format!("{what} has failed with exit code {code}"))
+        .with_hint(format!("if that is meant, assert it first: `expect exit-code {code}`"))
+        .with_screen(screen)
 }
