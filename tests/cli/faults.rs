@@ -222,7 +222,12 @@ fn with_no_descriptor_left_newcomers_are_refused_and_close_still_works() {
 
     let mut idlers: Vec<_> = (0..100).map(|_| Socket::connect(&su)).collect();
     idlers[99].is_refused("no file descriptors left");
-    su.fails(&["text"], 4, "no file descriptors left");
+    // An earlier call's connection may have been given up only just now.
+    eventually("a call is refused", || {
+        idlers.push(Socket::connect(&su));
+        let text = su.call(&["text"]);
+        text.code == 4 && text.stderr.contains("no file descriptors left")
+    });
     eventually("close is let in", || su.call(&["close"]).code == 0);
     assert!(!is_alive(program));
     drop(idlers);

@@ -1,7 +1,7 @@
 //! Starting, reaping and ending the processes of sessions.
 
 use std::io::PipeWriter;
-use std::os::unix::process::CommandExt;
+use std::os::fd::OwnedFd;
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -56,43 +56,42 @@ pub(super) fn spawn(
     pipes: Option<[PipeWriter; 2]>,
 ) -> io::Result<(Processes, oneshot::Receiver<ExitStatus>)> {
     let mut command = Command::new(&launch.executable);
-    command.arg0(&launch.argv[0]).args(&launch.argv[1..]).current_dir(&launch.environment.cwd);
+    command.args(&launch.argv[1..]).current_dir(&launch.environment.cwd);
     command.env_clear().envs(launch.environment.env.iter().cloned()).env(SESSION_ID_VARIABLE, id);
-    command.stdin(terminal.try_clone()?);
-    match pipes {
-        Some([stdout, stderr]) => command.stdout(stdout).stderr(stderr),
-        None => command.stdout(terminal.try_clone()?).stderr(terminal.try_clone()?),
-    };
+    let terminal = OwnedFd::from(terminal.try_clone()?);
+    let pipes = pipes.map(|pipes| pipes.map(OwnedFd::from));
     let umask = Mode::from_bits_truncate(launch.environment.umask as _);
     let (settings, starts_paused) = (&launch.environment.settings, launch.starts_paused);
     let file_limit = ORIGINAL_FILE_LIMIT.get().copied().filter(|_| settings.is_empty());
     let (names, appliers): (Vec<_>, Vec<_>) = super::settings::plan(settings).into_iter().unzip();
-    let input =
-        launch.inherits_stdin.then(|| rustix::stdio::stdin().try_clone_to_owned()).transpose()?;
+    let inherits_stdin = launch.inherits_stdin;
     // The child writes the index of each setting that it could not apply.
     let (mut failures, failure_writer) = io::pipe()?;
-    // SAFETY: each call is one async-signal-safe system call, and nothing is allocated.
-    unsafe {
-        command.pre_exec(move || {
-            for signal in 1..32 {
-                libc::signal(signal, libc::SIG_DFL);
-            }
-            unblock_signals();
-            rustix::process::setsid()?;
-            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
-            input.iter().try_for_each(rustix::stdio::dup2_stdin)?;
-            rustix::process::umask(umask);
-            if starts_paused {
-                super::os::stop_at_exec();
-            }
-            for (index, _) in (0..=u8::MAX).zip(&appliers).filter(|(_, apply)| !apply()) {
-                rustix::io::write(&failure_writer, &[index])?;
-            }
-            file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
-        });
-    }
-    #[allow(clippy::zombie_processes, reason = "`reap` waits for every child")]
-    let leader = command.spawn()?.id() as i32;
+    let set_up = move || {
+        for signal in 1..32 {
+            // SAFETY: it installs no handler.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        rustix::process::setsid()?;
+        unblock_signals();
+        rustix::process::ioctl_tiocsctty(&terminal)?;
+        if !inherits_stdin {
+            rustix::stdio::dup2_stdin(&terminal)?;
+        }
+        let [stdout, stderr] = pipes.as_ref().map_or([&terminal; 2], |pipes| pipes.each_ref());
+        rustix::stdio::dup2_stdout(stdout)?;
+        rustix::stdio::dup2_stderr(stderr)?;
+        rustix::process::umask(umask);
+        if starts_paused {
+            super::os::stop_at_exec();
+        }
+        for (index, _) in (0..=u8::MAX).zip(&appliers).filter(|(_, apply)| !apply()) {
+            rustix::io::write(&failure_writer, &[index])?;
+        }
+        file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
+    };
+    // SAFETY: each call in `set_up` is one system call, and nothing is allocated.
+    let leader = unsafe { super::os::spawn(command, &launch.argv[0], set_up) }?;
     if starts_paused {
         send(leader, Signal::STOP);
     }

@@ -76,6 +76,29 @@ pub fn confinement(_with_mounts: bool) -> Confinement {
 /// Nothing does that here, so the parent stops the program just after its start.
 pub fn stop_at_exec() {}
 
+/// Returns the pid.
+///
+/// # Safety
+///
+/// `set_up` runs between fork and exec, so it must not allocate or lock.
+pub unsafe fn spawn(
+    mut command: std::process::Command,
+    arg0: &std::ffi::OsStr,
+    set_up: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
+) -> io::Result<i32> {
+    use std::os::unix::process::CommandExt;
+    // SAFETY: the caller has promised that.
+    unsafe { command.arg0(arg0).pre_exec(set_up) }.spawn().map(|child| child.id() as i32)
+}
+
+/// For a new child. The first is its own group.
+pub fn set_groups(groups: &[libc::gid_t]) -> bool {
+    // SAFETY: the pointer and the length are those of `groups`.
+    unsafe {
+        libc::setgroups(groups.len() as _, groups.as_ptr()) == 0 && libc::setgid(groups[0]) == 0
+    }
+}
+
 pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
     let (mut user, mut group) = (0, 0);
     // SAFETY: both pointers are to integers that outlive the call.

@@ -77,11 +77,7 @@ fn applier(name: &str, value: &[u64]) -> Option<Apply> {
         }),
         (GROUPS_SETTING, [_, ..], _) => {
             let groups: Vec<_> = value.iter().map(|&group| group as libc::gid_t).collect();
-            // SAFETY: the pointer and the length are those of `groups`.
-            Box::new(move || unsafe {
-                libc::setgroups(groups.len() as _, groups.as_ptr()) == 0
-                    && libc::setgid(groups[0]) == 0
-            })
+            Box::new(move || os::set_groups(&groups))
         }
         _ => return os::settings::applier(name, value),
     })

@@ -5,6 +5,7 @@ mod container;
 pub mod diagnostics;
 mod sample;
 pub mod settings;
+mod spawn;
 mod syscall;
 
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -16,6 +17,7 @@ use rustix::process::Signal;
 pub use self::confinement::{confinement, sandbox_id};
 pub use self::container::ContainerTerminal;
 pub use self::sample::sample;
+pub use self::spawn::spawn;
 use super::children::{Leaders, Processes, send, session_of};
 use crate::prelude::*;
 use crate::sys::SESSION_ID_VARIABLE;
@@ -41,7 +43,7 @@ pub fn tune_allocator() {
     }
 }
 
-/// For a forked child. When exec closes a pipe of its own, the kernel sends it SIGSTOP, which it
+/// For a new child. When exec closes a pipe of its own, the kernel sends it SIGSTOP, which it
 /// gets before the new program's first instruction.
 pub fn stop_at_exec() {
     const F_SETSIG: i32 = 10;
@@ -56,6 +58,15 @@ pub fn stop_at_exec() {
                 }
             }
         }
+    }
+}
+
+/// For a new child. The C library's own calls would signal every thread of its parent.
+pub fn set_groups(groups: &[libc::gid_t]) -> bool {
+    // SAFETY: the pointer and the length are those of `groups`.
+    unsafe {
+        libc::syscall(libc::SYS_setgroups, groups.len(), groups.as_ptr()) == 0
+            && libc::syscall(libc::SYS_setgid, groups[0]) == 0
     }
 }
 
@@ -113,18 +124,21 @@ pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
     bytes.split(|&byte| byte == 0).filter_map(variable).collect()
 }
 
-/// A session's processes: the daemon's children that are in its Unix session, carry its id or are
-/// `known` to be its own, with all that is below them.
+/// A session's processes: its leader, and the orphans that are in its Unix session, carry its id or
+/// are `known` to be its own, with all that is below them.
 pub fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
-    let belongs = |pid: &i32| match leaders.get(pid) {
-        Some((id, _)) => *id == processes.id,
-        None => {
-            known.contains(pid)
-                || (session_of(*pid) == Some(processes.leader) && !processes.pid_is_reused(leaders))
-                || session_id_of(*pid).is_some_and(|id| id == processes.id)
-        }
+    let is_reused = processes.pid_is_reused(leaders);
+    let belongs = |pid: &i32| {
+        known.contains(pid)
+            || session_of(*pid) == Some(processes.leader) && !is_reused
+            || session_id_of(*pid).is_some_and(|id| id == processes.id)
     };
-    with_descendants(children(std::process::id() as i32).into_iter().filter(belongs).collect())
+    // Linux gives orphans to the main thread. The others have the leaders, which may be thousands.
+    let daemon = std::process::id() as i32;
+    let orphans = children_of_threads(daemon, [daemon]).into_iter();
+    let orphans = orphans.filter(|pid| !leaders.contains_key(pid)).filter(belongs);
+    let leader = Some(processes.leader).filter(|pid| leaders.contains_key(pid) && !is_reused);
+    with_descendants(leader.into_iter().chain(orphans).collect())
 }
 
 /// Kills the processes of these sessions, which ignored the hangup when their daemon was killed.
@@ -163,6 +177,11 @@ fn threads(pid: i32) -> impl Iterator<Item = i32> {
 }
 
 fn children(pid: i32) -> Vec<i32> {
+    children_of_threads(pid, threads(pid))
+}
+
+/// It may add those of the process's other threads.
+fn children_of_threads(pid: i32, threads: impl IntoIterator<Item = i32>) -> Vec<i32> {
     // The list is a kernel option, CONFIG_PROC_CHILDREN.
     static LISTED: LazyLock<bool> =
         LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
@@ -172,7 +191,7 @@ fn children(pid: i32) -> Vec<i32> {
         return numbered_entries("/proc").filter(is_child).collect();
     }
     let mut children = Vec::new();
-    for thread in threads(pid) {
+    for thread in threads {
         let list = fs::read_to_string(format!("/proc/{pid}/task/{thread}/children"));
         children.extend(list.unwrap_or_default().split_whitespace().flat_map(str::parse::<i32>));
     }
