@@ -1,6 +1,8 @@
 //! A text or regular expression to look for, within limits.
 
 use regex::{Regex, RegexBuilder};
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::prelude::*;
@@ -8,6 +10,8 @@ use crate::prelude::*;
 /// Parsing takes kilobytes for each class such as `\w`, before the compiled size is known.
 const MAX_REGEX_BYTES: usize = 16 << 10;
 const MAX_TEXT_BYTES: usize = 128 << 10;
+/// Even all of the largest classes come to less than `MAX_COMPILED_BYTES` in this many.
+const SMALL_REGEX_BYTES: usize = 128;
 const MAX_COMPILED_BYTES: usize = 10 << 20;
 /// Steps that a search may take, at worst, on a thread that other sessions share.
 const QUICK_STEPS: usize = 1 << 20;
@@ -47,6 +51,51 @@ pub fn compile(text: &str, syntax: Syntax) -> Result<Pattern> {
     Ok(Pattern { regex, steps })
 }
 
+/// Finds what `compile` would refuse. A short regex that repeats nothing by number cannot be too
+/// big, so parsing it is enough, and ten times as fast.
+pub fn check(text: &str, syntax: Syntax) -> Result<()> {
+    let is_small = text.len() <= SMALL_REGEX_BYTES && !text.contains('{');
+    if is_small && (!syntax.regex || parse(text).is_some()) {
+        return Ok(());
+    }
+    compile(text, syntax).map(drop)
+}
+
+fn parse(regex: &str) -> Option<Hir> {
+    ParserBuilder::new().multi_line(true).build().parse(regex).ok()
+}
+
+/// The most line ends that a match can hold, where those around blank lines count as one.
+fn line_ends(hir: &Hir) -> Option<usize> {
+    let has_newline = |class: &Class| match class {
+        Class::Unicode(it) => it.iter().any(|range| (range.start()..=range.end()).contains(&'\n')),
+        Class::Bytes(it) => it.iter().any(|range| (range.start()..=range.end()).contains(&b'\n')),
+    };
+    let is_blank = |hir: &Hir| match hir.kind() {
+        HirKind::Literal(it) => it.0.trim_ascii().is_empty(),
+        HirKind::Class(Class::Unicode(it)) => {
+            it.iter().flat_map(|range| range.start()..=range.end()).all(char::is_whitespace)
+        }
+        _ => false,
+    };
+    match hir.kind() {
+        // These depend on where the whole text starts.
+        HirKind::Look(Look::Start) => None,
+        HirKind::Empty | HirKind::Look(_) => Some(0),
+        HirKind::Literal(it) => Some(memchr::memchr_iter(b'\n', &it.0).count()),
+        HirKind::Class(class) => Some(has_newline(class).into()),
+        HirKind::Capture(it) => line_ends(&it.sub),
+        HirKind::Concat(parts) | HirKind::Alternation(parts) => {
+            parts.iter().try_fold(0usize, |sum, part| sum.checked_add(line_ends(part)?))
+        }
+        HirKind::Repetition(it) => match line_ends(&it.sub)? {
+            0 => Some(0),
+            _ if is_blank(&it.sub) => Some(1),
+            each => each.checked_mul(it.max? as usize),
+        },
+    }
+}
+
 /// For a text that ends a wait, which an empty one would do at once.
 pub fn compile_stop_pattern(text: &str, patterns: &StopPatterns) -> Result<Pattern> {
     if text.is_empty() {
@@ -72,6 +121,11 @@ fn is_inside_flag(text: &str, at: usize) -> bool {
 impl Pattern {
     pub fn is_match(&self, text: &str) -> bool {
         self.search(text, |regex| regex.is_match(text))
+    }
+
+    /// How many lines with text above its last line a match can begin, if there is a limit.
+    pub fn lines_above(&self) -> Option<usize> {
+        line_ends(&parse(self.regex.as_str())?)
     }
 
     pub fn first(&self, text: &str) -> Option<Range<usize>> {
@@ -135,4 +189,28 @@ fn offload_if_slow<T>(steps: usize, work: impl FnOnce() -> T) -> T {
             .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread)
     };
     if steps > QUICK_STEPS && can_hand_over() { tokio::task::block_in_place(work) } else { work() }
+}
+
+#[test]
+fn a_match_reaches_up_as_far_as_its_line_ends_allow() {
+    for (regex, lines) in [
+        (r"^done: \d+ .*$", Some(0)),
+        (r"a\nb\n", Some(2)),
+        (r"a\s+b", Some(1)),
+        (r"(.*\n){3}x", Some(3)),
+        (r"(.*\n)*x", None),
+        (r"a[^b]+", None),
+        (r"(?s)a.*b", None),
+        (r"\Aa", None),
+    ] {
+        let pattern = compile(regex, Syntax { regex: true, ignore_case: false }).unwrap();
+        assert_eq!(pattern.lines_above(), lines, "{regex}");
+    }
+}
+
+#[test]
+fn a_regex_that_is_only_parsed_can_be_compiled() {
+    let syntax = Syntax { regex: true, ignore_case: true };
+    assert!(compile(&r"\w".repeat(SMALL_REGEX_BYTES / 2), syntax).is_ok());
+    assert!(check("(", syntax).is_err() && check(r"\w{999}{99}", syntax).is_err());
 }

@@ -1,8 +1,10 @@
 //! A verb with the options that go with any verb: what a command line or a script's line holds.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use parking_lot::Mutex;
 
 use super::{Context, Verb, check, input, inspect, lifecycle};
 use crate::client::Client;
@@ -51,10 +53,15 @@ impl Invocation {
     /// `None` for anything but a common verb with good arguments. Building the whole grammar would
     /// take a third of a call, so this builds only the verb's family, and leaves help and errors.
     pub fn match_quickly(words: &[impl AsRef<OsStr>]) -> Option<ArgMatches> {
-        let family = words.iter().find_map(|word| family_of(word.as_ref().to_str()?))?;
-        let grammar = Globals::augment_args(family(Command::new("shell-use")));
-        let grammar = grammar.no_binary_name(true).disable_help_subcommand(true);
-        grammar.subcommand_required(true).try_get_matches_from(words.iter().map(AsRef::as_ref)).ok()
+        // Kept for a script's next line, and so that a call need not free it.
+        static GRAMMARS: Mutex<BTreeMap<&str, Command>> = Mutex::new(BTreeMap::new());
+        let (name, family) = words.iter().find_map(|word| family_of(word.as_ref().to_str()?))?;
+        let mut grammars = GRAMMARS.lock();
+        let grammar = grammars.entry(name).or_insert_with(|| {
+            let grammar = Globals::augment_args(family(Command::new("shell-use")));
+            grammar.no_binary_name(true).disable_help_subcommand(true).subcommand_required(true)
+        });
+        grammar.try_get_matches_from_mut(words.iter().map(AsRef::as_ref)).ok()
     }
 
     pub fn of(mut matches: ArgMatches) -> Result<Self, clap::Error> {
@@ -63,9 +70,13 @@ impl Invocation {
     }
 }
 
-fn family_of(verb: &str) -> Option<fn(Command) -> Command> {
-    fn holding<Family: Subcommand>(verb: &str) -> Option<fn(Command) -> Command> {
-        Family::has_subcommand(verb).then_some(Family::augment_subcommands)
+/// Its name, and what adds its verbs to a grammar.
+type Family = (&'static str, fn(Command) -> Command);
+
+fn family_of(verb: &str) -> Option<Family> {
+    fn holding<Verbs: Subcommand>(verb: &str) -> Option<Family> {
+        Verbs::has_subcommand(verb)
+            .then_some((std::any::type_name::<Verbs>(), Verbs::augment_subcommands))
     }
     holding::<input::InputVerb>(verb)
         .or_else(|| holding::<inspect::InspectVerb>(verb))

@@ -1,11 +1,13 @@
 //! Finds text on the screen. `find`, the text waits and the mouse all come here.
 
+use std::time::Instant;
+
 use super::unread_output::Since;
 use super::{Session, SessionTerminal};
 use crate::engine::classifier::timing::SPINNER_STEP;
 use crate::prelude::*;
 use crate::support::pattern::{Pattern, compile};
-use crate::term::{Excerpt, Padding, Row, RowSlice, View};
+use crate::term::{Excerpt, Padding, Page, Row, RowSlice, View};
 
 pub const MAX_MATCHES: usize = 100_000;
 
@@ -21,6 +23,19 @@ pub struct Finder {
     pub search: Search,
     pattern: Pattern,
     after: Option<Pattern>,
+    /// What the last search has covered, if the pattern was nowhere in it.
+    searched: Option<Searched>,
+    /// As [`Pattern::lines_above`], for a search that reaches into the scrollback.
+    lines_above: Option<usize>,
+}
+
+/// The lines before `top` were in the scrollback, and so stay as they are until a resize.
+#[derive(Clone, Copy)]
+struct Searched {
+    top: u64,
+    size: Size,
+    /// The input from which `--new` counts.
+    input: Option<Instant>,
 }
 
 impl Finder {
@@ -32,31 +47,30 @@ impl Finder {
         let after = search.locator.after.as_deref();
         let after =
             after.map(|text| compile(text, Syntax { regex: false, ..syntax })).transpose()?;
-        Ok(Self { pattern: compile(&search.text, syntax)?, after, search })
+        let pattern = compile(&search.text, syntax)?;
+        let is_long = (search.full || search.new) && search.locator.region.is_none();
+        // `--new` leaves out rows, so a match of several lines could reach up further.
+        let lines_above = is_long.then(|| pattern.lines_above()).flatten();
+        let lines_above = lines_above.filter(|&lines| lines == 0 || !search.new);
+        Ok(Self { pattern, after, search, searched: None, lines_above })
     }
 
     /// With `prefer_output`, a match in a submitted command line counts only when there is no other.
     /// `--new` finds nothing while input is still `in_flight`.
     pub fn find(
-        &self,
+        &mut self,
         terminal: &SessionTerminal,
         in_flight: bool,
         prefer_output: bool,
     ) -> Result<Found> {
         let view = terminal.view();
-        let slices = match self.search.new {
-            false => view.rows_from(view.start(self.search.full)).map(RowSlice::whole).collect(),
-            true if in_flight => Vec::new(),
-            true => terminal.since(Since::Input).changes(&view, 0),
-        };
+        let is_pending = self.search.new && in_flight;
+        if !is_pending && self.is_absent(terminal, &view) {
+            return Ok(Found::default());
+        }
+        let slices = if is_pending { Vec::new() } else { self.slices(terminal, &view, 0) };
         let slices = in_region(self.search.locator.region, slices, &view)?;
-        // Rows keep no trailing blanks, yet people look for "Name: ".
-        let paddings: &[_] = match self.search.locator.syntax.regex {
-            true => &[Padding::None, Padding::ToCursor],
-            false if self.search.text.ends_with(' ') => &[Padding::Full],
-            false => &[Padding::None],
-        };
-        for &padding in paddings {
+        for &padding in self.paddings() {
             let excerpt = Excerpt::new(&view, &slices, padding);
             let mut ranges = self.ranges(&excerpt.text);
             if prefer_output && ranges.len() > 1 {
@@ -73,6 +87,53 @@ impl Finder {
             }
         }
         Ok(Found::default())
+    }
+
+    /// A quick test for a wait, which reads only the lines that can have changed since its last.
+    fn is_absent(&mut self, terminal: &SessionTerminal, view: &View<'_>) -> bool {
+        let Some(lines_above) = self.lines_above.filter(|_| view.screen.page() == Page::Primary)
+        else {
+            return false;
+        };
+        let input = self.search.new.then(|| terminal.since(Since::Input).time);
+        let now = Searched { top: view.screen.top, size: view.screen.size, input };
+        let last = self.searched.take().filter(|it| (it.size, it.input) == (now.size, now.input));
+        let mut first = view.line_start(last.map_or(0, |it| it.top.min(now.top)));
+        let has_text = |line: &u64| {
+            view.row(*line).is_some_and(|row| !row.shown(0..u16::MAX).trim().is_empty())
+        };
+        for _ in 0..lines_above {
+            first = (view.first_line()..first).rfind(has_text).map_or(0, |it| view.line_start(it));
+        }
+        let slices = self.slices(terminal, view, first);
+        let shows = |&padding| self.pattern.is_match(&Excerpt::new(view, &slices, padding).text);
+        self.searched = (!self.paddings().iter().any(shows)).then_some(now);
+        self.searched.is_some()
+    }
+
+    /// Rows keep no trailing blanks, yet people look for "Name: ".
+    fn paddings(&self) -> &'static [Padding] {
+        match self.search.locator.syntax.regex {
+            true => &[Padding::None, Padding::ToCursor],
+            false if self.search.text.ends_with(' ') => &[Padding::Full],
+            false => &[Padding::None],
+        }
+    }
+
+    /// What is searched. The lines before `first` may be left out.
+    fn slices<'a>(
+        &self,
+        terminal: &SessionTerminal,
+        view: &'a View<'_>,
+        first: u64,
+    ) -> Vec<RowSlice<'a>> {
+        match self.search.new {
+            true => terminal.since(Since::Input).changes(view, first),
+            false => view
+                .rows_from(view.start(self.search.full).max(first))
+                .map(RowSlice::whole)
+                .collect(),
+        }
     }
 
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
@@ -182,4 +243,31 @@ pub fn is_complete(found: &Match, session: &mut Session) -> bool {
     !found.may_grow
         || session.readiness().settled().is_some()
         || session.timer.is_silent_for(millis(SPINNER_STEP))
+}
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn a_search_that_goes_on_finds_what_a_new_one_does(
+        pieces in proptest::collection::vec("(a|b|ab| |\r\n|\r\n\r\n|\r|\x1b\\[A|aaaaa){0,5}", 1..30),
+        text in r"(a|b|ab|\\n|\\s\+|\^|\$|\.\*|\[\^a\]){1,5}",
+        new: bool,
+    ) {
+        let mut search = Search { text, full: true, new, locator: Locator::default() };
+        search.locator.syntax.regex = true;
+        let mut terminal = SessionTerminal::new(Size::new(4, 2).unwrap(), Default::default());
+        let mut waiting = Finder::new(search.clone()).unwrap();
+        for piece in pieces {
+            terminal.feed(&mut piece.as_str());
+            let mut fresh = Finder { lines_above: None, ..Finder::new(search.clone()).unwrap() };
+            let count = |it: &mut Finder| it.find(&terminal, false, true).unwrap().matches.len();
+            assert_eq!(count(&mut waiting), count(&mut fresh));
+        }
+    }
 }

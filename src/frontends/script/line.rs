@@ -8,7 +8,7 @@ use crate::media::render::MaskSet;
 use crate::protocol::{
     Error, Expect, GetField, Mouse, ReadOutput, Result, Size, Syntax, Wait, quote,
 };
-use crate::support::pattern::{check_patterns, compile};
+use crate::support::pattern::{self, check_patterns};
 use crate::verbs::check::{Assertion, CheckVerb, WaitCondition};
 use crate::verbs::grammar::{subcommands, usage_error};
 use crate::verbs::input::InputVerb;
@@ -160,5 +160,5 @@ fn check_values(verb: &Verb) -> Result<()> {
 }
 
 fn check_regex(text: Option<&String>, syntax: Syntax) -> Result<()> {
-    text.filter(|_| syntax.regex).map_or(Ok(()), |text| compile(text, syntax).map(drop))
+    text.filter(|_| syntax.regex).map_or(Ok(()), |text| pattern::check(text, syntax))
 }

@@ -82,7 +82,7 @@ impl Handle<GetCells> for SessionHandler {
 
 impl Handle<Search> for SessionHandler {
     async fn handle(&self, search: Search) -> Result<MatchList> {
-        let finder = Finder::new(search)?;
+        let mut finder = Finder::new(search)?;
         let find = move |s: &mut Session| finder.find(&s.terminal, s.has_input_in_flight(), false);
         let matches = self.session.with(find).await?.matches;
         if matches.len() > MAX_MATCHES {

@@ -78,7 +78,7 @@ impl SessionHandler {
     async fn text(&self, condition: TextCondition, strict: bool) -> Result<Option<TextFound>> {
         let TextCondition { search, not, timeout } = condition;
         let timeout = self.timeout(TimeoutClass::Text, timeout);
-        let finder = Finder::new(search)?;
+        let mut finder = Finder::new(search)?;
         let check = move |session: &mut Session, expired: bool| {
             let found = finder.find(&session.terminal, session.has_input_in_flight(), true)?;
             let problem = match (found.matches.len(), not, found.mismatch) {
