@@ -1,4 +1,4 @@
-//! The short way for what floods are made of: printable ASCII, line ends and common colours.
+//! The short way for what floods are made of: text, line ends and common colours.
 //!
 //! It stops at anything else, and leaves that to the tokenizer, vte and `Term`. Once it has filled
 //! a whole screen, it keeps the rows above the cursor out of the grid, in the scrollback's form,
@@ -12,8 +12,8 @@ use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{Handler, StandardCharset};
 
+use super::bulk_row::{RowReader, starts_a_cell};
 use super::emulator::Emulator;
-use super::style::Span;
 use super::{Row, Style};
 use crate::protocol::Color;
 
@@ -37,14 +37,17 @@ impl PlainRun {
 }
 
 impl Emulator {
-    /// Takes as much from the start of `text` as it can.
-    pub fn print_bulk(&mut self, text: &mut &str) {
+    pub fn has_bulk_modes(&self) -> bool {
         let cursor = &self.term.grid().cursor;
         let modes = self.term.mode().intersection(TermMode::LINE_WRAP | TermMode::INSERT);
-        if modes != TermMode::LINE_WRAP
-            || cursor.charsets[self.charset] != StandardCharset::Ascii
-            || cursor.template.extra.is_some()
-        {
+        modes == TermMode::LINE_WRAP
+            && cursor.charsets[self.charset] == StandardCharset::Ascii
+            && cursor.template.extra.is_none()
+    }
+
+    /// Takes as much from the start of `text` as it can.
+    pub fn print_bulk(&mut self, text: &mut &str) {
+        if !self.has_bulk_modes() {
             return;
         }
         while let Some(byte) = text.bytes().next() {
@@ -58,7 +61,9 @@ impl Emulator {
                     *text = &text[1..];
                     self.start_row(text);
                 }
-                _ if is_printable(byte) && self.term.grid().cursor.input_needs_wrap => {
+                _ if self.term.grid().cursor.input_needs_wrap
+                    && text.starts_with(|c| starts_a_cell(self.settings.widths, c)) =>
+                {
                     self.wrap_if_full();
                     self.start_row(text);
                 }
@@ -76,24 +81,25 @@ impl Emulator {
         let grid = self.term.grid_mut();
         let (point, mut template) = (grid.cursor.point, grid.cursor.template.clone());
         let start = if grid.cursor.input_needs_wrap { cols } else { point.column.0 };
-        let (row, mut col, mut at) = (&mut grid[point.line], start, 0);
+        let (row, mut col, mut at) = (&mut grid[point.line][..], start, 0);
+        let mut style = Style::of(&template);
         while let Some(&byte) = text.get(at) {
             if is_printable(byte) && col < cols {
-                let cell = &mut row[Column(col)];
+                let cell = &mut row[col];
                 // Overwriting half of a wide character takes the other half with it.
                 if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER) {
                     break;
                 }
                 *cell = Cell { c: byte.into(), extra: None, ..template };
                 (col, at) = (col + 1, at + 1);
-            } else if let Some((style, length)) = Style::of(&template).after_sgr(&text[at..]) {
-                (template, at) = (style.blank_cell(), at + length);
+            } else if let Some((next, length)) = style.after_sgr(&text[at..]) {
+                (style, template, at) = (next, next.blank_cell(), at + length);
             } else {
                 break;
             }
         }
         if col > start {
-            self.last_printed = Some(row[Column(col - 1)].c);
+            self.last_printed = Some(row[col - 1].c);
             grid.cursor.point.column = Column(col.min(cols - 1));
             grid.cursor.input_needs_wrap = col == cols;
         }
@@ -120,23 +126,22 @@ impl Emulator {
     /// Takes the whole rows that `text` starts with, when the cursor starts an empty bottom row.
     fn take_rows(&mut self, text: &mut &str) {
         let mut style = Style::of(&self.term.grid().cursor.template);
-        let (mut printed, mut spans) = (String::new(), Vec::new());
+        let mut reader = RowReader::new(self.size.columns(), self.settings.widths);
         let (start, mut plain) = (text.as_ptr().addr(), String::new());
         // A row that scrolls in takes on the background of that moment.
         while style.bg == Color::Default {
-            printed.clear();
-            spans.clear();
             let (mut rest, mut next) = (*text, style);
-            read_row(&mut rest, &mut next, self.size.columns(), &mut printed, &mut spans);
-            let wrapped = rest.bytes().next().is_some_and(is_printable);
-            let after = if wrapped { Some(rest) } else { rest.strip_prefix("\r\n") };
-            let Some(after) = after.filter(|_| next.bg == Color::Default) else { break };
-            (*text, style) = (after, next);
-            self.last_printed = printed.chars().next_back().or(self.last_printed);
-            self.push_detached(Row::new(&printed, &spans, wrapped));
-            plain.reserve(printed.len() + 1 + text.len());
-            plain.push_str(&printed);
-            plain.extend((!wrapped).then_some('\n'));
+            let row = reader.read(&mut rest, &mut next);
+            let Some(row) = row.filter(|_| next.bg == Color::Default) else { break };
+            (*text, style) = (rest, next);
+            self.last_printed = reader.printed.chars().next_back().or(self.last_printed);
+            self.has_joined |= reader.has_joined;
+            plain.reserve(reader.printed.len() + 1 + text.len());
+            plain.push_str(&reader.printed);
+            if !row.wrapped {
+                plain.push('\n');
+            }
+            self.push_detached(row);
         }
         if !plain.is_empty() {
             self.plain_run = Some(PlainRun { addresses: start..text.as_ptr().addr(), plain });
@@ -168,39 +173,10 @@ impl Emulator {
     }
 }
 
-/// Reads up to `cols` characters, with the styles between and after them.
-fn read_row(
-    text: &mut &str,
-    style: &mut Style,
-    cols: usize,
-    printed: &mut String,
-    spans: &mut Vec<Span>,
-) {
-    loop {
-        while let Some((next, length)) = style.after_sgr(text.as_bytes()) {
-            (*style, *text) = (next, &text[length..]);
-        }
-        let room = &text.as_bytes()[..text.len().min(cols - printed.len())];
-        let length = printable_length(room);
-        if length == 0 {
-            break;
-        }
-        Span::note(spans, printed.len(), *style);
-        match length {
-            1 => printed.push(room[0].into()),
-            _ => printed.push_str(&text[..length]),
-        }
-        *text = &text[length..];
-    }
-    if printed.len() < cols {
-        Span::note(spans, printed.len(), *Style::plain());
-    }
-}
-
 /// How many of the first bytes are printable ASCII.
 #[inline(always)]
 pub fn printable_length(bytes: &[u8]) -> usize {
-    // Eight bytes at a time, by arithmetic, since a build for size does not vectorise a loop.
+    // Eight bytes at a time, by arithmetic, since a loop that can stop early is not vectorised.
     const EACH_BYTE: u64 = u64::MAX / 255;
     let all_printable = |block: &&[u8; 8]| {
         let word = u64::from_ne_bytes(**block);

@@ -12,7 +12,11 @@ const SKIN_TONES: std::ops::RangeInclusive<char> = '\u{1f3fb}'..='\u{1f3ff}';
 
 /// A tab has the one cell in which it starts.
 pub(super) fn char_width(c: char) -> u16 {
-    if c == '\t' { 1 } else { c.width().unwrap_or(0).min(2) as u16 }
+    match c {
+        '\t' => 1,
+        '一'..='鿿' => 2,
+        _ => c.width().unwrap_or(0).min(2) as u16,
+    }
 }
 
 /// Symbols and emoji, which join only what ends in a zero-width joiner.
@@ -24,7 +28,7 @@ impl Widths {
     /// A quick test for a character with a width, which spares most text the one in `joins`.
     pub(super) fn may_join(self, c: char) -> bool {
         self == Self::Grapheme
-            && !matches!(c, ..'\u{900}' | '─'..='▟' | '⠀'..='⣿' | 'ぁ'..='ヿ' | '㐀'..='鿿' | '가'..='힣')
+            && !matches!(c, ..'\u{900}' | '─'..='▟' | '⠀'..='⣿' | '、'..='〩' | '！'..='｠' | 'ぁ'..='ヿ' | '㐀'..='鿿' | '가'..='힣')
     }
 
     /// Whether `c` can change the columns of the cell before it.
@@ -50,7 +54,7 @@ impl Widths {
                 char_width(last) > 0 && String::from_iter([last, c]).width() == 2
             });
         }
-        let text = format!("{cluster}{c}");
+        let text = [cluster, c.encode_utf8(&mut [0; 4])].concat();
         GraphemeCursor::new(cluster.len(), text.len(), true).is_boundary(&text, 0) == Ok(false)
     }
 

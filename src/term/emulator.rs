@@ -39,6 +39,8 @@ pub struct Emulator {
     scrollbacks: [Scrollback; 2],
     /// All rows but the last, while the bulk path keeps them out of the grid.
     pub detached_rows: VecDeque<Row>,
+    /// While the terminal is idle, the rows whose cells the grid has given up.
+    pub compacted_rows: Vec<Option<Row>>,
     /// How many rows in a row the bulk path has begun at the bottom of the screen.
     pub bulk_rows: i32,
     /// The last that the bulk path took in this call of `feed`.
@@ -74,6 +76,7 @@ impl Emulator {
             has_joined: false,
             scrollbacks: Default::default(),
             detached_rows: VecDeque::new(),
+            compacted_rows: Vec::new(),
             bulk_rows: 0,
             plain_run: None,
             hidden_primary: None,
@@ -145,8 +148,12 @@ impl Emulator {
     }
 
     pub fn row(&self, y: i32) -> Row {
-        let detached_rows = usize::try_from(y).ok().and_then(|y| self.detached_rows.get(y));
-        detached_rows.cloned().unwrap_or_else(|| Row::of(&self.term.grid()[Line(y)][..]))
+        let kept = |y| self.detached_rows.get(y).or_else(|| self.compacted_rows.get(y)?.as_ref());
+        usize::try_from(y)
+            .ok()
+            .and_then(kept)
+            .cloned()
+            .unwrap_or_else(|| Row::of(&self.term.grid()[Line(y)][..]))
     }
 
     pub fn screen(&self) -> Screen {
@@ -207,7 +214,9 @@ impl Emulator {
     /// Prints text that holds no ESC.
     pub fn print(&mut self, mut text: &str) {
         while let Some(c) = text.chars().next() {
-            self.leave_bulk();
+            if c.is_control() || !self.has_bulk_modes() {
+                self.leave_bulk();
+            }
             match c {
                 '\n' | '\x0b' | '\x0c' => self.linefeed(),
                 '\r' => self.carriage_return(),
@@ -220,7 +229,8 @@ impl Emulator {
                 _ => self.print_char(c),
             }
             text = &text[c.len_utf8()..];
-            if text.bytes().next().is_some_and(|byte| byte.is_ascii()) {
+            let is_full = self.term.grid().cursor.input_needs_wrap;
+            if text.bytes().next().is_some_and(|byte| byte.is_ascii() || is_full) {
                 self.print_bulk(&mut text);
             }
         }

@@ -2,7 +2,9 @@
 
 mod bookmark;
 mod bulk;
+mod bulk_row;
 mod clusters;
+mod compact;
 mod emulator;
 mod excerpt;
 mod handler;
@@ -61,8 +63,7 @@ impl Timeout for NeverBuffer {
     }
 }
 
-/// vte gets only whole sequences, so terminals can share a parser. Each has a mapping of 2 MB, and
-/// a thousand of those would double the time that the daemon takes to start a program.
+/// vte gets only whole sequences, so terminals can share a parser. Each would map 2 MB.
 fn parse(emulator: &mut Emulator, bytes: &[u8]) {
     thread_local!(static PARSER: RefCell<Processor<NeverBuffer>> = RefCell::default());
     PARSER.with_borrow_mut(|parser| parser.advance(emulator, bytes));
@@ -117,6 +118,7 @@ impl Terminal {
     /// Consumes `text` up to the next pause, so that the caller sees the screen as it was at each
     /// mark. Rows that scroll off stay in the scrollback at least until the next call.
     pub fn feed(&mut self, text: &mut &str) -> Option<Pause> {
+        self.emulator.expand();
         self.emulator.trim_scrollback();
         self.emulator.plain_run = None;
         loop {
@@ -150,6 +152,15 @@ impl Terminal {
                 Token::Dcs(payload) => self.emulator.answer_dcs(payload),
             }
         }
+    }
+
+    /// Frees most of the screen's memory until the next output. Nothing that can be read changes.
+    pub fn compact(&mut self) {
+        self.emulator.compact();
+    }
+
+    pub fn is_compact(&self) -> bool {
+        !self.emulator.compacted_rows.is_empty()
     }
 
     /// Resizes, and moves each of `anchors` to where its text has flowed.

@@ -39,6 +39,16 @@ impl Emulator {
 
     fn put(&mut self, c: char, width: u16) {
         self.wrap_if_full();
+        // Overwriting a wide character can change the row above.
+        if self
+            .term
+            .grid_mut()
+            .cursor_cell()
+            .flags
+            .intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER)
+        {
+            self.leave_bulk();
+        }
         if width > 1
             && self.term.grid().cursor.point.column + 1 == self.size.columns()
             && self.has_mode(TermMode::LINE_WRAP)

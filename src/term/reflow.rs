@@ -1,6 +1,7 @@
 //! Resizing without losing rows, or the places that point into them.
 
 use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
 
 use super::emulator::Emulator;
 use super::{Page, Position, View};
@@ -11,6 +12,7 @@ impl Emulator {
         if size == self.size {
             return;
         }
+        self.expand();
         self.leave_bulk();
         self.frozen = None;
         // `Term` gives out only the page that shows, and clears the alternate one on the way back.
@@ -55,6 +57,10 @@ impl Emulator {
         }
         self.term.grid_mut().update_history(0);
         self.term.grid_mut().truncate();
+        // A row that has grown may have a background that `Term` would not know to erase.
+        for y in 0..size.rows().into() {
+            self.term.grid_mut()[Line(y)].last_mut();
+        }
     }
 }
 

@@ -51,11 +51,11 @@ impl Row {
         Self { text: text.into(), styles: RowStyles::of(cells, clusters), wrapped }
     }
 
-    pub(super) fn new(text: &str, spans: &[Span], wrapped: bool) -> Self {
+    pub(super) fn new(text: &str, spans: &[Span], clusters: &[Cluster], wrapped: bool) -> Self {
         let text = if wrapped { text } else { text.trim_ascii_end() };
         Self {
             text: text.into(),
-            styles: RowStyles::new(spans.into(), Vec::new(), Vec::new()),
+            styles: RowStyles::new(spans.into(), Vec::new(), clusters.into()),
             wrapped,
         }
     }
@@ -127,14 +127,27 @@ impl Row {
             .filter(|(range, _)| !range.is_empty())
     }
 
-    /// The opposite of `of`, for a row of ASCII with no link and no underline colour.
+    /// The opposite of `of`, for a row with no link and no underline colour.
     pub(super) fn write_into(&self, cells: &mut [Cell]) {
         for (range, style) in self.runs(cells.len() as u16) {
             cells[range.start.into()..range.end.into()].fill(style.blank_cell());
         }
-        cells.iter_mut().zip(self.text.chars()).for_each(|(cell, c)| cell.c = c);
-        if let Some(last) = cells.last_mut() {
-            last.flags.set(Flags::WRAPLINE, self.wrapped);
+        let mut end = 0;
+        for Glyph { col, width, raw } in self.glyphs() {
+            let Some([cell, spacer @ ..]) = cells.get_mut(col.into()..(col + width).into()) else {
+                break;
+            };
+            let mut chars = raw.chars();
+            cell.c = chars.next().unwrap_or(' ');
+            chars.for_each(|mark| cell.push_zerowidth(mark));
+            cell.flags.set(Flags::WIDE_CHAR, width > 1);
+            spacer.iter_mut().for_each(|it| it.flags.insert(Flags::WIDE_CHAR_SPACER));
+            end = usize::from(col + width);
+        }
+        let has_gap = end < cells.len();
+        if let Some(last) = cells.last_mut().filter(|_| self.wrapped) {
+            last.flags.insert(Flags::WRAPLINE);
+            last.flags.set(Flags::LEADING_WIDE_CHAR_SPACER, has_gap);
         }
     }
 

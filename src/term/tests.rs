@@ -182,6 +182,32 @@ proptest! {
         equals_a_bare_term(&slices.concat(), read)?;
     }
 
+    /// Showing the cursor ends the bulk path, and changes nothing that shows.
+    #[test]
+    fn the_bulk_path_joins_clusters_as_the_grid_does(pieces in prop::collection::vec(prop_oneof![3 => piece_of_flood(), 2 => "[世界é─ ]{1,9}", 3 => Just("\r\n".into()), 6 => select(&OTHERS[..10]).prop_map(String::from)], 0..300), is_legacy: bool) {
+        let run = |between: &str| {
+            let widths = if is_legacy { Widths::Legacy } else { Widths::Grapheme };
+            let mut terminal = Terminal::with_settings(size(12, 2), TerminalSettings { widths, ..Default::default() });
+            feed(&mut terminal, &pieces.join(between));
+            feed(&mut terminal, "\x1b[A\x1b[2G\x1b[P");
+            (all_rows(&terminal), terminal.cursor(), terminal.has_joined_clusters())
+        };
+        prop_assert_eq!(run(""), run("\x1b[?25h"));
+    }
+
+    #[test]
+    fn compacting_changes_nothing(steps in prop::collection::vec((any_bytes(), 10..13u16), 1..5)) {
+        let (mut plain, mut compacted) = (Terminal::new(size(12, 4)), Terminal::new(size(12, 4)));
+        for (bytes, cols) in steps {
+            for terminal in [&mut plain, &mut compacted] {
+                terminal.resize(size(cols, 4), Vec::new());
+                feed(terminal, &String::from_utf8_lossy(&bytes));
+            }
+            compacted.compact();
+            prop_assert_eq!(all_rows(&plain), all_rows(&compacted));
+        }
+    }
+
     #[test]
     fn any_output_survives_any_resize(steps in prop::collection::vec((any_bytes(), 2..20u16, 1..6u16), 1..4)) {
         let mut terminal = Terminal::new(size(12, 4));

@@ -10,17 +10,25 @@ pub struct Utf8Decoder {
 
 impl Utf8Decoder {
     pub fn decode<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
-        if self.tail.is_empty()
-            && let Ok(text) = str::from_utf8(bytes)
+        let joined: Cow<[u8]> = match self.tail.is_empty() {
+            true => bytes.into(),
+            false => [&self.tail, bytes].concat().into(),
+        };
+        let last_bytes = &joined[joined.len().saturating_sub(3)..];
+        let last_invalid = last_bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+        let is_cut = str::from_utf8(last_invalid).is_err_and(|error| error.error_len().is_none());
+        self.tail = if is_cut { last_invalid.into() } else { Vec::new() };
+        let whole = joined.len() - self.tail.len();
+        // The lossy conversion is slow even where nothing is lost.
+        if let Cow::Borrowed(bytes) = joined
+            && let Ok(text) = str::from_utf8(&bytes[..whole])
         {
             return text.into();
         }
-        let mut joined = std::mem::take(&mut self.tail);
-        joined.extend_from_slice(bytes);
-        let last_invalid = joined.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        if str::from_utf8(last_invalid).is_err_and(|error| error.error_len().is_none()) {
-            self.tail = joined.split_off(joined.len() - last_invalid.len());
-        }
-        String::from_utf8_lossy(&joined).into_owned().into()
+        let mut joined = joined.into_owned();
+        joined.truncate(whole);
+        String::from_utf8(joined)
+            .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
+            .into()
     }
 }

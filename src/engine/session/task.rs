@@ -78,14 +78,15 @@ impl Task {
         if self.waiters.next_deadline().is_some_and(|deadline| deadline <= now) {
             self.check(Some(now));
         }
-        let Session { process, commands, timer, files, .. } = &mut *self.session;
+        let Session { process, commands, timer, files, terminal, .. } = &mut *self.session;
         // Whoever waited for a command has its output by the time of the next prompt.
         if commands.phase() != Phase::Returning {
             commands.spill_outputs(files);
         }
         let probe = process.probe().next(timer.last_traffic()).filter(|_| !process.has_exited());
+        let idle = terminal.compact_if_idle(timer.last_output(), commands.phase().runs_a_program());
         let alarms = [self.waiters.next_deadline(), timer.take_alarm(), self.reader.release_time()];
-        alarms.into_iter().chain([probe]).flatten().min()
+        alarms.into_iter().chain([probe, idle]).flatten().min()
     }
 
     /// Ends the waiters whose condition holds, and those whose deadline is before `now`.

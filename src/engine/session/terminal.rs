@@ -1,6 +1,7 @@
 //! A session's emulator, with what its callers have read and the timeout of a synchronized update.
 
 use std::ops::Deref;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -9,6 +10,11 @@ use super::unread_output::{Bookmarks, Since, UnreadOutput};
 use crate::media::render;
 use crate::protocol::{Code, Error, ScreenText, Size, TerminalSettings};
 use crate::term::{Page, Pause, Position, SYNC_TIMEOUT, Screen, Terminal, View};
+
+/// Compacting and expanding a screen take some 50 µs. A program that animates must not pay that
+/// for each frame, while a shell's next command hardly notices it.
+const PROGRAM_IDLE: Duration = Duration::from_millis(1500);
+const PROMPT_IDLE: Duration = Duration::from_millis(20);
 
 /// Anyone may read the [`Terminal`]. It changes only through these methods.
 pub struct SessionTerminal {
@@ -54,6 +60,19 @@ impl SessionTerminal {
         anchors.extend(self.unread.anchors());
         self.terminal.resize(size, anchors);
         self.unread.resized(&self.terminal);
+    }
+
+    /// Frees the screen's cells once there has been no output for a while. Returns when that is.
+    pub fn compact_if_idle(
+        &mut self,
+        last_output: Instant,
+        runs_a_program: bool,
+    ) -> Option<Instant> {
+        let due = last_output + if runs_a_program { PROGRAM_IDLE } else { PROMPT_IDLE };
+        if due <= Instant::now() {
+            self.terminal.compact();
+        }
+        (!self.terminal.is_compact()).then_some(due)
     }
 
     pub fn is_mid_update(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::protocol::OutputLimit;
 /// Output is whole up to at least this size.
 pub const WHOLE_BYTES: usize = 16 << 20;
 /// Cutting moves the tail, so it is done only once this much more has come.
-const SLACK_BYTES: usize = 1 << 20;
+const SLACK_BYTES: usize = 2 << 20;
 
 #[derive(Debug, Clone, Default)]
 pub struct Output {

@@ -85,6 +85,8 @@ impl Capture {
         loop {
             if self.tokenizer.is_between_tokens() && printer.only_appends() {
                 printer.append_bulk(&mut text);
+            } else if self.tokenizer.is_between_tokens() && printer.on_alternate_screen {
+                text = skip_drawing(text);
             }
             match self.tokenizer.next(&mut text) {
                 Some(Token::Text(text)) => printer.text(text),
@@ -130,6 +132,13 @@ impl Capture {
         output.text.shrink_to_fit();
         output
     }
+}
+
+/// Leaves out text, and the sequences that can only move the cursor or draw.
+fn skip_drawing(text: &str) -> &str {
+    let bytes = text.as_bytes();
+    let is_drawing = |at: usize| matches!(bytes[at..], [_, b'[', b'0'..=b';' | b'A'..=b'z', ..]);
+    &text[memchr::memchr_iter(0x1b, bytes).find(|&at| !is_drawing(at)).unwrap_or(text.len())..]
 }
 
 /// Whether a character is part of the output, rather than an order to the terminal.
