@@ -195,3 +195,14 @@ fn a_shell_that_is_missing_or_dies_fails_open() {
     su.fails(&["open", "--shell", "bash"], 1, "exited with status 3 before its first prompt");
     assert_eq!(su.ok(&["sessions"]), "no active sessions");
 }
+
+#[test]
+fn a_load_key_that_a_command_has_unbound_is_bound_again() {
+    let su = Sandbox::new();
+    for unbind in
+        [r"bind -r '\C-^'", r"builtin bind -r '\C-^'", "set -o vi; set -H; shopt -u promptvars"]
+    {
+        su.ok(&["exec", unbind]);
+        assert_eq!(su.ok(&["exec", "echo ok!!"]), "ok!!", "after {unbind}");
+    }
+}

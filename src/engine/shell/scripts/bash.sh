@@ -8,6 +8,7 @@ __su_history=$HISTFILE
 __su_last_entry=
 __su_id=0
 __su_next=
+__su_settings=
 __su_lines=0
 __su_conditions=([1]=true)
 # Each element of an array sees the true $?, whatever the others do.
@@ -29,11 +30,11 @@ __su_mark() {
     builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >&0
 }
 
-# A mark that ends in any text, then more marks.
+# A mark that ends in any text.
 __su_mark_text() {
     local text=$2
     [[ $text != *[$'\\\n\a\030\032\e']* ]] || __su_escape_text
-    builtin printf "\033]633;%s;su=$__su_nonce\007" "$1$text" "${@:3}" >&0
+    builtin printf "\033]633;%s;su=$__su_nonce\007" "$1$text" >&0
 }
 
 __su_escape_text() {
@@ -56,6 +57,12 @@ history() {
     builtin history "$@"
 }
 
+# The load key is bound again only after this, since that is a twentieth of a command's cost.
+bind() {
+    __su_settings=
+    builtin bind "$@"
+}
+
 __su_line() {
     local entry
     entry=$(HISTTIMEFORMAT='' builtin history 1)
@@ -70,16 +77,20 @@ __su_skip_line() {
 
 __su_first() {
     __su_status=$?
-    __su_mark O
+    builtin printf '\033]633;O;su=%s\007' "$__su_nonce" >&0
     return "$__su_status"
 }
 
 __su_last() {
     local status=$?
     ((__su_has_array)) || __su_make_up_for_old_bash
+    # A command may have changed any of this. After a line that was typed, the key may have been lost.
+    [[ ${PROMPT_COMMAND[*]-}/${PS0-}/${PS1-}/${PS2-} == "$__su_installed" ]] || __su_add_marks
+    [[ ${__su_loaded-typed}$SHELLOPTS/${BASHOPTS-}/${HISTFILE-}/${HISTCONTROL-}/${PWD-} == "$__su_settings" ]] || __su_install
+    export -n PROMPT_COMMAND PS0 PS1 PS2
+    builtin printf -v HISTIGNORE %s '' || :
     __su_restore_pagers
-    __su_install
-    __su_mark_text 'P;Cwd=' "${PWD-}" 'P;Shell=bash' "${__su_properties[@]}" "D;$status"
+    builtin printf '%s%s;su=%s\007' "$__su_end_marks" "$status" "$__su_nonce" >&0
 }
 
 __su_make_up_for_old_bash() {
@@ -92,17 +103,17 @@ __su_make_up_for_old_bash() {
     fi
 }
 
-# Runs at every prompt, because a command may have changed any of this.
 __su_install() {
-    [[ ${PROMPT_COMMAND[*]-}/${PS0-}/${PS1-}/${PS2-} == "${__su_installed-}" ]] || __su_add_marks
-    export -n PROMPT_COMMAND PS0 PS1 PS2
+    local text=${PWD-}
     shopt -s promptvars cmdhist lithist interactive_comments
     set +H
     [[ ${HISTFILE-} == "$__su_history" ]] || __su_set HISTFILE "$__su_history" || set +o history
     [[ -z ${HISTCONTROL-} ]] || __su_set HISTCONTROL '' || :
-    builtin printf -v HISTIGNORE %s '' || :
-    builtin bind -m emacs "${__su_binding[@]}"
-    [[ ! -o vi ]] || __su_bind "${__su_binding[@]}"
+    __su_bind "${__su_binding[@]}"
+    __su_escape_text
+    builtin printf -v text "\033]633;%s;su=$__su_nonce\007" "P;Cwd=$text" 'P;Shell=bash' "${__su_properties[@]}"
+    __su_end_marks=$text$'\e]633;D;'
+    __su_settings=$SHELLOPTS/${BASHOPTS-}/${HISTFILE-}/${HISTCONTROL-}/${PWD-}
 }
 
 __su_bind() {
@@ -160,8 +171,11 @@ __su_take_order() {
     [[ $id ]] || __su_request_order
     ((id > __su_id)) || return
     __su_id=$id
-    [[ -z $READLINE_LINE ]] || __su_save_line
-    __su_mark_text "P;Loaded=$id,$point," "$line"
+    if [[ $READLINE_LINE ]]; then
+        __su_save_line
+    else
+        builtin printf '\033]633;P;Loaded=%s,0,;su=%s\007' "$id" "$__su_nonce" >&0
+    fi
     [[ -z $file ]] || { IFS=' ' builtin read -r id _ <"$file" && ((id == __su_id)); }
 }
 
@@ -177,6 +191,7 @@ __su_save_line() {
     line=${READLINE_LINE//$'\036'/}
     point=$((READLINE_POINT - ${#READLINE_LINE} + ${#line}))
     ((point > 0)) || point=0
+    __su_mark_text "P;Loaded=$id,$point," "$line"
 }
 
 # Succeeds if the line is to run.
@@ -250,13 +265,12 @@ __su_set_up() {
         __su_properties=('P;MarksStart=0')
         __su_binding=(-x '"\C-^": { __su_turn_pagers_off "$_"; } 2>/dev/null')
     fi
-    builtin bind 'set enable-bracketed-paste on'
-    builtin bind 'set enable-active-region off'
-    __su_install
+    builtin bind 'set enable-bracketed-paste on' 'set enable-active-region off'
+    __su_add_marks
 } 2>/dev/null
 
 __su_report() {
-    __su_properties[1]="P;Problem=$1"
+    __su_properties[1]="P;Problem=$1" __su_settings=
     __su_mark "P;Problem=$1"
 }
 
@@ -274,4 +288,6 @@ if [[ ${__su_script-} ]]; then
     __su_last
 else
     __su_set_up
+    # Also for a shell whose prompt hook cannot be set.
+    __su_install 2>/dev/null
 fi
