@@ -26,13 +26,21 @@ pub fn text(table: &mut Table) -> Result<()> {
 
 pub fn exec(table: &mut Table) -> Result<()> {
     let mut drivers = with_shell(table.drivers()?)?;
-    for (command, measure, times) in
-        [("true", "`exec true`", 0.3), ("sleep 0.01", "`exec 'sleep 0.01'`", 0.75)]
-    {
+    for (command, measure, target) in [
+        ("true", "`exec true`", Target::Times(0.3, Tool::Tmux)),
+        ("sleep 0.01", "`exec 'sleep 0.01'`", Target::Times(1.1, Tool::Floor)),
+    ] {
         let figures =
             interleave(&mut drivers, 100, 50, |driver, _| timed(|| driver.exec("a", command)))?;
-        table.compare(measure, Milliseconds, &figures, Target::Times(times, Tool::Tmux));
+        table.compare(measure, Milliseconds, &figures, target);
     }
+    // These two take 50 ms for each command, which the first row has shown.
+    drivers.retain(|driver| !matches!(driver.tool(), Tool::TerminalUse | Tool::TuiTest));
+    let figures = interleave(&mut drivers, 9, 50, |driver, _| {
+        Ok(timed(|| driver.exec_repeatedly("a", "true", 200))? / 200.0)
+    })?;
+    let measure = "`exec true` as a step of `batch`";
+    table.compare(measure, Milliseconds, &figures, Target::Times(0.1, Tool::Tmux));
     Ok(())
 }
 
@@ -83,7 +91,7 @@ pub fn press(table: &mut Table) -> Result<()> {
         let screen = driver.press_and_settle("a", "Ctrl+E")?;
         if !screen.contains(&line) {
             // A wait for silence can end before a slow program has begun. Ours must not.
-            ensure!(driver.tool() != Tool::Ours, "not scrolled:\n{screen}");
+            ensure!(!driver.tool().is_ours(), "not scrolled:\n{screen}");
             driver.wait_text("a", &line)?;
         }
         Ok(milliseconds(started.elapsed()))
@@ -93,7 +101,6 @@ pub fn press(table: &mut Table) -> Result<()> {
 }
 
 pub fn open(table: &mut Table) -> Result<()> {
-    let target = Target::Times(1.0, Tool::Tmux);
     let mut drivers = table.drivers()?;
     let cold = interleave(&mut drivers, 31, 50, |driver, _| {
         let tool = driver.tool();
@@ -101,11 +108,11 @@ pub fn open(table: &mut Table) -> Result<()> {
         let mut fresh = tool.start()?;
         fresh.open("a").map(|()| milliseconds(started.elapsed()))
     })?;
-    table.compare("`open` to prompt, cold", Milliseconds, &cold, target);
+    table.compare("`open` to prompt, cold", Milliseconds, &cold, Target::Times(2.0, Tool::Floor));
     let mut drivers = with_shell(drivers)?;
     let warm = interleave(&mut drivers, 51, 50, |driver, round| {
         timed(|| driver.open(&format!("s{round}")))
     })?;
-    table.compare("`open` to prompt, warm", Milliseconds, &warm, target);
+    table.compare("`open` to prompt, warm", Milliseconds, &warm, Target::Times(1.0, Tool::Tmux));
     Ok(())
 }

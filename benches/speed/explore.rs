@@ -33,7 +33,7 @@ fn findings(summary: &Value) -> &[Value] {
 }
 
 pub fn speed(table: &mut Table) -> Result<()> {
-    let file = floods::sample(80_000, false)?;
+    let file = floods::sample(80_000, floods::Content::Plain)?;
     let mut slowest = f64::MAX;
     for seed in SEEDS {
         let summary = explore(seed, "10", &["less", &file.path().to_string_lossy()])?;

@@ -3,15 +3,16 @@
 //! docs/performance.md has the method. It reads /proc, so it runs on Linux only.
 
 mod calls;
+mod chart;
 #[path = "../../tests/corpus/mod.rs"]
 mod corpus;
 mod drivers;
 mod explore;
 mod floods;
+mod growth;
 mod libraries;
 mod pictures;
 mod process;
-mod scale;
 mod scripts;
 mod sessions;
 mod supervision;
@@ -33,11 +34,12 @@ const GROUPS: &[(&str, Group)] = &[
     ("event-loops", waits::event_loops),
     ("open", calls::open),
     ("flood", floods::cat),
+    ("pending-wait", floods::with_pending_wait),
     ("masking", floods::masking),
     ("idle", sessions::idle),
     ("scrollback", sessions::scrollback),
     ("neighbour", floods::neighbour),
-    ("scale", scale::run),
+    ("thousand", sessions::thousand),
     ("batch", scripts::batch),
     ("tests", scripts::tests),
     ("libraries", libraries::run),
@@ -45,10 +47,12 @@ const GROUPS: &[(&str, Group)] = &[
     ("explore", explore::speed),
     ("faults", explore::faults),
     ("pictures", pictures::run),
+    ("growth", growth::run),
 ];
 
 /// These run only when they are named.
 const LONG_GROUPS: &[(&str, Group)] = &[
+    ("four-thousand", sessions::four_thousand),
     ("corpus", waits::idle),
     ("corpus-busy", waits::busy),
     ("corpus-no-kernel", waits::without_kernel),
@@ -68,6 +72,9 @@ fn main() -> Result<()> {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {
             group(&mut table)?;
         }
+    }
+    if let Some(path) = std::env::var_os("SHELL_USE_BENCH_CHART") {
+        std::fs::write(path, chart::svg(&table.comparisons))?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::drivers::{Driver, Ours};
+use crate::growth;
 use crate::table::{Table, Target, Unit, percentile, timed};
 
 fn median(ours: &Ours, runs: usize, args: &[&str]) -> Result<f64> {
@@ -36,15 +37,8 @@ pub fn run(table: &mut Table) -> Result<()> {
         let export = ["export", "htop.cast", "-o", "htop.gif"];
         let measure = format!("`export` of {minutes} min of htop, as GIF");
         table.ours(&measure, Unit::Seconds, median(&ours, 3, &export)? / 1e3, target);
-        ours.home()
-            .call("time", &[&["-f", "%M", "-o", "peak", &ours.binary], &export[..]].concat())?;
-        let peak: f64 = std::fs::read_to_string(ours.home().path("peak"))?.trim().parse()?;
-        table.ours(
-            &format!("{measure}: peak memory"),
-            Unit::Mebibytes,
-            peak / 1024.0,
-            Target::None,
-        );
+        let (_, peak) = growth::in_client(&ours, &export)?;
+        table.ours(&format!("{measure}: peak memory"), Unit::Mebibytes, peak, Target::None);
     }
     Ok(())
 }

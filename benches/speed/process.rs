@@ -5,7 +5,16 @@ use std::fs;
 use anyhow::{Context, Result};
 
 fn status(pid: u32, field: &str) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    number_in(&format!("/proc/{pid}/status"), field)
+}
+
+/// Of the whole machine.
+pub fn available_mib() -> Result<f64> {
+    Ok(number_in("/proc/meminfo", "MemAvailable:")? / 1024.0)
+}
+
+fn number_in(file: &str, field: &str) -> Result<f64> {
+    let status = fs::read_to_string(file)?;
     let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
     Ok(value.with_context(|| format!("no {field}"))?.parse()?)
 }

@@ -11,25 +11,32 @@ const STEPS: usize = 5000;
 
 /// The steps need no answer from the program, so all of their time is ours.
 pub fn batch(table: &mut Table) -> Result<()> {
-    let mut ours = Ours::start()?;
-    ours.open("default")?;
-    ours.exec("default", "ls -l /usr/bin; echo the end")?;
     for step in ["text", "expect text --regex '^the end'", "type ''"] {
-        fs::write(ours.home().path("steps.su"), format!("{step}\n").repeat(STEPS))?;
-        let runs = (0..5).map(|_| timed(|| ours.call(&["batch", "steps.su"])));
-        let each = percentile(runs.collect::<Result<_>>()?, 50) / STEPS as f64;
-        table.ours(&format!("`{step}` in `batch`"), Unit::Milliseconds, each, Target::AtMost(0.3));
+        let figures = table.each_build(|mut ours| {
+            ours.open("default")?;
+            ours.exec("default", "ls -l /usr/bin; echo the end")?;
+            fs::write(ours.home().path("steps.su"), format!("{step}\n").repeat(STEPS))?;
+            let runs = (0..5).map(|_| timed(|| ours.call(&["batch", "steps.su"])));
+            Ok(percentile(runs.collect::<Result<_>>()?, 50) / STEPS as f64)
+        })?;
+        let measure = format!("`{step}` in `batch`");
+        table.compare(&measure, Unit::Milliseconds, &figures, Target::AtMost(0.3));
+    }
+    Ok(())
+}
+
+pub fn write_tests(ours: &Ours, count: usize) -> Result<()> {
+    for number in 0..count {
+        let steps =
+            format!("open\nsubmit 'echo $(({number} + 1))'\nexpect output {}\n", number + 1);
+        fs::write(ours.home().path(&format!("{number}.su")), steps)?;
     }
     Ok(())
 }
 
 pub fn tests(table: &mut Table) -> Result<()> {
     let ours = Ours::start()?;
-    for number in 0..200 {
-        let steps =
-            format!("open\nsubmit 'echo $(({number} + 1))'\nexpect output {}\n", number + 1);
-        fs::write(ours.home().path(&format!("{number}.su")), steps)?;
-    }
+    write_tests(&ours, 200)?;
     let runs = (0..3).map(|_| timed(|| ours.call(&["test"]))).collect::<Result<_>>()?;
     let seconds = percentile(runs, 50) / 1e3;
     table.ours("200 three-step bash tests", Unit::Seconds, seconds, Target::AtMost(5.0));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::drivers::{Driver, Tool};
+use crate::drivers::{Driver, Ours, Tool};
 
 #[derive(Clone, Copy)]
 pub enum Unit {
@@ -16,6 +16,7 @@ pub enum Unit {
     Kibibytes,
     Mebibytes,
     Count,
+    Ratio,
 }
 
 impl Unit {
@@ -26,8 +27,8 @@ impl Unit {
             ..100.0 => 1,
             _ => 0,
         };
-        let name = ["ms", "s", "KiB", "MiB", ""][self as usize];
-        format!("{value:.decimals$} {name}").trim_end().into()
+        let name = [" ms", " s", " KiB", " MiB", "", "x"][self as usize];
+        format!("{value:.decimals$}{name}")
     }
 }
 
@@ -38,19 +39,22 @@ pub enum Target {
     AtLeast(f64),
     /// At most this many times a peer's figure.
     Times(f64, Tool),
+    TimesFastestPeer(f64),
 }
 
 pub type Figures = BTreeMap<Tool, f64>;
 
 pub struct Table {
     tools: Vec<Tool>,
-    /// Whether the rows now being printed have a column for each tool.
-    compares: Option<bool>,
+    /// The columns of the rows now being printed.
+    header: String,
+    /// The rows in which a peer has a figure, for the chart.
+    pub comparisons: Vec<(String, Figures)>,
 }
 
 impl Table {
     pub fn new(tools: &[Tool]) -> Self {
-        Self { tools: tools.into(), compares: None }
+        Self { tools: tools.into(), header: String::new(), comparisons: Vec::new() }
     }
 
     /// A fresh instance of each tool that is present.
@@ -63,25 +67,38 @@ impl Table {
         self.tools.iter().filter(|&&tool| tool != Tool::Floor).map(|tool| tool.start()).collect()
     }
 
+    /// One figure from a fresh instance of each of our builds.
+    pub fn each_build<T>(
+        &self,
+        mut figure: impl FnMut(Ours) -> Result<T>,
+    ) -> Result<BTreeMap<Tool, T>> {
+        let builds = self.tools.iter().filter(|tool| tool.is_ours());
+        builds.map(|&build| Ok((build, figure(Ours::of_build(build)?)?))).collect()
+    }
+
     pub fn compare(&mut self, measure: &str, unit: Unit, figures: &Figures, target: Target) {
-        let names: Vec<_> = self.tools.iter().map(|tool| tool.name()).collect();
-        self.head(true, &names);
         let cell = |tool| figures.get(tool).map_or("–".into(), |&figure| unit.show(figure));
-        let cells: Vec<_> = self.tools.iter().map(cell).collect();
-        println!("| {measure} | {} | {} |", cells.join(" | "), verdict(unit, figures, target));
+        let cells = self.tools.iter().map(|tool| (tool.name(), cell(tool)));
+        let cells: Vec<_> = cells.chain([("Target", verdict(unit, figures, target))]).collect();
+        self.row(measure, &cells);
+        if figures.keys().any(|tool| tool.is_peer()) && !matches!(unit, Unit::Count) {
+            self.comparisons.push((measure.into(), figures.clone()));
+        }
     }
 
     pub fn ours(&mut self, measure: &str, unit: Unit, figure: f64, target: Target) {
-        self.head(false, &[Tool::Ours.name()]);
-        let verdict = verdict(unit, &[(Tool::Ours, figure)].into(), target);
-        println!("| {measure} | {} | {verdict} |", unit.show(figure));
+        self.compare(measure, unit, &[(Tool::Ours, figure)].into(), target);
     }
 
-    fn head(&mut self, compares: bool, names: &[&str]) {
-        if self.compares.replace(compares) != Some(compares) {
-            let rule = " --- |".repeat(names.len() + 2);
-            println!("\n| Measure | {} | Target |\n|{rule}", names.join(" | "));
+    /// Each cell comes with the name of its column. Other columns begin another table.
+    pub fn row(&mut self, measure: &str, cells: &[(&str, String)]) {
+        let header: String = cells.iter().map(|(name, _)| format!(" {name} |")).collect();
+        if header != self.header {
+            println!("\n| Measure |{header}\n|{}", " --- |".repeat(cells.len() + 1));
+            self.header = header;
         }
+        let row: String = cells.iter().map(|(_, cell)| format!(" {cell} |")).collect();
+        println!("| {measure} |{row}");
     }
 }
 
@@ -98,6 +115,11 @@ fn verdict(unit: Unit, figures: &Figures, target: Target) -> String {
             }
             None => format!("{times}x {}, which is absent", peer.name()),
         },
+        Target::TimesFastestPeer(times) => {
+            let peers = figures.iter().filter(|(tool, _)| tool.is_peer());
+            let fastest = peers.min_by(|a, b| a.1.total_cmp(b.1)).map_or(Tool::Tmux, |it| *it.0);
+            verdict(unit, figures, Target::Times(times, fastest))
+        }
     }
 }
 

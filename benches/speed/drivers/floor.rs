@@ -87,9 +87,15 @@ impl Driver for Floor {
     }
 
     fn exec(&mut self, session: &str, command: &str) -> Result<()> {
-        let (line, success) = with_status(command, &mut self.commands);
+        self.exec_repeatedly(session, command, 1)
+    }
+
+    fn exec_repeatedly(&mut self, session: &str, command: &str, count: usize) -> Result<()> {
         self.text(session)?;
-        self.program(session)?.input.write_all(format!("{line}\r").as_bytes())?;
-        self.wait_text(session, &success)
+        (0..count).try_for_each(|_| {
+            let (line, success) = with_status(command, &mut self.commands);
+            self.program(session)?.input.write_all(format!("{line}\r").as_bytes())?;
+            self.wait_text(session, &success)
+        })
     }
 }

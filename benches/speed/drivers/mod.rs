@@ -22,6 +22,8 @@ const TIMEOUT_MS: &str = "300000";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
     Ours,
+    /// Ours as published releases are built.
+    Dist,
     Tmux,
     TerminalUse,
     TuiTest,
@@ -30,12 +32,20 @@ pub enum Tool {
 
 impl Tool {
     pub fn name(self) -> &'static str {
-        ["shell-use", "tmux", "terminal-use", "tui-test", "Floor"][self as usize]
+        ["shell-use", "`dist` build", "tmux", "terminal-use", "tui-test", "Floor"][self as usize]
+    }
+
+    pub fn is_ours(self) -> bool {
+        matches!(self, Self::Ours | Self::Dist)
+    }
+
+    pub fn is_peer(self) -> bool {
+        !self.is_ours() && self != Self::Floor
     }
 
     pub fn start(self) -> Result<Box<dyn Driver>> {
         Ok(match self {
-            Self::Ours => Box::new(Ours::start()?),
+            Self::Ours | Self::Dist => Box::new(Ours::of_build(self)?),
             Self::Tmux => Box::new(tmux::Tmux::start()?),
             Self::TerminalUse => Box::new(terminal_use::TerminalUse::start()?),
             Self::TuiTest => Box::new(tui_test::TuiTest::start()?),
@@ -49,6 +59,7 @@ pub fn present() -> Result<Vec<Tool>> {
     let home = Home::new()?;
     let version = "import importlib.metadata as m; print('tui-test', m.version('tui-test'))";
     let mut tools = vec![Tool::Ours];
+    tools.extend(std::env::var_os(ours::DIST_VARIABLE).map(|_| Tool::Dist));
     for (tool, program, args) in [
         (Tool::Tmux, "tmux", &["-V"][..]),
         (Tool::TerminalUse, "tu", &["--version"]),
@@ -78,6 +89,11 @@ pub trait Driver {
     fn wait_text(&mut self, session: &str, text: &str) -> Result<()>;
     /// Runs a command, and fails unless it has learnt that the exit code is 0.
     fn exec(&mut self, session: &str, command: &str) -> Result<()>;
+
+    /// The same `count` times, in a script if the tool has scripts.
+    fn exec_repeatedly(&mut self, session: &str, command: &str, count: usize) -> Result<()> {
+        (0..count).try_for_each(|_| self.exec(session, command))
+    }
 
     /// Starts bash with no rc file, and waits for its prompt.
     fn open(&mut self, session: &str) -> Result<()> {

@@ -7,31 +7,39 @@ use super::{Driver, Home, TIMEOUT_MS, Tool};
 
 /// Names another build to measure.
 const BINARY_VARIABLE: &str = "SHELL_USE_BENCH_BINARY";
+/// Names the `dist` build, to measure that beside the other.
+pub const DIST_VARIABLE: &str = "SHELL_USE_BENCH_DIST";
 
 pub struct Ours {
+    build: Tool,
     home: Home,
     pub binary: String,
 }
 
 impl Ours {
     pub fn start() -> Result<Self> {
-        let binary = std::env::var(BINARY_VARIABLE);
+        Self::of_build(Tool::Ours)
+    }
+
+    pub fn of_build(build: Tool) -> Result<Self> {
+        let binary =
+            std::env::var(if build == Tool::Dist { DIST_VARIABLE } else { BINARY_VARIABLE });
         let binary = binary.unwrap_or(env!("CARGO_BIN_EXE_shell-use").into());
-        Ok(Self { home: Home::new()?, binary })
+        Ok(Self { build, home: Home::new()?, binary })
     }
 
     pub fn call(&self, args: &[&str]) -> Result<String> {
         self.home.call(&self.binary, args)
     }
 
-    fn on(&self, session: &str, args: &[&str]) -> Result<String> {
+    pub fn on(&self, session: &str, args: &[&str]) -> Result<String> {
         self.call(&[&["--session", session], args].concat())
     }
 }
 
 impl Driver for Ours {
     fn tool(&self) -> Tool {
-        Tool::Ours
+        self.build
     }
 
     fn home(&self) -> &Home {
@@ -65,6 +73,11 @@ impl Driver for Ours {
 
     fn exec(&mut self, session: &str, command: &str) -> Result<()> {
         self.on(session, &["exec", "--timeout", TIMEOUT_MS, command]).map(drop)
+    }
+
+    fn exec_repeatedly(&mut self, session: &str, command: &str, count: usize) -> Result<()> {
+        std::fs::write(self.home.path("steps.su"), format!("exec '{command}'\n").repeat(count))?;
+        self.on(session, &["batch", "steps.su"]).map(drop)
     }
 
     fn press_and_settle(&mut self, session: &str, key: &str) -> Result<String> {
