@@ -1,6 +1,6 @@
 //! Reads one row of a flood straight into the scrollback's form, as `print.rs` would lay it out.
 
-use super::clusters::{MAX_COMBINING_MARKS, char_width};
+use super::clusters::{JOINER, MAX_COMBINING_MARKS, char_width, needs_joiner};
 use super::style::{Cluster, Span};
 use super::{Row, Style, printable_length};
 use crate::protocol::Widths;
@@ -71,12 +71,13 @@ impl RowReader {
                 break false;
             }
             let width = usize::from(char_width(c));
-            if width == 0
-                || self.widths.may_join(c) && self.widths.joins(&self.printed[last.0..], c)
-            {
+            let cluster = &self.printed[last.0..];
+            let may_join = width == 0
+                || self.widths.may_join(c) && (!needs_joiner(c) || cluster.ends_with(JOINER));
+            if let Some(new) = may_join.then(|| self.widths.joined_width(cluster, c)).flatten() {
                 col -= last.1;
-                last.1 = self.join(c, col, last)?;
-                col += last.1;
+                self.join(c, col, last, new)?;
+                (col, last.1) = (col + usize::from(new), new.into());
             } else {
                 if col < self.cols {
                     Span::note(&mut self.spans, col, *style);
@@ -92,12 +93,17 @@ impl RowReader {
         Some(Row::new(&self.printed, &self.spans, &self.clusters, wrapped))
     }
 
-    /// Adds `c` to the last cell, which is at `col`. Returns the cell's new width, unless there is no
-    /// such cell, or it would shrink or wrap.
-    fn join(&mut self, c: char, col: usize, (start, old): (usize, usize)) -> Option<usize> {
+    /// Adds `c` to the last cell, which is at `col` and gets this `width`. Fails if there is no such
+    /// cell, or it would shrink or wrap.
+    fn join(
+        &mut self,
+        c: char,
+        col: usize,
+        (start, old): (usize, usize),
+        width: u16,
+    ) -> Option<()> {
         self.printed.push(c);
         let cluster = &self.printed[start..];
-        let width = self.widths.cluster_width(cluster).max(1);
         let new = usize::from(width);
         if old == 0 || new < old || col + new > self.cols || cluster.len() > MAX_COMBINING_MARKS {
             return None;
@@ -108,6 +114,6 @@ impl RowReader {
             self.clusters.pop_if(|last| usize::from(last.col) == col);
             self.clusters.push(Cluster { col: col as u16, width, bytes: cluster.len() as u16 });
         }
-        Some(new)
+        Some(())
     }
 }

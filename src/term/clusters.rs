@@ -1,5 +1,8 @@
 //! Which characters share a cell, and how many columns they take together.
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
 use unicode_segmentation::GraphemeCursor;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -15,6 +18,7 @@ pub(super) fn char_width(c: char) -> u16 {
     match c {
         '\t' => 1,
         '一'..='鿿' => 2,
+        JOINER | '\u{fe0f}' => 0,
         _ => c.width().unwrap_or(0).min(2) as u16,
     }
 }
@@ -56,6 +60,25 @@ impl Widths {
         }
         let text = [cluster, c.encode_utf8(&mut [0; 4])].concat();
         GraphemeCursor::new(cluster.len(), text.len(), true).is_boundary(&text, 0) == Ok(false)
+    }
+
+    /// The columns of `cluster` with `c`, if that goes into its cell. Unicode's rules are slow, and
+    /// a flood has few clusters, so the answers are kept.
+    pub(super) fn joined_width(self, cluster: &str, c: char) -> Option<u16> {
+        const MAX_KEPT: usize = 1024;
+        type Answers = FxHashMap<(bool, char, [u8; 32], usize), Option<u16>>;
+        thread_local!(static KEPT: RefCell<Answers> = RefCell::default());
+        let work_out =
+            || self.joins(cluster, c).then(|| self.cluster_width(&format!("{cluster}{c}")).max(1));
+        let mut bytes = [0; 32];
+        let Some(start) = bytes.get_mut(..cluster.len()) else { return work_out() };
+        start.copy_from_slice(cluster.as_bytes());
+        KEPT.with_borrow_mut(|kept| {
+            if kept.len() == MAX_KEPT {
+                kept.clear();
+            }
+            *kept.entry((self == Self::Legacy, c, bytes, cluster.len())).or_insert_with(work_out)
+        })
     }
 
     /// The columns of one cell's text: 1 or 2, or 0 if it is only marks.
