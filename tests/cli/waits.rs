@@ -173,3 +173,38 @@ fn without_the_kernel_every_answer_is_a_guess() {
     let data = su.data(&["run", "--wait", "sh", "-c", "printf 'Name? '; read -r name"]);
     assert_eq!(json!([data["settled"], data["output"]]), json!(["quiet", "Name?"]));
 }
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_32_bit_program_is_seen_to_sleep_and_to_read() {
+    // With no C library, so that no 32-bit one need be installed.
+    const SOURCE: &str = r#"
+        static void call(int number, int a, const void *b, int c) {
+            __asm__ volatile("int $0x80" : "+a"(number) : "b"(a), "c"(b), "d"(c) : "memory");
+        }
+        enum { EXIT = 1, READ = 3, WRITE = 4, NANOSLEEP = 162, POLL = 168 };
+        void _start(void) {
+            int pause[2] = {0, 400000000}, terminal[2] = {0, 1};
+            char line[9];
+            call(NANOSLEEP, (int)pause, 0, 0);
+            call(WRITE, 1, "first? ", 7);
+            call(READ, 0, line, 9);
+            call(WRITE, 1, "second? ", 8);
+            call(POLL, (int)terminal, (void *)1, -1);
+            call(EXIT, 0, 0, 0);
+        }"#;
+    let su = Sandbox::new();
+    su.write("ask.c", SOURCE);
+    let build =
+        "cc -m32 -nostdlib -static -fno-pie -fno-stack-protector -o ask ask.c && ./ask </dev/null";
+    if !su.program("sh").args(["-c", build]).output().unwrap().status.success() {
+        skip("a compiler and a kernel for 32-bit programs");
+        return;
+    }
+    for (call, prompt) in
+        [(&["run", "--wait", "./ask"], "first?"), (&["submit", "--wait", "a"], "second?")]
+    {
+        assert_eq!(su.data(call)["settled"], "input");
+        assert!(su.ok(&["text"]).ends_with(prompt));
+    }
+}

@@ -1,5 +1,6 @@
 //! What Linux tells of processes, through /proc.
 
+mod abi;
 mod confinement;
 mod container;
 pub mod diagnostics;

@@ -1,8 +1,10 @@
 //! Reads the state of every thread of the foreground job from /proc.
 
+use std::cell::LazyCell;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 
+use super::abi::Abi;
 use super::syscall::wake_sources;
 use super::{children, threads};
 use crate::prelude::*;
@@ -45,6 +47,7 @@ pub fn sample(
 /// With the number of its threads, which counts those that have ended too.
 fn process(pid: i32, in_foreground: bool, device: u64) -> Option<(ProcessSample, usize)> {
     let (ids, mut samples, mut identity) = (threads(pid).collect::<Vec<_>>(), Vec::new(), None);
+    let abi = LazyCell::new(|| Abi::of(pid));
     for &id in &ids {
         let (runs, busy_time) = schedstat(pid, id);
         let Some(stat) = stat(pid, id) else { continue };
@@ -53,7 +56,9 @@ fn process(pid: i32, in_foreground: bool, device: u64) -> Option<(ProcessSample,
             'Z' | 'X' => None,
             'T' => Some(ThreadState::Stopped),
             _ => Some(match read_short(pid, id, "syscall") {
-                Ok(line) => wake_sources(pid, &line, device),
+                Ok(line) => {
+                    abi.map_or(ThreadState::Hidden, |abi| wake_sources(pid, abi, &line, device))
+                }
                 // Some sandboxes have no such file.
                 Err(error)
                     if matches!(

@@ -4,9 +4,9 @@ use std::net::TcpStream;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 
-use libc::c_long;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use super::abi::Abi;
 use crate::prelude::*;
 use crate::sys::{ThreadState, ThreadTimer, WakeSources};
 
@@ -25,66 +25,66 @@ fn level_triggered(fd: i32) -> Watched {
 }
 
 /// `line` is that of /proc/PID/syscall, and `device` is the terminal's.
-pub fn wake_sources(pid: i32, line: &str, device: u64) -> ThreadState {
+pub fn wake_sources(pid: i32, abi: Abi, line: &str, device: u64) -> ThreadState {
     let mut words = line.split_whitespace();
-    let Some(Ok(number)) = words.next().map(str::parse::<c_long>) else {
+    let Some(Ok(number)) = words.next().map(str::parse::<isize>) else {
         return ThreadState::Running;
     };
     let mut hex = words.flat_map(|word| u64::from_str_radix(word.trim_start_matches("0x"), 16));
     let arguments = std::array::from_fn(|_| hex.next().unwrap_or(0));
-    let sources = BlockedProcess { pid, device }.decode(number, arguments);
+    let name = abi.call_name(number as usize).unwrap_or_default();
+    let has_short_times = abi.is_32_bit() && !name.ends_with("_time64") && name != "epoll_pwait2";
+    let process = BlockedProcess { pid, device, abi, has_short_times };
+    let sources = process.decode(name.trim_end_matches("_time64"), arguments);
     sources.map_or(ThreadState::Hidden, ThreadState::Blocked)
 }
 
 struct BlockedProcess {
     pid: i32,
     device: u64,
+    abi: Abi,
+    /// The call's timespec or timeval has fields of 32 bits.
+    has_short_times: bool,
 }
 
 impl BlockedProcess {
-    fn decode(&self, number: c_long, [a, b, c, d, e]: [u64; 5]) -> Option<WakeSources> {
+    fn decode(&self, name: &str, [a, b, c, d, e]: [u64; 5]) -> Option<WakeSources> {
         let milliseconds = |ms: u64| {
             u64::try_from(ms as i32).ok().map(Duration::from_millis).map(ThreadTimer::Total)
         };
         let total = |address, unit| self.duration(address, unit).map(ThreadTimer::Total);
         let only = |timer| Some(WakeSources { timer, ..WakeSources::default() });
-        let (watched, timer) = match number {
-            libc::SYS_read
-            | libc::SYS_readv
-            | libc::SYS_splice
-            | libc::SYS_recvfrom
-            | libc::SYS_recvmsg
-            | libc::SYS_accept
-            | libc::SYS_accept4 => (vec![level_triggered(a as i32)], None),
-            libc::SYS_pselect6 => (self.select_set(a, b)?, total(e, 1)),
-            libc::SYS_ppoll => (self.poll_set(a, b)?, total(c, 1)),
-            libc::SYS_epoll_pwait => (self.epoll_set(a as i32)?, milliseconds(d)),
-            libc::SYS_epoll_pwait2 => (self.epoll_set(a as i32)?, total(d, 1)),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_select => (self.select_set(a, b)?, total(e, 1000)),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_poll => (self.poll_set(a, b)?, milliseconds(c)),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_epoll_wait => (self.epoll_set(a as i32)?, milliseconds(d)),
+        let (watched, timer) = match name {
+            "read" | "recv" | "readv" | "splice" | "recvfrom" | "recvmsg" | "accept"
+            | "accept4" => (vec![level_triggered(a as i32)], None),
+            "pselect6" => (self.select_set(a, b)?, total(e, 1)),
+            "ppoll" => (self.poll_set(a, b)?, total(c, 1)),
+            "epoll_pwait" => (self.epoll_set(a as i32)?, milliseconds(d)),
+            "epoll_pwait2" => (self.epoll_set(a as i32)?, total(d, 1)),
+            // This old form has its arguments in memory.
+            "select" if self.abi == Abi::I386 => return None,
+            "select" | "_newselect" => (self.select_set(a, b)?, total(e, 1000)),
+            "poll" => (self.poll_set(a, b)?, milliseconds(c)),
+            "epoll_wait" => (self.epoll_set(a as i32)?, milliseconds(d)),
             // A call that was resumed after a stop keeps its arguments. Of those that are resumed,
             // only `poll` has an address and then a small count.
-            libc::SYS_restart_syscall if a > 4096 && (1..128).contains(&b) => {
+            "restart_syscall" if a > 4096 && (1..128).contains(&b) => {
                 (self.poll_set(a, b)?, milliseconds(c))
             }
-            libc::SYS_nanosleep => (Vec::new(), total(a, 1)),
-            libc::SYS_clock_nanosleep if b as i32 == libc::TIMER_ABSTIME => {
+            "nanosleep" => (Vec::new(), total(a, 1)),
+            "clock_nanosleep" if b as i32 == libc::TIMER_ABSTIME => {
                 (Vec::new(), self.time_until(c, a as i32))
             }
-            libc::SYS_clock_nanosleep => (Vec::new(), total(c, 1)),
-            libc::SYS_futex if b as i32 & libc::FUTEX_CMD_MASK == libc::FUTEX_WAIT_BITSET => {
+            "clock_nanosleep" => (Vec::new(), total(c, 1)),
+            "futex" if b as i32 & libc::FUTEX_CMD_MASK == libc::FUTEX_WAIT_BITSET => {
                 let is_realtime = b as i32 & libc::FUTEX_CLOCK_REALTIME != 0;
                 let clock = if is_realtime { libc::CLOCK_REALTIME } else { libc::CLOCK_MONOTONIC };
                 return only(self.time_until(d, clock));
             }
-            libc::SYS_futex => return only(total(d, 1)),
-            libc::SYS_rt_sigtimedwait => return only(total(c, 1)),
-            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_rt_sigsuspend => return only(None),
-            libc::SYS_io_uring_enter => return None,
+            "futex" => return only(total(d, 1)),
+            "rt_sigtimedwait" => return only(total(c, 1)),
+            "wait4" | "waitpid" | "waitid" | "rt_sigsuspend" => return only(None),
+            "io_uring_enter" => return None,
             _ => return Some(WakeSources { other: true, ..WakeSources::default() }),
         };
         Some(self.describe(&watched, timer))
@@ -140,10 +140,17 @@ impl BlockedProcess {
 
     /// A timespec or timeval, whose second field counts in `unit` nanoseconds.
     fn duration(&self, address: u64, unit: u64) -> Option<Duration> {
-        let bytes = self.memory(address, 16)?;
-        let &[seconds, fraction] = bytes.as_chunks().0 else { return None };
-        let fraction = Duration::from_nanos(u64::from_ne_bytes(fraction).saturating_mul(unit));
-        Duration::from_secs(u64::from_ne_bytes(seconds)).checked_add(fraction)
+        let (seconds, fraction) = if self.has_short_times {
+            let bytes = self.memory(address, 8)?;
+            let &[seconds, fraction] = bytes.as_chunks().0 else { return None };
+            (u32::from_ne_bytes(seconds).into(), u32::from_ne_bytes(fraction))
+        } else {
+            let bytes = self.memory(address, 16)?;
+            let &[seconds, fraction] = bytes.as_chunks().0 else { return None };
+            // A 32-bit program may leave anything in the fraction's upper half.
+            (u64::from_ne_bytes(seconds), u64::from_ne_bytes(fraction) as u32)
+        };
+        Duration::from_secs(seconds).checked_add(Duration::from_nanos(u64::from(fraction) * unit))
     }
 
     fn time_until(&self, address: u64, clock: libc::clockid_t) -> Option<ThreadTimer> {
