@@ -1,4 +1,4 @@
-//! The built-in docs, the generated reference, and the examples in the guides.
+//! The built-in docs, the generated reference, and the examples in the reference pages.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -19,7 +19,7 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-fn page(path: &str) -> String {
+pub fn page(path: &str) -> String {
     fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
 }
 
@@ -231,7 +231,7 @@ fn run_examples(path: &str) -> usize {
     let examples = examples(&page);
     for example in &examples {
         let optional = ["python3", "node", "less", "vim", "nano", "git", "fzf", "gdb"];
-        if !example.split_whitespace().filter(|word| optional.contains(word)).all(have) {
+        if !example.split([' ', '\n', '\'']).filter(|word| optional.contains(word)).all(have) {
             continue;
         }
         let sandbox = Sandbox::new();

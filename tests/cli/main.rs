@@ -116,6 +116,8 @@ mod explore_launch;
 #[cfg(target_os = "linux")]
 mod explore_script;
 #[cfg(target_os = "linux")]
+mod guides;
+#[cfg(target_os = "linux")]
 mod jobs;
 #[cfg(target_os = "linux")]
 mod libraries;
