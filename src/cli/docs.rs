@@ -12,11 +12,12 @@ const SKILL: &str = include_str!("../../SKILL.md");
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum DocsVerb {
-    /// Print a guide of one screen
+    /// Print a one-screen summary of the verbs
     Usage,
     /// Print SKILL.md, the guide for agents
     Skill {
-        /// Install it as DIR/shell-use/SKILL.md instead [default: .agents/skills]
+        /// Install the guide as DIR/shell-use/SKILL.md instead of printing it [default:
+        /// .agents/skills]
         #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = ".agents/skills")]
         add: Option<PathBuf>,
     },
@@ -24,7 +25,7 @@ pub enum DocsVerb {
     AgentContext,
     /// Print a shell's completion script
     Completions {
-        /// Which shell
+        /// The shell to print the script for
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },

@@ -33,35 +33,37 @@ struct Cli {
 enum TopLevelVerb {
     #[command(flatten)]
     Verb(Box<Verb>),
-    /// Run one program with no session, and report as JSON how it ended or that it wants input
+    /// Run one program without a session, and report as JSON how it ended or that it asked for
+    /// input
     Once(Once),
-    /// Run a .su script, one command a line, and stop at the first failure
+    /// Run a .su script, which has one shell-use command per line, and stop at the first failure
     Batch(BatchOptions),
-    /// Run .su files as tests, side by side, each with its own sessions, directory and home
+    /// Run .su files as tests in parallel, each with its own sessions, directory and home
     Test(runner::TestOptions),
-    /// Merge the --artifacts folders of a test run's shards into one report
+    /// Merge the reports of a sharded test run into one report
     MergeReports(runner::MergeOptions),
     #[command(name = runner::WORKER_VERB, hide = true)]
     TestWorker,
-    /// Repeat a command while a Markdown plan has unchecked boxes
+    /// Repeat a command until every checkbox in a Markdown file is checked
     Checklist(ChecklistOptions),
-    /// Find crashes in a terminal app, and shrink each to a test
+    /// Find crashes in a terminal app, and write a short test that reproduces each one
     Explore(Box<explore::ExploreOptions>),
-    /// Write a run of explore as one HTML page, and open it
+    /// Turn an `explore` run into one HTML page, and open it in a browser
     Replay(explore::replay::ReplayOptions),
     #[command(name = sandbox::LAUNCH_VERB, hide = true)]
     Sandboxed(sandbox::launch::SandboxedArgs),
-    /// Use a program by hand in this terminal, and write that as a test
+    /// Record a test by using a program by hand in this terminal
     Codegen(codegen::CodegenOptions),
-    /// Let a language model work toward a goal in a recorded session, with your consent
+    /// Let a language model work toward a goal in a recorded session, asking you before it acts
     Agent(Box<agent::AgentOptions>),
-    /// Serve the verbs as MCP tools on standard input and output
+    /// Run an MCP server on standard input and output
     Mcp,
-    /// Serve the verbs as JSON lines on standard input and output, for libraries
+    /// Answer JSON requests on standard input and output, one per line, for client libraries
     Rpc(rpc::RpcOptions),
     /// Watch a session live in this terminal, or type into it
     Monitor(monitor::MonitorOptions),
-    /// Check the home, daemon, shells, limits and optional programs, and say how to fix each problem
+    /// Check shell-use's home folder, daemon, shells, system limits and optional programs, and say
+    /// how to fix each problem
     Doctor(doctor::DoctorOptions),
     #[command(flatten)]
     Docs(docs::DocsVerb),
@@ -72,9 +74,9 @@ const SPECS: &[VerbSpec] = &[
         "once",
         Other,
         None,
-        Line(Topic::Commands, "once PROGRAM ARG...", "no session; one JSON object"),
+        Line(Topic::Commands, "once PROGRAM ARG...", "run without a session, and print JSON"),
     ),
-    spec("batch", Other, None, Line(Topic::Scripts, "batch FILE.su", "one verb a line")),
+    spec("batch", Other, None, Line(Topic::Scripts, "batch FILE.su", "run a script")),
     spec("checklist", Other, None, Beside("batch")),
     spec(
         "test",
@@ -87,21 +89,21 @@ const SPECS: &[VerbSpec] = &[
         "explore",
         Other,
         None,
-        Line(Topic::Crashes, "explore -- PROGRAM ARG...", "shrinks each to a test"),
+        Line(Topic::Crashes, "explore -- PROGRAM ARG...", "find and shrink crashes"),
     ),
     spec("replay", Other, None, Beside("explore")),
     spec(
         "monitor",
         Other,
         None,
-        Line(Topic::Look, "monitor [--interactive]", "live, for a person"),
+        Line(Topic::Look, "monitor [--interactive]", "watch a session live"),
     ),
     spec("codegen", Other, None, Beside("monitor")),
     spec(
         "agent",
         Other,
         None,
-        Line(Topic::Model, "agent \"GOAL\"", "a language model works, and asks first"),
+        Line(Topic::Model, "agent \"GOAL\"", "let a language model use the terminal"),
     ),
     spec("doctor", Other, None, Line(Topic::More, "VERB -h, doctor", "")),
     spec("mcp", Other, None, Beside("doctor")),

@@ -2,13 +2,13 @@
 
 use crate::verbs::spec::{Topic, UsageEntry, VerbSpec};
 
-const HEADER: &str =
-    "shell-use VERB [--session NAME] [--json]      Drive shells and terminal apps.\n\n";
+const HEADER: &str = "shell-use VERB [--session NAME] [--json]      Drive shells and terminal apps.
+The words after a semicolon are related verbs.\n\n";
 const ABOUT_WAIT: &str =
-    "          Add --wait to any of these: it returns once the program waits again,
-          and prints what it showed. No sleep is needed.\n";
-const FOOTER: &str = "
-Exit      0 success, 1 not met or command failed, 2 bad argument,
+    "          Add --wait to any of these to wait until the program is ready for more
+          input, and print its response. No sleep is needed.\n";
+const FOOTER: &str = "\
+Exit      0 success, 1 an assertion, wait or command failed, 2 bad argument,
           3 no session, 4 daemon failure, 5 anything else\n";
 
 pub fn page(specs: &[VerbSpec]) -> String {

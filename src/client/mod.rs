@@ -206,10 +206,13 @@ impl Client {
                 Some(feature) if error.code == Code::ProtocolMismatch => error
                     .code
                     .error(format!(
-                        "the running daemon is of an older release, which lacks {}",
+                        "the running daemon is an older version, which does not support {}",
                         feature.name
                     ))
-                    .with_hint("its sessions are untouched; once they are closed, it is replaced"),
+                    .with_hint(
+                        "its sessions are still running; close them, and the daemon is replaced \
+                         automatically",
+                    ),
                 _ => error,
             }
         })

@@ -76,7 +76,10 @@ impl Client {
                 return Ok(None);
             }
         }
-        Err(cannot_start(format!("another call holds {}, and may be stopped", path.display())))
+        Err(cannot_start(format!(
+            "another shell-use process holds the lock {}, and may be suspended",
+            path.display()
+        )))
     }
 
     /// `None` for a daemon that is too old to describe itself.

@@ -38,7 +38,8 @@ impl Suitability {
         let mut points = own.mounts.keys().chain(daemon.mounts.keys());
         if let Some(point) = points.find(|&it| own.mounts.get(it) != daemon.mounts.get(it)) {
             return Some(format!(
-                "sees other files at {point}, as it has another mount namespace or root"
+                "sees different files at {point}, because it has a different mount namespace or \
+                 root"
             ));
         }
         let own_capabilities = self.own_capabilities();
@@ -47,7 +48,7 @@ impl Suitability {
             && self.own_settings.get(GROUPS_SETTING) != self.daemon.settings.get(GROUPS_SETTING);
         let differences = [
             (own.network_namespace != daemon.network_namespace, "has another network namespace"),
-            (own.seccomp_filters != daemon.seccomp_filters, "has other seccomp filters"),
+            (own.seccomp_filters != daemon.seccomp_filters, "has different seccomp filters"),
             (own.security_label != daemon.security_label, "has another AppArmor or SELinux label"),
             (
                 self.has_own_users() && daemon.mapped_users <= own.mapped_users,
@@ -62,7 +63,7 @@ impl Suitability {
                 daemon.capabilities & !own_capabilities != 0 && !daemon.can_drop_capabilities,
                 "has more privileges (capabilities)",
             ),
-            (groups_differ && !daemon.can_set_groups, "has other groups"),
+            (groups_differ && !daemon.can_set_groups, "belongs to different groups"),
         ];
         differences.into_iter().find(|&(differs, _)| differs).map(|(_, what)| what.into())
     }
@@ -72,8 +73,9 @@ impl Suitability {
         Err(Code::OtherSandbox
             .error(format!("not run: compared with this caller, the daemon {conflict}"))
             .with_hint(format!(
-                "set SHELL_USE_HOME to another folder for a daemon of your own, or close this one's \
-                 sessions; {SHARE_VARIABLE}=1 runs your commands where the daemon is"
+                "set SHELL_USE_HOME to another folder to get your own daemon, or close this \
+                 daemon's sessions; or set {SHARE_VARIABLE}=1 to run your commands in the \
+                 daemon's sandbox"
             )))
     }
 
@@ -111,7 +113,7 @@ impl Suitability {
             || self.has_own_users()
             || self.conflict().is_some();
         differs.then(|| {
-            "the session runs where the daemon does, so this caller's sandbox does not confine it"
+            "the session is started by the daemon, so this caller's sandbox does not confine it"
                 .into()
         })
     }

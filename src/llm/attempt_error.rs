@@ -59,7 +59,9 @@ impl AttemptError {
         let colon = if words.is_empty() { "" } else { ": " };
         let message = format!("HTTP {status}{colon}{words}");
         let remedy = match status {
-            300..=399 => Remedy::Configure("no redirect is followed: give the final --base-url"),
+            300..=399 => {
+                Remedy::Configure("redirects are not followed: give the final URL as --base-url")
+            }
             413 => Remedy::Shorten,
             // A limit on tokens a minute is reported in similar words.
             _ if status != 429 && is_overflow(body) => Remedy::Shorten,
@@ -74,7 +76,9 @@ impl AttemptError {
         match remedy {
             Remedy::Retry(Some(asked)) if asked > retry::MAX_RETRY_AFTER => {
                 let (asked, limit) = (asked.as_secs(), retry::MAX_RETRY_AFTER.as_secs());
-                let wait = format!("it asks for a wait of {asked} s, over the limit of {limit} s");
+                let wait = format!(
+                    "the service asks for a wait of {asked} s, over the limit of {limit} s"
+                );
                 Self::permanent(format!("{wait}: {message}"))
             }
             _ => Self { message, remedy },

@@ -21,10 +21,10 @@ impl BaseUrl {
             return refuse("must start with http:// or https://", EXAMPLE);
         };
         if authority.as_str().contains('@') {
-            return refuse("must not hold a user or a password", KEYS);
+            return refuse("must not contain a user or a password", KEYS);
         }
         if text.contains(['?', '#']) {
-            return refuse("must not hold a query or a fragment", KEYS);
+            return refuse("must not contain a query or a fragment", KEYS);
         }
         let (host, port) = (authority.host(), authority.port_u16());
         if host.is_empty() || (port.is_none() && authority.as_str() != host) {

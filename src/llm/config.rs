@@ -30,10 +30,10 @@ impl Endpoint {
 #[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelChoice {
-    /// The API that the model's service speaks
+    /// The API that the model's service uses
     #[arg(long, value_name = "API")]
     pub endpoint: Option<Endpoint>,
-    /// The service's address [default: that of the API's maker]
+    /// The service's URL [default: OpenAI's or Anthropic's own, depending on --endpoint]
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
     /// The model's name at that service
@@ -98,13 +98,13 @@ impl ModelSettings {
         let Self { effort, thinking_tokens, temperature, .. } = self.clone();
         Err(Error::usage(match thinking_tokens {
             Some(_) if endpoint == Endpoint::OpenaiResponses => {
-                "openai-responses takes an effort, and no thinking_tokens"
+                "openai-responses does not support thinking_tokens; set effort instead"
             }
             Some(tokens) if tokens >= self.max_output_tokens() => {
                 "thinking_tokens must be below max_output_tokens"
             }
             _ if temperature.is_some_and(|it| !(0.0..=2.0).contains(&it)) => {
-                "a temperature is from 0 to 2"
+                "the temperature must be from 0 to 2"
             }
             _ => return Ok(Sampling { effort, thinking_tokens, temperature }),
         }))

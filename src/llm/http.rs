@@ -184,8 +184,10 @@ impl ResponseReader<'_> {
             Err(_) => {}
         }
         if self.partial.stop.is_none() {
-            let message =
-                format!("this is not the API's reply: {}", String::from_utf8_lossy(&bytes));
+            let message = format!(
+                "the reply is not in this API's format: {}",
+                String::from_utf8_lossy(&bytes)
+            );
             return Err(AttemptError::new(message, Remedy::Configure(CHECK_ADDRESS)));
         }
         Ok(())

@@ -62,7 +62,9 @@ impl ApiKeys {
         };
         if key.is_some_and(|key| key.bytes().any(|byte| !(b' '..=b'~').contains(&byte))) {
             let variable = endpoint.key_variable();
-            return Err(Error::usage(format!("{variable} has a character that no key has")));
+            return Err(Error::usage(format!(
+                "{variable} contains a character that is not valid in an API key"
+            )));
         }
         Ok(key)
     }

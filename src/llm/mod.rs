@@ -27,9 +27,9 @@ pub use self::http::http_config;
 pub use self::keys::ApiKeys;
 use crate::prelude::*;
 
-const HOW_TO_CONFIGURE: &str = "give --endpoint openai|anthropic and --model NAME, with --base-url URL \
-    for another service than the API's maker; or set endpoint, model and base_url under [model] in \
-    config.toml in shell-use's home (SHELL_USE_HOME, by default ~/.shell-use)";
+const HOW_TO_CONFIGURE: &str = "give --endpoint openai|anthropic and --model NAME, plus \
+    --base-url URL for a service other than OpenAI or Anthropic; or set endpoint, model and base_url \
+    under [model] in config.toml in shell-use's home (SHELL_USE_HOME, by default ~/.shell-use)";
 const HOW_TO_SHORTEN: &str = "set context_tokens under [model] in config.toml to the model's limit";
 
 /// A client for one model. Threads may share it.

@@ -5,7 +5,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use crate::prelude::*;
 
 pub const HOW_TO_TRUST: &str =
-    "install the system's certificates, or name a PEM file of authorities in SSL_CERT_FILE";
+    "install the system's certificates, or set SSL_CERT_FILE to a PEM file of CA certificates";
 
 pub fn config() -> Result<TlsConfig> {
     let found = rustls_native_certs::load_native_certs();

@@ -52,7 +52,7 @@ pub fn load(name: &str, locate: impl FnOnce(&Path) -> PathBuf) -> Result<Theme> 
             "{} is neither a file nor a built-in theme",
             quote(name)
         ))
-        .with_hint(format!("those are {names}")));
+        .with_hint(format!("the built-in themes are {names}")));
     }
     let text = files::read_text(&path, MAX_FILE_BYTES)?;
     // Windows Terminal allows comments, and a comma before the end.

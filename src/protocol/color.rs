@@ -94,7 +94,10 @@ impl FromStr for Color {
 
     fn from_str(text: &str) -> Result<Self> {
         Self::parse(&text.trim().to_lowercase()).ok_or_else(|| {
-            Error::usage("a colour is default, 0 to 255, #rrggbb, r,g,b, or a name such as red or bright-red")
+            Error::usage(
+                "a colour must be default, 0 to 255, #rrggbb, r,g,b, or a name such as red or \
+                 bright-red",
+            )
         })
     }
 }

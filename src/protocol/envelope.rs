@@ -69,7 +69,8 @@ impl Envelope {
                 "the running daemon (shell-use {}) speaks protocol {VERSION}, and this request needs protocol {protocol}",
                 env!("CARGO_PKG_VERSION"),
             ))
-            .with_hint("its sessions are untouched; `shell-use daemon stop --all` ends them and the daemon")),
+            .with_hint("its sessions are still running; `shell-use daemon stop --all` ends them \
+                and the daemon")),
             _ => Err(Code::BadRequest.error(format!("the daemon cannot read the request: {problem}"))),
         }
     }
@@ -110,8 +111,9 @@ pub fn check_input_size(bytes: usize) -> Result<()> {
 
 fn check_keys(tokens: &[KeyToken]) -> Result<()> {
     if tokens.len() > MAX_KEYS {
-        return Err(Code::LimitExceeded
-            .error(format!("the keys are over the limit of {MAX_KEYS}, so nothing was sent")));
+        return Err(Code::LimitExceeded.error(format!(
+            "the number of keys is over the limit of {MAX_KEYS}, so nothing was sent"
+        )));
     }
     let size = |token: &KeyToken| match token {
         KeyToken::Text(text) => Ok(text.len()),

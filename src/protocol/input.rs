@@ -83,14 +83,15 @@ pub enum FocusChange {
 
 #[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct InputOptions {
-    /// Return when the program has taken the input and waits again, and print what it showed
+    /// Wait until the program is ready for more input, then print its response
     #[arg(long, global = true)]
     pub wait: bool,
-    /// As --wait, but print only the rows that differ from the last screen returned
+    /// Like --wait, but print only the rows changed since the last screen returned
     #[arg(long, global = true)]
     #[serde(default)]
     pub diff: bool,
-    /// With --wait: keep only the head and tail of output longer than this; 0 keeps all
+    /// With --wait: if the output is longer than this, print only its start and end; 0 means no
+    /// limit
     #[arg(long, global = true, value_name = "BYTES", default_value_t = DEFAULT_MAX_OUTPUT)]
     pub max_output: usize,
     /// Give up after this many milliseconds
@@ -121,7 +122,7 @@ pub enum Mouse {
         target: MouseTarget,
         #[command(flatten)]
         button: Button,
-        /// How many times
+        /// How many times to click
         #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
         clicks: u8,
     },
@@ -140,24 +141,24 @@ pub enum Mouse {
     Up(ButtonAt),
     /// Press at one cell, move, and release at another
     Drag {
-        /// First column
+        /// Column to drag from
         x1: u16,
-        /// First row
+        /// Row to drag from
         y1: u16,
-        /// Last column
+        /// Column to drag to
         x2: u16,
-        /// Last row
+        /// Row to drag to
         y2: u16,
         #[command(flatten)]
         button: Button,
     },
-    /// Turn the wheel
+    /// Scroll the wheel
     Scroll {
-        /// Which way
+        /// The direction to scroll in
         direction: Direction,
         #[command(flatten)]
         target: MouseTarget,
-        /// How many notches
+        /// How many notches to turn the wheel
         #[arg(long, default_value_t = 3)]
         amount: u16,
         #[command(flatten)]

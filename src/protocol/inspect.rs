@@ -37,10 +37,10 @@ pub struct GetText {
     /// Include the scrollback
     #[arg(long)]
     pub full: bool,
-    /// Only this rectangle
+    /// Print only this rectangle
     #[arg(long, value_name = "X,Y,W,H", conflicts_with = "full")]
     pub region: Option<Region>,
-    /// Only the rows that differ from the last screen returned
+    /// Print only the rows changed since the last screen returned
     #[arg(long, conflicts_with_all = ["full", "region"])]
     #[serde(default)]
     pub diff: bool,
@@ -135,7 +135,7 @@ pub enum Field {
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct GetField {
-    /// What to get
+    /// The value to get
     pub field: Field,
     /// An earlier command, by its number in `history`
     #[arg(long, value_name = "N")]
@@ -143,7 +143,7 @@ pub struct GetField {
     #[command(flatten)]
     #[serde(flatten)]
     pub filter: LineFilter,
-    /// Only lines A to B of the output, counting from 1; either may be left out
+    /// Print only lines A to B, counting from 1; either may be left out
     #[arg(long, value_name = "A:B", conflicts_with_all = ["head", "tail"])]
     pub lines: Option<LineRange>,
     /// For a front end whose results are bounded. 0 keeps all.
@@ -168,13 +168,13 @@ impl GetField {
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct LineFilter {
-    /// Only the lines that match this regular expression
+    /// Print only lines that match this regular expression
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     pub grep: Option<String>,
-    /// With --grep: also N lines before and after each
+    /// With --grep: also print N lines before and after each match
     #[arg(long, value_name = "N", requires = "grep")]
     pub context: Option<usize>,
-    /// With --grep: match upper and lower case alike
+    /// With --grep: ignore case when matching
     #[arg(long, short = 'i', requires = "grep")]
     #[serde(default)]
     pub ignore_case: bool,
@@ -182,10 +182,10 @@ pub struct LineFilter {
     #[arg(long, hide = true)]
     #[serde(skip)]
     regex: bool,
-    /// Only the first N lines
+    /// Print only the first N lines
     #[arg(long, value_name = "N", conflicts_with = "tail")]
     pub head: Option<usize>,
-    /// Only the last N lines
+    /// Print only the last N lines
     #[arg(long, value_name = "N")]
     pub tail: Option<usize>,
 }
@@ -260,13 +260,13 @@ impl FromStr for LineRange {
         text.split_once(':')
             .and_then(|(a, b)| Some(Self { first: bound(a, 1)?, last: bound(b, usize::MAX)? }))
             .filter(|range| (1..=range.last).contains(&range.first))
-            .ok_or_else(|| Error::usage("lines are A:B, counted from 1, with A no more than B"))
+            .ok_or_else(|| Error::usage("expected A:B, counted from 1, with A no greater than B"))
     }
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ReadOutput {
-    /// If nothing is new, wait until something is; with --grep, until a line matches
+    /// Wait for new output if there is none; with --grep, for a matching line
     #[arg(long)]
     pub wait: bool,
     #[command(flatten)]

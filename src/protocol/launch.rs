@@ -181,14 +181,14 @@ pub enum ExecStatus {
 
 #[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct OutputLimit {
-    /// Keep only the head and tail of output longer than this; 0 keeps all
+    /// If the output is longer than this, print only its start and end; 0 means no limit
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_OUTPUT)]
     pub max_output: usize,
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Integrate {
-    /// The shell at the prompt: bash, zsh or fish [default: ask it]
+    /// The shell that is showing its prompt: bash, zsh or fish [default: detect it]
     #[arg(long)]
     pub shell: Option<Shell>,
     #[command(flatten)]

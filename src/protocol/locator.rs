@@ -6,10 +6,10 @@ use super::*;
 
 #[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Syntax {
-    /// Read the text as a regular expression; ^ and $ match at each line
+    /// Treat the text as a regular expression; ^ and $ match at the start and end of each line
     #[arg(long)]
     pub regex: bool,
-    /// Match upper and lower case alike
+    /// Ignore case when matching
     #[arg(long, short = 'i')]
     pub ignore_case: bool,
 }
@@ -35,7 +35,7 @@ pub struct StopPatterns {
     /// Fail as soon as the program prints this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub fail_on: Vec<String>,
-    /// Read --until and --fail-on as regular expressions
+    /// Treat --until and --fail-on as regular expressions
     #[arg(long)]
     pub regex: bool,
 }
@@ -56,22 +56,22 @@ pub struct Locator {
     /// Look only inside this rectangle
     #[arg(long, value_name = "X,Y,W,H")]
     pub region: Option<Region>,
-    /// Take only the Nth match, counting from 0; -1 is the last
+    /// Use only the Nth match, counting from 0; -1 is the last
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub nth: Option<i32>,
-    /// Look only after the first place where this text shows
+    /// Look only after the first occurrence of this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub after: Option<String>,
-    /// Every cell has this text colour: default, 0-255, #rrggbb, r,g,b or a name
+    /// Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name
     #[arg(long, value_name = "COLOR")]
     pub fg: Option<Color>,
-    /// Every cell has this background colour
+    /// Match only text with this background colour
     #[arg(long, value_name = "COLOR")]
     pub bg: Option<Color>,
-    /// Every cell has this style
+    /// Match only text with this style
     #[arg(long, value_delimiter = ',')]
     pub style: Vec<Attribute>,
-    /// Every cell is a hyperlink to this address
+    /// Match only text that is a hyperlink to this address
     #[arg(long, value_name = "URL")]
     pub link: Option<String>,
 }
@@ -84,7 +84,7 @@ pub struct Search {
     pub text: String,
     #[command(flatten)]
     pub locator: Locator,
-    /// Look in the scrollback too
+    /// Include the scrollback
     #[arg(long, conflicts_with = "region")]
     pub full: bool,
     /// Look only at output since the last input, without its echo

@@ -36,19 +36,19 @@ impl TimeoutClass {
 
 #[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Timeouts {
-    /// Default timeout of text and title waits in this session
+    /// This session's default timeout when waiting for text or a title
     #[arg(long, value_name = "MS")]
     pub timeout_text: Option<u64>,
-    /// Default timeout of `wait idle` in this session
+    /// This session's default timeout for `wait idle`
     #[arg(long, value_name = "MS")]
     timeout_idle: Option<u64>,
-    /// Default timeout of waits for a command in this session
+    /// This session's default timeout when waiting for a command to finish
     #[arg(long, value_name = "MS")]
     timeout_command: Option<u64>,
-    /// Default timeout of `wait exit` in this session
+    /// This session's default timeout for `wait exit`
     #[arg(long, value_name = "MS")]
     timeout_exit: Option<u64>,
-    /// Default timeout of waits for the prompt in this session
+    /// This session's default timeout when waiting for the prompt
     #[arg(long, value_name = "MS")]
     timeout_ready: Option<u64>,
 }

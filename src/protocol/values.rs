@@ -36,7 +36,7 @@ impl TryFrom<String> for SessionName {
     fn try_from(name: String) -> Result<Self> {
         let forbidden = |c: char| c.is_control() || r#"/\<>:"|?*"#.contains(c);
         if name.is_empty() || name.len() > Self::MAX_BYTES {
-            Err(Error::usage(format!("a session name has 1 to {} bytes", Self::MAX_BYTES)))
+            Err(Error::usage(format!("a session name must have 1 to {} bytes", Self::MAX_BYTES)))
         } else if name.starts_with('.') || name.contains(forbidden) {
             Err(Error::usage(
                 r#"a session name cannot start with a dot or hold a control character or any of /\<>:"|?*"#,
@@ -82,9 +82,12 @@ impl TryFrom<String> for MarkerLabel {
 
     fn try_from(label: String) -> Result<Self> {
         if label.trim().is_empty() || label.len() > Self::MAX_BYTES {
-            Err(Error::usage(format!("a label has 1 to {} bytes of text", Self::MAX_BYTES)))
+            Err(Error::usage(format!("a label must have 1 to {} bytes of text", Self::MAX_BYTES)))
         } else if label.starts_with(COMMAND_PREFIX) {
-            Err(Error::usage(format!("only a command's marker starts with {COMMAND_PREFIX:?}")))
+            Err(Error::usage(format!(
+                "a label cannot start with {COMMAND_PREFIX:?}, which is reserved for the markers \
+                 of commands"
+            )))
         } else {
             Ok(Self(label))
         }
@@ -121,7 +124,10 @@ impl TryFrom<String> for Signal {
         if Self::NAMES.split(' ').any(|known| known == name) || is_real_time() {
             return Ok(Self(Cow::Owned(name.into())));
         }
-        Err(Error::usage(format!("no signal has that name; there are {} and RTMIN+N", Self::NAMES)))
+        Err(Error::usage(format!(
+            "no signal has that name; the names are {} and RTMIN+N",
+            Self::NAMES
+        )))
     }
 }
 
@@ -205,7 +211,7 @@ impl FromStr for Size {
     fn from_str(text: &str) -> Result<Self> {
         let numbers =
             text.split_once('x').and_then(|(cols, rows)| cols.parse().ok().zip(rows.parse().ok()));
-        numbers.ok_or(Error::usage("a size is COLUMNSxROWS, as in 80x24"))?.try_into()
+        numbers.ok_or(Error::usage("a size must be COLUMNSxROWS, as in 80x24"))?.try_into()
     }
 }
 
@@ -255,7 +261,9 @@ impl FromStr for Region {
             Ok(&[x, y, width, height]) if width > 0 && height > 0 => {
                 Ok(Self { origin: Point { x, y }, width, height })
             }
-            _ => Err(Error::usage("a region is X,Y,W,H, with a width and height of at least 1")),
+            _ => {
+                Err(Error::usage("a region must be X,Y,W,H, with a width and height of at least 1"))
+            }
         }
     }
 }

@@ -5,9 +5,9 @@ use super::*;
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
-    /// Until a text shows
+    /// Until text appears on the screen
     Text(TextCondition),
-    /// Until the title holds a text
+    /// Until the title contains the text
     Title(Condition),
     /// Until the screen has stopped changing
     Idle {
@@ -17,7 +17,7 @@ pub enum Wait {
         #[command(flatten)]
         timeout: Timeout,
     },
-    /// Until everything submitted has finished
+    /// Until all submitted commands have finished
     Command(Timeout),
     /// Until the program waits for input, or has ended
     Input(Timeout),
@@ -25,7 +25,7 @@ pub enum Wait {
     Exit(Timeout),
     /// Until the shell is at its prompt
     Ready(Timeout),
-    /// Until a person has used `monitor --interactive` and left it
+    /// Until a person has opened and left `monitor --interactive`
     Detach(Timeout),
 }
 
@@ -56,7 +56,7 @@ pub struct InputWanted {
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Expect {
-    /// A text shows exactly once
+    /// The text is on the screen exactly once
     Text {
         #[command(flatten)]
         condition: TextCondition,
@@ -64,23 +64,23 @@ pub enum Expect {
         #[arg(long)]
         no_strict: bool,
     },
-    /// The title holds a text
+    /// The title contains the text
     Title(Condition),
     /// The submitted command, or the program, ends with this status
     ExitCode {
-        /// The status; 128+n for death by signal n
+        /// The expected exit code; 128+n if signal n killed the program
         #[arg(allow_negative_numbers = true)]
         code: i64,
         #[command(flatten)]
         timeout: Timeout,
     },
-    /// The output of the submitted command holds a text
+    /// The submitted command's output contains the text
     Output(Condition),
-    /// The cursor is at a cell, hidden or visible
+    /// The cursor is at a position, or is hidden or visible
     Cursor(CursorCondition),
     /// The bell has rung since the last input
     Bell {
-        /// It must not have
+        /// The bell must not have rung
         #[arg(long)]
         not: bool,
         #[command(flatten)]
@@ -95,10 +95,10 @@ pub struct CursorCondition {
     pub x: Option<u16>,
     /// Row, from 0
     pub y: Option<u16>,
-    /// The program has hidden it
+    /// The cursor must be hidden
     #[arg(long, conflicts_with = "visible")]
     pub hidden: bool,
-    /// It shows
+    /// The cursor must be visible
     #[arg(long)]
     pub visible: bool,
     #[command(flatten)]
@@ -143,7 +143,7 @@ pub struct SnapshotOptions {
     /// Compare the title too
     #[arg(long)]
     pub include_title: bool,
-    /// Leave out what this regular expression matches, such as a clock or a pid
+    /// Ignore text that matches this regular expression, such as a clock or a pid
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     #[serde(default)]
     pub mask: Vec<String>,

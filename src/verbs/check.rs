@@ -26,7 +26,7 @@ pub enum CheckVerb {
 pub enum WaitCondition {
     #[command(flatten)]
     InSession(Wait),
-    /// Until one of several sessions ends a command, needs input or exits
+    /// Until one of several sessions finishes a command, needs input or exits
     Any(WaitAnyArgs),
 }
 
@@ -34,13 +34,13 @@ pub enum WaitCondition {
 pub enum Assertion {
     #[command(flatten)]
     InSession(Expect),
-    /// The program has taken its input, and has not crashed, hung or left the terminal broken
+    /// The program has read its input, and has not crashed, hung or left the terminal broken
     NoCrash(Timeout),
-    /// The program has crashed, as the test means it to
+    /// The program has crashed, as the test intends
     Crash(Timeout),
     /// The screen equals __snapshots__/NAME.snap
     Snapshot(SnapshotArgs),
-    /// A file exists, or holds a text; needs no session
+    /// A file exists, or contains the text; needs no session
     File(FileArgs),
 }
 

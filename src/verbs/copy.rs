@@ -6,9 +6,9 @@ use crate::prelude::*;
 
 #[derive(Debug, Clone, Args)]
 pub struct CopyArgs {
-    /// A file or folder, from the script's folder
+    /// The file or folder to copy, relative to the script's folder
     path: PathBuf,
-    /// The copy's name, or a folder for a file to go in [default: the same name]
+    /// The name of the copy, or a folder to copy the file into [default: the same name]
     to: Option<PathBuf>,
 }
 
@@ -17,13 +17,13 @@ impl CopyArgs {
         let (caller, folder) = (&context.preset.environment, context.preset.script_folder());
         let folder = folder.map(Into::into).or(caller.variable(DIR_VARIABLE).map(PathBuf::from));
         let source =
-            folder.ok_or(Error::usage("`copy` is for scripts and tests"))?.join(&self.path);
+            folder.ok_or(Error::usage("`copy` works only in scripts and tests"))?.join(&self.path);
         let found = source.metadata().map_err(|error| {
             Code::CannotRead.error(format!("cannot copy {}: {error}", source.display()))
         })?;
         if !found.is_file() && !found.is_dir() {
             return Err(
-                Code::CannotRead.error(format!("{} is no file or folder", source.display()))
+                Code::CannotRead.error(format!("{} is not a file or folder", source.display()))
             );
         }
         let name = Path::new(self.path.file_name().unwrap_or(".".as_ref()));

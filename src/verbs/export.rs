@@ -11,25 +11,27 @@ pub struct Export {
     /// A session, live or closed, or an asciicast file [default: the current session]
     #[arg(value_name = "SESSION|FILE.cast")]
     source: Option<PathBuf>,
-    /// The file to write: .gif, .html, .mp4, .txt, or the last moment as .png or .svg
+    /// The file to write: .gif, .html, .mp4 or .txt, or .png or .svg for the last screen
     #[arg(short, long = "out", alias = "output", value_name = "FILE")]
     output: PathBuf,
     /// Play this many times as fast
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = speed)]
     speed: f64,
-    /// Shorten longer pauses to this [default: the recording's own limit, if it has one]
+    /// Shorten idle periods to at most this long [default: the recording's own limit, if it has
+    /// one]
     #[arg(long, value_name = "SECONDS", value_parser = pause)]
     idle_limit: Option<f64>,
-    /// Start at this time of the recording, in seconds or as MM:SS
+    /// Start at this time in the recording, in seconds or as MM:SS
     #[arg(long, value_name = "TIME", value_parser = time)]
     from: Option<f64>,
-    /// Stop at this time of the recording
+    /// Stop at this time in the recording
     #[arg(long, value_name = "TIME", value_parser = time)]
     to: Option<f64>,
-    /// Make an .svg an animation
+    /// With an .svg file: write an animation instead of the last screen
     #[arg(long)]
     animate: bool,
-    /// How to measure text [default: as it was recorded; legacy if the recording does not say]
+    /// How to measure the width of text [default: as it was recorded; legacy if the recording does
+    /// not say]
     #[arg(long)]
     widths: Option<Widths>,
     #[command(flatten)]
@@ -50,7 +52,7 @@ impl Export {
         let format = match ExportFormat::of(&output)? {
             ExportFormat::Svg if animate => ExportFormat::AnimatedSvg,
             ExportFormat::Png | ExportFormat::Text if animate => {
-                return Err(Error::usage("--animate is for an .svg"));
+                return Err(Error::usage("--animate works only with an .svg file"));
             }
             format => format,
         };
@@ -91,11 +93,14 @@ fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
 
 fn speed(text: &str) -> Result<f64, &'static str> {
     let speed = text.parse().ok().filter(|speed| (0.01..=1000.0).contains(speed));
-    speed.ok_or("a speed is a number from 0.01 to 1000")
+    speed.ok_or("the speed must be a number from 0.01 to 1000")
 }
 
 fn pause(text: &str) -> Result<f64, &'static str> {
-    time(text).ok().filter(|&seconds| seconds > 0.0).ok_or("a limit is a number of seconds above 0")
+    time(text)
+        .ok()
+        .filter(|&seconds| seconds > 0.0)
+        .ok_or("the limit must be a number of seconds above 0")
 }
 
 fn time(text: &str) -> Result<f64, &'static str> {
@@ -103,5 +108,5 @@ fn time(text: &str) -> Result<f64, &'static str> {
         let number = part.parse::<f64>().ok().filter(|n| n.is_finite() && n.is_sign_positive())?;
         Some(total * 60.0 + number)
     };
-    text.splitn(3, ':').try_fold(0.0, add).ok_or("a time is SECONDS, MM:SS or HH:MM:SS")
+    text.splitn(3, ':').try_fold(0.0, add).ok_or("a time must be SECONDS, MM:SS or HH:MM:SS")
 }

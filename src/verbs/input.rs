@@ -24,7 +24,7 @@ pub enum InputVerb {
         /// Read the command from standard input
         #[arg(long)]
         stdin: bool,
-        /// Go on waiting for the job that was left running, and print its new output
+        /// Keep waiting for the command left running, and print its new output
         #[arg(long, conflicts_with = "stdin")]
         resume: bool,
         #[command(flatten)]
@@ -32,24 +32,24 @@ pub enum InputVerb {
     },
     /// Send a line and press Enter
     Submit(TextInput),
-    /// Send text as it is
+    /// Type text, without pressing Enter
     Type {
         #[command(flatten)]
         input: TextInput,
-        /// Wait this long between characters, as a person does
+        /// Wait this long between characters, to imitate a person typing
         #[arg(long, value_name = "MS", conflicts_with = "from_env", value_parser = clap::value_parser!(u64).range(..=60_000))]
         delay: Option<u64>,
     },
-    /// Paste text, bracketed if the program asked for that
+    /// Paste text, using bracketed paste if it is on
     Paste(TextInput),
     /// Send raw bytes
     Write(TextInput),
     /// Press keys, such as Enter, Ctrl+C, Up or :wq
     Press {
-        /// Names, characters or combinations; any other token is typed
+        /// Key names, characters or combinations; other words are typed as text
         #[arg(required = true, value_name = "KEY", allow_negative_numbers = true)]
         keys: Vec<KeyToken>,
-        /// Send only this part of each key's press, for apps on the kitty protocol
+        /// Send only this key event, for apps that use the kitty keyboard protocol
         #[arg(long)]
         event: Option<KeyPhase>,
         #[command(flatten)]
@@ -57,7 +57,7 @@ pub enum InputVerb {
         #[command(flatten)]
         patterns: StopPatterns,
     },
-    /// Press one combination, such as Ctrl+Alt+x
+    /// Press one key combination, such as Ctrl+Alt+x
     Keys {
         /// Modifiers and a key, joined with +
         combo: KeyToken,
@@ -71,9 +71,9 @@ pub enum InputVerb {
         #[command(flatten)]
         options: InputOptions,
     },
-    /// Tell the program that its window has gained or lost the focus
+    /// Tell the program that its window gained or lost focus
     Focus {
-        /// Which way
+        /// Whether the window gained focus (in) or lost it (out)
         change: FocusChange,
         #[command(flatten)]
         options: InputOptions,
@@ -87,7 +87,7 @@ pub enum InputVerb {
     },
     /// Send a signal to the foreground job
     Signal {
-        /// Its name, such as INT, TERM, KILL, STOP, CONT or USR1
+        /// The signal's name, such as INT, TERM, KILL, STOP, CONT or USR1
         signal: Signal,
     },
     /// Kill the session's program; its screen stays readable
@@ -99,13 +99,13 @@ pub const SPECS: &[VerbSpec] = &[
         "exec",
         Other,
         Some(McpTool::Exec),
-        Line(Topic::Commands, "exec 'make test'", "output and status; --until T, --resume"),
+        Line(Topic::Commands, "exec 'make test'", "run and wait (see --until, --resume)"),
     ),
     spec(
         "submit",
         SendsInput,
         Some(McpTool::Send),
-        Line(Topic::Send, "submit TEXT", "a line and Enter"),
+        Line(Topic::Send, "submit TEXT", "text, then Enter"),
     ),
     spec("type", SendsInput, Some(McpTool::Send), Beside("submit")),
     spec("paste", SendsInput, Some(McpTool::Send), Beside("submit")),
@@ -114,7 +114,7 @@ pub const SPECS: &[VerbSpec] = &[
         "press",
         SendsInput,
         Some(McpTool::Send),
-        Line(Topic::Send, "press Down Enter Ctrl+C", "named keys"),
+        Line(Topic::Send, "press Down Enter Ctrl+C", "press keys by name"),
     ),
     spec("keys", SendsInput, None, Beside("press")),
     spec("focus", SendsInput, Some(McpTool::Send), Beside("press")),
@@ -148,10 +148,10 @@ pub const RESULTS: &[ResultSpec] = &[
 
 #[derive(Debug, Clone, Args)]
 pub struct TextInput {
-    /// What to send
+    /// The text to send
     #[arg(conflicts_with = "stdin", allow_hyphen_values = true)]
     pub text: Option<OsString>,
-    /// Read it from standard input, which keeps it out of the process list
+    /// Read the text from standard input, which keeps it out of the process list
     #[arg(long)]
     pub stdin: bool,
     /// Send this variable's value, and mask it from now on
@@ -189,7 +189,8 @@ fn bytes(argument: Option<OsString>, stdin: bool) -> Result<Vec<u8>> {
 
 fn text(argument: Option<OsString>, stdin: bool) -> Result<String> {
     let text = String::from_utf8(bytes(argument, stdin)?).map_err(|error| {
-        Error::usage(format!("the text is not UTF-8: {error}")).with_hint("`write` sends any bytes")
+        Error::usage(format!("the text is not UTF-8: {error}"))
+            .with_hint("use `write` to send raw bytes")
     })?;
     Ok(text.strip_prefix('\u{feff}').filter(|_| stdin).unwrap_or(&text).into())
 }
@@ -288,7 +289,7 @@ impl InputVerb {
                 let with_event = |token| match (token, event) {
                     (KeyToken::Key(key), _) => Ok(KeyToken::Key(Key { event, ..key })),
                     (KeyToken::Text(text), Some(_)) => Err(Error::usage(format!(
-                        "--event is for keys, and {} is text",
+                        "--event works only with keys, but {} is text",
                         quote(&text)
                     ))),
                     (text, None) => Ok(text),

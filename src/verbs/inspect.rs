@@ -17,17 +17,17 @@ pub enum InspectVerb {
     Text(GetText),
     /// Save the screen as a PNG or SVG picture; with no file, print it
     Screenshot(Screenshot),
-    /// Print what is new since the last `read`
+    /// Print new output since the last `read`
     Read(ReadOutput),
-    /// Find where a text shows
+    /// Find the position of text on the screen
     Find(Search),
     /// Show cells with their colours and styles
     Cells(GetCells),
-    /// Get one fact, such as the last command's output or exit code
+    /// Get one value, such as the last command's output or exit code
     Get {
         #[command(flatten)]
         get: GetField,
-        /// Print the bare value
+        /// Print only the value, without the JSON around it
         #[arg(long)]
         raw: bool,
     },
@@ -40,23 +40,28 @@ pub const SPECS: &[VerbSpec] = &[
         "text",
         ReadOnly,
         Some(McpTool::Screen),
-        Line(Topic::Look, "text [--full] [--diff]", "the screen"),
+        Line(Topic::Look, "text [--full] [--diff]", "print the screen"),
     ),
     spec("state", ReadOnly, Some(McpTool::Screen), Beside("text")),
-    spec("find", ReadOnly, Some(McpTool::Screen), Line(Topic::Look, "find TEXT", "where it shows")),
+    spec(
+        "find",
+        ReadOnly,
+        Some(McpTool::Screen),
+        Line(Topic::Look, "find TEXT", "locate text on the screen"),
+    ),
     spec("cells", ReadOnly, Some(McpTool::Screen), Beside("find")),
     spec("screenshot", Other, Some(McpTool::Screenshot), Beside("text")),
     spec(
         "read",
         ReadOnly,
         Some(McpTool::Output),
-        Line(Topic::Look, "read [--wait] [--grep RE]", "what is new since the last read"),
+        Line(Topic::Look, "read [--wait] [--grep RE]", "print new output since the last read"),
     ),
     spec(
         "get",
         ReadOnly,
         Some(McpTool::Output),
-        Line(Topic::Look, "get output|exit-code|cwd", "one fact"),
+        Line(Topic::Look, "get output|exit-code|cwd", "print one value"),
     ),
     spec("history", ReadOnly, Some(McpTool::Output), Beside("get")),
 ];

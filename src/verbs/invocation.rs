@@ -18,10 +18,10 @@ pub struct Globals {
     /// The session to use [env: SHELL_USE_SESSION] [default: default]
     #[arg(long, global = true, value_name = "NAME")]
     pub session: Option<SessionName>,
-    /// Print one line of JSON
+    /// Print the result or the error as one line of JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// From now on, log the session's traffic to <home>/<session>.log
+    /// Start logging the session's input and output to <home>/<session>.log
     #[arg(short, long, global = true)]
     pub verbose: bool,
 }

@@ -13,7 +13,7 @@ use crate::support::session_markers::LostSession;
 pub enum LifecycleVerb {
     /// Start a shell and wait for its prompt
     Open {
-        /// Which shell [default: bash on Linux, zsh on macOS, powershell on Windows]
+        /// The shell to start [default: bash on Linux, zsh on macOS, powershell on Windows]
         #[arg(long, ignore_case = true)]
         shell: Option<Shell>,
         #[command(flatten)]
@@ -31,37 +31,37 @@ pub enum LifecycleVerb {
         patterns: StopPatterns,
         #[command(flatten)]
         sandbox: Box<sandbox::SandboxOptions>,
-        /// The program and its arguments; everything after its name is the program's
+        /// The program and its arguments; options after its name go to the program
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
         #[arg(help_heading = None)]
         command: Vec<OsString>,
     },
-    /// Start the session again as it was opened
+    /// Restart the session with its original options
     Restart {
         #[command(flatten)]
         options: InputOptions,
         #[command(flatten)]
         patterns: StopPatterns,
     },
-    /// Turn command tracking on in the nested or remote shell at the prompt
+    /// Turn on command tracking in a nested or remote shell
     Integrate(Integrate),
-    /// In a script, copy a file or folder from beside the script into the current directory
+    /// In a script, copy a file or folder from the script's folder to the current directory
     Copy(CopyArgs),
     /// List the sessions
     Sessions {
-        /// Also say what each is doing
+        /// Also show what each session is doing
         #[arg(short, long)]
         long: bool,
     },
-    /// Print what happens in the sessions, as one JSON object a line
+    /// Print session events, one JSON object per line
     Events(EventsArgs),
     /// End a session and everything it started
     Close {
-        /// Every session
+        /// Close every session
         #[arg(long)]
         all: bool,
     },
-    /// Start, stop or ask about the daemon
+    /// Start, stop or check the daemon, the background process that runs the sessions
     #[command(subcommand)]
     Daemon(DaemonVerb),
 }
@@ -72,16 +72,21 @@ pub enum DaemonVerb {
     Start,
     /// Show the daemon's pid and version
     Status,
-    /// Close every session and stop; with a session named, close only that one
+    /// Close every session and stop the daemon; if a session is named, close only that one
     Stop {
-        /// Every session, even if one is named
+        /// Close every session, even if one is named
         #[arg(long)]
         all: bool,
     },
 }
 
 pub const SPECS: &[VerbSpec] = &[
-    spec("open", Other, Some(McpTool::Start), Line(Topic::Start, "open [--shell S]", "a shell")),
+    spec(
+        "open",
+        Other,
+        Some(McpTool::Start),
+        Line(Topic::Start, "open [--shell S]", "start a shell"),
+    ),
     spec(
         "run",
         Other,
@@ -190,8 +195,10 @@ fn start_daemon(context: &mut Context) -> Result<Outcome> {
 
 fn stop_daemon(context: &mut Context, all: bool) -> Result<Outcome> {
     if context.preset.run.is_some() {
-        return Err(Error::usage("a run with an id shares the daemon, so it cannot stop it")
-            .with_hint("`close --all` closes the run's own sessions"));
+        return Err(Error::usage(
+            "a script run with --id cannot stop the daemon, which other runs share",
+        )
+        .with_hint("`close --all` closes the run's own sessions"));
     }
     let is_for_one = context.session_was_named && !all;
     let is_meant = |name: &str| !is_for_one || name == context.caller.session.as_str();

@@ -7,28 +7,29 @@ use crate::prelude::*;
 
 #[derive(Debug, Clone, Args)]
 pub struct PictureOptions {
-    /// dark, light, another theme's name, or a theme file [default: the session's, or dark]
+    /// The colours: a built-in theme, such as dark or light, or a theme file [default: the
+    /// session's theme, or dark]
     #[arg(long)]
     theme: Option<String>,
-    /// An installed font's family, or a font file [default: DejaVu Sans Mono, built in]
+    /// The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]
     #[arg(long, value_name = "FONT")]
     font: Option<String>,
-    /// The size of the text, rounded so that a cell is whole pixels [default: 16.6]
+    /// The font size, rounded so that a cell is a whole number of pixels [default: 16.6]
     #[arg(long, value_name = "PIXELS", value_parser = font_size)]
     font_size: Option<f64>,
-    /// Make everything this many times as large, as for a screen of high density
+    /// Enlarge the picture by this factor, such as 2 for a high-DPI display
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=8))]
     scale: u32,
-    /// The space around the cells [default: 12]
+    /// The margin around the terminal's contents [default: 12]
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(..=1000))]
     padding: Option<u32>,
-    /// Whether there is a title bar
+    /// Whether to draw a title bar
     #[arg(long, default_value = "bar")]
     window: WindowStyle,
-    /// The window's title, in place of the program's
+    /// Show this window title instead of the one that the program set
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
-    /// Put the glyphs' outlines into an SVG, so that it looks the same everywhere
+    /// Embed the glyph outlines in an SVG, so that it looks the same without the font installed
     #[arg(long)]
     embed_glyphs: bool,
 }
@@ -53,5 +54,5 @@ impl PictureOptions {
 
 fn font_size(text: &str) -> Result<f64, &'static str> {
     let size = text.parse().ok().filter(|size| (6.0..=100.0).contains(size));
-    size.ok_or("a font size is a number from 6 to 100")
+    size.ok_or("the font size must be a number from 6 to 100")
 }

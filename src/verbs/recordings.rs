@@ -13,23 +13,23 @@ const MAX_PAUSE_MS: i64 = 3_600_000;
 pub enum RecordingVerb {
     /// Add a marker to the session's recording
     Mark {
-        /// What the marker says
+        /// The marker's text
         #[arg(value_parser = |label: &str| MarkerLabel::try_from(label.to_owned()))]
         label: MarkerLabel,
     },
-    /// Leave what follows out of exports, until `show`
+    /// Leave everything from here until `show` out of exported recordings
     Hide,
-    /// End a `hide`
+    /// Include what follows in exported recordings again, after `hide`
     Show,
-    /// Hold the picture in exports, without waiting now
+    /// Add a pause to exported recordings, without actually waiting
     Pause {
-        /// For how long
+        /// The length of the pause, in milliseconds
         #[arg(value_name = "MS", value_parser = clap::value_parser!(u32).range(..=MAX_PAUSE_MS))]
         milliseconds: u32,
     },
-    /// List the kept recordings, oldest first, with size and age
+    /// List the stored recordings, oldest first, with their size and age
     Recordings,
-    /// Print a session's asciicast recording, live or closed
+    /// Print the asciicast recording of a live or closed session
     GetRecording {
         /// Which session [default: the current one]
         #[arg(value_name = "SESSION")]

@@ -22,19 +22,21 @@ const TERMINAL_VARIABLES: &[&str] = &[
 
 #[derive(Debug, Clone, Default, Args)]
 pub struct SessionOptions {
-    /// Width [default: 80]
+    /// Width in columns [default: 80]
     #[arg(long, value_name = "N")]
     pub cols: Option<u16>,
-    /// Height [default: 30]
+    /// Height in rows [default: 30]
     #[arg(long, value_name = "N")]
     pub rows: Option<u16>,
-    /// The terminal's colours: dark, light, another theme's name, or a theme file
+    /// The terminal's colours: a built-in theme, such as dark or light, or a theme file
     #[arg(long)]
     pub theme: Option<String>,
-    /// Measure text by grapheme cluster, or by code point as wcwidth does [default: grapheme]
+    /// Measure text width by grapheme cluster, or (legacy) by code point as wcwidth does
+    /// [default: grapheme]
     #[arg(long)]
     pub widths: Option<Widths>,
-    /// Let programs read the screen back by checksums (DECRQCRA), as conformance suites do
+    /// Answer requests for screen checksums (DECRQCRA), which terminal conformance suites use to
+    /// read the screen
     #[arg(long)]
     pub checksums: bool,
     /// The directory to start in [default: the caller's]
@@ -43,19 +45,19 @@ pub struct SessionOptions {
     /// Set an environment variable
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_variable)]
     pub env: Vec<(String, String)>,
-    /// Pass on only PATH, HOME and the like, with a UTF-8 locale
+    /// Start with a minimal environment: basic variables such as PATH and HOME, and a UTF-8 locale
     #[arg(long)]
     pub clean_env: bool,
-    /// Mask this variable's value in all that is stored or returned
+    /// Mask this variable's value in all results and stored files
     #[arg(long, value_name = "VAR")]
     pub secret: Vec<String>,
-    /// Record input too, except what may be a secret
+    /// Also record input, unless it may be a secret
     #[arg(long)]
     pub record_input: bool,
     /// Keep a live session of this name instead of replacing it
     #[arg(long)]
     pub reuse: bool,
-    /// Fail, leaving no session, unless a prompt shows
+    /// Fail and close the session if no prompt appears
     #[arg(long, overrides_with = "no_wait_ready")]
     pub wait_ready: bool,
     /// Return without waiting for a prompt

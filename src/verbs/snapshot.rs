@@ -88,14 +88,14 @@ impl SnapshotArgs {
                 return Err(Code::SnapshotMismatch
                     .error(message)
                     .with_screen(screen)
-                    .with_hint("-u updates it"));
+                    .with_hint("add -u to update it"));
             }
             None if in_ci && !update => {
                 let message = format!("snapshot {} is missing, and CI is set", path.display());
                 return Err(Code::SnapshotMissing
                     .error(message)
                     .with_screen(screen)
-                    .with_hint("-u writes it"));
+                    .with_hint("add -u to write it"));
             }
             None => SnapshotStatus::Written,
         };
@@ -115,7 +115,9 @@ impl SnapshotArgs {
 /// Outside a test, nothing remembers which exits were asserted, so there `-u` says that it is meant.
 fn require_success(context: &mut Context, update: bool) -> Result<()> {
     let crashes = context.preset.crashes.clone();
-    let hint = crashes.is_none().then(|| "if that is meant, -u writes it".to_owned());
+    let hint = crashes
+        .is_none()
+        .then(|| "if that is expected, add -u to write the snapshot anyway".to_owned());
     if update && crashes.is_none() {
         return Ok(());
     }

@@ -65,7 +65,8 @@ fn work_does_not_vanish_into_another_callers_mounts() {
     for args in [&["exec", write][..], &["submit", write], &["--session", "new", "exec", write]] {
         let refused = call(inside, "", args);
         assert!(
-            refused.code == 4 && refused.stderr.contains("/project, as it has another mount"),
+            refused.code == 4
+                && refused.stderr.contains("/project, because it has a different mount"),
             "{refused}"
         );
     }
@@ -74,7 +75,7 @@ fn work_does_not_vanish_into_another_callers_mounts() {
     inside.ok(&["close"]);
     assert_eq!(call(inside, "", &["exec", write]).code, 0);
     assert_eq!(inside.read("project/file"), "work\n");
-    inside.fails(&["exec", "true"], 4, "sees other files");
+    inside.fails(&["exec", "true"], 4, "sees different files");
 }
 
 #[test]

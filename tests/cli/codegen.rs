@@ -247,7 +247,7 @@ fn the_replay_drops_text_that_changes_and_reports_other_failures() {
     start(&su, &["sh", "-c", &format!("read x; mkdir {seen} 2>/dev/null && echo first; true")]);
     let test = passing(&su, "\r");
     assert!(!test.contains("wait text"), "{test}");
-    su.ok(&["expect", "text", "did not hold again: wait text first"]);
+    su.ok(&["expect", "text", "failed in the replay: wait text first"]);
 
     start(&su, &["--force", "sh", "-c", &format!("read x; rmdir {seen}")]);
     su.ok(&["press", "Enter"]);

@@ -151,7 +151,7 @@ fn history_reaches_earlier_output_by_line() {
     assert!(listed.starts_with("1\texit 0\t") && listed.ends_with("ms\tfalse"), "{listed}");
     su.fails(&["get", "output", "--command", "3"], 2, "no command 3");
     su.ok(&["expect", "output", "--not", "100000"]);
-    su.fails(&["expect", "output", "100000"], 1, "does not hold");
+    su.fails(&["expect", "output", "100000"], 1, "does not contain");
 }
 
 #[test]

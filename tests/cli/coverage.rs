@@ -167,7 +167,11 @@ fn the_explorer_makes_the_instrumented_build_itself() {
     for (su, language) in [(go, "go"), (rust, "rust")] {
         let run = su.data(&["explore", "--actions", "3", "--build", "--coverage", language, "app"]);
         assert!(run["coverage"]["lines_covered"].as_u64() > Some(0), "{run}");
-        su.fails(&["explore", "--build", "--coverage", language, "other"], 2, "has made no other");
+        su.fails(
+            &["explore", "--build", "--coverage", language, "other"],
+            2,
+            "did not produce other",
+        );
     }
 }
 
@@ -252,7 +256,7 @@ fn missing_tooling_stops_a_run_before_it_starts_and_doctor_agrees() {
     let check =
         |name: &str| checks.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
     for (language, cause, fix) in [
-        ("rust", "is of LLVM 14, and rustc of LLVM 99", "rustup component add llvm-tools"),
+        ("rust", "is from LLVM 14, but rustc uses LLVM 99", "rustup component add llvm-tools"),
         ("go", "go is not on PATH", "install Go"),
         ("python", "coverage.py 6.3 or later is not installed", "pip install coverage"),
         ("node", "c8 is not on PATH", "npm install"),

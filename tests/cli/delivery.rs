@@ -133,7 +133,7 @@ fn an_answer_to_a_question_that_has_gone_is_refused_once() {
             "--regex",
             if after.contains("read") { "^Delete" } else { "^over" },
         ]);
-        su.fails(&["submit", "--wait", "touch leaked"], 1, r#""Password:" has gone"#);
+        su.fails(&["submit", "--wait", "touch leaked"], 1, r#""Password:" is no longer waiting"#);
         assert!(!su.ok(&["text"]).contains("leaked"));
         su.ok(&["submit", "touch leaked"]);
     }

@@ -155,7 +155,7 @@ fn missing_optional_things_are_no_failure_and_nothing_is_made() {
 #[test]
 fn the_configured_model_is_named_with_whether_its_key_is_set() {
     let mut su = machine();
-    doctor(&su).has("model", "ok", "none is chosen");
+    doctor(&su).has("model", "ok", "no model is configured");
     fs::create_dir(su.home()).unwrap();
     let configure = |su: &Sandbox, text| fs::write(su.home().join("config.toml"), text).unwrap();
     configure(&su, "[model]\nendpoint = 'anthropic'\nmodel = 'm'");
@@ -241,7 +241,7 @@ fn a_home_that_cannot_be_written_is_a_problem() {
         chmod(su.home(), 0o755);
         let report = Report::of(&mut unprivileged(&su, &["doctor", "--json"]));
         report.has("folder", "problem", "chown");
-        report.has("access", "warning", "another user's");
+        report.has("access", "warning", "belongs to another user");
         std::os::unix::fs::chown(su.home(), Some(NOBODY), None).unwrap();
     }
     chmod(su.home(), 0o500);
@@ -379,7 +379,7 @@ fn old_and_broken_shells_are_told_apart_and_their_words_stay_text() {
     report.has("nushell", "warning", "older than any");
     report.has("fish", "ok", "3.10.0");
     report.has("elvish", "warning", "library");
-    report.has("pwsh", "warning", "does not tell its version");
+    report.has("pwsh", "warning", "does not report its version");
     assert!(!su.ok(&["doctor"]).contains('\x1b'));
 
     install(&su, DEFAULT_SHELL, "exit 127");

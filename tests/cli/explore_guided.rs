@@ -130,7 +130,7 @@ fn a_failing_model_keeps_the_findings_and_no_key_gets_out() {
         let found = su.program("grep").args(["-r", KEY, ".."]).output().unwrap();
         assert_eq!(found.status.code(), Some(1), "{found:?}");
         let output = call(&su, &server, &format!("{GUIDED} --env A={KEY} ./app"));
-        assert_has(&output.stderr, "holds a model's key");
+        assert_has(&output.stderr, "contains a model's key");
     }
 }
 

@@ -114,8 +114,8 @@ fn a_failed_export_says_why_and_touches_nothing() {
     fails(&sandbox, &[], 3, "session 'default' has no recording");
     fails(&sandbox, &["gone.cast"], 3, "no recording at gone.cast");
     fails(&sandbox, &["bad.cast"], 2, "bad.cast, line 3");
-    fails(&sandbox, &["a.cast", "--speed", "0"], 2, "a speed is");
-    fails(&sandbox, &["a.cast", "--to", "nan"], 2, "a time is");
+    fails(&sandbox, &["a.cast", "--speed", "0"], 2, "the speed must be");
+    fails(&sandbox, &["a.cast", "--to", "nan"], 2, "a time must be");
     fails(&sandbox, &["a.cast", "--from", "9"], 2, "past the end");
     fails(&sandbox, &["a.cast", "--from", "1", "--to", "0"], 2, "later than --to");
     sandbox.fails(&["export", "a.cast", "-o", "a.webm"], 2, "must end in .gif");

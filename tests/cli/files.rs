@@ -31,10 +31,10 @@ fn it_says_what_is_wrong_and_needs_no_daemon() {
         (&["out"], 1, "is a folder"),
         (&["pipe", "--contains", "x"], 1, "is a pipe"),
         (&["out/plan.md", "--contains", "done"], 1, "lacks \"done\""),
-        (&["out/plan.md", "--contains", "Done", "--not"], 1, "still holds"),
+        (&["out/plan.md", "--contains", "Done", "--not"], 1, "still contains"),
         (&["out/plan.md", "--not"], 1, "still exists"),
         (&["out/plan.md", "--contains", "(", "--regex"], 2, "invalid regex"),
-        (&["out/plan.md", "--regex"], 2, "go with --contains"),
+        (&["out/plan.md", "--regex"], 2, "need --contains"),
     ] {
         su.fails(&at_once(bad), code, words);
     }

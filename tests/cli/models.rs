@@ -147,8 +147,8 @@ fn errors_that_cannot_pass_are_not_retried() {
             (Step::status(429).retry_after("3600"), 5, "a wait of 3600 s"),
             (Step::raw(429, "application/json", quota), 5, "No credit."),
             (Step::status(500).header("x-should-retry", "false"), 5, "HTTP 500"),
-            (Step::raw(200, "text/html", "<h1>Sign in</h1>"), 2, "not the API's reply: <h1>"),
-            (Step::raw(200, "application/json", "{}"), 2, "not the API's reply"),
+            (Step::raw(200, "text/html", "<h1>Sign in</h1>"), 2, "not in this API's format: <h1>"),
+            (Step::raw(200, "application/json", "{}"), 2, "not in this API's format"),
             (Step::raw(200, "text/event-stream", &endless), 5, "limit of 4 MiB"),
         ] {
             ends_at(&su, dialect, step, code, words);
@@ -243,7 +243,7 @@ fn a_key_goes_only_in_its_own_header_to_its_own_service() {
         }
         for status in [302, 307] {
             let redirect = Step::status(status).header("location", &elsewhere.base_url());
-            ends_at(&su, dialect, redirect, 2, "no redirect is followed");
+            ends_at(&su, dialect, redirect, 2, "redirects are not followed");
         }
         assert!(elsewhere.seen().is_empty());
 
@@ -330,7 +330,7 @@ fn bad_settings_addresses_and_keys_are_usage_errors() {
         assert!(!output.to_string().contains(KEY));
     }
     let su = with_env(su, &[("OPENAI_API_KEY", "sk-a\nhost: b")]);
-    assert_failed(&agent(&su, &server.args()), 2, "OPENAI_API_KEY has a character");
+    assert_failed(&agent(&su, &server.args()), 2, "OPENAI_API_KEY contains a character");
     assert!(server.seen().is_empty());
 }
 

@@ -164,7 +164,7 @@ fn a_session_is_handed_to_a_person_and_back() {
     let is_attached = || su.data(&["--session", "inner", "state"])["attached"] == true;
     let detach = ["--session", "inner", "wait", "detach", "--timeout", "100"];
     monitor(&su, &[]);
-    su.fails(&detach, 1, "has not come");
+    su.fails(&detach, 1, "has not attached");
     let pid = monitor(&su, &["--interactive"]);
     assert!(is_attached());
     su.fails(&detach, 1, "still attached");
@@ -178,7 +178,7 @@ fn a_session_is_handed_to_a_person_and_back() {
         su.ok(&["press", "--wait", "a", "Ctrl+]"]);
         eventually("the daemon notices", || !is_attached());
         inner(&su, &if sends_input { vec!["type", "b"] } else { vec!["wait", "detach"] });
-        su.fails(&detach, 1, "has not come");
+        su.fails(&detach, 1, "has not attached");
     }
 }
 

@@ -48,7 +48,7 @@ fn resume_repeats_the_set_up_and_goes_on_from_the_unfinished_stage() {
     let with = |more: &[&'static str]| [&run[..], more].concat();
     su.fails(&with(&["--resume"]), 2, "no run to resume");
     su.fails(&with(&["--input", "x"]), 1, "p.su:5: exit code 1");
-    su.fails(&run, 2, "holds an earlier run");
+    su.fails(&run, 2, "contains an earlier run");
     su.fails(&with(&["--resume", "--input", "y"]), 2, "another input");
     su.write("mended", "");
     su.ok(&with(&["--resume"]));

@@ -167,8 +167,8 @@ fn each_command_has_a_marker_and_an_end() {
 #[test]
 fn a_label_cannot_pass_for_a_command() {
     let su = Sandbox::new();
-    su.fails(&["mark", "$ ls"], 2, "command's marker");
-    su.fails(&["mark", ""], 2, "a label has");
+    su.fails(&["mark", "$ ls"], 2, "markers of commands");
+    su.fails(&["mark", ""], 2, "a label must have");
     su.fails(&["mark", "fine"], 3, "no active session");
 }
 

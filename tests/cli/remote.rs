@@ -15,7 +15,7 @@ fn a_shell_behind_a_relay_is_untracked_until_integrate() {
     su.fails(&["wait", "command"], 1, "inside script are not tracked");
     su.ok(&["integrate", "--shell", "bash"]);
     assert_eq!(su.ok(&["exec", "sleep 1.5; echo far"]), "far");
-    su.fails(&["submit", "--wait", "--timeout", "400", "cat"], 1, "the system cannot tell");
+    su.fails(&["submit", "--wait", "--timeout", "400", "cat"], 1, "the operating system cannot");
     su.ok(&["press", "Ctrl+D"]);
     su.ok(&["submit", "sleep .5"]);
     su.ok(&["submit", "sleep .5; (exit 4)"]);

@@ -119,7 +119,7 @@ fn the_daemon_checks_what_the_command_line_checks() {
     let modifiers = json!({ "shift": false, "alt": false, "ctrl": false });
     let f99 = json!({ "Key": { "code": { "Function": 99 }, "modifiers": modifiers } });
     for (request, words) in [
-        (json!({ "add_marker": "$ forged" }), "command's marker"),
+        (json!({ "add_marker": "$ forged" }), "markers of commands"),
         (json!({ "add_marker": "x".repeat(1025) }), "1024 bytes"),
         (json!({ "resize": [0, 0] }), "out of range"),
         (input(json!({ "keys": [f99] })), "no key F99"),

@@ -52,12 +52,12 @@ fn the_whole_file_is_checked_before_any_of_it_runs() {
     --- stdout
     --- stderr
     <stdin>:2: there is no verb "sumbit"; the nearest is `submit`
-    <stdin>:3: a line starts with its verb, without `shell-use`
+    <stdin>:3: start the line with its verb, without `shell-use`
     <stdin>:4: size 0x0 is out of range: 2 to 1000 columns and 1 to 1000 rows
     <stdin>:5: the quote ' is not closed on its line
     hint: a newline in an argument is written $'one\ntwo'
     <stdin>:6: unexpected argument 'hi' found
-    <stdin>:8: line 7 has the stage "a" too
+    <stdin>:8: line 7 already has the stage "a"
     <stdin>:9: there is no verb "exce"; the nearest is `exec`
     <stdin>:10: cannot read missing.su: No such file or directory (os error 2)
     <stdin>:11: bad escape \q in $'…'

@@ -335,12 +335,12 @@ export interface SessionEvent extends Result {
 }
 
 export interface CloseOptions extends CallOptions {
-  /** Every session. */
+  /** Close every session. */
   all?: boolean;
 }
 
 export interface DaemonStopOptions extends CallOptions {
-  /** Every session, even if one is named. */
+  /** Close every session, even if one is named. */
   all?: boolean;
 }
 
@@ -371,7 +371,7 @@ export interface GetCommandOptions extends CallOptions {
 export interface GetExitCodeOptions extends GetCommandOptions {}
 
 export interface IntegrateOptions extends WaitCommandOptions {
-  /** The shell at the prompt: bash, zsh or fish [default: ask it]. */
+  /** The shell that is showing its prompt: bash, zsh or fish [default: detect it]. */
   shell?: string;
 }
 
@@ -381,17 +381,17 @@ export interface WaitIdleOptions extends WaitCommandOptions {
 }
 
 export interface WaitAnyOptions extends WaitCommandOptions {
-  /** Keep only the head and tail of output longer than this; 0 keeps all. */
+  /** If the output is longer than this, print only its start and end; 0 means no limit. */
   maxOutput?: number;
 }
 
 export interface ExpectBellOptions extends WaitCommandOptions {
-  /** It must not have. */
+  /** The bell must not have rung. */
   not?: boolean;
 }
 
 export interface EventsOptions extends WaitCommandOptions {
-  /** Start after the event with this `seq`, and not with the present state. */
+  /** Start after the event with this `seq`, instead of with the current state. */
   since?: number;
   /** Stop after this many events. */
   count?: number;
@@ -400,34 +400,34 @@ export interface EventsOptions extends WaitCommandOptions {
 export interface TextOptions extends CallOptions {
   /** Include the scrollback. */
   full?: boolean;
-  /** Only this rectangle. */
+  /** Print only this rectangle. */
   region?: Region;
-  /** Only the rows that differ from the last screen returned. */
+  /** Print only the rows changed since the last screen returned. */
   diff?: boolean;
 }
 
 export interface ExpectCursorOptions extends WaitCommandOptions {
-  /** The program has hidden it. */
+  /** The cursor must be hidden. */
   hidden?: boolean;
-  /** It shows. */
+  /** The cursor must be visible. */
   visible?: boolean;
 }
 
 export interface KeysOptions extends WaitCommandOptions {
-  /** Return when the program has taken the input and waits again, and print what it showed. */
+  /** Wait until the program is ready for more input, then print its response. */
   wait?: boolean;
-  /** As `wait`, but print only the rows that differ from the last screen returned. */
+  /** Like `wait`, but print only the rows changed since the last screen returned. */
   diff?: boolean;
-  /** With `wait`: keep only the head and tail of output longer than this; 0 keeps all. */
+  /** With `wait`: if the output is longer than this, print only its start and end; 0 means no limit. */
   maxOutput?: number;
 }
 
 export interface FocusOptions extends KeysOptions {}
 
 export interface WaitTitleOptions extends WaitCommandOptions {
-  /** Read the text as a regular expression; ^ and $ match at each line. */
+  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
   regex?: boolean;
-  /** Match upper and lower case alike. */
+  /** Ignore case when matching. */
   ignoreCase?: boolean;
   /** The text must be absent. */
   not?: boolean;
@@ -438,11 +438,11 @@ export interface ExpectTitleOptions extends WaitTitleOptions {}
 export interface ExpectOutputOptions extends WaitTitleOptions {}
 
 export interface ExpectFileOptions extends WaitCommandOptions {
-  /** The file must hold this text. */
+  /** The file must contain this text. */
   contains?: Text;
-  /** Read the text as a regular expression; ^ and $ match at each line. */
+  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
   regex?: boolean;
-  /** Match upper and lower case alike. */
+  /** Ignore case when matching. */
   ignoreCase?: boolean;
   /** The file must lack the text; with no text, it must not exist. */
   not?: boolean;
@@ -453,18 +453,18 @@ export interface RestartOptions extends KeysOptions {
   until?: Text | Text[];
   /** Fail as soon as the program prints this text. */
   failOn?: Text | Text[];
-  /** Read `until` and `failOn` as regular expressions. */
+  /** Treat `until` and `failOn` as regular expressions. */
   regex?: boolean;
 }
 
 export interface ExecOptions extends WaitAnyOptions {
-  /** Go on waiting for the job that was left running, and print its new output. */
+  /** Keep waiting for the command left running, and print its new output. */
   resume?: boolean;
   /** Return as soon as the program prints this text, and leave it running. */
   until?: Text | Text[];
   /** Fail as soon as the program prints this text. */
   failOn?: Text | Text[];
-  /** Read `until` and `failOn` as regular expressions. */
+  /** Treat `until` and `failOn` as regular expressions. */
   regex?: boolean;
   /** Fail unless the command completes with exit code 0. */
   check?: boolean;
@@ -480,17 +480,17 @@ export interface MouseMoveOptions extends KeysOptions {
 }
 
 export interface GetOptions extends GetCommandOptions {
-  /** Only the lines that match this regular expression. */
+  /** Print only lines that match this regular expression. */
   grep?: Text;
-  /** With `grep`: also N lines before and after each. */
+  /** With `grep`: also print N lines before and after each match. */
   context?: number;
-  /** With `grep`: match upper and lower case alike. */
+  /** With `grep`: ignore case when matching. */
   ignoreCase?: boolean;
-  /** Only the first N lines. */
+  /** Print only the first N lines. */
   head?: number;
-  /** Only the last N lines. */
+  /** Print only the last N lines. */
   tail?: number;
-  /** Only lines A to B of the output, counting from 1; either may be left out. */
+  /** Print only lines A to B, counting from 1; either may be left out. */
   lines?: string;
 }
 
@@ -503,7 +503,7 @@ export interface ExpectSnapshotOptions extends WaitCommandOptions {
   includeColors?: boolean;
   /** Compare the title too. */
   includeTitle?: boolean;
-  /** Leave out what this regular expression matches, such as a clock or a pid. */
+  /** Ignore text that matches this regular expression, such as a clock or a pid. */
   mask?: Text | Text[];
   /** Compare only this rectangle. */
   region?: Region;
@@ -521,7 +521,7 @@ export interface PasteOptions extends SubmitOptions {}
 export interface WriteOptions extends SubmitOptions {}
 
 export interface PressOptions extends RestartOptions {
-  /** Send only this part of each key's press, for apps on the kitty protocol. */
+  /** Send only this key event, for apps that use the kitty keyboard protocol. */
   event?: "down" | "repeat" | "up";
 }
 
@@ -535,66 +535,66 @@ export interface MouseUpOptions extends MouseDownOptions {}
 export interface MouseDragOptions extends MouseDownOptions {}
 
 export interface ReadOptions extends WaitAnyOptions {
-  /** If nothing is new, wait until something is; with `grep`, until a line matches. */
+  /** Wait for new output if there is none; with `grep`, for a matching line. */
   wait?: boolean;
-  /** Only the lines that match this regular expression. */
+  /** Print only lines that match this regular expression. */
   grep?: Text;
-  /** With `grep`: also N lines before and after each. */
+  /** With `grep`: also print N lines before and after each match. */
   context?: number;
-  /** With `grep`: match upper and lower case alike. */
+  /** With `grep`: ignore case when matching. */
   ignoreCase?: boolean;
-  /** Only the first N lines. */
+  /** Print only the first N lines. */
   head?: number;
-  /** Only the last N lines. */
+  /** Print only the last N lines. */
   tail?: number;
 }
 
 export interface TypeOptions extends SubmitOptions {
-  /** Wait this long between characters, as a person does. */
+  /** Wait this long between characters, to imitate a person typing. */
   delay?: number;
 }
 
 export interface ScreenshotOptions extends CallOptions {
   /** Include the scrollback. */
   full?: boolean;
-  /** dark, light, another theme's name, or a theme file [default: the session's, or dark]. */
+  /** The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]. */
   theme?: string;
-  /** An installed font's family, or a font file [default: DejaVu Sans Mono, built in]. */
+  /** The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]. */
   font?: string;
-  /** The size of the text, rounded so that a cell is whole pixels [default: 16.6]. */
+  /** The font size, rounded so that a cell is a whole number of pixels [default: 16.6]. */
   fontSize?: number;
-  /** Make everything this many times as large, as for a screen of high density. */
+  /** Enlarge the picture by this factor, such as 2 for a high-DPI display. */
   scale?: number;
-  /** The space around the cells [default: 12]. */
+  /** The margin around the terminal's contents [default: 12]. */
   padding?: number;
-  /** Whether there is a title bar. */
+  /** Whether to draw a title bar. */
   window?: "bar" | "none";
-  /** The window's title, in place of the program's. */
+  /** Show this window title instead of the one that the program set. */
   title?: string;
-  /** Put the glyphs' outlines into an SVG, so that it looks the same everywhere. */
+  /** Embed the glyph outlines in an SVG, so that it looks the same without the font installed. */
   embedGlyphs?: boolean;
 }
 
 export interface FindOptions extends CallOptions {
-  /** Read the text as a regular expression; ^ and $ match at each line. */
+  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
   regex?: boolean;
-  /** Match upper and lower case alike. */
+  /** Ignore case when matching. */
   ignoreCase?: boolean;
   /** Look only inside this rectangle. */
   region?: Region;
-  /** Take only the Nth match, counting from 0; -1 is the last. */
+  /** Use only the Nth match, counting from 0; -1 is the last. */
   nth?: number;
-  /** Look only after the first place where this text shows. */
+  /** Look only after the first occurrence of this text. */
   after?: string;
-  /** Every cell has this text colour: default, 0-255, #rrggbb, r,g,b or a name. */
+  /** Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name. */
   fg?: Color;
-  /** Every cell has this background colour. */
+  /** Match only text with this background colour. */
   bg?: Color;
-  /** Every cell has this style. */
+  /** Match only text with this style. */
   style?: "bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink" | ("bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink")[];
-  /** Every cell is a hyperlink to this address. */
+  /** Match only text that is a hyperlink to this address. */
   link?: string;
-  /** Look in the scrollback too. */
+  /** Include the scrollback. */
   full?: boolean;
   /** Look only at output since the last input, without its echo. */
   new?: boolean;
@@ -613,64 +613,64 @@ export interface ExpectTextOptions extends WaitTextOptions {
 export interface ExportOptions extends CallOptions {
   /** Play this many times as fast. */
   speed?: number;
-  /** Shorten longer pauses to this [default: the recording's own limit, if it has one]. */
+  /** Shorten idle periods to at most this long [default: the recording's own limit, if it has one]. */
   idleLimit?: number;
-  /** Start at this time of the recording, in seconds or as MM:SS. */
+  /** Start at this time in the recording, in seconds or as MM:SS. */
   from?: number;
-  /** Stop at this time of the recording. */
+  /** Stop at this time in the recording. */
   to?: number;
-  /** Make an .svg an animation. */
+  /** With an .svg file: write an animation instead of the last screen. */
   animate?: boolean;
-  /** How to measure text [default: as it was recorded; legacy if the recording does not say]. */
+  /** How to measure the width of text [default: as it was recorded; legacy if the recording does not say]. */
   widths?: "grapheme" | "legacy";
-  /** dark, light, another theme's name, or a theme file [default: the session's, or dark]. */
+  /** The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]. */
   theme?: string;
-  /** An installed font's family, or a font file [default: DejaVu Sans Mono, built in]. */
+  /** The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]. */
   font?: string;
-  /** The size of the text, rounded so that a cell is whole pixels [default: 16.6]. */
+  /** The font size, rounded so that a cell is a whole number of pixels [default: 16.6]. */
   fontSize?: number;
-  /** Make everything this many times as large, as for a screen of high density. */
+  /** Enlarge the picture by this factor, such as 2 for a high-DPI display. */
   scale?: number;
-  /** The space around the cells [default: 12]. */
+  /** The margin around the terminal's contents [default: 12]. */
   padding?: number;
-  /** Whether there is a title bar. */
+  /** Whether to draw a title bar. */
   window?: "bar" | "none";
-  /** The window's title, in place of the program's. */
+  /** Show this window title instead of the one that the program set. */
   title?: string;
-  /** Put the glyphs' outlines into an SVG, so that it looks the same everywhere. */
+  /** Embed the glyph outlines in an SVG, so that it looks the same without the font installed. */
   embedGlyphs?: boolean;
 }
 
 export interface OpenOptions extends CallOptions {
-  /** Which shell [default: bash on Linux, zsh on macOS, powershell on Windows]. */
+  /** The shell to start [default: bash on Linux, zsh on macOS, powershell on Windows]. */
   shell?: string;
   /** Do not load the shell's rc files. */
   noRc?: boolean;
   /** Keep the user's own prompt instead of "> ". */
   keepPrompt?: boolean;
-  /** Width [default: 80]. */
+  /** Width in columns [default: 80]. */
   cols?: number;
-  /** Height [default: 30]. */
+  /** Height in rows [default: 30]. */
   rows?: number;
-  /** The terminal's colours: dark, light, another theme's name, or a theme file. */
+  /** The terminal's colours: a built-in theme, such as dark or light, or a theme file. */
   theme?: string;
-  /** Measure text by grapheme cluster, or by code point as wcwidth does [default: grapheme]. */
+  /** Measure text width by grapheme cluster, or (legacy) by code point as wcwidth does [default: grapheme]. */
   widths?: "grapheme" | "legacy";
-  /** Let programs read the screen back by checksums (DECRQCRA), as conformance suites do. */
+  /** Answer requests for screen checksums (DECRQCRA), which terminal conformance suites use to read the screen. */
   checksums?: boolean;
   /** The directory to start in [default: the caller's]. */
   cwd?: PathName;
   /** Set an environment variable. */
   env?: Variables;
-  /** Pass on only PATH, HOME and the like, with a UTF-8 locale. */
+  /** Start with a minimal environment: basic variables such as PATH and HOME, and a UTF-8 locale. */
   cleanEnv?: boolean;
-  /** Mask this variable's value in all that is stored or returned. */
+  /** Mask this variable's value in all results and stored files. */
   secret?: string | string[];
-  /** Record input too, except what may be a secret. */
+  /** Also record input, unless it may be a secret. */
   recordInput?: boolean;
   /** Keep a live session of this name instead of replacing it. */
   reuse?: boolean;
-  /** Fail, leaving no session, unless a prompt shows. */
+  /** Fail and close the session if no prompt appears. */
   waitReady?: boolean;
   /** The session's default timeouts. */
   timeouts?: TimeoutsLike;
@@ -681,87 +681,87 @@ export interface OpenOptions extends CallOptions {
 export interface MouseScrollOptions extends MouseMoveOptions {
   /** Aim at the middle of the first match of this text. */
   onText?: Text;
-  /** Read the text as a regular expression; ^ and $ match at each line. */
+  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
   regex?: boolean;
-  /** Match upper and lower case alike. */
+  /** Ignore case when matching. */
   ignoreCase?: boolean;
   /** Look only inside this rectangle. */
   region?: Region;
-  /** Take only the Nth match, counting from 0; -1 is the last. */
+  /** Use only the Nth match, counting from 0; -1 is the last. */
   nth?: number;
-  /** Look only after the first place where this text shows. */
+  /** Look only after the first occurrence of this text. */
   after?: string;
-  /** Every cell has this text colour: default, 0-255, #rrggbb, r,g,b or a name. */
+  /** Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name. */
   fg?: Color;
-  /** Every cell has this background colour. */
+  /** Match only text with this background colour. */
   bg?: Color;
-  /** Every cell has this style. */
+  /** Match only text with this style. */
   style?: "bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink" | ("bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink")[];
-  /** Every cell is a hyperlink to this address. */
+  /** Match only text that is a hyperlink to this address. */
   link?: string;
-  /** How many notches. */
+  /** How many notches to turn the wheel. */
   amount?: number;
 }
 
 export interface MouseClickOptions extends MouseDownOptions {
   /** Aim at the middle of the first match of this text. */
   onText?: Text;
-  /** Read the text as a regular expression; ^ and $ match at each line. */
+  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
   regex?: boolean;
-  /** Match upper and lower case alike. */
+  /** Ignore case when matching. */
   ignoreCase?: boolean;
   /** Look only inside this rectangle. */
   region?: Region;
-  /** Take only the Nth match, counting from 0; -1 is the last. */
+  /** Use only the Nth match, counting from 0; -1 is the last. */
   nth?: number;
-  /** Look only after the first place where this text shows. */
+  /** Look only after the first occurrence of this text. */
   after?: string;
-  /** Every cell has this text colour: default, 0-255, #rrggbb, r,g,b or a name. */
+  /** Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name. */
   fg?: Color;
-  /** Every cell has this background colour. */
+  /** Match only text with this background colour. */
   bg?: Color;
-  /** Every cell has this style. */
+  /** Match only text with this style. */
   style?: "bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink" | ("bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink")[];
-  /** Every cell is a hyperlink to this address. */
+  /** Match only text that is a hyperlink to this address. */
   link?: string;
-  /** How many times. */
+  /** How many times to click. */
   clicks?: number;
 }
 
 export interface RunOptions extends RestartOptions {
-  /** Width [default: 80]. */
+  /** Width in columns [default: 80]. */
   cols?: number;
-  /** Height [default: 30]. */
+  /** Height in rows [default: 30]. */
   rows?: number;
-  /** The terminal's colours: dark, light, another theme's name, or a theme file. */
+  /** The terminal's colours: a built-in theme, such as dark or light, or a theme file. */
   theme?: string;
-  /** Measure text by grapheme cluster, or by code point as wcwidth does [default: grapheme]. */
+  /** Measure text width by grapheme cluster, or (legacy) by code point as wcwidth does [default: grapheme]. */
   widths?: "grapheme" | "legacy";
-  /** Let programs read the screen back by checksums (DECRQCRA), as conformance suites do. */
+  /** Answer requests for screen checksums (DECRQCRA), which terminal conformance suites use to read the screen. */
   checksums?: boolean;
   /** The directory to start in [default: the caller's]. */
   cwd?: PathName;
   /** Set an environment variable. */
   env?: Variables;
-  /** Pass on only PATH, HOME and the like, with a UTF-8 locale. */
+  /** Start with a minimal environment: basic variables such as PATH and HOME, and a UTF-8 locale. */
   cleanEnv?: boolean;
-  /** Mask this variable's value in all that is stored or returned. */
+  /** Mask this variable's value in all results and stored files. */
   secret?: string | string[];
-  /** Record input too, except what may be a secret. */
+  /** Also record input, unless it may be a secret. */
   recordInput?: boolean;
   /** Keep a live session of this name instead of replacing it. */
   reuse?: boolean;
-  /** Fail, leaving no session, unless a prompt shows. */
+  /** Fail and close the session if no prompt appears. */
   waitReady?: boolean;
-  /** Run in a scratch directory and home, with a clean environment, inside this sandbox. */
+  /** Run in this sandbox, with a scratch directory and home and a clean environment. */
   sandbox?: "bwrap" | "docker" | "podman" | "none";
   /** The container image, for docker and podman. */
   image?: string;
   /** Copy this file or folder into the scratch directory. */
   input?: PathName | PathName[];
-  /** Let the program read this path, though it is in a home or temporary directory. */
+  /** Let the program read this path; the sandbox hides home and temporary directories. */
   mount?: PathName | PathName[];
-  /** Look for relative inputs, and the program, in this folder; the first that has one counts. */
+  /** Look in this folder for the program and for relative `input` paths; several folders are searched in order. */
   from?: PathName | PathName[];
   /** The session's default timeouts. */
   timeouts?: TimeoutsLike;
@@ -788,7 +788,7 @@ export interface Mouse {
   /** Press at one cell, move, and release at another. */
   drag(x1: number, y1: number, x2: number, y2: number, options: MouseDragOptions & ({ wait: true } | { diff: true })): Promise<InputResult>;
   drag(x1: number, y1: number, x2: number, y2: number, options?: MouseDragOptions): Promise<InputResult | undefined>;
-  /** Turn the wheel. */
+  /** Scroll the wheel. */
   scroll(direction: "up" | "down" | "left" | "right", options: MouseScrollOptions & ({ wait: true } | { diff: true })): Promise<InputResult>;
   scroll(direction: "up" | "down" | "left" | "right", options?: MouseScrollOptions): Promise<InputResult | undefined>;
   scroll(direction: "up" | "down" | "left" | "right", x: number | null | undefined, y: number | null | undefined, options: MouseScrollOptions & ({ wait: true } | { diff: true })): Promise<InputResult>;
@@ -804,11 +804,11 @@ export interface Verbs {
   run(program: PathName, args: PathName[], options?: RunOptions): Promise<Started>;
   run(...args: [...command: PathName[], options: RunOptions]): Promise<Started>;
   run(...command: PathName[]): Promise<Started>;
-  /** Start the session again as it was opened. */
+  /** Restart the session with its original options. */
   restart(options?: RestartOptions): Promise<Started>;
-  /** Turn command tracking on in the nested or remote shell at the prompt. */
+  /** Turn on command tracking in a nested or remote shell. */
   integrate(options?: IntegrateOptions): Promise<Integrated>;
-  /** In a script, copy a file or folder from beside the script into the current directory. */
+  /** In a script, copy a file or folder from the script's folder to the current directory. */
   copy(path: PathName, options?: CallOptions): Promise<void>;
   copy(path: PathName, to: string | null | undefined, options?: CallOptions): Promise<void>;
   /** List the sessions. */
@@ -819,7 +819,7 @@ export interface Verbs {
   daemonStart(options?: CallOptions): Promise<DaemonStarted>;
   /** Show the daemon's pid and version. */
   daemonStatus(options?: CallOptions): Promise<DaemonStatus>;
-  /** Close every session and stop; with a session named, close only that one. */
+  /** Close every session and stop the daemon; if a session is named, close only that one. */
   daemonStop(options?: DaemonStopOptions): Promise<void>;
   /** Run a command in the session's shell and print its output. */
   exec(options?: ExecOptions): Promise<ExecResult>;
@@ -829,12 +829,12 @@ export interface Verbs {
   submit(options?: SubmitOptions): Promise<InputResult | undefined>;
   submit(text: string | null | undefined, options: SubmitOptions & ({ until: {} } | { failOn: {} } | { wait: true } | { diff: true })): Promise<InputResult>;
   submit(text: string | null | undefined, options?: SubmitOptions): Promise<InputResult | undefined>;
-  /** Send text as it is. */
+  /** Type text, without pressing Enter. */
   type(options: TypeOptions & ({ until: {} } | { failOn: {} } | { wait: true } | { diff: true })): Promise<InputResult>;
   type(options?: TypeOptions): Promise<InputResult | undefined>;
   type(text: string | null | undefined, options: TypeOptions & ({ until: {} } | { failOn: {} } | { wait: true } | { diff: true })): Promise<InputResult>;
   type(text: string | null | undefined, options?: TypeOptions): Promise<InputResult | undefined>;
-  /** Paste text, bracketed if the program asked for that. */
+  /** Paste text, using bracketed paste if it is on. */
   paste(options: PasteOptions & ({ until: {} } | { failOn: {} } | { wait: true } | { diff: true })): Promise<InputResult>;
   paste(options?: PasteOptions): Promise<InputResult | undefined>;
   paste(text: string | null | undefined, options: PasteOptions & ({ until: {} } | { failOn: {} } | { wait: true } | { diff: true })): Promise<InputResult>;
@@ -848,10 +848,10 @@ export interface Verbs {
   press(...args: [...keys: string[], options: PressOptions & ({ until: {} } | { failOn: {} } | { wait: true } | { diff: true })]): Promise<InputResult>;
   press(...args: [...keys: string[], options: PressOptions]): Promise<InputResult | undefined>;
   press(...keys: string[]): Promise<InputResult | undefined>;
-  /** Press one combination, such as Ctrl+Alt+x. */
+  /** Press one key combination, such as Ctrl+Alt+x. */
   keys(combo: string, options: KeysOptions & ({ wait: true } | { diff: true })): Promise<InputResult>;
   keys(combo: string, options?: KeysOptions): Promise<InputResult | undefined>;
-  /** Tell the program that its window has gained or lost the focus. */
+  /** Tell the program that its window gained or lost focus. */
   focus(change: "in" | "out", options: FocusOptions & ({ wait: true } | { diff: true })): Promise<InputResult>;
   focus(change: "in" | "out", options?: FocusOptions): Promise<InputResult | undefined>;
   /** Change the terminal's size. */
@@ -867,26 +867,26 @@ export interface Verbs {
   /** Save the screen as a PNG or SVG picture; with no file, print it. */
   screenshot(options?: ScreenshotOptions): Promise<string>;
   screenshot(path: PathName | null | undefined, options?: ScreenshotOptions): Promise<string>;
-  /** Print what is new since the last `read`. */
+  /** Print new output since the last `read`. */
   read(options?: ReadOptions): Promise<NewOutput>;
-  /** Find where a text shows. */
+  /** Find the position of text on the screen. */
   find(text: Text, options?: FindOptions): Promise<Match[]>;
   /** Show cells with their colours and styles. */
   cells(x: number, y: number, options?: CallOptions): Promise<Cell[]>;
   cells(x: number, y: number, w: number | null | undefined, h: number | null | undefined, options?: CallOptions): Promise<Cell[]>;
   cells(x: number, y: number, w?: number, h?: number): Promise<Cell[]>;
-  /** Get one fact, such as the last command's output or exit code. */
+  /** Get one value, such as the last command's output or exit code. */
   get(field: "command" | "output" | "exit-code" | "cwd" | "cursor" | "size" | "title" | "bells" | "clipboard" | "modes", options?: GetOptions): Promise<FieldReply>;
   /** List the session's commands. */
   history(options?: CallOptions): Promise<CommandSummary[]>;
-  /** Until a text shows. */
+  /** Until text appears on the screen. */
   waitText(text: Text, options?: WaitTextOptions & { not?: false }): Promise<Match>;
   waitText(text: Text, options?: WaitTextOptions): Promise<Match | undefined>;
-  /** Until the title holds a text. */
+  /** Until the title contains the text. */
   waitTitle(text: Text, options?: WaitTitleOptions): Promise<void>;
   /** Until the screen has stopped changing. */
   waitIdle(options?: WaitIdleOptions): Promise<void>;
-  /** Until everything submitted has finished. */
+  /** Until all submitted commands have finished. */
   waitCommand(options?: WaitCommandOptions): Promise<void>;
   /** Until the program waits for input, or has ended. */
   waitInput(options?: WaitInputOptions): Promise<InputWanted>;
@@ -894,45 +894,45 @@ export interface Verbs {
   waitExit(options?: WaitExitOptions): Promise<void>;
   /** Until the shell is at its prompt. */
   waitReady(options?: WaitReadyOptions): Promise<void>;
-  /** Until a person has used `monitor `interactive`` and left it. */
+  /** Until a person has opened and left `monitor `interactive``. */
   waitDetach(options?: WaitDetachOptions): Promise<void>;
-  /** Until one of several sessions ends a command, needs input or exits. */
+  /** Until one of several sessions finishes a command, needs input or exits. */
   waitAny(...args: [...names: string[], options: WaitAnyOptions]): Promise<JobReport>;
   waitAny(...names: string[]): Promise<JobReport>;
-  /** A text shows exactly once. */
+  /** The text is on the screen exactly once. */
   expectText(text: Text, options?: ExpectTextOptions & { not?: false }): Promise<Match>;
   expectText(text: Text, options?: ExpectTextOptions): Promise<Match | undefined>;
-  /** The title holds a text. */
+  /** The title contains the text. */
   expectTitle(text: Text, options?: ExpectTitleOptions): Promise<void>;
   /** The submitted command, or the program, ends with this status. */
   expectExitCode(code: number, options?: ExpectExitCodeOptions): Promise<void>;
-  /** The output of the submitted command holds a text. */
+  /** The submitted command's output contains the text. */
   expectOutput(text: Text, options?: ExpectOutputOptions): Promise<void>;
-  /** The cursor is at a cell, hidden or visible. */
+  /** The cursor is at a position, or is hidden or visible. */
   expectCursor(options?: ExpectCursorOptions): Promise<void>;
   expectCursor(x: number | null | undefined, y: number | null | undefined, options?: ExpectCursorOptions): Promise<void>;
   expectCursor(x?: number, y?: number): Promise<void>;
   /** The bell has rung since the last input. */
   expectBell(options?: ExpectBellOptions): Promise<void>;
-  /** The program has taken its input, and has not crashed, hung or left the terminal broken. */
+  /** The program has read its input, and has not crashed, hung or left the terminal broken. */
   expectNoCrash(options?: ExpectNoCrashOptions): Promise<void>;
-  /** The program has crashed, as the test means it to. */
+  /** The program has crashed, as the test intends. */
   expectCrash(options?: ExpectCrashOptions): Promise<void>;
   /** The screen equals __snapshots__/NAME.snap. */
   expectSnapshot(name: string, options?: ExpectSnapshotOptions): Promise<"passed" | "written" | "updated">;
-  /** A file exists, or holds a text; needs no session. */
+  /** A file exists, or contains the text; needs no session. */
   expectFile(path: PathName, options?: ExpectFileOptions): Promise<void>;
   /** Add a marker to the session's recording. */
   mark(label: string, options?: CallOptions): Promise<void>;
-  /** Leave what follows out of exports, until `show`. */
+  /** Leave everything from here until `show` out of exported recordings. */
   hide(options?: CallOptions): Promise<void>;
-  /** End a `hide`. */
+  /** Include what follows in exported recordings again, after `hide`. */
   show(options?: CallOptions): Promise<void>;
-  /** Hold the picture in exports, without waiting now. */
+  /** Add a pause to exported recordings, without actually waiting. */
   pause(milliseconds: number, options?: CallOptions): Promise<void>;
-  /** List the kept recordings, oldest first, with size and age. */
+  /** List the stored recordings, oldest first, with their size and age. */
   recordings(options?: CallOptions): Promise<RecordingSummary[]>;
-  /** Print a session's asciicast recording, live or closed. */
+  /** Print the asciicast recording of a live or closed session. */
   getRecording(options?: CallOptions): Promise<string>;
   getRecording(name: string | null | undefined, options?: CallOptions): Promise<string>;
   /** Turn a recording into a GIF, a browser replay, a video, a picture or text. */

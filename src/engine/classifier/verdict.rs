@@ -33,7 +33,7 @@ pub enum Reason {
     Prompt,
     #[error("waits for input, and its timers draw nothing new")]
     IdleTimers,
-    #[error("waits for input, and its timers drew nothing after this key before")]
+    #[error("waits for input, and its timers drew nothing the last time it got this key")]
     RepeatedInput,
     #[error("waits for input")]
     Reading,
@@ -55,23 +55,26 @@ pub enum Reason {
     AboutToDraw,
     #[error("keeps drawing")]
     Drawing,
-    #[error("shows that it is at work")]
+    #[error("shows a progress indicator")]
     Progress,
-    #[error("reads its terminal beside a socket or a file watch, and shows no prompt")]
+    #[error("is watching a socket or files as well as its terminal, and shows no prompt")]
     Server,
     #[error("has not shown its prompt again")]
     NoPrompt,
-    #[error("takes keys, but shows no prompt and may go on by itself")]
+    #[error("accepts keys, but shows no prompt and may continue by itself")]
     MayGoOn,
     #[error("was drawing before the input, and has not paused")]
     NeverStill,
-    #[error("seems to look for keys without blocking")]
+    #[error("seems to be polling for keys")]
     Polling,
-    #[error("has fallen silent at what looks like a question, though the system cannot tell")]
+    #[error(
+        "has stopped printing at what looks like a question, but the operating system cannot \
+         confirm that it is waiting"
+    )]
     SeemsToAsk,
-    #[error("has fallen silent, though the system cannot tell why")]
+    #[error("has stopped printing, but the operating system cannot tell why")]
     Silent,
-    #[error("shows no sign of waiting for input, though the system cannot tell")]
+    #[error("shows no sign of waiting for input, but the operating system cannot confirm this")]
     NoSign,
     #[error("is stopped")]
     Stopped,

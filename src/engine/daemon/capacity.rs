@@ -62,7 +62,9 @@ impl Capacity {
         let permit = Permit::default().with(&self.sessions, 1).ok_or_else(|| {
             Code::DaemonFull
                 .error(format!("too many sessions: the limit is {MAX_SESSIONS}"))
-                .with_hint("`close` some; one whose program has exited counts too")
+                .with_hint(
+                    "`close` some sessions; a session counts even after its program has exited",
+                )
         })?;
         let permit = permit.with(&self.descriptors, SESSION_DESCRIPTORS);
         permit

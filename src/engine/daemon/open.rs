@@ -63,7 +63,7 @@ impl DaemonHandler {
                 }
                 Ok(FirstPrompt::Replaced(other)) => {
                     switch = Some(format!(
-                        "the rc files start {}, so the session runs that",
+                        "the rc files start {}, so the session uses that shell",
                         other.shell
                     ));
                     executable = other.take_over(&mut open, home);
@@ -112,10 +112,13 @@ impl DaemonHandler {
         let unapplied = session.processes.unapplied_settings().join(", ");
         let shortfall = match &marker {
             _ if !unapplied.is_empty() => Some(format!(
-                "the session does not have your {unapplied}, since the daemon was started with less; \
-                 close its sessions, or set SHELL_USE_HOME for a daemon of your own"
+                "the session does not have your {unapplied}, because the daemon was started with \
+                 tighter limits; close the daemon's sessions, or set SHELL_USE_HOME to get your \
+                 own daemon"
             )),
-            Err(error) => Some(format!("a loss of the session would not be reported: {error}")),
+            Err(error) => Some(format!(
+                "if the daemon crashes, this session will not be reported as lost: {error}"
+            )),
             Ok(_) => None,
         };
         registry.insert(RegistryEntry::new(session.clone(), permit, marker.ok(), files)).await?;

@@ -41,7 +41,8 @@ impl Handle<WaitAny> for DaemonHandler {
             if sessions.is_empty() && !registry.is_opening(&filter) {
                 return Err(when_empty);
             }
-            when_empty = Code::SessionClosed.error("every session that was waited for is closed");
+            when_empty =
+                Code::SessionClosed.error("all the sessions being waited for have been closed");
             let mut pending: Vec<_> =
                 sessions.iter().filter_map(|it| Some((it.pending_since()?, it))).collect();
             pending.sort_by_key(|&(since, _)| since);
@@ -53,8 +54,10 @@ impl Handle<WaitAny> for DaemonHandler {
                 }
             }
             if timeout_at(deadline, listener.changed()).await.is_err() {
-                let message =
-                    format!("{}: no session has ended a job or asked", timed_out(timeout));
+                let message = format!(
+                    "{}: no session has finished a command or asked for input",
+                    timed_out(timeout)
+                );
                 let hint = "`sessions --long` shows what each is doing";
                 return Err(Code::Timeout.error(message).with_hint(hint));
             }

@@ -107,7 +107,10 @@ impl SessionHandle {
         self.mailbox.send(TaskMessage::Wait(Instant::now(), check)).ok();
         tokio::time::timeout(BUSY_TIMEOUT, turn).await.map(drop).map_err(|_| {
             Code::SessionBusy
-                .error(format!("session '{}' is held up, as by a slow search", self.name))
+                .error(format!(
+                    "session '{}' is too busy to answer, perhaps with a slow search",
+                    self.name
+                ))
                 .with_hint("the call may or may not have taken effect; `close` ends the session")
         })
     }

@@ -203,6 +203,6 @@ impl PatternMatch {
     /// The failure that a match of `--fail-on` is.
     pub fn error(&self) -> Option<Error> {
         let message = format!("the program has printed {}", quote(&self.found.text));
-        self.is_failure.then(|| Code::FailOnMatched.error(message + ", which --fail-on names"))
+        self.is_failure.then(|| Code::FailOnMatched.error(message + ", which matches --fail-on"))
     }
 }

@@ -218,7 +218,7 @@ impl Readiness<'_> {
     pub fn doing(&mut self, policy: &Policy) -> String {
         match self.commands.phase() {
             _ if !self.input.is_empty => Reason::UnreadInput.to_string(),
-            phase if !phase.runs_a_program() => "has not brought its prompt back".into(),
+            phase if !phase.runs_a_program() => "has not returned to its prompt".into(),
             _ => match self.recent_verdict(policy) {
                 (evidence, _) if evidence.job.activity == Activity::Busy && self.is_printing() => {
                     Reason::Drawing.to_string()
@@ -279,8 +279,9 @@ impl Readiness<'_> {
         // In these two, one command can remove both our hooks and our prompt.
         let fragile = matches!(self.commands.shell(), Some(Shell::Bash | Shell::Zsh));
         (fragile && self.terminal.modes().bracketed_paste).then(|| {
-            "the shell is editing a line but has not ended the command: either that runs `read -e` \
-             or `vared`, or tracking was lost with the prompt's hooks and commands are not tracked"
+            "the shell is editing a line but has not ended the command: either the command runs \
+             `read -e` or `vared`, or it removed shell-use's prompt hooks, so commands are not \
+             tracked"
                 .into()
         })
     }

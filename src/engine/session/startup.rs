@@ -52,7 +52,7 @@ pub struct StartupObstacle {
 impl StartupObstacle {
     fn untracked(cause: &str, other_shell: Option<OtherShell>) -> Self {
         let message = format!(
-            "{cause}, so commands cannot be tracked; `open --no-rc` leaves the rc files out"
+            "{cause}, so commands cannot be tracked; use `open --no-rc` to skip the rc files"
         );
         Self { message, is_question: false, other_shell }
     }
@@ -103,8 +103,9 @@ impl Readiness<'_> {
         }
         self.verdict(&Policy::PROMPT).filter(Verdict::is_waiting)?;
         if self.process.is_tracked_shell(pid) && self.terminal.modes().bracketed_paste {
-            let cause = "the shell edits a line with none of our marks: its rc files run `vared` or \
-                         `read -e`, or a hook of theirs fails and changes the prompt";
+            let cause = "the shell is reading a line at a prompt that shell-use does not \
+                recognise: its rc files run `vared` or `read -e`, or one of their hooks \
+                fails and changes the prompt";
             return Some(StartupObstacle::untracked(cause, None));
         }
         let answer = if self.process.is_raw() { "press" } else { "submit" };

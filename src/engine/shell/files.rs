@@ -46,7 +46,7 @@ impl SessionFiles {
     /// A path short enough for a socket.
     pub(super) fn socket(&self) -> Result<PathBuf> {
         create_folder(&self.0)?;
-        Ok(sys::socket_path(&self.0).context("cannot place the shell's socket")?)
+        Ok(sys::socket_path(&self.0).context("cannot choose a path for the shell's socket")?)
     }
 
     /// A file that holds `text` until the path is dropped.

@@ -132,7 +132,9 @@ impl FromStr for AllowPattern {
             Some(("web", host)) => PatternKind::Web(glob(&host.to_ascii_lowercase())?),
             Some(("mcp", name)) => PatternKind::ServerTool(glob(name)?),
             Some((kind, _)) if regex!("^[A-Za-z]{2,}$").is_match(kind) => {
-                return Err(bad(&"has an unknown kind; there are keys:, write:, web: and mcp:"));
+                return Err(bad(
+                    &"has an unknown kind; the kinds are keys:, write:, web: and mcp:",
+                ));
             }
             _ => PatternKind::Command(words(text)?),
         };

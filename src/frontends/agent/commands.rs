@@ -33,21 +33,21 @@ const fn command(
 
 #[rustfmt::skip]
 pub const COMMANDS: &[PromptCommand] = &[
-    command("/help", "", "list these", |_, _| Ok(help())),
+    command("/help", "", "list these commands", |_, _| Ok(help())),
     command("/model", "[API] [NAME]", "show the model, or change it", Agent::change_model),
     command("/context", "", "show the tokens, the cost and what is pinned", |agent, _| Ok(agent.context_bar())),
     command("/compact", "", "summarise the conversation so far", |agent, _| agent.compact_now()),
-    command("/clear", "", "forget the conversation, but for what is pinned", |agent, _| agent.record(TranscriptEntry::Clear, "cleared")),
+    command("/clear", "", "forget the conversation, except what is pinned", |agent, _| agent.record(TranscriptEntry::Clear, "cleared")),
     command("/rewind", "[N]", "forget your last N requests and their replies", Agent::rewind),
-    command("/pin", "[TEXT]", "keep this, or your last request, through summaries", Agent::pin),
-    command("/unpin", "[N]", "stop keeping pin N, or the last", Agent::unpin),
-    command("/undo", "", "take back the last file change", |agent, _| edits::undo_by_user(&agent.toolbox.project, &mut agent.transcript)),
+    command("/pin", "[TEXT]", "keep TEXT, or your last request, word for word in the context", Agent::pin),
+    command("/unpin", "[N]", "remove pin N, or the last pin", Agent::unpin),
+    command("/undo", "", "undo the last file change", |agent, _| edits::undo_by_user(&agent.toolbox.project, &mut agent.transcript)),
     command("/read", "PATH", "show the model a file", |agent, path| agent.use_tool("read_file", "path", &unquoted(path))),
     command("/run", "COMMAND", "run a command, and show the model its output", |agent, line| agent.use_tool("exec", "command", line)),
     command("/browse", "URL", "show the model a web page", |agent, url| agent.use_tool("read_url", "url", url)),
-    command("/search", "WORDS", "show the model a web search", |agent, words| agent.use_tool("web_search", "query", words)),
+    command("/search", "WORDS", "show the model the results of a web search", |agent, words| agent.use_tool("web_search", "query", words)),
     command("/cd", "[DIR]", "show the project's folder, or change it", Agent::change_folder),
-    command("/allow", "[PATTERN]", "list the patterns, or add one for this run", Agent::allow),
+    command("/allow", "[PATTERN]", "list the allow and deny patterns, or allow one for this run", Agent::allow),
     command("/dry-run", "", "turn dry run on or off", |agent, _| Ok(agent.toolbox.consent.toggle_dry_run().into())),
     command("/system", "[FILE]", "show the system prompt, or take the persona from a file", Agent::change_persona),
     command("/config", "", "show the settings", |agent, _| Ok(agent.describe_settings())),
@@ -58,10 +58,10 @@ pub const COMMANDS: &[PromptCommand] = &[
         agent.switch_to(new)
     }),
     command("/sessions", "", "list the transcripts", |agent, _| Ok(transcript::list::all(&agent.home).plain.unwrap_or_default())),
-    command("/load", "ID", "go on with another transcript", |agent, id| {
+    command("/load", "ID", "continue another transcript", |agent, id| {
         agent.switch_to(Transcript::resume(&agent.home, &agent.other_transcript(id)?, &agent.keys)?)
     }),
-    command("/branch", "", "go on with a copy of this transcript", |agent, _| {
+    command("/branch", "", "continue in a copy of this transcript", |agent, _| {
         agent.switch_to(Transcript::fork(&agent.home, &agent.transcript.id, &agent.keys)?)
     }),
     command("/delete", "ID", "delete another transcript", |agent, id| {
@@ -69,7 +69,7 @@ pub const COMMANDS: &[PromptCommand] = &[
         Transcript::delete(&agent.home, &id, &agent.keys).map(|()| format!("deleted {id}"))
     }),
     command("/export", "[FILE]", "save this transcript as Markdown", Agent::export),
-    command("/exit", "", "leave; so does Ctrl+D", |_, _| Ok(String::new())),
+    command("/exit", "", "quit (or press Ctrl+D)", |_, _| Ok(String::new())),
 ];
 
 fn help() -> String {
@@ -151,7 +151,7 @@ impl Agent {
             number(count, 1, self.transcript.state.turn_starts.len(), "unsummarised request")?;
         self.record(
             TranscriptEntry::Rewind { turns },
-            "rewound; files are as they were left, and /undo takes a change back",
+            "rewound; files were not restored, so use /undo to revert a file change",
         )
     }
 

@@ -16,34 +16,34 @@ const DEFAULT_MAX_STEPS: u64 = 50;
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("no_model").conflicts_with_all(["goal", "resume", "fork"]))]
 pub struct AgentOptions {
-    /// What to do; - reads it from standard input [default: open a prompt]
+    /// The task for the model; - reads it from standard input [default: open an interactive prompt]
     pub goal: Option<String>,
     #[command(flatten)]
     pub choice: ModelChoice,
-    /// Take the settings from this TOML file [default: <home>/config.toml]
+    /// Read settings from this TOML file [default: <home>/config.toml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]
     pub settings: AgentSettings,
-    /// Ask about nothing
+    /// Allow every action without asking, except those that match a deny pattern
     #[arg(short, long)]
     pub yes: bool,
-    /// Show commands, keystrokes and writes without doing them
+    /// Show the model's commands, keystrokes and file changes without carrying them out
     #[arg(long)]
     pub dry_run: bool,
-    /// Go on with a transcript; `last` is this folder's latest
+    /// Continue a saved conversation (transcript); `last` means the latest one in this folder
     #[arg(long, value_name = "ID", conflicts_with = "fork")]
     pub resume: Option<String>,
-    /// Go on with a copy of a transcript
+    /// Continue a copy of a transcript, leaving the original unchanged
     #[arg(long, value_name = "ID")]
     pub fork: Option<String>,
-    /// List the transcripts
+    /// List the saved transcripts
     #[arg(long, group = "no_model")]
     pub list: bool,
     /// Print a transcript as Markdown
     #[arg(long, value_name = "ID", group = "no_model")]
     pub export: Option<String>,
-    /// Take back the last file change of a transcript
+    /// Undo the last file change made in a transcript
     #[arg(long, value_name = "ID", group = "no_model")]
     pub undo: Option<String>,
 }
@@ -52,29 +52,30 @@ pub struct AgentOptions {
 #[derive(Debug, Default, Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
-    /// Do not ask about what matches: 'cargo *', 'write:src/*', 'keys:python3 *', 'web:docs.rs' or 'mcp:search__*'
+    /// Allow matching actions without asking, such as 'cargo *', 'write:src/*', 'keys:python3 *',
+    /// 'web:docs.rs' or 'mcp:search__*'
     #[arg(long, value_name = "PATTERN")]
     allow: Vec<AllowPattern>,
-    /// Never do what matches, even with --yes
+    /// Refuse matching actions, even with --yes
     #[arg(long, value_name = "PATTERN")]
     deny: Vec<AllowPattern>,
     #[arg(skip)]
     default_deny: Option<bool>,
     #[arg(skip)]
     pub web: WebSettings,
-    /// Stop a turn after this many replies of the model [default: 50]
+    /// Stop working on a request after this many replies from the model [default: 50]
     #[arg(long, value_name = "N")]
     max_steps: Option<NonZeroU64>,
-    /// Stop before this many tokens, in and out, have been used
+    /// The most tokens that the model may use, counting input and output
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<NonZeroU64>,
-    /// A file that tells the model who it is
+    /// Replace the persona in the system prompt with this file's text; the rules for tools stay
     #[arg(long, value_name = "FILE")]
     pub system: Option<PathBuf>,
-    /// One more folder of skills
+    /// Also load skills (NAME/SKILL.md) from this folder
     #[arg(long, value_name = "DIR")]
     pub skills: Vec<PathBuf>,
-    /// Show the model screenshots and other pictures, if it can see
+    /// Send screenshots and other pictures to the model, which must accept images
     #[arg(long)]
     pub pictures: bool,
     #[arg(skip)]

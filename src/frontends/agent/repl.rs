@@ -29,7 +29,7 @@ impl Agent {
                 Some(it) => (it.run)(self, rest.trim()),
                 // A request may start with a path.
                 None if regex!(r"^/[a-z-]*$").is_match(first) => {
-                    Err(Error::usage(format!("{line} is no command; /help lists them")))
+                    Err(Error::usage(format!("{line} is not a command; /help lists them")))
                 }
                 _ => {
                     let end = self.turn(Some(line))?;

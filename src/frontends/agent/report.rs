@@ -26,8 +26,11 @@ impl Agent {
             "recordings": self.toolbox.sessions.recordings(),
         });
         if !consent.refused.is_empty() {
-            let why =
-                if consent.mode == ConsentMode::DryRun { "shown and not done" } else { "refused" };
+            let why = if consent.mode == ConsentMode::DryRun {
+                "skipped in this dry run"
+            } else {
+                "refused"
+            };
             display::warning(&format!("actions {why}: {}", consent.refused.len()));
         }
         if !self.transcript.state.goals.is_empty() {

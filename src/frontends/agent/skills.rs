@@ -36,7 +36,7 @@ impl Skills {
     /// Of two with one name, the one in `named` wins, then the one nearest to the project.
     pub fn find(named: &[PathBuf], project: &Project) -> Result<Self> {
         if let Some(missing) = named.iter().find(|folder| !folder.is_dir()) {
-            let message = format!("there is no folder of skills {}", missing.display());
+            let message = format!("the skills folder {} does not exist", missing.display());
             return Err(Code::CannotRead.error(message));
         }
         let places = project.root().ancestors().map(PathBuf::from).chain(std::env::home_dir());

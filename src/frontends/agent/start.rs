@@ -40,7 +40,7 @@ impl Agent {
         let model = Model::new(options.choice.or(state.choice.clone()), &file.model, &keys)?;
         let user = UserInput::at_terminal();
         if options.goal.is_none() && user.is_none() && !state.is_unfinished() {
-            return Err(Error::usage("there is no goal, and no terminal for a prompt")
+            return Err(Error::usage("no goal was given, and there is no terminal to ask for one")
                 .with_hint("give the goal as an argument, or - to read it from standard input"));
         }
 

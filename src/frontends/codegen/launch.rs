@@ -21,7 +21,7 @@ impl LaunchSteps {
         let mut files = FileCopies { here, test_folder, copies: Vec::new() };
         for path in also_copied {
             files.add_copy(path).ok_or_else(|| {
-                let cause = "it is missing, or holds the current directory";
+                let cause = "it does not exist, or it contains the current directory";
                 Code::CannotRead.error(format!("cannot copy {}: {cause}", quote(path)))
             })?;
         }

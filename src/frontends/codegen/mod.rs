@@ -1,4 +1,4 @@
-//! `codegen`: a person uses a program, and what they do becomes a test. See docs/codegen.md.
+//! `codegen`: a person uses a program, and what they do becomes a test. See docs/testing.md.
 
 mod anchor;
 mod capture;
@@ -32,16 +32,17 @@ pub struct CodegenOptions {
     /// Overwrite the file if it exists
     #[arg(long)]
     force: bool,
-    /// Do not check the test by running it, which repeats its side effects
+    /// Do not run the recorded test to check it; running it repeats its side effects
     #[arg(long)]
     no_replay: bool,
-    /// Copy this file or folder into the test's directory, like those among the arguments
+    /// Copy this file or folder into the test's directory; files named in the program's arguments
+    /// are copied automatically
     #[arg(long, value_name = "PATH")]
     copy: Vec<String>,
-    /// Width [default: this window's, less the border]
+    /// Width in columns [default: this window's width, minus the border]
     #[arg(long, value_name = "N")]
     cols: Option<u16>,
-    /// Height [default: this window's, less the border]
+    /// Height in rows [default: this window's height, minus the border]
     #[arg(long, value_name = "N")]
     rows: Option<u16>,
     /// The program and its arguments [default: the default shell]
@@ -95,7 +96,7 @@ fn record(
     });
     if log.entries.is_empty() && matches!(closed, Ok(CloseReason::ProgramExited)) {
         print::progress(
-            "the program ended before any input; if it lacks a file, give that with --copy",
+            "the program ended before any input; if it needs a file, pass the file with --copy",
         );
     }
     let draft = compose(&log);
@@ -115,7 +116,7 @@ fn check_destination(path: &Path, force: bool) -> Result<(PathBuf, TestLanguage)
         return Err(unwritable(&"it is a folder"));
     }
     let language = TestLanguage::of(path)
-        .ok_or_else(|| unwritable(&"a test's name ends with .su, .py, .ts or .js"))?;
+        .ok_or_else(|| unwritable(&"the file name must end in .su, .py, .ts or .js"))?;
     if path.symlink_metadata().is_ok() && !force {
         return Err(unwritable(&"it exists").with_hint("--force overwrites it"));
     }

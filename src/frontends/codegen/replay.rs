@@ -52,13 +52,18 @@ pub fn check(draft: &mut TestDraft, path: &Path, folder: &Path, window: &Window)
         draft.save(path)?;
     }
     let path = path.display();
-    let message = format!("{path} is written, but each of {MAX_REPLAYS} replays went differently");
+    let message = format!(
+        "{path} is written, but the program behaved differently in each of {MAX_REPLAYS} replays"
+    );
     Err(Code::TestsFailed.error(message))
 }
 
 fn drop_anchor(line: &mut DraftLine) {
     let DraftLine::Anchor { step, fallback_verb } = line else { return };
-    progress(&format!("dropped, since it did not hold again: {}", words::join(&step.words())));
+    progress(&format!(
+        "dropped this step, which failed in the replay: {}",
+        words::join(&step.words())
+    ));
     *line = DraftLine::Step(DraftStep::new(fallback_verb));
 }
 

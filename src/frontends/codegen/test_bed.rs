@@ -17,7 +17,7 @@ impl TestBed {
     pub fn new(test_folder: &Path) -> Result<Self> {
         let environment = TestEnvironment::plain()?;
         let scratch =
-            ScratchDirs::random_in(&environment.temporary).context("no random numbers")?;
+            ScratchDirs::random_in(&environment.temporary).context("cannot get random numbers")?;
         let bed = Self { scratch, environment, test_folder: test_folder.into() };
         bed.scratch.create().context("cannot make a temporary directory")?;
         Ok(bed)

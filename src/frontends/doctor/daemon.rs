@@ -18,7 +18,7 @@ use crate::sys;
 
 const NAME: &str = "status";
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
-const STOP_FIX: &str = "`shell-use daemon stop --all`, which ends its sessions";
+const STOP_FIX: &str = "run `shell-use daemon stop --all`, which ends its sessions";
 /// No event tells that a daemon has finished starting or stopping.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 

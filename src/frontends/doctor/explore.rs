@@ -59,10 +59,10 @@ fn container() -> Check {
         .find_map(|kind| program::find(kind.name()));
     let path = client.map(|path| path.display().to_string());
     let check = match &path {
-        Some(path) => Check::ok(NAME, format!("{path}; its engine was not asked")),
+        Some(path) => Check::ok(NAME, format!("{path}; its engine was not checked")),
         None => Check::warning(
             NAME,
-            "neither docker nor podman is on PATH, so there is no --image",
+            "neither docker nor podman is on PATH, so --image cannot be used",
             "install Docker or Podman",
         ),
     };

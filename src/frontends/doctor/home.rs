@@ -79,7 +79,7 @@ fn folder(home: &Home) -> Check {
     let check = match problem {
         Some((detail, fix)) => Check::problem("folder", detail, fix),
         None if exists => Check::ok("folder", format!("{}, writable", root.display())),
-        None => Check::ok("folder", format!("{}, to be made at first use", root.display())),
+        None => Check::ok("folder", format!("{}, will be created on first use", root.display())),
     };
     check.with_facts(facts)
 }
@@ -90,10 +90,12 @@ fn access(root: &Path) -> Option<Check> {
     // In a sticky folder such as /tmp, others can add files but not replace ours.
     let is_sticky = mode & 0o1000 != 0;
     let check = if !is_own {
-        let detail = format!("{detail}: another user's, who can replace the shells' scripts");
+        let detail = format!(
+            "{detail}: it belongs to another user, who can replace the shell integration scripts"
+        );
         Check::warning("access", detail, other_home_fix())
     } else if mode & 0o022 != 0 && !is_sticky {
-        let detail = format!("{detail}: other users can replace the shells' scripts");
+        let detail = format!("{detail}: other users can replace the shell integration scripts");
         Check::warning("access", detail, format!("`chmod 700 {}`", shell_quote(root)))
     } else {
         Check::ok("access", detail)
@@ -147,7 +149,9 @@ fn socket(home: &Home) -> Check {
     let (status, detail) = match &address {
         None => (Severity::Ok, "none yet".into()),
         Some(Ok(address)) => (Severity::Ok, address.clone()),
-        Some(Err(error)) => (Severity::Problem, format!("there is no place for it: {error}")),
+        Some(Err(error)) => {
+            (Severity::Problem, format!("there is no usable path for the socket: {error}"))
+        }
     };
     let fix = format!("set {HOME_VARIABLE} to a short path, so that the socket fits in the home");
     Check::new("socket", status, detail, fix)

@@ -67,7 +67,7 @@ fn ptys() -> Check {
         (Err(error), _) => Check::problem(
             "ptys",
             format!("cannot open one: {error}"),
-            format!("see that /dev/ptmx and /dev/pts are there and allowed; or {raise}"),
+            format!("check that /dev/ptmx and /dev/pts exist and are accessible; or {raise}"),
         ),
         (Ok(()), Some(quota)) => {
             let detail = format!("one opens; {} of {} in use", quota.used, quota.limit);

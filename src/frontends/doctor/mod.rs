@@ -24,7 +24,7 @@ const SECTION_TIME_MARGIN: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Args)]
 pub struct DoctorOptions {
-    /// How long the daemon, and each program, gets to answer
+    /// How long to wait for the daemon, and for each program, to answer
     #[arg(long, value_name = "MS", default_value_t = 5000)]
     timeout: u64,
 }

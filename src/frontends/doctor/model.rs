@@ -21,7 +21,10 @@ pub fn checks(_: Duration) -> Vec<Check> {
 fn configured(home: &Home) -> Result<Check> {
     let settings = ConfigFile::<IgnoredAny>::read(None, home)?.model;
     if settings.choice().model.is_none() {
-        return Ok(Check::ok(NAME, format!("none is chosen in {}", home.config().display())));
+        return Ok(Check::ok(
+            NAME,
+            format!("no model is configured in {}", home.config().display()),
+        ));
     }
     let keys = ApiKeys::peek();
     let model = Model::new(ModelChoice::default(), &settings, &keys)?;
@@ -30,5 +33,6 @@ fn configured(home: &Home) -> Result<Check> {
     let has_key = keys.for_header(endpoint)?.is_some();
     let key = format!("{} is {}", endpoint.key_variable(), if has_key { "set" } else { "not set" });
     let facts = json!({ "endpoint": endpoint, "base_url": url, "model": name, "key": has_key });
-    Ok(Check::ok(NAME, format!("{name} at {url}, which was not asked; {key}")).with_facts(facts))
+    Ok(Check::ok(NAME, format!("{name} at {url}, which was not contacted; {key}"))
+        .with_facts(facts))
 }

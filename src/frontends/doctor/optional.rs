@@ -18,8 +18,8 @@ pub fn checks(timeout: Duration) -> Vec<Check> {
 fn ffmpeg(timeout: Duration) -> Check {
     const NAME: &str = "ffmpeg";
     let Some(path) = program::find(NAME) else {
-        let fix = "install ffmpeg, or export to .gif or .html, which need nothing";
-        return Check::warning(NAME, "not on PATH, so there is no export to .mp4", fix)
+        let fix = "install ffmpeg, or export to .gif or .html, which need no other program";
+        return Check::warning(NAME, "not on PATH, so recordings cannot be exported to .mp4", fix)
             .with_facts(json!({ "path": null, "version": null }));
     };
     let output = program::run(&path, &["-version"], timeout);

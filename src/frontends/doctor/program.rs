@@ -38,7 +38,7 @@ pub fn failure(name: &str, path: &Path, error: ToolError, if_broken: Severity) -
         }
         ToolError::OutOfResources(error) => {
             let fix = format!("raise `ulimit -n`; or {PROCESS_LIMIT_FIX}");
-            return Check::warning(name, format!("{path} could not be asked: {error}"), fix);
+            return Check::warning(name, format!("{path} could not be checked: {error}"), fix);
         }
         ToolError::CannotStart(error) if error.kind() == ErrorKind::NotFound => {
             "its interpreter is missing".into()

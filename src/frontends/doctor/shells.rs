@@ -54,15 +54,17 @@ fn missing(shell: Shell) -> Check {
     if shell != DEFAULT_SHELL {
         return Check::ok(&name, "not on PATH");
     }
-    let fix = format!("install {shell} or add its folder to PATH; `open --shell` takes another");
+    let fix = format!(
+        "install {shell} or add its folder to PATH; or choose another shell with `open --shell`"
+    );
     Check::problem(&name, "not on PATH, and it is the default shell", fix)
 }
 
 fn working(shell: Shell, path: &Path, version: Option<&Version>) -> Check {
     let name = shell.to_string();
     let Some(version) = version else {
-        let detail = format!("{} does not tell its version", path.display());
-        return Check::warning(&name, detail, format!("see that it really is {shell}"));
+        let detail = format!("{} does not report its version", path.display());
+        return Check::warning(&name, detail, format!("check that it really is {shell}"));
     };
     let role = if shell == DEFAULT_SHELL { ", the default" } else { "" };
     let detail = format!("{version} at {}{role}", path.display());
@@ -74,7 +76,7 @@ fn working(shell: Shell, path: &Path, version: Option<&Version>) -> Check {
 
 /// What is wrong with a version, and the fix.
 fn limitation(shell: Shell, version: &Version) -> Option<(&'static str, String)> {
-    const UNTESTED: &str = "older than any that is tested";
+    const UNTESTED: &str = "older than any tested version";
     let (release @ [major, minor], limit) = match shell {
         Shell::Bash if version.is_before([4, 4]) => ([5, 1], UNTESTED),
         Shell::Bash => ([5, 1], "a command that changes PROMPT_COMMAND may have no exit code"),

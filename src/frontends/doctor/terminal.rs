@@ -28,7 +28,7 @@ fn input_waits() -> Check {
     const NAME: &str = "input_waits";
     let result = sys::try_inspecting_child();
     let check = match &result {
-        Ok(()) => Check::ok(NAME, "the kernel tells when a program waits for input"),
+        Ok(()) => Check::ok(NAME, "the kernel reports when a program waits for input"),
         Err(error) if error.kind() == ErrorKind::Unsupported => {
             Check::ok(NAME, "guessed from the screen, as on every system but Linux")
         }
@@ -65,7 +65,7 @@ fn locale(timeout: Duration) -> Check {
         Check::ok("locale", format!("UTF-8: {shown}"))
     } else {
         let cause = if is_named_utf8 { "not installed" } else { "not UTF-8" };
-        let detail = format!("{cause}, so programs may garble all but ASCII: {shown}");
+        let detail = format!("{cause}, so programs may garble non-ASCII text: {shown}");
         Check::warning("locale", detail, format!("`export {variable}={}`", sys::UTF8_LOCALE))
     };
     check.with_facts(json!({ "name": setting.map(|(_, value)| value), "utf8": is_utf8 }))

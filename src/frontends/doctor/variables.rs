@@ -80,5 +80,9 @@ fn misspelt(name: &str, known: &[(String, ValueKind)]) -> Option<Check> {
     let limit = MAX_TYPOS.min((name.len() - PREFIX.len()) / 3);
     let (_, nearest) = distances.min().filter(|&(distance, _)| distance <= limit)?;
     let fix = format!("rename it to {nearest}, or unset it");
-    Some(Check::warning(&short_name(name), format!("{name} is set, but nothing reads it"), fix))
+    Some(Check::warning(
+        &short_name(name),
+        format!("{name} is set, but shell-use does not use it"),
+        fix,
+    ))
 }

@@ -58,13 +58,13 @@ pub fn with_coverage(config: &mut Config) -> Result<()> {
             go.args(["build", "-cover", "-o"]).arg(out.join("")).arg("./...");
             (go, out)
         }
-        _ => return Err(Error::usage("--build goes with --coverage rust or go")),
+        _ => return Err(Error::usage("--build needs --coverage rust or go")),
     };
     print::progress("building the app with coverage");
     run(command.current_dir(source))?;
     let missing = |_| {
         Code::CannotRun.error(format!(
-            "the build has made no {} in {}",
+            "the build did not produce {} in {}",
             name.display(),
             programs.display()
         ))

@@ -46,7 +46,7 @@ pub enum Language {
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The same seed and app give the same actions [default: a random one]
+    /// The random seed; the same seed and app give the same actions [default: a random one]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     /// Stop after this many actions
@@ -61,26 +61,28 @@ pub struct Config {
     /// How to choose actions [default: guided]
     #[arg(long)]
     pub strategy: Option<StrategyKind>,
-    /// The run folder [default: a new one under runs/]
+    /// The folder to save the results in [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     #[serde(skip_serializing)]
     pub out: Option<PathBuf>,
     /// Copy this file or folder into the app's scratch directory
     #[arg(long, value_name = "PATH")]
     pub input: Vec<PathBuf>,
-    /// Let the app read this path, though it is in a home or temporary directory
+    /// Let the app read this path; the sandbox hides home and temporary directories
     #[arg(long, value_name = "PATH")]
     pub mount: Vec<PathBuf>,
-    /// Where relative inputs and the program are; the first folder that has one counts [default: here]
+    /// Look in this folder for the program and for relative --input paths; several folders are
+    /// searched in order [default: the current directory]
     #[arg(long, value_name = "DIR")]
     pub from: Vec<PathBuf>,
-    /// What confines the app [default: bwrap, or docker with --image]
+    /// The sandbox to run the app in [default: bwrap, or docker with --image]
     #[arg(long, value_name = "KIND")]
     pub sandbox: Option<sandbox::SandboxKind>,
-    /// The container image that has the app
+    /// The container image to run the app in
     #[arg(long)]
     pub image: Option<String>,
-    /// Build the image from this file, with --source or else its folder as the context
+    /// Build the image from this Dockerfile; the build context is --source, or else the
+    /// Dockerfile's folder
     #[arg(long, value_name = "FILE", conflicts_with = "image")]
     #[serde(skip_serializing)]
     pub dockerfile: Option<PathBuf>,
@@ -88,39 +90,40 @@ pub struct Config {
     #[arg(skip)]
     #[serde(skip)]
     pub dockerfile_text: Option<String>,
-    /// Build a Dockerfile that the model has written without asking
+    /// Do not ask before building a Dockerfile that the model wrote
     #[arg(short, long)]
     #[serde(skip)]
     pub yes: bool,
-    /// With --coverage rust or go: first build the program of that name, with coverage compiled in
+    /// With --coverage rust or go: first build PROGRAM from source, instrumented for coverage
     #[arg(long)]
     #[serde(skip_serializing)]
     pub build: bool,
-    /// The first width [default: 80]
+    /// The terminal's initial width [default: 80]
     #[arg(long, value_name = "N")]
     pub cols: Option<u16>,
-    /// The first height [default: 30]
+    /// The terminal's initial height [default: 30]
     #[arg(long, value_name = "N")]
     pub rows: Option<u16>,
-    /// Call it a hang when input is left unread for this long [default: 3000]
+    /// Report a hang if the app leaves input unread for this long [default: 3000]
     #[arg(long, value_name = "MS")]
     pub hang_timeout: Option<u64>,
-    /// How to save the distinct screens [default: text]
+    /// The format in which to save each distinct screen [default: text]
     #[arg(long, value_name = "FORMAT")]
     pub screens: Option<ScreenFormat>,
-    /// Also count the app's lines that run, with this language's tooling
+    /// Also measure the app's line coverage, with this language's tools
     #[arg(long, value_name = "LANGUAGE")]
     pub coverage: Option<Language>,
-    /// What an llm strategy is to reach or to test
+    /// With an llm strategy: what the model should achieve or test
     #[arg(long, value_name = "TEXT")]
     pub goal: Option<String>,
-    /// The app's source, for a model to read; with no program, it works out how to start the app
+    /// The app's source code, for a model to read; without PROGRAM, the model works out how to
+    /// start the app
     #[arg(long, value_name = "DIR")]
     pub source: Option<PathBuf>,
-    /// Stop before the model has used more tokens than this, in and out [default: 1000000]
+    /// The most tokens that the model may use, counting input and output [default: 1000000]
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<u64>,
-    /// The app and its arguments; everything after its name is the app's
+    /// The app and its arguments; options after its name go to the app
     #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
     pub command: Vec<String>,
     #[arg(skip)]
@@ -230,7 +233,7 @@ impl Config {
         } else if is_for_model && !self.needs_model() {
             "this run would use no model: give --strategy llm-guided or llm-script, or --source with no program"
         } else if self.dockerfile.is_some() && self.sandbox.is_some_and(|it| !it.is_container()) {
-            "--dockerfile goes with --sandbox docker or podman"
+            "--dockerfile needs --sandbox docker or podman"
         } else if is_script && self.source.is_none() {
             "--strategy llm-script needs --source DIR"
         } else if is_unconfined && (is_script || self.needs_launch()) {

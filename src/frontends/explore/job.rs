@@ -205,9 +205,10 @@ fn cannot_explore(screen: &AppScreen) -> Error {
     let error = match screen.health.liveness {
         Liveness::Exited(code) if code == i64::from(OWN_FAILURE) => Code::CannotRun
             .error(format!("the sandbox has failed, or the app exits with status {code} before it takes any input"))
-            .with_hint("the screen says why; --sandbox picks another kind"),
+            .with_hint("see the screen for the cause, or try another kind of --sandbox"),
         Liveness::Exited(code) => Code::CannotRun.error(format!("the app exits with status {code} before it takes any input"))
-            .with_hint("check its arguments. Of your files it sees only --input and --mount paths: `--input .` copies this folder"),
+            .with_hint("check its arguments. The app sees only the files that you pass with \
+                --input or --mount: `--input .` copies this folder"),
         _ => Error::usage("the app does not read its terminal, so there is nothing to explore")
             .with_hint("if it is only slow, raise --hang-timeout"),
     };

@@ -46,10 +46,10 @@ const MAX_SEARCHED_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Args)]
 pub struct ExploreOptions {
-    /// Take the settings from this TOML file; options win over it
+    /// Read settings from this TOML file; command-line options override it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Write a commented explore.toml, or the --config file, and stop
+    /// Write a commented settings file (explore.toml, or the --config file), and exit
     #[arg(long)]
     init: bool,
     /// Set a variable in the app's environment, which is otherwise clean

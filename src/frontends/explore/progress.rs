@@ -34,7 +34,7 @@ impl ProgressLine {
             let inputs: Vec<_> =
                 settings.config.input.iter().map(|p| p.to_string_lossy()).collect();
             print::progress(&one_line(&format!(
-                "the model chose that, with the inputs: {}",
+                "the model chose that command, with the inputs: {}",
                 words::join(&inputs)
             )));
         }

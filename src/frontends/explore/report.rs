@@ -69,7 +69,8 @@ fn model_lines(model: &ModelReport, folder: &Path) -> Vec<String> {
     if model.launch_tries.is_some() {
         let config = shell_word(&folder.join(CONFIG));
         lines.push(format!(
-            "the same launch with no model: shell-use explore --strategy guided --config {config}"
+            "to explore the same command without a model: shell-use explore --strategy guided \
+             --config {config}"
         ));
     }
     lines.push(model.usage_line());

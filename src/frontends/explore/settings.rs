@@ -37,7 +37,8 @@ impl RunSettings {
     pub fn new(mut config: Config) -> Result<Self> {
         if config.command.is_empty() {
             return Err(Error::usage("there is no app to explore").with_hint(
-                "`explore -- PROGRAM [ARG]…`, `explore --config FILE` or `explore --source DIR`",
+                "name one with `explore -- PROGRAM [ARG]…`, `explore --config FILE` or `explore \
+                 --source DIR`",
             ));
         }
         if config.env.contains_key("") {
@@ -61,11 +62,11 @@ impl RunSettings {
         };
         let jobs = *config.jobs.get_or_insert(1);
         if !(1..=MAX_JOBS).contains(&jobs) {
-            return Err(Error::usage(format!("jobs are 1 to {MAX_JOBS}")));
+            return Err(Error::usage(format!("the number of jobs must be from 1 to {MAX_JOBS}")));
         }
         let hang_ms = *config.hang_timeout.get_or_insert(DEFAULT_HANG_MS);
         if hang_ms < 100 {
-            return Err(Error::usage("the hang timeout is at least 100 milliseconds"));
+            return Err(Error::usage("the hang timeout must be at least 100 milliseconds"));
         }
         // Short enough to type again.
         let random_seed = u64::from_str_radix(&random_token()?[..7], 16).unwrap_or_default();
@@ -147,8 +148,10 @@ fn find_inputs(config: &mut Config) -> Result<Vec<(PathBuf, PathBuf)>> {
                 parent.and_then(|parent| parent.canonicalize().ok()).ok_or_else(no_name)?;
             let first = config.from.iter().find(|folder| folder.join(&relative).exists());
             if first.is_some_and(|folder| *folder != parent) {
-                let clash =
-                    format!("the input {} has the name of another file here", input.display());
+                let clash = format!(
+                    "the input {} has the same name as another file in this directory",
+                    input.display()
+                );
                 return Err(Error::usage(clash)
                     .with_hint("copy it under another name, or explore from another directory"));
             }

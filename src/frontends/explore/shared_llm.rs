@@ -40,7 +40,7 @@ impl SharedLlm {
         let mut saved = config.env.values().chain(&config.command).chain(&config.goal);
         if saved.any(|text| keys.redact(text) != *text) {
             return Err(Error::usage(
-                "--env, --goal or the command holds a model's key or a secret",
+                "--env, --goal or the command contains a model's key or a secret",
             )
             .with_hint("they are saved in the run folder, and the model could see them"));
         }

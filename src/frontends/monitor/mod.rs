@@ -32,7 +32,7 @@ pub const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Args)]
 pub struct MonitorOptions {
-    /// Send the keyboard and the mouse to the session; Ctrl+] leaves
+    /// Send your keyboard and mouse input to the session; press Ctrl+] to leave
     #[arg(short, long)]
     interactive: bool,
 }
@@ -145,7 +145,7 @@ struct Monitor {
 pub fn run(options: MonitorOptions, mut context: Context) -> Result<()> {
     context.send(Watch { seen: None })?;
     let mut window =
-        Window::open("monitor", "`text` and `screenshot` show the screen without one")?;
+        Window::open("monitor", "`text` and `screenshot` show the screen without a terminal")?;
     // It is dropped after the last keys have been sent, and the daemon notices if we are killed.
     let mut attachment = Client::new(context.client.home.clone());
     if options.interactive {

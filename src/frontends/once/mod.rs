@@ -19,7 +19,7 @@ pub struct Once {
     /// Pass standard input on to the program
     #[arg(long)]
     stdin: bool,
-    /// The program and its arguments; everything after its name is the program's
+    /// The program and its arguments; options after its name go to the program
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
 }
@@ -50,7 +50,7 @@ impl Once {
         };
         let mut report = supervisor::run(&launch, self.timeout, &secrets)?;
         if !self.stdin && sys::has_piped_input() {
-            report.message += "; piped input was not passed on, which --stdin does";
+            report.message += "; piped input was not passed on (add --stdin to pass it)";
         }
         Ok(report)
     }

@@ -93,7 +93,7 @@ impl Project {
     fn refuse_keys(&self, real: &Path, text: &str) -> Result<()> {
         if secrets::holds_private_key(text) || self.keys.redact(text) != text {
             return Err(Error::usage(format!(
-                "refused: {} holds a key or a secret",
+                "refused: {} contains a key or a secret",
                 self.name(real)
             )));
         }

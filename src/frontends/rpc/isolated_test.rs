@@ -94,7 +94,8 @@ impl IsolatedTest {
         options.folder = folder.map_err(|error| Error::usage(format!("bad folder: {error}")))?;
         let given = options.env.iter().map(|(name, value)| (name.clone(), value.into())).collect();
         let base = TestEnvironment::of(caller, given, options.shell.as_slice())?;
-        let scratch = ScratchDirs::random_in(&base.temporary).context("no random numbers")?;
+        let scratch =
+            ScratchDirs::random_in(&base.temporary).context("cannot get random numbers")?;
         scratch.create().map_err(cannot_write(scratch.root()))?;
         let variables = Some(base.variables(&scratch).into());
         Ok(Self {
@@ -171,7 +172,7 @@ impl IsolatedTest {
                 );
             }
         }
-        "pytest's --terminal-update and vitest's -u write it".into()
+        "to write it, run pytest with --terminal-update or vitest with -u".into()
     }
 
     pub fn check(&self, context: &mut Context) -> Result<()> {

@@ -42,7 +42,7 @@ impl RpcMethods {
     ) -> Result<(Verb, Vec<String>)> {
         let action = self.actions.iter().find(|it| it.name == method).ok_or_else(|| {
             Error::usage(format!("there is no method {}", quote(method)))
-                .with_hint("`shell-use rpc --schema` lists those of this release")
+                .with_hint("`shell-use rpc --schema` lists the methods of this release")
         })?;
         params.retain(|_, value| !value.is_null());
         let (options, operands) = action.options_and_operands(&params, &[])?;

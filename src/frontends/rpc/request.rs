@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 /// A number or a string that no other call under way has.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "an id is a whole number or a string")]
+#[serde(untagged, expecting = "an id must be a whole number or a string")]
 pub enum CallId {
     Number(i64),
     Text(String),

@@ -69,7 +69,7 @@ pub fn discover(options: &TestOptions, grammar: Grammar) -> Result<TestSuite> {
         let paths: Vec<_> = options.paths.iter().map(|path| path.display().to_string()).collect();
         return Err(Code::NoTests
             .error(format!("no test found in {}", paths.join(", ")))
-            .with_hint("a test is a .su file with one shell-use command a line"));
+            .with_hint("a test is a .su file with one shell-use command per line"));
     }
     Ok(TestSuite { tests, real_paths, helpers })
 }
@@ -139,7 +139,7 @@ fn tests_of(path: &Path, script: &Script) -> Result<Vec<DiscoveredTest>> {
         }
         let all = [setup, own].concat();
         if let Some(step) = all.iter().find(|step| step.uses_stdin()) {
-            let cause = "a test has no standard input and no terminal of the caller's";
+            let cause = "a step in a test cannot use standard input or your terminal";
             return Err(step.location.prefix(Code::InvalidScript.error(cause)));
         }
         let snapshots = steps::flatten(&all).into_iter().filter_map(steps::snapshot);

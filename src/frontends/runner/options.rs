@@ -16,56 +16,57 @@ pub struct TestOptions {
     /// Run this many tests at once [default: the number of cores]
     #[arg(short, long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_JOBS))]
     pub jobs: Option<u32>,
-    /// Only tests whose "FILE > NAME" contains this text, or any of several
+    /// Run only tests whose "FILE > NAME" contains this text; if repeated, any one may match
     #[arg(long, value_name = "TEXT")]
     pub filter: Vec<String>,
-    /// Only tests with this tag, or any of several
+    /// Run only tests with this tag; if repeated, any one may match
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
     pub tag: Vec<String>,
-    /// No test with this tag
+    /// Skip tests with this tag
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
     pub exclude_tag: Vec<String>,
-    /// Only what failed when it last ran from this directory
+    /// Run only the tests that failed the last time they ran from this directory
     #[arg(long)]
     pub last_failed: bool,
     /// Run again whenever a file in this directory, or in the tests' folders, changes
     #[arg(long, conflicts_with = "list")]
     pub watch: bool,
-    /// With --watch: also follow this file or folder, such as a binary that git ignores
+    /// With --watch: also watch this file or folder, such as a binary that git ignores
     #[arg(long, value_name = "PATH", requires = "watch")]
     pub watch_path: Vec<PathBuf>,
-    /// Try a failed test again, up to N times; one that then passes is reported as flaky
+    /// Retry a failed test up to N times; a test that then passes is reported as flaky
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub retries: u32,
     /// Run each test N times
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u32).range(1..=MAX_REPEATS))]
     pub repeat: u32,
-    /// Fail an attempt that takes longer than this in all; 0 sets no limit
+    /// Fail a test if one attempt at it takes longer than this; 0 means no limit
     #[arg(long, value_name = "MS", default_value_t = 120_000)]
     pub timeout: u64,
-    /// Fail a test, and do not only warn, if its program exits with a failure that it did not assert
+    /// Fail a test, instead of warning, if its program exits with a failure that the test did not
+    /// assert
     #[arg(long)]
     pub strict_exit: bool,
     /// Stop at the first test that fails
     #[arg(long)]
     pub fail_fast: bool,
-    /// Run each test with each of these as its default shell
+    /// Run each test once per listed shell, with that shell as its default
     #[arg(long, value_name = "A,B", value_delimiter = ',', ignore_case = true)]
     pub shell: Vec<Shell>,
-    /// Run each test that names no size at each of these, such as 40x10,120x40
+    /// Run each test once per listed size, such as 40x10,120x40, unless the test sets its own size
     #[arg(long, value_name = "COLSxROWS", value_delimiter = ',')]
     pub size: Vec<Size>,
-    /// How sessions measure text, unless a step says [default: grapheme]
+    /// How sessions measure the width of text, unless a step sets --widths [default: grapheme]
     #[arg(long)]
     pub widths: Option<Widths>,
-    /// Run only part I of N, counted from 1
+    /// Split the tests into N parts, and run only part I, counting from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<Shard>,
-    /// Write each snapshot, even if it differs
+    /// Update the snapshot files to match the screen
     #[arg(short, long)]
     pub update: bool,
-    /// Pass one of the caller's variables on to the tests, or set one
+    /// Pass one of your environment variables to the tests (KEY), or set one (KEY=VALUE)
     #[arg(long, value_name = "KEY[=VALUE]", value_parser = variable)]
     pub env: Vec<(String, Option<String>)>,
     /// Write a JUnit XML report
@@ -74,7 +75,7 @@ pub struct TestOptions {
     /// Save a report of the run here, with each failed attempt's trace, pictures and recordings
     #[arg(long, value_name = "DIR")]
     pub artifacts: Option<PathBuf>,
-    /// Check and list the tests, and run none
+    /// Check the test files and list their tests, without running them
     #[arg(long)]
     pub list: bool,
 }
@@ -107,14 +108,16 @@ impl Shard {
 fn shard(text: &str) -> Result<Shard, &'static str> {
     let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
     let numbers = numbers.filter(|(part, parts)| (1..=*parts).contains(part));
-    numbers.map(|(part, parts)| Shard { part, parts }).ok_or("a shard is I/N, with I from 1 to N")
+    numbers.map(|(part, parts)| Shard { part, parts }).ok_or("expected I/N, with I from 1 to N")
 }
 
 fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
     let (name, value) = text.split_once('=').map_or((text, None), |(n, v)| (n, Some(v.into())));
     match name {
         "" => Err("expected KEY or KEY=VALUE"),
-        _ if name.eq_ignore_ascii_case(HOME_VARIABLE) => Err("each test has a daemon of its own"),
+        _ if name.eq_ignore_ascii_case(HOME_VARIABLE) => {
+            Err("this variable cannot be set, because each test has a daemon of its own")
+        }
         _ => Ok((name.into(), value)),
     }
 }

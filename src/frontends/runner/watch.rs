@@ -85,7 +85,7 @@ impl ProjectWatcher {
                 states.insert(entry.into_path(), (found.modified().ok(), found.len()));
             }
             if states.len() > MAX_FILES {
-                let message = format!("--watch follows at most {MAX_FILES} files");
+                let message = format!("--watch can watch at most {MAX_FILES} files");
                 return Err(Code::LimitExceeded
                     .error(message)
                     .with_hint("run it in a smaller folder"));

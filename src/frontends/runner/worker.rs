@@ -44,7 +44,7 @@ pub fn run_worker(grammar: Grammar) -> Result<Outcome> {
     let mut line = String::new();
     io::stdin().read_line(&mut line).context("cannot read the job")?;
     let mut job: WorkerJob =
-        serde_json::from_str(&line).context("this verb is for `test` alone")?;
+        serde_json::from_str(&line).context("this verb is internal to `test`")?;
     let steps = Script::from_lines(&job.location.file, &job.lines, grammar)?.steps;
     job.artifacts = job.artifacts.map(path::absolute).transpose().context("no directory")?;
     let context = context(&job)?;
@@ -146,9 +146,9 @@ fn supervise(job: &WorkerJob, tracer: &Tracer, events: &Receiver<WorkerEvent>) -
         }
         None => {
             let message = format!("the test timed out after {} ms", job.timeout_ms);
-            let error = Code::Timeout
-                .error(message)
-                .with_hint("--timeout MS allows more, on its `test` line or for the runner");
+            let error = Code::Timeout.error(message).with_hint(
+                "to allow more time, add --timeout MS to its `test` line or to `shell-use test`",
+            );
             AttemptEnd::Failed(
                 TestFailure { timed_out: true, ..describe_failure(job, &trace, error.into()) }
                     .into(),

@@ -32,7 +32,8 @@ fn read(options: &BatchOptions, grammar: Grammar) -> Result<Vec<Step>> {
         return Script::read(file, grammar)?.without_tests();
     }
     let steps = Script::from_stdin(grammar)?.without_tests()?;
-    let error = Code::InvalidScript.error("standard input holds the script itself");
+    let error = Code::InvalidScript
+        .error("this step cannot read standard input, because the script itself comes from there");
     match steps.iter().find(|step| step.uses_stdin()) {
         Some(step) => Err(step.location.prefix(error)),
         None => Ok(steps),

@@ -26,10 +26,10 @@ pub struct ChecklistOptions {
 
 #[derive(Debug, Clone, Args)]
 pub struct Checklist {
-    /// The Markdown file whose `- [ ]` boxes the command checks
+    /// The Markdown file with `- [ ]` checkboxes; the repeated command must check them off
     #[arg(value_name = "PLAN.md")]
     plan: PathBuf,
-    /// Fail if boxes are left after this many rounds
+    /// Fail if any box is still unchecked after this many rounds
     #[arg(long, value_name = "N", default_value_t = 100)]
     max: u64,
 }

@@ -46,7 +46,7 @@ impl Nesting {
     fn deeper<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_DEPTH {
             self.over_limit = true;
-            let message = format!("scripts run one another more than {MAX_DEPTH} deep");
+            let message = format!("scripts are nested more than {MAX_DEPTH} deep");
             return Err(Error::usage(message));
         }
         self.depth += 1;
@@ -100,13 +100,15 @@ fn parse_error(error: &clap::Error, words: &[String], grammar: &clap::Command) -
     let unknown = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
     Error::usage(match (error.kind(), &unknown) {
         (ErrorKind::DisplayHelp | ErrorKind::DisplayVersion, _) => {
-            "help is no step; put `--` before a text that looks like an option".into()
+            "--help and --version cannot be used in a script; put `--` before a text that looks \
+             like an option"
+                .into()
         }
         (ErrorKind::InvalidSubcommand, Some(word)) if word == "sleep" => {
             "there is no verb \"sleep\"; the nearest is `wait`".into()
         }
         (ErrorKind::InvalidSubcommand, Some(word)) if word == grammar.get_name() => {
-            format!("a line starts with its verb, without `{word}`")
+            format!("start the line with its verb, without `{word}`")
         }
         (ErrorKind::InvalidSubcommand, Some(word)) if !follows_verb(word) => {
             let lower = word.to_lowercase();

@@ -86,7 +86,10 @@ impl Script {
             nesting.lines += 1;
             if nesting.lines > MAX_LINES {
                 nesting.over_limit = true;
-                let message = format!("a script has at most {MAX_LINES} lines, with those it runs");
+                let message = format!(
+                    "a script can have at most {MAX_LINES} lines, including the scripts that it \
+                     runs"
+                );
                 return Err(nesting.prefix(&location, Code::InvalidScript.error(message)));
             }
             if let Err(error) = script.add(&location, text, nesting, &mut names) {
@@ -116,7 +119,7 @@ impl Script {
             let Some(line) = names.insert((within, name.clone()), location.line) else {
                 return Ok(name);
             };
-            Err(Error::usage(format!("line {line} has the {what} {} too", quote(&name))))
+            Err(Error::usage(format!("line {line} already has the {what} {}", quote(&name))))
         };
         let step = match words.first().map(String::as_str) {
             None => return Ok(()),
@@ -151,10 +154,10 @@ impl Script {
 fn parse_name(words: &[String], what: &str) -> Result<String> {
     match words {
         [_, name] if name.trim().is_empty() || name.contains(char::is_control) => {
-            Err(Error::usage(format!("a {what}'s name is one line of text")))
+            Err(Error::usage(format!("a {what}'s name must be one line of text")))
         }
         [_, name] if name.len() > MAX_NAME_BYTES => {
-            Err(Error::usage(format!("a {what}'s name has at most {MAX_NAME_BYTES} bytes")))
+            Err(Error::usage(format!("a {what}'s name can have at most {MAX_NAME_BYTES} bytes")))
         }
         [_, name] => Ok(name.clone()),
         _ => Err(Error::usage(format!("`{what}` takes one name, as in: {what} \"two words\""))),

@@ -43,7 +43,10 @@ pub fn split(line: &str) -> Result<Vec<String>> {
                     quoted(&mut rest, '\'', &mut word, escape)?;
                 }
                 '\\' => word.push(rest.next().ok_or_else(|| {
-                    Error::usage("the line ends with a backslash, but a command is one line")
+                    Error::usage(
+                        "the line ends with a backslash, but a command cannot continue on the \
+                         next line",
+                    )
                 })?),
                 _ => word.push(c),
             }

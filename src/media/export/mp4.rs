@@ -14,7 +14,7 @@ use crate::prelude::*;
 pub fn write(clip: &mut Clip, mut painter: Painter, mut out: impl Write) -> anyhow::Result<()> {
     let program = which::which("ffmpeg").map_err(|_| {
         Error::internal("an .mp4 needs ffmpeg, which is not on PATH")
-            .with_hint("install ffmpeg, or export to .gif or .html, which need nothing")
+            .with_hint("install ffmpeg, or export to .gif or .html, which need no other program")
     })?;
     let mut canvas = VideoFrame::new(clip.largest(), &painter)?;
     // The index goes at the front, so ffmpeg needs a file that it can seek in.

@@ -29,7 +29,7 @@ impl VideoFrame {
         let [width, height] = [width, height].map(|side| side.next_multiple_of(2) as usize);
         if width * height > MAX_PIXELS {
             return Err(Code::LimitExceeded
-                .error(format!("a {size} terminal is too large for a film"))
+                .error(format!("a {size} terminal is too large for a GIF or video"))
                 .with_hint("use a smaller --scale, or export to .html or .txt"));
         }
         Ok(Self { width, height, pixels: vec![[0; 4]; width * height] })

@@ -56,7 +56,7 @@ impl Expected {
         lines.extend(bounded(row_differences(&old_texts, &new_texts), "rows"));
         lines.extend(bounded(styles, "stretches of cells"));
         if lines.is_empty() && masks.is_none() && self.text != actual {
-            lines.push("the cells agree, but the file's frame or JSON has been edited".into());
+            lines.push("the cells match, but the file's frame or JSON has been edited".into());
         }
         lines.iter().map(|line| crate::support::text::one_line(line)).collect()
     }

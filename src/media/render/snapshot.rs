@@ -102,7 +102,7 @@ fn crop<'a>(
     if xs.is_empty() || ys.is_empty() || xs.end > rows[0].len() || ys.end > rows.len() {
         let region = format!("{},{},{width},{height}", origin.x, origin.y);
         return Err(Error::usage(format!("the region {region} reaches outside the {size} screen"))
-            .with_hint("a region is X,Y,W,H, and coordinates start at 0"));
+            .with_hint("write a region as X,Y,W,H; coordinates start at 0"));
     }
     let crop_row = |row: &Vec<StyledText<'a>>| {
         let mut cells = row[xs.clone()].to_vec();

@@ -150,7 +150,7 @@ impl CrashWatch {
                 code.filter(|&it| it != 0).map_or("crash".into(), |it| format!("exit-code {it}"));
             Code::Crashed
                 .error(message + &report.collect::<String>())
-                .with_hint(format!("if that is meant, assert it: `expect {step}`"))
+                .with_hint(format!("if that is expected, assert it: `expect {step}`"))
                 .with_report(fault)
                 .with_screen(health.as_ref().map_or(&state.text, |it| &it.text).clone())
         };
@@ -182,6 +182,6 @@ impl CrashWatch {
 fn unasserted_failure(what: &str, code: i64, screen: String) -> Error {
     Code::CommandFailed
         .error(format!("{what} has failed with exit code {code}"))
-        .with_hint(format!("if that is meant, assert it first: `expect exit-code {code}`"))
+        .with_hint(format!("if that is expected, assert it first: `expect exit-code {code}`"))
         .with_screen(screen)
 }

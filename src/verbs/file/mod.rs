@@ -19,7 +19,7 @@ const SEARCH_GRACE: Duration = Duration::from_secs(10);
 pub struct FileArgs {
     /// The file, relative to the caller's directory
     pub path: PathBuf,
-    /// The file must hold this text
+    /// The file must contain this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub contains: Option<String>,
     #[command(flatten)]
@@ -62,7 +62,7 @@ impl FileArgs {
             Some("") => Err(Error::usage("the text to look for is empty")),
             Some(text) => compile(&search::with_newlines(text), self.syntax).map(Some),
             None if self.syntax.regex || self.syntax.ignore_case => {
-                Err(Error::usage("--regex and --ignore-case go with --contains"))
+                Err(Error::usage("--regex and --ignore-case need --contains"))
             }
             None => Ok(None),
         }
@@ -93,7 +93,7 @@ impl FileArgs {
                 let file = sys::open_without_waiting(&self.path)?;
                 match (search::holds(file, pattern, give_up)?, self.not) {
                     (true, false) | (false, true) => return Ok(None),
-                    (true, true) => format!("still holds {}", quote(text)),
+                    (true, true) => format!("still contains {}", quote(text)),
                     _ if found.len() == 0 => format!("is empty, so it lacks {}", quote(text)),
                     _ => format!("lacks {} in its {} bytes", quote(text), found.len()),
                 }

@@ -54,7 +54,7 @@ impl SandboxKind {
 #[group(id = "sandboxing")]
 #[command(next_help_heading = "Sandbox options")]
 pub struct SandboxOptions {
-    /// Run in a scratch directory and home, with a clean environment, inside this sandbox
+    /// Run in this sandbox, with a scratch directory and home and a clean environment
     #[arg(long, value_name = "KIND")]
     pub sandbox: Option<SandboxKind>,
     /// The container image, for docker and podman
@@ -63,10 +63,11 @@ pub struct SandboxOptions {
     /// Copy this file or folder into the scratch directory
     #[arg(long, value_name = "PATH", requires = "sandbox")]
     pub input: Vec<PathBuf>,
-    /// Let the program read this path, though it is in a home or temporary directory
+    /// Let the program read this path; the sandbox hides home and temporary directories
     #[arg(long, value_name = "PATH", requires = "sandbox")]
     pub mount: Vec<PathBuf>,
-    /// Look for relative inputs, and the program, in this folder; the first that has one counts
+    /// Look in this folder for the program and for relative --input paths; several folders are
+    /// searched in order
     #[arg(long, value_name = "DIR", requires = "sandbox")]
     pub from: Vec<PathBuf>,
     /// Let the program write to this folder.
@@ -120,11 +121,11 @@ impl SandboxOptions {
         let kind = self.sandbox.unwrap_or(SandboxKind::None);
         if kind.is_container() != self.image.is_some() {
             return Err(Error::usage(
-                "--image goes with --sandbox docker or podman, and they with it",
+                "--image and --sandbox docker or podman must be given together",
             ));
         }
         if let Some(image) = self.image.as_ref().filter(|image| image.starts_with('-')) {
-            return Err(Error::usage(format!("{image:?} is no image's name")));
+            return Err(Error::usage(format!("{image:?} is not a valid image name")));
         }
         let mut folders: Vec<_> = self.from.iter().map(|folder| base.join(folder)).collect();
         if folders.is_empty() {

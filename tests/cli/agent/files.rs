@@ -21,15 +21,15 @@ fn they_stay_inside_the_project_and_away_from_secrets() {
         (("screenshot", json!({ "out": "../new.png" })), "is outside"),
         (expect_file("../outside"), "is outside"),
         (expect_file(".env"), "secrets"),
-        (expect_file("deploy"), "holds a key"),
+        (expect_file("deploy"), "contains a key"),
         (read(".env"), "secrets"),
         (read("alias"), "secrets"),
         (write("sub/.ENV.local", "x"), "secrets"),
         (write(".git/hooks/pre-commit", "x"), "secrets"),
         (read("tls/server.key"), "secrets"),
         (read(".ssh/config"), "secrets"),
-        (read("deploy"), "holds a key"),
-        (patch("deploy", "BEGIN", "x"), "holds a key"),
+        (read("deploy"), "contains a key"),
+        (patch("deploy", "BEGIN", "x"), "contains a key"),
         (read("pipe"), "not UTF-8 text"),
         (read("parser.rs"), "PRIVATE KEY"),
         (("search_files", json!({ "pattern": "SECRET|AAAA" })), "nothing matches"),
@@ -56,7 +56,7 @@ fn a_listed_secret_reaches_neither_the_model_nor_the_transcript() {
     fixture.su.env.push(("TOKEN".into(), TOKEN.into()));
     fixture.su.env.push(("SHELL_USE_SECRETS".into(), "TOKEN".into()));
     fixture.data(&[&format!("Use {TOKEN}"), "--yes"]);
-    fixture.has_results(&["********", "holds a key or a secret"]);
+    fixture.has_results(&["********", "contains a key or a secret"]);
     let sent = format!("{:?}", fixture.server.seen());
     assert!(sent.contains("Use ****") && !sent.contains(TOKEN) && !fixture.has_stored(TOKEN));
 }

@@ -79,9 +79,9 @@ fn a_password_goes_from_the_person_to_the_program() {
     ]);
     fixture.su.write("right", "hunter2");
     fixture.at_terminal(&["Go", "--yes"]);
-    fixture.answer("unseen by the model", "wrong-one");
-    fixture.answer("unseen by the model", "hunter2");
-    fixture.answer("unseen by the model", "echoed-back");
+    fixture.answer("the model will not see it", "wrong-one");
+    fixture.answer("the model will not see it", "hunter2");
+    fixture.answer("the model will not see it", "echoed-back");
     fixture.su.ok(&["expect", "exit-code", "0"]);
     fixture.has_results(&["\nopened", "got [password]"]);
     let everything =
@@ -103,7 +103,7 @@ fn the_prompt_has_its_commands() {
     fixture.at_terminal(&["--yes"]);
     for (line, shown) in [
         ("/help", "/compact"),
-        ("/frob", "is no command"),
+        ("/frob", "is not a command"),
         ("/compact", "nothing to summarise"),
         ("/tmp/a is wanted", "Written."),
         ("/compact", "the context went from"),

@@ -24,7 +24,7 @@ fn it_resumes_after_a_kill_and_repeats_nothing() {
         let mut agent =
             fixture.with_line(&[], &["The goal", "--yes"], |line| fixture.su.spawn(line));
         fixture.su.ok(&["expect", "file", "log", "--contains", "x"]);
-        fixture.su.fails(&["agent", "--resume", "last"], 2, "another agent is at work");
+        fixture.su.fails(&["agent", "--resume", "last"], 2, "another agent is using");
         agent.kill().and_then(|()| agent.wait()).unwrap();
 
         let listed = fixture.su.data(&["agent", "--list"])["transcripts"][0].take();

@@ -55,9 +55,9 @@ fn a_page_is_read_as_bounded_text_and_only_from_a_host_that_is_public_or_named()
     fixture.has_results(&[
         "Hi\n\na & b",
         "offset=24576",
-        "no text",
+        "not text",
         "localhost has a private address",
-        "no http://",
+        "not an http://",
     ]);
     assert!(!fixture.results()[0].contains("x()"));
 

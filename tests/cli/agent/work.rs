@@ -208,7 +208,7 @@ fn keys_reach_no_session_transcript_or_model() {
     fixture.su.write(".bashrc", format!("export OPENAI_API_KEY={KEY}\n"));
     fixture.su.write(".zshrc", format!("export OPENAI_API_KEY={KEY}\n"));
     fixture.data(&[&format!("My key is {KEY}"), "--yes"]);
-    fixture.has_results(&["exit code 1\n0\n", "holds a key"]);
+    fixture.has_results(&["exit code 1\n0\n", "contains a key"]);
     assert!(!fixture.has_stored(KEY) && fixture.has_stored("My key is"));
     assert!(!fixture.server.seen().iter().any(|seen| seen.body.to_string().contains(KEY)));
 }
@@ -251,11 +251,11 @@ fn bad_settings_are_refused_before_any_request() {
         let output = fixture.call(args);
         assert!(output.code == code && output.stderr.contains(words), "{args:?}: {output}");
     };
-    refuses(&[], 2, "no goal, and no terminal");
+    refuses(&[], 2, "no goal was given");
     refuses(&["-"], 2, "the goal is empty");
     refuses(&["Go", "--allow", "a && b"], 2, "one plain command");
     refuses(&["Go", "--system", "none.txt"], 2, "cannot read none.txt");
-    refuses(&["Go", "--skills", "none"], 2, "no folder of skills");
+    refuses(&["Go", "--skills", "none"], 2, "the skills folder");
     refuses(&["Go", "--max-steps", "0"], 2, "--max-steps");
     refuses(&["--resume", "../x"], 3, "no transcript");
     refuses(&["Go", "--list"], 2, "cannot be used with");

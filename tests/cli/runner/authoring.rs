@@ -20,7 +20,7 @@ fn copy_brings_files_and_folders_from_beside_the_script() {
     su.write("b.su", "copy b.su\ncopy t/data.txt");
     su.ok(&["batch", "b.su"]);
     assert_eq!([su.read("b.su").lines().count(), su.read("data.txt").lines().count()], [2, 2]);
-    su.fails(&["copy", "b.su"], 2, "for scripts and tests");
+    su.fails(&["copy", "b.su"], 2, "only in scripts and tests");
 }
 
 #[test]

@@ -35,8 +35,8 @@ fn a_mistake_anywhere_stops_the_run_before_it_starts() {
         ("open\nsubmitt x\n", "z.su:2: there is no verb \"submitt\""),
         ("open\ntest idle\ntest busy\ntext\n", "z.su:2: the test \"idle\" has no step"),
         ("# nothing\n", "z.su:1: the file has no step"),
-        ("open\ntype --stdin\n", "z.su:2: a test has no standard input"),
-        ("monitor\n", "z.su:1: a test has no standard input"),
+        ("open\ntype --stdin\n", "z.su:2: a step in a test cannot use standard input"),
+        ("monitor\n", "z.su:1: a step in a test cannot use standard input"),
     ] {
         sandbox.write("z.su", text);
         sandbox.fails(&["test"], 2, words);

@@ -217,7 +217,7 @@ fn what_an_older_daemon_would_misread_is_refused_by_name() {
         ("open --secret TOKEN", "the masking of secrets"),
         ("type --from-env TOKEN", "the masking of secrets"),
     ] {
-        su.fails(&call.split(' ').collect::<Vec<_>>(), 4, &format!("which lacks {feature}"));
+        su.fails(&call.split(' ').collect::<Vec<_>>(), 4, &format!("does not support {feature}"));
     }
 }
 

@@ -46,7 +46,7 @@ class Mouse:
         return self._call("mouse_drag", {"x1": x1, "y1": y1, "x2": x2, "y2": y2, **options}, InputResult)
 
     def scroll(self, direction: Literal["up", "down", "left", "right"], x: int | None = None, y: int | None = None, **options: Unpack[MouseScrollOptions]) -> InputResult | Any:
-        """Turn the wheel."""
+        """Scroll the wheel."""
         return self._call("mouse_scroll", {"direction": direction, "x": x, "y": y, **options}, InputResult)
 
 
@@ -67,15 +67,15 @@ class Verbs:
         return self._call("run", {"command": [program, *args], **options}, Started)
 
     def restart(self, **options: Unpack[RestartOptions]) -> Started:
-        """Start the session again as it was opened."""
+        """Restart the session with its original options."""
         return self._call("restart", {**options}, Started)
 
     def integrate(self, **options: Unpack[IntegrateOptions]) -> Integrated:
-        """Turn command tracking on in the nested or remote shell at the prompt."""
+        """Turn on command tracking in a nested or remote shell."""
         return self._call("integrate", {**options}, Integrated)
 
     def copy(self, path: PathName, to: str | None = None) -> None:
-        """In a script, copy a file or folder from beside the script into the current directory."""
+        """In a script, copy a file or folder from the script's folder to the current directory."""
         self._call("copy", {"path": path, "to": to})
 
     def sessions(self) -> list[SessionSummary]:
@@ -95,7 +95,7 @@ class Verbs:
         return self._call("daemon_status", {}, DaemonStatus)
 
     def daemon_stop(self, **options: Unpack[DaemonStopOptions]) -> None:
-        """Close every session and stop; with a session named, close only that one."""
+        """Close every session and stop the daemon; if a session is named, close only that one."""
         self._call("daemon_stop", {**options})
 
     def exec(self, command: str | None = None, **options: Unpack[ExecOptions]) -> ExecResult:
@@ -107,11 +107,11 @@ class Verbs:
         return self._call("submit", {"text": text, **options}, InputResult)
 
     def type(self, text: str | None = None, **options: Unpack[TypeOptions]) -> InputResult | Any:
-        """Send text as it is."""
+        """Type text, without pressing Enter."""
         return self._call("type", {"text": text, **options}, InputResult)
 
     def paste(self, text: str | None = None, **options: Unpack[PasteOptions]) -> InputResult | Any:
-        """Paste text, bracketed if the program asked for that."""
+        """Paste text, using bracketed paste if it is on."""
         return self._call("paste", {"text": text, **options}, InputResult)
 
     def write(self, data: str | None = None, **options: Unpack[WriteOptions]) -> InputResult | Any:
@@ -123,11 +123,11 @@ class Verbs:
         return self._call("press", {"keys": keys, **options}, InputResult)
 
     def keys(self, combo: str, **options: Unpack[KeysOptions]) -> InputResult | Any:
-        """Press one combination, such as Ctrl+Alt+x."""
+        """Press one key combination, such as Ctrl+Alt+x."""
         return self._call("keys", {"combo": combo, **options}, InputResult)
 
     def focus(self, change: Literal["in", "out"], **options: Unpack[FocusOptions]) -> InputResult | Any:
-        """Tell the program that its window has gained or lost the focus."""
+        """Tell the program that its window gained or lost focus."""
         return self._call("focus", {"change": change, **options}, InputResult)
 
     def resize(self, cols: int, rows: int) -> None:
@@ -155,11 +155,11 @@ class Verbs:
         return self._call("screenshot", {"path": path, **options}, lambda it: it.get("path") or it["text"])
 
     def read(self, **options: Unpack[ReadOptions]) -> NewOutput:
-        """Print what is new since the last `read`."""
+        """Print new output since the last `read`."""
         return self._call("read", {**options}, NewOutput)
 
     def find(self, text: Text, **options: Unpack[FindOptions]) -> list[Match]:
-        """Find where a text shows."""
+        """Find the position of text on the screen."""
         return self._call("find", {"text": text, **options}, lambda it: [*map(Match, it["matches"])])
 
     def cells(self, x: int, y: int, w: int | None = None, h: int | None = None) -> list[Cell]:
@@ -167,7 +167,7 @@ class Verbs:
         return self._call("cells", {"x": x, "y": y, "w": w, "h": h}, lambda it: [*map(Cell, it["cells"])])
 
     def get(self, field: Literal["command", "output", "exit-code", "cwd", "cursor", "size", "title", "bells", "clipboard", "modes"], **options: Unpack[GetOptions]) -> FieldReply:
-        """Get one fact, such as the last command's output or exit code."""
+        """Get one value, such as the last command's output or exit code."""
         return self._call("get", {"field": field, **options}, FieldReply)
 
     def history(self) -> list[CommandSummary]:
@@ -175,11 +175,11 @@ class Verbs:
         return self._call("history", {}, lambda it: [*map(CommandSummary, it["commands"])])
 
     def wait_text(self, text: Text, **options: Unpack[WaitTextOptions]) -> Match | Any:
-        """Until a text shows."""
+        """Until text appears on the screen."""
         return self._call("wait_text", {"text": text, **options}, lambda it: Match(it["match"]))
 
     def wait_title(self, text: Text, **options: Unpack[WaitTitleOptions]) -> None:
-        """Until the title holds a text."""
+        """Until the title contains the text."""
         self._call("wait_title", {"text": text, **options})
 
     def wait_idle(self, **options: Unpack[WaitIdleOptions]) -> None:
@@ -187,7 +187,7 @@ class Verbs:
         self._call("wait_idle", {**options})
 
     def wait_command(self, **options: Unpack[WaitCommandOptions]) -> None:
-        """Until everything submitted has finished."""
+        """Until all submitted commands have finished."""
         self._call("wait_command", {**options})
 
     def wait_input(self, **options: Unpack[WaitInputOptions]) -> InputWanted:
@@ -203,19 +203,19 @@ class Verbs:
         self._call("wait_ready", {**options})
 
     def wait_detach(self, **options: Unpack[WaitDetachOptions]) -> None:
-        """Until a person has used `monitor `interactive`` and left it."""
+        """Until a person has opened and left `monitor `interactive``."""
         self._call("wait_detach", {**options})
 
     def wait_any(self, *names: str, **options: Unpack[WaitAnyOptions]) -> JobReport:
-        """Until one of several sessions ends a command, needs input or exits."""
+        """Until one of several sessions finishes a command, needs input or exits."""
         return self._call("wait_any", {"names": names, **options}, JobReport)
 
     def expect_text(self, text: Text, **options: Unpack[ExpectTextOptions]) -> Match | Any:
-        """A text shows exactly once."""
+        """The text is on the screen exactly once."""
         return self._call("expect_text", {"text": text, **options}, lambda it: Match(it["match"]))
 
     def expect_title(self, text: Text, **options: Unpack[ExpectTitleOptions]) -> None:
-        """The title holds a text."""
+        """The title contains the text."""
         self._call("expect_title", {"text": text, **options})
 
     def expect_exit_code(self, code: int, **options: Unpack[ExpectExitCodeOptions]) -> None:
@@ -223,11 +223,11 @@ class Verbs:
         self._call("expect_exit_code", {"code": code, **options})
 
     def expect_output(self, text: Text, **options: Unpack[ExpectOutputOptions]) -> None:
-        """The output of the submitted command holds a text."""
+        """The submitted command's output contains the text."""
         self._call("expect_output", {"text": text, **options})
 
     def expect_cursor(self, x: int | None = None, y: int | None = None, **options: Unpack[ExpectCursorOptions]) -> None:
-        """The cursor is at a cell, hidden or visible."""
+        """The cursor is at a position, or is hidden or visible."""
         self._call("expect_cursor", {"x": x, "y": y, **options})
 
     def expect_bell(self, **options: Unpack[ExpectBellOptions]) -> None:
@@ -235,11 +235,11 @@ class Verbs:
         self._call("expect_bell", {**options})
 
     def expect_no_crash(self, **options: Unpack[ExpectNoCrashOptions]) -> None:
-        """The program has taken its input, and has not crashed, hung or left the terminal broken."""
+        """The program has read its input, and has not crashed, hung or left the terminal broken."""
         self._call("expect_no_crash", {**options})
 
     def expect_crash(self, **options: Unpack[ExpectCrashOptions]) -> None:
-        """The program has crashed, as the test means it to."""
+        """The program has crashed, as the test intends."""
         self._call("expect_crash", {**options})
 
     def expect_snapshot(self, name: str, **options: Unpack[ExpectSnapshotOptions]) -> Literal["passed", "written", "updated"]:
@@ -247,7 +247,7 @@ class Verbs:
         return self._call("expect_snapshot", {"name": name, **options}, lambda it: it["status"])
 
     def expect_file(self, path: PathName, **options: Unpack[ExpectFileOptions]) -> None:
-        """A file exists, or holds a text; needs no session."""
+        """A file exists, or contains the text; needs no session."""
         self._call("expect_file", {"path": path, **options})
 
     def mark(self, label: str) -> None:
@@ -255,23 +255,23 @@ class Verbs:
         self._call("mark", {"label": label})
 
     def hide(self) -> None:
-        """Leave what follows out of exports, until `show`."""
+        """Leave everything from here until `show` out of exported recordings."""
         self._call("hide", {})
 
     def show(self) -> None:
-        """End a `hide`."""
+        """Include what follows in exported recordings again, after `hide`."""
         self._call("show", {})
 
     def pause(self, milliseconds: int) -> None:
-        """Hold the picture in exports, without waiting now."""
+        """Add a pause to exported recordings, without actually waiting."""
         self._call("pause", {"milliseconds": milliseconds})
 
     def recordings(self) -> list[RecordingSummary]:
-        """List the kept recordings, oldest first, with size and age."""
+        """List the stored recordings, oldest first, with their size and age."""
         return self._call("recordings", {}, lambda it: [*map(RecordingSummary, it["recordings"])])
 
     def get_recording(self, name: str | None = None) -> str:
-        """Print a session's asciicast recording, live or closed."""
+        """Print the asciicast recording of a live or closed session."""
         return self._call("get_recording", {"name": name}, lambda it: it["cast"])
 
     def export(self, output: PathName, source: PathName | None = None, **options: Unpack[ExportOptions]) -> ExportResult:
@@ -345,7 +345,7 @@ class AsyncMouse:
         return await self._call("mouse_drag", {"x1": x1, "y1": y1, "x2": x2, "y2": y2, **options}, InputResult)
 
     async def scroll(self, direction: Literal["up", "down", "left", "right"], x: int | None = None, y: int | None = None, **options: Unpack[MouseScrollOptions]) -> InputResult | Any:
-        """Turn the wheel."""
+        """Scroll the wheel."""
         return await self._call("mouse_scroll", {"direction": direction, "x": x, "y": y, **options}, InputResult)
 
 
@@ -366,15 +366,15 @@ class AsyncVerbs:
         return await self._call("run", {"command": [program, *args], **options}, Started)
 
     async def restart(self, **options: Unpack[RestartOptions]) -> Started:
-        """Start the session again as it was opened."""
+        """Restart the session with its original options."""
         return await self._call("restart", {**options}, Started)
 
     async def integrate(self, **options: Unpack[IntegrateOptions]) -> Integrated:
-        """Turn command tracking on in the nested or remote shell at the prompt."""
+        """Turn on command tracking in a nested or remote shell."""
         return await self._call("integrate", {**options}, Integrated)
 
     async def copy(self, path: PathName, to: str | None = None) -> None:
-        """In a script, copy a file or folder from beside the script into the current directory."""
+        """In a script, copy a file or folder from the script's folder to the current directory."""
         await self._call("copy", {"path": path, "to": to})
 
     async def sessions(self) -> list[SessionSummary]:
@@ -394,7 +394,7 @@ class AsyncVerbs:
         return await self._call("daemon_status", {}, DaemonStatus)
 
     async def daemon_stop(self, **options: Unpack[DaemonStopOptions]) -> None:
-        """Close every session and stop; with a session named, close only that one."""
+        """Close every session and stop the daemon; if a session is named, close only that one."""
         await self._call("daemon_stop", {**options})
 
     async def exec(self, command: str | None = None, **options: Unpack[ExecOptions]) -> ExecResult:
@@ -406,11 +406,11 @@ class AsyncVerbs:
         return await self._call("submit", {"text": text, **options}, InputResult)
 
     async def type(self, text: str | None = None, **options: Unpack[TypeOptions]) -> InputResult | Any:
-        """Send text as it is."""
+        """Type text, without pressing Enter."""
         return await self._call("type", {"text": text, **options}, InputResult)
 
     async def paste(self, text: str | None = None, **options: Unpack[PasteOptions]) -> InputResult | Any:
-        """Paste text, bracketed if the program asked for that."""
+        """Paste text, using bracketed paste if it is on."""
         return await self._call("paste", {"text": text, **options}, InputResult)
 
     async def write(self, data: str | None = None, **options: Unpack[WriteOptions]) -> InputResult | Any:
@@ -422,11 +422,11 @@ class AsyncVerbs:
         return await self._call("press", {"keys": keys, **options}, InputResult)
 
     async def keys(self, combo: str, **options: Unpack[KeysOptions]) -> InputResult | Any:
-        """Press one combination, such as Ctrl+Alt+x."""
+        """Press one key combination, such as Ctrl+Alt+x."""
         return await self._call("keys", {"combo": combo, **options}, InputResult)
 
     async def focus(self, change: Literal["in", "out"], **options: Unpack[FocusOptions]) -> InputResult | Any:
-        """Tell the program that its window has gained or lost the focus."""
+        """Tell the program that its window gained or lost focus."""
         return await self._call("focus", {"change": change, **options}, InputResult)
 
     async def resize(self, cols: int, rows: int) -> None:
@@ -454,11 +454,11 @@ class AsyncVerbs:
         return await self._call("screenshot", {"path": path, **options}, lambda it: it.get("path") or it["text"])
 
     async def read(self, **options: Unpack[ReadOptions]) -> NewOutput:
-        """Print what is new since the last `read`."""
+        """Print new output since the last `read`."""
         return await self._call("read", {**options}, NewOutput)
 
     async def find(self, text: Text, **options: Unpack[FindOptions]) -> list[Match]:
-        """Find where a text shows."""
+        """Find the position of text on the screen."""
         return await self._call("find", {"text": text, **options}, lambda it: [*map(Match, it["matches"])])
 
     async def cells(self, x: int, y: int, w: int | None = None, h: int | None = None) -> list[Cell]:
@@ -466,7 +466,7 @@ class AsyncVerbs:
         return await self._call("cells", {"x": x, "y": y, "w": w, "h": h}, lambda it: [*map(Cell, it["cells"])])
 
     async def get(self, field: Literal["command", "output", "exit-code", "cwd", "cursor", "size", "title", "bells", "clipboard", "modes"], **options: Unpack[GetOptions]) -> FieldReply:
-        """Get one fact, such as the last command's output or exit code."""
+        """Get one value, such as the last command's output or exit code."""
         return await self._call("get", {"field": field, **options}, FieldReply)
 
     async def history(self) -> list[CommandSummary]:
@@ -474,11 +474,11 @@ class AsyncVerbs:
         return await self._call("history", {}, lambda it: [*map(CommandSummary, it["commands"])])
 
     async def wait_text(self, text: Text, **options: Unpack[WaitTextOptions]) -> Match | Any:
-        """Until a text shows."""
+        """Until text appears on the screen."""
         return await self._call("wait_text", {"text": text, **options}, lambda it: Match(it["match"]))
 
     async def wait_title(self, text: Text, **options: Unpack[WaitTitleOptions]) -> None:
-        """Until the title holds a text."""
+        """Until the title contains the text."""
         await self._call("wait_title", {"text": text, **options})
 
     async def wait_idle(self, **options: Unpack[WaitIdleOptions]) -> None:
@@ -486,7 +486,7 @@ class AsyncVerbs:
         await self._call("wait_idle", {**options})
 
     async def wait_command(self, **options: Unpack[WaitCommandOptions]) -> None:
-        """Until everything submitted has finished."""
+        """Until all submitted commands have finished."""
         await self._call("wait_command", {**options})
 
     async def wait_input(self, **options: Unpack[WaitInputOptions]) -> InputWanted:
@@ -502,19 +502,19 @@ class AsyncVerbs:
         await self._call("wait_ready", {**options})
 
     async def wait_detach(self, **options: Unpack[WaitDetachOptions]) -> None:
-        """Until a person has used `monitor `interactive`` and left it."""
+        """Until a person has opened and left `monitor `interactive``."""
         await self._call("wait_detach", {**options})
 
     async def wait_any(self, *names: str, **options: Unpack[WaitAnyOptions]) -> JobReport:
-        """Until one of several sessions ends a command, needs input or exits."""
+        """Until one of several sessions finishes a command, needs input or exits."""
         return await self._call("wait_any", {"names": names, **options}, JobReport)
 
     async def expect_text(self, text: Text, **options: Unpack[ExpectTextOptions]) -> Match | Any:
-        """A text shows exactly once."""
+        """The text is on the screen exactly once."""
         return await self._call("expect_text", {"text": text, **options}, lambda it: Match(it["match"]))
 
     async def expect_title(self, text: Text, **options: Unpack[ExpectTitleOptions]) -> None:
-        """The title holds a text."""
+        """The title contains the text."""
         await self._call("expect_title", {"text": text, **options})
 
     async def expect_exit_code(self, code: int, **options: Unpack[ExpectExitCodeOptions]) -> None:
@@ -522,11 +522,11 @@ class AsyncVerbs:
         await self._call("expect_exit_code", {"code": code, **options})
 
     async def expect_output(self, text: Text, **options: Unpack[ExpectOutputOptions]) -> None:
-        """The output of the submitted command holds a text."""
+        """The submitted command's output contains the text."""
         await self._call("expect_output", {"text": text, **options})
 
     async def expect_cursor(self, x: int | None = None, y: int | None = None, **options: Unpack[ExpectCursorOptions]) -> None:
-        """The cursor is at a cell, hidden or visible."""
+        """The cursor is at a position, or is hidden or visible."""
         await self._call("expect_cursor", {"x": x, "y": y, **options})
 
     async def expect_bell(self, **options: Unpack[ExpectBellOptions]) -> None:
@@ -534,11 +534,11 @@ class AsyncVerbs:
         await self._call("expect_bell", {**options})
 
     async def expect_no_crash(self, **options: Unpack[ExpectNoCrashOptions]) -> None:
-        """The program has taken its input, and has not crashed, hung or left the terminal broken."""
+        """The program has read its input, and has not crashed, hung or left the terminal broken."""
         await self._call("expect_no_crash", {**options})
 
     async def expect_crash(self, **options: Unpack[ExpectCrashOptions]) -> None:
-        """The program has crashed, as the test means it to."""
+        """The program has crashed, as the test intends."""
         await self._call("expect_crash", {**options})
 
     async def expect_snapshot(self, name: str, **options: Unpack[ExpectSnapshotOptions]) -> Literal["passed", "written", "updated"]:
@@ -546,7 +546,7 @@ class AsyncVerbs:
         return await self._call("expect_snapshot", {"name": name, **options}, lambda it: it["status"])
 
     async def expect_file(self, path: PathName, **options: Unpack[ExpectFileOptions]) -> None:
-        """A file exists, or holds a text; needs no session."""
+        """A file exists, or contains the text; needs no session."""
         await self._call("expect_file", {"path": path, **options})
 
     async def mark(self, label: str) -> None:
@@ -554,23 +554,23 @@ class AsyncVerbs:
         await self._call("mark", {"label": label})
 
     async def hide(self) -> None:
-        """Leave what follows out of exports, until `show`."""
+        """Leave everything from here until `show` out of exported recordings."""
         await self._call("hide", {})
 
     async def show(self) -> None:
-        """End a `hide`."""
+        """Include what follows in exported recordings again, after `hide`."""
         await self._call("show", {})
 
     async def pause(self, milliseconds: int) -> None:
-        """Hold the picture in exports, without waiting now."""
+        """Add a pause to exported recordings, without actually waiting."""
         await self._call("pause", {"milliseconds": milliseconds})
 
     async def recordings(self) -> list[RecordingSummary]:
-        """List the kept recordings, oldest first, with size and age."""
+        """List the stored recordings, oldest first, with their size and age."""
         return await self._call("recordings", {}, lambda it: [*map(RecordingSummary, it["recordings"])])
 
     async def get_recording(self, name: str | None = None) -> str:
-        """Print a session's asciicast recording, live or closed."""
+        """Print the asciicast recording of a live or closed session."""
         return await self._call("get_recording", {"name": name}, lambda it: it["cast"])
 
     async def export(self, output: PathName, source: PathName | None = None, **options: Unpack[ExportOptions]) -> ExportResult:

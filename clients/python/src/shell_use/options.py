@@ -10,12 +10,12 @@ from ._results import Color, PathName, Region, Result, Size, Text, Timeouts, Tim
 
 class CloseOptions(TypedDict, total=False):
     all: bool | None
-    """Every session."""
+    """Close every session."""
 
 
 class DaemonStopOptions(TypedDict, total=False):
     all: bool | None
-    """Every session, even if one is named."""
+    """Close every session, even if one is named."""
 
 
 class WaitCommandOptions(TypedDict, total=False):
@@ -62,7 +62,7 @@ class GetExitCodeOptions(GetCommandOptions, total=False):
 
 class IntegrateOptions(WaitCommandOptions, total=False):
     shell: str | None
-    """The shell at the prompt: bash, zsh or fish [default: ask it]."""
+    """The shell that is showing its prompt: bash, zsh or fish [default: detect it]."""
 
 
 class WaitIdleOptions(WaitCommandOptions, total=False):
@@ -72,17 +72,17 @@ class WaitIdleOptions(WaitCommandOptions, total=False):
 
 class WaitAnyOptions(WaitCommandOptions, total=False):
     max_output: int | None
-    """Keep only the head and tail of output longer than this; 0 keeps all."""
+    """If the output is longer than this, print only its start and end; 0 means no limit."""
 
 
 class ExpectBellOptions(WaitCommandOptions, total=False):
     not_: bool | None
-    """It must not have."""
+    """The bell must not have rung."""
 
 
 class EventsOptions(WaitCommandOptions, total=False):
     since: int | None
-    """Start after the event with this `seq`, and not with the present state."""
+    """Start after the event with this `seq`, instead of with the current state."""
     count: int | None
     """Stop after this many events."""
 
@@ -91,25 +91,25 @@ class TextOptions(TypedDict, total=False):
     full: bool | None
     """Include the scrollback."""
     region: Region | None
-    """Only this rectangle."""
+    """Print only this rectangle."""
     diff: bool | None
-    """Only the rows that differ from the last screen returned."""
+    """Print only the rows changed since the last screen returned."""
 
 
 class ExpectCursorOptions(WaitCommandOptions, total=False):
     hidden: bool | None
-    """The program has hidden it."""
+    """The cursor must be hidden."""
     visible: bool | None
-    """It shows."""
+    """The cursor must be visible."""
 
 
 class KeysOptions(WaitCommandOptions, total=False):
     wait: bool | None
-    """Return when the program has taken the input and waits again, and print what it showed."""
+    """Wait until the program is ready for more input, then print its response."""
     diff: bool | None
-    """As `wait`, but print only the rows that differ from the last screen returned."""
+    """Like `wait`, but print only the rows changed since the last screen returned."""
     max_output: int | None
-    """With `wait`: keep only the head and tail of output longer than this; 0 keeps all."""
+    """With `wait`: if the output is longer than this, print only its start and end; 0 means no limit."""
 
 
 class FocusOptions(KeysOptions, total=False):
@@ -118,9 +118,9 @@ class FocusOptions(KeysOptions, total=False):
 
 class WaitTitleOptions(WaitCommandOptions, total=False):
     regex: bool | None
-    """Read the text as a regular expression; ^ and $ match at each line."""
+    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
-    """Match upper and lower case alike."""
+    """Ignore case when matching."""
     not_: bool | None
     """The text must be absent."""
 
@@ -135,11 +135,11 @@ class ExpectOutputOptions(WaitTitleOptions, total=False):
 
 class ExpectFileOptions(WaitCommandOptions, total=False):
     contains: Text | None
-    """The file must hold this text."""
+    """The file must contain this text."""
     regex: bool | None
-    """Read the text as a regular expression; ^ and $ match at each line."""
+    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
-    """Match upper and lower case alike."""
+    """Ignore case when matching."""
     not_: bool | None
     """The file must lack the text; with no text, it must not exist."""
 
@@ -150,18 +150,18 @@ class RestartOptions(KeysOptions, total=False):
     fail_on: Text | Sequence[Text] | None
     """Fail as soon as the program prints this text."""
     regex: bool | None
-    """Read `until` and `fail_on` as regular expressions."""
+    """Treat `until` and `fail_on` as regular expressions."""
 
 
 class ExecOptions(WaitAnyOptions, total=False):
     resume: bool | None
-    """Go on waiting for the job that was left running, and print its new output."""
+    """Keep waiting for the command left running, and print its new output."""
     until: Text | Sequence[Text] | None
     """Return as soon as the program prints this text, and leave it running."""
     fail_on: Text | Sequence[Text] | None
     """Fail as soon as the program prints this text."""
     regex: bool | None
-    """Read `until` and `fail_on` as regular expressions."""
+    """Treat `until` and `fail_on` as regular expressions."""
     check: bool | None
     """Fail unless the command completes with exit code 0."""
 
@@ -177,17 +177,17 @@ class MouseMoveOptions(KeysOptions, total=False):
 
 class GetOptions(GetCommandOptions, total=False):
     grep: Text | None
-    """Only the lines that match this regular expression."""
+    """Print only lines that match this regular expression."""
     context: int | None
-    """With `grep`: also N lines before and after each."""
+    """With `grep`: also print N lines before and after each match."""
     ignore_case: bool | None
-    """With `grep`: match upper and lower case alike."""
+    """With `grep`: ignore case when matching."""
     head: int | None
-    """Only the first N lines."""
+    """Print only the first N lines."""
     tail: int | None
-    """Only the last N lines."""
+    """Print only the last N lines."""
     lines: str | None
-    """Only lines A to B of the output, counting from 1; either may be left out."""
+    """Print only lines A to B, counting from 1; either may be left out."""
 
 
 class ExpectSnapshotOptions(WaitCommandOptions, total=False):
@@ -200,7 +200,7 @@ class ExpectSnapshotOptions(WaitCommandOptions, total=False):
     include_title: bool | None
     """Compare the title too."""
     mask: Text | Sequence[Text] | None
-    """Leave out what this regular expression matches, such as a clock or a pid."""
+    """Ignore text that matches this regular expression, such as a clock or a pid."""
     region: Region | None
     """Compare only this rectangle."""
 
@@ -224,7 +224,7 @@ class WriteOptions(SubmitOptions, total=False):
 
 class PressOptions(RestartOptions, total=False):
     event: Literal["down", "repeat", "up"] | None
-    """Send only this part of each key's press, for apps on the kitty protocol."""
+    """Send only this key event, for apps that use the kitty keyboard protocol."""
 
 
 class MouseDownOptions(MouseMoveOptions, total=False):
@@ -242,66 +242,66 @@ class MouseDragOptions(MouseDownOptions, total=False):
 
 class ReadOptions(WaitAnyOptions, total=False):
     wait: bool | None
-    """If nothing is new, wait until something is; with `grep`, until a line matches."""
+    """Wait for new output if there is none; with `grep`, for a matching line."""
     grep: Text | None
-    """Only the lines that match this regular expression."""
+    """Print only lines that match this regular expression."""
     context: int | None
-    """With `grep`: also N lines before and after each."""
+    """With `grep`: also print N lines before and after each match."""
     ignore_case: bool | None
-    """With `grep`: match upper and lower case alike."""
+    """With `grep`: ignore case when matching."""
     head: int | None
-    """Only the first N lines."""
+    """Print only the first N lines."""
     tail: int | None
-    """Only the last N lines."""
+    """Print only the last N lines."""
 
 
 class TypeOptions(SubmitOptions, total=False):
     delay: int | None
-    """Wait this long between characters, as a person does."""
+    """Wait this long between characters, to imitate a person typing."""
 
 
 class ScreenshotOptions(TypedDict, total=False):
     full: bool | None
     """Include the scrollback."""
     theme: str | None
-    """dark, light, another theme's name, or a theme file [default: the session's, or dark]."""
+    """The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]."""
     font: str | None
-    """An installed font's family, or a font file [default: DejaVu Sans Mono, built in]."""
+    """The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]."""
     font_size: float | None
-    """The size of the text, rounded so that a cell is whole pixels [default: 16.6]."""
+    """The font size, rounded so that a cell is a whole number of pixels [default: 16.6]."""
     scale: int | None
-    """Make everything this many times as large, as for a screen of high density."""
+    """Enlarge the picture by this factor, such as 2 for a high-DPI display."""
     padding: int | None
-    """The space around the cells [default: 12]."""
+    """The margin around the terminal's contents [default: 12]."""
     window: Literal["bar", "none"] | None
-    """Whether there is a title bar."""
+    """Whether to draw a title bar."""
     title: str | None
-    """The window's title, in place of the program's."""
+    """Show this window title instead of the one that the program set."""
     embed_glyphs: bool | None
-    """Put the glyphs' outlines into an SVG, so that it looks the same everywhere."""
+    """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
 
 
 class FindOptions(TypedDict, total=False):
     regex: bool | None
-    """Read the text as a regular expression; ^ and $ match at each line."""
+    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
-    """Match upper and lower case alike."""
+    """Ignore case when matching."""
     region: Region | None
     """Look only inside this rectangle."""
     nth: int | None
-    """Take only the Nth match, counting from 0; -1 is the last."""
+    """Use only the Nth match, counting from 0; -1 is the last."""
     after: str | None
-    """Look only after the first place where this text shows."""
+    """Look only after the first occurrence of this text."""
     fg: Color | None
-    """Every cell has this text colour: default, 0-255, #rrggbb, r,g,b or a name."""
+    """Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name."""
     bg: Color | None
-    """Every cell has this background colour."""
+    """Match only text with this background colour."""
     style: Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"] | Sequence[Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"]] | None
-    """Every cell has this style."""
+    """Match only text with this style."""
     link: str | None
-    """Every cell is a hyperlink to this address."""
+    """Match only text that is a hyperlink to this address."""
     full: bool | None
-    """Look in the scrollback too."""
+    """Include the scrollback."""
     new: bool | None
     """Look only at output since the last input, without its echo."""
 
@@ -320,64 +320,64 @@ class ExportOptions(TypedDict, total=False):
     speed: float | None
     """Play this many times as fast."""
     idle_limit: float | None
-    """Shorten longer pauses to this [default: the recording's own limit, if it has one]."""
+    """Shorten idle periods to at most this long [default: the recording's own limit, if it has one]."""
     from_: float | None
-    """Start at this time of the recording, in seconds or as MM:SS."""
+    """Start at this time in the recording, in seconds or as MM:SS."""
     to: float | None
-    """Stop at this time of the recording."""
+    """Stop at this time in the recording."""
     animate: bool | None
-    """Make an .svg an animation."""
+    """With an .svg file: write an animation instead of the last screen."""
     widths: Literal["grapheme", "legacy"] | None
-    """How to measure text [default: as it was recorded; legacy if the recording does not say]."""
+    """How to measure the width of text [default: as it was recorded; legacy if the recording does not say]."""
     theme: str | None
-    """dark, light, another theme's name, or a theme file [default: the session's, or dark]."""
+    """The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]."""
     font: str | None
-    """An installed font's family, or a font file [default: DejaVu Sans Mono, built in]."""
+    """The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]."""
     font_size: float | None
-    """The size of the text, rounded so that a cell is whole pixels [default: 16.6]."""
+    """The font size, rounded so that a cell is a whole number of pixels [default: 16.6]."""
     scale: int | None
-    """Make everything this many times as large, as for a screen of high density."""
+    """Enlarge the picture by this factor, such as 2 for a high-DPI display."""
     padding: int | None
-    """The space around the cells [default: 12]."""
+    """The margin around the terminal's contents [default: 12]."""
     window: Literal["bar", "none"] | None
-    """Whether there is a title bar."""
+    """Whether to draw a title bar."""
     title: str | None
-    """The window's title, in place of the program's."""
+    """Show this window title instead of the one that the program set."""
     embed_glyphs: bool | None
-    """Put the glyphs' outlines into an SVG, so that it looks the same everywhere."""
+    """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
 
 
 class OpenOptions(TypedDict, total=False):
     shell: str | None
-    """Which shell [default: bash on Linux, zsh on macOS, powershell on Windows]."""
+    """The shell to start [default: bash on Linux, zsh on macOS, powershell on Windows]."""
     no_rc: bool | None
     """Do not load the shell's rc files."""
     keep_prompt: bool | None
     """Keep the user's own prompt instead of '> '."""
     cols: int | None
-    """Width [default: 80]."""
+    """Width in columns [default: 80]."""
     rows: int | None
-    """Height [default: 30]."""
+    """Height in rows [default: 30]."""
     theme: str | None
-    """The terminal's colours: dark, light, another theme's name, or a theme file."""
+    """The terminal's colours: a built-in theme, such as dark or light, or a theme file."""
     widths: Literal["grapheme", "legacy"] | None
-    """Measure text by grapheme cluster, or by code point as wcwidth does [default: grapheme]."""
+    """Measure text width by grapheme cluster, or (legacy) by code point as wcwidth does [default: grapheme]."""
     checksums: bool | None
-    """Let programs read the screen back by checksums (DECRQCRA), as conformance suites do."""
+    """Answer requests for screen checksums (DECRQCRA), which terminal conformance suites use to read the screen."""
     cwd: PathName | None
     """The directory to start in [default: the caller's]."""
     env: Variables | None
     """Set an environment variable."""
     clean_env: bool | None
-    """Pass on only PATH, HOME and the like, with a UTF-8 locale."""
+    """Start with a minimal environment: basic variables such as PATH and HOME, and a UTF-8 locale."""
     secret: str | Sequence[str] | None
-    """Mask this variable's value in all that is stored or returned."""
+    """Mask this variable's value in all results and stored files."""
     record_input: bool | None
-    """Record input too, except what may be a secret."""
+    """Also record input, unless it may be a secret."""
     reuse: bool | None
     """Keep a live session of this name instead of replacing it."""
     wait_ready: bool | None
-    """Fail, leaving no session, unless a prompt shows."""
+    """Fail and close the session if no prompt appears."""
     timeouts: TimeoutsLike | None
     """The session's default timeouts."""
     retries: int | None
@@ -388,87 +388,87 @@ class MouseScrollOptions(MouseMoveOptions, total=False):
     on_text: Text | None
     """Aim at the middle of the first match of this text."""
     regex: bool | None
-    """Read the text as a regular expression; ^ and $ match at each line."""
+    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
-    """Match upper and lower case alike."""
+    """Ignore case when matching."""
     region: Region | None
     """Look only inside this rectangle."""
     nth: int | None
-    """Take only the Nth match, counting from 0; -1 is the last."""
+    """Use only the Nth match, counting from 0; -1 is the last."""
     after: str | None
-    """Look only after the first place where this text shows."""
+    """Look only after the first occurrence of this text."""
     fg: Color | None
-    """Every cell has this text colour: default, 0-255, #rrggbb, r,g,b or a name."""
+    """Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name."""
     bg: Color | None
-    """Every cell has this background colour."""
+    """Match only text with this background colour."""
     style: Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"] | Sequence[Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"]] | None
-    """Every cell has this style."""
+    """Match only text with this style."""
     link: str | None
-    """Every cell is a hyperlink to this address."""
+    """Match only text that is a hyperlink to this address."""
     amount: int | None
-    """How many notches."""
+    """How many notches to turn the wheel."""
 
 
 class MouseClickOptions(MouseDownOptions, total=False):
     on_text: Text | None
     """Aim at the middle of the first match of this text."""
     regex: bool | None
-    """Read the text as a regular expression; ^ and $ match at each line."""
+    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
-    """Match upper and lower case alike."""
+    """Ignore case when matching."""
     region: Region | None
     """Look only inside this rectangle."""
     nth: int | None
-    """Take only the Nth match, counting from 0; -1 is the last."""
+    """Use only the Nth match, counting from 0; -1 is the last."""
     after: str | None
-    """Look only after the first place where this text shows."""
+    """Look only after the first occurrence of this text."""
     fg: Color | None
-    """Every cell has this text colour: default, 0-255, #rrggbb, r,g,b or a name."""
+    """Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name."""
     bg: Color | None
-    """Every cell has this background colour."""
+    """Match only text with this background colour."""
     style: Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"] | Sequence[Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"]] | None
-    """Every cell has this style."""
+    """Match only text with this style."""
     link: str | None
-    """Every cell is a hyperlink to this address."""
+    """Match only text that is a hyperlink to this address."""
     clicks: int | None
-    """How many times."""
+    """How many times to click."""
 
 
 class RunOptions(RestartOptions, total=False):
     cols: int | None
-    """Width [default: 80]."""
+    """Width in columns [default: 80]."""
     rows: int | None
-    """Height [default: 30]."""
+    """Height in rows [default: 30]."""
     theme: str | None
-    """The terminal's colours: dark, light, another theme's name, or a theme file."""
+    """The terminal's colours: a built-in theme, such as dark or light, or a theme file."""
     widths: Literal["grapheme", "legacy"] | None
-    """Measure text by grapheme cluster, or by code point as wcwidth does [default: grapheme]."""
+    """Measure text width by grapheme cluster, or (legacy) by code point as wcwidth does [default: grapheme]."""
     checksums: bool | None
-    """Let programs read the screen back by checksums (DECRQCRA), as conformance suites do."""
+    """Answer requests for screen checksums (DECRQCRA), which terminal conformance suites use to read the screen."""
     cwd: PathName | None
     """The directory to start in [default: the caller's]."""
     env: Variables | None
     """Set an environment variable."""
     clean_env: bool | None
-    """Pass on only PATH, HOME and the like, with a UTF-8 locale."""
+    """Start with a minimal environment: basic variables such as PATH and HOME, and a UTF-8 locale."""
     secret: str | Sequence[str] | None
-    """Mask this variable's value in all that is stored or returned."""
+    """Mask this variable's value in all results and stored files."""
     record_input: bool | None
-    """Record input too, except what may be a secret."""
+    """Also record input, unless it may be a secret."""
     reuse: bool | None
     """Keep a live session of this name instead of replacing it."""
     wait_ready: bool | None
-    """Fail, leaving no session, unless a prompt shows."""
+    """Fail and close the session if no prompt appears."""
     sandbox: Literal["bwrap", "docker", "podman", "none"] | None
-    """Run in a scratch directory and home, with a clean environment, inside this sandbox."""
+    """Run in this sandbox, with a scratch directory and home and a clean environment."""
     image: str | None
     """The container image, for docker and podman."""
     input: PathName | Sequence[PathName] | None
     """Copy this file or folder into the scratch directory."""
     mount: PathName | Sequence[PathName] | None
-    """Let the program read this path, though it is in a home or temporary directory."""
+    """Let the program read this path; the sandbox hides home and temporary directories."""
     from_: PathName | Sequence[PathName] | None
-    """Look for relative inputs, and the program, in this folder; the first that has one counts."""
+    """Look in this folder for the program and for relative `input` paths; several folders are searched in order."""
     timeouts: TimeoutsLike | None
     """The session's default timeouts."""
     retries: int | None

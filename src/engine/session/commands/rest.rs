@@ -81,7 +81,7 @@ pub fn capture_recording(
     })?;
     let mut output = capture.finish();
     if !is_whole {
-        let mut note = Output::whole("[… earlier output has left the recording …]".into());
+        let mut note = Output::whole("[… earlier output is no longer in the recording …]".into());
         note.append_lines(output);
         output = note;
     }

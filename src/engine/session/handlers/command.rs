@@ -42,8 +42,11 @@ fn commands_are_done(mut now: Readiness) -> Result<bool> {
 fn nothing_has_run(commands: &Tracker, terminal: &SessionTerminal) -> Error {
     match commands.phase() {
         Phase::Untracked => terminal
-            .failure(Code::NoCommand, "no command has run: this program marks no commands")
-            .with_hint("`expect text --full` looks at all that it printed"),
+            .failure(
+                Code::NoCommand,
+                "no command has run: this session's program is not a shell with command tracking",
+            )
+            .with_hint("use `expect text --full` to check everything that it printed"),
         _ => terminal.failure(Code::NoCommand, "no command has run in this session"),
     }
 }
@@ -104,12 +107,12 @@ impl SessionHandler {
             let output = commands.output(command)?;
             let problem = match (output.parts().iter().any(|part| pattern.is_match(part)), not) {
                 (true, false) => return Ok(()),
-                (true, true) => "holds",
+                (true, true) => "contains",
                 (false, _) if output.gap.is_some() => {
-                    "is too long to be kept whole, and the rest lacks"
+                    "is too long to be kept whole, and the part that was kept does not contain"
                 }
                 (false, true) => return Ok(()),
-                (false, false) => "does not hold",
+                (false, false) => "does not contain",
             };
             let mut shown = output.into_owned();
             shown.cut_to(SHOWN_BYTES);

@@ -41,8 +41,10 @@ struct Execution {
 impl Handle<Exec> for SessionHandler {
     async fn handle(&self, request: Exec) -> Result<ExecResult> {
         if request.command.contains('\0') {
-            return Err(Error::usage("the command holds a NUL character, which no shell can take")
-                .with_hint(r"spell it in the shell's own syntax, such as printf '\0'"));
+            return Err(Error::usage(
+                "the command contains a NUL character, which shells do not accept",
+            )
+            .with_hint(r"spell it in the shell's own syntax, such as printf '\0'"));
         }
         let follower = self.follower(&request.options)?;
         let (command, timeout) = (request.command, follower.timeout);
@@ -159,7 +161,8 @@ impl Execution {
                 return Some((running, NO_SHELL.into()));
             }
         }
-        let advice = "`exec --resume`, `press Ctrl+C`, or use another --session";
+        let advice = "wait for it with `exec --resume`, stop it with `press Ctrl+C`, or use \
+            another --session";
         let busy = || {
             format!("{}, as {}; {advice}", timed_out(self.timeout), now.commands.describe_running())
         };

@@ -52,7 +52,7 @@ fn job_to_resume(session: &Session) -> Result<Job> {
         let message =
             "there is nothing to resume: no command is running, and every result has been returned";
         Error { screen: None, ..terminal.failure(Code::NoCommand, message) }
-            .with_hint("`get output` and `get exit-code` give the last command's again")
+            .with_hint("`get output` and `get exit-code` show the last command's result again")
     })
 }
 
@@ -176,7 +176,7 @@ impl JobFollower {
         let result = session.job_status(Some(job), ExecStatus::Incomplete);
         let advice = match ran {
             Some(_) => "its earlier lines have run, so send only the rest again",
-            None => "send it again whole",
+            None => "send the whole command again",
         };
         let message = format!(
             "the command is incomplete (an open quote, bracket or block?), so it was cancelled; {advice}"

@@ -76,7 +76,7 @@ fn report(
     let changes = [
         (process.is_raw(), "raw mode is on"),
         (line.is_some_and(|line| !line.echo), "echo is off"),
-        (view.screen.page() == Page::Alternate, "the alternate screen shows"),
+        (view.screen.page() == Page::Alternate, "the alternate screen is on"),
         (!view.screen.cursor_visible, "the cursor is hidden"),
         (modes.mouse_tracking.is_some(), "mouse reporting is on"),
         (modes.kitty_flags != 0, "the kitty keyboard protocol is on"),

@@ -155,8 +155,9 @@ pub fn check_delivery(command: &CommandRecord) -> Result<()> {
         }
         Some(DeliveryFault::Altered) => {
             let line = quote(command.line.as_deref().unwrap_or_default());
-            Err(Code::CommandFailed
-                .error(format!("the shell read the line differently, and ran {line}")))
+            Err(Code::CommandFailed.error(format!(
+                "the shell received a different line than was sent, and ran {line}"
+            )))
         }
     }
 }

@@ -86,10 +86,10 @@ impl Handle<Search> for SessionHandler {
         let find = move |s: &mut Session| finder.find(&s.terminal, s.has_input_in_flight(), false);
         let matches = self.session.with(find).await?.matches;
         if matches.len() > MAX_MATCHES {
-            let message = format!("the matches are over the limit of {MAX_MATCHES}");
+            let message = format!("the number of matches is over the limit of {MAX_MATCHES}");
             return Err(Code::LimitExceeded
                 .error(message)
-                .with_hint("--nth and --after narrow them"));
+                .with_hint("narrow the search with --nth or --after"));
         }
         Ok(MatchList { matches })
     }
@@ -152,7 +152,7 @@ impl Handle<GetField> for SessionHandler {
 fn field(session: &Session, get: &GetField) -> Result<FieldReply> {
     let (Session { terminal, commands, process, .. }, field) = (session, get.field);
     if field != Field::Output && (!get.filter.is_empty() || get.lines.is_some()) {
-        return Err(Error::usage("--grep, --head, --tail and --lines go with `get output`"));
+        return Err(Error::usage("--grep, --head, --tail and --lines work only with `get output`"));
     }
     let earlier = get.command.map(|number| earlier_command(commands, number, field)).transpose()?;
     let command = earlier.or(commands.latest());
@@ -202,7 +202,7 @@ fn modes(terminal: &SessionTerminal) -> TerminalModes {
 fn earlier_command(commands: &Tracker, number: u64, field: Field) -> Result<&CommandRecord> {
     if !matches!(field, Field::Command | Field::Output | Field::ExitCode | Field::Cwd) {
         return Err(Error::usage(
-            "--command goes with `get command`, `output`, `exit-code` and `cwd`",
+            "--command works only with `get command`, `output`, `exit-code` and `cwd`",
         ));
     }
     commands.get(number).ok_or_else(|| {

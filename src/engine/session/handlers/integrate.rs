@@ -71,8 +71,16 @@ impl SessionHandler {
         let check = move |session: &mut Session, expired: bool| {
             session.process.require_running(&session.terminal)?;
             match session.commands.take_handshake() {
-                None if expired => Err(session.terminal.failure(Code::Timeout, format!("{}: no bash, zsh or fish answered", timed_out(timeout)))
-                    .with_hint("the far side needs sh, stty and head; tmux and screen do not pass marks on")),
+                None if expired => Err(session
+                    .terminal
+                    .failure(
+                        Code::Timeout,
+                        format!("{}: no bash, zsh or fish answered", timed_out(timeout)),
+                    )
+                    .with_hint(
+                        "the shell's machine needs sh, stty and head; tracking does not work \
+                         through tmux or screen",
+                    )),
                 answer => Ok(answer),
             }
         };

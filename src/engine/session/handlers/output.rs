@@ -14,7 +14,7 @@ use crate::term::{Excerpt, Padding};
 /// `read --wait` gathers a burst of output: until this pause, but no longer than `BURST`.
 const BURST_PAUSE: Duration = Duration::from_millis(10);
 const BURST: Duration = Duration::from_millis(100);
-const NARROW_ADVICE: &str = "; a narrower --grep, or --head, gives less";
+const NARROW_ADVICE: &str = "; use a narrower --grep, or --head, to get less output";
 
 impl Handle<ReadOutput> for SessionHandler {
     async fn handle(&self, read: ReadOutput) -> Result<NewOutput> {

@@ -119,7 +119,7 @@ impl Stability {
             return Err(now
                 .terminal
                 .failure(Code::Timeout, format!("{}: {problem}", timed_out(self.timeout)))
-                .with_hint("--mask and --region leave out what changes"));
+                .with_hint("use --mask or --region to leave out the part that changes"));
         }
         let repaints = now.timer.last_output() > since + still / 2 && !now.terminal.is_mid_update();
         if expired || now.input.is_empty && now.shell_is_at_rest() {

@@ -61,10 +61,10 @@ impl SessionHandler {
             if !is_attached {
                 process.require_running(terminal)?;
             }
-            let problem = if is_attached { "is still attached" } else { "has not come" };
+            let problem = if is_attached { "is still attached" } else { "has not attached" };
             let error =
                 Code::Timeout.error(format!("{}: the person {problem}", timed_out(timeout)));
-            let hint = format!("they run: shell-use --session {name} monitor --interactive");
+            let hint = format!("ask them to run: shell-use --session {name} monitor --interactive");
             if expired { Err(error.with_hint(hint)) } else { Ok(None) }
         };
         self.session.until(timeout, check).await

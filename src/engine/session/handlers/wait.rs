@@ -114,7 +114,7 @@ impl SessionHandler {
             if title.is_some_and(|title| pattern.is_match(title)) != not {
                 return Ok((!not || has_reacted(session, expired)).then_some(()));
             }
-            let verb = if not { "still holds" } else { "does not hold" };
+            let verb = if not { "still contains" } else { "does not contain" };
             let title = title.map_or("(none)".into(), quote);
             unmet(session, expired.then_some(timeout), || {
                 format!("the title {title} {verb} {}", quote(&text))

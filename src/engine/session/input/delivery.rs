@@ -188,7 +188,7 @@ impl InputQueue {
             _ if is_late && to.process.pty().has_unread_input() => {
                 "the shell is not reading its input; it may be stopped or busy".into()
             }
-            _ if is_late => "the shell has not taken the command in time".into(),
+            _ if is_late => "the shell did not accept the command in time".into(),
             DeliveryStage::Offered(retries) => {
                 // From afar, a key that is lost cannot be told from one that is on its way.
                 let was_swallowed = to.commands.loader() == Some(Loader::File)
@@ -227,8 +227,9 @@ impl InputQueue {
             }
             Some(Retry::Interrupt) => self.writer.send_own("\x03", to),
             None => {
-                let why = "the shell's editor does not answer the key that loads a command; \
-                           it may show a menu or a question, or the key was bound again";
+                let why = "the shell's line editor does not respond to the key that shell-use \
+                    sends to load a command; it may be showing a menu or a question, or \
+                    the key may have been rebound";
                 self.withdraw(why.into(), to);
             }
         }

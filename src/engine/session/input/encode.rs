@@ -52,7 +52,8 @@ pub fn encode(
             return command_line(&text, false, writer, to);
         }
         Payload::Exec(text) if !is_plain(&text) => {
-            let message = "the command holds a control character, which this shell's editor would take for a key";
+            let message = "the command contains a control character, which this shell's line \
+                editor would treat as a key press";
             return Err(Error::usage(message)
                 .with_hint(r"spell it in the shell's own syntax, such as printf '\033'"));
         }
@@ -151,7 +152,7 @@ fn command_line(
 
 fn bracket(text: &str) -> Result<String> {
     if text.contains(PASTE_END) {
-        return Err(Error::usage("the text holds ESC[201~, which would end the paste early")
+        return Err(Error::usage("the text contains ESC[201~, which would end the paste early")
             .with_hint("use `write` to send raw bytes"));
     }
     Ok(format!("{PASTE_START}{text}{PASTE_END}"))

@@ -40,7 +40,8 @@ impl OpenQuestion {
             "" => String::new(),
             prompt => format!(" {}", quote(prompt)),
         };
-        let message = format!("nothing was sent: the question{prompt} has gone without an answer");
+        let message =
+            format!("nothing was sent: the question{prompt} is no longer waiting for an answer");
         let error = now.terminal.failure(Code::InputRefused, message);
         error.with_hint("if this was not meant as the answer, send it again")
     }

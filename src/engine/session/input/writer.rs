@@ -209,7 +209,8 @@ impl InputWriter {
         }
         if transfer.bytes.sent > 1 {
             self.has_leftover = true;
-            let note = "the program did not wait for Enter; what it left of the text is not run";
+            let note =
+                "the program did not wait for Enter; the text that it did not read will not be run";
             transfer.receipt.set_note(note.into());
         }
         Some(false)

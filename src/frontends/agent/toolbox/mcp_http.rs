@@ -31,7 +31,7 @@ impl HttpServer {
         let address = BaseUrl::parse(url.split('?').next().unwrap_or(url))?;
         anyhow::ensure!(
             address.is_https() || address.is_loopback(),
-            "plain http:// is only for loopback"
+            "plain http:// is allowed only for loopback addresses"
         );
         let proxy = Proxy::try_from_env().filter(|_| !address.is_loopback());
         let agent = llm::http_config(address.is_https(), timeout)?.proxy(proxy).build().new_agent();

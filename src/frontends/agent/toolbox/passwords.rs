@@ -77,7 +77,8 @@ impl Toolbox {
             display::warning(&format!("type it in: shell-use {monitor}"));
             return None;
         };
-        let password = user.secret("  Type it, unseen by the model, or press Enter to leave it: ");
+        let password =
+            user.secret("  Type it (the model will not see it), or press Enter to skip: ");
         password.inspect_err(|_| self.cancel.cancel()).ok().filter(|password| !password.is_empty())
     }
 }

@@ -70,7 +70,7 @@ impl Toolbox {
         };
         let uri =
             url.parse::<Uri>().ok().filter(|it| matches!(it.scheme_str(), Some("http" | "https")));
-        let uri = uri.ok_or(Error::usage("that is no http:// or https:// address"))?;
+        let uri = uri.ok_or(Error::usage("that is not an http:// or https:// address"))?;
         let is_search = matches!(verb, WebVerb::WebSearch { .. });
         allowed.extend((is_search && self.web.search_url.is_some()).then(|| host_of(&uri)));
         self.consent.request(Permission::Web(host_of(&uri)), title, None)?;
@@ -148,7 +148,7 @@ fn fetch(uri: Uri, allowed: Vec<String>) -> Result<String> {
     }
     let kind = body.mime_type().unwrap_or("text/plain").to_ascii_lowercase();
     if !regex!("^text/|json|xml|javascript").is_match(&kind) {
-        return Err(failed(&format_args!("it is {}, and no text", quote(&kind))));
+        return Err(failed(&format_args!("it is {}, not text", quote(&kind))));
     }
     let mut bytes = Vec::new();
     body.into_reader().take(MAX_PAGE_BYTES).read_to_end(&mut bytes).map_err(|it| failed(&it))?;

@@ -54,9 +54,9 @@ pub fn find(home: &Home, name: &str) -> Result<String> {
         id => (regex!(r"^[\w-]+$").is_match(id) && path_of(home, id).is_file()).then(|| id.into()),
     };
     found.ok_or_else(|| {
-        Code::TranscriptNotFound
-            .error(format!("there is no transcript {}", quote(name)))
-            .with_hint("`agent --list` shows them; `last` is the latest of the current folder")
+        Code::TranscriptNotFound.error(format!("there is no transcript {}", quote(name))).with_hint(
+            "`agent --list` shows them; `last` means the latest one in the current folder",
+        )
     })
 }
 
@@ -84,7 +84,7 @@ impl TranscriptFile {
             Some(TranscriptEntry::Start { .. }) => {
                 Ok(Self { id: id.into(), entries, length: whole.len() as u64 })
             }
-            _ => Err(damaged(1, &"it does not start as a transcript does")),
+            _ => Err(damaged(1, &"its first entry is not a transcript header")),
         }
     }
 
@@ -143,8 +143,8 @@ impl Transcript {
         let lock = sys::lock_file(&path.with_extension(LOCK)).map_err(cannot_write(&path))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                return Err(Error::usage(format!("another agent is at work on {id}"))
-                    .with_hint("--fork goes on with a copy"));
+                return Err(Error::usage(format!("another agent is using {id}"))
+                    .with_hint("use --fork to continue in a copy"));
             }
             locked => locked.map_err(cannot_write(&path))?,
         }

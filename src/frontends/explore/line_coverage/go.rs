@@ -123,6 +123,7 @@ impl CoverageBackend for Covdata {
     }
 
     fn no_data_hint(&self) -> &'static str {
-        "build it with `go build -cover`; a launch that panics or cannot be quit writes none"
+        "build it with `go build -cover`; a launch that panics or cannot be quit writes no \
+         coverage data"
     }
 }

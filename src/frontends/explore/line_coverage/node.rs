@@ -28,7 +28,7 @@ pub fn find(folders: &[PathBuf], timeout: Duration) -> Result<CoverageTool> {
     let path =
         path.ok_or_else(|| Code::MissingTool.error("c8 is not on PATH").with_hint(INSTALL))?;
     output(Command::new(&path).arg("--version"), timeout)
-        .map_err(|error| error.with_hint(format!("see that node is on PATH; {INSTALL}")))?;
+        .map_err(|error| error.with_hint(format!("check that node is on PATH; {INSTALL}")))?;
     // What it prints is the version of the project around it.
     let manifest = path.canonicalize().ok().and_then(|script| {
         let text =
@@ -137,7 +137,7 @@ impl CoverageBackend for C8 {
     }
 
     fn no_data_hint(&self) -> &'static str {
-        "it must be run by Node, and exit by itself or at TERM"
+        "it must be run by Node, and exit by itself or on SIGTERM"
     }
 }
 

@@ -48,7 +48,7 @@ impl LlvmRequirement {
             built_by.filter(|&minor| number(regex!(r"release: 1\.(\d+)")) != Some(minor))
         else {
             let major = number(regex!(r"LLVM version: (\d+)"))?;
-            let reason = format!("rustc of LLVM {major}");
+            let reason = format!("rustc uses LLVM {major}");
             return Some(Self { majors: major..=major, reason, sysroot_tools });
         };
         let (_, majors) = PROFILE_FORMATS.into_iter().find(|&(first, _)| first <= minor)?;
@@ -72,7 +72,8 @@ pub fn find(built_by: Option<u32>, timeout: Duration) -> Result<[CoverageTool; 2
         find_one(name, variable, required.as_ref(), timeout).map_err(|error| {
             let llvm = required.as_ref().map_or("rustc's LLVM".into(), |it| describe(&it.majors));
             error.with_hint(format!(
-                "`rustup component add llvm-tools`, or put the tools of {llvm} on PATH, or in LLVM_PROFDATA and LLVM_COV"
+                "`rustup component add llvm-tools`, or put the tools of {llvm} on PATH, or set \
+                 LLVM_PROFDATA and LLVM_COV to their paths"
             ))
         })
     };
@@ -92,7 +93,7 @@ fn find_one(
     };
     // Its version is the caller's business.
     if let Some(chosen) = env::var_os(variable).filter(|value| !value.is_empty()) {
-        let message = format!("{variable} is {}, which is no program", chosen.display());
+        let message = format!("{variable} is {}, which is not a program", chosen.display());
         return with_version(which::which(&chosen).map_err(|_| Code::MissingTool.error(message))?);
     }
     let own = required.and_then(|it| Some(it.sysroot_tools.as_ref()?.join(name)));
@@ -106,7 +107,7 @@ fn find_one(
                 Some(LlvmRequirement { majors, reason, .. }),
             ) if version.as_ref().is_none_or(|version| !majors.contains(&version.major())) => {
                 let major = version.map_or("?".into(), |version| version.major().to_string());
-                format!("{} is of LLVM {major}, and {reason}", path.display())
+                format!("{} is from LLVM {major}, but {reason}", path.display())
             }
             (Ok(tool), _) => return Ok(tool),
             (Err(error), _) => error.message,

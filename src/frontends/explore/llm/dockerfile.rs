@@ -30,7 +30,8 @@ pub fn write_and_build(config: &mut Config, llm: &SharedLlm) -> Result<()> {
     let can_ask = io::stdin().is_terminal() && io::stderr().is_terminal();
     if !config.yes && !can_ask {
         return Err(Error::usage(
-            "there is no terminal to show the model's Dockerfile at before it is built",
+            "the model's Dockerfile needs your approval before it is built, but there is no \
+             terminal to ask at",
         )
         .with_hint("give --yes, --dockerfile or --image"));
     }

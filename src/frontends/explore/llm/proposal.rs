@@ -49,7 +49,7 @@ impl<'a> LaunchProposal<'a> {
     pub fn write(&mut self, path: &str, content: &str) -> Result<String> {
         let relative = sandbox::scratch_path(inner_path(path)?);
         if relative.as_os_str().is_empty() || path.contains(char::is_control) {
-            return Err(Error::usage(format!("{} is no file's name", quote(path))));
+            return Err(Error::usage(format!("{} is not a file name", quote(path))));
         }
         let is_new = !self.written.contains(&relative);
         if is_new && self.original(&relative).is_some() {

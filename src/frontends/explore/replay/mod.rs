@@ -17,19 +17,20 @@ const DEFAULT_NAME: &str = "replay.html";
 
 #[derive(Debug, Args)]
 pub struct ReplayOptions {
-    /// A folder that explore wrote
+    /// The folder in which `explore` saved its results
     #[arg(value_name = "RUN_DIR")]
     folder: PathBuf,
     /// The page to write [default: RUN_DIR/replay.html]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Start the page at this launch, and include it even if others are left out
+    /// Open the page at launch number N of the app, and include that launch even if the page has to
+    /// leave some out
     #[arg(long, value_name = "N")]
     launch: Option<u64>,
     /// The page's colours: a theme's name or file
     #[arg(long, default_value = "dark", value_parser = |name: &str| themes::load(name, Path::to_owned))]
     theme: Theme,
-    /// Only write the page
+    /// Write the page without opening a browser
     #[arg(long)]
     no_open: bool,
 }

@@ -59,7 +59,7 @@ impl RunReader {
                 Err(refuse("it has no version, so `explore` did not write it".into()))
             }
             Some(version) if version > VERSION.into() => Err(refuse(format!(
-                "it is of version {version}, and this shell-use reads up to version {VERSION}"
+                "its format is version {version}, and this shell-use reads up to version {VERSION}"
             ))
             .with_hint("update shell-use")),
             Some(_) => serde_json::from_str(&text).map_err(damaged),

@@ -25,7 +25,8 @@ pub struct MergeOptions {
     /// Folders that `test --artifacts` wrote
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
-    /// The folder to write; it may be the only DIR, if the shards' files are all in that
+    /// The folder for the merged report; if one DIR contains every shard's files, this may be that
+    /// DIR
     #[arg(short, long, value_name = "DIR")]
     out: PathBuf,
 }

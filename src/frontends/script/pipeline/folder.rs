@@ -43,7 +43,7 @@ impl RunFolder {
             RunProgress { version: VERSION, stages: Vec::new(), complete: false }
         } else if !resume {
             // Its files would pass for this run's.
-            return Err(Error::usage(format!("{name} holds an earlier run"))
+            return Err(Error::usage(format!("{name} already contains an earlier run"))
                 .with_hint("add --resume, choose another --id, or delete the folder"));
         } else if input.is_some_and(|input| fs::read(path.join(REQUEST)).ok() != Some(input)) {
             return Err(Error::usage(format!("the run in {name} was started with another input"))

@@ -18,16 +18,17 @@ const MAX_INPUT_BYTES: u64 = 256 << 20;
 #[derive(Debug, Args)]
 #[group(id = "pipeline")]
 pub struct PipelineOptions {
-    /// Run in output/ID/, with sessions of its own; `auto` makes an id and prints it
+    /// Run the script in the folder output/ID/, with its own sessions; `auto` generates an id and
+    /// prints it
     #[arg(long, value_parser = parse_id)]
     pub id: Option<String>,
-    /// What to write to output/ID/request.txt
+    /// Write this text to output/ID/request.txt, for the script to read
     #[arg(long, value_name = "TEXT", requires = "id", allow_hyphen_values = true)]
     input: Option<String>,
-    /// A file to copy to output/ID/request.txt
+    /// Copy this file to output/ID/request.txt, for the script to read
     #[arg(long, value_name = "FILE", requires = "id", conflicts_with = "input")]
     input_file: Option<PathBuf>,
-    /// Go on from the run's first unfinished stage
+    /// Continue the run with this --id from its first unfinished stage
     #[arg(long, requires = "id")]
     resume: bool,
 }
@@ -96,7 +97,7 @@ impl Pipeline {
         let on_interrupt = move || {
             let mut pipeline = shared.lock();
             pipeline.leave(false).unwrap_or_else(|error| print::progress(&error.message));
-            print::progress("interrupted; --resume goes on from the unfinished stage");
+            print::progress("interrupted; --resume continues from the unfinished stage");
             std::process::exit(interrupt::EXIT_CODE.into());
         };
         interrupt::on_termination(on_interrupt).context("cannot catch signals")?;
