@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds shell-use and runs the README's first quick start, in a home of its own.
+# Builds shell-use and runs one command through it, step by step, in a home of its own.
 set -eu
 cd "$(dirname "$0")/.."
 cargo build --locked

@@ -21,9 +21,11 @@ use crate::harness::{Output, Sandbox, have};
 
 /// The home directory in the output that the guides show.
 const SHOWN_HOME: &str = "/home/you";
-/// Durations, clocks, pids, the names of recordings, and the explorer's statistics.
-const VARYING: &str =
-    r#"\d+\.\d+ s\b|\d\d:\d\d:\d\d|(pid|pid":|duration_ms":) ?\d+|\d{8}T[\d.]+Z|\(\d+/s\).* used"#;
+/// Durations, clocks, pids and their masks, the names of recordings, and the explorer's statistics.
+const VARYING: &str = concat!(
+    r#"\d+\.\d+ s\b|\d\d:\d\d:\d\d|(pid|pid":|duration_ms":) ?\d+|▩[▩ ]*"#,
+    r"|\d{8}T[\d.]+Z|\(\d+/s\).* used"
+);
 /// Stands on each side of a command's exit code, after its output.
 const SEPARATOR: char = '\x1e';
 
