@@ -41,13 +41,14 @@ pub struct Fault {
 
 pub fn detect(health: &HealthReport) -> Option<Fault> {
     let fault = |kind, cause: String, summary| Fault { kind, cause, summary, report: None };
+    if !matches!(health.liveness, Liveness::Exited(_))
+        && traceback::may_show_in(&health.text)
+        && let Some(fault) = traceback::find(&last_output(health), false)
+    {
+        return Some(fault);
+    }
     let code = match health.liveness {
         Liveness::Exited(code) => code,
-        _ if traceback::may_show_in(&health.text)
-            && let Some(fault) = traceback::find(&last_output(health), false) =>
-        {
-            return Some(fault);
-        }
         Liveness::Stuck(ms) => {
             let summary = format!("hang: input was left unread for {ms} ms");
             return Some(fault(FaultKind::Hang, "hang".into(), summary));
