@@ -3,9 +3,9 @@
 use regex::{Regex, RegexBuilder};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
-use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::prelude::*;
+use crate::sys;
 
 /// Parsing takes kilobytes for each class such as `\w`, before the compiled size is known.
 const MAX_REGEX_BYTES: usize = 16 << 10;
@@ -184,11 +184,7 @@ impl Pattern {
 
 /// A search cannot be interrupted, so a slow one first hands the other sessions to a new thread.
 fn offload_if_slow<T>(steps: usize, work: impl FnOnce() -> T) -> T {
-    let can_hand_over = || {
-        Handle::try_current()
-            .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread)
-    };
-    if steps > QUICK_STEPS && can_hand_over() { tokio::task::block_in_place(work) } else { work() }
+    if steps > QUICK_STEPS { sys::block_in_place(work) } else { work() }
 }
 
 #[test]

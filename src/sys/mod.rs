@@ -1,6 +1,7 @@
 //! The operating system. All `unsafe` and all platform `cfg` is below this module.
 #![allow(unsafe_code)]
 
+mod blocking;
 mod diagnostics;
 mod nss;
 mod sample;
@@ -10,6 +11,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use self::blocking::block_in_place;
 pub use self::diagnostics::*;
 pub use self::nss::{prepare_host_lookups, prepare_user_lookups};
 pub use self::sample::*;

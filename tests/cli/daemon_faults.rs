@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use serde_json::json;
 
-use crate::harness::{Output, Sandbox, eventually, have};
+use crate::harness::{Output, Sandbox, eventually, have, skip};
 use crate::mcp_client::Server;
 use crate::socket::wait_for_daemon_exit;
 
@@ -167,4 +167,34 @@ fn the_newest_recording_is_the_last_even_if_the_clock_has_gone_back() {
     assert!(su.ok(&["get-recording"]).contains("newer"));
     let last = su.data(&["--session", "a", "run", "true"])["recording"].take();
     assert!(last.as_str().unwrap().ends_with("29990101T000000.000002Z.cast"), "{last}");
+}
+
+#[test]
+fn a_program_that_is_slow_to_load_holds_up_no_open_session() {
+    // A lease on a file blocks whoever opens it, and signals its holder.
+    const HOLD_LEASE: &str = "\
+import fcntl, os, shutil, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+fcntl.fcntl(os.open(shutil.copy('/bin/sh', 'slow'), os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print('held')
+signal.sigwait([signal.SIGIO])
+input('blocked')
+";
+    if !have("python3") {
+        return;
+    }
+    let su = Sandbox::bash();
+    let hold = ["--session", "lease", "run", "--until", "held", "python3", "-c", HOLD_LEASE];
+    if su.call(&hold).code != 0 {
+        skip("a file system with leases");
+        return;
+    }
+    // More than the daemon has threads.
+    let runs = ["a", "b", "c", "d", "e"].map(|it| su.spawn(&["--session", it, "run", "./slow"]));
+    su.ok(&["--session", "lease", "wait", "text", "blocked"]);
+    assert_eq!(su.ok(&["exec", "echo hi"]), "hi");
+    su.ok(&["--session", "lease", "press", "Enter"]);
+    for run in runs.map(Output::of) {
+        assert_eq!(run.code, 0, "{run}");
+    }
 }

@@ -39,6 +39,8 @@ struct Daemon {
     events: Arc<EventLog>,
     /// Counts the requests under way.
     requests: watch::Sender<usize>,
+    /// Programs start one at a time, and those that wait here take no thread.
+    starting: tokio::sync::Mutex<()>,
     stop: Notify,
     capacity: Capacity,
     sandbox_id: String,
@@ -60,13 +62,16 @@ fn run(home: Home) -> Result<()> {
     let lock = lock(&home)?;
     recovery::recover(&home);
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    // A program that asks to die with its parent dies with the thread that started it.
+    runtime.thread_keep_alive(Duration::MAX);
+    let runtime = runtime.worker_threads(workers).enable_all().build()?;
     let daemon = Arc::new(Daemon {
         home,
         registry: Registry::default(),
         events: Arc::default(),
         requests: watch::Sender::new(0),
+        starting: tokio::sync::Mutex::default(),
         stop: Notify::new(),
         capacity,
         sandbox_id: sys::sandbox_id(),

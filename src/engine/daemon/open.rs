@@ -93,9 +93,11 @@ impl DaemonHandler {
         request: &Arc<OpenSession>,
     ) -> Result<(Arc<SessionHandle>, Option<String>)> {
         let (Daemon { registry, home, events, .. }, name) = (&*self.daemon, &self.caller.session);
+        let starting = self.daemon.starting.lock().await;
         let permit = registry.get(name).is_err().then(|| self.admit()).transpose()?;
         let is_paused = permit.is_none();
         let spawned = prepared.spawn(home, &self.caller, is_paused)?;
+        drop(starting);
         let permit = match (permit, registry.remove(name)) {
             (_, Some(old)) => Ok(old.close().await),
             (Some(permit), None) => Ok(permit),

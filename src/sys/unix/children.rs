@@ -15,7 +15,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout};
 
 use crate::prelude::*;
-use crate::sys::{ExitStatus, SESSION_ID_VARIABLE};
+use crate::sys::{ExitStatus, SESSION_ID_VARIABLE, block_in_place};
 
 /// How long processes get to clean up before they are killed.
 const GRACE_PERIOD: Duration = Duration::from_millis(500);
@@ -36,9 +36,9 @@ pub(super) static ORIGINAL_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 static LEADERS: Mutex<Leaders> = Mutex::new(BTreeMap::new());
 static REAPED: Notify = Notify::const_new();
 
-/// While this is held nothing is reaped and no other session starts.
+/// While this is held nothing is reaped and no other session starts. A start may hold it for long.
 pub(super) fn leaders() -> MutexGuard<'static, Leaders> {
-    LEADERS.lock()
+    LEADERS.try_lock().unwrap_or_else(|| block_in_place(|| LEADERS.lock()))
 }
 
 pub(super) fn unblock_signals() {
@@ -90,8 +90,9 @@ pub(super) fn spawn(
         }
         file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
     };
+    // It returns once the program is loaded, which takes long on a busy machine or a slow disk.
     // SAFETY: each call in `set_up` is one system call, and nothing is allocated.
-    let leader = unsafe { super::os::spawn(command, &launch.argv[0], set_up) }?;
+    let leader = block_in_place(|| unsafe { super::os::spawn(command, &launch.argv[0], set_up) })?;
     if starts_paused {
         send(leader, Signal::STOP);
     }
