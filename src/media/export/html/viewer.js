@@ -49,6 +49,7 @@ class Viewer {
   constructor(onMove) {
     this.onMove = onMove;
     byId("viewer").insertAdjacentHTML("beforeend", VIEWER);
+    byId("viewer").setAttribute("aria-busy", "true");
     byId("back").onclick = () => this.move(-1);
     byId("next").onclick = () => this.move(1);
     byId("play").onclick = () => (this.playedAt === undefined ? this.play() : this.pause());
@@ -81,6 +82,7 @@ class Viewer {
    */
   show(trace, index) {
     const { sessions, failure } = (this.trace = trace);
+    byId("viewer").removeAttribute("aria-busy");
     this.steps = allSteps(trace);
     this.moments = momentsOf(trace, this.steps);
     this.rows = this.steps.map((step, index) => stepRow(step, sessions.length > 1, () => this.go(index)));
