@@ -44,9 +44,7 @@ fn a_session_has_its_openers_settings() {
 #[test]
 fn what_a_limited_daemon_cannot_give_is_told_and_an_unused_one_is_replaced() {
     let su = Sandbox::new();
-    // Root could raise the limit again.
-    let without = "setpriv --bounding-set -sys_resource";
-    let prefix = if call(&su, without, &["--version"]).code == 0 { without } else { "" };
+    let prefix = su.keeping_hard_limits();
     assert_eq!(call(&su, &format!("ulimit -n 300; {prefix}"), &["run", "cat"]).code, 0);
     let limited = in_session(&su, prefix, "ulimit -Hn");
     assert!(limited.stdout == "300\n" && limited.stderr.contains("your ulimit -n"), "{limited}");

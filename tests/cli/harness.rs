@@ -175,6 +175,13 @@ impl Sandbox {
         command
     }
 
+    /// A prefix for a command, without which root could raise a hard limit again.
+    pub fn keeping_hard_limits(&self) -> &'static str {
+        const PREFIX: &str = "setpriv --bounding-set -sys_resource";
+        let tried = self.program("sh").args(["-c", &format!("{PREFIX} true")]).output().unwrap();
+        if tried.status.success() { PREFIX } else { "" }
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(if self.launcher.is_empty() { BINARY } else { "sh" });
         if !self.launcher.is_empty() {

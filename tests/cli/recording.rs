@@ -158,7 +158,9 @@ fn each_command_has_a_marker_and_an_end() {
 
         let all = recorded(&su, "omc");
         let at = |text: &str| all.iter().position(|event| event.contains(text)).unwrap();
-        assert!(at("m:$ expr") < at("1337\r") && at("1337\r") < at("c:0"), "{shell}: {all:?}");
+        // A line and its end may be read apart.
+        let between = all[at("m:$ expr")..at("c:0")].iter().filter_map(|it| it.strip_prefix("o:"));
+        assert!(between.collect::<String>().contains("1337\r"), "{shell}: {all:?}");
         su.ok(&["close"]);
         assert!(recorded(&su, "mc").last().unwrap().starts_with("c:"), "{shell}");
     }
@@ -243,7 +245,8 @@ fn a_recording_plays_in_asciinema() {
 fn a_recording_that_cannot_be_written_stops_and_the_session_goes_on() {
     let su = Sandbox::new();
     let mut limited = su.program("sh");
-    limited.args(["-c", "ulimit -f 128 && shell-use open --shell bash"]);
+    let prefix = su.keeping_hard_limits();
+    limited.args(["-c", &format!("ulimit -f 128 && {prefix} shell-use open --shell bash")]);
     assert_eq!(Output::of(limited.spawn().unwrap()).code, 0);
     assert!(su.data(&["state"])["recording_error"].is_null());
     su.ok(&["exec", "seq 100000"]);
