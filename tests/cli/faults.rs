@@ -92,9 +92,11 @@ fn after_kill_9_in_a_flood_the_recording_plays() {
         shell(&su, &format!("kill -9 {}", daemon_pid(&su)));
         wait_for_daemon_exit(&su);
         // A kill lands inside a write only now and then.
-        let half = format!("[99.5,\"o\",\"{}", "世".repeat(5000));
-        let mut file = File::options().append(true).open(path).unwrap();
-        file.write_all(&half.as_bytes()[..half.len() - 1]).unwrap();
+        if fs::read(path).unwrap().ends_with(b"\n") {
+            let half = format!("[99.5,\"o\",\"{}", "世".repeat(5000));
+            let mut file = File::options().append(true).open(path).unwrap();
+            file.write_all(&half.as_bytes()[..half.len() - 1]).unwrap();
+        }
         su.fails(&["text"], 3, "no active session");
         su.ok(&["export", "-o", "flood.txt"]);
         assert!(su.read("flood.txt").starts_with("flood\nflood\n"));
