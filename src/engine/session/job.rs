@@ -6,6 +6,7 @@ use super::Session;
 use super::commands::{Output, capture_recording};
 use super::unread_output::{Since, printed};
 use crate::prelude::*;
+use crate::sys;
 
 /// What a caller can wait for.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -54,7 +55,7 @@ impl Session {
     /// All that was printed after `since`, however far it has scrolled. The recording has it.
     pub(super) fn recorded_output(&self, since: Instant) -> Result<Output> {
         // Other sessions move to another thread meanwhile.
-        tokio::task::block_in_place(|| capture_recording(&self.recorder, since, &self.terminal))
+        sys::block_in_place(|| capture_recording(&self.recorder, since, &self.terminal))
     }
 
     /// What no caller has been given yet, within `limit`, and whether some is missing.

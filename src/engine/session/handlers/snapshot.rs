@@ -9,6 +9,7 @@ use crate::engine::session::readiness::Readiness;
 use crate::media::export::playback;
 use crate::media::render::{self, Expected, MaskSet, Masks};
 use crate::prelude::*;
+use crate::sys;
 use crate::term::Terminal;
 
 /// A program that may go on by itself has finished drawing once it shows nothing new for this long.
@@ -75,7 +76,7 @@ fn legacy_terminal(
     session.recorder.flush();
     let path = session.recorder.error().is_none().then(|| session.recorder.path())?;
     // Other sessions move to another thread meanwhile.
-    tokio::task::block_in_place(|| playback::last_terminal(path, Widths::Legacy)).ok()
+    sys::block_in_place(|| playback::last_terminal(path, Widths::Legacy)).ok()
 }
 
 struct Stability {
