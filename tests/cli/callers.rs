@@ -10,7 +10,10 @@ fn call(su: &Sandbox, prefix: &str, args: &[&str]) -> Output {
 }
 
 fn can(su: &Sandbox, prefix: &str) -> bool {
-    call(su, prefix, &["--version"]).code == 0 || skip(&format!("the right to `{prefix}`"))
+    // For an ordinary user, setpriv leaves the bounding set as it is and does not say so.
+    let has_effect = !prefix.contains("--bounding-set") || rustix::process::geteuid().is_root();
+    has_effect && call(su, prefix, &["--version"]).code == 0
+        || skip(&format!("the right to `{prefix}`"))
 }
 
 /// What a new session of that caller's prints, and the caller's notes.

@@ -100,7 +100,7 @@ fn the_example_pipelines_run_with_the_stand_in() {
 
 #[test]
 fn the_example_tests_pass() {
-    if !have("vim") || !have("python3") {
+    if !["vim", "fzf", "python3"].into_iter().all(have) {
         return;
     }
     let mut su = Sandbox::new();

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use super::{PASSES, column, has_left_no_folder, run, suite};
-use crate::harness::{Output, Sandbox, eventually, is_alive};
+use crate::harness::{Output, Sandbox, eventually, have, is_alive};
 
 /// Tells the pids of its daemon, its shell and a program that ignores the hangup, and goes on.
 const HANGS: &str = r#"exec 'nohup sleep 600 & cd "$SHELL_USE_TEST_DIR"; echo $PPID $$ $! >p; mv p pids'
@@ -84,6 +84,9 @@ fn timeouts_name_the_line() {
 
 #[test]
 fn a_timeout_during_the_daemons_start_leaves_no_daemon() {
+    if !have("ps") {
+        return;
+    }
     let sandbox = suite(&[("a.su", &"open\ndaemon stop\n".repeat(50))]);
     for ms in ["1", "5", "20"] {
         assert_eq!(run(&sandbox, &["--timeout", ms, "--repeat", "3"]).1["failed"], 3);
@@ -133,6 +136,9 @@ fn a_killed_runner_leaves_nothing() {
 
 #[test]
 fn a_killed_worker_is_a_failure_and_leaves_nothing() {
+    if !have("pgrep") {
+        return;
+    }
     let sandbox = suite(&[("a.su", HANGS)]);
     let runner = sandbox.spawn(&["test"]);
     eventually("the test has started", || has_started(&sandbox));
