@@ -12,7 +12,7 @@ pub const TURN_BYTES: usize = 64 << 10;
 /// How much of a flood is taken before other sessions and requests get their turn.
 pub const FLOOD_TURN_BYTES: usize = 16 << 10;
 /// The same for sequences that may touch every cell, which cost far more than their bytes.
-const TURN_CELLS: usize = 16 << 20;
+const TURN_CELLS: usize = 4 << 20;
 /// The same for lines, so that a wait sees each one before it leaves the scrollback.
 const TURN_LINES: u64 = SCROLLBACK_ROWS as u64 / 2;
 /// The kernel buffers less than this after an exit; any more comes from a job that lives on.
