@@ -79,7 +79,7 @@ impl Client {
                 Code::ProtocolMismatch if !only_looks && self.stop_if_unused()? => {}
                 // Another mount namespace may well show the same files.
                 Code::OtherSandbox => {
-                    self.suitability(self.expected)?.iter().try_for_each(Suitability::require)?;
+                    self.suitability(self.expected)?.require()?;
                     envelope.sandbox_id = None;
                 }
                 _ => return Err(error),
@@ -101,10 +101,8 @@ impl Client {
         let forget = |home: &Home| LostSession::forget(home, |lost| lost == name.as_str());
         self.with_daemon(|client, suitability| {
             let mut request = request.clone();
-            if let Some(suitability) = &suitability {
-                suitability.require()?;
-                request.environment.settings = suitability.settings();
-            }
+            suitability.require()?;
+            request.environment.settings = suitability.settings();
             let lost = LostSession::find(&client.home, name);
             if let Some(lost) = lost.as_ref().filter(|_| request.reuse) {
                 forget(&client.home);
@@ -118,8 +116,7 @@ impl Client {
             if lost.is_some() {
                 forget(&client.home);
             }
-            let notes =
-                [note, lost.map(|it| it.describe(name)), suitability.and_then(|it| it.note())];
+            let notes = [note, lost.map(|it| it.describe(name)), suitability.note()];
             Ok(WithNote::joining(data, notes))
         })
     }
@@ -127,7 +124,7 @@ impl Client {
     /// Runs `send` with the best daemon that can be had.
     fn with_daemon<T>(
         &mut self,
-        mut send: impl FnMut(&mut Self, Option<Suitability>) -> Result<T>,
+        mut send: impl FnMut(&mut Self, Suitability) -> Result<T>,
     ) -> Result<T> {
         let mut failure =
             Code::DaemonStartFailed.error("the daemon stopped as soon as it had started");
@@ -136,16 +133,16 @@ impl Client {
             if !self.connect()? && !self.start_daemon()? {
                 continue;
             }
-            let reply = self.suitability(self.expected.min(QUICK_REPLY)).and_then(|suitability| {
-                let is_unfit = suitability.as_ref().is_none_or(Suitability::prefers_new_daemon);
-                if is_unfit && std::mem::take(&mut may_replace) && self.stop_if_unused()? {
-                    return Ok(None);
-                }
-                send(self, suitability).map(Some)
-            });
-            match reply {
-                Ok(Some(reply)) => return Ok(reply),
-                Ok(None) => {}
+            let suitability = self.suitability(self.expected.min(QUICK_REPLY));
+            let is_unfit = match &suitability {
+                Ok(suitability) => suitability.prefers_new_daemon(),
+                Err(error) => error.code == Code::ProtocolMismatch,
+            };
+            if is_unfit && std::mem::take(&mut may_replace) && self.stop_if_unused()? {
+                continue;
+            }
+            match suitability.and_then(|suitability| send(self, suitability)) {
+                Ok(reply) => return Ok(reply),
                 Err(error) if error.code == Code::DaemonStopping => {
                     self.wait_for_exit();
                     failure = error;
@@ -200,29 +197,12 @@ impl Client {
         Ok(true)
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, envelope: &Envelope, expected: Duration) -> Result<T> {
-        self.exchange(&encode(envelope)?, expected).map_err(|error| {
-            match envelope.request.newest_feature(&envelope.caller) {
-                Some(feature) if error.code == Code::ProtocolMismatch => error
-                    .code
-                    .error(format!(
-                        "the running daemon is an older version, which does not support {}",
-                        feature.name
-                    ))
-                    .with_hint(
-                        "its sessions are still running; close them, and the daemon is replaced \
-                         automatically",
-                    ),
-                _ => error,
-            }
-        })
-    }
-
     /// `DaemonStopping` says that the request has had no effect.
-    fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], expected: Duration) -> Result<T> {
+    fn ask<T: DeserializeOwned>(&mut self, envelope: &Envelope, expected: Duration) -> Result<T> {
+        let request = encode(envelope)?;
         let gone = || Code::DaemonStopping.error("the daemon has stopped");
         let mut connection = self.connection.take().ok_or_else(gone)?;
-        match connection::exchange(&mut connection, request, expected, || self.dial()) {
+        match connection::exchange(&mut connection, &request, expected, || self.dial()) {
             Ok((line, is_open)) => {
                 self.connection = is_open.then_some(connection);
                 serde_json::from_slice(&line).map_err(|error| self.no_answer(&error))?

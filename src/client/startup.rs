@@ -1,7 +1,5 @@
 //! Starting the daemon, and replacing one that is outdated or unsuitable and has no sessions.
 
-use serde::de::IgnoredAny;
-
 use super::Client;
 use super::suitability::Suitability;
 use crate::prelude::*;
@@ -82,25 +80,17 @@ impl Client {
         )))
     }
 
-    /// `None` for a daemon that is too old to describe itself.
-    pub(super) fn suitability(&mut self, expected: Duration) -> Result<Option<Suitability>> {
+    pub(super) fn suitability(&mut self, expected: Duration) -> Result<Suitability> {
         let sandbox_id = sys::sandbox_id();
         let request = DescribeDaemon { sandbox_id: sandbox_id.clone() };
-        match self.ask(&Envelope::new(Caller::default(), request.into()), expected) {
-            Ok(daemon) => Ok(Some(Suitability::new(daemon, &sandbox_id))),
-            Err(error) if error.code == Code::ProtocolMismatch => Ok(None),
-            Err(error) => Err(error),
-        }
+        let daemon = self.ask(&Envelope::new(Caller::default(), request.into()), expected)?;
+        Ok(Suitability::new(daemon, &sandbox_id))
     }
 
     /// Returns whether the daemon has gone.
     pub(super) fn stop_if_unused(&mut self) -> Result<bool> {
-        let envelope = |request| Envelope::new(Caller::default(), request);
-        let is_exiting = match self.ask::<Closed>(&envelope(StopIfUnused.into()), QUICK_REPLY) {
-            Err(error) if error.code == Code::ProtocolMismatch => {
-                self.old_daemon_is_empty()
-                    && self.ask::<IgnoredAny>(&envelope(StopDaemon.into()), QUICK_REPLY).is_ok()
-            }
+        let envelope = Envelope::new(Caller::default(), StopIfUnused.into());
+        let is_exiting = match self.ask::<Closed>(&envelope, QUICK_REPLY) {
             Err(error) if error.code == Code::DaemonStopping => true,
             reply => reply?.exiting,
         };
@@ -108,24 +98,6 @@ impl Client {
             self.wait_for_exit();
         }
         Ok(is_exiting)
-    }
-
-    /// Asks in the words of versions 3, 2 and 1.
-    fn old_daemon_is_empty(&mut self) -> bool {
-        #[derive(Deserialize)]
-        struct OldList {
-            sessions: Option<Vec<IgnoredAny>>,
-            data: Option<Box<OldList>>,
-        }
-        let requests = [
-            r#"{"protocol":3,"caller":{},"request":{"daemon":{"list_sessions":null}}}"#,
-            r#"{"protocol":2,"session":"default","request":"sessions"}"#,
-            r#"{"protocol":1,"session":"default","request":"sessions"}"#,
-        ];
-        let ask = |line| self.exchange::<OldList>(format!("{line}\n").as_bytes(), QUICK_REPLY).ok();
-        let list = requests.into_iter().find_map(ask);
-        list.and_then(|it| it.sessions.or(it.data.and_then(|data| data.sessions)))
-            .is_some_and(|sessions| sessions.is_empty())
     }
 }
 

@@ -83,8 +83,7 @@ impl Suitability {
     pub fn prefers_new_daemon(&self) -> bool {
         let numbers =
             |version: &str| -> Vec<u64> { version.split('.').flat_map(str::parse).collect() };
-        let is_outdated = (self.daemon.protocol, numbers(&self.daemon.version))
-            < (VERSION, numbers(env!("CARGO_PKG_VERSION")));
+        let is_outdated = numbers(&self.daemon.version) < numbers(env!("CARGO_PKG_VERSION"));
         !is_shared()
             && (is_outdated
                 || self.conflict().is_some()

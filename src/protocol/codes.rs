@@ -81,7 +81,7 @@ codes! {
         OtherUser "other_user": "The daemon or its folder belongs to another user",
         OtherSandbox "other_sandbox": "The daemon sees different files or has different privileges than the caller",
         SessionBusy "session_busy": "The session was too busy to answer, for example with a slow search",
-        ProtocolMismatch "protocol_mismatch": "The running daemon's version does not support this request",
+        ProtocolMismatch "protocol_mismatch": "The running daemon is of another version, and still has sessions",
         BadRequest "bad_request": "The daemon cannot parse the request",
     }
     Internal {
@@ -121,9 +121,13 @@ impl From<KindAndCode> for Code {
     fn from(KindAndCode { kind, code }: KindAndCode) -> Self {
         match CODES.iter().find(|&&(_, _, name, _)| Some(name) == code.as_deref()) {
             Some(&(known, ..)) => known,
-            // A daemon from before there were codes refuses every request of ours but `stop`.
-            None if code.is_none() && kind == ErrorKind::Daemon => Self::ProtocolMismatch,
             None => Self::of_exit_code(Some(kind as i32)),
         }
     }
+}
+
+#[test]
+fn an_unknown_code_stands_for_the_first_of_its_kind() {
+    let code: Code = serde_json::from_str(r#"{"kind":"no_session","code":"new"}"#).unwrap();
+    assert_eq!(code, Code::SessionNotFound);
 }

@@ -56,10 +56,6 @@ impl ReplyLine {
         line.push(b'\n');
         Self(line)
     }
-
-    pub fn without_data(self) -> Self {
-        if self.0.starts_with(br#"{"Ok""#) { Self::new(Ok(())) } else { self }
-    }
 }
 
 impl From<Error> for ReplyLine {
@@ -82,11 +78,6 @@ macro_rules! requests {
                 match self {
                     $(Self::$request(request) => ReplyLine::new(handler.handle(request).await),)*
                 }
-            }
-
-            /// Each after its request's name.
-            pub fn reply_schemas(generator: &mut schemars::SchemaGenerator) -> Vec<(&'static str, schemars::Schema)> {
-                vec![$((stringify!($request), generator.subschema_for::<$reply>())),*]
             }
         }
 

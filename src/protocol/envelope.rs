@@ -3,6 +3,10 @@
 
 use super::*;
 
+/// Any change to the protocol's source changes it. A daemon serves only its own version.
+pub const VERSION: u32 = include!(concat!(env!("OUT_DIR"), "/protocol_version"));
+/// The version that [`StopIfUnused`] is always sent as, so that any daemon reads it.
+const STOP_IF_UNUSED_VERSION: u32 = 4;
 /// The longest request line that the daemon reads. Leaves room for the largest input, escaped.
 pub const MAX_REQUEST_BYTES: usize = 8 * MAX_INPUT_BYTES;
 /// What a new daemon prints once it listens.
@@ -26,10 +30,7 @@ pub struct Caller {
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Envelope {
-    /// The oldest version that reads the request rightly.
     pub protocol: u32,
-    /// The client's own version, which one of version 3 does not send.
-    pub client: Option<u32>,
     /// If it is not the daemon's, the request is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox_id: Option<String>,
@@ -39,44 +40,55 @@ pub struct Envelope {
 
 impl Envelope {
     pub fn new(caller: Caller, request: AnyRequest) -> Self {
-        let protocol = request.newest_feature(&caller).map_or(OLDEST_VERSION, |it| it.version);
-        Self { protocol, client: Some(VERSION), sandbox_id: None, caller, request }
+        let protocol = if request.is_stop_if_unused() { STOP_IF_UNUSED_VERSION } else { VERSION };
+        Self { protocol, sandbox_id: None, caller, request }
     }
 
+    /// Of a client with another version, it takes only the two requests that stop the daemon.
     pub fn parse(line: &[u8]) -> Result<Self> {
-        /// What every version sends.
         #[derive(Deserialize)]
-        struct AnyVersion {
+        struct Version {
             protocol: u32,
         }
         #[derive(Deserialize)]
-        struct BareRequest<'a> {
-            request: &'a str,
+        struct BareRequest {
+            request: AnyRequest,
         }
 
-        let is_known = |protocol| (OLDEST_VERSION..=VERSION).contains(&protocol);
         let problem: String = match serde_json::from_slice::<Self>(line) {
-            Ok(envelope) if is_known(envelope.protocol) => {
+            Ok(envelope) if envelope.protocol == VERSION => {
                 return envelope.request.check().map(|()| envelope);
             }
             Ok(_) => String::new(),
             Err(error) => error.to_string().chars().take(MAX_PROBLEM_CHARS).collect(),
         };
-        let is_stop = |bare: BareRequest<'_>| bare.request == "stop";
-        match serde_json::from_slice(line) {
-            Ok(_) if serde_json::from_slice(line).is_ok_and(is_stop) => Ok(Self::new(Caller::default(), AnyRequest::Stop)),
-            Ok(AnyVersion { protocol }) if !is_known(protocol) => Err(Code::ProtocolMismatch.error(format!(
-                "the running daemon (shell-use {}) speaks protocol {VERSION}, and this request needs protocol {protocol}",
-                env!("CARGO_PKG_VERSION"),
-            ))
-            .with_hint("its sessions are still running; `shell-use daemon stop --all` ends them \
-                and the daemon")),
-            _ => Err(Code::BadRequest.error(format!("the daemon cannot read the request: {problem}"))),
+        let Some(Version { protocol }) =
+            serde_json::from_slice(line).ok().filter(|it: &Version| it.protocol != VERSION)
+        else {
+            let message = format!("the daemon cannot read the request: {problem}");
+            return Err(Code::BadRequest.error(message));
+        };
+        if let Ok(BareRequest { request }) = serde_json::from_slice(line)
+            && (matches!(request, AnyRequest::Stop) || request.is_stop_if_unused())
+        {
+            return Ok(Self::new(Caller::default(), request));
         }
+        let message = format!(
+            "the running daemon (shell-use {}) speaks protocol {VERSION}, and this request needs \
+             protocol {protocol}",
+            env!("CARGO_PKG_VERSION"),
+        );
+        let hint = "its sessions are still running; `shell-use daemon stop --all` ends them and \
+            the daemon";
+        Err(Code::ProtocolMismatch.error(message).with_hint(hint))
     }
 }
 
 impl AnyRequest {
+    fn is_stop_if_unused(&self) -> bool {
+        matches!(self, Self::Daemon(it) if matches!(**it, DaemonRequest::StopIfUnused(_)))
+    }
+
     fn check(&self) -> Result<()> {
         let Self::Session(request) = self else { return Ok(()) };
         match &**request {

@@ -63,9 +63,7 @@ pub struct OpenSession {
     pub reuse: bool,
     pub timeouts: Timeouts,
     pub recording: RecordingOptions,
-    /// `None` if the caller has asked for nothing in particular.
-    #[serde(default)]
-    pub terminal: Option<TerminalSettings>,
+    pub terminal: TerminalSettings,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

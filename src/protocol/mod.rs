@@ -25,7 +25,6 @@ mod secret;
 mod theme;
 mod timeouts;
 mod values;
-mod versions;
 mod wait;
 
 use clap::{Args, Subcommand, ValueEnum};
@@ -35,5 +34,5 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     codes::*, color::*, daemon::*, dispatch::*, envelope::*, error::*, events::*, frame::*,
     health::*, input::*, input_state::*, inspect::*, key::*, launch::*, locator::*, process::*,
-    requests::*, secret::*, theme::*, timeouts::*, values::*, versions::*, wait::*,
+    requests::*, secret::*, theme::*, timeouts::*, values::*, wait::*,
 };

@@ -37,12 +37,12 @@ pub struct DescribeDaemon {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DaemonDescription {
     pub version: String,
-    pub protocol: u32,
     pub sandbox_id: String,
     pub confinement: Confinement,
     pub settings: ProcessSettings,
 }
 
-/// Stops the daemon, unless it has a session or someone reads its events.
+/// Stops the daemon, unless it has a session or someone reads its events. Its JSON and its reply's
+/// are the same in every version.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StopIfUnused;

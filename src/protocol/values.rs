@@ -96,7 +96,7 @@ impl TryFrom<String> for MarkerLabel {
 
 /// A signal's name, without `SIG`. Not every system has each.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
+#[serde(try_from = "String")]
 pub struct Signal(Cow<'static, str>);
 
 impl Signal {
@@ -128,13 +128,6 @@ impl TryFrom<String> for Signal {
             "no signal has that name; the names are {} and RTMIN+N",
             Self::NAMES
         )))
-    }
-}
-
-/// As `Int`, which is the only spelling that protocol 3 reads.
-impl From<Signal> for String {
-    fn from(Signal(name): Signal) -> Self {
-        name[..1].to_owned() + &name[1..].to_ascii_lowercase()
     }
 }
 

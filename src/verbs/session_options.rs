@@ -109,8 +109,7 @@ impl SessionOptions {
             program,
             size: self.size_or(context.preset.size.unwrap_or_default())?,
             environment,
-            terminal: (widths.is_some() || terminal != TerminalSettings::default())
-                .then_some(terminal),
+            terminal,
             wait_ready: (self.wait_ready || self.no_wait_ready).then_some(self.wait_ready),
             reuse: self.reuse,
             timeouts: self.timeouts,

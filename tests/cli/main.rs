@@ -9,7 +9,6 @@ mod architecture;
 mod everywhere;
 mod harness;
 mod mcp_client;
-mod protocol;
 mod suite;
 
 // These need `sh` and its tools.
@@ -86,7 +85,7 @@ mod snapshots;
 #[cfg(unix)]
 mod socket;
 #[cfg(unix)]
-mod upgrades;
+mod versions;
 
 // These need bubblewrap, /proc, or the kernel's word that a program waits for input.
 #[cfg(target_os = "linux")]

@@ -70,9 +70,7 @@ async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
         drop(line);
         let reply = match envelope {
             // Its client has given up, as on a daemon that was stopped, and has told its caller so.
-            Ok(Envelope { client: Some(_), request, .. })
-                if !request.makes_room() && sys::has_hung_up(&stream) =>
-            {
+            Ok(Envelope { request, .. }) if !request.makes_room() && sys::has_hung_up(&stream) => {
                 return;
             }
             Ok(envelope) if envelope.request.is_cancellable() => tokio::select! {

@@ -26,14 +26,11 @@ impl Daemon {
         if is_foreign && self.registry.get(&handler.caller.session).is_ok() {
             return Code::OtherSandbox.error("the daemon is in another sandbox").into();
         }
-        let is_version_3 = envelope.client.unwrap_or(envelope.protocol) == 3;
-        let drops_data = is_version_3 && envelope.request.had_no_reply_in_3();
         let is_cancellable = envelope.request.is_cancellable();
         // On a task of its own, a panic becomes a reply.
         let task = match envelope.request {
             AnyRequest::Session(request) => {
-                let reply = handler.pass_to_session(*request).await.unwrap_or_else(Into::into);
-                return if drops_data { reply.without_data() } else { reply };
+                return handler.pass_to_session(*request).await.unwrap_or_else(Into::into);
             }
             AnyRequest::Daemon(request) if is_cancellable => {
                 return request.dispatch(&handler).await;
@@ -159,7 +156,6 @@ impl Handle<DescribeDaemon> for DaemonHandler {
         let sandbox_id = self.daemon.sandbox_id.clone();
         Ok(DaemonDescription {
             version: env!("CARGO_PKG_VERSION").into(),
-            protocol: VERSION,
             confinement: sys::confinement(sandbox_id != request.sandbox_id),
             settings: sys::process_settings(),
             sandbox_id,

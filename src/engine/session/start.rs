@@ -139,7 +139,7 @@ impl SpawnedSession {
         input.let_program_start(PROGRAM_START);
         let session = Session {
             process: Process::new(pty, handle.processes.pid(), &launch, shell.is_some()),
-            terminal: SessionTerminal::new(open.size, open.terminal.unwrap_or_default()),
+            terminal: SessionTerminal::new(open.size, open.terminal),
             commands: Tracker::new(nonce, shell),
             input,
             pointer: Default::default(),

@@ -113,10 +113,10 @@ fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Check) {
     let version = &status.version;
     let sessions = pluralize(sessions as u64, "session");
     let detail = format!("running: pid {}, version {version}, {sessions}", status.pid);
-    if version == OWN_VERSION && status.protocol == VERSION {
+    if version == OWN_VERSION {
         return ("running", Check::ok(NAME, detail));
     }
-    let detail = format!("{detail}; this binary is {OWN_VERSION}, with protocol {VERSION}");
+    let detail = format!("{detail}; this binary is {OWN_VERSION}");
     ("other_version", Check::warning(NAME, detail, STOP_FIX))
 }
 

@@ -30,8 +30,7 @@ impl Recorder {
         secrets: Secrets,
     ) -> Self {
         let (path, started) = store::new_path(home, name);
-        let (size, options, settings) =
-            (open.size, open.recording, open.terminal.unwrap_or_default());
+        let (size, options, settings) = (open.size, open.recording, open.terminal);
         let mut header = json!({
             "version": 2,
             "width": size.cols(),
