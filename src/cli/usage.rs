@@ -2,8 +2,8 @@
 
 use crate::verbs::spec::{Topic, UsageEntry, VerbSpec};
 
-const HEADER: &str = "shell-use VERB [--session NAME] [--json]      Drive shells and terminal apps.
-The words after a semicolon are related verbs.\n\n";
+const HEADER: &str = "shell-use VERB [--session NAME] [--project DIR] [--json]
+Sessions belong to the current repository. After a semicolon come related verbs.\n\n";
 const ABOUT_WAIT: &str =
     "          Add --wait to any of these to wait until the program is ready for more
           input, and print its response. No sleep is needed.\n";

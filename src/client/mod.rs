@@ -46,13 +46,20 @@ impl Client {
     /// Where no daemon is running, no session is.
     pub fn send<R: Request>(&mut self, caller: &Caller, request: R) -> Result<R::Reply> {
         let reply = self.send_if_running(caller, request).transpose();
-        reply.unwrap_or_else(|| Err(Error::missing_session(&caller.session))).map_err(|error| {
-            let is_missing = error.code == Code::SessionNotFound;
-            match is_missing.then(|| LostSession::find(&self.home, &caller.session)).flatten() {
-                Some(lost) => error.with_hint(lost.describe(&caller.session)),
-                None => error,
-            }
-        })
+        let reply = reply.unwrap_or_else(|| Err(Error::missing_session(&caller.session)));
+        reply.map_err(|error| self.with_loss(error, caller))
+    }
+
+    /// Adds what is known of a session that is missing because it was lost.
+    fn with_loss(&self, error: Error, caller: &Caller) -> Error {
+        if !matches!(error.code, Code::SessionNotFound | Code::SessionLost) {
+            return error;
+        }
+        match LostSession::find(&self.home, caller) {
+            Some((_, lost)) if error.code == Code::SessionLost => error.with_report(lost),
+            Some((session, lost)) => error.with_hint(lost.describe(&session.name)),
+            None => error,
+        }
     }
 
     pub fn send_if_running<R: Request>(
@@ -97,28 +104,15 @@ impl Client {
 
     /// Opens a session that is the caller's in all that a daemon can pass on, or says why not.
     pub fn open(&mut self, caller: &Caller, request: OpenSession) -> Result<WithNote<Opened>> {
-        let name = &caller.session;
-        let forget = |home: &Home| LostSession::forget(home, |lost| lost == name.as_str());
-        self.with_daemon(|client, suitability| {
+        let opened = self.with_daemon(|client, suitability| {
             let mut request = request.clone();
             suitability.require()?;
             request.environment.settings = suitability.settings();
-            let lost = LostSession::find(&client.home, name);
-            if let Some(lost) = lost.as_ref().filter(|_| request.reuse) {
-                forget(&client.home);
-                return Err(Code::SessionLost
-                    .error(format!("not run: {}", lost.describe(name)))
-                    .with_hint("the next call opens a new session, in the caller's directory")
-                    .with_report(lost));
-            }
             let envelope = Envelope::new(caller.clone(), request.into());
             let WithNote { data, note } = client.ask(&envelope, QUICK_REPLY)?;
-            if lost.is_some() {
-                forget(&client.home);
-            }
-            let notes = [note, lost.map(|it| it.describe(name)), suitability.note()];
-            Ok(WithNote::joining(data, notes))
-        })
+            Ok(WithNote::joining(data, [note, suitability.note()]))
+        });
+        opened.map_err(|error| self.with_loss(error, caller))
     }
 
     /// Runs `send` with the best daemon that can be had.

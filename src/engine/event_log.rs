@@ -16,15 +16,22 @@ pub struct EventLog {
 
 #[derive(Default)]
 struct KeptEvents {
-    events: VecDeque<SessionEvent>,
+    events: VecDeque<(Arc<SessionKey>, SessionEvent)>,
     /// That of the last event.
     seq: u64,
     has_ended: bool,
 }
 
 struct ListenerInterest {
+    scope: ProjectScope,
     filter: SessionFilter,
     takes_jobs: bool,
+}
+
+impl ListenerInterest {
+    fn covers(&self, session: &SessionKey) -> bool {
+        self.filter.covers(&session.name) && self.scope.reaches(&session.project)
+    }
 }
 
 /// While one lives, the sessions that it covers look out for questions.
@@ -41,11 +48,12 @@ impl SessionEvent {
 }
 
 impl EventLog {
-    pub fn publish(&self, session: &SessionName, detail: EventDetail) {
+    pub fn publish(&self, session: &Arc<SessionKey>, detail: EventDetail) {
         self.kept.send_modify(|KeptEvents { events, seq, .. }| {
             *seq += 1;
             events.drain(..events.len().saturating_sub(KEPT_EVENTS - 1));
-            events.push_back(SessionEvent::now(detail, Some(session.clone()), *seq));
+            let event = SessionEvent::now(detail, Some(session.name.clone()), *seq);
+            events.push_back((session.clone(), event));
         });
     }
 
@@ -64,20 +72,28 @@ impl EventLog {
     }
 
     /// An error is the number of events after `seq` that are no longer kept.
-    pub fn after(&self, seq: u64, filter: &SessionFilter) -> Result<EventList, u64> {
+    pub fn after(
+        &self,
+        seq: u64,
+        is_wanted: impl Fn(&SessionKey) -> bool,
+    ) -> Result<EventList, u64> {
         let kept = self.kept.borrow();
         let missed = kept.seq.saturating_sub(seq);
         let start = (kept.events.len() as u64).checked_sub(missed).ok_or(missed)?;
-        let is_covered = |it: &&SessionEvent| it.session.iter().all(|name| filter.covers(name));
-        let new = kept.events.range(start as usize..).filter(is_covered);
-        let events: Vec<_> = new.take(MAX_BATCH).cloned().collect();
+        let new = kept.events.range(start as usize..).filter(|(session, _)| is_wanted(session));
+        let events: Vec<_> = new.take(MAX_BATCH).map(|(_, event)| event.clone()).collect();
         let seq = events.get(MAX_BATCH - 1).map_or(kept.seq, |last| last.seq);
         Ok(EventList { events, seq, is_last: kept.has_ended && seq == kept.seq })
     }
 
     /// `takes_jobs` is for `wait any`.
-    pub fn listen(&self, filter: SessionFilter, takes_jobs: bool) -> EventListener<'_> {
-        let interest = Arc::new(ListenerInterest { filter, takes_jobs });
+    pub fn listen(
+        &self,
+        scope: ProjectScope,
+        filter: SessionFilter,
+        takes_jobs: bool,
+    ) -> EventListener<'_> {
+        let interest = Arc::new(ListenerInterest { scope, filter, takes_jobs });
         let changes = self.kept.subscribe();
         self.listeners.send_modify(|listeners| listeners.push(interest.clone()));
         EventListener { log: self, interest, changes }
@@ -87,18 +103,18 @@ impl EventLog {
         !self.listeners.borrow().is_empty()
     }
 
-    pub fn has_listener(&self, session: &SessionName) -> bool {
-        self.listeners.borrow().iter().any(|it| it.filter.covers(session))
+    pub fn has_listener(&self, session: &SessionKey) -> bool {
+        self.listeners.borrow().iter().any(|it| it.covers(session))
     }
 
     /// Whether a `wait any` is under way for the session.
-    pub fn has_job_listener(&self, session: &SessionName) -> bool {
-        self.listeners.borrow().iter().any(|it| it.takes_jobs && it.filter.covers(session))
+    pub fn has_job_listener(&self, session: &SessionKey) -> bool {
+        self.listeners.borrow().iter().any(|it| it.takes_jobs && it.covers(session))
     }
 
-    pub async fn listener_came(&self, session: &SessionName) {
+    pub async fn listener_came(&self, session: &SessionKey) {
         let mut listeners = self.listeners.subscribe();
-        listeners.wait_for(|all| all.iter().any(|it| it.filter.covers(session))).await.ok();
+        listeners.wait_for(|all| all.iter().any(|it| it.covers(session))).await.ok();
     }
 }
 
@@ -120,13 +136,12 @@ impl Drop for EventListener<'_> {
 
 #[test]
 fn a_reader_gets_every_event_once_or_is_told_how_many_it_lost() {
-    let (log, name) = (EventLog::default(), SessionName::default());
-    let all = SessionFilter { names: Vec::new(), suffix: Some(String::new()) };
+    let (log, name) = (EventLog::default(), Arc::default());
     (0..KEPT_EVENTS + 5).for_each(|_| log.publish(&name, EventDetail::Closed));
-    assert_eq!(log.after(4, &all).unwrap_err(), KEPT_EVENTS as u64 + 1);
+    assert_eq!(log.after(4, |_| true).unwrap_err(), KEPT_EVENTS as u64 + 1);
     let (mut seq, mut seen) = (5, Vec::new());
     while seq < log.seq() {
-        let list = log.after(seq, &all).unwrap();
+        let list = log.after(seq, |_| true).unwrap();
         seen.extend(list.events.iter().map(|event| event.seq));
         seq = list.seq;
     }

@@ -12,12 +12,16 @@ use crate::client::cancellable_client;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput, terminal};
 use crate::prelude::*;
 use crate::support::paths::Home;
+use crate::support::project;
 use crate::verbs::{Context, Outcome, Verb};
+
+const PROJECTS: &str = "Sessions belong to the project that this server was started in; to work in \
+    another, give its folder as `project`.";
 
 /// Serves until the client closes standard input. `defaults` holds for calls that name no session.
 pub fn serve(defaults: Context) -> Result<()> {
     let server = McpServer {
-        tools: terminal::all(),
+        tools: terminal::all().into_iter().map(Tool::with_project).collect(),
         home: defaults.client.home,
         caller: defaults.caller,
         session_was_named: defaults.session_was_named,
@@ -46,7 +50,7 @@ struct McpServer {
 impl McpServer {
     /// Each call has a thread and a connection of its own. Dropping this future ends both.
     async fn run(&self, call: Result<ParsedCall<Verb>>) -> Result<Outcome> {
-        let ParsedCall { verb, session, .. } = call?;
+        let ParsedCall { verb, session, project, .. } = call?;
         let verb = verb?;
         let cancel = CancellationToken::new();
         let _cancels_when_dropped = cancel.drop_guard_ref();
@@ -55,6 +59,9 @@ impl McpServer {
         context.session_was_named = self.session_was_named || session.is_some();
         (context.takes_pictures, context.max_output) = (true, Some(terminal::MAX_OUTPUT_BYTES));
         context.caller.session = session.unwrap_or(context.caller.session);
+        if let Some(folder) = project {
+            context.caller.project = project::named_scope(&folder, &self.home)?;
+        }
         tools::spawn_blocking(move || verb.run(&mut context)).await
     }
 }
@@ -63,7 +70,7 @@ impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("shell-use", env!("CARGO_PKG_VERSION")))
-            .with_instructions(terminal::INSTRUCTIONS)
+            .with_instructions(format!("{} {PROJECTS}", terminal::INSTRUCTIONS))
     }
 
     async fn list_tools(

@@ -35,6 +35,7 @@ codes! {
         FailOnMatched "fail_on_matched": "The program printed text that matches `--fail-on`",
         IncompleteCommand "incomplete_command": "The command is incomplete, for example because of an unclosed quote",
         NotRun "not_run": "The command was not run and will not be, because no shell accepted it",
+        ShellLost "shell_lost": "Nothing was sent, because the shell that it was meant for has gone, as when ssh drops",
         NoCommand "no_command": "No command has run, so there is no result to check",
         NotTracked "not_tracked": "shell-use cannot track commands in the shell that is at the prompt",
         ProgramExited "program_exited": "The session's program has exited",
@@ -66,9 +67,9 @@ codes! {
         ContextTooLong "context_too_long": "The request does not fit in the model's context window",
     }
     NoSession {
-        SessionNotFound "session_not_found": "No session has that name",
+        SessionNotFound "session_not_found": "No session of the project has that name",
         SessionClosed "session_closed": "The session was closed during the call",
-        SessionLost "session_lost": "The session was lost when the daemon crashed or was killed",
+        SessionLost "session_lost": "The session was lost when the daemon crashed, was killed or was stopped from another project",
         RecordingNotFound "recording_not_found": "There is no such recording",
         TranscriptNotFound "transcript_not_found": "The agent has no such transcript",
         DaemonNotRunning "daemon_not_running": "No daemon is running",

@@ -1,5 +1,7 @@
 //! Replies about the daemon and its set of sessions.
 
+use std::collections::BTreeMap;
+
 use super::*;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +25,7 @@ pub struct SessionList {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SessionSummary {
     pub name: SessionName,
+    pub project: Project,
     pub program: String,
     pub pid: u32,
     pub cols: Option<u16>,
@@ -72,9 +75,32 @@ pub enum SessionStatus {
     Busy,
 }
 
+/// A daemon of any version answers `daemon stop` with this, so a new field must have a default.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Closed {
     pub closed: Vec<SessionName>,
+    /// The same sessions, by project.
+    pub projects: BTreeMap<Project, Vec<SessionName>>,
+    pub survivors: Survivors,
     /// The daemon closes the connection by exiting.
     pub exiting: bool,
+}
+
+/// The processes of a closed session that could not be ended: each one's name by its pid.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Survivors(pub BTreeMap<u32, String>);
+
+impl Survivors {
+    pub fn note(&self) -> Option<String> {
+        const MAX_NAMED: usize = 10;
+        let name = |(pid, name): (&u32, &String)| format!("{} (pid {pid})", quote(name));
+        let mut names = self.0.iter().take(MAX_NAMED).map(name).reduce(|a, b| a + ", " + &b)?;
+        if self.0.len() > MAX_NAMED {
+            names += &format!(" and {} more", self.0.len() - MAX_NAMED);
+        }
+        Some(format!(
+            "could not end {names}, which may belong to another user, as a program under sudo does"
+        ))
+    }
 }

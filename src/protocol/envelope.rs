@@ -20,12 +20,25 @@ const MAX_PROBLEM_CHARS: usize = 400;
 #[serde(default)]
 pub struct Caller {
     pub session: SessionName,
+    pub project: ProjectScope,
     pub verbose: bool,
     /// The caller's `SHELL_USE_TIMEOUT_*` variables.
     pub timeouts: Timeouts,
     /// The session masks these from now on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<Secret>,
+}
+
+impl Caller {
+    /// The session that an `open` makes.
+    pub fn own_session(&self) -> SessionKey {
+        SessionKey { name: self.session.clone(), project: self.project.own().clone() }
+    }
+
+    /// The sessions that its name may mean, the nearest first.
+    pub fn candidates(&self) -> impl Iterator<Item = SessionKey> {
+        self.project.candidates(&self.session)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -92,6 +105,12 @@ impl AnyRequest {
     fn check(&self) -> Result<()> {
         let Self::Session(request) = self else { return Ok(()) };
         match &**request {
+            SessionRequest::Exec(Exec { cwd: Some(cwd), .. }) if cwd.contains(char::is_control) => {
+                Err(Error::usage(format!(
+                    "cannot run in {}: it has a control character",
+                    quote(cwd)
+                )))
+            }
             SessionRequest::Exec(exec) => check_input_size(exec.command.len()),
             SessionRequest::SendInput(SendInput { input, .. }) => match input {
                 Input::Type(text) | Input::Submit(text) | Input::Paste(text) => {

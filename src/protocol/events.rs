@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Which sessions a request is about.
+/// Which of the sessions in its caller's project a request is about.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SessionFilter {
     pub names: Vec<SessionName>,

@@ -33,6 +33,9 @@ pub struct InputResult {
     pub output: String,
     pub truncated: bool,
     pub exit_code: Option<i64>,
+    /// The program that read the input has ended, so it will not read the next.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ended: bool,
     /// The program is stopped. In a shell, that has brought the prompt back.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,

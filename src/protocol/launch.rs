@@ -73,6 +73,7 @@ pub struct Opened {
     pub shell_pid: u32,
     pub ready: bool,
     pub session: SessionName,
+    pub project: Project,
     pub recording: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
@@ -115,6 +116,8 @@ pub struct Launch {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Exec {
     pub command: String,
+    /// An absolute path. The shell goes there for this command, and then comes back.
+    pub cwd: Option<String>,
     #[serde(flatten)]
     pub options: ExecOptions,
 }

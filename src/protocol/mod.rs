@@ -20,6 +20,7 @@ mod key;
 mod launch;
 mod locator;
 mod process;
+mod project;
 mod requests;
 mod secret;
 mod theme;
@@ -34,5 +35,5 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     codes::*, color::*, daemon::*, dispatch::*, envelope::*, error::*, events::*, frame::*,
     health::*, input::*, input_state::*, inspect::*, key::*, launch::*, locator::*, process::*,
-    requests::*, secret::*, theme::*, timeouts::*, values::*, wait::*,
+    project::*, requests::*, secret::*, theme::*, timeouts::*, values::*, wait::*,
 };

@@ -157,7 +157,10 @@ impl SessionRequest {
 pub struct GetStatus;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ListSessions;
+pub struct ListSessions {
+    /// Also those of other projects.
+    pub all: bool,
+}
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RestartSession;

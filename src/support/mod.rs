@@ -6,6 +6,7 @@ pub mod interrupt;
 pub mod paths;
 pub mod pattern;
 pub mod programs;
+pub mod project;
 pub mod secrets;
 pub mod session_markers;
 pub mod text;

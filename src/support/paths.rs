@@ -72,8 +72,12 @@ impl Home {
         self.run().join("scratch")
     }
 
-    pub fn session_log(&self, session: &SessionName) -> PathBuf {
-        self.0.join(format!("{session}.log"))
+    /// With a `project` for a session whose name another project uses too.
+    pub fn session_log(&self, session: &SessionName, project: Option<&Project>) -> PathBuf {
+        match project {
+            Some(project) => self.0.join(format!("{session}.{}.log", project.id())),
+            None => self.0.join(format!("{session}.log")),
+        }
     }
 
     pub fn config(&self) -> PathBuf {
@@ -90,5 +94,10 @@ impl Home {
 
     pub fn recordings(&self) -> PathBuf {
         self.0.join("recordings")
+    }
+
+    /// Holds the path of the project that has this id, for as long as that has a recording.
+    pub fn project_file(&self, id: &str) -> PathBuf {
+        self.0.join("projects").join(id)
     }
 }

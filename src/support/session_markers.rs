@@ -1,7 +1,7 @@
 //! The files by which a session that has died with its daemon is known to be lost.
 //!
-//! A session has a file `run/live/ID.NAME` until it is closed. Those that a daemon leaves behind
-//! become `run/lost/NAME`, and stay until a caller has been told.
+//! A session has a file `run/live/ID.PROJECT.NAME` until it is closed. Those that a daemon leaves
+//! behind become `run/lost/PROJECT.NAME`, and stay until a caller replaces or closes the session.
 
 use super::files;
 use super::paths::Home;
@@ -15,6 +15,13 @@ const MAX_BYTES: u64 = 1 << 20;
 pub struct LostSession {
     pub recording: Option<String>,
     pub cwd: Option<String>,
+    /// The daemon did not crash: a caller in another project stopped it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    stopped: bool,
+}
+
+fn file_name(session: &SessionKey) -> String {
+    format!("{}.{}", session.project.id(), session.name)
 }
 
 /// Removes its file when it is dropped.
@@ -24,8 +31,8 @@ pub struct LiveMarker {
 }
 
 impl LiveMarker {
-    pub fn create(home: &Home, id: &str, name: &SessionName) -> Result<Self> {
-        let path = home.live_markers().join(format!("{id}.{name}"));
+    pub fn create(home: &Home, id: &str, session: &SessionKey) -> Result<Self> {
+        let path = home.live_markers().join(format!("{id}.{}", file_name(session)));
         let create = || sys::private_file().create(true).append(true).open(&path);
         let again = |_| sys::create_private_dir(&home.live_markers()).and_then(|()| create());
         create().or_else(again).map_err(cannot_write(&path))?;
@@ -49,6 +56,14 @@ impl LiveMarker {
             file.set_len(length as u64).ok();
         }
     }
+
+    /// For a session that `daemon stop` is about to close.
+    pub fn note_as_stopped(&self, home: &Home, session: &SessionKey) -> Result<()> {
+        let lost = LostSession { stopped: true, ..self.content.lock().clone() };
+        let path = home.lost_markers().join(file_name(session));
+        let file = sys::private_file().create(true).write(true).truncate(true).open(&path);
+        file.and_then(|file| Ok(serde_json::to_writer(file, &lost)?)).map_err(cannot_write(&path))
+    }
 }
 
 impl Drop for LiveMarker {
@@ -57,7 +72,7 @@ impl Drop for LiveMarker {
     }
 }
 
-/// Each with its session's id and name. Older releases wrote no name.
+/// Each with its session's id, and the rest of its name unless the loss has been forgotten.
 fn live_markers(home: &Home) -> impl Iterator<Item = (PathBuf, String, Option<String>)> + use<> {
     let entries = fs::read_dir(home.live_markers()).into_iter().flatten().flatten();
     entries.map(|entry| {
@@ -72,6 +87,16 @@ fn live_markers(home: &Home) -> impl Iterator<Item = (PathBuf, String, Option<St
 /// If no daemon is running, the last one was killed under these.
 pub fn unclosed_ids(home: &Home) -> BTreeSet<String> {
     live_markers(home).map(|(_, id, _)| id).collect()
+}
+
+/// Whether the session is open, or was when its daemon was killed.
+pub fn is_unclosed(home: &Home, session: &SessionKey) -> bool {
+    unclosed_marker(home, session).is_some()
+}
+
+fn unclosed_marker(home: &Home, session: &SessionKey) -> Option<PathBuf> {
+    let wanted = Some(file_name(session));
+    live_markers(home).find(|(_, _, name)| *name == wanted).map(|(path, ..)| path)
 }
 
 /// For a daemon that has found markers at its start, or is being terminated.
@@ -90,25 +115,47 @@ pub fn lock_if_abandoned(home: &Home) -> Option<File> {
 }
 
 impl LostSession {
-    pub fn find(home: &Home, session: &SessionName) -> Option<Self> {
-        let lost = Some(home.lost_markers().join(session.as_str())).filter(|path| path.exists());
-        let path = lost.or_else(|| {
-            let _lock = lock_if_abandoned(home)?;
-            Some(live_markers(home).find(|it| it.2.as_deref() == Some(session.as_str()))?.0)
-        })?;
-        // A kill may have come before the end of a longer text was cut off.
-        let bytes = files::read(&path, MAX_BYTES).unwrap_or_default();
-        let first = serde_json::Deserializer::from_slice(&bytes).into_iter().flatten().next();
-        Some(first.unwrap_or_default())
+    /// For the daemon, which has noted its predecessor's sessions at its start.
+    pub fn noted(home: &Home, session: &SessionKey) -> Option<Self> {
+        let path = home.lost_markers().join(file_name(session));
+        path.exists().then(|| Self::read(&path))
     }
 
-    /// For sessions that the caller has been told of, or has closed.
-    pub fn forget(home: &Home, is_meant: impl Fn(&str) -> bool) {
+    /// The nearest lost session that the caller's name may mean. No daemon need be running.
+    pub fn find(home: &Home, caller: &Caller) -> Option<(SessionKey, Self)> {
+        let abandoned = lock_if_abandoned(home);
+        caller.candidates().find_map(|session| {
+            let unclosed = || abandoned.as_ref().and_then(|_| unclosed_marker(home, &session));
+            let lost = Self::noted(home, &session).or_else(|| Some(Self::read(&unclosed()?)))?;
+            Some((session, lost))
+        })
+    }
+
+    fn read(path: &Path) -> Self {
+        // A kill may have come before the end of a longer text was cut off.
+        let bytes = files::read(path, MAX_BYTES).unwrap_or_default();
+        let first = serde_json::Deserializer::from_slice(&bytes).into_iter().flatten().next();
+        first.unwrap_or_default()
+    }
+
+    /// For a session that has been replaced or closed.
+    pub fn forget(home: &Home, session: &SessionKey) {
+        let scope = ProjectScope::only(session.project.clone());
+        Self::forget_all(home, &scope, |name| name == session.name.as_str());
+    }
+
+    /// The same for each session in `scope` whose name `is_meant`.
+    pub fn forget_all(home: &Home, scope: &ProjectScope, is_meant: impl Fn(&str) -> bool) {
+        let projects: Vec<_> = scope.projects().map(|project| project.id()).collect();
+        let is_meant = |file_name: &str| {
+            let parts = file_name.split_once('.');
+            parts.is_some_and(|(id, name)| projects.iter().any(|it| it == id) && is_meant(name))
+        };
         if let Some(_lock) = lock_if_abandoned(home) {
-            for (path, id, _) in
-                live_markers(home).filter(|it| it.2.as_deref().is_some_and(&is_meant))
-            {
-                fs::rename(path, home.live_markers().join(id)).ok();
+            for (path, id, name) in live_markers(home) {
+                if name.as_deref().is_some_and(is_meant) {
+                    fs::rename(path, home.live_markers().join(id)).ok();
+                }
             }
         }
         for entry in fs::read_dir(home.lost_markers()).into_iter().flatten().flatten() {
@@ -119,12 +166,15 @@ impl LostSession {
     }
 
     pub fn describe(&self, session: &SessionName) -> String {
+        let cause = match self.stopped {
+            true => "`daemon stop` was run in another project",
+            false => "the daemon crashed or was killed",
+        };
         let cwd = self.cwd.as_ref().map_or("unknown".into(), |cwd| format!("{cwd:?}"));
         let recording =
             self.recording.as_ref().map(|path| format!(", and its recording is {path}"));
         format!(
-            "session '{session}' was lost when the daemon crashed or was killed; \
-             its last directory was {cwd}{}",
+            "session '{session}' was lost when {cause}; its last directory was {cwd}{}",
             recording.unwrap_or_default()
         )
     }

@@ -1,6 +1,8 @@
 //! The directory and variables of a verb's caller.
 
 use crate::prelude::*;
+use crate::support::paths::Home;
+use crate::support::project;
 
 /// They are this process's own, unless a front end acts for another process or for a test.
 #[derive(Debug, Clone, Default)]
@@ -18,6 +20,18 @@ impl CallerEnvironment {
 
     pub fn variables(&self) -> Vec<(OsString, OsString)> {
         self.variables.as_ref().map_or_else(|| env::vars_os().collect(), |all| all.to_vec())
+    }
+
+    /// Where the caller's session names are looked up. `named` is the folder of `--project`.
+    pub fn project(&self, named: Option<&Path>, home: &Home) -> Result<ProjectScope> {
+        let folder_in = |name| self.variable(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        if let Some(folder) = named.map(PathBuf::from).or_else(|| folder_in(PROJECT_VARIABLE)) {
+            return project::named_scope(&self.resolve(&folder), home);
+        }
+        match folder_in(SESSION_PROJECT_VARIABLE).or_else(|| self.directory.clone()) {
+            Some(folder) => Ok(project::scope_of(&folder)),
+            None => project::current_scope(),
+        }
     }
 
     /// What a path that the caller has given means to this process.

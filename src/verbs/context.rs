@@ -57,25 +57,39 @@ impl Context {
     pub fn open(&mut self, request: OpenSession) -> Result<WithNote<Opened>> {
         let open = || self.client.open(&self.caller, request);
         match &self.preset.owned {
-            Some(owned) => owned.claim(&self.caller.session, open),
+            Some(owned) => owned.claim(self.caller.own_session(), open),
             None => open(),
         }
     }
 
     pub fn restart(&mut self) -> Result<WithNote<Opened>> {
-        let (name, mut restart) =
-            (&self.caller.session, || self.client.send(&self.caller, RestartSession));
-        match self.preset.owned.as_ref().filter(|owned| owned.has_opened(name.as_str())) {
-            Some(owned) => owned.claim(name, restart),
+        let is_owned = self.is_own(self.caller.session.as_str());
+        let mut restart = || self.client.send(&self.caller, RestartSession);
+        match self.preset.owned.as_ref().filter(|_| is_owned) {
+            Some(owned) => owned.claim(self.caller.own_session(), restart),
             None => restart(),
         }
     }
 
-    /// Also one that was lost, which then need not be reported.
-    pub fn close_session(&mut self) -> Result<()> {
-        self.send_if_running(CloseSession)?;
-        LostSession::forget(&self.client.home, |name| name == self.caller.session.as_str());
-        Ok(())
+    /// Whether the run or the client, if its sessions are its own, has opened one of this name.
+    fn is_own(&self, name: &str) -> bool {
+        self.preset.own_name(name).is_some()
+            && self.preset.owned.as_ref().is_none_or(|it| it.has_opened(name, &self.caller.project))
+    }
+
+    /// Also one that was lost, whose name can then be used again.
+    pub fn close_session(&mut self) -> Result<Survivors> {
+        let closed = self.send_if_running(CloseSession)?.unwrap_or_default();
+        if closed.closed.is_empty() {
+            self.forget_lost_session();
+        }
+        Ok(closed.survivors)
+    }
+
+    pub fn forget_lost_session(&self) {
+        if let Some((session, _)) = LostSession::find(&self.client.home, &self.caller) {
+            LostSession::forget(&self.client.home, &session);
+        }
     }
 
     pub fn bounded(&self, OutputLimit { max_output }: OutputLimit) -> OutputLimit {
@@ -83,9 +97,14 @@ impl Context {
         OutputLimit { max_output: most.unwrap_or(max_output) }
     }
 
-    /// A client that owns sessions gets only those.
+    /// Those of the project.
     pub fn sessions(&mut self) -> Result<SessionList> {
-        let mut list = self.send_if_running(ListSessions)?.unwrap_or_default();
+        self.list_sessions(ListSessions { all: false })
+    }
+
+    /// A client that owns sessions gets only those.
+    pub fn list_sessions(&mut self, request: ListSessions) -> Result<SessionList> {
+        let mut list = self.send_if_running(request)?.unwrap_or_default();
         list.sessions.retain(|it| self.preset.owned.as_ref().is_none_or(|owned| owned.holds(it)));
         Ok(list)
     }
@@ -94,18 +113,20 @@ impl Context {
         self.send(GetInputState { timeout_ms })
     }
 
-    /// All, unless the sessions are a run's or a client's own.
-    pub fn close_own_sessions(&mut self) -> Result<()> {
-        LostSession::forget(&self.client.home, |name| self.preset.own_name(name).is_some());
+    /// All of the project's, unless the sessions are a run's or a client's own.
+    pub fn close_own_sessions(&mut self) -> Result<Survivors> {
+        LostSession::forget_all(&self.client.home, &self.caller.project, |name| self.is_own(name));
         if self.preset.run.is_none() && self.preset.owned.is_none() {
-            return self.send_if_running(CloseAll).map(drop);
+            return Ok(self.send_if_running(CloseAll)?.unwrap_or_default().survivors);
         }
+        let mut survivors = Survivors::default();
         for session in self.sessions()?.sessions.into_iter().map(|summary| summary.name) {
-            if self.preset.own_name(session.as_str()).is_some() {
-                self.client
-                    .send_if_running(&Caller { session, ..self.caller.clone() }, CloseSession)?;
+            if self.is_own(session.as_str()) {
+                let caller = Caller { session, ..self.caller.clone() };
+                let closed = self.client.send_if_running(&caller, CloseSession)?;
+                survivors.0.extend(closed.unwrap_or_default().survivors.0);
             }
         }
-        Ok(())
+        Ok(survivors)
     }
 }

@@ -86,9 +86,8 @@ fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
         }
         Some((path, _)) => return Ok(file(path)),
     };
-    cast::latest(&context.client.home, &name)
-        .or_else(|| source.map(file).filter(|path| path.is_file()))
-        .ok_or_else(|| Error::missing_recording(&name))
+    cast::latest(&context.client.home, &context.caller.project, &name)
+        .or_else(|missing| source.map(file).filter(|path| path.is_file()).ok_or(missing))
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {

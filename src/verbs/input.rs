@@ -27,6 +27,9 @@ pub enum InputVerb {
         /// Keep waiting for the command left running, and print its new output
         #[arg(long, conflicts_with = "stdin")]
         resume: bool,
+        /// Run this one command in this directory
+        #[arg(long, value_name = "DIR", conflicts_with = "resume")]
+        cwd: Option<PathBuf>,
         #[command(flatten)]
         options: ExecOptions,
     },
@@ -205,6 +208,20 @@ fn line(argument: Option<OsString>, stdin: bool) -> Result<String> {
     Ok(text.strip_suffix('\n').unwrap_or(&text).into())
 }
 
+/// Only the shell can tell whether it exists, since that may be on another machine.
+fn directory(path: &Path, context: &Context) -> Result<String> {
+    let refuse = |cause: &dyn fmt::Display| {
+        Error::usage(format!("cannot run in {}: {cause}", quote(&path.to_string_lossy())))
+    };
+    let absolute = match path.has_root() {
+        true => path.into(),
+        false if path.as_os_str().is_empty() => return Err(refuse(&"the path is empty")),
+        false => std::path::absolute(context.preset.environment.resolve(path))
+            .map_err(|error| refuse(&error))?,
+    };
+    absolute.into_os_string().into_string().map_err(|_| refuse(&"the path is not UTF-8"))
+}
+
 impl InputVerb {
     pub fn patterns(&self) -> Option<&StopPatterns> {
         match self {
@@ -257,11 +274,14 @@ impl InputVerb {
             }
             Self::Signal { signal } => return Ok(context.send(SendSignal(signal))?.into()),
             Self::Kill => return Ok(context.send(Kill)?.into()),
-            Self::Exec { command, stdin, resume, options } => {
+            Self::Exec { command, stdin, resume, cwd, options } => {
                 let options = ExecOptions { limit: context.bounded(options.limit), ..options };
                 return match resume {
                     true => show_job(context, Resume(options)),
-                    false => exec(context, Exec { command: line(command, stdin)?, options }),
+                    false => {
+                        let cwd = cwd.map(|cwd| directory(&cwd, context)).transpose()?;
+                        exec(context, Exec { command: line(command, stdin)?, cwd, options })
+                    }
                 };
             }
             Self::Submit(given) if given.text.is_none() && !given.stdin => {
@@ -343,6 +363,7 @@ pub(super) fn doubt(settled: Settled, reason: &str) -> Option<String> {
 pub(super) fn waited(outcome: Outcome, result: InputResult) -> Outcome {
     let warning = match result.settled.and_then(|settled| doubt(settled, &result.reason)) {
         None if result.stopped => Some(format!("the command was stopped; {RESUME_ADVICE}")),
+        None if result.ended => Some(end_warning(result.exit_code)),
         None => failure_warning(result.exit_code),
         doubt => doubt,
     };
@@ -363,7 +384,11 @@ fn show_job(context: &mut Context, request: impl Request<Reply = ExecResult>) ->
 
 /// For a call that succeeds however the command ends, and whose text alone would not tell.
 fn failure_warning(exit_code: Option<i64>) -> Option<String> {
-    exit_code.filter(|&code| code != 0).map(|code| format!("it ended with exit code {code}"))
+    exit_code.filter(|&code| code != 0).map(|code| end_warning(Some(code)))
+}
+
+fn end_warning(exit_code: Option<i64>) -> String {
+    exit_code.map_or("it ended".into(), |code| format!("it ended with exit code {code}"))
 }
 
 fn exec(context: &mut Context, request: Exec) -> Result<Outcome> {

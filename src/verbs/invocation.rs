@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use parking_lot::Mutex;
 
-use super::{Context, Verb, check, input, inspect, lifecycle};
+use super::{CallerEnvironment, Context, Verb, check, input, inspect, lifecycle};
 use crate::client::Client;
 use crate::protocol::{Caller, Error, Result, SESSION_VARIABLE, SessionName, Timeouts};
 use crate::support::paths::Home;
@@ -24,6 +25,10 @@ pub struct Globals {
     /// Start logging the session's input and output to <home>/<session>.log
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// Use the sessions of the project that this folder is in [env: SHELL_USE_PROJECT] [default:
+    /// the current directory]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
 }
 
 impl Globals {
@@ -39,7 +44,9 @@ impl Globals {
         let (client, session_was_named) = (Client::new(Home::from_env()?), named.is_some());
         let (session, timeouts) = (named.unwrap_or_default(), Timeouts::from_env()?);
         let secrets = secrets::listed_in_environment()?;
-        let caller = Caller { session, verbose: self.verbose, timeouts, secrets };
+        let project =
+            CallerEnvironment::default().project(self.project.as_deref(), &client.home)?;
+        let caller = Caller { session, project, verbose: self.verbose, timeouts, secrets };
         Ok(Context { session_was_named, ..Context::new(client, caller) })
     }
 }

@@ -47,8 +47,11 @@ pub enum LifecycleVerb {
     Integrate(Integrate),
     /// In a script, copy a file or folder from the script's folder to the current directory
     Copy(CopyArgs),
-    /// List the sessions
+    /// List the project's sessions
     Sessions {
+        /// List every project's, each with its project
+        #[arg(short, long)]
+        all: bool,
         /// Also show what each session is doing
         #[arg(short, long)]
         long: bool,
@@ -57,7 +60,7 @@ pub enum LifecycleVerb {
     Events(EventsArgs),
     /// End a session and everything it started
     Close {
-        /// Close every session
+        /// Close every session of the project
         #[arg(long)]
         all: bool,
     },
@@ -72,7 +75,7 @@ pub enum DaemonVerb {
     Start,
     /// Show the daemon's pid and version
     Status,
-    /// Close every session and stop the daemon; if a session is named, close only that one
+    /// Close every project's sessions and stop the daemon; if a session is named, close only that one
     Stop {
         /// Close every session, even if one is named
         #[arg(long)]
@@ -110,6 +113,7 @@ pub const RESULTS: &[ResultSpec] = &[
     returns::<SessionList>("sessions"),
     returns::<DaemonStarted>("daemon start"),
     returns::<DaemonStatus>("daemon status"),
+    returns::<DaemonStopped>("daemon stop"),
 ];
 
 /// It has the fields of an `InputResult` only if the call has waited.
@@ -127,6 +131,12 @@ struct DaemonStarted {
     daemon: DaemonStatus,
     /// `started` or `already running`.
     status: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DaemonStopped {
+    /// The names of the sessions that were closed, by project.
+    projects: BTreeMap<Project, Vec<SessionName>>,
 }
 
 impl LifecycleVerb {
@@ -152,7 +162,9 @@ impl LifecycleVerb {
                 Ok(Outcome::data(data).with_note(note))
             }
             Self::Copy(copy) => copy.run(context).map(Outcome::from),
-            Self::Sessions { long } => supervise::sessions(context, long),
+            Self::Sessions { all, long } => {
+                supervise::sessions(context, ListSessions { all }, long)
+            }
             Self::Events(events) => events.run(context),
             Self::Close { all: true } => context.close_own_sessions().map(Outcome::from),
             Self::Close { all: false } => context.close_session().map(Outcome::from),
@@ -201,19 +213,42 @@ fn stop_daemon(context: &mut Context, all: bool) -> Result<Outcome> {
         .with_hint("`close --all` closes the run's own sessions"));
     }
     let is_for_one = context.session_was_named && !all;
-    let is_meant = |name: &str| !is_for_one || name == context.caller.session.as_str();
-    LostSession::forget(&context.client.home, is_meant);
     let reply = match is_for_one {
-        true => context.send_if_running(StopSession)?,
-        false => context.send_if_running(StopDaemon)?.map(|reply| reply.data),
+        true => {
+            context.forget_lost_session();
+            context.send_if_running(StopSession)?.map(|data| WithNote { data, note: None })
+        }
+        false => {
+            let reply = context.send_if_running(StopDaemon)?;
+            LostSession::forget_all(&context.client.home, &context.caller.project, |_| true);
+            reply
+        }
     };
-    let (Closed { closed, exiting }, plain) = match reply {
-        Some(closed) => (closed, ""),
-        None if all => (Closed::default(), "no daemons running"),
+    let WithNote { data: Closed { closed, projects, survivors, exiting }, note } = match reply {
+        Some(reply) => reply,
+        None if all => {
+            let names = Some(("stopped", Vec::new()));
+            return Ok(Outcome { names, ..Outcome::plain("no daemons running") });
+        }
         None => return Err(not_running()),
     };
     if exiting {
         context.client.wait_for_exit();
     }
-    Ok(Outcome { names: Some(("stopped", closed)), ..Outcome::plain(plain) })
+    let notes = [whose_sessions(&projects), survivors.note(), note];
+    let WithNote { data, note } = WithNote::joining(DaemonStopped { projects }, notes);
+    let outcome = Outcome::data(data).with_plain("").with_note(note);
+    Ok(Outcome { names: Some(("stopped", closed)), ..outcome })
+}
+
+fn whose_sessions(projects: &BTreeMap<Project, Vec<SessionName>>) -> Option<String> {
+    const MAX_NAMED: usize = 10;
+    let describe = |(project, names): (&Project, &Vec<SessionName>)| {
+        let names = match names.len() {
+            ..=MAX_NAMED => names.iter().map(|name| format!("'{name}'")).collect(),
+            count => vec![format!("{count} sessions")],
+        };
+        format!("closed {} of {project}", names.join(", "))
+    };
+    projects.iter().map(describe).reduce(|a, b| a + "\n" + &b)
 }

@@ -45,3 +45,10 @@ impl From<()> for Outcome {
         Self::default()
     }
 }
+
+/// The result of closing sessions.
+impl From<Survivors> for Outcome {
+    fn from(survivors: Survivors) -> Self {
+        Self::default().with_note(survivors.note())
+    }
+}

@@ -11,7 +11,7 @@ use crate::support::random_token;
 pub struct OwnedSessions {
     /// Stands in for `default`, which may be the very session that the client runs in.
     default: SessionName,
-    claims: Arc<Mutex<HashMap<SessionName, SessionClaim>>>,
+    claims: Arc<Mutex<HashMap<SessionKey, SessionClaim>>>,
 }
 
 /// A name is not enough, since someone else may replace the session.
@@ -36,16 +36,18 @@ impl OwnedSessions {
         if *name == self.default { SessionName::default() } else { name.clone() }
     }
 
-    pub fn has_opened(&self, name: &str) -> bool {
-        name.parse().is_ok_and(|name| self.claims.lock().contains_key(&name))
+    pub fn has_opened(&self, name: &str, scope: &ProjectScope) -> bool {
+        let claims = self.claims.lock();
+        name.parse().is_ok_and(|name| scope.candidates(&name).any(|it| claims.contains_key(&it)))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.claims.lock().is_empty()
+    pub fn projects(&self) -> BTreeSet<Project> {
+        self.claims.lock().keys().map(|session| session.project.clone()).collect()
     }
 
     pub fn holds(&self, session: &SessionSummary) -> bool {
-        self.claims.lock().get(&session.name).is_some_and(|claim| {
+        let key = SessionKey { name: session.name.clone(), project: session.project.clone() };
+        self.claims.lock().get(&key).is_some_and(|claim| {
             claim.pid == Some(session.pid)
                 || claim.opening_since.is_some_and(|it| millis(session.age_ms) <= it.elapsed())
         })
@@ -54,17 +56,23 @@ impl OwnedSessions {
     /// Claims the session that `open` starts, even if that call is cancelled.
     pub fn claim(
         &self,
-        name: &SessionName,
+        expected: SessionKey,
         open: impl FnOnce() -> Result<WithNote<Opened>>,
     ) -> Result<WithNote<Opened>> {
-        self.claims.lock().entry(name.clone()).or_default().opening_since = Some(Instant::now());
+        self.claims.lock().entry(expected.clone()).or_default().opening_since =
+            Some(Instant::now());
         let opened = open();
-        if !opened.as_ref().is_err_and(|error| error.code == Code::DaemonUnreachable) {
-            let started = opened.as_ref().ok().filter(|it| !it.data.reused);
-            let mut claims = self.claims.lock();
-            let earlier = claims.remove(name).and_then(|claim| claim.pid);
-            let pid = started.map(|it| it.data.shell_pid).or(earlier);
-            claims.extend(pid.map(|_| (name.clone(), SessionClaim { pid, opening_since: None })));
+        if opened.as_ref().is_err_and(|error| error.code == Code::DaemonUnreachable) {
+            return opened;
+        }
+        let mut claims = self.claims.lock();
+        let claim = |pid| SessionClaim { pid: Some(pid), opening_since: None };
+        if let Some(earlier) = claims.remove(&expected).and_then(|claim| claim.pid) {
+            claims.insert(expected.clone(), claim(earlier));
+        }
+        if let Ok(WithNote { data: Opened { reused: false, project, shell_pid, .. }, .. }) = &opened
+        {
+            claims.insert(SessionKey { project: project.clone(), ..expected }, claim(*shell_pid));
         }
         opened
     }

@@ -101,9 +101,7 @@ impl Preset {
 
     /// The script's name for a session of the daemon, if that is its own.
     pub fn own_name<'a>(&self, session: &'a str) -> Option<&'a str> {
-        let Some(run) = &self.run else {
-            return self.owned.as_ref().is_none_or(|it| it.has_opened(session)).then_some(session);
-        };
+        let Some(run) = &self.run else { return Some(session) };
         session.strip_suffix(run)?.strip_suffix(RUN_SEPARATOR)
     }
 }

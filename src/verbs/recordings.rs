@@ -27,8 +27,12 @@ pub enum RecordingVerb {
         #[arg(value_name = "MS", value_parser = clap::value_parser!(u32).range(..=MAX_PAUSE_MS))]
         milliseconds: u32,
     },
-    /// List the stored recordings, oldest first, with their size and age
-    Recordings,
+    /// List the project's recordings, oldest first, with their size and age
+    Recordings {
+        /// List every project's, each with its project
+        #[arg(short, long)]
+        all: bool,
+    },
     /// Print the asciicast recording of a live or closed session
     GetRecording {
         /// Which session [default: the current one]
@@ -76,6 +80,8 @@ struct RecordingList {
 #[derive(Serialize, JsonSchema)]
 struct RecordingSummary {
     session: String,
+    /// A recording that is older than projects has none.
+    project: Option<Project>,
     path: String,
     bytes: u64,
     /// Since its last event.
@@ -91,10 +97,7 @@ impl RecordingVerb {
             Self::Pause { milliseconds } => {
                 context.send(EditRecording::Pause(milliseconds)).map(Outcome::from)
             }
-            Self::Recordings => {
-                cast::repair_if_abandoned(&context.client.home);
-                Ok(list(&cast::list(&context.client.home)))
-            }
+            Self::Recordings { all } => Ok(list(context, all)),
             Self::GetRecording { name } => recording(context, name),
             Self::Export(export) => export.run(context),
         }
@@ -135,8 +138,7 @@ fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
     let name = name.map(|name| context.preset.session(name)).transpose()?;
     let name = name.as_ref().unwrap_or(&context.caller.session);
     cast::repair_if_abandoned(&context.client.home);
-    let file =
-        cast::latest(&context.client.home, name).ok_or_else(|| Error::missing_recording(name))?;
+    let file = cast::latest(&context.client.home, &context.caller.project, name)?;
     let path = file.display().to_string();
     let bytes = std::fs::read(&file).with_context(|| format!("cannot read {path}"))?;
     // The last event may be half written, by a live daemon or a killed one.
@@ -148,21 +150,30 @@ fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
     Ok(Outcome::data(RecordingText { path: &path, cast }).with_plain(cast.trim_end()))
 }
 
-fn list(files: &[RecordingFile]) -> Outcome {
-    let entry = |RecordingFile { session, path, bytes, age }: &RecordingFile| {
-        let (path, age_ms) = (path.display().to_string(), age.as_millis() as u64);
-        RecordingSummary { session: session.clone(), path, bytes: *bytes, age_ms }
+fn list(context: &Context, all: bool) -> Outcome {
+    let home = &context.client.home;
+    cast::repair_if_abandoned(home);
+    let files = match all {
+        true => cast::list(home),
+        false => cast::list_where(home, &context.caller.project, |_| true),
     };
-    let line = |RecordingFile { session, path, bytes, age }: &RecordingFile| {
+    let summary = |file: RecordingFile| RecordingSummary {
+        project: file.project(home),
+        session: file.session,
+        path: file.path.display().to_string(),
+        bytes: file.bytes,
+        age_ms: file.age.as_millis() as u64,
+    };
+    let recordings: Vec<_> = files.into_iter().map(summary).collect();
+    let line = |RecordingSummary { session, project, path, bytes, age_ms }: &RecordingSummary| {
         let size = rounded(*bytes, &[(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")], "B");
-        let age = rounded(age.as_secs(), &[(86_400, "d"), (3600, "h"), (60, "min")], "s");
-        format!("{session}\t{size}\t{age} ago\t{}", path.display())
+        let age = rounded(age_ms / 1000, &[(86_400, "d"), (3600, "h"), (60, "min")], "s");
+        let project = project.as_ref().filter(|_| all).map(|project| format!("\t{project}"));
+        format!("{session}\t{size}\t{age} ago\t{path}{}", project.unwrap_or_default())
     };
-    let plain = files.iter().map(line).reduce(|text, line| text + "\n" + &line);
-    let data = RecordingList {
-        recordings: files.iter().map(entry).collect(),
-        total_bytes: files.iter().map(|files| files.bytes).sum(),
-    };
+    let plain = recordings.iter().map(line).reduce(|text, line| text + "\n" + &line);
+    let total_bytes = recordings.iter().map(|recording| recording.bytes).sum();
+    let data = RecordingList { recordings, total_bytes };
     Outcome::data(data).with_plain(plain.unwrap_or("no recordings".into()))
 }
 

@@ -3,7 +3,7 @@
 use super::{Context, Preset};
 use crate::media::themes;
 use crate::prelude::*;
-use crate::support::secrets;
+use crate::support::{project, secrets};
 use crate::sys;
 use crate::verbs::sandbox;
 
@@ -78,7 +78,8 @@ pub fn recording_budget(variable: &str, default: u64) -> Result<u64> {
 
 impl SessionOptions {
     /// Starts the session, and the daemon if none is running.
-    pub fn open(self, program: Program, context: &mut Context) -> Result<WithNote<Opened>> {
+    pub fn open(mut self, program: Program, context: &mut Context) -> Result<WithNote<Opened>> {
+        self.start_in_project(context);
         let caller = context.preset.environment.clone();
         let variable = |name: &str| {
             let given = self.env.iter().rfind(|(given, _)| given == name);
@@ -96,6 +97,13 @@ impl SessionOptions {
             checksums: self.checksums,
         };
         let mut environment = self.environment(&context.preset)?;
+        // The session's programs reach its project, however the caller has chosen that.
+        let is_given = |name: &OsString| self.env.iter().any(|(given, _)| *name == **given);
+        let names_project =
+            |name: &OsString| name == PROJECT_VARIABLE || name == SESSION_PROJECT_VARIABLE;
+        environment.env.retain(|(name, _)| !names_project(name) || is_given(name));
+        let project = context.caller.project.own().path();
+        environment.env.insert(0, (SESSION_PROJECT_VARIABLE.into(), project.into()));
         // For programs that do not ask the terminal.
         if let Some(theme) = theme.filter(|_| self.env.iter().all(|(name, _)| name != "COLORFGBG"))
         {
@@ -126,6 +134,16 @@ impl SessionOptions {
         context.open(request)
     }
 
+    /// A caller who names a project from outside it does not mean its commands to run out there.
+    /// A run has a folder of its own.
+    fn start_in_project(&mut self, context: &Context) {
+        let (scope, preset) = (&context.caller.project, &context.preset);
+        if self.cwd.is_none() && scope.named.is_some() && preset.run.is_none() {
+            let here = project::scope_of(&preset.environment.resolve(Path::new(".")));
+            self.cwd = scope.named.clone().filter(|_| !here.reaches(scope.own()));
+        }
+    }
+
     pub fn size(&self) -> Result<Size> {
         self.size_or(Size::default())
     }
@@ -142,6 +160,7 @@ impl SessionOptions {
         context: &mut Context,
     ) -> Result<WithNote<Opened>> {
         if sandbox.sandbox.is_some() {
+            self.start_in_project(context);
             self.clean_env = true;
             let environment = self.environment(&context.preset)?;
             let cwd = Path::new(&environment.cwd);

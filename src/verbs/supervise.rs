@@ -32,21 +32,31 @@ pub struct EventsArgs {
     timeout: Timeout,
 }
 
-pub fn sessions(context: &mut Context, long: bool) -> Result<Outcome> {
-    let mut list = context.sessions()?;
+pub fn sessions(context: &mut Context, request: ListSessions, long: bool) -> Result<Outcome> {
+    let columns = SessionColumns { project: request.all, activity: long };
+    let mut list = context.list_sessions(request)?;
     if let Some(owned) = &context.preset.owned {
         list.sessions.iter_mut().for_each(|it| it.name = owned.visible_name(&it.name));
     }
     let names: Vec<_> = list.sessions.iter().map(|it| it.name.clone()).collect();
-    let plain = session_lines(&list.sessions, long).unwrap_or("no active sessions".into());
+    let plain = session_lines(&list.sessions, columns).unwrap_or("no active sessions".into());
     Ok(Outcome { names: Some(("sessions", names)), ..Outcome::data(list).with_plain(plain) })
 }
 
+/// What follows each name.
+#[derive(Clone, Copy)]
+pub struct SessionColumns {
+    pub project: bool,
+    pub activity: bool,
+}
+
 /// `None` if there are no sessions.
-pub fn session_lines(sessions: &[SessionSummary], long: bool) -> Option<String> {
-    let line = |session: &SessionSummary| match long {
-        true => format!("{}\t{}", session.name, doing(session)),
-        false => session.name.to_string(),
+pub fn session_lines(sessions: &[SessionSummary], columns: SessionColumns) -> Option<String> {
+    let line = |session: &SessionSummary| {
+        let mut line = session.name.to_string();
+        line.extend(columns.project.then(|| format!("\t{}", session.project)));
+        line.extend(columns.activity.then(|| format!("\t{}", doing(session))));
+        line
     };
     sessions.iter().map(line).reduce(|a, b| a + "\n" + &b)
 }

@@ -23,7 +23,7 @@ fn end_daemon(su: &Sandbox, name: &str) {
 }
 
 #[test]
-fn a_lost_session_is_reported_once_before_another_takes_its_place() {
+fn a_lost_session_is_refused_until_another_takes_its_place() {
     for name in ["KILL", "TERM"] {
         let su = Sandbox::new();
         su.write("build/a.o", "");
@@ -41,6 +41,10 @@ fn a_lost_session_is_reported_once_before_another_takes_its_place() {
             json!(["session_lost", su.dir().join("build")])
         );
         assert!(su.read(lost["data"]["recording"].as_str().unwrap()).contains("cd build"));
+        for retry in [(); 4].map(|()| su.spawn(&["--json", "exec", "rm *.o"])) {
+            assert_eq!(Output::of(retry).json()["code"], "session_lost");
+        }
+        su.ok(&["open"]);
         assert_eq!(su.ok(&["exec", "echo *.o */*.o"]), "a.o build/a.o");
         su.fails(&["--session", "other", "run", "--reuse", "cat"], 3, "was lost");
         let opened = su.json(&["--session", "third", "open"]);
@@ -166,7 +170,7 @@ fn the_newest_recording_is_the_last_even_if_the_clock_has_gone_back() {
     su.ok(&["run", "--wait", "echo", "newer"]);
     assert!(su.ok(&["get-recording"]).contains("newer"));
     let last = su.data(&["--session", "a", "run", "true"])["recording"].take();
-    assert!(last.as_str().unwrap().ends_with("29990101T000000.000002Z.cast"), "{last}");
+    assert!(last.as_str().unwrap().contains("/29990101T000000.000002Z."), "{last}");
 }
 
 #[test]

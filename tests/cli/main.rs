@@ -65,6 +65,8 @@ mod pipelines;
 #[cfg(unix)]
 mod programs;
 #[cfg(unix)]
+mod projects;
+#[cfg(unix)]
 mod recording;
 #[cfg(unix)]
 mod requests;
@@ -119,7 +121,11 @@ mod guides;
 #[cfg(target_os = "linux")]
 mod jobs;
 #[cfg(target_os = "linux")]
+mod leftovers;
+#[cfg(target_os = "linux")]
 mod libraries;
+#[cfg(target_os = "linux")]
+mod lost_shells;
 #[cfg(target_os = "linux")]
 mod remote;
 #[cfg(target_os = "linux")]

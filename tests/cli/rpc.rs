@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use crate::harness::{Output, Sandbox};
 
-struct Server {
+pub struct Server {
     child: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Server {
-    fn start(su: &Sandbox) -> Self {
+    pub fn start(su: &Sandbox) -> Self {
         let mut child = su.command(&["rpc"]).stdin(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut server = Self { child, lines };
@@ -30,9 +30,14 @@ impl Server {
         serde_json::from_str(&self.lines.next().unwrap().unwrap()).unwrap()
     }
 
-    fn ask(&mut self, request: impl std::fmt::Display) -> Value {
+    pub fn ask(&mut self, request: impl std::fmt::Display) -> Value {
         self.send(request);
         self.next()
+    }
+
+    pub fn end(mut self) {
+        drop(self.child.stdin.take());
+        assert_eq!(Output::of(self.child).code, 0);
     }
 
     fn run(&mut self, session: &str, own: bool) {

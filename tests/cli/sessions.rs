@@ -67,7 +67,8 @@ fn a_failed_exec_is_an_error() {
 #[test]
 fn a_session_gets_its_callers_directory_environment_and_umask() {
     let su = Sandbox::new();
-    let script = "mkdir gone new; cd gone; V=old shell-use daemon start; cd ../new; rmdir ../gone
+    let script =
+        "mkdir .git gone new; cd gone; V=old shell-use daemon start; cd ../new; rmdir ../gone
                   umask 027; V=new PATH=/x:$PATH shell-use open --shell bash --env W=a=b";
     assert!(su.program("sh").args(["-ec", script]).output().unwrap().status.success());
     assert_eq!(

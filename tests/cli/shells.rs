@@ -253,6 +253,36 @@ fn the_users_files_load_and_stay_untouched(shell: Shell, su: &Sandbox) {
     assert_eq!(String::from_utf8_lossy(&found.stdout), "");
 }
 
+fn cwd_holds_for_one_command(shell: Shell, su: &Sandbox) {
+    // pwsh takes a backslash for a slash.
+    let odd = if shell.name == "pwsh" { "it's $a [b] é" } else { r"it's $a [b] \n é" };
+    su.write(&format!("{odd}/marker"), "");
+    shell.open(su, &[]);
+    let (here, there) = (su.dir(), su.dir().join(odd));
+    let pwd = |options: &[&str], line: &str| {
+        PathBuf::from(su.ok(&[&["exec"], options, &[line]].concat()))
+    };
+    assert_eq!(pwd(&["--cwd", odd], "sh -c 'pwd -P'"), there);
+    assert_eq!(su.data(&["history"])["commands"][0]["cwd"], json!(there));
+    assert_eq!(pwd(&[], "sh -c 'pwd -P'"), here);
+    assert_eq!(pwd(&["--cwd", odd], "sh -c true\nsh -c 'pwd -P'"), there);
+    assert_eq!(su.json(&["exec", "--cwd", odd, "sh -c 'exit 3'"])["data"]["exit_code"], 3);
+    // Whatever becomes of the command, the shell comes back.
+    for line in ["cd /", "echo )", "echo 'unfinished"] {
+        su.call(&["exec", "--cwd", odd, line]);
+        assert_eq!(PathBuf::from(su.submit_and_wait("sh -c 'pwd -P'").0), here, "{line}");
+    }
+    for missing in ["absent", &format!("{odd}/marker")] {
+        let refusal = su.json(&["exec", "--cwd", missing, "sh -c ': >ran'"]);
+        assert_eq!(json!([refusal["kind"], refusal["data"]["started"]]), json!(["usage", false]));
+    }
+    assert_eq!(su.ok(&["exec", "sh -c 'echo ran*'"]), "ran*");
+    su.write("doomed/marker", "");
+    su.ok(&["exec", "cd doomed"]);
+    su.call(&["exec", "--cwd", ".", "sh -c 'rm -r doomed'"]);
+    assert_eq!(su.json(&["exec", "sh -c true"])["code"], "shell_lost");
+}
+
 macro_rules! in_every_shell {
     ($($module:ident: $name:literal, $program:literal, $folder:expr;)*) => {
         $(mod $module {
@@ -267,6 +297,11 @@ macro_rules! in_every_shell {
             #[test]
             fn text() {
                 SHELL.sandbox().inspect(|su| text_arrives_intact_and_output_reads_as_printed(SHELL, su));
+            }
+
+            #[test]
+            fn cwd() {
+                SHELL.sandbox().inspect(|su| cwd_holds_for_one_command(SHELL, su));
             }
 
             #[test]

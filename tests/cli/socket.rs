@@ -9,19 +9,26 @@ use shell_use::protocol::VERSION;
 
 use crate::harness::{HANG_TIMEOUT, Sandbox};
 
-pub struct Socket(BufReader<UnixStream>);
+/// Stands in a request for the project of the sandbox that it is sent in.
+const OWN_PROJECT: &str = "<own project>";
+
+pub struct Socket(BufReader<UnixStream>, String);
 
 impl Socket {
     pub fn connect(su: &Sandbox) -> Self {
         let stream = UnixStream::connect(su.home().join("run/daemon.sock")).unwrap();
         stream.set_read_timeout(Some(HANG_TIMEOUT)).unwrap();
         stream.set_write_timeout(Some(HANG_TIMEOUT)).unwrap();
-        Self(BufReader::new(stream))
+        Self(BufReader::new(stream), su.dir().display().to_string())
     }
 
     /// The daemon may refuse before it has read everything.
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
-        self.0.get_mut().write_all(bytes.as_ref()).ok();
+        let placeholder = regex::bytes::Regex::new(OWN_PROJECT).unwrap();
+        self.0
+            .get_mut()
+            .write_all(&placeholder.replace_all(bytes.as_ref(), self.1.as_bytes()))
+            .ok();
         self
     }
 
@@ -64,7 +71,8 @@ pub fn line(session: &str, request: Value) -> String {
 }
 
 pub fn envelope(session: &str, request: Value) -> String {
-    json!({ "protocol": VERSION, "caller": { "session": session }, "request": request }).to_string()
+    let caller = json!({ "session": session, "project": { "folder": OWN_PROJECT } });
+    json!({ "protocol": VERSION, "caller": caller, "request": request }).to_string()
 }
 
 pub fn close_request() -> String {

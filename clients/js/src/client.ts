@@ -7,6 +7,7 @@ import { EventStream } from "./events.js";
 import { Locator } from "./locator.js";
 import { MOUSE, VERBS } from "./methods.js";
 import { type MethodSpec, timeoutParams } from "./params.js";
+import { chooseProject } from "./project.js";
 import { type ArtifactOptions, Session } from "./session.js";
 import type { EventsOptions, FindOptions, Mouse, Verbs } from "./types.js";
 import type { Command, Text, TimeoutsLike } from "./values.js";
@@ -20,6 +21,8 @@ export interface ShellUseOptions {
   command?: Command;
   /** The session outlives this process, and `default` is the command line's session of that name. */
   shared?: boolean;
+  /** A folder of the project that the session belongs to. By default, the one that the process is in now. */
+  project?: string;
 }
 
 let names = 0;
@@ -52,12 +55,13 @@ export class ShellUse extends WithVerbs implements AsyncDisposable {
 
   constructor(
     session?: string | null,
-    { timeouts, artifacts, command, shared = false }: ShellUseOptions = {},
+    { timeouts, artifacts, command, shared = false, project }: ShellUseOptions = {},
   ) {
     super();
     const name = session || process.env.SHELL_USE_SESSION || "default";
     const settings = { name, command: givenCommand(command), shared, artifacts };
-    this.inner = new Session({ ...settings, timeouts: timeoutParams(timeouts) });
+    const chosen = chooseProject(project, settings.command.length > 0);
+    this.inner = new Session({ ...settings, project: chosen, timeouts: timeoutParams(timeouts) });
     this.mouse = Object.assign(Object.create(MOUSE_METHODS), { inner: this.inner });
   }
 
@@ -95,14 +99,17 @@ export class ShellUse extends WithVerbs implements AsyncDisposable {
   }
 }
 
-/** The names of the sessions that this process has open. */
+/** The names of the sessions that this process has open, in any project. */
 export async function sessions(): Promise<string[]> {
-  return (await new ShellUse().sessions()).map((session) => session.name);
+  return (await new ShellUse().sessions({ all: true })).map((session) => session.name);
 }
 
-/** Closes the sessions that this process has open. */
-export function closeAll(): Promise<void> {
-  return new ShellUse().close({ all: true });
+/** Closes the sessions that this process has open, in any project. */
+export async function closeAll(): Promise<void> {
+  const open = await new ShellUse().sessions({ all: true });
+  for (const project of new Set(open.map((session) => session.project))) {
+    await new ShellUse(null, { project }).close({ all: true });
+  }
 }
 
 /** The asciicast file of a session, live or closed. */

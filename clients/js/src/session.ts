@@ -7,6 +7,7 @@ import { ExpectationError, type TerminalArtifact } from "./errors.js";
 import { CallSite, errorOf } from "./failures.js";
 import { readFiles, saveFiles, snapshotPath } from "./files.js";
 import { type Fields, type MethodSpec, fromWire, namedArguments, toParams } from "./params.js";
+import { type ProjectChoice, startDirectory } from "./project.js";
 
 const STARTS = ["open", "run"];
 /** How a command that has started can end, which `exec` returns instead of throwing. */
@@ -33,6 +34,7 @@ export interface SessionSettings {
   name: string;
   command: string[];
   shared: boolean;
+  project: ProjectChoice;
   timeouts: Fields;
   artifacts?: ArtifactOptions;
 }
@@ -60,15 +62,18 @@ export class Session {
   }
 
   request(method: string, params: Fields, site?: CallSite): Fields {
-    const { name, command, shared, timeouts } = this.settings;
+    const { name, command, shared, project, timeouts } = this.settings;
     const request: Fields = { method, session: name, params, timeouts };
     if (this.test) {
       Object.assign(request, { test: this.test.name, location: site?.location });
     } else {
-      request.own = !shared;
+      Object.assign(request, { own: !shared, project: project.folder });
       const starts = STARTS.includes(method) || (method === "exec" && !this.hasOpened);
-      if (command.length === 0)
-        Object.assign(request, starts ? callerFields() : { directory: process.cwd() });
+      if (command.length === 0 && starts) {
+        Object.assign(request, callerFields(), { directory: startDirectory(project) });
+      } else if (command.length === 0) {
+        request.directory = process.cwd();
+      }
     }
     const needed = method === "expect_snapshot" ? "CI" : params.from_env;
     if (typeof needed === "string") request.environment = { [needed]: process.env[needed] };

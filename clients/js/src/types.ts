@@ -8,6 +8,8 @@ export interface Opened extends Result {
   shellPid: number;
   ready: boolean;
   session: string;
+  /** A project's folder, with no symbolic link in its path. */
+  project: string;
   recording: string;
   reused?: boolean;
   replaced?: boolean;
@@ -34,6 +36,8 @@ export interface Started extends Result {
   output?: string;
   truncated?: boolean;
   exitCode?: number | null;
+  /** The program that read the input has ended, so it will not read the next. */
+  ended?: boolean;
   /** The program is stopped. In a shell, that has brought the prompt back. */
   stopped?: boolean;
   secret?: boolean;
@@ -52,6 +56,8 @@ export interface Started extends Result {
   shellPid: number;
   ready: boolean;
   session: string;
+  /** A project's folder, with no symbolic link in its path. */
+  project: string;
   recording: string;
   reused?: boolean;
   replaced?: boolean;
@@ -63,6 +69,8 @@ export interface Integrated extends Result {
 
 export interface SessionSummary extends Result {
   name: string;
+  /** A project's folder, with no symbolic link in its path. */
+  project: string;
   program: string;
   pid: number;
   cols: number | null;
@@ -109,6 +117,11 @@ export interface DaemonStatus extends Result {
   daemonLog: string;
 }
 
+export interface DaemonStopped extends Result {
+  /** The names of the sessions that were closed, by project. */
+  projects: Record<string, string>;
+}
+
 export interface ExecResult extends Result {
   /** Null if the session's program had exited before. */
   status: "completed" | "needs_input" | "running" | "incomplete" | "matched" | null;
@@ -141,6 +154,8 @@ export interface InputResult extends Result {
   output: string;
   truncated: boolean;
   exitCode: number | null;
+  /** The program that read the input has ended, so it will not read the next. */
+  ended?: boolean;
   /** The program is stopped. In a shell, that has brought the prompt back. */
   stopped?: boolean;
   secret: boolean;
@@ -295,6 +310,8 @@ export interface JobReport extends Result {
 
 export interface RecordingSummary extends Result {
   session: string;
+  /** A recording that is older than projects has none. */
+  project: string | null;
   path: string;
   bytes: number;
   /** Since its last event. */
@@ -334,8 +351,13 @@ export interface SessionEvent extends Result {
   signal?: string | null;
 }
 
+export interface SessionsOptions extends CallOptions {
+  /** List every project's, each with its project. */
+  all?: boolean;
+}
+
 export interface CloseOptions extends CallOptions {
-  /** Close every session. */
+  /** Close every session of the project. */
   all?: boolean;
 }
 
@@ -362,6 +384,8 @@ export interface ExpectExitCodeOptions extends WaitCommandOptions {}
 export interface ExpectNoCrashOptions extends WaitCommandOptions {}
 
 export interface ExpectCrashOptions extends WaitCommandOptions {}
+
+export interface RecordingsOptions extends SessionsOptions {}
 
 export interface GetCommandOptions extends CallOptions {
   /** An earlier command, by its number in `history`. */
@@ -457,19 +481,6 @@ export interface RestartOptions extends KeysOptions {
   regex?: boolean;
 }
 
-export interface ExecOptions extends WaitAnyOptions {
-  /** Keep waiting for the command left running, and print its new output. */
-  resume?: boolean;
-  /** Return as soon as the program prints this text, and leave it running. */
-  until?: Text | Text[];
-  /** Fail as soon as the program prints this text. */
-  failOn?: Text | Text[];
-  /** Treat `until` and `failOn` as regular expressions. */
-  regex?: boolean;
-  /** Fail unless the command completes with exit code 0. */
-  check?: boolean;
-}
-
 export interface MouseMoveOptions extends KeysOptions {
   /** Hold Shift. */
   shift?: boolean;
@@ -510,6 +521,21 @@ export interface ExpectSnapshotOptions extends WaitCommandOptions {
 }
 
 export interface GetOutputOptions extends GetOptions {}
+
+export interface ExecOptions extends WaitAnyOptions {
+  /** Keep waiting for the command left running, and print its new output. */
+  resume?: boolean;
+  /** Run this one command in this directory. */
+  cwd?: PathName;
+  /** Return as soon as the program prints this text, and leave it running. */
+  until?: Text | Text[];
+  /** Fail as soon as the program prints this text. */
+  failOn?: Text | Text[];
+  /** Treat `until` and `failOn` as regular expressions. */
+  regex?: boolean;
+  /** Fail unless the command completes with exit code 0. */
+  check?: boolean;
+}
 
 export interface SubmitOptions extends RestartOptions {
   /** Send this variable's value, and mask it from now on. */
@@ -811,16 +837,16 @@ export interface Verbs {
   /** In a script, copy a file or folder from the script's folder to the current directory. */
   copy(path: PathName, options?: CallOptions): Promise<void>;
   copy(path: PathName, to: string | null | undefined, options?: CallOptions): Promise<void>;
-  /** List the sessions. */
-  sessions(options?: CallOptions): Promise<SessionSummary[]>;
+  /** List the project's sessions. */
+  sessions(options?: SessionsOptions): Promise<SessionSummary[]>;
   /** End a session and everything it started. */
   close(options?: CloseOptions): Promise<void>;
   /** Start the daemon, unless it is running. */
   daemonStart(options?: CallOptions): Promise<DaemonStarted>;
   /** Show the daemon's pid and version. */
   daemonStatus(options?: CallOptions): Promise<DaemonStatus>;
-  /** Close every session and stop the daemon; if a session is named, close only that one. */
-  daemonStop(options?: DaemonStopOptions): Promise<void>;
+  /** Close every project's sessions and stop the daemon; if a session is named, close only that one. */
+  daemonStop(options?: DaemonStopOptions): Promise<DaemonStopped>;
   /** Run a command in the session's shell and print its output. */
   exec(options?: ExecOptions): Promise<ExecResult>;
   exec(command: string | null | undefined, options?: ExecOptions): Promise<ExecResult>;
@@ -930,8 +956,8 @@ export interface Verbs {
   show(options?: CallOptions): Promise<void>;
   /** Add a pause to exported recordings, without actually waiting. */
   pause(milliseconds: number, options?: CallOptions): Promise<void>;
-  /** List the stored recordings, oldest first, with their size and age. */
-  recordings(options?: CallOptions): Promise<RecordingSummary[]>;
+  /** List the project's recordings, oldest first, with their size and age. */
+  recordings(options?: RecordingsOptions): Promise<RecordingSummary[]>;
   /** Print the asciicast recording of a live or closed session. */
   getRecording(options?: CallOptions): Promise<string>;
   getRecording(name: string | null | undefined, options?: CallOptions): Promise<string>;

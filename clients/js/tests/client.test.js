@@ -79,3 +79,21 @@ test("a program exits by itself, and one that is killed leaves no session", asyn
   }
   assert.fail("the session is still open");
 });
+
+test("an object stays in the project where it began", async (context) => {
+  const start = process.cwd();
+  context.after(() => process.chdir(start));
+  const [a, b] = ["a", "b"].map((name) => mkdtempSync(join(process.env.HOME, name)));
+  process.chdir(a);
+  const first = new ShellUse();
+  await first.exec("V=a");
+  process.chdir(b);
+  const second = new ShellUse();
+  assert.equal((await second.exec("echo [$V]")).output, "[]");
+  assert.equal((await first.exec("echo $V")).output, "a");
+  assert.equal((await new ShellUse("named", { project: a }).exec("pwd")).output, a);
+  await second.close({ all: true });
+  assert.deepEqual(await sessions(), ["default", "named"]);
+  await closeAll();
+  assert.deepEqual(await sessions(), []);
+});

@@ -179,3 +179,21 @@ def test_a_killed_program_leaves_no_session():
             assert next(events).event == "state"
             child.kill()
             assert any(it.event == "closed" for it in events)
+
+
+def test_an_object_stays_in_the_project_where_it_began(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / name / ".git").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "a")
+    first = Terminal()
+    first.exec("V=a")
+    monkeypatch.chdir(tmp_path / "b")
+    second = Terminal()
+    assert second.exec("echo [$V]").output == "[]"
+    assert first.exec("echo $V").output == "a"
+    named = Terminal("named", project="../a")
+    assert named.exec("pwd").output == str(tmp_path / "a")
+    second.close(all=True)
+    assert asyncio.run(shell_use.sessions()) == ["default", "named"]
+    asyncio.run(shell_use.close_all())
+    assert asyncio.run(shell_use.sessions()) == []

@@ -23,7 +23,7 @@ impl Daemon {
     pub(super) async fn answer(self: &Arc<Self>, envelope: Envelope) -> ReplyLine {
         let handler = DaemonHandler { daemon: self.clone(), caller: envelope.caller };
         let is_foreign = envelope.sandbox_id.is_some_and(|id| id != self.sandbox_id);
-        if is_foreign && self.registry.get(&handler.caller.session).is_ok() {
+        if is_foreign && handler.session().is_ok() {
             return Code::OtherSandbox.error("the daemon is in another sandbox").into();
         }
         let is_cancellable = envelope.request.is_cancellable();
@@ -47,10 +47,28 @@ impl Daemon {
 }
 
 impl DaemonHandler {
+    /// What a name means to the caller.
+    pub(super) fn resolve(&self, name: &SessionName) -> SessionKey {
+        self.daemon.registry.resolve(name, &self.caller.project, &self.daemon.home)
+    }
+
+    pub(super) fn named(&self, name: &SessionName) -> Result<Arc<SessionHandle>> {
+        let registry = &self.daemon.registry;
+        registry
+            .get(&self.resolve(name))
+            .ok_or_else(|| registry.missing(name, &self.caller.project))
+    }
+
+    pub(super) fn session(&self) -> Result<Arc<SessionHandle>> {
+        self.named(&self.caller.session)
+    }
+
     async fn pass_to_session(&self, request: SessionRequest) -> Result<ReplyLine> {
-        let (registry, name) = (&self.daemon.registry, &self.caller.session);
-        let _permit = request.waits().then(|| registry.admit_wait(name)).transpose()?;
-        let session = registry.get(name)?;
+        let session = self.session()?;
+        let _permit = match request.waits() {
+            true => self.daemon.registry.admit_wait(&session.key).transpose()?,
+            false => None,
+        };
         let (secrets, handler) = (session.secrets.clone(), self.enter(session).await?);
         let reply = request.dispatch(&handler).await;
         // The request may quote a secret, and the screen may have one from before it was named.
@@ -86,39 +104,40 @@ impl DaemonHandler {
 }
 
 impl Handle<ListSessions> for DaemonHandler {
-    async fn handle(&self, _: ListSessions) -> Result<SessionList> {
-        Ok(SessionList { sessions: self.summaries(self.daemon.registry.all()).await })
+    async fn handle(&self, ListSessions { all }: ListSessions) -> Result<SessionList> {
+        let registry = &self.daemon.registry;
+        let sessions = if all { registry.all() } else { registry.visible(&self.caller.project) };
+        Ok(SessionList { sessions: self.summaries(sessions).await })
     }
 }
 
 impl Handle<CloseSession> for DaemonHandler {
     async fn handle(&self, _: CloseSession) -> Result<Closed> {
-        let closed = registry::close(self.daemon.registry.remove(&self.caller.session)).await;
-        Ok(Closed { closed, exiting: false })
+        Ok(registry::close(self.daemon.registry.remove(&self.resolve(&self.caller.session))).await)
     }
 }
 
 impl Handle<CloseAll> for DaemonHandler {
     async fn handle(&self, _: CloseAll) -> Result<Closed> {
-        Ok(Closed {
-            closed: registry::close(self.daemon.registry.remove_all()).await,
-            exiting: false,
-        })
+        Ok(registry::close(self.daemon.registry.remove_visible(&self.caller.project)).await)
     }
 }
 
 impl Handle<StopDaemon> for DaemonHandler {
     async fn handle(&self, _: StopDaemon) -> Result<WithNote<Closed>> {
         let sessions = self.daemon.registry.stop();
+        // The client takes this back for the sessions of its own project.
+        let noted = sessions.iter().try_for_each(|it| it.note_as_stopped(&self.daemon.home));
         self.daemon.stop.notify_one();
-        let closed = registry::close(sessions).await;
-        Ok(WithNote { data: Closed { closed, exiting: true }, note: None })
+        let data = Closed { exiting: true, ..registry::close(sessions).await };
+        let note = noted.err().map(|it| format!("other projects will not be told of this: {it}"));
+        Ok(WithNote { data, note })
     }
 }
 
 impl Handle<StopSession> for DaemonHandler {
     async fn handle(&self, _: StopSession) -> Result<Closed> {
-        self.daemon.registry.get(&self.caller.session)?;
+        self.session()?;
         let closed = self.handle(CloseSession).await?;
         Ok(Closed { exiting: self.daemon.stop_if_empty(), ..closed })
     }
@@ -130,7 +149,7 @@ impl Handle<GetStatus> for DaemonHandler {
         if registry.is_stopping() {
             return Err(stopping());
         }
-        let session = registry.get(&self.caller.session).ok();
+        let session = self.session().ok();
         let log = match session.clone() {
             Some(session) => self.enter(session).await?.log_path().await.ok().flatten(),
             None => None,
@@ -166,6 +185,6 @@ impl Handle<DescribeDaemon> for DaemonHandler {
 impl Handle<StopIfUnused> for DaemonHandler {
     async fn handle(&self, _: StopIfUnused) -> Result<Closed> {
         let exiting = !self.daemon.events.has_any_listener() && self.daemon.stop_if_empty();
-        Ok(Closed { closed: Vec::new(), exiting })
+        Ok(Closed { exiting, ..Closed::default() })
     }
 }

@@ -1,5 +1,7 @@
 //! Opening a session, in place of any that has its name.
 
+use tokio::sync::OwnedMutexGuard;
+
 use super::Daemon;
 use super::capacity::Permit;
 use super::handlers::DaemonHandler;
@@ -7,6 +9,7 @@ use super::registry::{self, RegistryEntry, stopping};
 use crate::engine::session::{FirstPrompt, PreparedSession, SessionHandle, SessionHandler};
 use crate::engine::shell::SessionFiles;
 use crate::prelude::*;
+use crate::support::session_markers::LostSession;
 
 impl Handle<OpenSession> for DaemonHandler {
     async fn handle(&self, open: OpenSession) -> Result<WithNote<Opened>> {
@@ -16,7 +19,7 @@ impl Handle<OpenSession> for DaemonHandler {
 
 impl Handle<RestartSession> for DaemonHandler {
     async fn handle(&self, _: RestartSession) -> Result<WithNote<Opened>> {
-        let old = self.daemon.registry.get(&self.caller.session)?;
+        let old = self.session()?;
         old.secrets.add(&self.caller.secrets)?;
         let caller = Caller { secrets: old.secrets.values(), ..self.caller.clone() };
         let mut open = OpenSession::clone(&old.opened_with);
@@ -26,13 +29,33 @@ impl Handle<RestartSession> for DaemonHandler {
 }
 
 impl DaemonHandler {
+    /// Which session to open, once its earlier `open`s are over. Unless the caller `continues` it,
+    /// the session of a folder above the caller's project is left alone: it may be someone else's.
+    async fn take_turn(&self, continues: bool) -> (SessionKey, OwnedMutexGuard<()>) {
+        let Daemon { registry, home, .. } = &*self.daemon;
+        let (found, own) = (self.resolve(&self.caller.session), self.caller.own_session());
+        if found != own && (continues || found.project.path().starts_with(own.project.path())) {
+            let turn = registry.lock(&found).await;
+            if registry.get(&found).is_some() || LostSession::noted(home, &found).is_some() {
+                return (found, turn);
+            }
+        }
+        let turn = registry.lock(&own).await;
+        (own, turn)
+    }
+
     async fn open(&self, request: Arc<OpenSession>, is_restart: bool) -> Result<WithNote<Opened>> {
         let Daemon { registry, home, .. } = &*self.daemon;
         let open = OpenSession::clone(&request);
         let Caller { session: name, timeouts, .. } = &self.caller;
-        let _turn = registry.lock_name(name).await;
+        let (key, _turn) = self.take_turn(open.reuse || is_restart).await;
+        let lost = LostSession::noted(home, &key).map(|lost| lost.describe(name));
+        if let Some(lost) = lost.as_ref().filter(|_| open.reuse) {
+            let hint = "start a new session with `open`, and set its directory and variables again";
+            return Err(Code::SessionLost.error(format!("not run: {lost}")).with_hint(hint));
+        }
         let mut replaced = false;
-        if let Ok(old) = registry.get(name) {
+        if let Some(old) = registry.get(&key) {
             match SessionHandler::new(old.clone(), *timeouts).is_at_prompt().await {
                 Some(ready) if open.reuse && !is_restart => {
                     self.enter(old.clone()).await?;
@@ -49,7 +72,11 @@ impl DaemonHandler {
         let (mut open, mut executable, mut switch) = (open, None, None);
         let (session, shortfalls, missing) = loop {
             let prepared = PreparedSession::new(home, open.clone())?.with_executable(executable);
-            let (session, shortfall) = self.replace(prepared, &request).await?;
+            let WithNote { data: session, note: shortfall } =
+                self.replace(&key, prepared, &request).await?;
+            if lost.is_some() {
+                LostSession::forget(home, &key);
+            }
             let handler = SessionHandler::new(session.clone(), *timeouts);
             let shortfalls = [shortfall, handler.recording_error().await];
             if !waits {
@@ -69,7 +96,7 @@ impl DaemonHandler {
                     executable = other.take_over(&mut open, home);
                 }
                 Err(error) => {
-                    registry::close(registry.remove(name)).await;
+                    registry::close(registry.remove(&key)).await;
                     return Err(error);
                 }
             }
@@ -80,28 +107,34 @@ impl DaemonHandler {
                 .then(|| format!("replaced the live session '{name}' (--reuse keeps it)")),
             switch,
             missing,
+            lost,
         ];
         let data = Opened { replaced, ..opened(&session, ready) };
         Ok(WithNote::joining(data, notes.into_iter().chain(shortfalls)))
     }
 
     /// The old session is closed only once the new program has started. That is paused meanwhile,
-    /// since the old one may hold a port or a lock. Also returns what the new session lacks.
+    /// since the old one may hold a port or a lock. Also returns a note on what fell short.
     async fn replace(
         &self,
+        key: &SessionKey,
         prepared: PreparedSession,
         request: &Arc<OpenSession>,
-    ) -> Result<(Arc<SessionHandle>, Option<String>)> {
-        let (Daemon { registry, home, events, .. }, name) = (&*self.daemon, &self.caller.session);
+    ) -> Result<WithNote<Arc<SessionHandle>>> {
+        let Daemon { registry, home, events, .. } = &*self.daemon;
         let starting = self.daemon.starting.lock().await;
-        let permit = registry.get(name).is_err().then(|| self.admit()).transpose()?;
+        let permit = registry.get(key).is_none().then(|| self.admit()).transpose()?;
         let is_paused = permit.is_none();
-        let spawned = prepared.spawn(home, &self.caller, is_paused)?;
+        let log = home.session_log(&key.name, registry.shares_name(key).then_some(&key.project));
+        let spawned = prepared.spawn(home, &self.caller, key.clone(), log, is_paused)?;
         drop(starting);
-        let permit = match (permit, registry.remove(name)) {
-            (_, Some(old)) => Ok(old.close().await),
-            (Some(permit), None) => Ok(permit),
-            (None, None) => self.admit(),
+        let (permit, survivors) = match (permit, registry.remove(key)) {
+            (_, Some(old)) => {
+                let (permit, survivors) = old.close().await;
+                (Ok(permit), survivors.note())
+            }
+            (Some(permit), None) => (Ok(permit), None),
+            (None, None) => (self.admit(), None),
         };
         if permit.is_err() {
             spawned.processes.end().await;
@@ -126,7 +159,7 @@ impl DaemonHandler {
         registry.insert(RegistryEntry::new(session.clone(), permit, marker.ok(), files)).await?;
         // A program that ends at once may have done so before `wait any` could find it.
         events.wake();
-        Ok((session, shortfall))
+        Ok(WithNote::joining(session, [shortfall, survivors]))
     }
 
     fn admit(&self) -> Result<Permit> {
@@ -140,7 +173,8 @@ fn opened(session: &SessionHandle, ready: bool) -> Opened {
         pid: std::process::id(),
         shell_pid: session.processes.pid(),
         ready,
-        session: session.name.clone(),
+        session: session.key.name.clone(),
+        project: session.key.project.clone(),
         recording: session.recording.display().to_string(),
         reused: false,
         replaced: false,

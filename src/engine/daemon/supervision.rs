@@ -3,13 +3,19 @@
 use tokio::time::{Instant, timeout_at};
 
 use super::handlers::DaemonHandler;
-use crate::engine::session::{SessionHandler, timed_out};
+use crate::engine::session::{SessionHandle, SessionHandler, timed_out};
 use crate::prelude::*;
 
 impl DaemonHandler {
     fn require_named(&self, filter: &SessionFilter) -> Result<()> {
         let mut named = filter.names.iter().filter(|_| filter.suffix.is_none());
-        named.try_for_each(|name| self.daemon.registry.get(name).map(drop))
+        named.try_for_each(|name| self.named(name).map(drop))
+    }
+
+    fn covered_by(&self, filter: &SessionFilter) -> Vec<Arc<SessionHandle>> {
+        let mut sessions = self.daemon.registry.visible(&self.caller.project);
+        sessions.retain(|session| filter.covers(&session.key.name));
+        sessions
     }
 
     /// One event for each session, or one that names none.
@@ -18,7 +24,7 @@ impl DaemonHandler {
             let detail = EventDetail::State { program: Some(program), exit_code, activity };
             SessionEvent::now(detail, Some(name), seq)
         };
-        let summaries = self.summaries(self.daemon.registry.covered_by(filter)).await;
+        let summaries = self.summaries(self.covered_by(filter)).await;
         if summaries.is_empty() {
             let (program, exit_code, activity) = Default::default();
             let detail = EventDetail::State { program, exit_code, activity };
@@ -34,11 +40,12 @@ impl Handle<WaitAny> for DaemonHandler {
         let timeout = timeouts.resolve(TimeoutClass::Command, timeout);
         let deadline = Instant::now() + timeout;
         self.require_named(&filter)?;
-        let mut listener = self.daemon.events.listen(filter.clone(), true);
+        let mut listener =
+            self.daemon.events.listen(self.caller.project.clone(), filter.clone(), true);
         let mut when_empty = Error::no_sessions();
         loop {
-            let sessions = registry.covered_by(&filter);
-            if sessions.is_empty() && !registry.is_opening(&filter) {
+            let sessions = self.covered_by(&filter);
+            if sessions.is_empty() && !registry.is_opening(&filter, &self.caller.project) {
                 return Err(when_empty);
             }
             when_empty =
@@ -69,12 +76,16 @@ impl Handle<GetEvents> for DaemonHandler {
     async fn handle(&self, request: GetEvents) -> Result<EventList> {
         let (GetEvents { filter, after, timeout_ms }, log) = (request, &self.daemon.events);
         let deadline = Instant::now() + millis(timeout_ms);
-        let mut listener = log.listen(filter.clone(), false);
+        let mut listener = log.listen(self.caller.project.clone(), filter.clone(), false);
+        let is_wanted = |session: &SessionKey| {
+            filter.covers(&session.name)
+                && self.daemon.registry.is_visible(session, &self.caller.project)
+        };
         let mut lost = None;
         // A number that has not been given out is from an earlier daemon.
         if let Some(mut after) = after.filter(|&after| after <= log.seq()) {
             lost = loop {
-                let list = match log.after(after, &filter) {
+                let list = match log.after(after, is_wanted) {
                     Ok(list) => list,
                     Err(count) => break Some(count),
                 };

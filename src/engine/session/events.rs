@@ -26,7 +26,7 @@ pub enum JobEvent {
 
 pub struct EventSource {
     log: Arc<EventLog>,
-    name: SessionName,
+    session: Arc<SessionKey>,
     pending: VecDeque<(JobEvent, Instant)>,
     pending_since: PendingSince,
     title: Option<String>,
@@ -45,10 +45,10 @@ pub fn shortened(text: &str) -> String {
 }
 
 impl EventSource {
-    pub fn open(log: Arc<EventLog>, name: SessionName, program: &str) -> Self {
-        log.publish(&name, EventDetail::Opened { program: shortened(program) });
+    pub fn open(log: Arc<EventLog>, session: Arc<SessionKey>, program: &str) -> Self {
+        log.publish(&session, EventDetail::Opened { program: shortened(program) });
         let (pending, pending_since, title, bells, attached, detached) = Default::default();
-        Self { log, name, pending, pending_since, title, bells, attached, detached }
+        Self { log, session, pending, pending_since, title, bells, attached, detached }
     }
 
     pub fn pending_since(&self) -> PendingSince {
@@ -56,15 +56,15 @@ impl EventSource {
     }
 
     pub fn publish(&self, detail: EventDetail) {
-        self.log.publish(&self.name, detail);
+        self.log.publish(&self.session, detail);
     }
 
     pub fn has_listener(&self) -> bool {
-        self.log.has_listener(&self.name)
+        self.log.has_listener(&self.session)
     }
 
     pub async fn listener_came(&self) {
-        self.log.listener_came(&self.name).await;
+        self.log.listener_came(&self.session).await;
     }
 
     pub fn command_started(&self, command: &CommandRecord) {
@@ -131,7 +131,7 @@ impl EventSource {
 
     /// Whether `wait any` is under way. It gets every event, even one that another call returns too.
     pub fn is_supervised(&self) -> bool {
-        self.log.has_job_listener(&self.name)
+        self.log.has_job_listener(&self.session)
     }
 
     /// A caller has been told of the ends of these jobs.

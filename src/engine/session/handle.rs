@@ -18,7 +18,7 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct SessionHandle {
-    pub name: SessionName,
+    pub key: SessionKey,
     /// The shell's name, or the program with its arguments.
     pub program: String,
     pub shell: Option<Shell>,
@@ -80,6 +80,8 @@ impl SessionHandle {
                 session.terminal.return_screen();
             }
             session.recorder.catch_up();
+            // The caller may be about to learn that a nested shell is there.
+            session.observe_place();
             sender.take().map(|sender| sender.send(result));
             true
         });
@@ -109,7 +111,7 @@ impl SessionHandle {
             Code::SessionBusy
                 .error(format!(
                     "session '{}' is too busy to answer, perhaps with a slow search",
-                    self.name
+                    self.key.name
                 ))
                 .with_hint("the call may or may not have taken effect; `close` ends the session")
         })
@@ -152,23 +154,24 @@ impl SessionHandle {
 
     fn gone(&self) -> Error {
         if self.closed.load(Ordering::Relaxed) {
-            return Code::SessionClosed.error(format!("session '{}' was closed", self.name));
+            return Code::SessionClosed.error(format!("session '{}' was closed", self.key.name));
         }
         Code::SessionFailed
-            .error(format!("session '{}' has failed", self.name))
+            .error(format!("session '{}' has failed", self.key.name))
             .with_hint("the daemon's log has the cause; `close` the session and open another")
     }
 
     /// Ends the session and everything that it started, even if the caller stops waiting.
-    pub async fn close(self: Arc<Self>) {
+    pub async fn close(self: Arc<Self>) -> Survivors {
         self.closed.store(true, Ordering::Relaxed);
         let closing = tokio::spawn(async move {
             let (closer, closed) = oneshot::channel();
             let hang_up = async { drop(self.mailbox.send(TaskMessage::Close(closer))) };
             // The processes are listed first, while each still has its parent.
-            tokio::join!(biased; self.processes.end(), hang_up);
+            let (survivors, ()) = tokio::join!(biased; self.processes.end(), hang_up);
             tokio::time::timeout(CLOSE_TIMEOUT, closed).await.ok();
+            survivors
         });
-        closing.await.ok();
+        closing.await.unwrap_or_default()
     }
 }

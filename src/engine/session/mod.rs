@@ -13,6 +13,7 @@ mod log;
 mod markers;
 mod mouse;
 mod output_watcher;
+mod place;
 mod probe;
 mod process;
 mod pty_reader;
@@ -33,6 +34,7 @@ use self::commands::{CommandEvent, CommandRecord, Phase, Tracker};
 pub use self::handle::SessionHandle;
 pub use self::handlers::{SessionHandler, timed_out};
 use self::input::{InputQueue, OpenQuestion, Recipient};
+use self::place::PlaceGuard;
 use self::process::Process;
 use self::readiness::Readiness;
 pub use self::start::PreparedSession;
@@ -54,6 +56,7 @@ struct Session {
     terminal: SessionTerminal,
     commands: Tracker,
     input: InputQueue,
+    place: PlaceGuard,
     pointer: mouse::Pointer,
     timer: Timer,
     recorder: Recorder,
@@ -78,10 +81,23 @@ impl Session {
 
     /// The input queue, and the parts that it sends to.
     fn input(&mut self) -> (&mut InputQueue, Recipient<'_>) {
-        let Self {
-            input, process, terminal, commands, timer, recorder, log, files, secrets, ..
-        } = self;
-        (input, Recipient { process, terminal, commands, timer, recorder, log, files, secrets })
+        let recipient = Recipient {
+            process: &mut self.process,
+            terminal: &mut self.terminal,
+            commands: &mut self.commands,
+            place: &mut self.place,
+            timer: &mut self.timer,
+            recorder: &mut self.recorder,
+            log: &mut self.log,
+            files: &self.files,
+            secrets: &self.secrets,
+            has_person: self.events.attached() > 0,
+        };
+        (&mut self.input, recipient)
+    }
+
+    fn observe_place(&mut self) {
+        self.place.observe(&self.process, &self.terminal, &mut self.commands);
     }
 
     /// Takes the program's output off the front of `text`, up to where the terminal pauses.
@@ -105,6 +121,9 @@ impl Session {
     }
 
     fn on_mark(&mut self, mark: Mark) {
+        if let Some(end) = self.commands.follow_shell(&mark, &self.terminal) {
+            self.place.on_shell_end(end, &mut self.commands);
+        }
         match self.commands.on_mark(mark, &self.terminal) {
             Some(CommandEvent::Requested) => {
                 let (input, mut to) = self.input();
@@ -122,6 +141,10 @@ impl Session {
                     self.show(&self.terminal.display_reset());
                 }
             }
+            Some(CommandEvent::NoDirectory(id)) => {
+                let (input, mut to) = self.input();
+                input.on_no_directory(id, &mut to);
+            }
             Some(CommandEvent::Started) => {
                 if std::mem::take(&mut self.resets_modes) {
                     self.show(&self.terminal.input_reset());
@@ -138,6 +161,7 @@ impl Session {
             }
             None => {}
         }
+        self.place.catch_up(&self.commands);
         self.publish_events();
         if let Some((marker, cwd)) = self.live_marker.upgrade().zip(self.commands.cwd()) {
             marker.set_cwd(cwd);

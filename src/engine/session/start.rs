@@ -61,25 +61,28 @@ impl PreparedSession {
         mut self,
         home: &Home,
         caller: &Caller,
+        key: SessionKey,
+        log_path: PathBuf,
         starts_paused: bool,
     ) -> Result<SpawnedSession> {
         let secrets = Secrets::new(&caller.secrets)?;
-        let mut log = TrafficLog::new(home.session_log(&caller.session), secrets.clone());
+        let mut log = TrafficLog::new(log_path, secrets.clone());
         if caller.verbose {
             log.turn_on()?;
         }
         // A session is worth more than its marker.
-        let marker = LiveMarker::create(home, &self.id, &caller.session).map(Arc::new);
+        let marker = LiveMarker::create(home, &self.id, &key).map(Arc::new);
         self.launch.starts_paused = starts_paused;
         let (pty, processes) = Pty::spawn(&self.launch, self.open.size, &self.id, None)
             .map_err(|error| spawn_error(&self.launch, &error))?;
-        Ok(SpawnedSession { prepared: self, pty, processes, log, secrets, marker })
+        Ok(SpawnedSession { prepared: self, key, pty, processes, log, secrets, marker })
     }
 }
 
 /// A session whose program has started, so that it can take another's place.
 pub struct SpawnedSession {
     prepared: PreparedSession,
+    key: SessionKey,
     pty: Pty,
     pub processes: Processes,
     log: TrafficLog,
@@ -100,8 +103,7 @@ impl SpawnedSession {
         opened_with: Arc<OpenSession>,
         event_log: Arc<EventLog>,
     ) -> Arc<SessionHandle> {
-        let Caller { session: name, timeouts: inherited_timeouts, .. } = caller.clone();
-        let Self { prepared, pty, processes, mut log, secrets, marker } = self;
+        let Self { prepared, key, pty, processes, mut log, secrets, marker } = self;
         let PreparedSession { open, launch, nonce, files, .. } = prepared;
         let (shell, program): (Option<Shell>, _) = match &open.program {
             Program::Shell(shell, _) => (Some(*shell), shell.to_string()),
@@ -111,26 +113,26 @@ impl SpawnedSession {
             }
         };
         log.event(format_args!("started {program:?} as pid {} at {}", processes.pid(), open.size));
-        let recorder = Recorder::start(home, &name, &program, &open, secrets.clone());
+        let recorder = Recorder::start(home, &key, &program, &open, secrets.clone());
         if let Ok(marker) = &marker {
             marker.set_recording(recorder.path());
             marker.set_cwd(&secrets.mask(&launch.environment.cwd.to_string_lossy()));
         }
         let (mailbox, messages) = mpsc::unbounded_channel();
         let now = Instant::now();
-        let events = EventSource::open(event_log, name.clone(), &program);
+        let events = EventSource::open(event_log, key.clone().into(), &program);
         let handle = SessionHandle {
             opened_with,
             is_hidden: open.recording.hidden.into(),
             pending_since: events.pending_since(),
-            name,
+            key,
             program,
             shell,
             recording: recorder.path().to_owned(),
             processes,
             secrets: secrets.clone(),
             timeouts: open.timeouts,
-            inherited_timeouts,
+            inherited_timeouts: caller.timeouts,
             started: now,
             mailbox,
             closed: false.into(),
@@ -142,6 +144,7 @@ impl SpawnedSession {
             terminal: SessionTerminal::new(open.size, open.terminal),
             commands: Tracker::new(nonce, shell),
             input,
+            place: Default::default(),
             pointer: Default::default(),
             timer: Timer::new(now),
             recorder,

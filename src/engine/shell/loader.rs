@@ -37,27 +37,42 @@ pub struct LoadOrder {
     pub no_pagers: bool,
     /// Run `stty` before the command, to undo what an earlier one may have set.
     pub reset_tty: bool,
+    /// Where the command runs. It is sent as the first line of the text. A script that cannot go
+    /// there says so in place of a confirmation.
+    pub directory: Option<String>,
     /// Where the cursor goes, if not after the text.
     pub cursor: Option<usize>,
 }
 
 impl LoadOrder {
     fn header(&self) -> String {
-        let flags =
-            [(self.replace, 'r'), (self.accept, 'a'), (self.no_pagers, 'p'), (self.reset_tty, 't')];
+        let flags = [
+            (self.replace, 'r'),
+            (self.accept, 'a'),
+            (self.no_pagers, 'p'),
+            (self.directory.is_some(), 'd'),
+            (self.reset_tty, 't'),
+        ];
         let flags: String =
             flags.iter().map(|&(on, letter)| if on { letter } else { '-' }).collect();
         format!("{} {flags} {}", self.id, self.cursor.map_or("-".into(), |at| at.to_string()))
     }
 
+    fn body(&self) -> String {
+        match &self.directory {
+            Some(directory) => format!("{directory}\n{}", self.text),
+            None => self.text.clone(),
+        }
+    }
+
     pub fn for_file(&self) -> String {
-        format!("{}\n{}", self.header(), self.text)
+        format!("{}\n{}", self.header(), self.body())
     }
 
     /// One line for `printf %b`. It is a comment, in case the function is no longer there to read it.
     pub fn for_terminal(&self) -> String {
         let mut line = format!("# {} ", self.header());
-        for c in self.text.chars() {
+        for c in self.body().chars() {
             match c {
                 '\0'..=' ' | '\\' | '\x7f' => drop(write!(line, "\\x{:02x}", c as u8)),
                 _ => line.push(c),
@@ -88,5 +103,5 @@ impl Confirmation {
 fn an_order_for_the_terminal_is_one_comment_with_no_keys_in_it() {
     let order =
         LoadOrder { id: 7, text: "a b\t\\n\n\x03é".into(), accept: true, ..LoadOrder::default() };
-    assert_eq!(order.for_terminal(), "# 7 -a-- - a\\x20b\\x09\\x5cn\\x0a\\x03é\n");
+    assert_eq!(order.for_terminal(), "# 7 -a--- - a\\x20b\\x09\\x5cn\\x0a\\x03é\n");
 }

@@ -7,7 +7,7 @@ pub mod remote;
 
 use self::files::install;
 pub use self::files::{LineFile, SessionFiles};
-pub use self::foreground::{Foreground, base_name};
+pub use self::foreground::{Foreground, base_name, hosts_a_shell};
 pub use self::loader::{Confirmation, LoadOrder, Loader};
 use crate::prelude::*;
 use crate::support::paths::Home;

@@ -22,8 +22,9 @@ pub fn identify(answer: &str) -> Option<Shell> {
         .map(|(shell, _)| shell)
 }
 
-/// A line that answers once it reads the terminal raw, and the script to send it then.
-pub fn installation(shell: Shell, nonce: &str) -> Result<(String, String)> {
+/// A line that answers once it reads the terminal raw, and the script to send it then. The answer
+/// has the `outer_nonce`, since the shell is not tracked yet.
+pub fn installation(shell: Shell, nonce: &str, outer_nonce: &str) -> Result<(String, String)> {
     let script = match shell {
         Shell::Bash => {
             format!(
@@ -46,7 +47,7 @@ pub fn installation(shell: Shell, nonce: &str) -> Result<(String, String)> {
         .filter(|line| !line.trim_start().starts_with('#'))
         .collect();
     let reader = format!(
-        r#"sh -c 's=$(stty -g); stty raw -echo; printf "\033]633;P;Answer=;su={nonce}\007" >&2; head -c {}; stty "$s"'"#,
+        r#"sh -c 's=$(stty -g); stty raw -echo; printf "\033]633;P;Answer=;su={outer_nonce}\007" >&2; head -c {}; stty "$s"'"#,
         script.len()
     );
     let loader = if shell == Shell::Fish {

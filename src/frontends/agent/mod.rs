@@ -25,7 +25,7 @@ use self::signals::Signals;
 use self::toolbox::{Toolbox, edits};
 use self::transcript::{Transcript, TranscriptFile, TurnStatus};
 use self::turn::TurnEnd;
-use crate::frontends::project::Project;
+use crate::frontends::project::ProjectFiles;
 use crate::llm::{ApiKeys, Model, TokenUsage, ToolDefinition};
 use crate::prelude::*;
 use crate::support::paths::Home;
@@ -77,7 +77,7 @@ fn export(name: &str) -> Result<Outcome> {
 fn undo(name: &str, keys: &ApiKeys) -> Result<Outcome> {
     let home = Home::from_env()?;
     let mut transcript = Transcript::resume(&home, &transcript::find(&home, name)?, keys)?;
-    let project = Project::new(&transcript.state.project, &home, keys)?;
+    let project = ProjectFiles::new(&transcript.state.project, &home, keys)?;
     let outcome = Outcome::data(json!({ "path": edits::last(&transcript)?.path }));
     let done = edits::undo_by_user(&project, &mut transcript)?;
     Ok(outcome.with_plain(text::one_line(&done)))

@@ -3,7 +3,7 @@
 use yaml_rust2::YamlLoader;
 
 use super::display;
-use crate::frontends::project::Project;
+use crate::frontends::project::ProjectFiles;
 use crate::prelude::*;
 
 const FILE: &str = "SKILL.md";
@@ -29,12 +29,12 @@ pub struct Skills(BTreeMap<String, Skill>);
 
 struct Skill {
     description: String,
-    folder: Project,
+    folder: ProjectFiles,
 }
 
 impl Skills {
     /// Of two with one name, the one in `named` wins, then the one nearest to the project.
-    pub fn find(named: &[PathBuf], project: &Project) -> Result<Self> {
+    pub fn find(named: &[PathBuf], project: &ProjectFiles) -> Result<Self> {
         if let Some(missing) = named.iter().find(|folder| !folder.is_dir()) {
             let message = format!("the skills folder {} does not exist", missing.display());
             return Err(Code::CannotRead.error(message));
@@ -88,7 +88,7 @@ impl Skills {
 }
 
 impl Skill {
-    fn read(folder: &Path, project: &Project) -> Result<(String, Self)> {
+    fn read(folder: &Path, project: &ProjectFiles) -> Result<(String, Self)> {
         let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
         let folder = project.at(folder)?;
         let text = folder.text(FILE)?;

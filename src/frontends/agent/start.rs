@@ -12,7 +12,7 @@ use super::toolbox::{AgentSessions, McpServers, Toolbox};
 use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile, TranscriptState};
 use super::user_input::UserInput;
 use super::{Agent, display, system_prompt};
-use crate::frontends::project::Project;
+use crate::frontends::project::ProjectFiles;
 use crate::frontends::script::words;
 use crate::llm::{ApiKeys, ConfigFile, Model, TokenUsage};
 use crate::prelude::*;
@@ -44,7 +44,7 @@ impl Agent {
                 .with_hint("give the goal as an argument, or - to read it from standard input"));
         }
 
-        let project = Project::new(&state.project, &home, &keys)?;
+        let project = ProjectFiles::new(&state.project, &home, &keys)?;
         let persona = settings.system.as_deref().map(system_prompt::read_persona).transpose()?;
         let agents_files = system_prompt::agents_files(&project)?;
         let skills = Skills::find(&settings.skills, &project)?;

@@ -1,7 +1,7 @@
 //! The system prompt: a persona, our rules, the AGENTS.md files and the list of skills.
 
 use super::skills::Skills;
-use crate::frontends::project::Project;
+use crate::frontends::project::ProjectFiles;
 use crate::frontends::tools::terminal;
 use crate::prelude::*;
 use crate::support::files;
@@ -19,7 +19,7 @@ pub fn read_persona(path: &Path) -> Result<String> {
 }
 
 /// The AGENTS.md files of the project's folder and those above it, outermost first.
-pub fn agents_files(project: &Project) -> Result<Vec<(PathBuf, String)>> {
+pub fn agents_files(project: &ProjectFiles) -> Result<Vec<(PathBuf, String)>> {
     let folders = project.root().ancestors().filter(|folder| folder.join(FILE).is_file());
     let read = |folder: &Path| {
         let path = folder.join(FILE);
@@ -38,7 +38,7 @@ pub fn agents_files(project: &Project) -> Result<Vec<(PathBuf, String)>> {
 
 pub fn build(
     persona: Option<&str>,
-    project: &Project,
+    project: &ProjectFiles,
     agents_files: &[(PathBuf, String)],
     skills: &Skills,
 ) -> String {

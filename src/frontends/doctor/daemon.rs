@@ -100,7 +100,8 @@ fn query_status_once(home: &Home, observed: Arc<Observations>) -> DaemonReply {
     let Some(status) = client.send_if_running(&Caller::default(), GetStatus)? else {
         return Ok(None);
     };
-    let listed = client.send_if_running(&Caller::default(), ListSessions)?.unwrap_or_default();
+    let listed =
+        client.send_if_running(&Caller::default(), ListSessions { all: true })?.unwrap_or_default();
     Ok(Some((status, listed.sessions.len())))
 }
 

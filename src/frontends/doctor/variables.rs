@@ -26,6 +26,8 @@ fn known() -> Vec<(String, ValueKind)> {
     let fixed = [
         (HOME_VARIABLE, ValueKind::Text),
         (SESSION_ID_VARIABLE, ValueKind::Text),
+        (PROJECT_VARIABLE, ValueKind::Text),
+        (SESSION_PROJECT_VARIABLE, ValueKind::Text),
         (KERNEL_EVIDENCE_VARIABLE, ValueKind::Text),
         (SESSION_VARIABLE, ValueKind::Session),
         (IDLE_VARIABLE, milliseconds),

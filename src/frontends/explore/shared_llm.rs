@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::config::Config;
 use super::record::{ModelReport, ModelStop, ModelVerdict};
-use crate::frontends::project::Project;
+use crate::frontends::project::ProjectFiles;
 use crate::llm::{ApiKeys, ChatEvent, ChatReply, ChatRequest, ConfigFile, Model};
 use crate::prelude::*;
 use crate::support::paths::Home;
@@ -25,7 +25,7 @@ struct LlmState {
 pub struct SharedLlm {
     pub model: Model,
     keys: ApiKeys,
-    pub project: Option<Project>,
+    pub project: Option<ProjectFiles>,
     cancel: CancellationToken,
     state: Mutex<LlmState>,
 }
@@ -44,7 +44,7 @@ impl SharedLlm {
             )
             .with_hint("they are saved in the run folder, and the model could see them"));
         }
-        let project = config.source.as_ref().map(|source| Project::new(source, &home, &keys));
+        let project = config.source.as_ref().map(|source| ProjectFiles::new(source, &home, &keys));
         let project = project.transpose()?;
         config.source = project.as_ref().map(|project| project.root().into());
         let report = ModelReport {

@@ -143,7 +143,7 @@ struct Monitor {
 }
 
 pub fn run(options: MonitorOptions, mut context: Context) -> Result<()> {
-    context.send(Watch { seen: None })?;
+    find_session(&mut context)?;
     let mut window =
         Window::open("monitor", "`text` and `screenshot` show the screen without a terminal")?;
     // It is dropped after the last keys have been sent, and the daemon notices if we are killed.
@@ -165,6 +165,19 @@ pub fn run(options: MonitorOptions, mut context: Context) -> Result<()> {
     let shown = window.show(context, mode, actions);
     let stuck = |_| Code::Timeout.error("the last keys were not sent: the program is not reading");
     shown.and(flushed.recv_timeout(FLUSH_TIMEOUT).map_err(stuck))
+}
+
+/// A person watches from any terminal, so a name that only one other project has is looked for there.
+fn find_session(context: &mut Context) -> Result<()> {
+    let Err(error) = context.send(Watch { seen: None }) else { return Ok(()) };
+    if error.code != Code::SessionNotFound || context.caller.project.named.is_some() {
+        return Err(error);
+    }
+    let mut sessions = context.list_sessions(ListSessions { all: true })?.sessions;
+    sessions.retain(|session| session.name == context.caller.session);
+    let [only] = &sessions[..] else { return Err(error) };
+    context.caller.project = ProjectScope::only(only.project.clone());
+    Ok(())
 }
 
 fn terminal_error(error: io::Error) -> Error {

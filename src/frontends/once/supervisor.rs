@@ -88,10 +88,10 @@ async fn supervise(launch: &Launch, limit: Duration, secrets: &Secrets) -> Resul
         () = terminated => None,
     };
     let screen = secrets.mask(&terminal.view().text(true)).into_owned();
-    processes.end().await;
+    let survivors = processes.end().await;
     let streams = [drain(stdout).await, drain(stderr).await];
     let [stdout, stderr] = streams.map(|text| secrets.mask(&text).into_owned());
-    let (exit_code, reason, message) = match ending {
+    let (exit_code, reason, mut message) = match ending {
         None => return Err(Error::internal("interrupted; the program was ended")),
         Some(Ok(Some(status))) => (Some(status.code), None, format!("exited with status {status}")),
         Some(Ok(None)) => {
@@ -106,6 +106,7 @@ async fn supervise(launch: &Launch, limit: Duration, secrets: &Secrets) -> Resul
             (None, Some("timeout"), message)
         }
     };
+    message.extend(survivors.note().map(|note| format!("; {note}")));
     let status = if exit_code.is_some() { "COMPLETED" } else { "INTERACTIVE" };
     let stdout = if sys::SPLITS_STREAMS { stdout } else { screen };
     Ok(OnceReport { status, exit_code, stdout, stderr, message, reason })

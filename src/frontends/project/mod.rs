@@ -17,14 +17,14 @@ use crate::sys;
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Clone)]
-pub struct Project {
+pub struct ProjectFiles {
     root: PathBuf,
     /// shell-use's home is off limits: it holds the allowlist and other runs' transcripts.
     home: PathBuf,
     keys: ApiKeys,
 }
 
-impl Project {
+impl ProjectFiles {
     pub fn new(root: &Path, home: &Home, keys: &ApiKeys) -> Result<Self> {
         let refusal = |cause: &dyn std::fmt::Display| {
             Error::usage(format!("cannot use the folder {}: {cause}", root.display()))

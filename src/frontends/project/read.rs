@@ -1,6 +1,6 @@
 //! The tools that only read.
 
-use super::Project;
+use super::ProjectFiles;
 use super::search::SearchArgs;
 use crate::prelude::*;
 
@@ -32,7 +32,7 @@ pub enum ReadVerb {
 }
 
 impl ReadVerb {
-    pub fn run(self, project: &Project) -> Result<String> {
+    pub fn run(self, project: &ProjectFiles) -> Result<String> {
         match self {
             Self::ReadFile { path, from, lines } => excerpt(&project.text(path)?, from, lines),
             Self::SearchFiles(search) => search.run(project),
@@ -41,7 +41,7 @@ impl ReadVerb {
     }
 }
 
-fn list(project: &Project, path: &str) -> Result<String> {
+fn list(project: &ProjectFiles, path: &str) -> Result<String> {
     let entries =
         fs::read_dir(project.resolve(path)?).with_context(|| format!("cannot list {path}"))?;
     let line = |entry: fs::DirEntry| {

@@ -4,7 +4,7 @@ use globset::Glob;
 use ignore::{DirEntry, WalkBuilder};
 use regex::Regex;
 
-use super::Project;
+use super::ProjectFiles;
 use super::read::{MAX_OUTPUT_BYTES, truncate_line};
 use crate::prelude::*;
 use crate::support::paths::{RUN_EVENTS, RUN_FINDINGS};
@@ -27,7 +27,7 @@ pub struct SearchArgs {
 }
 
 impl SearchArgs {
-    pub fn run(self, project: &Project) -> Result<String> {
+    pub fn run(self, project: &ProjectFiles) -> Result<String> {
         let pattern = self.pattern.as_deref().map(Regex::new).transpose();
         let pattern = pattern.map_err(|error| Code::InvalidPattern.error(error.to_string()))?;
         let glob = self.glob.as_deref().map(Glob::new).transpose();

@@ -13,20 +13,20 @@ use crate::verbs::{Outcome, print};
 const MAX_CALLS: usize = 512;
 
 /// A test's name, if any, and a session.
-pub type SessionKey = (Option<String>, SessionName);
+pub type TurnKey = (Option<String>, SessionName);
 
 pub struct PendingCalls {
     calls: Mutex<HashMap<CallId, CancellationToken>>,
     answered: Condvar,
     /// For each session, the latest call that later ones must wait for.
-    turns: Mutex<HashMap<SessionKey, Arc<OnceLock<()>>>>,
+    turns: Mutex<HashMap<TurnKey, Arc<OnceLock<()>>>>,
     /// Told when the client no longer reads.
     shutdown: mpsc::Sender<()>,
 }
 
 /// A call's place among those of its session.
 pub struct SessionTurn {
-    key: SessionKey,
+    key: TurnKey,
     previous: Option<Arc<OnceLock<()>>>,
     own: Option<Arc<OnceLock<()>>>,
 }
@@ -113,7 +113,7 @@ impl PendingCalls {
     }
 
     /// To be called in the order of the requests. Later calls wait for one that `blocks`.
-    pub fn queue(&self, key: SessionKey, blocks: bool) -> SessionTurn {
+    pub fn queue(&self, key: TurnKey, blocks: bool) -> SessionTurn {
         let (mut turns, own) = (self.turns.lock(), blocks.then(Arc::<OnceLock<()>>::default));
         let previous = match &own {
             Some(own) => turns.insert(key.clone(), own.clone()),

@@ -77,6 +77,7 @@ pub struct IsolatedTest {
     options: StartTest,
     authors: SnapshotAuthors,
     scratch: ScratchDirs,
+    project: ProjectScope,
     environment: CallerEnvironment,
     withheld: Vec<String>,
     steps: Mutex<StepLog>,
@@ -105,6 +106,7 @@ impl IsolatedTest {
             options,
             authors,
             environment: CallerEnvironment { directory: Some(scratch.cwd()), variables },
+            project: scratch.project(),
             scratch,
             withheld: base.withheld(),
             steps: Mutex::default(),
@@ -122,6 +124,7 @@ impl IsolatedTest {
     }
 
     pub fn prepare(&self, context: &mut Context) {
+        context.caller.project = self.project.clone();
         let (preset, folder) = (&mut context.preset, &self.options.folder);
         preset.environment = self.environment.clone();
         preset.crashes = Some(self.crashes.clone());
@@ -235,9 +238,10 @@ impl IsolatedTest {
         Ok(FailureEvidence { screens, warnings })
     }
 
-    pub fn end(&self) -> Result<()> {
+    pub fn end(&self) -> Result<Survivors> {
         self.scope.end();
-        let _start_lock = self.scratch.stop_daemon();
-        self.scratch.remove().map_err(cannot_write(self.scratch.root()))
+        let stopped = self.scratch.stop_daemon();
+        self.scratch.remove().map_err(cannot_write(self.scratch.root()))?;
+        Ok(stopped.survivors)
     }
 }

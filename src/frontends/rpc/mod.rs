@@ -4,6 +4,7 @@ mod call;
 mod calls;
 mod isolated_test;
 mod methods;
+mod projects;
 mod request;
 mod schema;
 mod scope;

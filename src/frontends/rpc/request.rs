@@ -21,6 +21,8 @@ pub struct RpcRequest {
     #[serde(default)]
     pub params: Map<String, Value>,
     pub session: Option<SessionName>,
+    /// A folder of the project that the session belongs to. By default that is `directory`.
+    pub project: Option<PathBuf>,
     /// A session that this call opens is closed when the input ends.
     #[serde(default)]
     pub own: bool,

@@ -11,13 +11,14 @@ use serde_json::Map;
 use super::call::{CallTask, RpcCall};
 use super::calls::{PendingCalls, scope_ended};
 use super::isolated_test::{IsolatedTest, SnapshotAuthors};
+use super::projects::RequestProjects;
 use super::request::{self, CancelCall, RpcRequest};
 use super::scope::CallScope;
 use super::{RPC_VERSION, RpcMethods};
 use crate::prelude::*;
 use crate::support::deadline::run_with_timeout;
 use crate::support::interrupt;
-use crate::verbs::{CallerEnvironment, Context, Outcome, OwnedSessions};
+use crate::verbs::{CallerEnvironment, Context, Outcome, OwnedSessions, print};
 
 /// For the calls under way when the input ends.
 const FINISH_GRACE: Duration = Duration::from_secs(1);
@@ -29,6 +30,7 @@ struct RpcServer {
     idle_threads: AtomicUsize,
     calls: PendingCalls,
     caller: Caller,
+    projects: RequestProjects,
     session_was_named: bool,
     scope: Arc<CallScope>,
     owned: OwnedSessions,
@@ -47,6 +49,10 @@ pub fn serve(mut defaults: Context) -> Result<()> {
         idle_threads: AtomicUsize::new(0),
         calls: PendingCalls::new(shutdown.clone()),
         caller: defaults.caller.clone(),
+        projects: RequestProjects::new(
+            defaults.client.home.clone(),
+            defaults.caller.project.clone(),
+        ),
         session_was_named: defaults.session_was_named,
         scope: Arc::new(CallScope::new(defaults.client.home.clone())),
         owned: OwnedSessions::new()?,
@@ -63,10 +69,17 @@ pub fn serve(mut defaults: Context) -> Result<()> {
     let ended: Vec<_> = tests.values().map(|test| test.end()).collect();
     server.scope.end();
     defaults.preset.owned = Some(server.owned.clone());
-    let closed = if server.owned.is_empty() { Ok(()) } else { defaults.close_own_sessions() };
+    let mut close_in = |project| {
+        defaults.caller.project = ProjectScope::only(project);
+        defaults.close_own_sessions()
+    };
+    let closed: Vec<_> = server.owned.projects().into_iter().map(&mut close_in).collect();
     // A client that has stopped reading must not keep the server alive.
     run_with_timeout(FINISH_GRACE, move || server.calls.cancel_all()).ok();
-    ended.into_iter().chain([closed]).collect()
+    for survivors in ended.into_iter().chain(closed) {
+        print::progress(&survivors?.note().unwrap_or_default());
+    }
+    Ok(())
 }
 
 impl RpcServer {
@@ -165,6 +178,10 @@ impl RpcServer {
         }
         context.caller.session = context.preset.session(session.unwrap_or_default())?;
         context.preset.environment = environment(&mut request, context.preset.environment);
+        if test.is_none() {
+            let Context { caller, preset, .. } = &mut context;
+            caller.project = self.projects.of(&request, &caller.session, &preset.environment)?;
+        }
         self.calls.add(&request.id, &cancel)?;
         if let Some((tests, name)) = self.tests.lock().as_mut().zip(request.test.as_ref())
             && is_end

@@ -51,7 +51,7 @@ impl FailedAttempt<'_> {
     /// Saves what it can, and returns why it could not save the rest.
     pub fn save(&self, folder: &Path) -> Vec<String> {
         // A session that answers has written all of its recording.
-        self.scratch.with_daemon(|mut context| context.send(ListSessions).ok());
+        self.scratch.with_daemon(|mut context| context.send(ListSessions { all: true }).ok());
         let (failed_at, began) = (Timestamp::now(), self.steps.first().map(|it| it.started));
         let clock = |time: Timestamp| time.duration_since(began.unwrap_or(failed_at)).as_secs_f64();
         let mut counts = HashMap::new();

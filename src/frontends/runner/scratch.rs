@@ -5,7 +5,7 @@ use crate::prelude::*;
 use crate::support::deadline::run_with_timeout;
 use crate::support::files;
 use crate::support::paths::Home;
-use crate::support::session_markers;
+use crate::support::{project, session_markers};
 use crate::sys;
 use crate::verbs::Context;
 
@@ -14,6 +14,13 @@ const DAEMON_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ScratchDirs(PathBuf);
+
+#[derive(Default)]
+pub struct StoppedDaemon {
+    /// While this is held, no step that is still going can start another daemon.
+    pub start_lock: Option<File>,
+    pub survivors: Survivors,
+}
 
 impl ScratchDirs {
     /// Only a name. The worker makes the folder, so none is left if the runner is killed first.
@@ -47,8 +54,15 @@ impl ScratchDirs {
         folders.iter().try_for_each(|folder| sys::create_private_dir(folder))
     }
 
+    pub fn project(&self) -> ProjectScope {
+        project::scope_of(&self.cwd())
+    }
+
     pub fn context(&self) -> Context {
-        Context::new(Client::new(self.home()), Caller::default())
+        Context::new(
+            Client::new(self.home()),
+            Caller { project: self.project(), ..Caller::default() },
+        )
     }
 
     /// Runs `requests` with a connection of its own. `None` if that takes too long.
@@ -60,18 +74,22 @@ impl ScratchDirs {
         run_with_timeout(DAEMON_TIMEOUT, move || requests(context)).ok()??
     }
 
-    /// Returns the start lock. While that is held, no step that is still going can start another.
-    pub fn stop_daemon(&self) -> Option<File> {
-        self.with_daemon(|Context { mut client, caller, .. }| {
+    pub fn stop_daemon(&self) -> StoppedDaemon {
+        let stopped = self.with_daemon(|Context { mut client, caller, .. }| {
             let lock = sys::lock_file(&client.home.start_lock());
-            let lock = lock.ok().filter(|lock| lock.lock().is_ok());
+            let start_lock = lock.ok().filter(|lock| lock.lock().is_ok());
+            let mut stopped = StoppedDaemon { start_lock, survivors: Survivors::default() };
             match client.send_if_running(&caller, StopDaemon) {
-                Ok(Some(_)) => client.wait_for_exit(),
+                Ok(Some(reply)) => {
+                    stopped.survivors = reply.data.survivors;
+                    client.wait_for_exit();
+                }
                 // The test may have killed it.
                 _ => sys::kill_orphans(&session_markers::unclosed_ids(&client.home)),
             }
-            lock
-        })
+            Some(stopped)
+        });
+        stopped.unwrap_or_default()
     }
 
     pub fn remove(&self) -> io::Result<()> {

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::artifacts::FailedAttempt;
 use super::job::{Attempt, AttemptEnd, TestFailure, WorkerJob};
+use super::scratch::StoppedDaemon;
 use super::trace::{AttemptLog, Tracer};
 use crate::frontends::script::{self, Grammar, Script, Step, StepFailure};
 use crate::prelude::*;
@@ -74,6 +75,7 @@ pub fn run_worker(grammar: Grammar) -> Result<Outcome> {
 
 fn context(job: &WorkerJob) -> Result<Context> {
     let mut context = Globals::default().context()?;
+    context.caller.project = job.scratch.project();
     let preset = &mut context.preset;
     (preset.shell, preset.size, preset.widths) = (job.shell, job.size, job.widths);
     let folder = |name| (name, job.folder.clone().into());
@@ -163,7 +165,8 @@ fn supervise(job: &WorkerJob, tracer: &Tracer, events: &Receiver<WorkerEvent>) -
     }
     attempt.written_snapshots = trace.written_snapshots;
 
-    let start_lock = job.scratch.stop_daemon();
+    let StoppedDaemon { start_lock, survivors } = job.scratch.stop_daemon();
+    attempt.warnings.extend(survivors.note());
     if is_aborted {
         sys::terminate_own_group();
         let deadline = Instant::now() + STEP_GRACE;

@@ -42,11 +42,22 @@ pub fn run<'a>(
                 context.preset.session(session).map_err(|e| step.failure(e))?;
             context.session_was_named = true;
         }
+        if let Some(folder) = &step.globals.project {
+            context.caller.project = step_project(folder, context).map_err(|e| step.failure(e))?;
+        }
         context.caller.verbose |= step.globals.verbose;
         run_one(step, context, observer)?;
         (context.caller, context.session_was_named) = outer;
     }
     Ok(())
+}
+
+fn step_project(folder: &Path, context: &Context) -> Result<ProjectScope> {
+    // These close and check their sessions, and would miss one in another project.
+    if context.preset.run.is_some() || context.preset.crashes.is_some() {
+        return Err(Error::usage("a test, or a script run with --id, cannot use --project"));
+    }
+    context.preset.environment.project(Some(folder), &context.client.home)
 }
 
 fn run_one<'a>(
@@ -78,6 +89,8 @@ fn run_subprocess(words: &[String], is_interactive: bool, context: &Context) -> 
             command.env_remove(name);
         }
         command.env(SESSION_VARIABLE, context.caller.session.as_str());
+        command.env_remove(PROJECT_VARIABLE);
+        command.env(SESSION_PROJECT_VARIABLE, context.caller.project.own().path());
         command.stdin(Stdio::inherit()).stdout(stream()).stderr(stream()).output()
     });
     let output = output.context("cannot start shell-use")?;

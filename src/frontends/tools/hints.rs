@@ -14,7 +14,7 @@ pub fn name_options(text: &str) -> Cow<'_, str> {
 
 /// Text in double quotes is a program's or a user's, and a command for a person stays one.
 pub fn name_tools(message: &str, tools: &[Tool]) -> String {
-    let parts = regex!(r#""(?:[^"\\]|\\.)*"|shell-use .*|`([^`]+)`|--[a-z][a-z-]*"#);
+    let parts = regex!(r#""(?:[^"\\]|\\.)*"|shell-use .*|`([^`]+)`|\B--[a-z][a-z-]*"#);
     let rewrite = |found: &Captures| match found.get(1).map(|line| line.as_str()) {
         Some(line) if line.starts_with("--") => name_options(&found[0]).into(),
         Some(line) => as_tool_call(line, tools).unwrap_or(found[0].into()),

@@ -19,6 +19,7 @@ use crate::verbs::grammar::{self, Parameter};
 /// The argument that picks one of a tool's verbs.
 const ACTION: &str = "action";
 const SESSION: &str = "session";
+const PROJECT: &str = "project";
 /// Standard input is the front end's, so no verb may read it.
 const STDIN: &str = "stdin";
 /// With it, `exec` takes no command.
@@ -29,7 +30,8 @@ pub struct Tool {
     pub read_only: bool,
     /// What a model needs to know beyond each verb's own line.
     advice: &'static str,
-    takes_session: bool,
+    /// The global options that it takes.
+    globals: &'static [&'static str],
     /// The parameters that need no description, or that an earlier tool of the list describes.
     undescribed: HashSet<String>,
     actions: Vec<ToolAction>,
@@ -51,7 +53,7 @@ pub fn from_grammar<Verbs: Subcommand>() -> Vec<Tool> {
         name: verb.get_name().into(),
         read_only: false,
         advice: "",
-        takes_session: false,
+        globals: &[],
         undescribed: HashSet::new(),
         actions: ToolAction::leaves(&root, verb, &[]),
     };
@@ -59,6 +61,11 @@ pub fn from_grammar<Verbs: Subcommand>() -> Vec<Tool> {
 }
 
 impl Tool {
+    /// For a caller who may reach the sessions of other projects.
+    pub fn with_project(self) -> Self {
+        Self { globals: &[SESSION, PROJECT], ..self }
+    }
+
     /// With only these actions and parameters, and no session. One action names the tool.
     pub fn narrowed(mut self, actions: &[&str], parameters: &[&str]) -> Option<Self> {
         self.actions.retain(|action| actions.contains(&action.name.as_str()));
@@ -70,7 +77,7 @@ impl Tool {
             [only] => only.name.clone(),
             _ => self.name,
         };
-        Some(Self { name, advice: "", takes_session: false, undescribed: HashSet::new(), ..self })
+        Some(Self { name, advice: "", globals: &[], undescribed: HashSet::new(), ..self })
     }
 }
 

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{ACTION, RESUME, SESSION, Tool, ToolAction, root};
+use super::{ACTION, PROJECT, RESUME, SESSION, Tool, ToolAction, root};
 use crate::prelude::*;
 use crate::verbs::grammar::{Parameter, Type, usage_error};
 
@@ -11,6 +11,7 @@ pub struct ParsedCall<V> {
     /// The verb's name, such as `wait` for `wait text`.
     pub name: String,
     pub session: Option<SessionName>,
+    pub project: Option<PathBuf>,
     /// An error if the grammar refuses a value.
     pub verb: Result<V>,
     /// The call as a command line, with its operands last. It is only for display.
@@ -21,20 +22,24 @@ impl Tool {
     pub fn parse<V: Subcommand>(&self, mut arguments: Map<String, Value>) -> Result<ParsedCall<V>> {
         // Some models send null for whatever they leave out.
         arguments.retain(|_, value| !value.is_null());
-        let session = self.takes_session.then(|| arguments.remove(SESSION)).flatten();
-        let session = session.map(|name| word(SESSION, &name)?.try_into()).transpose()?;
+        let mut global = |name| {
+            let value = self.globals.contains(&name).then(|| arguments.remove(name)).flatten();
+            value.map(|value| word(name, &value)).transpose()
+        };
+        let session = global(SESSION)?.map(SessionName::try_from).transpose()?;
+        let project = global(PROJECT)?.filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let action = match self.actions.as_slice() {
             [only] => only,
             _ => self.action(arguments.remove(ACTION))?,
         };
-        let others = if self.takes_session { &[SESSION][..] } else { &[] };
-        let (options, operands) = action.options_and_operands(&arguments, others)?;
+        let (options, operands) = action.options_and_operands(&arguments, self.globals)?;
         // After `=` or `--`, no value can be taken for an option.
         let argv = [&action.path[..], &options, &["--".into()], &operands].concat();
         let verb = root::<V>().try_get_matches_from(argv).and_then(|it| V::from_arg_matches(&it));
         Ok(ParsedCall {
             name: action.path[0].clone(),
             session,
+            project,
             verb: verb.map_err(|error| usage_error(&error)),
             words: [&action.path[..], &options, &operands].concat(),
         })

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{ACTION, SESSION, Tool, ToolAction, hints};
+use super::{ACTION, Tool, ToolAction, hints};
 use crate::llm::ToolDefinition;
 use crate::verbs::grammar::{Parameter, Type};
 
@@ -44,8 +44,8 @@ impl Tool {
         for parameter in self.actions.iter().flat_map(|action| &action.parameters) {
             properties.entry(&parameter.name).or_insert_with(|| self.property(parameter));
         }
-        if self.takes_session {
-            properties.insert(SESSION.into(), json!({ "type": "string" }));
+        for &name in self.globals {
+            properties.insert(name.into(), json!({ "type": "string" }));
         }
         Map::from_iter([
             ("type".into(), "object".into()),

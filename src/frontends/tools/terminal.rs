@@ -1,6 +1,6 @@
 //! The terminal tools. Each verb's spec names its tool; options and descriptions come from the grammar.
 
-use super::{Tool, ToolAction, ToolOutput, built_root, hints};
+use super::{SESSION, Tool, ToolAction, ToolOutput, built_root, hints};
 use crate::prelude::*;
 use crate::verbs::grammar::Parameter;
 use crate::verbs::spec::{Effect, McpTool, VerbSpec};
@@ -25,7 +25,8 @@ const SELF_EXPLANATORY: &str = "timeout_text timeout_idle timeout_command timeou
     x y x1 y1 x2 y2 w h cols rows shift alt ctrl direction clicks amount label no_wait_ready shell \
     theme ignore_case head tail context count bg style link include_colors include_title image all \
     raw path keep_prompt no_rc long contains no_strict from font signal hidden visible \
-    styles field code change delay widths max_output regex clean_env";
+    styles field code change delay widths max_output regex clean_env record_input wait_ready \
+    event out";
 
 /// For demos and conformance suites, and not worth their room in that list.
 const LEFT_OUT: &str = "scale font_size padding window title embed_glyphs checksums";
@@ -102,7 +103,7 @@ pub fn all() -> Vec<Tool> {
             name: format!("{tool:?}").to_lowercase(),
             read_only: verbs().all(|spec| spec.effect == Effect::ReadOnly),
             advice,
-            takes_session: true,
+            globals: &[SESSION],
             undescribed: HashSet::new(),
             actions: verbs().flat_map(actions).collect(),
         }
@@ -128,7 +129,7 @@ mod tests {
     use clap::Command;
 
     use super::*;
-    use crate::frontends::tools::{ACTION, SESSION};
+    use crate::frontends::tools::{ACTION, PROJECT};
     use crate::verbs::grammar;
 
     #[test]
@@ -148,7 +149,7 @@ mod tests {
         for tool in all() {
             for parameter in tool.actions.iter().flat_map(|action| &action.parameters) {
                 let name = parameter.name.as_str();
-                assert!(![ACTION, SESSION].contains(&name), "{name} in {}", tool.name);
+                assert!(![ACTION, SESSION, PROJECT].contains(&name), "{name} in {}", tool.name);
                 for other in tool.actions.iter().filter_map(|action| action.parameter(name)) {
                     assert_eq!(shape(parameter), shape(other), "{name} in {}", tool.name);
                 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::store;
 use crate::prelude::*;
 use crate::support::files;
+use crate::support::paths::Home;
 use crate::sys;
 
 pub const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
@@ -17,7 +18,7 @@ pub enum CastEntry {
 }
 
 pub struct CastFile {
-    root: PathBuf,
+    home: Home,
     path: PathBuf,
     file: File,
     header: Value,
@@ -29,14 +30,14 @@ pub struct CastFile {
 
 impl CastFile {
     pub fn create(
-        root: PathBuf,
+        home: Home,
         path: &Path,
         header: Value,
         size: Size,
         options: RecordingOptions,
     ) -> io::Result<Self> {
         let (file, sizes) = (store::create(path)?, vec![(0, size)]);
-        let mut created = Self { root, path: path.into(), file, header, length: 0, sizes, options };
+        let mut created = Self { home, path: path.into(), file, header, length: 0, sizes, options };
         created.append(format!("{}\n", created.header).as_bytes())?;
         Ok(created)
     }
@@ -63,7 +64,7 @@ impl CastFile {
         // Half a line would keep the rest from playing.
         self.file.write_all(line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
         self.length += line.len() as u64;
-        store::account(&self.root, line.len() as u64, self.options.max_total_bytes);
+        store::account(&self.home, line.len() as u64, self.options.max_total_bytes);
         Ok(())
     }
 

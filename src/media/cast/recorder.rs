@@ -24,12 +24,12 @@ impl Recorder {
     /// A recording that cannot be written stops; the session goes on, and `error` tells why.
     pub fn start(
         home: &Home,
-        name: &SessionName,
+        session: &SessionKey,
         program: &str,
         open: &OpenSession,
         secrets: Secrets,
     ) -> Self {
-        let (path, started) = store::new_path(home, name);
+        let (path, started) = store::new_path(home, session);
         let (size, options, settings) = (open.size, open.recording, open.terminal);
         let mut header = json!({
             "version": 2,
@@ -37,14 +37,14 @@ impl Recorder {
             "height": size.rows(),
             "timestamp": jiff::Timestamp::now().as_second(),
             "command": program,
-            "title": name,
+            "title": session.name,
             "env": { "TERM": "xterm-256color" },
             "widths": settings.widths,
         });
         if let Some(theme) = &settings.theme {
             header["theme"] = themes::to_asciicast(theme);
         }
-        let file = CastFile::create(home.recordings(), &path, header, size, options);
+        let file = CastFile::create(home.clone(), &path, header, size, options);
         let mut recorder = Self {
             writer: CastWriter::new(path, file),
             started,

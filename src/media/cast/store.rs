@@ -1,4 +1,7 @@
 //! The folder of recordings: one subfolder a session name, one file each time it was opened.
+//!
+//! A file is named `TIME.PROJECT.cast`, with its project's id. One that is named `TIME.cast` was made
+//! before sessions had projects, and every project can use it.
 
 use std::io::{Seek, SeekFrom};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -22,23 +25,45 @@ static BYTES_SINCE_SWEEP: AtomicU64 = AtomicU64::new(u64::MAX / 2);
 static SWEEPING: AtomicBool = AtomicBool::new(false);
 
 /// Names sort by age, even if the clock has been set back. Also returns the moment that the name tells.
-pub fn new_path(home: &Home, session: &SessionName) -> (PathBuf, Instant) {
+pub fn new_path(home: &Home, session: &SessionKey) -> (PathBuf, Instant) {
     let _one_at_a_time = LIVE.lock();
     let last = fs::read_to_string(home.last_recording()).unwrap_or_default();
-    let folder = home.recordings().join(session.as_str());
+    let folder = home.recordings().join(session.name.as_str());
     let earlier = casts(&folder).chain([last.into()]).filter_map(|path| time_of(&path)).max();
     let next = earlier.and_then(|time| time.checked_add(Duration::from_micros(1)).ok());
     let (time, now) = (jiff::Timestamp::now().max(next.unwrap_or_default()), Instant::now());
-    let name = format!("{}.cast", time.strftime(STAMP));
+    let name = format!("{}.{}.cast", time.strftime(STAMP), session.project.id());
     let file =
         sys::private_file().create(true).write(true).truncate(false).open(home.last_recording());
     file.and_then(|mut file| file.write_all(name.as_bytes())).ok();
+    // Without it, the recording is only listed with no project.
+    name_project(home, &session.project).ok();
     (folder.join(name), now)
 }
 
+fn name_project(home: &Home, project: &Project) -> io::Result<()> {
+    let path = home.project_file(&project.id());
+    if fs::metadata(&path).is_ok_and(|file| file.len() > 0) {
+        return Ok(());
+    }
+    path.parent().map_or(Ok(()), sys::create_private_dir)?;
+    let mut file = sys::private_file().create(true).write(true).truncate(true).open(path)?;
+    file.write_all(project.path().as_os_str().as_encoded_bytes())
+}
+
 fn time_of(path: &Path) -> Option<jiff::Timestamp> {
-    let time = jiff::civil::DateTime::strptime(STAMP, path.file_stem()?.to_str()?);
+    let stamp = path.file_stem()?.to_str()?.split_inclusive('Z').next()?;
+    let time = jiff::civil::DateTime::strptime(STAMP, stamp);
     jiff::tz::Offset::UTC.to_timestamp(time.ok()?).ok()
+}
+
+fn project_id_of(path: &Path) -> Option<&str> {
+    Some(path.file_stem()?.to_str()?.split_once("Z.")?.1)
+}
+
+fn project_of(home: &Home, path: &Path) -> Option<Project> {
+    let folder = fs::read_to_string(home.project_file(project_id_of(path)?)).ok()?;
+    Some(Project::at(Path::new(&folder)))
 }
 
 pub fn create(path: &Path) -> io::Result<File> {
@@ -64,9 +89,21 @@ fn casts(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(folder).filter(|path| path.extension().is_some_and(|extension| extension == "cast"))
 }
 
-/// The newest recording of a session name.
-pub fn latest(home: &Home, session: &SessionName) -> Option<PathBuf> {
-    casts(&home.recordings().join(session.as_str())).max()
+/// The recording of the session that a name means in `scope`, or else the newest of that name there.
+pub fn latest(home: &Home, scope: &ProjectScope, name: &SessionName) -> Result<PathBuf> {
+    let files: Vec<_> = casts(&home.recordings().join(name.as_str())).collect();
+    let newest_of = |id: Option<&str>| files.iter().filter(|it| project_id_of(it) == id).max();
+    let with_newest =
+        |session: SessionKey| Some((newest_of(Some(&session.project.id()))?, session));
+    let reached: Vec<_> = scope.candidates(name).filter_map(with_newest).collect();
+    let is_open = |(_, session): &&(_, _)| session_markers::is_unclosed(home, session);
+    let found = reached.iter().find(is_open).or(reached.iter().max()).map(|&(path, _)| path);
+    found.or_else(|| newest_of(None)).cloned().ok_or_else(|| {
+        let hint =
+            |it: Project| format!("another project has one; to use it, add {}", it.as_option());
+        let elsewhere = files.iter().max().and_then(|path| project_of(home, path));
+        Error { hint: elsewhere.map(hint), ..Error::missing_recording(name) }
+    })
 }
 
 pub struct RecordingFile {
@@ -82,16 +119,29 @@ impl RecordingFile {
     pub fn started(&self) -> Option<jiff::Timestamp> {
         time_of(&self.path)
     }
+
+    pub fn project(&self, home: &Home) -> Option<Project> {
+        project_of(home, &self.path)
+    }
 }
 
 /// Every recording, in the order in which they were started.
 pub fn list(home: &Home) -> Vec<RecordingFile> {
-    list_where(home, |_| true)
+    list_in(&home.recordings(), |_| true)
 }
 
-/// Those of the session names that are `wanted`.
-pub fn list_where(home: &Home, wanted: impl Fn(&str) -> bool) -> Vec<RecordingFile> {
-    list_in(&home.recordings(), wanted)
+/// Those in `scope` of the session names that are `wanted`.
+pub fn list_where(
+    home: &Home,
+    scope: &ProjectScope,
+    wanted: impl Fn(&str) -> bool,
+) -> Vec<RecordingFile> {
+    let reached: Vec<_> = scope.projects().map(|project| project.id()).collect();
+    let mut files = list_in(&home.recordings(), wanted);
+    files.retain(|file| {
+        project_id_of(&file.path).is_none_or(|id| reached.iter().any(|it| it == id))
+    });
+    files
 }
 
 fn list_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<RecordingFile> {
@@ -117,8 +167,12 @@ pub fn repair(home: &Home) {
     for folder in entries(&home.recordings()) {
         let is_partial = |path: &PathBuf| path.to_string_lossy().ends_with(PARTIAL_SUFFIX);
         entries(&folder).filter(is_partial).for_each(|path| drop(fs::remove_file(path)));
-        // shell-use's own reader plays it even if this fails.
-        casts(&folder).max().map(|newest| cut_to_last_newline(&newest));
+        let files: BTreeSet<_> = casts(&folder).collect();
+        let newest: HashMap<_, _> = files.iter().map(|path| (project_id_of(path), path)).collect();
+        for path in newest.values() {
+            // shell-use's own reader plays it even if this fails.
+            cut_to_last_newline(path).ok();
+        }
     }
 }
 
@@ -148,18 +202,18 @@ fn cut_to_last_newline(path: &Path) -> io::Result<()> {
 }
 
 /// Counts bytes written, and sweeps each time they come to a sixteenth of the budget.
-pub fn account(root: &Path, bytes: u64, budget: u64) {
+pub fn account(home: &Home, bytes: u64, budget: u64) {
     BYTES_SINCE_SWEEP.fetch_add(bytes, Ordering::Relaxed);
     let claim = move || {
         BYTES_SINCE_SWEEP.load(Ordering::SeqCst) >= budget / 16
             && !SWEEPING.swap(true, Ordering::SeqCst)
     };
     if claim() {
-        let root = root.to_owned();
+        let home = home.clone();
         tokio::task::spawn_blocking(move || {
             loop {
                 BYTES_SINCE_SWEEP.store(0, Ordering::SeqCst);
-                sweep(&root, budget);
+                sweep(&home, budget);
                 SWEEPING.store(false, Ordering::SeqCst);
                 if !claim() {
                     break;
@@ -169,9 +223,9 @@ pub fn account(root: &Path, bytes: u64, budget: u64) {
     }
 }
 
-fn sweep(root: &Path, budget: u64) {
+fn sweep(home: &Home, budget: u64) {
     let sized = |recording: RecordingFile| (recording.bytes.max(BLOCK_BYTES), recording.path);
-    let files: Vec<_> = list_in(root, |_| true).into_iter().map(sized).collect();
+    let files: Vec<_> = list(home).into_iter().map(sized).collect();
     let mut total: u64 = files.iter().map(|(size, _)| size).sum();
     let mut dropped = Vec::new();
     for (size, path) in &files {
@@ -186,11 +240,22 @@ fn sweep(root: &Path, budget: u64) {
             path.parent().map(fs::remove_dir);
         }
     }
+    forget_projects(home, &dropped);
     if let [older @ .., newest] = &dropped[..] {
         let (newest, older) = (newest.display(), older.len());
         let note =
             format!("dropped {newest} and {older} older to keep recordings within {budget} bytes");
         // `eprintln!` would panic on a full disk.
         writeln!(io::stderr(), "{note}").ok();
+    }
+}
+
+/// Removes the files that name projects whose last recordings have been `dropped`.
+fn forget_projects(home: &Home, dropped: &[&PathBuf]) {
+    let ids: HashSet<_> = dropped.iter().filter_map(|path| project_id_of(path)).collect();
+    let kept = if ids.is_empty() { Vec::new() } else { list(home) };
+    let kept: HashSet<_> = kept.iter().filter_map(|file| project_id_of(&file.path)).collect();
+    for id in ids.difference(&kept) {
+        fs::remove_file(home.project_file(id)).ok();
     }
 }

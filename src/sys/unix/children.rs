@@ -65,6 +65,8 @@ pub(super) fn spawn(
     let file_limit = ORIGINAL_FILE_LIMIT.get().copied().filter(|_| settings.is_empty());
     let (names, appliers): (Vec<_>, Vec<_>) = super::settings::plan(settings).into_iter().unzip();
     let inherits_stdin = launch.inherits_stdin;
+    let has_container = launch.container_engine().is_some();
+    let tag = super::os::tagger((!has_container).then_some(id));
     // The child writes the index of each setting that it could not apply.
     let (mut failures, failure_writer) = io::pipe()?;
     let set_up = move || {
@@ -88,6 +90,7 @@ pub(super) fn spawn(
         for (index, _) in (0..=u8::MAX).zip(&appliers).filter(|(_, apply)| !apply()) {
             rustix::io::write(&failure_writer, &[index])?;
         }
+        tag();
         file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
     };
     // It returns once the program is loaded, which takes long on a busy machine or a slow disk.
@@ -103,8 +106,9 @@ pub(super) fn spawn(
         failed[..count].iter().map(|&index| names[usize::from(index)].clone()).collect();
     let (sender, exit) = oneshot::channel();
     leaders.insert(leader, (id.to_owned(), sender));
-    let has_container = launch.container_engine().is_some();
-    Ok((Processes { leader, id: id.to_owned(), unapplied, has_container }, exit))
+    let processes = Processes { leader, id: id.to_owned(), unapplied, has_container };
+    super::os::note_opened(&processes);
+    Ok((processes, exit))
 }
 
 pub(super) fn reap() {
@@ -181,17 +185,17 @@ impl Processes {
     }
 
     /// Asks every process to end, and kills those that do not.
-    pub async fn end(&self) {
-        let started = Instant::now();
+    pub async fn end(&self) -> Survivors {
+        let (started, members) = (Instant::now(), super::os::Members::of_ending(self));
         let mut signalled = BTreeSet::new();
         let extra = if self.has_container { REMOVAL_TIME } else { Duration::ZERO };
         while started.elapsed() < KILL_TIMEOUT + extra {
             let reaped = REAPED.notified();
             {
                 let leaders = leaders();
-                let members = super::os::members(self, &leaders, &signalled);
+                let members = members.list(&leaders, &signalled);
                 if members.is_empty() {
-                    return;
+                    return Survivors::default();
                 }
                 let spares_new = self.has_container && !signalled.is_empty();
                 for pid in members {
@@ -206,7 +210,15 @@ impl Processes {
             }
             timeout(POLL_INTERVAL, reaped).await.ok();
         }
+        let left = members.list(&leaders(), &signalled);
+        Survivors(left.into_iter().filter_map(|pid| with_name(pid as u32)).collect())
     }
+}
+
+/// Without its arguments, which may hold a secret. `None` for a zombie.
+fn with_name(pid: u32) -> Option<(u32, String)> {
+    let words = super::os::command_line(pid);
+    Some((pid, words.first()?.split(' ').next()?.into()))
 }
 
 pub(super) fn send(pid: i32, signal: Signal) {

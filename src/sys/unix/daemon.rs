@@ -14,9 +14,12 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
         name.to_str()
             .is_some_and(|name| name.starts_with("SHELL_USE_DAEMON_") || name == "RUST_BACKTRACE")
     }));
-    // SAFETY: setsid, fork and _exit are async-signal-safe, and nothing is allocated.
+    // The caller may be in a session, whose end must not take other callers' sessions with it.
+    let leave_session = super::os::tagger(None);
+    // SAFETY: each call is one async-signal-safe system call, and nothing is allocated.
     unsafe {
-        command.pre_exec(|| {
+        command.pre_exec(move || {
+            leave_session();
             rustix::process::setsid()?;
             // The second fork leaves the caller no child to reap.
             match libc::fork() {

@@ -78,3 +78,12 @@ pub fn open_special_for_writing(path: &Path) -> io::Result<File> {
     rustix::io::ioctl_fionbio(&file, false)?;
     Ok(file)
 }
+
+/// With no symbolic link in it. On Linux it may have been deleted.
+pub fn working_directory() -> io::Result<PathBuf> {
+    std::env::current_dir().or_else(|error| {
+        let link = fs::read_link("/proc/self/cwd").unwrap_or_default();
+        let path = link.to_str().and_then(|link| link.strip_suffix(" (deleted)"));
+        path.map(PathBuf::from).ok_or(error)
+    })
+}

@@ -18,6 +18,26 @@ pub fn adopt_orphans() -> io::Result<()> {
 /// Without /proc they cannot be found.
 pub fn kill_orphans(_session_ids: &BTreeSet<String>) {}
 
+/// No limit here can carry a session's tag.
+pub fn tagger(_session_id: Option<&str>) -> impl Fn() + Send + Sync + use<> {
+    || {}
+}
+
+pub fn note_opened(_processes: &Processes) {}
+
+/// Finds the processes of a session that is ending.
+pub struct Members<'a>(&'a Processes);
+
+impl<'a> Members<'a> {
+    pub fn of_ending(processes: &'a Processes) -> Self {
+        Self(processes)
+    }
+
+    pub fn list(&self, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
+        members(self.0, leaders, known)
+    }
+}
+
 /// The system's allocator needs no advice.
 pub fn tune_allocator() {}
 
@@ -143,7 +163,7 @@ pub fn command_line(pid: u32) -> Vec<String> {
 }
 
 /// A session's processes: those in its Unix session or `known` to be its own, and their descendants.
-pub fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
+fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
     if processes.pid_is_reused(leaders) {
         return Vec::new();
     }

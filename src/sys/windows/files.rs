@@ -71,3 +71,8 @@ impl RemovalWatcher {
 
     pub async fn next(&self) {}
 }
+
+/// With no symbolic link in it, and spelled as the file system spells it.
+pub fn working_directory() -> io::Result<std::path::PathBuf> {
+    dunce::canonicalize(".")
+}

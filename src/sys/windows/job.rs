@@ -75,12 +75,14 @@ impl Processes {
     }
 
     /// Killing only begins a process's end. Until that is over it keeps its files and directory.
-    pub async fn end(&self) {
+    pub async fn end(&self) -> Survivors {
         self.kill_all();
         let started = Instant::now();
         while !self.have_ended() && started.elapsed() < KILL_TIMEOUT {
             sleep(POLL_INTERVAL).await;
         }
+        // A job ends every process in it, whoever that runs as.
+        Survivors::default()
     }
 
     fn have_ended(&self) -> bool {

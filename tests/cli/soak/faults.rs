@@ -1,5 +1,8 @@
-//! The same cycles while the daemon, clients and shells are killed and stopped, the disk fills up,
-//! and callers differ in their limits. Each cycle's faults come from its number.
+//! The same cycles while the daemon, clients and shells are killed and stopped, relays drop and the
+//! disk fills up. Callers differ in their limits and projects, share their sessions' names, and retry.
+//! Each command must run in its own project, shell and directory, or not at all.
+//!
+//! Each cycle's faults come from its number.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,6 +20,10 @@ use crate::harness::{BINARY, Sandbox, eventually};
 use crate::mounted::Mounted;
 
 const CLIENTS: usize = 50;
+/// Cycles that run at about the same time use one name, each in a project of its own.
+const PROJECTS: usize = 4;
+/// It passes the terminal on to another shell, as ssh does.
+const RELAY: &str = "SHELL=/bin/sh script -qc 'FAR=far PS1=far$ exec bash --norc' /dev/null";
 const SECRET: &str = "ghp_planted0123456789secret";
 /// The longest that docs/limits.md gives one of these calls is 15 s.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -52,9 +59,13 @@ struct FaultRun<'a> {
 /// Panics at a broken invariant. `None` without the right to mount.
 pub fn run(plan: &Plan) -> Option<Report> {
     let mounts =
-        "mkdir $SHELL_USE_HOME sub && mount -t tmpfs -o size=96m,mode=700 tmpfs $SHELL_USE_HOME";
+        "mkdir $SHELL_USE_HOME && mount -t tmpfs -o size=96m,mode=700 tmpfs $SHELL_USE_HOME";
     let mut mounted = Mounted::new(mounts)?;
     mounted.su.env.push(("TOKEN".into(), SECRET.into()));
+    for project in 0..PROJECTS {
+        mounted.su.write(&format!("p{project}/.git"), "");
+        mounted.su.write(&format!("p{project}/sub/file"), "");
+    }
     let (report, runs) = Default::default();
     let run = FaultRun { mounted: &mounted, su: &mounted.su, report, runs };
     let next = AtomicUsize::new(1);
@@ -71,6 +82,10 @@ pub fn run(plan: &Plan) -> Option<Report> {
     thread::scope(|scope| (0..CLIENTS).for_each(|_| drop(scope.spawn(client))));
     run.check_what_is_left();
     Some(run.report.into_inner().unwrap())
+}
+
+fn uses_a_relay(n: usize) -> bool {
+    n.is_multiple_of(5)
 }
 
 fn pause(random: &mut Rng, most_ms: u64) {
@@ -139,10 +154,11 @@ impl FaultRun<'_> {
 
     /// The envelope, or null if the client was killed.
     fn call(&self, n: usize, args: &[&str], random: &mut Rng) -> Value {
-        let (name, caller) = (format!("s{n}"), CALLERS[n % CALLERS.len()].0);
+        let (name, caller) = (format!("s{}", n / PROJECTS), CALLERS[n % CALLERS.len()].0);
         let launcher = self.su.launcher.strip_prefix("exec").unwrap();
         let mut command = self.su.program("sh");
-        command.args(["-c", &format!("{caller} {launcher} \"$@\""), "sh", BINARY]);
+        let script = format!("{caller} {launcher} env -C p{} \"$@\"", n % PROJECTS);
+        command.args(["-c", &script, "sh", BINARY]);
         command.args(["--json", "--session", &name]).args(n.is_multiple_of(10).then_some("-v"));
         let (client, mut started) = (command.args(args).spawn().unwrap(), Instant::now());
         if random.u8(..25) == 0 {
@@ -174,12 +190,17 @@ impl FaultRun<'_> {
         let more = ["--env", &number, "--secret", "TOKEN", "--record-input"];
         let opened = self.call(n, &[&open[..], &more].concat(), random);
         let cd = ["exec", "--timeout", "8000", "cd sub"];
-        if opened["ok"] == true && self.call(n, &cd, random)["ok"] == true {
+        let is_set_up = opened["ok"] == true
+            && self.call(n, &cd, random)["ok"] == true
+            && (!uses_a_relay(n) || self.enter_relay(n, random));
+        if is_set_up {
             let shell = opened["data"]["shell_pid"].as_u64().unwrap();
             let mut other = random.fork();
             thread::scope(|scope| {
                 if other.u8(..15) == 0 {
                     scope.spawn(move || self.shell_fault(shell, n, &mut other));
+                } else if uses_a_relay(n) && other.bool() {
+                    scope.spawn(move || self.drop_relay(shell, n, &mut other));
                 }
                 self.run_command(n, &opened, random);
             });
@@ -187,6 +208,25 @@ impl FaultRun<'_> {
             self.count("command: not tried, as an earlier step had failed");
         }
         eventually("the session closes", || self.call(n, &["close"], random)["ok"] == true);
+    }
+
+    fn enter_relay(&self, n: usize, random: &mut Rng) -> bool {
+        let prompt = ["wait", "text", "--timeout", "8000", "--regex", r"^far\$"];
+        let integrate = ["integrate", "--timeout", "4000", "--shell", "bash"];
+        [&["submit", RELAY][..], &prompt, &integrate]
+            .iter()
+            .all(|call| self.call(n, call, random)["ok"] == true)
+    }
+
+    fn drop_relay(&self, shell: u64, n: usize, random: &mut Rng) {
+        pause(random, 100);
+        let children = fs::read_to_string(format!("/proc/{shell}/task/{shell}/children"));
+        for relay in children.unwrap_or_default().split_whitespace().flat_map(str::parse) {
+            if process_has(relay, "environ", &format!("\0N={n}\0")) {
+                signal(relay, Signal::KILL);
+                self.count("fault: relay dropped");
+            }
+        }
     }
 
     fn shell_fault(&self, shell: u64, n: usize, random: &mut Rng) {
@@ -206,10 +246,26 @@ impl FaultRun<'_> {
     fn run_command(&self, n: usize, opened: &Value, random: &mut Rng) {
         let (log, code) = (self.su.dir().join("log"), n % 100);
         let command = format!(
-            "echo {n} \"$PWD\" >>{}; echo $TOKEN {SECRET} $N $(ulimit -n) $(nice); (exit {code})",
+            "echo {n} \"$N $FAR $PWD\" >>{}; echo $TOKEN {SECRET} $N $(ulimit -n) $(nice); (exit {code})",
             log.display()
         );
-        let reply = self.call(n, &["exec", "--timeout", "8000", &command], random);
+        if self.try_command(n, &command, opened, random) {
+            return;
+        }
+        // As an agent does, and twice at once.
+        thread::scope(|scope| {
+            for mut random in [random.fork(), random.fork()] {
+                let command = &command;
+                scope.spawn(move || self.try_command(n, command, opened, &mut random));
+                self.count("command: retried");
+            }
+        });
+    }
+
+    /// Returns whether it is known to have run.
+    fn try_command(&self, n: usize, command: &str, opened: &Value, random: &mut Rng) -> bool {
+        let reply = self.call(n, &["exec", "--timeout", "8000", command], random);
+        let code = n % 100;
         let (data, failure) = (&reply["data"], reply["code"].as_str().unwrap_or("client killed"));
         let (outcome, runs) = match data["exit_code"].as_u64() {
             // A signal has ended the shell, or a part of the command.
@@ -230,8 +286,12 @@ impl FaultRun<'_> {
             }
             None => (failure, (0, 1)),
         };
-        self.runs.lock().unwrap().insert(n, runs);
         self.count(format!("command: {outcome}"));
+        let mut all = self.runs.lock().unwrap();
+        let (least, most) = all.entry(n).or_default();
+        *least += runs.0;
+        *most += runs.1;
+        outcome == "right"
     }
 
     fn check_no_secret_in(&self, folder: &Path) {
@@ -249,13 +309,11 @@ impl FaultRun<'_> {
         self.su.ok(&["daemon", "stop", "--all"]);
         let mut counts = BTreeMap::<usize, usize>::new();
         for line in self.su.read("log").lines() {
-            let (n, folder) = line.split_once(' ').unwrap();
-            assert_eq!(
-                Path::new(folder),
-                self.su.dir().join("sub"),
-                "s{n} ran in another directory"
-            );
-            *counts.entry(n.parse().unwrap()).or_default() += 1;
+            let n: usize = line.split(' ').next().unwrap().parse().unwrap();
+            let folder = self.su.dir().join(format!("p{}/sub", n % PROJECTS));
+            let shell = if uses_a_relay(n) { "far" } else { "" };
+            assert_eq!(line, format!("{n} {n} {shell} {}", folder.display()), "it ran elsewhere");
+            *counts.entry(n).or_default() += 1;
         }
         for (n, &(least, most)) in self.runs.lock().unwrap().iter() {
             let count = counts.get(n).unwrap_or(&0);

@@ -24,8 +24,9 @@ fn faults_at_random_moments_break_no_invariant() {
     let plan = faults::Plan { cycles: 250, cycles_per_fault: 25, has_long_stops: false };
     let Some(report) = faults::run(&plan) else { return };
     let has = |what: &str| report.counts.contains_key(what);
+    let faults = ["fault: daemon killed", "fault: disk full", "fault: relay dropped"];
     assert!(
-        has("fault: daemon killed") && has("fault: disk full") && has("command: right"),
+        faults.into_iter().all(has) && has("command: right") && has("command: retried"),
         "{report:?}"
     );
 }

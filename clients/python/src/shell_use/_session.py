@@ -18,7 +18,8 @@ from . import _files
 from ._binary import Command, given_command
 from ._connection import Connection, Message, connect
 from ._params import timeout_params, to_params
-from ._results import Result, TimeoutsLike
+from ._project import ProjectChoice
+from ._results import PathName, Result, TimeoutsLike
 from .errors import ExpectationError, TerminalArtifact, UsageError, error_of
 from .types import ExecResult
 
@@ -77,18 +78,21 @@ class Session:
         artifacts: Mapping[str, Any] | None = None,
         command: Command | None = None,
         shared: bool = False,
+        project: PathName | None = None,
     ) -> None:
         """One session, which `open`, `run` or `exec` starts.
 
         `command` starts shell-use elsewhere, as in `"ssh HOST shell-use"`. A `shared` session
         outlives this process, and `default` is then the command line's session of that name.
-        `artifacts` has `dir`, where a picture of each failed expectation is saved.
+        `artifacts` has `dir`, where a picture of each failed expectation is saved. The session
+        belongs to the `project` of this folder, by default the one that the process is in now.
         """
         self._name = session or os.environ.get("SHELL_USE_SESSION") or "default"
         self._timeouts = timeout_params(timeouts)
         self._artifacts = artifacts or {}
         self._command = given_command(command)
         self._shared = shared
+        self._project = ProjectChoice.of(project, is_remote=bool(self._command))
         self._test: TestScope | None = None
         self._connected: Connection | None = None
         self._has_opened = False
@@ -118,9 +122,11 @@ class Session:
             request.update(test=self._test.name, location=_location())
         else:
             request["own"] = not self._shared
+            if self._project.folder:
+                request["project"] = self._project.folder
             may_open = method in STARTS or method == "exec" and not self._has_opened
             if may_open and not self._command:
-                request.update(caller_fields())
+                request.update(caller_fields(), directory=self._project.start_directory())
             elif method in ("expect_file", "expect_snapshot", *OUTPUTS) and not self._command:
                 request["directory"] = os.getcwd()
         if needed := "CI" if method == "expect_snapshot" else params.get("from_env"):

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ._results import Color, PathName, Region, Result, Size, Text, Timeouts, TimeoutsLike, Variables, result
 from .errors import short_tracebacks
-from .types import Opened, Match, Started, Integrated, SessionSummary, DaemonStarted, DaemonStatus, ExecResult, InputResult, Point, Highlight, State, NewOutput, Cell, TerminalModes, FieldReply, CommandSummary, InputWanted, JobReport, RecordingSummary, ExportResult, SessionEvent
+from .types import Opened, Match, Started, Integrated, SessionSummary, DaemonStarted, DaemonStatus, DaemonStopped, ExecResult, InputResult, Point, Highlight, State, NewOutput, Cell, TerminalModes, FieldReply, CommandSummary, InputWanted, JobReport, RecordingSummary, ExportResult, SessionEvent
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from .options import OpenOptions, RunOptions, RestartOptions, IntegrateOptions, EventsOptions, CloseOptions, DaemonStopOptions, ExecOptions, SubmitOptions, TypeOptions, PasteOptions, WriteOptions, PressOptions, KeysOptions, MouseClickOptions, MouseMoveOptions, MouseDownOptions, MouseUpOptions, MouseDragOptions, MouseScrollOptions, FocusOptions, TextOptions, ScreenshotOptions, ReadOptions, FindOptions, GetOptions, WaitTextOptions, WaitTitleOptions, WaitIdleOptions, WaitCommandOptions, WaitInputOptions, WaitExitOptions, WaitReadyOptions, WaitDetachOptions, WaitAnyOptions, ExpectTextOptions, ExpectTitleOptions, ExpectExitCodeOptions, ExpectOutputOptions, ExpectCursorOptions, ExpectBellOptions, ExpectNoCrashOptions, ExpectCrashOptions, ExpectSnapshotOptions, ExpectFileOptions, ExportOptions, GetCommandOptions, GetOutputOptions, GetExitCodeOptions
+    from .options import OpenOptions, RunOptions, RestartOptions, IntegrateOptions, SessionsOptions, EventsOptions, CloseOptions, DaemonStopOptions, ExecOptions, SubmitOptions, TypeOptions, PasteOptions, WriteOptions, PressOptions, KeysOptions, MouseClickOptions, MouseMoveOptions, MouseDownOptions, MouseUpOptions, MouseDragOptions, MouseScrollOptions, FocusOptions, TextOptions, ScreenshotOptions, ReadOptions, FindOptions, GetOptions, WaitTextOptions, WaitTitleOptions, WaitIdleOptions, WaitCommandOptions, WaitInputOptions, WaitExitOptions, WaitReadyOptions, WaitDetachOptions, WaitAnyOptions, ExpectTextOptions, ExpectTitleOptions, ExpectExitCodeOptions, ExpectOutputOptions, ExpectCursorOptions, ExpectBellOptions, ExpectNoCrashOptions, ExpectCrashOptions, ExpectSnapshotOptions, ExpectFileOptions, RecordingsOptions, ExportOptions, GetCommandOptions, GetOutputOptions, GetExitCodeOptions
 
 __tracebackhide__ = True
 
@@ -78,9 +78,9 @@ class Verbs:
         """In a script, copy a file or folder from the script's folder to the current directory."""
         self._call("copy", {"path": path, "to": to})
 
-    def sessions(self) -> list[SessionSummary]:
-        """List the sessions."""
-        return self._call("sessions", {}, lambda it: [*map(SessionSummary, it["sessions"])])
+    def sessions(self, **options: Unpack[SessionsOptions]) -> list[SessionSummary]:
+        """List the project's sessions."""
+        return self._call("sessions", {**options}, lambda it: [*map(SessionSummary, it["sessions"])])
 
     def close(self, **options: Unpack[CloseOptions]) -> None:
         """End a session and everything it started."""
@@ -94,9 +94,9 @@ class Verbs:
         """Show the daemon's pid and version."""
         return self._call("daemon_status", {}, DaemonStatus)
 
-    def daemon_stop(self, **options: Unpack[DaemonStopOptions]) -> None:
-        """Close every session and stop the daemon; if a session is named, close only that one."""
-        self._call("daemon_stop", {**options})
+    def daemon_stop(self, **options: Unpack[DaemonStopOptions]) -> DaemonStopped:
+        """Close every project's sessions and stop the daemon; if a session is named, close only that one."""
+        return self._call("daemon_stop", {**options}, DaemonStopped)
 
     def exec(self, command: str | None = None, **options: Unpack[ExecOptions]) -> ExecResult:
         """Run a command in the session's shell and print its output."""
@@ -266,9 +266,9 @@ class Verbs:
         """Add a pause to exported recordings, without actually waiting."""
         self._call("pause", {"milliseconds": milliseconds})
 
-    def recordings(self) -> list[RecordingSummary]:
-        """List the stored recordings, oldest first, with their size and age."""
-        return self._call("recordings", {}, lambda it: [*map(RecordingSummary, it["recordings"])])
+    def recordings(self, **options: Unpack[RecordingsOptions]) -> list[RecordingSummary]:
+        """List the project's recordings, oldest first, with their size and age."""
+        return self._call("recordings", {**options}, lambda it: [*map(RecordingSummary, it["recordings"])])
 
     def get_recording(self, name: str | None = None) -> str:
         """Print the asciicast recording of a live or closed session."""
@@ -377,9 +377,9 @@ class AsyncVerbs:
         """In a script, copy a file or folder from the script's folder to the current directory."""
         await self._call("copy", {"path": path, "to": to})
 
-    async def sessions(self) -> list[SessionSummary]:
-        """List the sessions."""
-        return await self._call("sessions", {}, lambda it: [*map(SessionSummary, it["sessions"])])
+    async def sessions(self, **options: Unpack[SessionsOptions]) -> list[SessionSummary]:
+        """List the project's sessions."""
+        return await self._call("sessions", {**options}, lambda it: [*map(SessionSummary, it["sessions"])])
 
     async def close(self, **options: Unpack[CloseOptions]) -> None:
         """End a session and everything it started."""
@@ -393,9 +393,9 @@ class AsyncVerbs:
         """Show the daemon's pid and version."""
         return await self._call("daemon_status", {}, DaemonStatus)
 
-    async def daemon_stop(self, **options: Unpack[DaemonStopOptions]) -> None:
-        """Close every session and stop the daemon; if a session is named, close only that one."""
-        await self._call("daemon_stop", {**options})
+    async def daemon_stop(self, **options: Unpack[DaemonStopOptions]) -> DaemonStopped:
+        """Close every project's sessions and stop the daemon; if a session is named, close only that one."""
+        return await self._call("daemon_stop", {**options}, DaemonStopped)
 
     async def exec(self, command: str | None = None, **options: Unpack[ExecOptions]) -> ExecResult:
         """Run a command in the session's shell and print its output."""
@@ -565,9 +565,9 @@ class AsyncVerbs:
         """Add a pause to exported recordings, without actually waiting."""
         await self._call("pause", {"milliseconds": milliseconds})
 
-    async def recordings(self) -> list[RecordingSummary]:
-        """List the stored recordings, oldest first, with their size and age."""
-        return await self._call("recordings", {}, lambda it: [*map(RecordingSummary, it["recordings"])])
+    async def recordings(self, **options: Unpack[RecordingsOptions]) -> list[RecordingSummary]:
+        """List the project's recordings, oldest first, with their size and age."""
+        return await self._call("recordings", {**options}, lambda it: [*map(RecordingSummary, it["recordings"])])
 
     async def get_recording(self, name: str | None = None) -> str:
         """Print the asciicast recording of a live or closed session."""

@@ -98,13 +98,14 @@ class ShellUse(Session, AsyncVerbs):
 
 
 async def sessions() -> list[str]:
-    """The names of the sessions that this process has open."""
-    return [session.name for session in await ShellUse().sessions()]
+    """The names of the sessions that this process has open, in any project."""
+    return [session.name for session in await ShellUse().sessions(all=True)]
 
 
 async def close_all() -> None:
-    """Closes the sessions that this process has open."""
-    await ShellUse().close(all=True)
+    """Closes the sessions that this process has open, in any project."""
+    for project in {session.project for session in await ShellUse().sessions(all=True)}:
+        await ShellUse(project=project).close(all=True)
 
 
 async def get_recording(session: str | None = None) -> str:

@@ -8,9 +8,14 @@ from typing import Literal, TypedDict
 from ._results import Color, PathName, Region, Result, Size, Text, Timeouts, TimeoutsLike, Variables, result
 
 
+class SessionsOptions(TypedDict, total=False):
+    all: bool | None
+    """List every project's, each with its project."""
+
+
 class CloseOptions(TypedDict, total=False):
     all: bool | None
-    """Close every session."""
+    """Close every session of the project."""
 
 
 class DaemonStopOptions(TypedDict, total=False):
@@ -48,6 +53,10 @@ class ExpectNoCrashOptions(WaitCommandOptions, total=False):
 
 
 class ExpectCrashOptions(WaitCommandOptions, total=False):
+    pass
+
+
+class RecordingsOptions(SessionsOptions, total=False):
     pass
 
 
@@ -153,19 +162,6 @@ class RestartOptions(KeysOptions, total=False):
     """Treat `until` and `fail_on` as regular expressions."""
 
 
-class ExecOptions(WaitAnyOptions, total=False):
-    resume: bool | None
-    """Keep waiting for the command left running, and print its new output."""
-    until: Text | Sequence[Text] | None
-    """Return as soon as the program prints this text, and leave it running."""
-    fail_on: Text | Sequence[Text] | None
-    """Fail as soon as the program prints this text."""
-    regex: bool | None
-    """Treat `until` and `fail_on` as regular expressions."""
-    check: bool | None
-    """Fail unless the command completes with exit code 0."""
-
-
 class MouseMoveOptions(KeysOptions, total=False):
     shift: bool | None
     """Hold Shift."""
@@ -207,6 +203,21 @@ class ExpectSnapshotOptions(WaitCommandOptions, total=False):
 
 class GetOutputOptions(GetOptions, total=False):
     pass
+
+
+class ExecOptions(WaitAnyOptions, total=False):
+    resume: bool | None
+    """Keep waiting for the command left running, and print its new output."""
+    cwd: PathName | None
+    """Run this one command in this directory."""
+    until: Text | Sequence[Text] | None
+    """Return as soon as the program prints this text, and leave it running."""
+    fail_on: Text | Sequence[Text] | None
+    """Fail as soon as the program prints this text."""
+    regex: bool | None
+    """Treat `until` and `fail_on` as regular expressions."""
+    check: bool | None
+    """Fail unless the command completes with exit code 0."""
 
 
 class SubmitOptions(RestartOptions, total=False):

@@ -14,6 +14,8 @@ class Opened(Result):
     shell_pid: int
     ready: bool
     session: str
+    project: str
+    """A project's folder, with no symbolic link in its path."""
     recording: str
     reused: bool = False
     replaced: bool = False
@@ -40,6 +42,8 @@ class Started(Result):
     shell_pid: int
     ready: bool
     session: str
+    project: str
+    """A project's folder, with no symbolic link in its path."""
     recording: str
     settled: Literal["input", "prompt", "exit", "quiet", "stopped"] | None = None
     """Null if the time ran out, or a text matched, first."""
@@ -48,6 +52,8 @@ class Started(Result):
     output: str | None = None
     truncated: bool = False
     exit_code: int | None = None
+    ended: bool = False
+    """The program that read the input has ended, so it will not read the next."""
     stopped: bool = False
     """The program is stopped. In a shell, that has brought the prompt back."""
     secret: bool = False
@@ -74,6 +80,8 @@ class Integrated(Result):
 @result
 class SessionSummary(Result):
     name: str
+    project: str
+    """A project's folder, with no symbolic link in its path."""
     program: str
     pid: int
     cols: int | None
@@ -123,6 +131,12 @@ class DaemonStatus(Result):
 
 
 @result
+class DaemonStopped(Result):
+    projects: dict[str, str]
+    """The names of the sessions that were closed, by project."""
+
+
+@result
 class ExecResult(Result):
     status: Literal["completed", "needs_input", "running", "incomplete", "matched"] | None
     """Null if the session's program had exited before."""
@@ -160,6 +174,8 @@ class InputResult(Result):
     secret: bool
     alt_screen: bool
     text: str
+    ended: bool = False
+    """The program that read the input has ended, so it will not read the next."""
     stopped: bool = False
     """The program is stopped. In a shell, that has brought the prompt back."""
     status: Literal["completed", "needs_input", "running", "incomplete", "matched"] | None = None
@@ -325,6 +341,8 @@ class JobReport(Result):
 @result
 class RecordingSummary(Result):
     session: str
+    project: str | None
+    """A recording that is older than projects has none."""
     path: str
     bytes: int
     age_ms: int

@@ -20,6 +20,8 @@ pub enum CommandOrigin {
     Typed,
     /// From one caller's `submit` or `exec`.
     Submitted,
+    /// It started a shell that was tracked itself. This is its end, after that shell's commands.
+    Continued,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -12,7 +12,7 @@ use crate::term::{Mark, MarkKind, Terminal};
 
 impl Tracker {
     pub fn on_mark(&mut self, mark: Mark, terminal: &Terminal) -> Option<CommandEvent> {
-        let ours = mark.nonce.as_deref() == Some(&self.nonce);
+        let ours = self.is_ours(&mark);
         if !ours && self.shell.is_some() {
             return None;
         }
@@ -97,6 +97,7 @@ impl Tracker {
             "Loader" => self.loader = Loader::named(&value),
             "Request" => return Some(CommandEvent::Requested),
             "Loaded" => return Confirmation::parse(&value).map(CommandEvent::Loaded),
+            "NoDirectory" => return value.parse().ok().map(CommandEvent::NoDirectory),
             "Problem" => self.problem = Some(value),
             "Answer" => self.handshake = Some(value),
             _ => {}

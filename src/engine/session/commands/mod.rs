@@ -9,6 +9,7 @@ mod editor;
 mod history;
 mod line_selection;
 mod marks;
+mod nesting;
 mod output;
 mod rest;
 
@@ -18,6 +19,8 @@ use self::capture::Capture;
 use self::history::CommandHistory;
 pub use self::history::{CommandOrigin, CommandRecord, DeliveryFault};
 pub use self::line_selection::LineSelector;
+pub use self::nesting::ShellEnd;
+use self::nesting::TrackedShell;
 pub use self::output::Output;
 use self::rest::RemainingOutput;
 pub use self::rest::capture_recording;
@@ -68,6 +71,8 @@ pub enum CommandEvent {
     /// The shell waits for a line to be sent through the terminal.
     Requested,
     Loaded(Confirmation),
+    /// The shell has refused the order with this id, since it cannot enter its directory.
+    NoDirectory(u64),
     Started,
     Ended,
 }
@@ -83,6 +88,8 @@ struct OpenCommand {
     echo_lines: usize,
     fed_raw_program: bool,
     cancelled: bool,
+    /// Its shell has gone, so the status that ends it is that of the program that ran the shell.
+    is_cut_off: bool,
     ending: Option<PossibleEnd>,
 }
 
@@ -96,7 +103,12 @@ enum PossibleEnd {
 }
 
 pub struct Tracker {
+    /// Each shell's own nonce starts with this.
     nonce: String,
+    /// The tracked shells that run inside the session's program, the innermost last.
+    nested: Vec<TrackedShell>,
+    /// The session's program is a shell that runs our script.
+    is_outermost_tracked: bool,
     /// The shell at the prompt, once our script runs in it. From then on only its marks count.
     shell: Option<Shell>,
     marks_start: bool,
@@ -130,6 +142,8 @@ impl Tracker {
     pub fn new(nonce: String, shell: Option<Shell>) -> Self {
         Self {
             nonce,
+            nested: Vec::new(),
+            is_outermost_tracked: shell.is_some(),
             shell,
             marks_start: shell.is_some_and(|shell| ShellTraits::of(shell).marks_start),
             shows_line: true,
@@ -150,10 +164,6 @@ impl Tracker {
             history: CommandHistory::default(),
             handshake: None,
         }
-    }
-
-    pub fn nonce(&self) -> &str {
-        &self.nonce
     }
 
     pub fn shell(&self) -> Option<Shell> {
@@ -298,10 +308,11 @@ impl Tracker {
         }
     }
 
-    /// The running command has become a shell that is tracked itself, so its own end is not seen.
-    pub fn hand_over(&mut self, shell: Shell, terminal: &Terminal) {
-        self.end(None, terminal);
-        (self.shell, self.phase, self.line) = (Some(shell), Phase::Starting, EditorLine::Empty);
+    /// The command that has just been loaded runs there, and not where its shell is.
+    pub fn set_directory(&mut self, directory: String) {
+        if let Some(open) = &mut self.open {
+            open.command.cwd = Some(directory);
+        }
     }
 
     pub fn on_exit(&mut self, status: ExitStatus, terminal: &Terminal) {
@@ -331,6 +342,7 @@ impl Tracker {
             echo_lines,
             fed_raw_program: false,
             cancelled: false,
+            is_cut_off: false,
             ending: None,
         })
     }
@@ -353,6 +365,7 @@ impl Tracker {
         self.end_output(terminal);
         self.rest.capture = None;
         if let Some(open) = self.open.take() {
+            let exit_code = exit_code.filter(|&code| code != 0 || !open.is_cut_off);
             let output = open.command.output.or_else(|| Some(Output::default()));
             self.history.push(CommandRecord { exit_code, output, ..open.command });
         }

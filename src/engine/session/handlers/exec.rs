@@ -9,6 +9,7 @@ use crate::engine::classifier::{Activity, Policy};
 use crate::engine::session::commands::{EditorLine, Phase};
 use crate::engine::session::input::{OpenQuestion, Payload, Receipt, SendStatus};
 use crate::engine::session::job::Job;
+use crate::engine::session::place::PlaceTicket;
 use crate::engine::session::readiness::Readiness;
 use crate::prelude::*;
 
@@ -30,9 +31,11 @@ enum ExecStage {
 
 struct Execution {
     command: String,
+    directory: Option<String>,
+    /// From the first step on, as is `deadline`.
+    ticket: Option<PlaceTicket>,
     follower: JobFollower,
     timeout: Duration,
-    /// From the first step on.
     deadline: Option<Instant>,
     shell_due: Instant,
     stage: ExecStage,
@@ -49,7 +52,16 @@ impl Handle<Exec> for SessionHandler {
         let follower = self.follower(&request.options)?;
         let (command, timeout) = (request.command, follower.timeout);
         let (shell_due, stage) = (self.session.started + SHELL_START, ExecStage::Turn(false));
-        let mut exec = Execution { command, follower, timeout, deadline: None, shell_due, stage };
+        let mut exec = Execution {
+            command,
+            directory: request.cwd,
+            ticket: None,
+            follower,
+            timeout,
+            deadline: None,
+            shell_due,
+            stage,
+        };
         self.session.until(timeout + WITHDRAWAL, move |session, _| exec.step(session)).await
     }
 }
@@ -81,6 +93,12 @@ impl Execution {
     }
 
     fn take_turn(&mut self, session: &mut Session, cleared: bool, expired: bool) -> Result<()> {
+        session.observe_place();
+        let ticket = *self.ticket.get_or_insert(session.place.ticket());
+        if !session.process.has_exited() {
+            let admitted = session.place.admit(ticket, &session.commands);
+            admitted.map_err(|error| undelivered(session, error))?;
+        }
         let (input, to) = session.input();
         if !to.commands.phase().runs_a_program() {
             input.resume_output(&to);
@@ -96,7 +114,10 @@ impl Execution {
             }
             if at_prompt && !expired {
                 let left = self.deadline.map_or(self.timeout, |deadline| deadline - Instant::now());
-                let command = Payload::Exec(std::mem::take(&mut self.command));
+                let command = Payload::Exec {
+                    text: std::mem::take(&mut self.command),
+                    directory: self.directory.take(),
+                };
                 self.stage =
                     ExecStage::Delivering(input.push(command, left.max(SHORTEST_DELIVERY), &to)?);
                 return Ok(());

@@ -8,6 +8,7 @@ use crate::engine::session::commands::Phase;
 use crate::engine::session::input::OpenQuestion;
 use crate::engine::session::job::Job;
 use crate::engine::session::output_watcher::{OutputWatcher, PatternMatch, WatchedOutput};
+use crate::engine::session::place::ShellLoss;
 use crate::engine::session::readiness::Readiness;
 use crate::engine::session::unread_output::Since;
 use crate::prelude::*;
@@ -33,6 +34,10 @@ impl Handle<Resume> for SessionHandler {
         let timeout = follower.timeout.max(Duration::from_millis(1));
         let mut job = None;
         let check = move |session: &mut Session, expired: bool| {
+            session.observe_place();
+            if let Some(loss) = session.place.loss().filter(|_| !session.process.has_exited()) {
+                return follower.collect(session, loss.clone(), expired).map_or(Ok(None), Err);
+            }
             if job.is_none() && (expired || !session.input.holds_commands()) {
                 job = Some(job_to_resume(session)?);
             }
@@ -113,6 +118,31 @@ impl JobFollower {
         self.unfinished(session, job, expired).map_or(Ok(None), Err)
     }
 
+    /// Lets the shell that is left take input again. `None` until that has said how the job ended.
+    fn collect(&self, session: &mut Session, loss: ShellLoss, expired: bool) -> Option<Error> {
+        let job = loss.command.map_or(Job::Program, Job::Command);
+        let has_ended = session.has_ended(job);
+        let is_ending = !has_ended && job != Job::Program && !session.process.runs_a_child();
+        if (is_ending || session.commands.phase() == Phase::Returning) && !expired {
+            return None;
+        }
+        let status = if has_ended { ExecStatus::Completed } else { ExecStatus::Running };
+        let result = self.result(session, job, status);
+        session.note_returned(job);
+        if has_ended {
+            session.events.note_reported(|ended| ended == job);
+            session.left_running.take_if(|left| *left == job);
+        }
+        session.place.collect();
+        session.input.set_question(None);
+        let place = result.cwd.as_ref().filter(|_| has_ended).map(|cwd| format!(", in {cwd:?}"));
+        let cause = loss.describe(&session.commands);
+        let message = format!("{cause}; the next command runs there{}", place.unwrap_or_default());
+        // A relay's success says nothing of the shell behind it.
+        let exit_code = result.exit_code.filter(|&code| code != 0);
+        Some(failure(Code::CommandFailed, message, ExecResult { exit_code, ..result }))
+    }
+
     fn result(&self, session: &Session, job: Job, status: ExecStatus) -> ExecResult {
         let (Job::Command(number), false) = (job, self.is_resumed) else {
             return session.job_update(job, status, self.limit);
@@ -147,6 +177,12 @@ impl JobFollower {
             Err(error) if error.code == Code::NotRun => return Err(undelivered(session, error)),
             Err(error) => return Err(error.with_data(ErrorData::Exec(result))),
             Ok(()) => {}
+        }
+        if let Some(loss) =
+            session.place.loss().filter(|it| it.command.map(Job::Command) == Some(job))
+        {
+            let message = loss.describe(&session.commands);
+            return Err(failure(Code::CommandFailed, message, result).with_hint(ShellLoss::ADVICE));
         }
         if let Some(found) = found {
             return matched(found, result);
@@ -242,7 +278,9 @@ fn matched(found: PatternMatch, result: ExecResult) -> Result<ExecResult> {
 pub fn undelivered(session: &Session, error: Error) -> Error {
     let result = session.job_status(None, ExecStatus::Running);
     let result = match error.code {
-        Code::NotRun => ExecResult { started: Some(false), ..result },
+        Code::NotRun | Code::ShellLost | Code::InvalidArgument => {
+            ExecResult { started: Some(false), ..result }
+        }
         Code::ProgramExited => ExecResult { status: None, started: Some(false), ..result },
         Code::Timeout => result,
         _ => return error,

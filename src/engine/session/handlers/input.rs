@@ -8,6 +8,7 @@ use crate::engine::classifier::timing::SECOND;
 use crate::engine::session::commands::{CommandOrigin, CommandRecord, DeliveryFault, Phase};
 use crate::engine::session::input::{Chunk, Payload, Receipt, SendStatus};
 use crate::engine::session::output_watcher::OutputWatcher;
+use crate::engine::session::place::ShellLoss;
 use crate::prelude::*;
 use crate::term::Modes;
 
@@ -55,9 +56,7 @@ impl Handle<SendInput> for SessionHandler {
                 Payload::Raw(tokens.into_iter().map(chunk).collect())
             }
             Input::Mouse(mouse) => Payload::Raw(self.mouse_events(*mouse, timeout).await?),
-            Input::Nothing => {
-                return Ok(WithNote { data: self.settle(follower).await?, note: None });
-            }
+            Input::Nothing => return self.settle(follower).await,
         };
         if waits {
             let screen = |session: &mut Session| Ok(session.terminal.view().screen.into_owned());
@@ -65,9 +64,9 @@ impl Handle<SendInput> for SessionHandler {
         }
         let receipt = self.send(payload, timeout).await?;
         if waits {
-            let data =
-                self.settle(InputFollower { receipt: Some(receipt.clone()), ..follower }).await?;
-            return Ok(WithNote { data, note: receipt.note() });
+            let follower = InputFollower { receipt: Some(receipt.clone()), ..follower };
+            let WithNote { data, note } = self.settle(follower).await?;
+            return Ok(WithNote::joining(data, [receipt.note(), note]));
         }
         if is_line && matches!(receipt.status(), SendStatus::Sent) {
             // So that a Ctrl+C in the next call meets the command, not the line editor.
@@ -139,11 +138,20 @@ impl SessionHandler {
         self.session.until(timeout.min(millis(SECOND)), check).await
     }
 
-    async fn settle(&self, mut follower: InputFollower) -> Result<Option<InputResult>> {
+    async fn settle(&self, mut follower: InputFollower) -> Result<WithNote<Option<InputResult>>> {
         let timeout = follower.timeout;
-        let check = move |session: &mut Session, expired| follower.step(session, expired);
-        self.session.until(timeout, check).await.map(Some)
+        let check = move |session: &mut Session, expired| {
+            let Some(result) = follower.step(session, expired)? else { return Ok(None) };
+            session.observe_place();
+            Ok(Some(WithNote { data: Some(result), note: loss_note(session) }))
+        };
+        self.session.until(timeout, check).await
     }
+}
+
+fn loss_note(session: &Session) -> Option<String> {
+    let loss = session.place.loss()?;
+    Some(format!("{}; {}", loss.describe(&session.commands), ShellLoss::ADVICE))
 }
 
 /// Fails if the result would not be that of the line that was given.

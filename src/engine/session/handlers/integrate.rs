@@ -34,10 +34,18 @@ impl Handle<Integrate> for SessionHandler {
                 shell
             }
         };
-        let (loader, script) = shell::remote::installation(shell, &nonce)?;
+        let own_nonce = self.session.with(|session| Ok(session.commands.new_nonce())).await?;
+        let (loader, script) = shell::remote::installation(shell, &own_nonce, &nonce)?;
         self.ask(loader, timeout).await?;
         let install = move |session: &mut Session| {
-            session.commands.hand_over(shell, &session.terminal);
+            let host = session.current_job();
+            let pid = session.process.pty().foreground().filter(|_| session.process.runs_a_child());
+            session.commands.hand_over(shell, own_nonce, pid, &session.terminal);
+            // Its record is closed, but it has not ended.
+            session.publish_events();
+            session.events.note_reported(|job| job == host);
+            session.left_running = None;
+            session.place.note_tracked_shell();
             session
                 .process
                 .require_running(&session.terminal)
@@ -106,8 +114,10 @@ fn find_prompt(
         None => return Ok(None),
     };
     let argv = now.process.pty().foreground().map(sys::command_line).unwrap_or_default();
-    let is_other_program =
-        !argv.is_empty() && Foreground::of(&argv) == Foreground::Other && !now.is_nested_shell();
+    let is_other_program = !argv.is_empty()
+        && Foreground::of(&argv) == Foreground::Other
+        && !shell::hosts_a_shell(&argv, &now.terminal.cursor_line())
+        && !now.is_nested_shell();
     if tracked.is_none()
         && (is_other_program
             || now.process.asks_for_secret()

@@ -89,7 +89,8 @@ impl SessionHandler {
             Err(_) => (SessionStatus::Busy, None),
         };
         SessionSummary {
-            name: handle.name.clone(),
+            name: handle.key.name.clone(),
+            project: handle.key.project.clone(),
             program: handle.program.clone(),
             pid: handle.processes.pid(),
             cols: state.as_ref().map(|(size, ..)| size.cols()),

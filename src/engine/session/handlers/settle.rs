@@ -189,6 +189,8 @@ impl InputFollower {
         };
         let stopped = settled == Some(Settled::Stopped)
             || !own.is_followed && command.is_some_and(|it| session.has_only_stopped(it));
+        let has_read = own.is_answered || settled == Some(Settled::Exit) && self.receipt.is_some();
+        let has_ended = ended || command.as_ref().is_some_and(is_over);
         let secret = !process.has_exited() && process.asks_for_secret();
         let (text, screen) = (view.text(false), view.screen.into_owned());
         let alt_screen = screen.page() == Page::Alternate;
@@ -210,6 +212,7 @@ impl InputFollower {
             output,
             truncated,
             exit_code,
+            ended: has_read && has_ended && !stopped,
             stopped,
             secret,
             alt_screen,
@@ -236,7 +239,8 @@ fn own_command(commands: &Tracker, destination: Destination) -> OwnCommand {
         if command.origin == CommandOrigin::Submitted {
             return OwnCommand { is_followed: own.number.is_some(), ..own };
         }
-        own = OwnCommand { number: Some(command.number), ..OwnCommand::default() };
+        let is_answered = command.origin == CommandOrigin::Continued;
+        own = OwnCommand { number: Some(command.number), is_answered, is_followed: false };
     }
     own
 }

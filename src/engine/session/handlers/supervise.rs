@@ -15,7 +15,7 @@ const DETACH_TIMEOUT: Duration = Duration::from_secs(600);
 impl SessionHandler {
     /// The oldest event that no caller has been told of.
     pub async fn take_report(&self, limit: OutputLimit) -> Result<Option<JobReport>> {
-        let name = self.session.name.clone();
+        let name = self.session.key.name.clone();
         let take = move |session: &mut Session| {
             let (job, status) = loop {
                 match session.events.take() {
@@ -47,8 +47,8 @@ impl SessionHandler {
     }
 
     pub(super) async fn wait_detach(&self, timeout: Timeout) -> Result<()> {
-        let (timeout, name) =
-            (timeout.timeout.map_or(DETACH_TIMEOUT, millis), self.session.name.clone());
+        let timeout = timeout.timeout.map_or(DETACH_TIMEOUT, millis);
+        let SessionKey { name, project } = self.session.key.clone();
         let mut is_first = true;
         let check = move |session: &mut Session, expired: bool| {
             let Session { events, timer, process, terminal, .. } = session;
@@ -64,7 +64,10 @@ impl SessionHandler {
             let problem = if is_attached { "is still attached" } else { "has not attached" };
             let error =
                 Code::Timeout.error(format!("{}: the person {problem}", timed_out(timeout)));
-            let hint = format!("ask them to run: shell-use --session {name} monitor --interactive");
+            let hint = format!(
+                "ask them to run: shell-use --session {name} monitor --interactive {}",
+                project.as_option()
+            );
             if expired { Err(error.with_hint(hint)) } else { Ok(None) }
         };
         self.session.until(timeout, check).await

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::{Destination, InputQueue, OWN_INPUT_TIMEOUT, Receipt, Recipient, SendStatus};
 use crate::engine::classifier::timing::SPINNER_STEP;
 use crate::engine::session::commands::{EditorLine, Phase};
+use crate::engine::session::place::PlaceTicket;
 use crate::engine::shell::{Confirmation, LineFile, LoadOrder, Loader, SessionFiles, ShellTraits};
 use crate::prelude::*;
 
@@ -43,7 +44,16 @@ enum DeliveryStage {
     Withdrawn(String),
 }
 
+pub struct ShellCommand {
+    pub text: String,
+    /// `exec` sets a half-typed line aside, and `submit` completes it.
+    pub is_exec: bool,
+    pub directory: Option<String>,
+    pub ticket: PlaceTicket,
+}
+
 pub struct Delivery {
+    ticket: PlaceTicket,
     order: LoadOrder,
     pub receipt: Receipt,
     /// What the editor holds is put back at the next prompt.
@@ -55,9 +65,9 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    fn new(order: LoadOrder, receipt: Receipt, timeout: Duration) -> Self {
+    fn new(order: LoadOrder, ticket: PlaceTicket, receipt: Receipt, timeout: Duration) -> Self {
         let (deadline, stage) = (Instant::now() + timeout, DeliveryStage::Offered(0));
-        Self { order, receipt, saves_line: false, starts_clean: false, deadline, stage }
+        Self { order, ticket, receipt, saves_line: false, starts_clean: false, deadline, stage }
     }
 }
 
@@ -92,11 +102,10 @@ impl Deliveries {
 }
 
 impl InputQueue {
-    /// Starts to hand over a command. `is_exec` sets a half-typed line aside; `submit` completes it.
+    /// Starts to hand over a command.
     pub(super) fn deliver_command(
         &mut self,
-        text: String,
-        is_exec: bool,
+        ShellCommand { text, is_exec, directory, ticket }: ShellCommand,
         receipt: Receipt,
         timeout: Duration,
         to: &mut Recipient,
@@ -117,11 +126,12 @@ impl InputQueue {
             no_pagers: is_exec && !sets_pager_to_cat(&text),
             reset_tty: starts_clean && may_be_changed,
             text,
+            directory,
             ..LoadOrder::default()
         };
         let saves_line = is_exec && !has_junk;
         self.deliver(
-            Delivery { saves_line, starts_clean, ..Delivery::new(order, receipt, timeout) },
+            Delivery { saves_line, starts_clean, ..Delivery::new(order, ticket, receipt, timeout) },
             to,
         );
     }
@@ -135,7 +145,10 @@ impl InputQueue {
         let order = self.deliveries.line_edit.take_if(|_| is_due);
         let Some(mut order) = order.filter(|_| to.can_load()) else { return is_due };
         order.replace |= to.commands.take_unread_reply();
-        self.deliver(Delivery::new(order, Receipt::default(), OWN_INPUT_TIMEOUT), to);
+        self.deliver(
+            Delivery::new(order, to.place.ticket(), Receipt::default(), OWN_INPUT_TIMEOUT),
+            to,
+        );
         true
     }
 
@@ -169,6 +182,7 @@ impl InputQueue {
 
     /// Returns whether no delivery is under way any more.
     pub(super) fn follow_delivery(&mut self, to: &mut Recipient) -> bool {
+        self.drop_misplaced(to);
         let status = self.status();
         let Some(delivery) = &mut self.deliveries.current else { return true };
         let is_late = to.timer.has_passed(delivery.deadline);
@@ -255,8 +269,39 @@ impl InputQueue {
         true
     }
 
+    /// Ends a delivery whose shell has gone, before the shell around that gets the key and asks for it.
+    fn drop_misplaced(&mut self, to: &mut Recipient) {
+        let Some(delivery) = &self.deliveries.current else { return };
+        if let Err(error) = to.place.admit(delivery.ticket, to.commands)
+            && delivery.order.accept
+        {
+            // A command is confirmed before it runs, but the confirmation may have been lost too.
+            let error = match delivery.stage {
+                DeliveryStage::Transmitted => Error {
+                    code: Code::CommandFailed,
+                    message: error.message.replacen("not run", "it may or may not have run", 1),
+                    ..error
+                },
+                _ => error,
+            };
+            self.deliveries.clear_file();
+            self.end_delivery(error, to);
+        }
+    }
+
+    pub fn on_no_directory(&mut self, id: u64, to: &mut Recipient) {
+        let order = self.deliveries.current.as_ref().map(|delivery| &delivery.order);
+        if let Some(directory) = order.filter(|it| it.id == id).and_then(|it| it.directory.as_ref())
+        {
+            let message = format!("not run: the shell finds no directory {directory:?} to enter");
+            self.deliveries.clear_file();
+            self.end_delivery(Error::usage(message), to);
+        }
+    }
+
     /// The script waits for a line, even if the order has been withdrawn.
     pub fn on_request(&mut self, to: &mut Recipient) {
+        self.drop_misplaced(to);
         let offered = |it: &&mut Delivery| matches!(it.stage, DeliveryStage::Offered(_));
         let line = match self.deliveries.current.as_mut().filter(offered) {
             Some(delivery) => {
@@ -282,6 +327,12 @@ impl InputQueue {
         }
         let text = to.secrets.mask(&order.text);
         let number = to.commands.submitted(&text, order.replace || line.is_empty(), to.terminal);
+        if let Some(directory) = order.directory {
+            if let Some(origin) = to.commands.cwd() {
+                to.place.expect_return(number, origin.into());
+            }
+            to.commands.set_directory(directory);
+        }
         // The line has come through the mask, and must not be put back with a placeholder in it.
         let is_masked = !to.secrets.is_empty() && line.contains(&"*".repeat(MIN_SECRET_CHARS));
         if saves_line && !line.is_empty() && !is_masked {

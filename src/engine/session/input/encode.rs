@@ -11,7 +11,7 @@ use crate::protocol::{Code, Error, Result, Shell};
 pub fn overlong_line(payload: &Payload, writer: &InputWriter, to: &Recipient) -> Option<Error> {
     let limit = to.process.pty().discipline()?.line_limit?;
     let chunks: Vec<&[u8]> = match payload {
-        Payload::Paste(text) | Payload::Submit(text) | Payload::Exec(text) => {
+        Payload::Paste(text) | Payload::Submit(text) | Payload::Exec { text, .. } => {
             vec![text.as_bytes()]
         }
         Payload::Raw(chunks) => chunks
@@ -51,13 +51,13 @@ pub fn encode(
         Payload::Submit(text) if to_shell && is_plain(&text) => {
             return command_line(&text, false, writer, to);
         }
-        Payload::Exec(text) if !is_plain(&text) => {
+        Payload::Exec { text, .. } if !is_plain(&text) => {
             let message = "the command contains a control character, which this shell's line \
                 editor would treat as a key press";
             return Err(Error::usage(message)
                 .with_hint(r"spell it in the shell's own syntax, such as printf '\033'"));
         }
-        Payload::Exec(text) => return command_line(&text, true, writer, to),
+        Payload::Exec { text, .. } => return command_line(&text, true, writer, to),
         Payload::Submit(text) => {
             // One line is typed, because to vim a pasted ":wq" is text.
             let chunk =

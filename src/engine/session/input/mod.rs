@@ -16,6 +16,7 @@ pub use self::receipt::{Destination, Receipt, SendStatus};
 use self::writer::InputWriter;
 use super::commands::{Phase, Tracker};
 use super::log::TrafficLog;
+use super::place::{PlaceGuard, PlaceTicket};
 use super::readiness::Readiness;
 use super::{Process, SessionTerminal, Timer};
 use crate::engine::classifier::InputKind;
@@ -44,7 +45,10 @@ pub enum Payload {
     /// A line for the shell, or for the command that is reading.
     Submit(String),
     /// A command of `exec`, for a shell at rest.
-    Exec(String),
+    Exec {
+        text: String,
+        directory: Option<String>,
+    },
 }
 
 /// What is written at one go. A key is encoded only then, in the modes of that moment.
@@ -95,12 +99,12 @@ impl Payload {
     fn len(&self) -> usize {
         match self {
             Self::Raw(chunks) => chunks.iter().map(Chunk::len).sum(),
-            Self::Paste(text) | Self::Submit(text) | Self::Exec(text) => text.len(),
+            Self::Paste(text) | Self::Submit(text) | Self::Exec { text, .. } => text.len(),
         }
     }
 
     fn is_line(&self) -> bool {
-        matches!(self, Self::Submit(_) | Self::Exec(_))
+        matches!(self, Self::Submit(_) | Self::Exec { .. })
     }
 
     /// Whether a reader in line mode gets something to read.
@@ -109,7 +113,7 @@ impl Payload {
         match self {
             Self::Raw(chunks) => encode::echo_of(chunks).as_bytes().iter().any(is_end),
             Self::Paste(text) => text.as_bytes().iter().any(is_end),
-            Self::Submit(_) | Self::Exec(_) => true,
+            Self::Submit(_) | Self::Exec { .. } => true,
         }
     }
 
@@ -133,6 +137,7 @@ impl Payload {
 struct QueuedInput {
     payload: Payload,
     receipt: Receipt,
+    ticket: PlaceTicket,
     /// How long it may go without progress.
     timeout: Duration,
     since: Instant,
@@ -150,11 +155,14 @@ pub struct Recipient<'a> {
     pub process: &'a mut Process,
     pub terminal: &'a mut SessionTerminal,
     pub commands: &'a mut Tracker,
+    pub place: &'a mut PlaceGuard,
     pub timer: &'a mut Timer,
     pub recorder: &'a mut Recorder,
     pub log: &'a mut TrafficLog,
     pub files: &'a SessionFiles,
     pub secrets: &'a Secrets,
+    /// A person has the keyboard, and sees where the keys go.
+    pub has_person: bool,
 }
 
 impl Recipient<'_> {
@@ -271,8 +279,13 @@ impl InputQueue {
             self.resume_output(to);
         }
         self.waiting_bytes += payload.weight();
-        let item =
-            QueuedInput { payload, receipt: receipt.clone(), timeout, since: Instant::now() };
+        let item = QueuedInput {
+            payload,
+            receipt: receipt.clone(),
+            ticket: to.place.ticket(),
+            timeout,
+            since: Instant::now(),
+        };
         match signal_key {
             Some(_) => self.waiting.push_front(item),
             None => self.waiting.push_back(item),

@@ -2,7 +2,8 @@
 
 use tokio::time::Instant;
 
-use super::encode::{command_text, encode, is_command, overlong_line};
+use super::delivery::ShellCommand;
+use super::encode::{command_text, echo_of, encode, is_command, overlong_line};
 use super::{Chunk, Destination, InputQueue, Payload, QueuedInput, Receipt, Recipient, SendStatus};
 use crate::engine::classifier::timing::PAUSE;
 use crate::engine::classifier::{Activity, Policy};
@@ -30,6 +31,13 @@ impl InputQueue {
     pub(super) fn start_next(&mut self, to: &mut Recipient) -> bool {
         let status = self.status();
         let Some(item) = self.waiting.front() else { return false };
+        to.place.observe(to.process, to.terminal, to.commands);
+        if let Err(error) = to.place.admit(item.ticket, to.commands)
+            && !runs_nothing_unseen(&item.payload, to)
+        {
+            self.question = None;
+            return self.refuse_next(error);
+        }
         let deadline = item.since + item.timeout;
         let mut now = to.readiness(status);
         self.question.take_if(|_| item.payload.signal_key().is_some());
@@ -91,18 +99,32 @@ impl InputQueue {
     }
 
     fn start(&mut self, item: QueuedInput, to_shell: bool, to: &mut Recipient) {
-        let QueuedInput { payload, receipt, timeout, .. } = item;
-        let is_exec = matches!(payload, Payload::Exec(_));
+        let QueuedInput { payload, receipt, ticket, timeout, .. } = item;
+        let (is_exec, directory) = match &payload {
+            Payload::Exec { directory, .. } => (true, directory.clone()),
+            _ => (false, None),
+        };
+        match &payload {
+            Payload::Submit(text) | Payload::Exec { text, .. } => to.place.note_line(text),
+            Payload::Paste(text) => to.place.note_keys(text),
+            Payload::Raw(chunks) => to.place.note_keys(&echo_of(chunks)),
+        }
         let is_partial =
             self.question.is_some() && !payload.ends_a_line() && !to.process.may_be_raw();
         self.question.take_if(|_| !is_partial);
         self.question.iter_mut().for_each(|question| question.is_answered_in_part = true);
-        if let Payload::Submit(text) | Payload::Exec(text) = &payload
+        if let Payload::Submit(text) | Payload::Exec { text, .. } = &payload
             && to_shell
             && to.can_load()
             && (is_exec || is_command(text))
         {
-            return self.deliver_command(command_text(text), is_exec, receipt, timeout, to);
+            let command = ShellCommand { text: command_text(text), is_exec, directory, ticket };
+            return self.deliver_command(command, receipt, timeout, to);
+        }
+        if directory.is_some() {
+            let message = "not run: --cwd needs a shell whose line editor can load a command, which \
+                cmd, bash before 4.4 and a shell with editing turned off cannot";
+            return self.fail(&receipt, Error::usage(message));
         }
         if payload.signal_key() == Some('c') && to.commands.phase() == Phase::Running {
             self.note_interrupt();
@@ -113,8 +135,8 @@ impl InputQueue {
         }
         let was_running = to.commands.running().is_some();
         let is_line_of_keys = was_running && payload.is_line() && to.process.is_raw();
-        let is_read =
-            is_line_of_keys && matches!(to.process.activity(), Some(Activity::Reading(_)));
+        let is_read = is_line_of_keys
+            && (to.place.has_host() || matches!(to.process.activity(), Some(Activity::Reading(_))));
         match encode(payload, to_shell, &mut self.writer, to) {
             Ok(chunks) => {
                 receipt.set_destination(Destination {
@@ -132,11 +154,16 @@ impl InputQueue {
     }
 }
 
+/// Whether input may go to a shell that it was not meant for.
+fn runs_nothing_unseen(payload: &Payload, to: &Recipient) -> bool {
+    payload.signal_key().is_some() && payload.len() == 1 || to.has_person && !payload.is_line()
+}
+
 /// Why a line must not go where it would.
 fn misdirected(item: &QueuedInput, route: &Route, now: &mut Readiness) -> Option<Error> {
     let why = match (&item.payload, route) {
-        (Payload::Exec(_), Route::Program | Route::Later) => now.commands.describe_running(),
-        (Payload::Exec(_), Route::Soon) if now.timer.has_passed(item.since + item.timeout) => {
+        (Payload::Exec { .. }, Route::Program | Route::Later) => now.commands.describe_running(),
+        (Payload::Exec { .. }, Route::Soon) if now.timer.has_passed(item.since + item.timeout) => {
             "the shell has not come back to its prompt".into()
         }
         (Payload::Submit(text), _) if text.chars().count() > 1 && now.rc_file_reads_a_key() => {

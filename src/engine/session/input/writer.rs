@@ -125,7 +125,8 @@ impl InputWriter {
             self.write_replies(to);
             return Ok(true);
         };
-        if self.write_chunks(&mut transfer, to) {
+        let is_written = self.write_chunks(&mut transfer, to);
+        if is_written.map_err(|error| (transfer.receipt.clone(), error))? {
             transfer.receipt.set_status(SendStatus::Sent);
             self.write_replies(to);
             return Ok(true);
@@ -147,21 +148,21 @@ impl InputWriter {
         Err((transfer.receipt, error.with_data(ErrorData::PartialWrite(transfer.bytes))))
     }
 
-    fn write_chunks(&mut self, transfer: &mut Transfer, to: &mut Recipient<'_>) -> bool {
+    fn write_chunks(&mut self, transfer: &mut Transfer, to: &mut Recipient<'_>) -> Result<bool> {
         loop {
             if transfer.current.1 == transfer.current.0.len() {
                 if transfer.chunks.is_empty() {
-                    return true;
+                    return Ok(true);
                 }
                 if !self.write_replies(to) || !self.may_follow(transfer, to) {
-                    return false;
+                    return Ok(false);
                 }
-                match self.reader_remains(transfer, to) {
-                    None => return false,
-                    Some(false) => return true,
+                match self.reader_remains(transfer, to)? {
+                    None => return Ok(false),
+                    Some(false) => return Ok(true),
                     Some(true) => {}
                 }
-                let Some(chunk) = transfer.chunks.pop_front() else { return true };
+                let Some(chunk) = transfer.chunks.pop_front() else { return Ok(true) };
                 let kind = chunk.kind();
                 transfer.current = match chunk {
                     Chunk::Bytes(bytes) => (bytes, 0),
@@ -179,7 +180,7 @@ impl InputWriter {
             let raw = to.process.may_be_raw();
             let count @ 1.. = to.process.write(&bytes[*offset..]) else {
                 self.blocked = true;
-                return false;
+                return Ok(false);
             };
             if let Some(recordable) = recordable {
                 self.reader_is_known = recordable.same_reader;
@@ -200,12 +201,32 @@ impl InputWriter {
     }
 
     /// Whether the reader of the text is still there for a reserved Enter. `None` until that is clear.
-    fn reader_remains(&mut self, transfer: &Transfer, to: &mut Recipient<'_>) -> Option<bool> {
+    fn reader_remains(
+        &mut self,
+        transfer: &Transfer,
+        to: &mut Recipient<'_>,
+    ) -> Result<Option<bool>> {
         let is_enter = transfer.chunks.len() == 1 && transfer.bytes.sent > 0;
-        let Some(command) = transfer.enter_is_for.filter(|_| is_enter) else { return Some(true) };
+        let Some(command) = transfer.enter_is_for.filter(|_| is_enter) else {
+            return Ok(Some(true));
+        };
         if to.commands.running() == Some(command) && to.process.is_raw() {
-            return (!to.process.may_be_busy() || to.timer.has_passed_since_input(SEPARATION))
-                .then_some(true);
+            // A relay that hangs may end with the text unread, and leave it to the shell around it.
+            if to.place.has_host() && to.process.pty().has_unread_input() {
+                if to.timer.has_passed(transfer.progressed + transfer.timeout) {
+                    self.has_leftover = true;
+                    let message = "timed out before Enter was sent: the program is not reading";
+                    return Err(to.terminal.failure(Code::Timeout, message));
+                }
+                to.timer.has_passed(Instant::now() + RECHECK);
+                return Ok(None);
+            }
+            let is_due = !to.process.may_be_busy() || to.timer.has_passed_since_input(SEPARATION);
+            return Ok(is_due.then_some(true));
+        }
+        if let Some(loss) = to.place.loss() {
+            self.has_leftover = true;
+            return Err(loss.refusal(to.commands));
         }
         if transfer.bytes.sent > 1 {
             self.has_leftover = true;
@@ -213,7 +234,7 @@ impl InputWriter {
                 "the program did not wait for Enter; the text that it did not read will not be run";
             transfer.receipt.set_note(note.into());
         }
-        Some(false)
+        Ok(Some(false))
     }
 
     /// Whether the next chunk will reach the program apart from the last. Read as one, Escape and

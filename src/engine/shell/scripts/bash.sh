@@ -78,12 +78,14 @@ __su_skip_line() {
 __su_first() {
     __su_status=$?
     builtin printf '\033]633;O;su=%s\007' "$__su_nonce" >&0
+    [[ -z ${__su_back+set} ]] || __su_go_back
     return "$__su_status"
 }
 
 __su_last() {
     local status=$?
     ((__su_has_array)) || __su_make_up_for_old_bash
+    [[ -z ${__su_back+set} ]] || __su_go_back
     # A command may have changed any of this. After a line that was typed, the key may have been lost.
     [[ ${PROMPT_COMMAND[*]-}/${PS0-}/${PS1-}/${PS2-} == "$__su_installed" ]] || __su_add_marks
     [[ ${__su_loaded-typed}$SHELLOPTS/${BASHOPTS-}/${HISTFILE-}/${HISTCONTROL-}/${PWD-} == "$__su_settings" ]] || __su_install
@@ -158,7 +160,7 @@ __su_add_hooks() {
 }
 
 __su_load() {
-    local id='' flags cursor text='' file=$__su_file line='' point=0 next='""'
+    local id='' flags cursor text='' directory file=$__su_file line='' point=0 next='""'
     # Its status would trip `set -e`.
     __su_take_order && __su_apply_order && next=accept-line
     [[ $next == "$__su_next" ]] || __su_bind "\"\\e[9002~\": $next"
@@ -171,12 +173,32 @@ __su_take_order() {
     [[ $id ]] || __su_request_order
     ((id > __su_id)) || return
     __su_id=$id
+    [[ $flags != *d* ]] || __su_take_directory || return
     if [[ $READLINE_LINE ]]; then
         __su_save_line
     else
         builtin printf '\033]633;P;Loaded=%s,0,;su=%s\007' "$id" "$__su_nonce" >&0
     fi
     [[ -z $file ]] || { IFS=' ' builtin read -r id _ <"$file" && ((id == __su_id)); }
+}
+
+__su_take_directory() {
+    directory=${text%%$'\n'*} text=${text#*$'\n'}
+    # Older bash would run the prompt's hooks, and so go back, after the first line.
+    if ((!__su_has_array)) && [[ $text == *$'\n'* ]]; then text="{ $text"$'\n}'; fi
+    [[ -d $directory && -x $directory ]] || ! __su_mark "P;NoDirectory=$id"
+}
+
+__su_enter_directory() {
+    __su_back=("$PWD" ${OLDPWD+"$OLDPWD"})
+    builtin cd -- "$directory"
+}
+
+# Before the user's hooks, so that one such as direnv's does not take the directory for the shell's.
+__su_go_back() {
+    builtin cd -- "${__su_back[0]}" || :
+    if [[ ${__su_back[1]+set} ]]; then __su_set OLDPWD "${__su_back[1]}" || :; fi
+    unset __su_back
 }
 
 __su_request_order() {
@@ -196,6 +218,7 @@ __su_save_line() {
 
 # Succeeds if the line is to run.
 __su_apply_order() {
+    [[ $flags != *d* ]] || __su_enter_directory || return
     if [[ $flags == ra* ]]; then READLINE_LINE=$text; else __su_insert || return; fi
     # Turned off in a sourced file, the editor goes on, but bash prompts as if it did not.
     [[ -o emacs || -o vi ]] || set -o emacs

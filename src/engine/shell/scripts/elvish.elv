@@ -7,6 +7,8 @@
   var nonce load-rc keep file = $E:__su_nonce $E:__su_rc $E:__su_keep $E:__su_file
   for name [nonce rc keep file] { unset-env __su_$name }
   var code pagers last-id flags = '' [&] '' ''
+  # Where the loaded line is to run, that line, and where to go back to.
+  var directory loaded back = '' '' ''
 
   fn send {|kind &text=''|
     for pair [['\' '\\'] ["\n" '\x0a'] ["\e" '\x1b'] ["\a" '\x07'] ["\x18" '\x18'] ["\x1a" '\x1a']] {
@@ -34,6 +36,11 @@
   }
 
   var start = {|line|
+    # Ctrl+C drops an unfinished line without running any hook, so this may be another.
+    if (and (str:contains $flags d) (eq $line $loaded)) {
+      set back = $pwd
+      cd $directory
+    }
     if (str:contains $flags t) { nop ?(e:stty @STTY@ </dev/tty 2>/dev/null) }
     if (str:contains $flags p) {
       for name [@PAGERS@] {
@@ -59,6 +66,14 @@
     var id given cursor = (str:split ' ' $header)
     if (or (eq $id $last-id) (str:has-prefix $id 0)) { return }
     set last-id = $id
+    if (str:contains $given d) {
+      set directory loaded = (str:split &max=2 "\n" $text)
+      set text = $loaded
+      if (not (path:is-dir &follow-symlink $directory/.)) {
+        send 'P;NoDirectory='$id >/dev/tty
+        return
+      }
+    }
     edit:close-mode
     send 'P;Loaded='$id','(to-string $edit:-dot)',' &text=$edit:current-command >/dev/tty
     if (not-eq (read-order) $order) { return }
@@ -69,6 +84,11 @@
       set flags = $given
       edit:smart-enter
     }
+  }
+
+  var go-back = {
+    if (not-eq $back '') { nop ?(cd $back) }
+    set back = ''
   }
 
   var prompt = {
@@ -107,5 +127,5 @@
 
   set edit:after-readline = [$@edit:after-readline $start]
   set edit:after-command = [$finish $@edit:after-command]
-  set edit:before-readline = [{ send O } $@edit:before-readline $prompt]
+  set edit:before-readline = [{ send O } $go-back $@edit:before-readline $prompt]
 }

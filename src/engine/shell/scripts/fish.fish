@@ -39,9 +39,17 @@ end
 function __su_finish --on-event fish_postexec
     set -g __su_status $status
     __su_mark O
+    __su_go_back
+end
+
+function __su_go_back
+    set -q __su_back; or return 0
+    builtin cd -- $__su_back 2>/dev/null
+    set -eg __su_back
 end
 
 function __su_end
+    __su_go_back
     __su_restore_pagers
     __su_mark_text 'P;Cwd=' $PWD 'P;Shell=fish' "P;Loader=$__su_loader" "D;$argv[1]"
 end
@@ -103,10 +111,24 @@ function __su_load
     end
     test "0$header[1]" -gt $__su_id; or return 0
     set -g __su_id $header[1]
+    set -l directory
+    if string match -q -- '*d*' $header[2]
+        set -l parts (string split -m1 -- \n "$text")
+        set directory $parts[1]
+        set text $parts[2]
+        if not test -d $directory -a -x $directory
+            __su_mark "P;NoDirectory=$__su_id"
+            return 0
+        end
+    end
     set -l line (commandline | string collect)
     __su_mark_text "P;Loaded=$__su_id,"(commandline -C)',' "$line"
     if test -n "$file"
         test -e $file; and read -l first <$file; and test "$first" = "$header"; or return 0
+    end
+    if set -q directory[1]
+        set -g __su_back $PWD
+        builtin cd -- $directory; or return 0
     end
     string match -q -- '*r*' $header[2]; and commandline -r ''
     commandline -i -- "$text"

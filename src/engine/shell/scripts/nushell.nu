@@ -17,17 +17,24 @@ def --env __su_load [] {
     let header = $parts.0 | split row ' '
     if $header.0 == $env.__su_id? { return }
     $env.__su_id = $header.0
+    let body = if 'd' in $header.1 { $parts.1 | split row -n 2 "\n" } else { ['' $parts.1] }
+    let text = $body.1
+    $env.__su_directory = $body.0
+    if 'd' in $header.1 and not (do { try { cd $body.0; true } catch { false } }) {
+        do $__su_send $"P;NoDirectory=($header.0)" ''
+        return
+    }
     do $__su_send $"P;Loaded=($header.0),(commandline get-cursor)," (commandline)
     if (try { open --raw $__su.file | decode utf-8 } catch { '' }) != $order { return }
     if 'r' in $header.1 { commandline edit --replace '' }
     if 'a' not-in $header.1 {
-        commandline edit --insert $parts.1
-    } else if 'UnexpectedEof' in (ast --json --minify ((commandline) + $parts.1)).error {
+        commandline edit --insert $text
+    } else if 'UnexpectedEof' in (ast --json --minify ((commandline) + $text)).error {
         # As Enter does with an unfinished line.
-        commandline edit --insert $"($parts.1)\n"
+        commandline edit --insert $"($text)\n"
     } else {
         $env.__su_flags = $header.1
-        commandline edit --insert $parts.1
+        commandline edit --insert $text
         # The editor expands the first `!word` of a line, if a blank comes before it.
         let guard = if (commandline) =~ '(^| )![!$\w-]' { "#!!\n" } else { '' }
         commandline edit --accept --replace ($guard + (commandline))
@@ -51,6 +58,10 @@ $env.config.hooks.pre_execution = $env.config.hooks.pre_execution? | default [] 
         job recv --tag 633 | ignore
         $env.LAST_EXIT_CODE = $code
     }
+    if 'd' in $flags {
+        $env.__su_back = $env.PWD
+        cd $env.__su_directory
+    }
     if 'p' in $flags {
         let names = '@PAGERS@' | split row ' '
         $env.__su_pagers = $names | each {|name| {name: $name, value: ($env | get -o $name)} }
@@ -68,6 +79,10 @@ let __su_first = {||
     } else {
         $env.__su_code = [$env.LAST_EXIT_CODE]
         do $__su_send O ''
+        if ($env.__su_back? | default '') != '' {
+            try { cd $env.__su_back }
+            $env.__su_back = ''
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 $global:__su = @{
     Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; File = $env:__su_file; Id = ''; Flags = ''
-    Prompt = $null; Wrapper = $null; Pagers = @{}; ReadLine = $null
+    Prompt = $null; Wrapper = $null; Pagers = @{}; ReadLine = $null; Directory = ''; Back = $null
     Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
 }
 Remove-Item Env:__su_*
@@ -42,6 +42,8 @@ function global:__su_finish([bool]$Succeeded) {
         if ($null -eq $state.Pagers[$name]) { Remove-Item "Env:$name" } else { Set-Item "Env:$name" $state.Pagers[$name] }
     }
     $state.Pagers.Clear()
+    if ($state.Back) { Set-Location -LiteralPath $state.Back -ErrorAction Ignore }
+    $state.Back = $null
 }
 
 function global:__su_end {
@@ -87,6 +89,10 @@ $global:__su.Load = {
     $id, $flags, $cursor = $header.Split(' ')
     if ($id -eq $global:__su.Id -or $id.StartsWith('0')) { return }
     $global:__su.Id = $id
+    if ($flags.Contains('d')) {
+        $global:__su.Directory, $text = $text.Split([char[]]"`n", 2)
+        if (-not [IO.Directory]::Exists("$($global:__su.Directory)/.")) { __su_send "P;NoDirectory=$id"; return }
+    }
     $editor, $line, $point = [Microsoft.PowerShell.PSConsoleReadLine], '', 0
     $editor::GetBufferState([ref]$line, [ref]$point)
     __su_send "P;Loaded=$id,$point," $line
@@ -129,6 +135,12 @@ function global:PSConsoleHostReadLine {
         $state.ExitCodeBefore = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
         $state.ErrorBefore = if ($global:Error.Count) { $global:Error[0] } else { $null }
         $state.Running = $true
+        if ($state.Flags.Contains('d')) {
+            $state.Back = $PWD.Path
+            Set-Location -LiteralPath $state.Directory
+            # The line must not run anywhere else.
+            if (-not $?) { $line, $state.Rejected = '', $true }
+        }
         if ($state.Flags.Contains('p')) {
             foreach ($name in '@PAGERS@'.Split(' ')) {
                 $state.Pagers[$name] = [Environment]::GetEnvironmentVariable($name)

@@ -23,7 +23,7 @@ def _set_up() -> None:
     signals: list[int] = []
     pager_names = "@PAGERS@"
     tty_settings = "@STTY@"
-    state = {"loader": "", "id": "", "flags": ""}
+    state = {"loader": "", "id": "", "flags": "", "directory": "", "back": ""}
 
     def send(kind: str, text: str = "") -> None:
         for character in "\\\n\x07\x18\x1a\x1b":
@@ -31,10 +31,22 @@ def _set_up() -> None:
         sys.stdout.flush()
         os.write(0, f"\x1b]633;{kind}{text};su={nonce}\x07".encode(errors="replace"))
 
+    def go_to(directory: str) -> None:
+        os.chdir(directory)
+        env["PWD"] = os.path.normpath(directory)
+
+    def go_back() -> None:
+        back, state["back"] = state["back"], ""
+        if os.path.isdir(back):
+            go_to(back)
+
     def start(cmd: str, **_: object) -> None:
         flags, state["flags"] = state["flags"], ""
         if "t" in flags and os.name == "posix":
             subprocess.run(["/bin/sh", "-c", f"stty {tty_settings}"], stderr=subprocess.DEVNULL, check=False)
+        if "d" in flags:
+            state["back"] = env["PWD"]
+            go_to(state["directory"])
         if "p" in flags:
             for name in pager_names.split():
                 pagers[name] = env.get(name)
@@ -44,6 +56,7 @@ def _set_up() -> None:
 
     def finish(rtn: int | None, **_: object) -> None:
         send("O")
+        go_back()
         if sys.exc_info()[0] is KeyboardInterrupt:
             rtn = -signal.SIGINT
         elif not rtn and signals:
@@ -63,6 +76,7 @@ def _set_up() -> None:
                 del env[name]
                 env.update({} if value is None else {name: value})
         pagers.clear()
+        go_back()
         state["flags"] = ""
         send("P;Cwd=", env["PWD"])
         send("P;Shell=xonsh")
@@ -95,6 +109,11 @@ def _set_up() -> None:
         if order[:1] in "0" or header.split()[0] == state["id"]:
             return
         state["id"], flags, cursor = header.split()
+        if "d" in flags:
+            state["directory"], _, text = text.partition("\n")
+            if not os.path.isdir(os.path.join(state["directory"], ".")):
+                send(f"P;NoDirectory={state['id']}")
+                return
         buffer = event.app.layout.get_buffer_by_name("DEFAULT_BUFFER")
         event.app.layout.focus(buffer)
         buffer.cancel_completion()

@@ -17,7 +17,17 @@ __su_mark_text() {
 }
 
 __su_first() {
-    { __su_mark O } 2>/dev/null
+    { __su_mark O; __su_go_back } 2>/dev/null
+}
+
+# Before the user's hooks, so that one such as direnv's does not take the directory for the shell's.
+__su_go_back() {
+    (( ${+__su_back} )) || return 0
+    emulate -L zsh
+    # By way of the earlier directory, for `cd -`.
+    builtin cd -q -- $__su_back[2] || true
+    builtin cd -q -- $__su_back[1] || true
+    unset __su_back
 }
 
 __su_last() {
@@ -26,6 +36,7 @@ __su_last() {
         # $? is still the one before, after a line that was thrown away or does not parse.
         (( ${+__su_started} )) || __su_has_run || code=$(( ${+__su_read} ? 1 : 130 ))
         unset __su_started __su_read __su_stty
+        __su_go_back
         __su_restore_pagers
         __su_set_options
         __su_install
@@ -90,7 +101,7 @@ __su_install() {
 __su_load() {
     {
         emulate -L zsh
-        local text name file=$__su_file
+        local text name directory file=$__su_file
         local -a header
         if [[ -e $file ]]; then
             text=$(<$file)
@@ -106,10 +117,18 @@ __su_load() {
         fi
         (( ${header[1]:-0} > __su_id )) || return 0
         __su_id=$header[1]
+        if [[ $header[2] == *d* ]]; then
+            directory=${text%%$'\n'*} text=${text#*$'\n'}
+            [[ -d $directory && -x $directory ]] || { __su_mark "P;NoDirectory=$__su_id"; return 0 }
+        fi
         # After Ctrl+V the key goes into the line.
         LBUFFER=${LBUFFER//$'\036'}
         __su_mark_text "P;Loaded=$__su_id,$CURSOR," "$BUFFER"
         [[ -z $file || ( -e $file && $(<$file) == "$__su_id "* ) ]] || return 0
+        if [[ -n $directory ]]; then
+            typeset -ga __su_back=("$PWD" "${OLDPWD:-$PWD}")
+            builtin cd -q -- $directory || return 0
+        fi
         if [[ $header[2] == *r* ]]; then BUFFER=; fi
         LBUFFER+=$text POSTDISPLAY=
         if [[ $header[3] != - ]]; then CURSOR=$header[3]; fi

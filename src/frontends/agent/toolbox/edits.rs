@@ -3,7 +3,7 @@
 use super::Toolbox;
 use crate::frontends::agent::allowlist::Permission;
 use crate::frontends::agent::transcript::{Edit, Transcript, TranscriptEntry};
-use crate::frontends::project::{MAX_FILE_BYTES, Project};
+use crate::frontends::project::{MAX_FILE_BYTES, ProjectFiles};
 use crate::prelude::*;
 use crate::support::files;
 
@@ -66,13 +66,13 @@ impl Toolbox {
 }
 
 /// What is at a resolved path, if anything.
-fn current_text(project: &Project, real: &Path) -> Result<Option<String>> {
+fn current_text(project: &ProjectFiles, real: &Path) -> Result<Option<String>> {
     real.symlink_metadata().is_ok().then(|| project.raw_text(real)).transpose()
 }
 
 /// The edit that gives the file what `change` makes of its text.
 fn plan(
-    project: &Project,
+    project: &ProjectFiles,
     path: &str,
     change: impl FnOnce(Option<&str>) -> Result<String>,
 ) -> Result<Edit> {
@@ -121,7 +121,7 @@ fn patched(before: Option<&str>, old: &str, new: &str, all: bool) -> Result<Stri
     }
 }
 
-fn apply(edit: Edit, project: &Project, transcript: &mut Transcript) -> Result<String> {
+fn apply(edit: Edit, project: &ProjectFiles, transcript: &mut Transcript) -> Result<String> {
     // The user may have taken long to decide.
     let real = project.resolve(&edit.path)?;
     if current_text(project, &real)? != edit.before {
@@ -139,7 +139,7 @@ pub fn last(transcript: &Transcript) -> Result<&Edit> {
 }
 
 /// It never overwrites what someone else has written since.
-fn undo(project: &Project, transcript: &mut Transcript) -> Result<String> {
+fn undo(project: &ProjectFiles, transcript: &mut Transcript) -> Result<String> {
     let Edit { path, before, after } = last(transcript)?.clone();
     let real = project.resolve(&path)?;
     match (current_text(project, &real)?, &before) {
@@ -157,7 +157,7 @@ fn undo(project: &Project, transcript: &mut Transcript) -> Result<String> {
 }
 
 /// The model is told, since it would still count on its change.
-pub fn undo_by_user(project: &Project, transcript: &mut Transcript) -> Result<String> {
+pub fn undo_by_user(project: &ProjectFiles, transcript: &mut Transcript) -> Result<String> {
     transcript.close_open_calls()?;
     let done = undo(project, transcript)?;
     transcript

@@ -23,7 +23,7 @@ use super::consent::Consent;
 use super::display;
 use super::skills::{SkillVerb, Skills};
 use super::transcript::Transcript;
-use crate::frontends::project::{Project, ReadVerb};
+use crate::frontends::project::{ProjectFiles, ReadVerb};
 use crate::frontends::script::words;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput};
 use crate::llm::{ToolCall, ToolDefinition};
@@ -32,7 +32,7 @@ use crate::verbs::Verb;
 use crate::verbs::input::InputVerb;
 
 pub struct Toolbox {
-    pub project: Project,
+    pub project: ProjectFiles,
     pub sessions: AgentSessions,
     pub servers: McpServers,
     pub consent: Consent,
@@ -61,7 +61,7 @@ enum AgentVerb {
 
 impl Toolbox {
     pub fn new(
-        project: Project,
+        project: ProjectFiles,
         sessions: AgentSessions,
         servers: McpServers,
         consent: Consent,
@@ -72,7 +72,7 @@ impl Toolbox {
         Self { project, sessions, servers, consent, cancel, skills, web, passwords, built_in }
     }
 
-    pub fn set_project(&mut self, project: Project, skills: Skills) {
+    pub fn set_project(&mut self, project: ProjectFiles, skills: Skills) {
         (self.built_in, self.project, self.skills) = (built_in_tools(&skills), project, skills);
     }
 

@@ -11,7 +11,7 @@ use crate::prelude::*;
 use crate::support::paths::Home;
 use crate::verbs::input::InputVerb;
 use crate::verbs::lifecycle::LifecycleVerb;
-use crate::verbs::{Context, Outcome, Preset, SessionOptions, Verb, supervise};
+use crate::verbs::{Context, Outcome, Preset, SessionOptions, Verb, print, supervise};
 
 pub struct AgentSessions {
     home: Home,
@@ -75,13 +75,14 @@ impl AgentSessions {
         // `events` then covers all of the agent's sessions.
         context.session_was_named = *session != self.real_name(None)?;
         let program = self.used.entry(session.clone()).or_default();
-        if let Verb::Lifecycle(LifecycleVerb::Sessions { long }) = verb {
+        if let Verb::Lifecycle(LifecycleVerb::Sessions { long, .. }) = verb {
             let list = on_thread(cancel, move || context.sessions())?;
             let rename = |it: SessionSummary| {
                 Some(SessionSummary { name: self.preset().visible_name(&it.name)?, ..it })
             };
             let own: Vec<_> = list.sessions.into_iter().filter_map(rename).collect();
-            return Ok(Outcome::plain(supervise::session_lines(&own, long).unwrap_or_default()));
+            let columns = supervise::SessionColumns { project: false, activity: long };
+            return Ok(Outcome::plain(supervise::session_lines(&own, columns).unwrap_or_default()));
         }
         let result = on_thread(cancel, move || own_verb.run(&mut context));
         match verb {
@@ -111,9 +112,14 @@ impl AgentSessions {
 
     /// Opened before the model needs it, so that it can be watched from the start.
     pub fn open_main(&mut self) -> Result<()> {
+        let main = self.real_name(None)?;
+        // A resumed agent is told that its sessions may be new.
+        if self.is_own(&main) {
+            self.context(&main).forget_lost_session();
+        }
         let session = SessionOptions { reuse: true, ..SessionOptions::default() };
         let open = LifecycleVerb::Open { shell: None, shell_options: Default::default(), session };
-        self.run(&self.real_name(None)?, Verb::Lifecycle(open), &CancellationToken::new()).map(drop)
+        self.run(&main, Verb::Lifecycle(open), &CancellationToken::new()).map(drop)
     }
 
     /// Only if `command` is what runs, and not a command of the user's that it was queued behind.
@@ -131,13 +137,16 @@ impl AgentSessions {
     }
 
     pub fn recordings(&self) -> Vec<String> {
-        let paths = self.used.keys().filter_map(|session| cast::latest(&self.home, session));
+        let latest = |session| cast::latest(&self.home, &self.defaults.project, session).ok();
+        let paths = self.used.keys().filter_map(latest);
         paths.map(|path| path.display().to_string()).collect()
     }
 
     pub fn close(&mut self) -> Result<()> {
         self.used.values_mut().for_each(|program| *program = None);
-        self.context(&SessionName::default()).close_own_sessions()
+        let survivors = self.context(&SessionName::default()).close_own_sessions()?;
+        print::progress(&survivors.note().unwrap_or_default());
+        Ok(())
     }
 }
 

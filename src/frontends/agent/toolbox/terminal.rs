@@ -70,7 +70,10 @@ impl Toolbox {
                 self.sessions.program(session).cloned().map_or(Permission::Other, Permission::Keys)
             }
             Verb::Input(InputVerb::Exec { resume: true, .. }) => return Ok(None),
-            Verb::Input(InputVerb::Exec { command: Some(command), .. }) => {
+            // As with `open`, leave to run a command is no leave to run it outside the project.
+            Verb::Input(InputVerb::Exec { command: Some(command), cwd, .. })
+                if cwd.iter().all(|cwd| self.project.resolve(cwd).is_ok()) =>
+            {
                 Permission::Command(command.to_string_lossy().into())
             }
             // `open` and `run` name every option, so that a new one does not compile until someone

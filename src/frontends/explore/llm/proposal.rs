@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use crate::frontends::explore::config::Config;
 use crate::frontends::explore::settings::RunSettings;
-use crate::frontends::project::Project;
+use crate::frontends::project::ProjectFiles;
 use crate::prelude::*;
 use crate::support::files;
 use crate::verbs::sandbox;
@@ -18,7 +18,7 @@ const MAX_COPIED_BYTES: u64 = 64 << 20;
 const MAX_COMMAND_BYTES: usize = 4096;
 
 pub struct LaunchProposal<'a> {
-    project: &'a Project,
+    project: &'a ProjectFiles,
     /// The user's settings, with the folders that inputs come from.
     base: Config,
     folder: Arc<TempDir>,
@@ -35,7 +35,7 @@ fn inner_path(word: &str) -> Result<&Path> {
 }
 
 impl<'a> LaunchProposal<'a> {
-    pub fn new(mut base: Config, project: &'a Project) -> Result<Self> {
+    pub fn new(mut base: Config, project: &'a ProjectFiles) -> Result<Self> {
         let cannot_make = "cannot make a folder for the model's input files";
         let parent = std::env::temp_dir().canonicalize().context(cannot_make)?;
         let folder = TempDir::with_prefix_in("su-inputs-", parent).context(cannot_make)?;

@@ -90,7 +90,7 @@ fn allowed_steps(mut words: Vec<String>, timeout_ms: u64) -> Result<Vec<TestStep
         Invocation::match_quickly(&words).ok_or(Error::usage("the line does not parse"))?;
     let Invocation { globals, verb } =
         Invocation::of(matches).map_err(|e| Error::usage(e.to_string()))?;
-    if globals.session.is_some() || globals.verbose || globals.json {
+    if globals.session.is_some() || globals.project.is_some() || globals.verbose || globals.json {
         return Err(Error::usage("--session, --verbose and --json are not allowed"));
     }
     if let Verb::Input(input) = verb {

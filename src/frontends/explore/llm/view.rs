@@ -1,6 +1,6 @@
 //! The app, as a model is told of it.
 
-use crate::frontends::project::{Project, SearchArgs};
+use crate::frontends::project::{ProjectFiles, SearchArgs};
 use crate::protocol::{HealthReport, Liveness};
 use crate::support::text;
 use crate::verbs::crash::Fault;
@@ -34,7 +34,7 @@ pub fn ending(health: &HealthReport, fault: Option<&Fault>) -> String {
 }
 
 /// Spares the model its first call.
-pub fn files(project: &Project) -> String {
+pub fn files(project: &ProjectFiles) -> String {
     let list = SearchArgs::default().run(project).unwrap_or_else(|error| error.message);
     format!("The project's files:\n{}", text::truncate_middle(&list, MAX_LIST_BYTES))
 }

@@ -78,6 +78,8 @@ impl Pipeline {
         context.preset.env.push((ID_VARIABLE, id.clone().into()));
         context.preset.run = Some(id.clone());
         context.caller.session = context.preset.session(context.caller.session.clone())?;
+        // A run in a folder above may have the same id.
+        context.caller.project = ProjectScope::only(context.caller.project.own().clone());
         let client = Client::new(context.client.home.clone());
         let mut own = Context::new(client, context.caller.clone());
         own.preset.run = Some(id.clone());
@@ -112,7 +114,9 @@ impl Pipeline {
 
     /// Closes the run's sessions and copies their recordings.
     pub fn leave(&mut self, succeeded: bool) -> Result<()> {
-        let closed = self.context.close_own_sessions().and(self.recordings.copy(&self.context));
+        let closed = self.context.close_own_sessions();
+        let closed = closed.map(|survivors| print::progress(&survivors.note().unwrap_or_default()));
+        let closed = closed.and(self.recordings.copy(&self.context));
         if succeeded { self.folder.record_completion().and(closed) } else { closed }
     }
 }

@@ -14,7 +14,8 @@ pub struct RecordingCopier {
 }
 
 fn own_recordings(context: &Context) -> Vec<RecordingFile> {
-    cast::list_where(&context.client.home, |session| context.preset.own_name(session).is_some())
+    let is_own = |session: &str| context.preset.own_name(session).is_some();
+    cast::list_where(&context.client.home, &context.caller.project, is_own)
 }
 
 impl RecordingCopier {

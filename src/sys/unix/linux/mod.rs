@@ -4,6 +4,7 @@ mod abi;
 mod confinement;
 mod container;
 pub mod diagnostics;
+mod members;
 mod sample;
 pub mod settings;
 mod spawn;
@@ -13,15 +14,12 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::sync::LazyLock;
 
-use rustix::process::Signal;
-
 pub use self::confinement::{confinement, sandbox_id};
 pub use self::container::ContainerTerminal;
+pub use self::members::{Members, kill_orphans, note_opened, tagger};
 pub use self::sample::sample;
 pub use self::spawn::spawn;
-use super::children::{Leaders, Processes, send, session_of};
 use crate::prelude::*;
-use crate::sys::SESSION_ID_VARIABLE;
 
 pub const DEFAULT_SHELL: Shell = Shell::Bash;
 pub const LINE_LIMIT: usize = 4095;
@@ -123,34 +121,6 @@ pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
         parts.next().zip(parts.next())
     };
     bytes.split(|&byte| byte == 0).filter_map(variable).collect()
-}
-
-/// A session's processes: its leader, and the orphans that are in its Unix session, carry its id or
-/// are `known` to be its own, with all that is below them.
-pub fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
-    let is_reused = processes.pid_is_reused(leaders);
-    let belongs = |pid: &i32| {
-        known.contains(pid)
-            || session_of(*pid) == Some(processes.leader) && !is_reused
-            || session_id_of(*pid).is_some_and(|id| id == processes.id)
-    };
-    // Linux gives orphans to the main thread. The others have the leaders, which may be thousands.
-    let daemon = std::process::id() as i32;
-    let orphans = children_of_threads(daemon, [daemon]).into_iter();
-    let orphans = orphans.filter(|pid| !leaders.contains_key(pid)).filter(belongs);
-    let leader = Some(processes.leader).filter(|pid| leaders.contains_key(pid) && !is_reused);
-    with_descendants(leader.into_iter().chain(orphans).collect())
-}
-
-/// Kills the processes of these sessions, which ignored the hangup when their daemon was killed.
-pub fn kill_orphans(session_ids: &BTreeSet<String>) {
-    let is_orphan = |pid: &i32| session_id_of(*pid).is_some_and(|id| session_ids.contains(&id));
-    numbered_entries("/proc").filter(is_orphan).for_each(|pid| send(pid, Signal::KILL));
-}
-
-fn session_id_of(pid: i32) -> Option<String> {
-    let prefix = format!("{SESSION_ID_VARIABLE}=");
-    strings(pid, "environ").iter().find_map(|entry| Some(entry.strip_prefix(&prefix)?.into()))
 }
 
 /// Those of a file in /proc/PID that ends each with a zero byte.
