@@ -1,5 +1,5 @@
-//! Works out the protocol's version, and links the binary for a quick start on Linux with glibc:
-//! statically and at a fixed address, for the tests too.
+//! Links the binary for a quick start on Linux with glibc: statically and at a fixed address,
+//! for the tests too.
 //!
 //! Loading libraries and relocating would take longer than the rest of a call. `crt-static` would
 //! do this too, but it needs `--target` and flags that `cargo install` does not take from a package.
@@ -10,8 +10,6 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rerun-if-changed=src/protocol");
-    write_protocol_version()?;
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     let target = variable("TARGET");
     if !target.ends_with("-linux-gnu")
@@ -46,17 +44,6 @@ fn main() -> io::Result<()> {
     }
     println!("cargo::rustc-cfg=static_glibc");
     Ok(())
-}
-
-/// A hash of the protocol's source, so that nobody has to remember to raise it.
-fn write_protocol_version() -> io::Result<()> {
-    let entries = fs::read_dir("src/protocol")?.map(|entry| Ok(entry?.path()));
-    let mut files = entries.collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| file.extension().is_some_and(|ending| ending == "rs"));
-    files.sort();
-    let source = files.iter().map(fs::read_to_string).collect::<io::Result<String>>()?;
-    let version = const_fnv1a_hash::fnv1a_hash_str_32(&source.replace('\r', ""));
-    fs::write(Path::new(&variable("OUT_DIR")).join("protocol_version"), version.to_string())
 }
 
 fn variable(name: &str) -> String {

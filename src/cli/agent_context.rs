@@ -2,8 +2,8 @@
 
 use clap::Command;
 use serde_json::{Map, Value, json};
+use shell_use_protocol::{CODES, ErrorKind};
 
-use crate::protocol::{CODES, ErrorKind};
 use crate::verbs::grammar::{self, Parameter};
 
 /// Raised when a field goes away or changes its meaning.

@@ -1,11 +1,18 @@
 //! Verbs that describe the program, and need no daemon.
 
-use clap::Command;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use clap::{Command, Subcommand};
+use serde_json::json;
+use shell_use_protocol::{Result, cannot_write};
 
 use super::{agent_context, manual, usage};
-use crate::prelude::*;
 use crate::verbs::Outcome;
-use crate::verbs::spec::prelude::*;
+use crate::verbs::spec::Effect::Other;
+use crate::verbs::spec::UsageEntry::Beside;
+use crate::verbs::spec::{VerbSpec, spec};
 
 const SKILL: &str = include_str!("../../SKILL.md");
 

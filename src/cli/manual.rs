@@ -1,11 +1,13 @@
 //! `man`: the whole grammar as one manual page.
 
+use std::io;
+use std::io::Write;
+
 use clap::{Arg, Command};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::agent_context::exit_codes;
-use crate::prelude::*;
 use crate::verbs::grammar::{self, Parameter};
 
 pub fn page(mut root: Command, guide: &str) -> io::Result<String> {

@@ -6,18 +6,23 @@ mod manual;
 mod once;
 mod usage;
 
-use clap::error::ErrorKind as ClapErrorKind;
-use clap::{CommandFactory, Parser};
+use std::ffi::OsString;
+use std::process::ExitCode;
 
-use crate::engine::daemon;
+use clap::error::ErrorKind as ClapErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
+use shell_use_engine::daemon;
+use shell_use_protocol::Code;
+use shell_use_support::paths::Home;
+
 use crate::frontends::once::Once;
 use crate::frontends::script::{BatchOptions, ChecklistOptions, batch, checklist};
 use crate::frontends::{agent, codegen, doctor, explore, mcp, monitor, rpc, runner};
-use crate::prelude::*;
-use crate::support::paths::Home;
 use crate::verbs::grammar::usage_error;
 use crate::verbs::lifecycle::LifecycleVerb;
-use crate::verbs::spec::prelude::*;
+use crate::verbs::spec::Effect::Other;
+use crate::verbs::spec::UsageEntry::{Beside, Line};
+use crate::verbs::spec::{Topic, VerbSpec, spec};
 use crate::verbs::{Context, Globals, Invocation, Outcome, Verb, print, sandbox};
 
 #[derive(Debug, Parser)]
@@ -115,7 +120,7 @@ fn specs() -> Vec<VerbSpec> {
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    crate::sys::prepare_user_lookups();
+    crate::lookups::prepare_user_lookups();
     // How a client starts the daemon. It is no verb.
     if let [_, verb, action, home] = &arguments[..]
         && verb == "daemon"

@@ -1,10 +1,13 @@
 //! `once` prints one flat JSON object in place of the envelope, whatever happens.
 
+use std::ffi::OsString;
+use std::process::ExitCode;
+
 use clap::CommandFactory;
+use shell_use_protocol::{Result, to_json};
 
 use super::Cli;
 use crate::frontends::once::OnceReport;
-use crate::prelude::*;
 use crate::verbs::{Outcome, print};
 
 pub fn finish(result: Result<OnceReport>) -> ExitCode {

@@ -1,18 +1,19 @@
 //! `mcp`: the verbs as Model Context Protocol tools, on standard input and output.
 
+use anyhow::Context as _;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use shell_use_client::cancellable_client;
+use shell_use_protocol::{Caller, Error, Result, quote};
+use shell_use_support::paths::Home;
+use shell_use_support::project;
 use tokio_util::sync::CancellationToken;
 
-use crate::client::cancellable_client;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput, terminal};
-use crate::prelude::*;
-use crate::support::paths::Home;
-use crate::support::project;
 use crate::verbs::{Context, Outcome, Verb};
 
 const PROJECTS: &str = "Sessions belong to the project that this server was started in; to work in \

@@ -1,10 +1,10 @@
 //! A service's address.
 
+use std::fmt;
 use std::net::IpAddr;
 
+use shell_use_protocol::{Error, Result};
 use ureq::http::Uri;
-
-use crate::prelude::*;
 
 #[derive(Debug, Clone)]
 pub struct BaseUrl(Uri);

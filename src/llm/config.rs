@@ -1,13 +1,18 @@
 //! Which model to use: options, over the `[model]` table of the user's config file.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
+use std::path::Path;
+use std::time::Duration;
 
+use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::{Error, Result};
+use shell_use_support::files;
+use shell_use_support::paths::Home;
 
 use super::price::Price;
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::paths::Home;
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,8 +1,12 @@
 //! One request and its response, over a connection of their own.
 
+use std::io;
+use std::io::{BufRead, BufReader, Read};
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use serde_json::Value;
+use shell_use_protocol::Result;
 use sse_core::{SseDecoder, SseEvent};
 use ureq::config::{Config, ConfigBuilder};
 use ureq::typestate::AgentScope;
@@ -11,8 +15,6 @@ use ureq::{Agent, Proxy};
 use super::attempt_error::{AttemptError, CHECK_ADDRESS, Remedy};
 use super::base_url::BaseUrl;
 use super::dialect::{Dialect, PartialReply};
-use crate::prelude::*;
-use crate::sys;
 
 const MAX_CONNECT_TIME: Duration = Duration::from_secs(30);
 const MAX_ERROR_BYTES: u64 = 64 << 10;
@@ -40,7 +42,7 @@ impl Drop for HttpConnection {
 
 /// It follows no redirect, since a key must not be sent on to another address.
 pub fn http_config(uses_tls: bool, idle_timeout: Duration) -> Result<ConfigBuilder<AgentScope>> {
-    sys::prepare_host_lookups();
+    crate::lookups::prepare_host_lookups();
     let config = Config::builder()
         .user_agent(concat!("shell-use/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)

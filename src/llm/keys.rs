@@ -1,9 +1,10 @@
 //! The services' keys. They have no `Debug` and no `Serialize`, so that nothing writes them out.
 
+use shell_use_protocol::{Error, Result};
+use shell_use_support::secrets::{self, Secrets};
+use shell_use_sys as sys;
+
 use super::Endpoint;
-use crate::protocol::{Error, Result};
-use crate::support::secrets::{self, Secrets};
-use crate::sys;
 
 /// Local servers are given keys such as `none`, which are ordinary words too.
 const MIN_SECRET_BYTES: usize = 8;

@@ -13,7 +13,12 @@ mod retry;
 mod tls;
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{fmt, thread};
 
+use anyhow::Context as _;
+use serde_json::json;
+use shell_use_protocol::{Code, Error, Result};
 use tokio_util::sync::CancellationToken;
 
 use self::attempt_error::{AttemptError, Remedy};
@@ -25,7 +30,6 @@ use self::dialect::{ModelTarget, PartialReply};
 use self::http::HttpClient;
 pub use self::http::http_config;
 pub use self::keys::ApiKeys;
-use crate::prelude::*;
 
 const HOW_TO_CONFIGURE: &str = "give --endpoint openai|anthropic and --model NAME, plus \
     --base-url URL for a service other than OpenAI or Anthropic; or set endpoint, model and base_url \

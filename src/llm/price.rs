@@ -1,7 +1,9 @@
 //! What a request costs, at prices that the user gives.
 
+use serde::Deserialize;
+use shell_use_protocol::Result;
+
 use super::TokenUsage;
-use crate::prelude::*;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

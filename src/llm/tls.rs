@@ -1,8 +1,9 @@
 //! HTTPS, trusting what the system trusts.
 
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use std::sync::Arc;
 
-use crate::prelude::*;
+use shell_use_protocol::{Error, Result};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 pub const HOW_TO_TRUST: &str =
     "install the system's certificates, or set SSL_CERT_FILE to a PEM file of CA certificates";

@@ -1,8 +1,13 @@
 //! The directory and variables of a verb's caller.
 
-use crate::prelude::*;
-use crate::support::paths::Home;
-use crate::support::project;
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use shell_use_protocol::{PROJECT_VARIABLE, ProjectScope, Result, SESSION_PROJECT_VARIABLE};
+use shell_use_support::paths::Home;
+use shell_use_support::project;
 
 /// They are this process's own, unless a front end acts for another process or for a test.
 #[derive(Debug, Clone, Default)]

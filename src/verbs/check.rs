@@ -1,11 +1,17 @@
 //! Verbs that wait and assert.
 
+use clap::Subcommand;
+use shell_use_protocol::{
+    CheckHealth, Code, Expect, InputWanted, JobReport, Result, TextFound, Timeout, Wait, WaitResult,
+};
+
 use super::file::FileArgs;
 use super::snapshot::{SnapshotArgs, SnapshotResult};
-use super::spec::prelude::*;
 use super::supervise::WaitAnyArgs;
 use super::{Context, Outcome, crash};
-use crate::prelude::*;
+use crate::verbs::spec::Effect::{Other, ReadOnly};
+use crate::verbs::spec::UsageEntry::Line;
+use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

@@ -1,9 +1,13 @@
 //! What a verb runs with: a connection, a session's name, and its front end's defaults.
 
+use shell_use_client::Client;
+use shell_use_protocol::{
+    Caller, CloseAll, CloseSession, GetInputState, InputState, ListSessions, OpenSession, Opened,
+    OutputLimit, Request, RestartSession, Result, Secret, SessionList, Survivors, WithNote,
+};
+use shell_use_support::session_markers::LostSession;
+
 use super::{Outcome, Preset};
-use crate::client::Client;
-use crate::prelude::*;
-use crate::support::session_markers::LostSession;
 
 pub struct Context {
     pub client: Client,

@@ -1,8 +1,13 @@
 //! `copy`, which brings a fixture from a script's folder into the directory that it runs in.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use shell_use_protocol::{Code, Error, Result, cannot_write};
+
 use super::sandbox::{files_in, stays_inside};
 use super::{Context, DIR_VARIABLE};
-use crate::prelude::*;
 
 #[derive(Debug, Clone, Args)]
 pub struct CopyArgs {

@@ -1,10 +1,17 @@
 //! The verb that turns a recording into another kind of file.
 
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::Serialize;
+use shell_use_media::cast::{self, CastReader};
+use shell_use_media::export::{self, ExportFormat, Timing};
+use shell_use_protocol::{Error, Result, SessionName};
+use shell_use_term::Widths;
+
 use super::picture_options::PictureOptions;
 use super::{Context, Outcome};
-use crate::media::cast::{self, CastReader};
-use crate::media::export::{self, ExportFormat, Timing};
-use crate::prelude::*;
 
 #[derive(Debug, Clone, Args)]
 pub struct Export {

@@ -4,8 +4,9 @@ use std::any::TypeId;
 
 use clap::error::ErrorKind as ClapErrorKind;
 use clap::{Arg, ArgAction, Command};
-
-use crate::prelude::*;
+use serde::Serialize;
+use serde_json::json;
+use shell_use_protocol::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -1,13 +1,27 @@
 //! Verbs that act on a session's program.
 
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, thread};
+
 use base64::prelude::{BASE64_STANDARD, Engine};
+use clap::{Args, Subcommand};
+use shell_use_protocol::{
+    Code, Error, Exec, ExecOptions, ExecResult, FocusChange, Input, InputOptions, InputResult,
+    Kill, MAX_INPUT_BYTES, Mouse, RESUME_ADVICE, Request, Resize, Result, Resume, ScreenText,
+    SendInput, SendSignal, Settled, Signal, StopPatterns, WithNote, check_input_size, quote,
+};
+use shell_use_support::secrets;
+use shell_use_term::{Key, KeyPhase, KeyToken, Size};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::inspect::with_emphasis;
-use super::spec::prelude::*;
 use super::{Context, Outcome, session_options};
-use crate::prelude::*;
-use crate::support::secrets;
+use crate::verbs::spec::Effect::{ControlsSession, Other, SendsInput};
+use crate::verbs::spec::UsageEntry::{Beside, Line};
+use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

@@ -1,12 +1,19 @@
 //! Verbs that look at a session.
 
+use clap::Subcommand;
 use serde_json::Value;
+use shell_use_protocol::{
+    CellList, CommandList, CommandSummary, EmphasisChange, FieldReply, FieldValue, GetCells,
+    GetField, GetHistory, GetState, GetText, MatchList, NewOutput, ReadOutput, Result, ScreenText,
+    Search, SessionState, to_json,
+};
+use shell_use_support::text::printable_json;
 
 use super::screenshot::{Screenshot, ScreenshotResult};
-use super::spec::prelude::*;
 use super::{Context, Outcome};
-use crate::prelude::*;
-use crate::support::text::printable_json;
+use crate::verbs::spec::Effect::{Other, ReadOnly};
+use crate::verbs::spec::UsageEntry::{Beside, Line};
+use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

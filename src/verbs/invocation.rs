@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use parking_lot::Mutex;
+use shell_use_client::Client;
+use shell_use_protocol::{Caller, Error, Result, SESSION_VARIABLE, SessionName, Timeouts};
+use shell_use_support::paths::Home;
+use shell_use_support::secrets;
 
 use super::{CallerEnvironment, Context, Verb, check, input, inspect, lifecycle};
-use crate::client::Client;
-use crate::protocol::{Caller, Error, Result, SESSION_VARIABLE, SessionName, Timeouts};
-use crate::support::paths::Home;
-use crate::support::secrets;
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Global options")]

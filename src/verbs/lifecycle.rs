@@ -1,12 +1,26 @@
 //! Verbs that start, list and end sessions and the daemon.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use clap::Subcommand;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+use shell_use_protocol::{
+    Closed, Code, DaemonStatus, Error, GetStatus, Input, InputOptions, InputResult, Integrate,
+    Integrated, ListSessions, Opened, Project, Result, SendInput, SessionList, SessionName, Shell,
+    ShellOptions, StopDaemon, StopPatterns, StopSession, WithNote,
+};
+use shell_use_support::pattern::check_patterns;
+use shell_use_support::session_markers::LostSession;
+
 use super::copy::CopyArgs;
-use super::spec::prelude::*;
 use super::supervise::{self, EventsArgs};
 use super::{Context, Outcome, SessionOptions, input, sandbox};
-use crate::prelude::*;
-use crate::support::pattern::check_patterns;
-use crate::support::session_markers::LostSession;
+use crate::verbs::spec::Effect::{ControlsSession, Other, ReadOnly};
+use crate::verbs::spec::UsageEntry::{Beside, Line};
+use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

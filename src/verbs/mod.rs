@@ -27,6 +27,10 @@ mod snapshot;
 pub mod spec;
 pub mod supervise;
 
+use clap::Subcommand;
+use shell_use_protocol::Result;
+use shell_use_support::secrets::Secrets;
+
 pub use self::caller_environment::CallerEnvironment;
 pub use self::context::Context;
 pub use self::invocation::{Globals, Invocation};
@@ -35,8 +39,6 @@ pub use self::owned_sessions::OwnedSessions;
 pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
 pub use self::session_options::*;
 pub use self::snapshot::{SnapshotMismatch, sized_snapshot};
-use crate::prelude::*;
-use crate::support::secrets::Secrets;
 
 #[derive(Debug, Clone, Subcommand)]
 pub enum Verb {

@@ -1,9 +1,9 @@
 //! What a verb that succeeded has to show. It is only for printing: code that needs a fact sends the
 //! request itself, and gets the typed reply.
 
+use serde::Serialize;
 use serde_json::Value;
-
-use crate::prelude::*;
+use shell_use_protocol::{SessionName, Survivors, to_json};
 
 #[derive(Debug, Default)]
 pub struct Outcome {

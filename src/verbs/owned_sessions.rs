@@ -1,10 +1,17 @@
 //! The sessions that a long-lived client has opened in a shared daemon, and that end with it.
 
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
+use shell_use_protocol::{
+    Code, Opened, Project, ProjectScope, Result, SessionKey, SessionName, SessionSummary, WithNote,
+    millis,
+};
+use shell_use_support::random_token;
+
 use super::RUN_SEPARATOR;
-use crate::prelude::*;
-use crate::support::random_token;
 
 /// Its clones share the list.
 #[derive(Debug, Clone)]

@@ -1,9 +1,13 @@
 //! The options that `screenshot` and `export` share.
 
+use std::path::Path;
+
+use clap::Args;
+use shell_use_media::render::{PictureStyle, WindowStyle};
+use shell_use_media::themes;
+use shell_use_protocol::Result;
+
 use super::Context;
-use crate::media::render::{PictureStyle, WindowStyle};
-use crate::media::themes;
-use crate::prelude::*;
 
 #[derive(Debug, Clone, Args)]
 pub struct PictureOptions {

@@ -1,9 +1,16 @@
 //! What a front end that runs scripts decides for every verb in them.
 
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use shell_use_protocol::{Program, Result, SessionFilter, SessionName, Shell, ShellOptions};
+use shell_use_sys as sys;
+use shell_use_term::{Size, Widths};
+
 use super::crash::CrashWatch;
 use super::{CallerEnvironment, OwnedSessions, SnapshotMismatch};
-use crate::prelude::*;
-use crate::sys;
 
 /// Parts a session's name in a script from the id of its run.
 pub const RUN_SEPARATOR: char = '@';

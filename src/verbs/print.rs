@@ -1,12 +1,13 @@
 //! How a result looks, as text or as the JSON envelope.
 
-use std::io::{ErrorKind, stderr, stdout};
+use std::io::{ErrorKind, Write, stderr, stdout};
+use std::process::ExitCode;
 
 use serde_json::{Map, Value};
+use shell_use_protocol::{Code, ErrorData, Result, to_json};
+use shell_use_support::text::printable_json;
 
 use super::Outcome;
-use crate::prelude::*;
-use crate::support::text::printable_json;
 
 pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
     let code = result.as_ref().map_or_else(|error| error.kind() as u8, |_| 0);

@@ -1,10 +1,19 @@
 //! Verbs that annotate, list, print and export recordings.
 
+use anyhow::Context as _;
+use clap::Subcommand;
+use schemars::JsonSchema;
+use serde::Serialize;
+use shell_use_media::cast::{self, RecordingFile};
+use shell_use_protocol::{
+    AddMarker, Code, EditRecording, ErrorKind, MarkerLabel, Project, Result, SessionName,
+};
+
 use super::export::{Export, ExportResult};
-use super::spec::prelude::*;
 use super::{Context, Outcome};
-use crate::media::cast::{self, RecordingFile};
-use crate::prelude::*;
+use crate::verbs::spec::Effect::{ControlsSession, Other, ReadOnly};
+use crate::verbs::spec::UsageEntry::{Beside, Line};
+use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 const MAX_PAUSE_MS: i64 = 3_600_000;
 

@@ -1,11 +1,19 @@
 //! `screenshot`: the screen as text, or as a picture that the client draws.
 
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::Serialize;
+use shell_use_media::render::Painter;
+use shell_use_protocol::{Error, GetFrame, GetText, Result};
+use shell_use_support::files;
+
 use super::inspect::InspectVerb;
 use super::picture_options::PictureOptions;
 use super::{Context, Outcome};
-use crate::media::render::Painter;
-use crate::prelude::*;
-use crate::support::files;
 
 #[derive(Debug, Clone, Args)]
 pub struct Screenshot {

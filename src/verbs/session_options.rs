@@ -1,10 +1,19 @@
 //! What a new session starts with: its size, directory, environment and recording.
 
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use shell_use_media::themes;
+use shell_use_protocol::{
+    Error, OpenSession, Opened, PROJECT_VARIABLE, ProcessEnvironment, Program, RecordingOptions,
+    Result, SESSION_PROJECT_VARIABLE, ShellOptions, Timeouts, WithNote, number_from_env,
+};
+use shell_use_support::{project, secrets};
+use shell_use_sys as sys;
+use shell_use_term::{Size, TerminalSettings, Widths};
+
 use super::{Context, Preset};
-use crate::media::themes;
-use crate::prelude::*;
-use crate::support::{project, secrets};
-use crate::sys;
 use crate::verbs::sandbox;
 
 pub const RECORDING_VARIABLE: &str = "SHELL_USE_RECORDING_MAX_BYTES";
@@ -149,7 +158,7 @@ impl SessionOptions {
     }
 
     fn size_or(&self, default: Size) -> Result<Size> {
-        Size::new(self.cols.unwrap_or(default.cols()), self.rows.unwrap_or(default.rows()))
+        Ok(Size::new(self.cols.unwrap_or(default.cols()), self.rows.unwrap_or(default.rows()))?)
     }
 
     /// Opens a session that runs `command`, in its sandbox if it has one.

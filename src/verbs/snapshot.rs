@@ -1,9 +1,18 @@
 //! `expect snapshot`: the files, which are the client's business.
 
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::Serialize;
+use shell_use_media::render::{Expected, MaskSet};
+use shell_use_protocol::{
+    Code, Error, Frame, Result, SnapshotOptions, SnapshotText, TakeSnapshot, Timeout,
+};
+use shell_use_support::{files, is_on};
+use shell_use_term::Size;
+
 use super::{Context, Outcome, Preset};
-use crate::media::render::{Expected, MaskSet};
-use crate::prelude::*;
-use crate::support::{files, is_on};
 
 const FOLDER: &str = "__snapshots__";
 const MAX_BYTES: u64 = 64 << 20;

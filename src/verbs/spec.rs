@@ -84,10 +84,3 @@ pub type ResultSpec = (&'static str, fn(&mut SchemaGenerator) -> Schema);
 pub const fn returns<Data: JsonSchema>(verb: &'static str) -> ResultSpec {
     (verb, SchemaGenerator::subschema_for::<Data>)
 }
-
-/// What those tables are written with.
-pub mod prelude {
-    pub use super::{
-        Effect::*, McpTool, ResultSpec, Topic, UsageEntry::*, VerbSpec, returns, spec,
-    };
-}

@@ -1,10 +1,20 @@
 //! `sessions`, `wait any` and `events`: the verbs that look at many sessions.
 
-use std::time::Instant;
+use std::io;
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use serde_json::json;
+use shell_use_protocol::{
+    ActivityKind, Code, Error, EventList, ExecStatus, GetEvents, JobReport, ListSessions,
+    OutputLimit, Result, SessionActivity, SessionEvent, SessionFilter, SessionName, SessionSummary,
+    Timeout, TimeoutClass, WaitAny, cannot_write, millis, quote, to_json,
+};
+use shell_use_support::text::printable_json;
 
 use super::{Context, Outcome};
-use crate::prelude::*;
-use crate::support::text::printable_json;
 
 #[derive(Debug, Clone, Args)]
 pub struct WaitAnyArgs {

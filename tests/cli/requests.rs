@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixListener;
 
 use serde_json::{Value, json};
-use shell_use::protocol::VERSION;
+use shell_use_protocol::VERSION;
 
 use crate::harness::{Output, Sandbox, eventually};
 use crate::socket::{Socket, close_request, endless_wait, line};

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
-use shell_use::protocol::VERSION;
+use shell_use_protocol::VERSION;
 
 use crate::harness::{HANG_TIMEOUT, Sandbox};
 

@@ -4,12 +4,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, iter};
 
+use shell_use_media::cast::{CastEvent, CastReader};
+use shell_use_media::export::clip::{Clip, Timing};
+use shell_use_media::export::{playback, text};
+use shell_use_protocol::{ErrorKind, Result};
 use tempfile::TempDir;
-
-use shell_use::media::cast::{CastEvent, CastReader};
-use shell_use::media::export::clip::{Clip, Timing};
-use shell_use::media::export::{playback, text};
-use shell_use::protocol::{ErrorKind, Result};
 
 /// A larger screen finds nothing more, and takes all the time.
 const MAX_PLAYED_CELLS: usize = 4000;

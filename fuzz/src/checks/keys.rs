@@ -1,7 +1,7 @@
 //! Any argument of `press` is a key, its own text or a usage error; any key encodes in any mode.
 
-use shell_use::protocol::{ErrorKind, Key, KeyToken};
-use shell_use::term::{Modes, encode_key};
+use shell_use_protocol::{Error, ErrorKind};
+use shell_use_term::{Key, KeyToken, Modes, encode_key};
 
 pub fn keys(data: &[u8]) {
     let Ok(token) = str::from_utf8(data) else { return };
@@ -13,6 +13,7 @@ pub fn keys(data: &[u8]) {
         }
         Ok(KeyToken::Text(text)) => assert_eq!(text, token),
         Err(error) => {
+            let error = Error::from(error);
             assert_eq!(error.kind(), ErrorKind::Usage);
             assert!(!error.message.contains(char::is_control), "{:?}", error.message);
         }

@@ -4,10 +4,14 @@
 
 use std::time::Instant;
 
+use shell_use_media::render;
+use shell_use_protocol::{
+    AnyRequest, DaemonRequest, Envelope, Input, LineRange, Region, Resize, SendInput, SessionName,
+    SessionRequest, Timeout, TimeoutClass,
+};
+use shell_use_term::{Color, KeyToken, Size, Terminal};
+
 use super::keys::encode_in_every_mode;
-use shell_use::media::render;
-use shell_use::protocol::*;
-use shell_use::term::Terminal;
 
 pub fn request(data: &[u8]) {
     if let Ok(argument) = str::from_utf8(data) {

@@ -3,10 +3,10 @@
 //! The input is two bytes of size, four of chunk lengths, and the output. In the output, `RESIZE`
 //! and the two bytes after it are a new size.
 
-use shell_use::media::render;
-use shell_use::protocol::{GetCells, Size, SnapshotOptions};
-use shell_use::term::{
-    Bookmark, Excerpt, Modes, Padding, Page, Position, Row, RowSlice, Screen, Terminal,
+use shell_use_media::render;
+use shell_use_protocol::{GetCells, SnapshotOptions};
+use shell_use_term::{
+    Bookmark, Excerpt, Modes, Padding, Page, Position, Row, RowSlice, Screen, Size, Terminal,
     Utf8Decoder, View,
 };
 

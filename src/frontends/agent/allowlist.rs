@@ -3,9 +3,11 @@
 use std::str::FromStr;
 
 use globset::{Glob, GlobMatcher};
+use regex::regex;
+use serde::Deserialize;
+use shell_use_protocol::{Error, Result, quote};
 
 use crate::frontends::script::words;
-use crate::prelude::*;
 
 /// The permission that an action needs.
 #[derive(Debug, Clone, PartialEq)]

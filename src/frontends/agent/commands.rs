@@ -1,14 +1,22 @@
 //! The commands of the prompt.
 
+use std::borrow::Cow;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use regex::regex;
+use serde_json::json;
+use shell_use_protocol::{Error, Result};
+use shell_use_support::files;
+use shell_use_support::text::{pluralize, truncate_middle};
+
 use super::compact::CompactWhen;
 use super::consent::ConsentMode;
 use super::toolbox::edits;
 use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile};
 use super::{Agent, system_prompt};
 use crate::llm::{Endpoint, ModelChoice, ToolCall};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::text::{pluralize, truncate_middle};
 
 const BAR_CELLS: u64 = 30;
 const PIN_PREVIEW_BYTES: usize = 70;

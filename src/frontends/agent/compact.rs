@@ -1,10 +1,11 @@
 //! Near the context's limit, the model's summary takes the place of the old messages.
 
+use shell_use_protocol::{Code, Result};
+use shell_use_support::text::truncate_middle;
+
 use super::transcript::{TranscriptEntry, TurnStatus};
 use super::{Agent, display};
 use crate::llm::{BYTES_PER_TOKEN, ChatMessage, ChatReply, ChatRequest};
-use crate::protocol::{Code, Result};
-use crate::support::text::truncate_middle;
 
 const INSTRUCTIONS: &str = "Summarise this log of an assistant's work, so that it can go on from \
     your summary alone. Keep what the person asked for and ruled out, what was done and learnt, \

@@ -1,9 +1,10 @@
 //! Decides whether an action is done: by an option, a pattern or the user.
 
+use shell_use_protocol::{Code, Error, Result};
+
 use super::allowlist::{AllowPattern, Permission};
 use super::display;
 use super::user_input::UserInput;
-use crate::protocol::{Code, Error, Result};
 
 const CANCELLED: &str = "refused: the person cancelled the turn";
 const DRY_RUN: &str =

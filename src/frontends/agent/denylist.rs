@@ -1,9 +1,9 @@
 //! Patterns for what is never done. They catch mistakes, and cannot stop a model that tries to evade them.
 
 use globset::GlobMatcher;
+use regex::regex;
 
 use super::allowlist::{AllowPattern, PatternKind, Permission};
-use crate::prelude::*;
 
 pub const DEFAULTS: [&str; 11] = [
     "rm /", "rm /[*]", "rm ~", "rm ~/", "rm ~/[*]", "mkfs*", "dd of=/dev/[hsv]d*",
@@ -54,28 +54,34 @@ fn matches_loosely(pattern: &[GlobMatcher], words: &[String]) -> bool {
     })
 }
 
-#[test]
-fn the_defaults_match_a_command_wherever_it_stands() {
-    let is_denied = |line: &str| {
-        let denies = |it: &&str| {
-            it.parse::<AllowPattern>().unwrap().denies(&Permission::Command(line.into()))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_defaults_match_a_command_wherever_it_stands() {
+        let is_denied = |line: &str| {
+            let denies = |it: &&str| {
+                it.parse::<AllowPattern>().unwrap().denies(&Permission::Command(line.into()))
+            };
+            DEFAULTS.iter().any(denies)
         };
-        DEFAULTS.iter().any(denies)
-    };
-    for line in [
-        "rm -rf /",
-        "cd x && sudo -u a /bin/rm -fr \"$HOME\"",
-        "sh -c 'rm -r /*'",
-        "X=1 git push origin -f",
-        "2>/dev/null rm -r />log",
-        "find . -exec rm -r ~ +",
-        "echo $(mkfs.ext4 x)",
-    ] {
-        assert!(is_denied(line), "{line}");
-    }
-    for line in [
-        "rm -rf /tmp/x", "rm ~/a", "grep mkfs notes", "git push; ls -f", "dd if=a of=/dev/null", "",
-    ] {
-        assert!(!is_denied(line), "{line}");
+        for line in [
+            "rm -rf /",
+            "cd x && sudo -u a /bin/rm -fr \"$HOME\"",
+            "sh -c 'rm -r /*'",
+            "X=1 git push origin -f",
+            "2>/dev/null rm -r />log",
+            "find . -exec rm -r ~ +",
+            "echo $(mkfs.ext4 x)",
+        ] {
+            assert!(is_denied(line), "{line}");
+        }
+        for line in [
+            "rm -rf /tmp/x", "rm ~/a", "grep mkfs notes", "git push; ls -f",
+            "dd if=a of=/dev/null", "",
+        ] {
+            assert!(!is_denied(line), "{line}");
+        }
     }
 }

@@ -1,13 +1,15 @@
 //! Shows the user what the agent does. All but the model's answer goes to standard error.
 
-use std::io::IsTerminal;
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::sync::LazyLock;
 
 use crossterm::style::{ContentStyle, Stylize};
+use regex::regex;
+use shell_use_protocol::Error;
+use shell_use_support::text::sanitize;
 
 use crate::llm::ToolResult;
-use crate::prelude::*;
-use crate::support::text::sanitize;
 use crate::verbs::print;
 
 const RESULT_LINES: usize = 6;

@@ -18,6 +18,15 @@ mod transcript;
 mod turn;
 mod user_input;
 
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Context as _;
+use serde_json::json;
+use shell_use_protocol::{Error, Result};
+use shell_use_support::paths::Home;
+use shell_use_support::{files, text};
+
 use self::consent::ConsentMode;
 pub use self::options::AgentOptions;
 use self::options::AgentSettings;
@@ -27,9 +36,6 @@ use self::transcript::{Transcript, TranscriptFile, TurnStatus};
 use self::turn::TurnEnd;
 use crate::frontends::project::ProjectFiles;
 use crate::llm::{ApiKeys, Model, TokenUsage, ToolDefinition};
-use crate::prelude::*;
-use crate::support::paths::Home;
-use crate::support::{files, text};
 use crate::verbs::{Globals, Outcome, print};
 
 const MAX_GOAL_BYTES: u64 = 1 << 20;

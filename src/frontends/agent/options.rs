@@ -1,15 +1,18 @@
 //! The options of `agent`, and the `[agent]` table of the config file.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
 
-use clap::ArgGroup;
+use clap::{ArgGroup, Args};
+use serde::Deserialize;
+use shell_use_protocol::Result;
 
 use super::allowlist::AllowPattern;
 use super::consent::ConsentPatterns;
 use super::denylist;
 use super::toolbox::WebSettings;
 use crate::llm::ModelChoice;
-use crate::prelude::*;
 
 const DEFAULT_MAX_STEPS: u64 = 50;
 

@@ -1,11 +1,12 @@
 //! The interactive prompt.
 
+use regex::regex;
 use rustyline::error::ReadlineError;
+use shell_use_protocol::{Error, Result};
 
 use super::commands::COMMANDS;
 use super::turn::TurnEnd;
 use super::{Agent, display};
-use crate::prelude::*;
 
 impl Agent {
     pub fn repl(&mut self) -> Result<()> {

@@ -1,12 +1,16 @@
 //! What a run of the agent ends with: the answer, the JSON for scripts, and the exit code.
 
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use serde_json::json;
+use shell_use_support::interrupt;
+use shell_use_support::text::sanitize;
+
 use super::consent::ConsentMode;
 use super::transcript::TurnStatus;
 use super::turn::TurnEnd;
 use super::{Agent, display};
-use crate::prelude::*;
-use crate::support::interrupt;
-use crate::support::text::sanitize;
 use crate::verbs::{Outcome, print};
 
 impl Agent {

@@ -1,10 +1,13 @@
 //! Ctrl+C cancels a turn. The other signals end the agent, wherever it is blocked.
 
+use std::io;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use shell_use_support::interrupt;
+use shell_use_sys as sys;
 use tokio_util::sync::CancellationToken;
 
-use crate::prelude::*;
-use crate::support::interrupt;
-use crate::sys;
 use crate::verbs::Context;
 
 #[derive(Clone, Default)]

@@ -1,10 +1,16 @@
 //! Folders with a SKILL.md. The model is told of each in a line, and reads the ones that it needs.
 
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
+use regex::regex;
+use shell_use_protocol::{Code, Error, Result, quote};
 use yaml_rust2::YamlLoader;
 
 use super::display;
 use crate::frontends::project::ProjectFiles;
-use crate::prelude::*;
 
 const FILE: &str = "SKILL.md";
 const FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];

@@ -1,7 +1,11 @@
 //! Puts an agent together. Whatever can be wrong with its settings is found before the first request.
 
 use std::io::IsTerminal;
+use std::path::Path;
+use std::{env, io};
 
+use anyhow::Context as _;
+use shell_use_protocol::{Error, Result};
 use tokio::runtime::Handle;
 
 use super::consent::{Consent, ConsentMode};
@@ -15,7 +19,6 @@ use super::{Agent, display, system_prompt};
 use crate::frontends::project::ProjectFiles;
 use crate::frontends::script::words;
 use crate::llm::{ApiKeys, ConfigFile, Model, TokenUsage};
-use crate::prelude::*;
 use crate::verbs::Globals;
 
 impl Agent {

@@ -1,11 +1,14 @@
 //! The system prompt: a persona, our rules, the AGENTS.md files and the list of skills.
 
+use std::path::{Path, PathBuf};
+
+use shell_use_protocol::{Error, Result};
+use shell_use_support::files;
+use shell_use_sys as sys;
+
 use super::skills::Skills;
 use crate::frontends::project::ProjectFiles;
 use crate::frontends::tools::terminal;
-use crate::prelude::*;
-use crate::support::files;
-use crate::sys;
 
 const FILE: &str = "AGENTS.md";
 /// The limit on a persona or an AGENTS.md, since they go into every request.

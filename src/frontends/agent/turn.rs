@@ -1,5 +1,8 @@
 //! A turn: the model replies and its calls are made, until it answers or a limit is reached.
 
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::text::truncate_middle;
+
 use super::Agent;
 use super::compact::CompactWhen;
 use super::display::{self, TextStream};
@@ -9,8 +12,6 @@ use crate::llm::{
     BYTES_PER_TOKEN, ChatEvent, ChatMessage, ChatReply, ChatRequest, StopReason, ToolCall,
     ToolResult,
 };
-use crate::protocol::{Code, Error, Result};
-use crate::support::text::truncate_middle;
 
 /// The limit on one tool result, which is also held to a quarter of the context.
 const MAX_RESULT_BYTES: usize = 48 << 10;

@@ -7,9 +7,9 @@ use crossterm::terminal;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{Behavior, CompletionType, Config, Editor};
+use shell_use_sys as sys;
 
 use super::commands::COMMANDS;
-use crate::sys;
 
 /// A read fails with `Interrupted` for Ctrl+C, and otherwise for Ctrl+D or a terminal that has gone.
 pub struct UserInput(Editor<CommandCompleter, DefaultHistory>);

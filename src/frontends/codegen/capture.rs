@@ -1,11 +1,13 @@
 //! Passes a person's input on to the session, and records the session's state before each.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use shell_use_protocol::{InputState, Mouse, Result, Waiting, quote};
 
 use super::test_bed::run_snapshot_step;
 use crate::frontends::monitor::{AssertionChoice, FLUSH_TIMEOUT, UserAction};
-use crate::prelude::*;
 use crate::verbs::Context;
 
 /// How long a key waits for the program to settle: after a line, and after any other input.

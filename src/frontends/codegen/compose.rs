@@ -1,12 +1,14 @@
 //! From what a person did, key by key, to the steps that they would have written.
 
+use shell_use_protocol::{Input, InputState, TimeoutClass, Timeouts, Waiting};
+use shell_use_term::{Key, KeyCode, Size};
+
 use super::anchor::AnchorPicker;
 use super::capture::{ActionLog, InputRecord, LINE_SETTLE_MS};
 use super::draft::{DraftLine, DraftStep, TestDraft};
 use super::launch::LaunchSteps;
 use super::mouse;
 use crate::frontends::monitor::{AssertionChoice, UserAction};
-use crate::protocol::{Input, InputState, Key, KeyCode, Size, TimeoutClass, Timeouts, Waiting};
 
 /// Output that comes later than this is not an echo: the person has waited for it.
 const SLOW_MS: u64 = 200;

@@ -1,9 +1,12 @@
 //! The lines of the test that is being written.
 
+use std::path::Path;
+
+use shell_use_protocol::Result;
+use shell_use_support::files;
+
 use super::language::{TestFrame, TestLanguage};
 use crate::frontends::rpc::RpcMethods;
-use crate::prelude::*;
-use crate::support::files;
 
 /// A line of the test that runs a verb.
 pub struct DraftStep {

@@ -1,12 +1,14 @@
 //! Writes a test as a `.su` script, or for pytest or vitest with the libraries.
 
+use std::path::Path;
+
+use regex::regex;
 use serde_json::Value;
+use shell_use_support::files;
+use shell_use_support::text::printable_json;
 
 use crate::frontends::rpc::RpcMethods;
 use crate::frontends::script::words;
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::text::printable_json;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum TestLanguage {

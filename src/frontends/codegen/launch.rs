@@ -1,11 +1,14 @@
 //! A test's first steps: they bring the person's files into its empty directory, and start the program.
 
-use std::path::Component;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Context as _;
+use shell_use_protocol::{Code, Result, Shell, quote};
+use shell_use_term::Size;
 
 use super::draft::DraftStep;
 use super::test_bed::TestBed;
 use crate::frontends::runner::TEST_DIR_VARIABLE;
-use crate::prelude::*;
 
 pub struct LaunchSteps {
     /// The arguments of each `copy`.
@@ -28,7 +31,7 @@ impl LaunchSteps {
         let (shell, command) = match command {
             [] => (None, Vec::new()),
             // So that its commands are tracked.
-            [name] if Shell::from_str(name, false).is_ok() => (Some(name.clone()), Vec::new()),
+            [name] if Shell::named(name).is_some() => (Some(name.clone()), Vec::new()),
             [program, arguments @ ..] => {
                 let mut words = files.program(program)?;
                 words.extend(arguments.iter().map(|argument| files.argument(argument)));

@@ -11,6 +11,15 @@ mod replay;
 mod test_bed;
 
 use std::fs::OpenOptions;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::{fs, thread};
+
+use clap::Args;
+use serde_json::json;
+use shell_use_protocol::{Error, Result};
+use shell_use_support::files;
+use shell_use_term::Size;
 
 use self::anchor::AnchorPicker;
 use self::capture::{ActionLog, capture};
@@ -20,8 +29,6 @@ use self::launch::LaunchSteps;
 use self::test_bed::TestBed;
 use crate::frontends::monitor::{CloseReason, MonitorMode, Window};
 use crate::frontends::script::words;
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::{Outcome, print};
 
 #[derive(Debug, Args)]

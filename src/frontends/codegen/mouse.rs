@@ -1,7 +1,9 @@
 //! Mouse events as steps: a press and a release make one click, or one drag.
 
+use shell_use_protocol::{Button, ButtonAt, Mouse};
+use shell_use_term::{Modifiers, MouseButton};
+
 use super::draft::DraftStep;
-use crate::protocol::{Button, ButtonAt, Modifiers, Mouse, MouseButton};
 
 /// The step for the mouse events that `events` starts with, and how many of them it stands for.
 pub fn step(events: &[&Mouse]) -> Option<(DraftStep, usize)> {

@@ -1,10 +1,14 @@
 //! Runs the new test in a fresh environment, and takes out what held only once.
 
+use std::path::Path;
+use std::time::Duration;
+
+use shell_use_protocol::{Code, Error, ErrorKind, Result};
+
 use super::draft::{DraftLine, DraftStep, TestDraft, line_number};
 use super::test_bed::TestBed;
 use crate::frontends::monitor::Window;
 use crate::frontends::script::words;
-use crate::prelude::*;
 use crate::verbs::print::progress;
 
 const MAX_REPLAYS: usize = 4;

@@ -1,10 +1,13 @@
 //! A test's environment, for one recording or one replay.
 
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use anyhow::Context as _;
+use shell_use_protocol::{Error, Result};
+use shell_use_sys as sys;
+
 use crate::frontends::runner::{CI_VARIABLE, ScratchDirs, TEST_DIR_VARIABLE, TestEnvironment};
-use crate::prelude::*;
-use crate::sys;
 use crate::verbs::{Context, DIR_VARIABLE, Invocation};
 
 pub struct TestBed {

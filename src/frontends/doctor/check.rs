@@ -1,9 +1,10 @@
 //! The result of one check.
 
-use serde_json::Value;
+use std::path::Path;
 
-use crate::prelude::*;
-use crate::support::paths::HOME_VARIABLE;
+use serde::Serialize;
+use serde_json::{Value, json};
+use shell_use_support::paths::HOME_VARIABLE;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

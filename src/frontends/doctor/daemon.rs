@@ -1,20 +1,23 @@
 //! The daemon, if there is one: whether this binary can talk to it.
 
-use std::fs::TryLockError;
-use std::sync::OnceLock;
-use std::time::Instant;
+use std::fs::{File, TryLockError};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use interprocess::local_socket::Name;
-use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::traits::StreamCommon as _;
+use serde_json::json;
+use shell_use_client as client;
+use shell_use_client::Client;
+use shell_use_protocol::{Caller, Code, DaemonStatus, Error, GetStatus, ListSessions, Result};
+use shell_use_support::deadline::run_with_timeout;
+use shell_use_support::paths::Home;
+use shell_use_support::text::pluralize;
+use shell_use_sys as sys;
 
 use super::check::{Check, other_home_fix};
 use super::limits::{PROCESS_LIMIT_FIX, no_thread};
-use crate::client::{self, Client};
-use crate::prelude::*;
-use crate::support::deadline::run_with_timeout;
-use crate::support::paths::Home;
-use crate::support::text::pluralize;
-use crate::sys;
 
 const NAME: &str = "status";
 const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");

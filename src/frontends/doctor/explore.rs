@@ -1,12 +1,16 @@
 //! What `explore` needs: a sandbox, and each language's tool for line coverage.
 
-use std::time::Instant;
+use std::io;
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use serde_json::json;
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::deadline::BackgroundTask;
 
 use super::check::Check;
 use super::{limits, program};
 use crate::frontends::explore::{CoverageTool, Language};
-use crate::prelude::*;
-use crate::support::deadline::BackgroundTask;
 use crate::verbs::sandbox::SandboxKind;
 
 /// Lets a tool's own timeout, which has the better message, come first.

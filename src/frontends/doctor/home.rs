@@ -1,15 +1,19 @@
 //! The home: whether it can be written, who else can, and how much room it has.
 
+use std::io;
 use std::io::ErrorKind;
+use std::path::Path;
+use std::time::Duration;
 
 use indicatif::HumanBytes;
+use serde_json::json;
+use shell_use_media::cast;
+use shell_use_protocol::Result;
+use shell_use_support::paths::{HOME_VARIABLE, Home};
+use shell_use_support::text::pluralize;
+use shell_use_sys as sys;
 
 use super::check::{Check, Severity, other_home_fix, shell_quote};
-use crate::media::cast;
-use crate::prelude::*;
-use crate::support::paths::{HOME_VARIABLE, Home};
-use crate::support::text::pluralize;
-use crate::sys;
 use crate::verbs::{DEFAULT_TOTAL_RECORDING_BYTES, RECORDINGS_VARIABLE, recording_budget};
 
 /// With less, the shells' scripts and the daemon's log may not fit.

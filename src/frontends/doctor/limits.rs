@@ -1,10 +1,13 @@
 //! How many sessions the system has room for: descriptors, processes and terminals.
 
+use std::time::Duration;
+
+use serde_json::json;
+use shell_use_engine::daemon;
+use shell_use_support::text::pluralize;
+use shell_use_sys as sys;
+
 use super::check::{Check, Severity};
-use crate::engine::daemon;
-use crate::prelude::*;
-use crate::support::text::pluralize;
-use crate::sys;
 
 pub const PROCESS_LIMIT_FIX: &str =
     "end some processes, or raise `ulimit -u` or the container's limit on pids";

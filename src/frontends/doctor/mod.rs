@@ -13,10 +13,14 @@ mod shells;
 mod terminal;
 mod variables;
 
+use std::time::Duration;
+
+use clap::Args;
+use shell_use_protocol::{Code, ErrorData, Result, millis, to_json};
+use shell_use_support::deadline::run_with_timeout;
+
 use self::check::{Check, Severity};
 use self::report::DoctorReport;
-use crate::prelude::*;
-use crate::support::deadline::run_with_timeout;
 use crate::verbs::Outcome;
 
 /// What a section gets for its own work, beside the time that it waits for an answer.

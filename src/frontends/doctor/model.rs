@@ -1,11 +1,14 @@
 //! The model that the config file chooses. Its service is not contacted.
 
+use std::time::Duration;
+
 use serde::de::IgnoredAny;
+use serde_json::json;
+use shell_use_protocol::Result;
+use shell_use_support::paths::Home;
 
 use super::check::Check;
 use crate::llm::{ApiKeys, ConfigFile, Model, ModelChoice};
-use crate::prelude::*;
-use crate::support::paths::Home;
 
 const NAME: &str = "model";
 

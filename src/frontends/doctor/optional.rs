@@ -1,10 +1,13 @@
 //! Programs and fonts that only some verbs need.
 
+use std::time::Duration;
+
+use serde_json::json;
+use shell_use_media::render::InstalledFonts;
+use shell_use_support::tool::Version;
+
 use super::check::{Check, Severity};
 use super::program;
-use crate::media::render::InstalledFonts;
-use crate::prelude::*;
-use crate::support::tool::Version;
 
 pub fn checks(timeout: Duration) -> Vec<Check> {
     let fonts = InstalledFonts::load();

@@ -1,13 +1,17 @@
 //! Finds a program as a session would, runs it briefly, and explains a failure.
 
+use std::env;
 use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
+
+use shell_use_protocol::{ProcessEnvironment, Result};
+use shell_use_support::programs::find_program;
+use shell_use_support::tool::{self, ToolError};
 
 use super::check::{Check, Severity};
 use super::limits::PROCESS_LIMIT_FIX;
-use crate::prelude::*;
-use crate::support::programs::find_program;
-use crate::support::tool::{self, ToolError};
 
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
 

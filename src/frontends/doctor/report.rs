@@ -1,7 +1,8 @@
 //! The results of all checks, as a table and as JSON.
 
+use shell_use_support::text::pluralize;
+
 use super::check::{Check, Severity};
-use crate::support::text::pluralize;
 
 #[derive(serde::Serialize)]
 pub struct DoctorReport {

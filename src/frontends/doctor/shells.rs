@@ -1,10 +1,17 @@
 //! Each supported shell: where it is, its version, and what docs/shells.md says of that version.
 
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use serde_json::json;
+use shell_use_protocol::Shell;
+use shell_use_support::tool::Version;
+use shell_use_sys::DEFAULT_SHELL;
+
 use super::check::{Check, Severity};
 use super::program;
-use crate::prelude::*;
-use crate::support::tool::Version;
-use crate::sys::DEFAULT_SHELL;
 
 pub fn checks(timeout: Duration) -> Vec<Check> {
     // In parallel, since some take a second. A shell that gets no thread is checked on this one.

@@ -1,11 +1,16 @@
 //! What sessions need of the system: to see when a program waits for input, a locale and terminfo.
 
+use std::env;
 use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::json;
+use shell_use_protocol::quote;
+use shell_use_sys as sys;
 
 use super::check::Check;
 use super::program;
-use crate::prelude::*;
-use crate::sys;
 
 const TERMINAL: &str = "xterm-256color";
 const TERMINFO_FOLDERS: &[&str] = &[

@@ -1,13 +1,20 @@
 //! The `SHELL_USE_*` variables that are set: malformed ones, and misspelt names.
 
+use std::env;
 use std::ffi::OsStr;
+use std::time::Duration;
+
+use serde_json::json;
+use shell_use_engine::daemon::IDLE_VARIABLE;
+use shell_use_engine::observer::KERNEL_EVIDENCE_VARIABLE;
+use shell_use_protocol::{
+    PROJECT_VARIABLE, SESSION_PROJECT_VARIABLE, SESSION_VARIABLE, SessionName, TimeoutClass,
+    number_from_env, quote,
+};
+use shell_use_support::paths::HOME_VARIABLE;
+use shell_use_sys::SESSION_ID_VARIABLE;
 
 use super::check::Check;
-use crate::engine::daemon::IDLE_VARIABLE;
-use crate::engine::observer::KERNEL_EVIDENCE_VARIABLE;
-use crate::prelude::*;
-use crate::support::paths::HOME_VARIABLE;
-use crate::sys::SESSION_ID_VARIABLE;
 use crate::verbs::{RECORDING_VARIABLE, RECORDINGS_VARIABLE};
 
 const PREFIX: &str = "SHELL_USE_";

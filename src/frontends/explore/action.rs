@@ -1,7 +1,11 @@
 //! One input to an app. It is sent as a verb, and saved as a script line that parses to that verb.
 
+use shell_use_protocol::{
+    Button, HealthReport, InputOptions, Mouse, MouseTarget, Result, StopPatterns,
+};
+use shell_use_term::{Direction, Modifiers, MouseButton, Point, Size};
+
 use crate::frontends::script::words;
-use crate::prelude::*;
 use crate::verbs::input::{InputVerb, TextInput};
 
 /// The default of `mouse scroll --amount`.

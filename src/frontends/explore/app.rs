@@ -1,8 +1,13 @@
 //! Drives one copy of the app, through the same verbs that a finding's test will hold.
 
+use std::path::{Path, PathBuf};
+
+use shell_use_protocol::{
+    CheckHealth, CloseSession, ErrorKind, HealthReport, Liveness, Result, Timeout,
+};
+
 use super::action::Action;
 use super::launch_spec::LaunchSpec;
-use crate::prelude::*;
 use crate::verbs::Context;
 use crate::verbs::crash::{self, Fault};
 

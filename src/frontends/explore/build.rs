@@ -1,12 +1,15 @@
 //! Builds the app before it is explored: as a container image, or with coverage compiled in.
 
+use std::env;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use anyhow::Context as _;
 use const_fnv1a_hash::fnv1a_hash_str_32;
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::text::{sanitize, truncate_middle};
 
 use super::config::{Config, Language};
-use crate::prelude::*;
-use crate::support::text::{sanitize, truncate_middle};
 use crate::verbs::print;
 use crate::verbs::sandbox::{self, SandboxKind};
 

@@ -1,8 +1,14 @@
 //! The settings of a run, from the command line and a TOML file.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::files;
+
 use crate::llm::ModelChoice;
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::sandbox;
 
 const TEMPLATE: &str = include_str!("explore.toml");

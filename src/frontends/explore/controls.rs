@@ -1,9 +1,12 @@
 //! The keys and buttons that a screen advertises.
 
-use regex::Captures;
+use std::collections::HashSet;
+
+use regex::{Captures, regex};
+use shell_use_protocol::HealthReport;
+use shell_use_term::{KeyCode, KeyToken, Point, Widths};
 
 use super::action::Action;
-use crate::prelude::*;
 
 /// A screen of help has fewer; a screen with more is data that looks like keys.
 const MAX_CONTROLS: usize = 200;

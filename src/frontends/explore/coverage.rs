@@ -1,9 +1,10 @@
 //! Interface coverage, over all jobs and launches.
 
+use std::collections::{BTreeMap, HashMap};
+
 use super::action::Action;
 use super::record::Coverage;
 use super::screen::AppScreen;
-use crate::prelude::*;
 
 /// Past these, no more are counted.
 const MAX_SCREENS: usize = 1_000_000;

@@ -1,11 +1,12 @@
 //! A finding as a test: it fails now, and passes once the app is fixed.
 
+use std::path::Path;
+
 use super::app::START_MS;
 use super::findings::Occurrence;
 use super::launch_spec;
 use super::settings::RunSettings;
 use crate::frontends::script::words;
-use crate::prelude::*;
 
 const MAX_NAME_CHARS: usize = 120;
 /// Follows each action.

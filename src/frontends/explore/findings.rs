@@ -1,8 +1,11 @@
 //! The faults of a run, each kept once.
 
+use std::collections::HashMap;
+
+use shell_use_protocol::HealthReport;
+
 use super::action::{Action, Channel};
 use super::record::FindingRecord;
-use crate::prelude::*;
 use crate::verbs::crash::{Fault, FaultKind};
 
 /// After this many failures to reproduce a fault, it is only counted.

@@ -1,10 +1,17 @@
 //! The run folder's files. Each is always complete, so a run that is killed leaves a valid folder.
 
+use std::fs;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use shell_use_protocol::{Error, Result, cannot_write};
+use shell_use_support::files;
+use shell_use_support::paths::RUN_FINDINGS;
+
 use super::record::{CONFIG, EVENTS, INPUTS, LogLine, RunSummary, SUMMARY};
 use super::settings::RunSettings;
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::paths::RUN_FINDINGS;
 use crate::verbs::sandbox;
 
 const RUNS: &str = "runs";

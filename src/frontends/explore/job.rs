@@ -3,6 +3,8 @@
 use std::time::Instant;
 
 use fastrand::Rng;
+use regex::regex;
+use shell_use_protocol::{Code, Error, Liveness, Result};
 
 use super::action::{Action, Channel};
 use super::app::{App, WaitPolicy, has_ended};
@@ -14,7 +16,6 @@ use super::run::{ActiveLaunch, ExploreRun};
 use super::screen::AppScreen;
 use super::settings::Budget;
 use super::strategy::{Guided, Next, Random, Strategy};
-use crate::prelude::*;
 use crate::verbs::crash::Fault;
 use crate::verbs::sandbox::launch::OWN_FAILURE;
 

@@ -1,9 +1,12 @@
 //! The `run` verb that starts the app. The explorer runs it, and saved tests hold it as a line.
 
+use std::path::{Path, PathBuf};
+
+use shell_use_protocol::{Opened, Result};
+
 use super::record::INPUTS;
 use super::settings::RunSettings;
 use crate::frontends::script::words;
-use crate::prelude::*;
 use crate::verbs::{Context, SessionOptions, sandbox};
 
 #[derive(Clone)]

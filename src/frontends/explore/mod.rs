@@ -26,6 +26,17 @@ mod shrink;
 mod strategy;
 mod suite;
 
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::thread;
+
+use anyhow::Context as _;
+use clap::Args;
+use serde_json::json;
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::{files, interrupt};
+
 use self::app::App;
 use self::config::Config;
 pub use self::config::Language;
@@ -37,8 +48,6 @@ use self::run::ExploreRun;
 use self::settings::RunSettings;
 use self::shared_llm::SharedLlm;
 use crate::llm::ApiKeys;
-use crate::prelude::*;
-use crate::support::{files, interrupt};
 use crate::verbs::{Context, Globals, Outcome, crash, parse_variable, print, sandbox};
 
 /// Larger inputs are not searched for reports.

@@ -1,16 +1,17 @@
 //! What a person sees while a run goes on.
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use shell_use_support::text::{one_line, pluralize, sanitize};
 
 use super::record::{FindingRecord, RunSummary};
 use super::report::stats_line;
 use super::settings::{Budget, RunSettings};
 use crate::frontends::script::words;
-use crate::prelude::*;
-use crate::support::text::{one_line, pluralize, sanitize};
 use crate::verbs::print;
 
 /// Without a terminal, a line is printed this often.

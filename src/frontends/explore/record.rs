@@ -3,14 +3,15 @@
 //! `replay` reads folders of any age with these types. So a new field needs a default, and each enum
 //! has an `Unknown` for what a later release may write.
 
+use serde::{Deserialize, Serialize};
+
 use crate::llm::{TokenUsage, ToolCall};
-use crate::prelude::*;
 use crate::verbs::crash::FaultKind;
 
 pub const VERSION: u32 = 1;
 pub const CONFIG: &str = "config.toml";
 pub const INPUTS: &str = "inputs";
-pub const EVENTS: &str = crate::support::paths::RUN_EVENTS;
+pub const EVENTS: &str = shell_use_support::paths::RUN_EVENTS;
 pub const SUMMARY: &str = "session.json";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -1,12 +1,14 @@
 //! What a person is told at the end of a run.
 
+use std::path::Path;
+
+use shell_use_support::text::{one_line, pluralize};
+
 use super::record::{
     CONFIG, ModelReport, ModelStop, ModelTest, ModelVerdict, RunSummary, TestStatus,
 };
 use super::suite;
 use crate::frontends::script::words;
-use crate::prelude::*;
-use crate::support::text::{one_line, pluralize};
 
 pub fn stats_line(summary: &RunSummary) -> String {
     let coverage = summary.coverage;

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use shell_use_protocol::Result;
+
 use super::action::Action;
 use super::app::{App, QUICK_HANG_MS, WaitPolicy, has_ended};
 use super::findings::Occurrence;
 use super::run::ExploreRun;
 use super::shrink::shrink;
-use crate::protocol::Result;
 use crate::verbs::crash::{Fault, FaultKind};
 
 /// After this, what has been reached is kept.

@@ -1,7 +1,15 @@
 //! What the jobs of a run share: its budget, its counts and its folder.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use shell_use_media::render::{Painter, PictureStyle};
+use shell_use_protocol::{Code, Error, GetFrame, HealthReport, Liveness, Result};
+use shell_use_support::files;
+use shell_use_support::paths::RUN_FINDINGS;
 
 use super::action::Action;
 use super::app::{App, QUICK_HANG_MS, has_ended};
@@ -22,10 +30,6 @@ use super::settings::{Budget, RunSettings};
 use super::shared_llm::SharedLlm;
 use super::suite::GeneratedSuite;
 use crate::llm::ChatReply;
-use crate::media::render::{Painter, PictureStyle};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::paths::RUN_FINDINGS;
 use crate::verbs::crash::Fault;
 
 /// Later screens are counted but not saved.

@@ -2,10 +2,11 @@
 
 use std::hash::{Hash, Hasher};
 
+use regex::regex;
 use rustc_hash::FxHasher;
+use shell_use_protocol::HealthReport;
 
 use super::controls::{self, Control};
-use crate::prelude::*;
 
 /// A screen with more highlights than this is striped, and has no one selection.
 const MAX_SELECTED: usize = 4;

@@ -1,10 +1,17 @@
 //! A configuration that has been checked and has every default filled in.
 
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use shell_use_protocol::{Code, Error, ProcessEnvironment, Result, millis};
+use shell_use_support::random_token;
+use shell_use_term::Size;
 use tempfile::TempDir;
 
 use super::config::{Config, ScreenFormat, StrategyKind};
-use crate::prelude::*;
-use crate::support::random_token;
 use crate::verbs::sandbox::{self, SandboxKind};
 
 const DEFAULT_SECONDS: f64 = 60.0;

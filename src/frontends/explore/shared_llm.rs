@@ -1,15 +1,20 @@
 //! The model, with the token budget and the cancellation that all of a run's conversations share.
 
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::Mutex;
 use serde::de::IgnoredAny;
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::paths::Home;
+use shell_use_support::text;
 use tokio_util::sync::CancellationToken;
 
 use super::config::Config;
 use super::record::{ModelReport, ModelStop, ModelVerdict};
 use crate::frontends::project::ProjectFiles;
 use crate::llm::{ApiKeys, ChatEvent, ChatReply, ChatRequest, ConfigFile, Model};
-use crate::prelude::*;
-use crate::support::paths::Home;
-use crate::support::text;
 
 const DEFAULT_MAX_TOKENS: u64 = 1_000_000;
 /// A reply with less room than this would be cut short.

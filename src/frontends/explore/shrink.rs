@@ -1,7 +1,10 @@
 //! Cuts a list of actions down to few that still show a fault.
 
+use std::collections::{BTreeSet, HashSet};
+
+use shell_use_protocol::Result;
+
 use super::action::Action;
-use crate::prelude::*;
 
 /// Up to this length every stretch, and every two actions, are tried without.
 const EXHAUSTIVE: usize = 10;

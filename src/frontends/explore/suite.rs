@@ -1,7 +1,8 @@
 //! The tests that a model has written in a run.
 
+use shell_use_support::files;
+
 use super::record::{ModelTest, TestStatus};
-use crate::support::files;
 
 pub const FOLDER: &str = "tests";
 

@@ -1,6 +1,8 @@
 //! What a person does to a session.
 
-use crate::prelude::*;
+use shell_use_protocol::{Input, InputOptions, Mouse, Resize, Result, SendInput, StopPatterns};
+use shell_use_term::{Key, KeyCode, KeyToken, Modifiers, Size};
+
 use crate::verbs::Context;
 
 #[derive(Clone)]

@@ -1,10 +1,14 @@
 //! Fetches one session's frames, one at a time and only when asked.
 
+use std::sync::mpsc;
 use std::sync::mpsc::Sender;
+use std::thread;
+use std::time::Duration;
+
+use shell_use_client::Client;
+use shell_use_protocol::{ErrorKind, MonitorFrame, Result, Watch};
 
 use super::MonitorEvent;
-use crate::client::Client;
-use crate::prelude::*;
 use crate::verbs::Context;
 
 /// How often a closed session's name is tried, in case it has been opened again.

@@ -1,9 +1,10 @@
 //! Translates the terminal's key and mouse events.
 
 use crossterm::event::{self, KeyCode as Code, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
+use shell_use_protocol::{Button, ButtonAt, Locator, Mouse, MouseTarget};
+use shell_use_term::{Direction, Key, KeyCode, Modifiers, MouseButton, Point};
 
 use super::viewport::Viewport;
-use crate::prelude::*;
 
 fn convert_modifiers(modifiers: KeyModifiers) -> Modifiers {
     Modifiers {

@@ -10,19 +10,27 @@ mod render;
 mod terminal;
 mod viewport;
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
+use std::sync::mpsc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
+use clap::Args;
 use crossterm::event::{Event as TerminalEvent, KeyEventKind};
+use shell_use_client::Client;
+use shell_use_protocol::{
+    Attach, Code, Error, Input, ListSessions, MonitorFrame, ProjectScope, Result, SessionName,
+    Watch,
+};
+use shell_use_term::{Key, KeyCode, KeyToken, Size};
 
 pub use self::action::{AssertionChoice, UserAction};
 use self::feed::FrameFeed;
 use self::picker::{AssertionPicker, PickerStep};
 use self::terminal::RawTerminal;
 use self::viewport::Viewport;
-use crate::client::Client;
-use crate::prelude::*;
 use crate::verbs::Context;
 
 /// Just under 30 frames a second.

@@ -1,7 +1,11 @@
 //! Lets a person who records a test choose what it asserts: a text on the screen, or a snapshot.
 
+use std::ops::Range;
+
+use shell_use_protocol::{ButtonAt, Frame, Input, Mouse, TextRun};
+use shell_use_term::{Key, KeyCode, Point};
+
 use super::action::{AssertionChoice, UserAction};
-use crate::prelude::*;
 
 pub const KEY: Key = Key::plain(KeyCode::Function(12));
 

@@ -1,9 +1,12 @@
 //! A frame in its border, as one string of text and escape sequences for each row.
 
+use std::ops::Range;
+
+use shell_use_protocol::{Frame, TextRun};
+use shell_use_term::{Color, Pen, Point, Underline};
 use unicode_width::UnicodeWidthChar;
 
 use super::viewport::Viewport;
-use crate::prelude::*;
 
 const PLAIN: &str = "\x1b[0m";
 const FAINT: &str = "\x1b[0;2m";

@@ -14,10 +14,10 @@ use crossterm::terminal::{
     EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
 };
 use crossterm::{execute, queue};
+use shell_use_support::interrupt;
 
 use super::MonitorEvent;
 use super::render::RenderedFrame;
-use crate::support::interrupt;
 
 const RESET: SetAttribute = SetAttribute(Attribute::Reset);
 
@@ -36,7 +36,7 @@ impl RawTerminal {
         panic::set_hook(Box::new(move |panic| {
             restore();
             report(panic);
-            std::process::exit(crate::protocol::ErrorKind::Internal as i32);
+            std::process::exit(shell_use_protocol::ErrorKind::Internal as i32);
         }));
 
         terminal::enable_raw_mode()?;

@@ -1,6 +1,9 @@
 //! Which part of a session's screen fits in the window.
 
-use crate::prelude::*;
+use std::ops::Range;
+
+use shell_use_protocol::Frame;
+use shell_use_term::{Point, Size};
 
 /// The cells that the border takes, across and down.
 const BORDER: u16 = 2;

@@ -2,13 +2,18 @@
 
 mod supervisor;
 
+use std::ffi::OsString;
+use std::io;
 use std::io::IsTerminal;
+use std::time::Duration;
+
+use clap::Args;
+use shell_use_protocol::{Error, Launch, Result, millis};
+use shell_use_support::programs::find_program;
+use shell_use_support::secrets::{self, Secrets};
+use shell_use_sys as sys;
 
 pub use self::supervisor::OnceReport;
-use crate::prelude::*;
-use crate::support::programs::find_program;
-use crate::support::secrets::{self, Secrets};
-use crate::sys;
 use crate::verbs::SessionOptions;
 
 #[derive(Debug, Args)]

@@ -1,21 +1,26 @@
 //! The program reads a terminal, so that a wait for input can be seen, and writes to two pipes.
 
-use std::io::PipeReader;
+use std::io::{PipeReader, Read};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
+use parking_lot::Mutex;
+use serde::Serialize;
+use shell_use_engine::classifier::{Activity, Policy, TerminalEvidence, classify};
+use shell_use_engine::observer::{self, ProgramObserver};
+use shell_use_engine::session::Output;
+use shell_use_protocol::{Error, Launch, Result, quote};
+use shell_use_support::programs::spawn_error;
+use shell_use_support::random_token;
+use shell_use_support::secrets::Secrets;
+use shell_use_sys as sys;
+use shell_use_sys::{ExitStatus, Pty, PtyEvent, Scope};
+use shell_use_term::{Position, Size, Terminal, Utf8Decoder};
 use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
-
-use crate::engine::classifier::{Activity, Policy, TerminalEvidence, classify};
-use crate::engine::observer::{self, ProgramObserver};
-use crate::engine::session::Output;
-use crate::prelude::*;
-use crate::support::programs::spawn_error;
-use crate::support::random_token;
-use crate::support::secrets::Secrets;
-use crate::sys::{self, ExitStatus, Pty, PtyEvent, Scope};
-use crate::term::{Position, Terminal, Utf8Decoder};
 
 /// No event tells that a program has blocked, so it is polled, less and less often.
 const POLL_INTERVAL: Range<Duration> = Duration::from_millis(2)..Duration::from_millis(50);

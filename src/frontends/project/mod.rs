@@ -4,15 +4,17 @@ mod read;
 mod search;
 mod secrets;
 
-use std::path::Component;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use shell_use_protocol::{Error, Result};
+use shell_use_support::files;
+use shell_use_support::paths::Home;
+use shell_use_sys as sys;
 
 pub use self::read::ReadVerb;
 pub use self::search::SearchArgs;
 use crate::llm::ApiKeys;
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::paths::Home;
-use crate::sys;
 
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
 

@@ -1,8 +1,14 @@
 //! The tools that only read.
 
+use std::collections::BTreeSet;
+use std::fs;
+
+use anyhow::Context as _;
+use clap::Subcommand;
+use shell_use_protocol::{Error, Result};
+
 use super::ProjectFiles;
 use super::search::SearchArgs;
-use crate::prelude::*;
 
 /// Keeps a large file from filling the model's context.
 pub const MAX_OUTPUT_BYTES: usize = 32 << 10;

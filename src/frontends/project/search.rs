@@ -1,13 +1,16 @@
 //! `search_files`.
 
+use std::path::Path;
+
+use clap::Args;
 use globset::Glob;
 use ignore::{DirEntry, WalkBuilder};
 use regex::Regex;
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::paths::{RUN_EVENTS, RUN_FINDINGS};
 
 use super::ProjectFiles;
 use super::read::{MAX_OUTPUT_BYTES, truncate_line};
-use crate::prelude::*;
-use crate::support::paths::{RUN_EVENTS, RUN_FINDINGS};
 
 const MAX_LINE_BYTES: usize = 300;
 /// A search cannot be cancelled, so it must end by itself.

@@ -1,6 +1,8 @@
 //! Recognises files that hold keys.
 
-use crate::prelude::*;
+use std::path::Path;
+
+use regex::regex;
 
 /// By the name of the file, or of a folder on the way to it.
 pub fn has_secret_name(path: &Path) -> bool {

@@ -1,8 +1,11 @@
 //! Runs one call, on the thread that has read it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use shell_use_protocol::{Error, Result, SessionEvent, to_json};
 use tokio_util::sync::CancellationToken;
 
 use super::calls::{PendingCalls, SessionTurn, scope_ended};
@@ -10,7 +13,6 @@ use super::isolated_test::{IsolatedTest, ReportFailure};
 use super::request::{CallId, SourceLine};
 use super::scope::CallScope;
 use super::transfer::{EncodedFiles, FileTransfer};
-use crate::prelude::*;
 use crate::verbs::input::InputVerb;
 use crate::verbs::inspect::InspectVerb;
 use crate::verbs::lifecycle::LifecycleVerb;

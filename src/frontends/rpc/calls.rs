@@ -1,13 +1,18 @@
 //! The calls that are under way: their one reply each, and their order within a session.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::io;
+use std::io::Write;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
 
-use parking_lot::Condvar;
+use parking_lot::{Condvar, Mutex};
+use serde::Serialize;
 use serde_json::{Map, Value};
+use shell_use_protocol::{Code, Error, Result, SessionName, to_json};
 use tokio_util::sync::CancellationToken;
 
 use super::request::CallId;
-use crate::prelude::*;
 use crate::verbs::{Outcome, print};
 
 const MAX_CALLS: usize = 512;

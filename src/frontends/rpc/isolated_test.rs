@@ -1,5 +1,19 @@
 //! A test of another runner, such as pytest, with the surroundings and evidence of a `.su` test.
 
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::{
+    Code, Error, GetText, ProjectScope, Result, SessionName, Shell, Survivors, cannot_write, quote,
+};
+use shell_use_support::secrets::Secrets;
+use shell_use_support::text::{one_line, sanitize};
+
 use super::request::SourceLine;
 use super::scope::CallScope;
 use crate::frontends::runner::artifacts::{self, FailedAttempt};
@@ -7,9 +21,6 @@ use crate::frontends::runner::{
     ScratchDirs, StepLog, TEST_DIR_VARIABLE, TestEnvironment, TestFailure,
 };
 use crate::frontends::script::{Location, words};
-use crate::prelude::*;
-use crate::support::secrets::Secrets;
-use crate::support::text::{one_line, sanitize};
 use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::crash::CrashWatch;
 use crate::verbs::{CallerEnvironment, Context, DIR_VARIABLE, Outcome, SnapshotMismatch, Verb};

@@ -3,9 +3,9 @@
 use clap::parser::ValueSource;
 use clap::{Command, FromArgMatches};
 use serde_json::{Map, Value};
+use shell_use_protocol::{Error, Result, quote};
 
 use crate::frontends::tools::{self, ToolAction};
-use crate::prelude::*;
 use crate::verbs::Verb;
 use crate::verbs::grammar::{Parameter, usage_error};
 

@@ -11,8 +11,10 @@ mod scope;
 mod server;
 mod transfer;
 
+use clap::Args;
+use shell_use_protocol::Result;
+
 pub use self::methods::RpcMethods;
-use crate::prelude::*;
 use crate::verbs::{Globals, Outcome};
 
 /// It changes only if a client of an earlier version could no longer work.

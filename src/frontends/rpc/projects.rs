@@ -1,9 +1,14 @@
 //! Which project each request is about.
 
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use parking_lot::Mutex;
+use shell_use_protocol::{ProjectScope, Result, SessionName};
+use shell_use_support::paths::Home;
+use shell_use_support::project;
+
 use super::request::RpcRequest;
-use crate::prelude::*;
-use crate::support::paths::Home;
-use crate::support::project;
 use crate::verbs::CallerEnvironment;
 
 pub struct RequestProjects {

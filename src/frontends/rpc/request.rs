@@ -1,9 +1,17 @@
 //! A request's line.
 
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use std::io::{BufRead, Read};
+use std::path::PathBuf;
 
-use crate::prelude::*;
+use regex::regex;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use shell_use_protocol::{
+    Error, MAX_REQUEST_BYTES, Result, SessionName, Timeouts, request_too_long,
+};
 
 /// A number or a string that no other call under way has.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

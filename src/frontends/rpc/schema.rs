@@ -1,14 +1,14 @@
 //! `rpc --schema`: each method's parameters and result, from the types that the server uses.
 
-use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
-use serde_json::{Map, Value};
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+use shell_use_protocol::{ErrorKind, SessionEvent};
 
 use super::isolated_test::{FailureEvidence, ReportFailure, StartTest, TestStarted};
 use super::request::{CancelCall, RpcRequest};
 use super::{RPC_VERSION, RpcMethods};
 use crate::frontends::tools::ToolAction;
-use crate::prelude::*;
 use crate::verbs::Verb;
 use crate::verbs::grammar::Parameter;
 

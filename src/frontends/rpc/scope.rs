@@ -1,11 +1,11 @@
 //! What the calls to one daemon share: the user's own daemon, or that of a test.
 
-use parking_lot::RwLock;
-use tokio_util::sync::CancellationToken;
+use std::time::Duration;
 
-use crate::client::{Client, cancellable_client};
-use crate::prelude::*;
-use crate::support::paths::Home;
+use parking_lot::{Mutex, RwLock};
+use shell_use_client::{Client, cancellable_client};
+use shell_use_support::paths::Home;
+use tokio_util::sync::CancellationToken;
 
 const MAX_IDLE_CLIENTS: usize = 4;
 /// For cancelled calls to return. One that waits for a file or draws a film may not.

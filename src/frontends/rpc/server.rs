@@ -3,10 +3,19 @@
 //! The thread that reads a request also runs it, and another takes over the input meanwhile. So no
 //! call waits for a thread to wake.
 
-use std::io::Stdin;
+use std::collections::HashMap;
+use std::io::{BufReader, Stdin};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use std::{io, thread};
 
-use serde_json::Map;
+use anyhow::Context as _;
+use parking_lot::Mutex;
+use serde_json::{Map, json};
+use shell_use_protocol::{Caller, Error, ProjectScope, Result, quote};
+use shell_use_support::deadline::run_with_timeout;
+use shell_use_support::interrupt;
 
 use super::call::{CallTask, RpcCall};
 use super::calls::{PendingCalls, scope_ended};
@@ -15,9 +24,6 @@ use super::projects::RequestProjects;
 use super::request::{self, CancelCall, RpcRequest};
 use super::scope::CallScope;
 use super::{RPC_VERSION, RpcMethods};
-use crate::prelude::*;
-use crate::support::deadline::run_with_timeout;
-use crate::support::interrupt;
 use crate::verbs::{CallerEnvironment, Context, Outcome, OwnedSessions, print};
 
 /// For the calls under way when the input ends.

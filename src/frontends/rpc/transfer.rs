@@ -1,11 +1,15 @@
 //! Carries a call's files to and from a client on another machine, through a temporary folder.
 
+use std::collections::BTreeMap;
+use std::env;
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
+use shell_use_protocol::{Error, Result, cannot_write, quote};
+use shell_use_support::files;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::sandbox::stays_inside;
 
 const MAX_BYTES: u64 = 256 << 20;

@@ -1,19 +1,24 @@
 //! What a failed attempt leaves: its trace, a picture and a recording of each session, and
 //! `failure.md` for an agent that is to fix it.
 
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
 use jiff::Timestamp;
+use shell_use_media::cast::{self, CastReader, EventKind, RecordingFile};
+use shell_use_media::export::clip::Clip;
+use shell_use_media::export::playback::last_frame;
+use shell_use_media::export::{StepStatus, Timing, Trace, TraceFailure, TraceSession, TraceStep};
+use shell_use_media::render::{Painter, PictureStyle};
+use shell_use_protocol::{Frame, ListSessions, Result, cannot_write};
+use shell_use_support::files;
+use shell_use_support::text::{markdown_block, markdown_code, one_line, sanitize};
 
 use super::job::TestFailure;
 use super::scratch::ScratchDirs;
 use super::step_log::StepRecord;
-use crate::media::cast::{self, CastReader, EventKind, RecordingFile};
-use crate::media::export::clip::Clip;
-use crate::media::export::playback::last_frame;
-use crate::media::export::{StepStatus, Timing, Trace, TraceFailure, TraceSession, TraceStep};
-use crate::media::render::{Painter, PictureStyle};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::text::{markdown_block, markdown_code, one_line, sanitize};
 use crate::verbs::SnapshotMismatch;
 
 pub const TRACE_PAGE: &str = "trace.html";

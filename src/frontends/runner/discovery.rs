@@ -1,9 +1,14 @@
 //! Finds the files of tests, and checks all of them before any runs.
 
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use shell_use_protocol::{Code, Error, Result, quote};
+use shell_use_support::files;
+
 use super::{TestOptions, steps};
 use crate::frontends::script::{self, Grammar, Location, Script, Step, TestLineOptions};
-use crate::prelude::*;
-use crate::support::files;
 
 /// Build output, dependencies, and what pipelines leave.
 const SKIPPED_FOLDERS: [&str; 3] = ["target", "node_modules", "output"];

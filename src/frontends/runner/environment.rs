@@ -1,14 +1,18 @@
 //! The variables that a test starts with.
 
-use std::path;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, path};
+
+use shell_use_protocol::{Code, Error, Result, SECRETS_VARIABLE, Shell, TimeoutClass, Timeouts};
+use shell_use_support::paths::HOME_VARIABLE;
+use shell_use_support::secrets;
+use shell_use_sys as sys;
 
 use super::TestOptions;
 use super::scratch::ScratchDirs;
-use crate::prelude::*;
-use crate::support::paths::HOME_VARIABLE;
-use crate::support::secrets;
-use crate::sys;
 use crate::verbs::{CallerEnvironment, RECORDING_VARIABLE, RECORDINGS_VARIABLE, sandbox};
 
 /// The worker needs it for snapshots. A program that saw it might draw another screen.

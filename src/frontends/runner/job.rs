@@ -1,9 +1,15 @@
 //! What the runner and a worker send each other: one JSON line in, one out.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::{Code, Error, SessionName, Shell};
+use shell_use_support::text;
+use shell_use_term::{Size, Widths};
+
 use super::scratch::ScratchDirs;
 use crate::frontends::script::Location;
-use crate::prelude::*;
-use crate::support::text;
 
 #[derive(Serialize, Deserialize)]
 pub struct WorkerJob {

@@ -1,14 +1,20 @@
 //! The cases that failed when they last ran, for `--last-failed`. There is a list for each directory.
 
+use std::io::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
 use const_fnv1a_hash::fnv1a_hash_str_64;
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::Shell;
+use shell_use_support::files;
+use shell_use_support::paths::Home;
+use shell_use_sys as sys;
+use shell_use_term::Size;
 
 use super::discovery::{DiscoveredTest, real_path};
 use super::plan::TestCase;
 use super::report::{CaseResult, CaseStatus};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::paths::Home;
-use crate::sys;
 
 const MAX_BYTES: u64 = 16 << 20;
 

@@ -18,8 +18,18 @@ mod watch;
 mod worker;
 mod workers;
 
+use std::collections::BTreeSet;
+use std::fs;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
 use std::time::Instant;
+
+use anyhow::Context as _;
+use shell_use_protocol::{Error, Result, cannot_write};
+use shell_use_support::{files, interrupt, text};
 
 use self::discovery::real_path;
 pub use self::environment::{CI_VARIABLE, TestEnvironment};
@@ -36,8 +46,6 @@ use self::watch::{ProjectWatcher, WatchEvent};
 pub use self::worker::{TEST_DIR_VARIABLE, run_worker};
 use self::workers::Workers;
 use crate::frontends::script::Grammar;
-use crate::prelude::*;
-use crate::support::{files, interrupt, text};
 use crate::verbs::{Globals, print};
 
 pub const WORKER_VERB: &str = "test-worker";

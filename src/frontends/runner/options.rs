@@ -1,9 +1,11 @@
 //! The grammar of `test`.
 
-use clap::value_parser;
+use std::path::PathBuf;
 
-use crate::prelude::*;
-use crate::support::paths::HOME_VARIABLE;
+use clap::{Args, value_parser};
+use shell_use_protocol::{Result, Shell};
+use shell_use_support::paths::HOME_VARIABLE;
+use shell_use_term::{Size, Widths};
 
 const MAX_JOBS: i64 = 256;
 const MAX_REPEATS: i64 = 100_000;

@@ -1,10 +1,15 @@
 //! From the tests that were found to the runs that are wanted: filters, shells, sizes, shard, repeats.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use shell_use_protocol::{Code, Result, Shell, quote};
+use shell_use_support::{files, text};
+use shell_use_term::{Size, Widths};
+
 use super::discovery::DiscoveredTest;
 use super::{TestOptions, last_failed};
 use crate::frontends::script::words;
-use crate::prelude::*;
-use crate::support::{files, text};
 use crate::verbs::sized_snapshot;
 
 /// One test, with one shell and size, once.

@@ -1,8 +1,10 @@
 //! Runs the cases side by side, each until it passes or has no retry left.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, thread};
 
 use super::job::{Attempt, AttemptEnd, TestFailure, WorkerJob};
 use super::plan::TestCase;
@@ -11,7 +13,6 @@ use super::scratch::ScratchDirs;
 use super::snapshots::SnapshotLocks;
 use super::workers::Workers;
 use super::{TestEnvironment, TestOptions};
-use crate::prelude::*;
 
 pub struct TestPool<'a> {
     pub options: &'a TestOptions,

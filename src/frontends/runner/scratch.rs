@@ -1,12 +1,18 @@
 //! The folders and the daemon of one attempt.
 
-use crate::client::Client;
-use crate::prelude::*;
-use crate::support::deadline::run_with_timeout;
-use crate::support::files;
-use crate::support::paths::Home;
-use crate::support::{project, session_markers};
-use crate::sys;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use shell_use_client::Client;
+use shell_use_protocol::{Caller, ProjectScope, StopDaemon, Survivors};
+use shell_use_support::deadline::run_with_timeout;
+use shell_use_support::paths::Home;
+use shell_use_support::{files, project, session_markers};
+use shell_use_sys as sys;
+
 use crate::verbs::Context;
 
 /// A daemon that takes longer is stuck, and must not hold up the run.

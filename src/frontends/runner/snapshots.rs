@@ -1,12 +1,15 @@
 //! Snapshot files across a whole run: who may write one, and which no test uses.
 
-use parking_lot::MutexGuard;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use parking_lot::{Mutex, MutexGuard};
+use regex::regex;
 
 use super::TestOptions;
 use super::discovery::{self, TestSuite};
 use super::plan::TestCase;
 use super::report::{CaseResult, CaseStatus};
-use crate::prelude::*;
 
 const FOLDER: &str = "__snapshots__";
 

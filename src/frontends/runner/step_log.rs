@@ -1,10 +1,12 @@
 //! The steps that a test has taken, for its trace.
 
+use std::collections::VecDeque;
+
 use jiff::Timestamp;
+use shell_use_protocol::{Error, Result, SessionName};
+use shell_use_support::text::truncate_middle;
 
 use crate::frontends::script::Location;
-use crate::prelude::*;
-use crate::support::text::truncate_middle;
 use crate::verbs::input::InputVerb;
 use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::{Outcome, Verb};

@@ -1,7 +1,11 @@
 //! What the runner can learn from steps without running them.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use shell_use_protocol::SessionName;
+
 use crate::frontends::script::Step;
-use crate::prelude::*;
 use crate::verbs::Verb;
 use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::input::InputVerb;

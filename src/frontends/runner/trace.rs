@@ -1,8 +1,14 @@
 //! Records an attempt's steps, for the thread that may have to abort it.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use shell_use_protocol::{Error, Result};
+
 use super::{StepLog, steps};
 use crate::frontends::script::{Observer, Step};
-use crate::prelude::*;
 use crate::verbs::{Context, Outcome, sized_snapshot};
 
 #[derive(Default)]

@@ -1,13 +1,17 @@
 //! `--watch`: tells which of the project's files have changed since a run began.
 
-use std::time::{Instant, SystemTime};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant, SystemTime};
 
+use anyhow::Context as _;
 use ignore::WalkBuilder;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use shell_use_protocol::{Code, Error, Result};
 
 use super::TestOptions;
 use super::discovery::real_path;
-use crate::prelude::*;
 
 /// An editor saves in several steps, and a build writes many files.
 const QUIET: Duration = Duration::from_millis(100);

@@ -2,18 +2,22 @@
 //! even after a runner that was killed.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path;
+use std::path::PathBuf;
 use std::sync::mpsc::Receiver;
-use std::time::Instant;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+use std::{env, fs, io, path, thread};
+
+use anyhow::Context as _;
+use shell_use_protocol::{Code, Error, ErrorKind, GetText, Result, SessionName, millis};
+use shell_use_support::interrupt;
+use shell_use_sys as sys;
 
 use super::artifacts::FailedAttempt;
 use super::job::{Attempt, AttemptEnd, TestFailure, WorkerJob};
 use super::scratch::StoppedDaemon;
 use super::trace::{AttemptLog, Tracer};
 use crate::frontends::script::{self, Grammar, Script, Step, StepFailure};
-use crate::prelude::*;
-use crate::support::interrupt;
-use crate::sys;
 use crate::verbs::crash::CrashWatch;
 use crate::verbs::{Context, DIR_VARIABLE, Globals, Outcome, SnapshotMismatch};
 

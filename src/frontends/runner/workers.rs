@@ -1,15 +1,18 @@
 //! The runner's side of its workers: starting one, reading its result, and cancelling all.
 
+use std::collections::HashMap;
+use std::io::Write;
 use std::process::{ChildStdin, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
-use anyhow::anyhow;
+use anyhow::{Context as _, anyhow};
+use parking_lot::Mutex;
+use shell_use_sys as sys;
 
 use super::WORKER_VERB;
 use super::environment::TestEnvironment;
 use super::job::{Attempt, WorkerJob};
-use crate::prelude::*;
-use crate::sys;
 
 #[derive(Default)]
 pub struct Workers {

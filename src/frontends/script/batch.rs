@@ -1,10 +1,16 @@
 //! `batch`: runs a script, and prints each step's result as a call of its own would.
 
-use serde_json::Map;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context as _;
+use clap::Args;
+use parking_lot::Mutex;
+use serde_json::{Map, json};
+use shell_use_protocol::{AddMarker, Code, Result};
 
 use super::pipeline::{Pipeline, PipelineOptions};
 use super::{Grammar, Observer, Script, Step, StepFailure, StepKind};
-use crate::prelude::*;
 use crate::verbs::{Context, DIR_VARIABLE, Globals, Outcome, print};
 
 #[derive(Debug, Args)]

@@ -1,14 +1,17 @@
 //! `checklist`: repeats a command while a Markdown plan has unchecked boxes.
 
+use std::path::{Path, PathBuf};
 use std::slice;
 
+use clap::Args;
 use pulldown_cmark::{Event, Parser};
+use serde_json::json;
+use shell_use_protocol::{Code, Result, quote};
+use shell_use_support::files;
 
 use super::line::{self, Nesting};
 use super::run::StepResult;
 use super::{Grammar, Location, Observer, Step, StepFailure};
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::{Context, Globals, Outcome, print};
 
 const MAX_PLAN_BYTES: u64 = 16 << 20;

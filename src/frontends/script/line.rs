@@ -2,13 +2,12 @@
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{FromArgMatches, Subcommand};
+use shell_use_media::render::MaskSet;
+use shell_use_protocol::{Error, Expect, GetField, Mouse, ReadOutput, Result, Syntax, Wait, quote};
+use shell_use_support::pattern::{self, check_patterns};
+use shell_use_term::Size;
 
 use super::{BatchOptions, ChecklistOptions, Grammar, Location, Script, Step, StepKind, words};
-use crate::media::render::MaskSet;
-use crate::protocol::{
-    Error, Expect, GetField, Mouse, ReadOutput, Result, Size, Syntax, Wait, quote,
-};
-use crate::support::pattern::{self, check_patterns};
 use crate::verbs::check::{Assertion, CheckVerb, WaitCondition};
 use crate::verbs::grammar::{subcommands, usage_error};
 use crate::verbs::input::InputVerb;
@@ -129,7 +128,7 @@ fn check_values(verb: &Verb) -> Result<()> {
             session.size().and(check_patterns(patterns))
         }
         Verb::Lifecycle(Restart { patterns, .. }) => check_patterns(patterns),
-        Verb::Input(InputVerb::Resize { cols, rows }) => Size::new(*cols, *rows).map(drop),
+        Verb::Input(InputVerb::Resize { cols, rows }) => Ok(Size::new(*cols, *rows).map(drop)?),
         Verb::Input(InputVerb::Mouse { action, .. }) => match &**action {
             Mouse::Click { target, .. } | Mouse::Scroll { target, .. } => {
                 check_regex(target.on_text.as_ref(), target.locator.syntax)

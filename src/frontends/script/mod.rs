@@ -8,13 +8,16 @@ mod run;
 mod source;
 pub mod words;
 
-use std::slice;
+use std::path::PathBuf;
+use std::{fmt, slice};
+
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::Error;
 
 pub use self::batch::BatchOptions;
 pub use self::checklist::ChecklistOptions;
 pub use self::run::{Observer, StepFailure, run};
 pub use self::source::{Script, TestLineOptions, join_errors};
-use crate::prelude::*;
 use crate::verbs::input::InputVerb;
 use crate::verbs::{Globals, Verb};
 

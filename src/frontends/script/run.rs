@@ -1,10 +1,16 @@
 //! Runs steps in order, over one connection, until one fails.
 
+use std::path::Path;
 use std::process::Stdio;
 
+use anyhow::Context as _;
+use serde_json::json;
+use shell_use_protocol::{
+    Code, Error, PROJECT_VARIABLE, ProjectScope, Result, SESSION_PROJECT_VARIABLE, SESSION_VARIABLE,
+};
+use shell_use_sys as sys;
+
 use super::{Step, StepKind};
-use crate::prelude::*;
-use crate::sys;
 use crate::verbs::{Context, Outcome};
 
 /// Called for each step, also for those inside a `batch` or `checklist` line. An error stops the run.

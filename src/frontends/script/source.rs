@@ -1,11 +1,17 @@
 //! Reads a script and checks all of it, so that a mistake in its last line stops the first.
 
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
 use clap::Parser;
+use shell_use_protocol::{Code, Error, Result, quote};
+use shell_use_support::files;
+use shell_use_term::Size;
 
 use super::line::{self, Nesting};
 use super::{Grammar, Location, Step, StepKind, words};
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::Globals;
 use crate::verbs::grammar::usage_error;
 

@@ -5,7 +5,7 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-use crate::protocol::{Error, Result};
+use shell_use_protocol::{Error, Result};
 
 type CharStream<'a> = Peekable<Chars<'a>>;
 

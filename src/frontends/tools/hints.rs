@@ -1,10 +1,11 @@
 //! Messages spell calls as the command line does. A model needs them as calls of its tools.
 
-use regex::Captures;
-use serde_json::{Map, Value};
+use std::borrow::Cow;
+
+use regex::{Captures, regex};
+use serde_json::{Map, Value, json};
 
 use super::{ACTION, Tool, ToolAction};
-use crate::prelude::*;
 use crate::verbs::grammar::{Parameter, Type};
 
 /// `--max-output` as `max_output`.
@@ -64,21 +65,29 @@ impl ToolAction {
     }
 }
 
-#[test]
-fn calls_are_rewritten_and_quoted_text_is_not() {
-    let tools = super::terminal::all();
-    for (message, rewritten) in [
-        (
-            "stop it with `press Ctrl+C`",
-            r#"stop it with `send {"action":"press","keys":["Ctrl+C"]}`"#,
-        ),
-        (
-            "`exec --resume`, or another --session",
-            r#"`exec {"resume":true}`, or another `session`"#,
-        ),
-        ("`get output --command 2`", r#"`output {"action":"get","field":"output","command":2}`"#),
-        (r#""echo `text` --full" runs `read -e`"#, r#""echo `text` --full" runs `read -e`"#),
-    ] {
-        assert_eq!(name_tools(message, &tools), rewritten);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_are_rewritten_and_quoted_text_is_not() {
+        let tools = crate::frontends::tools::terminal::all();
+        for (message, rewritten) in [
+            (
+                "stop it with `press Ctrl+C`",
+                r#"stop it with `send {"action":"press","keys":["Ctrl+C"]}`"#,
+            ),
+            (
+                "`exec --resume`, or another --session",
+                r#"`exec {"resume":true}`, or another `session`"#,
+            ),
+            (
+                "`get output --command 2`",
+                r#"`output {"action":"get","field":"output","command":2}`"#,
+            ),
+            (r#""echo `text` --full" runs `read -e`"#, r#""echo `text` --full" runs `read -e`"#),
+        ] {
+            assert_eq!(name_tools(message, &tools), rewritten);
+        }
     }
 }

@@ -10,10 +10,10 @@ pub mod terminal;
 use std::collections::HashSet;
 
 use clap::{Command, Subcommand};
+use shell_use_protocol::{Error, Result};
 
 pub use self::output::ToolOutput;
 pub use self::parse::ParsedCall;
-use crate::protocol::{Error, Result};
 use crate::verbs::grammar::{self, Parameter};
 
 /// The argument that picks one of a tool's verbs.

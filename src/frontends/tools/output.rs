@@ -2,11 +2,11 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
+use shell_use_protocol::{Error, Result};
+use shell_use_support::text::printable_json;
 use tiny_skia::{FilterQuality, Pixmap, PixmapPaint, Transform};
 
 use crate::llm::{ToolCall, ToolResult};
-use crate::protocol::{Error, Result};
-use crate::support::text::printable_json;
 use crate::verbs::Outcome;
 
 /// In pixels. Anthropic refuses more in a request with many pictures.

@@ -1,10 +1,13 @@
 //! Turns a tool call's JSON arguments into a typed verb. They go through the command line's own
 //! parser, so that each rule about a value is defined once.
 
+use std::path::PathBuf;
+
+use clap::Subcommand;
 use serde_json::{Map, Value};
+use shell_use_protocol::{Error, Result, SessionName, quote};
 
 use super::{ACTION, PROJECT, RESUME, SESSION, Tool, ToolAction, root};
-use crate::prelude::*;
 use crate::verbs::grammar::{Parameter, Type, usage_error};
 
 pub struct ParsedCall<V> {

@@ -1,7 +1,10 @@
 //! The terminal tools. Each verb's spec names its tool; options and descriptions come from the grammar.
 
+use std::collections::HashSet;
+
+use shell_use_protocol::{Code, Error, Result};
+
 use super::{SESSION, Tool, ToolAction, ToolOutput, built_root, hints};
-use crate::prelude::*;
 use crate::verbs::grammar::Parameter;
 use crate::verbs::spec::{Effect, McpTool, VerbSpec};
 use crate::verbs::{Outcome, Verb};

@@ -1,6 +1,9 @@
 //! A reply while it arrives.
 
-use serde_json::Value;
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+use shell_use_protocol::Result;
 
 use super::{ModelTarget, turns};
 use crate::llm::attempt_error::AttemptError;
@@ -9,7 +12,6 @@ use crate::llm::{
     AssistantMessage, BYTES_PER_TOKEN, ChatMessage, ChatReply, ChatRequest, StopReason, TokenUsage,
     ToolCall,
 };
-use crate::prelude::*;
 
 const MAX_PARTS: usize = 1024;
 

@@ -1,12 +1,14 @@
 //! Normalizes a history to what every service accepts, whichever service it was made with.
 
+use std::collections::HashSet;
+
 use const_fnv1a_hash::fnv1a_hash_str_64;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::partial_reply::ThinkingBlock;
 use super::{ModelTarget, openai};
 use crate::llm::{AssistantMessage, ChatMessage, ChatRequest, ToolCall, ToolResult};
-use crate::prelude::*;
 
 const MAX_ID_BYTES: usize = 40;
 const MAX_NAME_BYTES: usize = 64;

@@ -4,10 +4,13 @@ mod traceback;
 mod uncaught;
 mod watch;
 
+use regex::regex;
+use serde::{Deserialize, Serialize};
+use shell_use_media::cast;
+use shell_use_protocol::{HealthReport, Liveness};
+use shell_use_sys as sys;
+
 pub use self::watch::CrashWatch;
-use crate::media::cast;
-use crate::prelude::*;
-use crate::sys;
 
 /// Enough for a long traceback, or one and the redrawing of a screen after it.
 const TAIL_BYTES: u64 = 512 << 10;

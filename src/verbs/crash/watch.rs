@@ -1,7 +1,14 @@
 //! Finds the programs that crashed during a test, unless the test has asserted how they ended.
 
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
+use shell_use_protocol::{
+    CheckHealth, Code, CommandSummary, Error, Expect, Field, FieldReply, FieldValue, GetField,
+    GetHistory, Liveness, Result, SessionName, Timeout, Waiting, quote,
+};
+
 use super::{Fault, FaultKind};
-use crate::prelude::*;
 use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::input::InputVerb;
 use crate::verbs::inspect::InspectVerb;

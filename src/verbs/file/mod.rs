@@ -4,13 +4,17 @@ mod search;
 mod watch;
 
 use std::io::ErrorKind;
-use std::time::Instant;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use clap::Args;
+use shell_use_protocol::{Code, Error, Result, Syntax, Timeout, TimeoutClass, quote};
+use shell_use_support::pattern::{Pattern, compile};
+use shell_use_sys as sys;
 
 use self::watch::PathWatcher;
 use super::{Context, Outcome};
-use crate::prelude::*;
-use crate::support::pattern::{Pattern, compile};
-use crate::sys;
 
 /// A search may go on this long past the timeout, so that a short one gets a true answer too.
 const SEARCH_GRACE: Duration = Duration::from_secs(10);

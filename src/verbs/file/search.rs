@@ -1,10 +1,12 @@
 //! Looks for a text in a file of any size, a window at a time.
 
+use std::io;
+use std::io::Read;
+use std::ops::Range;
 use std::time::Instant;
 
-use crate::prelude::*;
-use crate::support::pattern::Pattern;
-use crate::term::Utf8Decoder;
+use shell_use_support::pattern::Pattern;
+use shell_use_term::Utf8Decoder;
 
 const WINDOW_BYTES: u64 = 4 << 20;
 /// Each window begins with this much of the one before, so a match this long is never split.
@@ -52,9 +54,10 @@ pub fn holds(mut file: impl Read, pattern: &Pattern, give_up: Instant) -> io::Re
 mod tests {
     use std::time::Duration;
 
+    use shell_use_protocol::Syntax;
+    use shell_use_support::pattern::compile;
+
     use super::*;
-    use crate::protocol::Syntax;
-    use crate::support::pattern::compile;
 
     #[test]
     fn the_edge_of_a_window_neither_hides_a_match_nor_makes_one() {

@@ -1,12 +1,13 @@
 //! Tells when a path may have come to name something else, or its file to hold something else.
 
-use std::path::Component;
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::mpsc;
 use std::sync::mpsc::Receiver;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
-
-use crate::prelude::*;
 
 /// Where the system refuses a watch, as it does past its limit on their number.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);

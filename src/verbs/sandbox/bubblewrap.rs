@@ -1,10 +1,17 @@
 //! bubblewrap: the system read-only, with no network, no other process, and people's files hidden.
 
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::Context as _;
+use shell_use_protocol::{Code, Result};
 
 use super::scratch::ScratchDir;
 use super::{LAUNCH_VERB, SandboxPlan};
-use crate::prelude::*;
 
 /// The same at each launch, so that a screen that shows a path is the same too.
 const SCRATCH: &str = "/run/sandbox";

@@ -1,12 +1,16 @@
 //! Docker and Podman: the image read-only, with no network and no privilege.
 
+use std::env;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use regex::regex;
+use shell_use_protocol::{Code, Result};
+use shell_use_support::random_token;
+use shell_use_sys as sys;
 
 use super::scratch::ScratchDir;
 use super::{SandboxKind, SandboxPlan};
-use crate::prelude::*;
-use crate::support::random_token;
-use crate::sys;
 
 const SCRATCH: &str = "/sandbox";
 const SELINUX_SWITCH: &str = "/sys/fs/selinux/enforce";
@@ -115,7 +119,12 @@ pub fn remove(engine: &Path, name: &str) {
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().ok();
 }
 
-#[test]
-fn a_path_of_windows_gets_a_place_in_the_container() {
-    assert_eq!([r"\\?\C:\a\b", r"d:\x", r"/a\b"].map(path_inside), ["/C/a/b", "/d/x", r"/a\b"]);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_of_windows_gets_a_place_in_the_container() {
+        assert_eq!([r"\\?\C:\a\b", r"d:\x", r"/a\b"].map(path_inside), ["/C/a/b", "/d/x", r"/a\b"]);
+    }
 }

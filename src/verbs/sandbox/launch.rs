@@ -1,14 +1,15 @@
 //! The hidden verb that a sandboxed session runs, outside the sandbox and again inside bubblewrap.
 
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, ExitCode};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
+use clap::Args;
+use shell_use_support::interrupt;
+use shell_use_sys as sys;
 
 use super::scratch::ScratchDir;
 use super::{SandboxKind, SandboxPlan, bubblewrap, container};
-use crate::prelude::*;
-use crate::support::interrupt;
-use crate::sys;
 
 /// As `docker run` and `env` say that the failure is theirs and not the program's.
 pub const OWN_FAILURE: u8 = 125;

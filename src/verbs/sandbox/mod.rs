@@ -9,14 +9,20 @@ mod container;
 pub mod launch;
 mod scratch;
 
-use std::path::Component;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Context as _;
+use clap::{Args, ValueEnum};
+use regex::regex;
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::{Code, ENGINE_VARIABLE, Error, ProcessEnvironment, Result};
+use shell_use_support::programs::find_program;
 
 pub use self::bubblewrap::installation_of;
 pub use self::container::engine;
 pub use self::scratch::{copy_inputs, files_in};
 use super::CallerEnvironment;
-use crate::prelude::*;
-use crate::support::programs::find_program;
 
 pub const LAUNCH_VERB: &str = "sandboxed";
 /// In a test, which has a home of its own, the user's: the engine has its settings and images there.

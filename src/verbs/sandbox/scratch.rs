@@ -1,9 +1,12 @@
 //! The folders that a sandboxed program may write to.
 
-use walkdir::{DirEntry, WalkDir};
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use crate::prelude::*;
-use crate::support::files;
+use anyhow::Context as _;
+use shell_use_protocol::{Code, Result};
+use shell_use_support::files;
+use walkdir::{DirEntry, WalkDir};
 
 /// They are copied at each launch.
 const MAX_BYTES: u64 = 1 << 30;

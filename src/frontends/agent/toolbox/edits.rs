@@ -1,11 +1,17 @@
 //! Writing and patching the project's files, and taking that back.
 
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context as _;
+use clap::Subcommand;
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::files;
+
 use super::Toolbox;
 use crate::frontends::agent::allowlist::Permission;
 use crate::frontends::agent::transcript::{Edit, Transcript, TranscriptEntry};
 use crate::frontends::project::{MAX_FILE_BYTES, ProjectFiles};
-use crate::prelude::*;
-use crate::support::files;
 
 const BOM: &str = "\u{feff}";
 

@@ -1,6 +1,15 @@
 //! MCP's streamable HTTP, as the JSON lines that a server on standard streams would speak.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
+use std::io;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use shell_use_support::text::truncate_middle;
 use sse_core::{SseDecoder, SseEvent};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, DuplexStream};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -8,8 +17,6 @@ use tokio::task::spawn_blocking;
 use ureq::{Agent, Proxy, RequestBuilder};
 
 use crate::llm::{self, BaseUrl};
-use crate::prelude::*;
-use crate::support::text::truncate_middle;
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
@@ -134,11 +141,16 @@ impl HttpServer {
     }
 }
 
-#[test]
-fn plain_http_is_only_for_loopback() {
-    let is_accepted = |url| HttpServer::new(url, BTreeMap::new(), Duration::ZERO).is_ok();
-    assert_eq!(
-        ["http://[::1]:1/mcp?a=b", "http://mcp.example/mcp"].map(is_accepted),
-        [true, false]
-    );
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_is_only_for_loopback() {
+        let is_accepted = |url| HttpServer::new(url, BTreeMap::new(), Duration::ZERO).is_ok();
+        assert_eq!(
+            ["http://[::1]:1/mcp?a=b", "http://mcp.example/mcp"].map(is_accepted),
+            [true, false]
+        );
+    }
 }

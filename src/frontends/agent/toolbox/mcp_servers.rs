@@ -1,13 +1,20 @@
 //! The MCP servers that the config names, and their tools.
 
-use std::io::Seek;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Seek};
 use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{Context as _, anyhow};
 use rmcp::model::{CallToolRequestParams, ContentBlock, ResourceContents};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use shell_use_protocol::{Code, Result};
+use shell_use_support::text::{sanitize, truncate_middle};
+use shell_use_sys as sys;
 use tokio::process::Child;
 use tokio::time::timeout;
 
@@ -15,9 +22,6 @@ use super::mcp_http::HttpServer;
 use crate::frontends::agent::options::McpServerConfig;
 use crate::frontends::tools::ToolOutput;
 use crate::llm::ToolDefinition;
-use crate::prelude::*;
-use crate::support::text::{sanitize, truncate_middle};
-use crate::sys;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 /// For a server to end by itself once its input is closed.
@@ -225,16 +229,21 @@ fn spawn(program: &str, config: &McpServerConfig, stderr_file: &File) -> anyhow:
     Ok(tokio::process::Command::from(command).kill_on_drop(true).spawn()?)
 }
 
-#[test]
-fn alternatives_at_the_top_of_a_schema_become_one_object() {
-    let by = |name: &str| json!({ "properties": { "kind": { "const": name }, name: {} }, "required": ["kind", name] });
-    let schema =
-        json!({ "anyOf": [by("id"), { "$ref": "#/$defs/b" }], "$defs": { "b": by("url") } });
-    let merged = Value::from(as_one_object(schema.as_object().unwrap().clone()));
-    let kind = json!({ "anyOf": [{ "const": "id" }, { "const": "url" }] });
-    assert_eq!(merged["properties"], json!({ "kind": kind, "id": {}, "url": {} }));
-    assert_eq!(
-        [&merged["required"], &merged["type"], &merged["anyOf"]],
-        [&json!(["kind"]), &json!("object"), &Value::Null]
-    );
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn alternatives_at_the_top_of_a_schema_become_one_object() {
+        let by = |name: &str| json!({ "properties": { "kind": { "const": name }, name: {} }, "required": ["kind", name] });
+        let schema =
+            json!({ "anyOf": [by("id"), { "$ref": "#/$defs/b" }], "$defs": { "b": by("url") } });
+        let merged = Value::from(as_one_object(schema.as_object().unwrap().clone()));
+        let kind = json!({ "anyOf": [{ "const": "id" }, { "const": "url" }] });
+        assert_eq!(merged["properties"], json!({ "kind": kind, "id": {}, "url": {} }));
+        assert_eq!(
+            [&merged["required"], &merged["type"], &merged["anyOf"]],
+            [&json!(["kind"]), &json!("object"), &Value::Null]
+        );
+    }
 }

@@ -8,7 +8,9 @@ mod sessions;
 mod terminal;
 mod web;
 
+use clap::Subcommand;
 use serde_json::Value;
+use shell_use_protocol::{Code, Error, Result, quote};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +29,6 @@ use crate::frontends::project::{ProjectFiles, ReadVerb};
 use crate::frontends::script::words;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput};
 use crate::llm::{ToolCall, ToolDefinition};
-use crate::prelude::*;
 use crate::verbs::Verb;
 use crate::verbs::input::InputVerb;
 

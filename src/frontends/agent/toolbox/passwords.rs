@@ -1,11 +1,15 @@
 //! A password prompt goes to the user, never to the model.
 
+use std::collections::BTreeMap;
+
+use regex::regex;
+use shell_use_protocol::{InputOptions, InputState, SessionName, Waiting};
+
 use super::Toolbox;
 use crate::frontends::agent::consent::ConsentMode;
 use crate::frontends::agent::display;
 use crate::frontends::script::words;
 use crate::frontends::tools::terminal;
-use crate::prelude::*;
 use crate::verbs::Verb;
 use crate::verbs::input::{InputVerb, TextInput};
 

@@ -1,14 +1,19 @@
 //! The agent's sessions: what the model calls them, and running a verb in one.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use shell_use_client::{Client, cancellable_client};
+use shell_use_media::cast;
+use shell_use_protocol::{
+    Caller, ErrorKind, InputState, Result, SendSignal, SessionName, SessionSummary, Signal,
+};
+use shell_use_support::paths::Home;
 use tokio_util::sync::CancellationToken;
 
 use super::on_thread;
-use crate::client::{Client, cancellable_client};
 use crate::frontends::script::words;
 use crate::frontends::tools::terminal;
-use crate::media::cast;
-use crate::prelude::*;
-use crate::support::paths::Home;
 use crate::verbs::input::InputVerb;
 use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::{Context, Outcome, Preset, SessionOptions, Verb, print, supervise};

@@ -1,10 +1,14 @@
 //! A call of a terminal tool: what permission it needs, and that it never types a password.
 
+use std::path::Path;
+
+use shell_use_protocol::{Error, InputOptions, Result, SessionName, ShellOptions};
+use shell_use_term::KeyToken;
+
 use super::sessions::command_line;
 use super::{Toolbox, passwords};
 use crate::frontends::agent::allowlist::Permission;
 use crate::frontends::tools::{ToolOutput, terminal};
-use crate::prelude::*;
 use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::input::InputVerb;
 use crate::verbs::inspect::InspectVerb;
@@ -144,7 +148,7 @@ fn possible_command(verb: &Verb) -> Option<String> {
         }
         Verb::Input(Press { keys, .. }) => {
             let text = |token: &KeyToken| match token {
-                KeyToken::Key(key) => crate::term::encode_key(*key, Default::default()),
+                KeyToken::Key(key) => shell_use_term::encode_key(*key, Default::default()),
                 KeyToken::Text(text) => text.clone(),
             };
             Some(keys.iter().map(text).collect())

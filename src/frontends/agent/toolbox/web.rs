@@ -1,9 +1,16 @@
 //! `read_url` and `web_search`.
 
+use std::io::Read;
 use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
+use std::{fmt, io};
 
+use clap::Subcommand;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use regex::regex;
+use serde::Deserialize;
 use serde_json::Value;
+use shell_use_protocol::{Code, Error, Result, quote};
 use ureq::Agent;
 use ureq::config::Config;
 use ureq::http::Uri;
@@ -13,7 +20,6 @@ use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use super::{Toolbox, on_thread};
 use crate::frontends::agent::allowlist::Permission;
 use crate::llm;
-use crate::prelude::*;
 
 const DEFAULT_SEARCH: &str = "https://html.duckduckgo.com/html/?q={query}";
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -188,16 +194,21 @@ fn excerpt(text: &str, offset: usize) -> Result<String> {
     Ok(text[start..end].to_owned() + &more.unwrap_or_default())
 }
 
-#[test]
-fn only_public_addresses_pass() {
-    let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.2 169.254.1.1 172.31.0.1 192.168.0.1 198.18.0.1 224.0.0.1 \
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_public_addresses_pass() {
+        let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.2 169.254.1.1 172.31.0.1 192.168.0.1 198.18.0.1 224.0.0.1 \
                    255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:7f00:1:: 2001::1 fd00::1 fe80::1 ff02::1";
-    for (addresses, expected) in [
-        (private, false),
-        ("203.0.113.7 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::cb00:7107", true),
-    ] {
-        for address in addresses.split_whitespace() {
-            assert_eq!(is_public(address.parse().unwrap()), expected, "{address}");
+        for (addresses, expected) in [
+            (private, false),
+            ("203.0.113.7 172.32.0.1 100.128.0.1 2001:db8::1 64:ff9b::cb00:7107", true),
+        ] {
+            for address in addresses.split_whitespace() {
+                assert_eq!(is_public(address.parse().unwrap()), expected, "{address}");
+            }
         }
     }
 }

@@ -1,9 +1,12 @@
 //! The stored form of a transcript: one of these a line. Fields may be added, with a default.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use crate::llm::{AssistantMessage, ModelChoice, TokenUsage, ToolResult};
-use crate::prelude::*;
 
 pub const VERSION: u32 = 1;
 

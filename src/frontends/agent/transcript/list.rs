@@ -1,11 +1,13 @@
 //! `agent --list`.
 
 use std::cmp::Reverse;
+use std::fs;
+
+use serde_json::json;
+use shell_use_support::paths::Home;
+use shell_use_support::text::one_line;
 
 use super::{EXTENSION, TranscriptFile, TurnStatus, path_of};
-use crate::prelude::*;
-use crate::support::paths::Home;
-use crate::support::text::one_line;
 use crate::verbs::Outcome;
 
 const GOAL_CHARS: usize = 60;

@@ -2,10 +2,10 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::Value;
+use shell_use_support::text::{markdown_block, markdown_code, one_line, sanitize};
 
 use super::{TranscriptEntry, TranscriptFile, TurnStatus};
 use crate::llm::{TokenUsage, ToolCall};
-use crate::support::text::{markdown_block, markdown_code, one_line, sanitize};
 
 pub fn render(stored: &TranscriptFile) -> String {
     let mut parts = vec![format!("# Transcript {}", stored.id)];

@@ -5,18 +5,22 @@ pub mod list;
 pub mod markdown;
 mod state;
 
-use std::fs::TryLockError;
-use std::io::{Seek, SeekFrom};
-use std::time::SystemTime;
+use std::fs;
+use std::fs::{File, TryLockError};
+use std::io::{Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use regex::regex;
+use shell_use_protocol::{Code, Error, Result, cannot_write, quote};
+use shell_use_support::files;
+use shell_use_support::paths::Home;
+use shell_use_sys as sys;
 
 use self::entry::VERSION;
 pub use self::entry::{Edit, TranscriptEntry, TurnStatus};
 pub use self::state::TranscriptState;
 use crate::llm::{ApiKeys, ToolResult};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::paths::Home;
-use crate::sys;
 
 const MAX_BYTES: u64 = 1 << 30;
 const LOCK: &str = "lock";

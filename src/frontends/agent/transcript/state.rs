@@ -1,8 +1,9 @@
 //! What a transcript's entries add up to.
 
+use std::path::PathBuf;
+
 use super::{Edit, TranscriptEntry, TurnStatus};
 use crate::llm::{ChatMessage, ModelChoice, TokenUsage, ToolCall};
-use crate::prelude::*;
 
 #[derive(Default)]
 pub struct TranscriptState {

@@ -1,15 +1,21 @@
 //! The thread that takes each launch's data, has it read in batches, and removes it.
 
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use anyhow::Context as _;
+use parking_lot::Mutex;
+use shell_use_protocol::Result;
+use shell_use_support::files;
+use shell_use_sys as sys;
 use tempfile::TempDir;
 
 use super::CoverageTooling;
 use super::line_hits::LineHits;
-use crate::prelude::*;
-use crate::support::files;
-use crate::sys;
 
 const MAX_BATCH_LAUNCHES: usize = 256;
 /// For one launch, and for a batch before it takes another.

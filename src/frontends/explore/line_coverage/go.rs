@@ -1,15 +1,20 @@
 //! Go: `go build -cover`, read by `go tool covdata`.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
+
+use regex::regex;
+use shell_use_protocol::{Code, Result};
+use shell_use_support::files;
+use shell_use_support::tool::Version;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::tool::Version;
 
 const INSTALL: &str = "install Go 1.20 or later, and put `go` on PATH";
 const FIRST_RELEASE: [u32; 2] = [1, 20];

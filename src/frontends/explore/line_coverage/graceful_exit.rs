@@ -4,9 +4,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
+use shell_use_protocol::{HealthReport, Liveness, SendSignal, Signal, Timeout, Wait};
+
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::{App, WaitPolicy, has_ended};
-use crate::prelude::*;
 
 const PACE: WaitPolicy = WaitPolicy { eager: true, hang_ms: 500 };
 const EXIT_MS: u64 = 3000;

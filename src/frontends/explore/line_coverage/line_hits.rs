@@ -1,8 +1,9 @@
 //! Which lines of which files have run, from LCOV and as LCOV.
 
-use lcov::Record;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use crate::prelude::*;
+use lcov::Record;
 
 /// Past this no more are counted, whatever an app claims to have.
 const MAX_LINES: u64 = 5_000_000;

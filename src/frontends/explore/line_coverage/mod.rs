@@ -12,9 +12,16 @@ mod rust;
 mod sources;
 mod tool;
 
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
+use anyhow::Context as _;
+use parking_lot::Mutex;
+use shell_use_protocol::{HealthReport, Result};
 use tempfile::TempDir;
 
 use self::collector::{Collector, CollectorMessage, CollectorStatus, DataFolder};
@@ -28,7 +35,6 @@ use super::config::Language;
 use super::launch_spec::LaunchSpec;
 use super::record::Coverage;
 use super::settings::RunSettings;
-use crate::prelude::*;
 
 const REPORT: &str = "coverage/lcov.info";
 /// The jobs wait when this many launches are unread, which bounds the data on disk.

@@ -1,18 +1,23 @@
 //! Node: `NODE_V8_COVERAGE`, read by c8.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use regex::regex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use shell_use_protocol::{Code, Result};
+use shell_use_support::files;
+use shell_use_support::tool::Version;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::tool::Version;
 
 const HOOK: &str = include_str!("hooks/preload.cjs");
 const INSTALL: &str =

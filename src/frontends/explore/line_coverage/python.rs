@@ -1,15 +1,23 @@
 //! Python: coverage.py, which a `sitecustomize` starts in whatever interpreter the app uses.
 
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
+
+use regex::regex;
+use serde_json::json;
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::files;
+use shell_use_support::tool::Version;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, MAX_OUTPUT_BYTES, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::tool::Version;
 
 const HOOK: &str = include_str!("hooks/sitecustomize.py");
 const REPORTER: &str = include_str!("hooks/report.py");

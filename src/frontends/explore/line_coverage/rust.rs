@@ -1,19 +1,23 @@
 //! Rust: `-C instrument-coverage`, read by llvm-profdata and llvm-cov.
 
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
 
+use anyhow::Context as _;
 use memchr::memmem;
-use regex::Regex;
+use regex::{Regex, regex};
+use shell_use_protocol::{Code, Error, Result};
+use shell_use_support::files;
+use shell_use_support::tool::Version;
 
 use super::graceful_exit::FlushPolicy;
 use super::line_hits::LineHits;
 use super::sources::Sources;
 use super::tool::{CoverageTool, TIMEOUT, output};
 use super::{CoverageBackend, LaunchSetup};
-use crate::prelude::*;
-use crate::support::files;
-use crate::support::tool::Version;
 
 const BUILD: &str = "build it with RUSTFLAGS='-C instrument-coverage'";
 const MAX_BINARY_BYTES: u64 = 4 << 30;

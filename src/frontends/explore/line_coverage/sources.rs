@@ -1,9 +1,10 @@
 //! Finds the originals of the files that an app names.
 
-use std::path::Component;
+use std::path::{Component, Path, PathBuf};
+
+use regex::regex;
 
 use crate::frontends::explore::settings::RunSettings;
-use crate::prelude::*;
 
 /// A larger file is no source, and a tool is not asked to parse it.
 const MAX_SOURCE_BYTES: u64 = 64 << 20;

@@ -1,9 +1,11 @@
 //! Runs a coverage tool, for a limited time.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
-use crate::prelude::*;
-use crate::support::tool::{self, Version};
+use shell_use_protocol::{Code, Result};
+use shell_use_support::tool::{self, Version};
 
 /// Go builds its tool when it is first asked for, and a large program's report takes its time.
 pub const TIMEOUT: Duration = Duration::from_secs(120);

@@ -1,14 +1,18 @@
 //! One conversation: asks the model, hands out its calls one by one, and gives up on a model that
 //! gets nowhere. It answers the calls that read the source itself.
 
+use std::collections::VecDeque;
+
+use clap::Subcommand;
+use shell_use_protocol::{Code, Error, Result, quote};
+use shell_use_support::text;
+
 use super::history::ChatHistory;
 use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::explore::shared_llm::SharedLlm;
 use crate::frontends::project::ReadVerb;
 use crate::frontends::tools::{self, Tool, ToolOutput};
 use crate::llm::{ChatMessage, ChatReply, ChatRequest, StopReason, ToolCall, ToolDefinition};
-use crate::prelude::*;
-use crate::support::text;
 use crate::verbs::print;
 
 /// Replies in a row with no call that worked.

@@ -1,6 +1,12 @@
 //! Has the model write a Dockerfile for the source, until one builds.
 
 use std::io::IsTerminal;
+use std::{fs, io};
+
+use anyhow::Context as _;
+use clap::Subcommand;
+use shell_use_protocol::{Code, Error, Result, cannot_write};
+use shell_use_support::text::sanitize;
 
 use super::conversation::Conversation;
 use super::launch::{require_call, with_usage};
@@ -9,8 +15,6 @@ use crate::frontends::explore::build;
 use crate::frontends::explore::config::Config;
 use crate::frontends::explore::shared_llm::SharedLlm;
 use crate::frontends::tools;
-use crate::prelude::*;
-use crate::support::text::sanitize;
 use crate::verbs::print;
 
 const PROMPT: &str = include_str!("prompts/dockerfile.md");
@@ -70,7 +74,7 @@ pub fn write_and_build(config: &mut Config, llm: &SharedLlm) -> Result<()> {
 }
 
 fn confirm() -> bool {
-    crate::sys::discard_typed_ahead();
+    shell_use_sys::discard_typed_ahead();
     eprint!("Its commands will run with network access. Build it? [y/N] ");
     io::stdin().lines().next().is_some_and(|answer| {
         answer.is_ok_and(|it| ["y", "yes"].contains(&it.trim().to_lowercase().as_str()))

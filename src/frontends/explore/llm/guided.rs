@@ -1,5 +1,10 @@
 //! `llm-guided`: the model sees each screen and chooses the next actions.
 
+use std::collections::VecDeque;
+
+use clap::Subcommand;
+use shell_use_protocol::{Error, HealthReport, Result};
+
 use super::conversation::Conversation;
 use super::intent::{self, InputIntent};
 use super::view;
@@ -8,7 +13,6 @@ use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::explore::screen::AppScreen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools;
-use crate::prelude::*;
 use crate::verbs::crash::Fault;
 use crate::verbs::input::InputVerb;
 

@@ -1,8 +1,10 @@
 //! The messages of a conversation, of which the oldest give way when there are too many.
 
+use std::collections::VecDeque;
+
+use shell_use_support::text;
+
 use crate::llm::{AssistantMessage, ChatMessage};
-use crate::prelude::*;
-use crate::support::text;
 
 const TRUNCATION_NOTE: &str = "\n\n[Your earlier steps are left out. The latest follow.]";
 /// A text is not clipped to less.

@@ -1,10 +1,12 @@
 //! From an input verb that a model wrote to the explorer's actions, and to nothing else.
 
+use shell_use_protocol::{Button, Error, HealthReport, Mouse, MouseTarget, Result, Search, quote};
+use shell_use_term::{Direction, Key, KeyCode, KeyToken, Modifiers, Point, Size, Widths};
+
 use crate::frontends::explore::action::{Action, Channel};
 use crate::frontends::explore::app::App;
 use crate::frontends::script::words;
 use crate::frontends::tools::{Tool, terminal};
-use crate::prelude::*;
 use crate::verbs::input::{InputVerb, TextInput};
 
 /// A terminal in line mode cuts a longer line on macOS.

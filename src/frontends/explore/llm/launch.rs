@@ -1,5 +1,11 @@
 //! Has the model work out from the source how to start the app.
 
+use std::sync::Arc;
+
+use clap::Subcommand;
+use shell_use_protocol::{Code, Error, Liveness, Result};
+use shell_use_support::text;
+
 use super::conversation::Conversation;
 use super::proposal::LaunchProposal;
 use super::view;
@@ -12,8 +18,6 @@ use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::explore::shared_llm::SharedLlm;
 use crate::frontends::script::words;
 use crate::frontends::tools;
-use crate::prelude::*;
-use crate::support::text;
 use crate::verbs::{Context, print};
 
 const PROMPT: &str = include_str!("prompts/launch.md");

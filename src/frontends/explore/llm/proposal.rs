@@ -1,13 +1,17 @@
 //! A launch that a model proposes. The app's screen goes back to the model, so the app gets only
 //! files that the model might read itself, and the sandbox shows nothing more for it.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use shell_use_protocol::{Error, Result, quote};
+use shell_use_support::files;
 use tempfile::TempDir;
 
 use crate::frontends::explore::config::Config;
 use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::project::ProjectFiles;
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::sandbox;
 
 const MAX_WRITTEN_FILES: usize = 32;

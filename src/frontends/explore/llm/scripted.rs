@@ -1,5 +1,11 @@
 //! `llm-script`: the model reads the source and writes tests, each of which gets a launch.
 
+use std::collections::{HashMap, VecDeque};
+
+use clap::Subcommand;
+use shell_use_protocol::{Code, Error, ErrorKind, HealthReport, Result};
+use shell_use_support::text;
+
 use super::conversation::Conversation;
 use super::test_script::{self, TestStep};
 use super::view;
@@ -9,8 +15,6 @@ use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::explore::screen::AppScreen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools;
-use crate::prelude::*;
-use crate::support::text;
 use crate::verbs::crash::{Fault, FaultKind};
 
 const PROMPT: &str = include_str!("prompts/script.md");

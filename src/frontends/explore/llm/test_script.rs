@@ -1,14 +1,16 @@
 //! A test that a model wrote. Only inputs and checks of the screen get through, and the file that is
 //! kept is written anew from those, so none of the model's text is ever run as it stands.
 
-use clap::Command;
+use std::path::Path;
+
+use clap::{Args, Command, Subcommand};
+use shell_use_protocol::{Error, Expect, Result, Timeout, Wait, quote};
 
 use super::intent::InputIntent;
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::finding_script;
 use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::script::{self, Script, words};
-use crate::prelude::*;
 use crate::verbs::check::{Assertion, CheckVerb, WaitCondition};
 use crate::verbs::{Globals, Invocation, Verb};
 

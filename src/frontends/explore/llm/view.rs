@@ -1,8 +1,9 @@
 //! The app, as a model is told of it.
 
+use shell_use_protocol::{HealthReport, Liveness};
+use shell_use_support::text;
+
 use crate::frontends::project::{ProjectFiles, SearchArgs};
-use crate::protocol::{HealthReport, Liveness};
-use crate::support::text;
 use crate::verbs::crash::Fault;
 
 const MAX_SCREEN_BYTES: usize = 8 << 10;

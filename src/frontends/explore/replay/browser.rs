@@ -4,9 +4,10 @@ use std::path::{self, Path};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
+use shell_use_support::in_ci;
+use shell_use_sys as sys;
+
 use crate::frontends::script::words;
-use crate::support::in_ci;
-use crate::sys;
 use crate::verbs::print;
 
 /// Returns whether a browser was started. It is not waited for.

@@ -1,8 +1,15 @@
 //! Reads `session.jsonl` in one pass, and keeps as much as a page can hold.
 
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::io;
+use std::io::{BufRead, BufReader, Read};
+
+use serde::Serialize;
+use shell_use_protocol::{Code, Result};
+
 use super::source::RunReader;
 use crate::frontends::explore::record::{Coverage, EVENTS, ExitReason, LogLine, RunEvent};
-use crate::prelude::*;
 
 /// Wanted launches are listed beyond this.
 const MAX_LISTED: usize = 10_000;

@@ -5,12 +5,18 @@ mod log;
 mod page;
 mod source;
 
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+use shell_use_media::export::ExportFormat;
+use shell_use_media::themes;
+use shell_use_protocol::{Error, Result};
+use shell_use_support::files;
+use shell_use_term::Theme;
+
 use self::log::Log;
 use self::source::RunReader;
-use crate::media::export::ExportFormat;
-use crate::media::themes;
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::{Outcome, print};
 
 const DEFAULT_NAME: &str = "replay.html";

@@ -3,9 +3,10 @@
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
+use shell_use_protocol::{Code, Result};
+use shell_use_support::files;
+
 use crate::frontends::explore::record::{RunSummary, SUMMARY, VERSION};
-use crate::protocol::{Code, Result};
-use crate::support::files;
 
 const MAX_SUMMARY_BYTES: u64 = 8 << 20;
 

@@ -3,14 +3,16 @@
 //! Each step draws a few random actions, adds the screen's own, weighs each by what is known of it,
 //! and draws one by weight. Nothing is ever ruled out, since a key may mean another thing later.
 
+use std::collections::VecDeque;
+
 use rustc_hash::{FxHashMap, FxHashSet};
+use shell_use_protocol::Result;
 
 use super::random::Random;
 use super::{Next, Strategy};
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::App;
 use crate::frontends::explore::screen::AppScreen;
-use crate::prelude::*;
 
 const RANDOM_DRAWS: usize = 6;
 /// The weights of an untried control and of a step toward one, against 1 for a random action.

@@ -3,12 +3,13 @@
 mod guided;
 mod random;
 
+use shell_use_protocol::{HealthReport, Result};
+
 pub use self::guided::Guided;
 pub use self::random::Random;
 use super::action::Action;
 use super::app::App;
 use super::screen::AppScreen;
-use crate::protocol::{HealthReport, Result};
 use crate::verbs::crash::Fault;
 
 pub enum Next {

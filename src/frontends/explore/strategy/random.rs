@@ -1,12 +1,13 @@
 //! Any key, text, paste, mouse event or resize, with the awkward ones made likely.
 
 use fastrand::Rng;
+use shell_use_protocol::Result;
+use shell_use_term::{Point, Size};
 
 use super::{Next, Strategy};
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::App;
 use crate::frontends::explore::screen::AppScreen;
-use crate::protocol::{Point, Result, Size};
 
 const MOVES: [&str; 12] = [
     "Enter", "Enter", "Enter", "Down", "Down", "Up", "Left", "Right", "Tab", "Space", "Backspace",

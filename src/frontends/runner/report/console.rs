@@ -1,15 +1,18 @@
 //! The report for people: a line for each test, and on a terminal a live one below them.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::time::Duration;
+use std::{env, io};
 
 use crossterm::style::{Color, Stylize};
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+use shell_use_support::text;
 
 use super::{CaseResult, CaseStatus, TestSummary, github};
 use crate::frontends::runner::environment::CI_VARIABLE;
 use crate::frontends::runner::plan::TestCase;
-use crate::prelude::*;
-use crate::support::text;
 use crate::verbs::print;
 
 const TICK: Duration = Duration::from_millis(250);

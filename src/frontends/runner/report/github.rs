@@ -2,8 +2,9 @@
 
 use std::path::{self, Path};
 
+use shell_use_support::text;
+
 use super::{CaseResult, CaseStatus};
-use crate::support::text;
 
 pub fn annotation(result: &CaseResult) -> Option<String> {
     let failure = result.failure()?;

@@ -2,15 +2,23 @@
 //!
 //! It is made from the `results*.json` files beside it, so shards can share a folder or be merged.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use clap::Args;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::regex;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use shell_use_media::export::page::{self, escape};
+use shell_use_protocol::{Code, Error, Result, quote};
+use shell_use_support::files;
 
 use super::{CaseResult, CaseStatus, TestSummary};
 use crate::frontends::runner::artifacts::{FAILURE_PICTURE, TRACE_PAGE};
 use crate::frontends::runner::discovery::{entries, real_path};
 use crate::frontends::runner::options::Shard;
-use crate::media::export::page::{self, escape};
-use crate::prelude::*;
-use crate::support::files;
 use crate::verbs::Outcome;
 use crate::verbs::sandbox::{copy_inputs, stays_inside};
 

@@ -1,10 +1,10 @@
 //! The envelope's data.
 
 use serde_json::{Value, json};
+use shell_use_protocol::{Code, Result};
 
 use super::{CaseResult, CaseStatus, TestSummary};
 use crate::frontends::runner::plan::TestCase;
-use crate::protocol::{Code, Result};
 use crate::verbs::Outcome;
 
 fn describe(case: &TestCase) -> Value {

@@ -1,10 +1,14 @@
 //! The JUnit report: a suite for each file, with retries as Surefire and nextest write them.
 
+use std::fs::File;
+use std::io::Write;
+use std::time::Duration;
+
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
+use shell_use_protocol::ErrorKind;
 
 use super::{CaseResult, CaseStatus, TestSummary};
 use crate::frontends::runner::job::TestFailure;
-use crate::prelude::*;
 
 pub fn write(summary: &TestSummary, mut file: File) -> anyhow::Result<()> {
     let mut report = Report::new("shell-use");

@@ -6,11 +6,16 @@ pub mod index;
 pub mod json;
 pub mod junit;
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use shell_use_support::text;
+
 pub use self::console::ConsoleReporter;
 use super::job::{Attempt, AttemptEnd, TestFailure};
 use super::plan::TestCase;
-use crate::prelude::*;
-use crate::support::text;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

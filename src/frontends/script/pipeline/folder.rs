@@ -1,7 +1,12 @@
 //! A run's folder, and its record of which stages have finished.
 
-use crate::prelude::*;
-use crate::support::files;
+use std::fs;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::{Code, Error, Result, cannot_write};
+use shell_use_support::files;
 
 const OUTPUT: &str = "output";
 const REQUEST: &str = "request.txt";

@@ -3,11 +3,18 @@
 mod folder;
 mod recordings;
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use clap::Args;
+use parking_lot::Mutex;
+use shell_use_client::Client;
+use shell_use_protocol::{Error, ProjectScope, Result, SessionName};
+use shell_use_support::{files, interrupt};
+
 use self::folder::RunFolder;
 use self::recordings::RecordingCopier;
-use crate::client::Client;
-use crate::prelude::*;
-use crate::support::{files, interrupt};
 use crate::verbs::{Context, RUN_SEPARATOR, print};
 
 const ID_VARIABLE: &str = "SHELL_USE_RUN_ID";

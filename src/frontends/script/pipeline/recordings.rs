@@ -1,7 +1,12 @@
 //! Copies a run's recordings into its folder, each named after the stage in which it began.
 
-use crate::media::cast::{self, RecordingFile};
-use crate::prelude::*;
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use shell_use_media::cast::{self, RecordingFile};
+use shell_use_protocol::{Result, cannot_write};
+
 use crate::verbs::Context;
 
 const FOLDER: &str = "recordings";

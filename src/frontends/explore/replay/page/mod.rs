@@ -1,16 +1,21 @@
 //! Writes the page: its frame, then the run's data most important first, until it is full.
 
-use serde_json::Value;
+use std::collections::HashSet;
+use std::io;
+use std::io::Write;
+
+use serde_json::{Value, json};
+use shell_use_media::cast::CastReader;
+use shell_use_media::export::clip::Clip;
+use shell_use_media::export::{self, Parts, Timing, page};
+use shell_use_protocol::Result;
+use shell_use_support::files::portable_path;
+use shell_use_term::Theme;
 
 use super::log::{Log, LoggedAction, LoggedLaunch};
 use super::source::RunReader;
 use crate::frontends::explore::record::{ExitReason, FindingRecord, RunSummary};
 use crate::frontends::script::words;
-use crate::media::cast::CastReader;
-use crate::media::export::clip::Clip;
-use crate::media::export::{self, Parts, Timing, page};
-use crate::prelude::*;
-use crate::support::files::portable_path;
 
 const FRAME: &str = include_str!("frame.html");
 const STYLE: &str = include_str!("style.css");

@@ -1,0 +1,131 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn verdict(policy: Policy, evidence: &Value) -> Verdict {
+    classify(&serde_json::from_value(evidence.clone()).unwrap(), &policy)
+}
+
+fn state(policy: Policy, evidence: &Value) -> ProgramState {
+    verdict(policy, evidence).state
+}
+
+/// The benchmark's `corpus-evidence` group saves these rows. The screen, not the classifier, has
+/// told which are early.
+fn saved_evidence() -> impl Iterator<Item = (&'static str, &'static str, Evidence)> {
+    // Not embedded, since the published crate does not have it.
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/classifier/evidence.tsv");
+    std::fs::read_to_string(path).unwrap().leak().lines().map(|row| {
+        let [_, _, moment, json] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        (row, moment, serde_json::from_str(json).unwrap())
+    })
+}
+
+#[test]
+fn real_programs_are_done_at_the_right_moment() {
+    let mut moments = std::collections::BTreeSet::new();
+    for (row, moment, evidence) in saved_evidence() {
+        let verdict = classify(&evidence, &Policy::STEP);
+        let is_right = match moment {
+            "early" => verdict.state != Waiting,
+            "done" => verdict.state == Waiting,
+            _ => verdict.wants_input(),
+        };
+        assert!(is_right, "{verdict}: {row}");
+        moments.insert(moment);
+    }
+    assert!(moments.iter().eq(&["done", "early", "guessed"]));
+}
+
+#[test]
+fn work_is_never_taken_for_a_question() {
+    for (row, _, evidence) in saved_evidence().filter(|(_, moment, _)| *moment == "early") {
+        for policy in [Policy::QUESTION, Policy::SNAPSHOT] {
+            assert_ne!(classify(&evidence, &policy).state, Waiting, "{row}");
+        }
+    }
+}
+
+#[test]
+fn nothing_is_certain_without_the_kernel() {
+    for (row, _, evidence) in saved_evidence() {
+        let evidence = Evidence { job: JobEvidence::default(), ..evidence };
+        for policy in [Policy::STEP, Policy::QUESTION, Policy::SECRET, Policy::DELIVERY] {
+            assert!(matches!(classify(&evidence, &policy).state, Working | Guess), "{row}");
+        }
+    }
+}
+
+#[test]
+fn a_reader_is_not_done_with_input_unread_or_a_frame_open() {
+    for (field, reason) in [("unread_input", Reason::UnreadInput), ("mid_update", Reason::Drawing)]
+    {
+        let evidence =
+            json!({"job": {"activity": {"reading": {"alone": true}}}, "terminal": {field: true}});
+        assert_eq!(verdict(Policy::STEP, &evidence), working(reason));
+    }
+}
+
+#[test]
+fn a_server_has_taken_its_input_but_asks_nothing() {
+    let server = json!({
+        "job": {"activity": {"reading": {"watches_socket": true}}},
+        "input": {"kind": "line"},
+        "screen": {"answered": true, "cursor_line_is_empty": true, "is_log": true, "still": 9000},
+    });
+    assert_eq!(state(Policy::STEP, &server), Waiting);
+    assert_eq!(verdict(Policy::QUESTION, &server), working(Reason::Server));
+}
+
+#[test]
+fn a_timer_is_waited_for_then_doubted_then_ignored() {
+    let after = |timer: Millis| {
+        let evidence = json!({
+            "job": {"activity": {"reading": {}}, "timer": timer},
+            "input": {"kind": "other"},
+            "screen": {"answered": true, "full_screen": true},
+        });
+        let Verdict { state, recheck, .. } = verdict(Policy::STEP, &evidence);
+        (state, recheck)
+    };
+    assert_eq!(
+        [800, 2000, 4000].map(after),
+        [(Working, Some(800)), (Guess, None), (Waiting, None)]
+    );
+}
+
+#[test]
+fn a_harmless_key_is_trusted_by_a_step_and_not_by_a_snapshot() {
+    let mut evidence = json!({
+        "job": {"activity": {"reading": {}}, "timer": 30},
+        "input": {"kind": "editing", "harmless_timer": 32},
+        "screen": {"answered": true},
+    });
+    assert_eq!(verdict(Policy::STEP, &evidence).reason, Reason::RepeatedInput);
+    assert_eq!(state(Policy::SNAPSHOT, &evidence), Working);
+    evidence["job"]["timer"] = json!(200);
+    assert_eq!(state(Policy::STEP, &evidence), Working);
+}
+
+#[test]
+fn the_explorer_leaves_work_after_its_limit() {
+    let at = |age: Millis| {
+        let evidence =
+            json!({"job": {"activity": {"reading": {}}, "child": "make"}, "input": {"age": age}});
+        let Verdict { state, recheck, .. } = verdict(Policy::explorer(false, false), &evidence);
+        (state, recheck)
+    };
+    assert_eq!([PAUSE - 40, PAUSE].map(at), [(Working, Some(40)), (Waiting, None)]);
+}
+
+#[test]
+fn a_thread_that_computes_behind_a_new_prompt_holds_nothing_up() {
+    let mut evidence = json!({
+        "job": {"activity": "busy", "reader_beside_threads": {}, "rested": 0, "ticks": true},
+        "input": {"kind": "line"},
+        "screen": {"answered": true, "shows_prompt": true, "still": 200},
+    });
+    assert_eq!(state(Policy::STEP, &evidence), Waiting);
+    evidence["screen"]["shows_prompt"] = json!(false);
+    assert_eq!(state(Policy::STEP, &evidence), Working);
+}

@@ -1,0 +1,198 @@
+//! Routes each request, and answers those about the daemon or its set of sessions.
+
+use std::sync::Arc;
+
+use shell_use_protocol::{
+    AnyRequest, Caller, CloseAll, CloseSession, Closed, Code, DaemonDescription, DaemonStatus,
+    DescribeDaemon, Envelope, Error, GetStatus, Handle, ListSessions, ReplyLine, Result,
+    SessionKey, SessionList, SessionName, SessionRequest, SessionSummary, StopDaemon, StopIfUnused,
+    StopSession, VERSION, WithNote,
+};
+use shell_use_sys as sys;
+
+use super::Daemon;
+use super::registry::{self, stopping};
+use crate::session::{SessionHandle, SessionHandler};
+
+pub struct DaemonHandler {
+    pub(super) daemon: Arc<Daemon>,
+    pub(super) caller: Caller,
+}
+
+impl Daemon {
+    fn stop_if_empty(&self) -> bool {
+        let is_stopping = self.registry.stop_if_empty();
+        if is_stopping {
+            self.stop.notify_one();
+        }
+        is_stopping
+    }
+
+    pub(super) async fn answer(self: &Arc<Self>, envelope: Envelope) -> ReplyLine {
+        let handler = DaemonHandler { daemon: self.clone(), caller: envelope.caller };
+        let is_foreign = envelope.sandbox_id.is_some_and(|id| id != self.sandbox_id);
+        if is_foreign && handler.session().is_ok() {
+            return Code::OtherSandbox.error("the daemon is in another sandbox").into();
+        }
+        let is_cancellable = envelope.request.is_cancellable();
+        // On a task of its own, a panic becomes a reply.
+        let task = match envelope.request {
+            AnyRequest::Session(request) => {
+                return handler.pass_to_session(*request).await.unwrap_or_else(Into::into);
+            }
+            AnyRequest::Daemon(request) if is_cancellable => {
+                return request.dispatch(&handler).await;
+            }
+            AnyRequest::Daemon(request) => {
+                tokio::spawn(async move { request.dispatch(&handler).await })
+            }
+            AnyRequest::Stop => {
+                tokio::spawn(async move { ReplyLine::new(handler.handle(StopDaemon).await) })
+            }
+        };
+        task.await.unwrap_or_else(|error| Error::internal(error.to_string()).into())
+    }
+}
+
+impl DaemonHandler {
+    /// What a name means to the caller.
+    pub(super) fn resolve(&self, name: &SessionName) -> SessionKey {
+        self.daemon.registry.resolve(name, &self.caller.project, &self.daemon.home)
+    }
+
+    pub(super) fn named(&self, name: &SessionName) -> Result<Arc<SessionHandle>> {
+        let registry = &self.daemon.registry;
+        registry
+            .get(&self.resolve(name))
+            .ok_or_else(|| registry.missing(name, &self.caller.project))
+    }
+
+    pub(super) fn session(&self) -> Result<Arc<SessionHandle>> {
+        self.named(&self.caller.session)
+    }
+
+    async fn pass_to_session(&self, request: SessionRequest) -> Result<ReplyLine> {
+        let session = self.session()?;
+        let _permit = match request.waits() {
+            true => self.daemon.registry.admit_wait(&session.key).transpose()?,
+            false => None,
+        };
+        let (secrets, handler) = (session.secrets.clone(), self.enter(session).await?);
+        let reply = request.dispatch(&handler).await;
+        // The request may quote a secret, and the screen may have one from before it was named.
+        Ok(match secrets.is_empty() {
+            true => reply,
+            false => {
+                ReplyLine(secrets.mask_json(&String::from_utf8_lossy(&reply.0)).as_bytes().into())
+            }
+        })
+    }
+
+    /// Also gives the session the caller's secrets, and turns its log on if the caller is verbose.
+    pub(super) async fn enter(&self, session: Arc<SessionHandle>) -> Result<SessionHandler> {
+        session.secrets.add(&self.caller.secrets)?;
+        let handler = SessionHandler::new(session, self.caller.timeouts);
+        if self.caller.verbose {
+            handler.turn_log_on().await?;
+        }
+        Ok(handler)
+    }
+
+    pub(super) async fn summaries(&self, sessions: Vec<Arc<SessionHandle>>) -> Vec<SessionSummary> {
+        let ask = |session| {
+            let handler = SessionHandler::new(session, self.caller.timeouts);
+            tokio::spawn(async move { handler.summary().await })
+        };
+        let mut summaries = Vec::new();
+        for summary in sessions.into_iter().map(ask).collect::<Vec<_>>() {
+            summaries.extend(summary.await);
+        }
+        summaries
+    }
+}
+
+impl Handle<ListSessions> for DaemonHandler {
+    async fn handle(&self, ListSessions { all }: ListSessions) -> Result<SessionList> {
+        let registry = &self.daemon.registry;
+        let sessions = if all { registry.all() } else { registry.visible(&self.caller.project) };
+        Ok(SessionList { sessions: self.summaries(sessions).await })
+    }
+}
+
+impl Handle<CloseSession> for DaemonHandler {
+    async fn handle(&self, _: CloseSession) -> Result<Closed> {
+        Ok(registry::close(self.daemon.registry.remove(&self.resolve(&self.caller.session))).await)
+    }
+}
+
+impl Handle<CloseAll> for DaemonHandler {
+    async fn handle(&self, _: CloseAll) -> Result<Closed> {
+        Ok(registry::close(self.daemon.registry.remove_visible(&self.caller.project)).await)
+    }
+}
+
+impl Handle<StopDaemon> for DaemonHandler {
+    async fn handle(&self, _: StopDaemon) -> Result<WithNote<Closed>> {
+        let sessions = self.daemon.registry.stop();
+        // The client takes this back for the sessions of its own project.
+        let noted = sessions.iter().try_for_each(|it| it.note_as_stopped(&self.daemon.home));
+        self.daemon.stop.notify_one();
+        let data = Closed { exiting: true, ..registry::close(sessions).await };
+        let note = noted.err().map(|it| format!("other projects will not be told of this: {it}"));
+        Ok(WithNote { data, note })
+    }
+}
+
+impl Handle<StopSession> for DaemonHandler {
+    async fn handle(&self, _: StopSession) -> Result<Closed> {
+        self.session()?;
+        let closed = self.handle(CloseSession).await?;
+        Ok(Closed { exiting: self.daemon.stop_if_empty(), ..closed })
+    }
+}
+
+impl Handle<GetStatus> for DaemonHandler {
+    async fn handle(&self, _: GetStatus) -> Result<DaemonStatus> {
+        let Daemon { registry, home, .. } = &*self.daemon;
+        if registry.is_stopping() {
+            return Err(stopping());
+        }
+        let session = self.session().ok();
+        let log = match session.clone() {
+            Some(session) => self.enter(session).await?.log_path().await.ok().flatten(),
+            None => None,
+        };
+        Ok(DaemonStatus {
+            running: true,
+            pid: std::process::id(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            protocol: VERSION,
+            session: self.caller.session.clone(),
+            shell_pid: session.map(|session| session.processes.pid()),
+            log: log.map(|path| path.display().to_string()),
+            daemon_log: home.daemon_log().display().to_string(),
+        })
+    }
+}
+
+impl Handle<DescribeDaemon> for DaemonHandler {
+    async fn handle(&self, request: DescribeDaemon) -> Result<DaemonDescription> {
+        if self.daemon.registry.is_stopping() {
+            return Err(stopping());
+        }
+        let sandbox_id = self.daemon.sandbox_id.clone();
+        Ok(DaemonDescription {
+            version: env!("CARGO_PKG_VERSION").into(),
+            confinement: sys::confinement(sandbox_id != request.sandbox_id),
+            settings: sys::process_settings(),
+            sandbox_id,
+        })
+    }
+}
+
+impl Handle<StopIfUnused> for DaemonHandler {
+    async fn handle(&self, _: StopIfUnused) -> Result<Closed> {
+        let exiting = !self.daemon.events.has_any_listener() && self.daemon.stop_if_empty();
+        Ok(Closed { exiting, ..Closed::default() })
+    }
+}

@@ -1,0 +1,218 @@
+//! Gathers the classifier's evidence, by comparing the job and the screen with how they were before
+//! the last input.
+
+mod job;
+mod repeats;
+mod screen;
+mod signs;
+
+use std::time::Duration;
+
+use shell_use_protocol::Launch;
+use shell_use_sys::ProcessSample;
+use shell_use_term::{Position, Terminal};
+use tokio::time::Instant;
+
+pub use self::job::activity;
+use self::job::{JobObserver, SampleContext};
+use self::repeats::{RepeatMemory, Repeatable};
+use self::screen::ScreenObserver;
+use super::classifier::timing::{MARGIN, Millis, PAUSE};
+use super::classifier::{
+    Activity, Evidence, InputEvidence, InputKind, JobEvidence, ScreenEvidence, TerminalEvidence,
+};
+
+/// Set to `off` in a session's environment, it makes Linux guess as the other systems must.
+pub const KERNEL_EVIDENCE_VARIABLE: &str = "SHELL_USE_KERNEL_EVIDENCE";
+/// A longer input is not remembered.
+const MAX_KEY_BYTES: usize = 256;
+
+pub fn may_ask_kernel(launch: &Launch) -> bool {
+    let variables = &launch.environment.env;
+    !variables.iter().any(|(name, value)| name == KERNEL_EVIDENCE_VARIABLE && value == "off")
+}
+
+pub fn to_millis(duration: Duration) -> Millis {
+    duration.as_millis().try_into().unwrap_or(Millis::MAX).min(u32::MAX.into())
+}
+
+fn elapsed(from: Instant, to: Instant) -> Millis {
+    to_millis(to.saturating_duration_since(from))
+}
+
+struct LastInput {
+    kind: InputKind,
+    /// What was written, if that was one key or one short text.
+    key: Option<String>,
+    began: Instant,
+    ended: Instant,
+    /// A caller has been told that the program is done with it.
+    is_done: bool,
+}
+
+pub struct ProgramObserver {
+    input: LastInput,
+    job: JobObserver,
+    screen: ScreenObserver,
+    repeats: RepeatMemory,
+    /// When the screen was last compared, and when the output came that has not been since.
+    compared: Instant,
+    uncompared: Option<Instant>,
+}
+
+impl ProgramObserver {
+    /// For a program or command that starts now, with the cursor here.
+    pub fn new(cursor: Position) -> Self {
+        let now = Instant::now();
+        Self {
+            input: LastInput {
+                kind: InputKind::Start,
+                key: None,
+                began: now,
+                ended: now,
+                is_done: false,
+            },
+            job: JobObserver::default(),
+            screen: ScreenObserver::at_command_start(cursor),
+            repeats: RepeatMemory::default(),
+            compared: now,
+            uncompared: None,
+        }
+    }
+
+    /// Comparing screens costs more than most output does, so it is done 50 times a second at most,
+    /// and only while a program runs.
+    pub fn note_output(&mut self, terminal: &Terminal, runs_a_program: bool) {
+        let now = Instant::now();
+        self.uncompared = Some(now);
+        if runs_a_program && elapsed(self.compared, now) >= 2 * MARGIN {
+            self.compare(terminal);
+        }
+    }
+
+    fn compare(&mut self, terminal: &Terminal) {
+        let Some(time) = self.uncompared.take() else { return };
+        self.screen.compare(terminal.view().screen.into_owned(), time, self.input.ended);
+        self.compared = Instant::now();
+        self.screen.last_change().into_iter().for_each(|time| self.repeats.note_drawing(time));
+    }
+
+    /// To be called just before each part of an input is sent. `sample` is asked only for the first.
+    pub fn note_input(
+        &mut self,
+        kind: InputKind,
+        bytes: &[u8],
+        terminal: &Terminal,
+        sample: impl FnOnce() -> Option<Vec<ProcessSample>>,
+    ) {
+        self.compare(terminal);
+        self.repeats.begin_input();
+        let (now, last) = (Instant::now(), &self.input);
+        // What an input has started is still its work when more follows at once.
+        let continues =
+            !last.is_done && last.kind != InputKind::Start && elapsed(last.ended, now) < PAUSE;
+        let began = if continues { last.began } else { now };
+        if continues {
+            self.screen.continue_input();
+        } else {
+            let can_animate = sample().is_none_or(|job| self.job.begin_input(&job, now));
+            self.screen.begin_input(can_animate, now);
+        }
+        let key = str::from_utf8(bytes).ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
+        let key = key.filter(|_| !continues).map(Into::into);
+        self.input = LastInput { kind, key, began, ended: Instant::now(), is_done: false };
+    }
+
+    /// Whether a caller has been told that the program is done with its last input.
+    pub fn is_done(&self) -> bool {
+        self.input.is_done
+    }
+
+    pub fn note_done(&mut self, is_certain: bool) {
+        self.input.is_done = true;
+        if is_certain {
+            self.repeats.note_done();
+            self.screen.note_done();
+        }
+    }
+
+    /// `sample` is `None` where the kernel will not say. It `is_outdated` if the job had input to
+    /// read before it was taken, or has printed since.
+    pub fn job(
+        &mut self,
+        sample: Option<&[ProcessSample]>,
+        is_outdated: bool,
+        terminal: &Terminal,
+    ) -> JobEvidence {
+        if !is_outdated && sample.is_none_or(job::may_be_done) {
+            self.compare(terminal);
+        }
+        let context = SampleContext {
+            now: Instant::now(),
+            input: self.input.began,
+            still_since: self.still_since(),
+            is_idling: self.screen.is_idling(),
+            after_escape: self.input.kind == InputKind::Escape,
+        };
+        let mut job = sample.map(|job| self.job.evidence(job, context)).unwrap_or_default();
+        if is_outdated {
+            (job.activity, job.reader_beside_threads) = (Activity::Busy, None);
+        }
+        if let (Activity::Reading(reader), Some(input)) = (job.activity, self.repeatable())
+            && self.screen.last_change().is_some()
+        {
+            self.repeats.note_rest(reader.pid, input, job.timer, context.now);
+        }
+        job
+    }
+
+    /// `traffic` is the time of the last input or output of any kind.
+    pub fn evidence(
+        &self,
+        job: JobEvidence,
+        terminal: TerminalEvidence,
+        traffic: Instant,
+    ) -> Evidence {
+        if job.activity == Activity::Busy && job.reader_beside_threads.is_none() {
+            return Evidence { job, terminal, ..Evidence::default() };
+        }
+        let (now, is_typed) = (Instant::now(), self.is_typed_text());
+        let kind = if is_typed { InputKind::Editing } else { self.input.kind };
+        let harmless_timer = match (job.activity, self.repeatable()) {
+            (Activity::Reading(reader), Some(input)) => {
+                self.repeats.harmless_timer(reader.pid, &input)
+            }
+            _ => None,
+        };
+        let mut screen = ScreenEvidence {
+            silence: elapsed(traffic, now),
+            still: elapsed(self.still_since(), now),
+            ..self.screen.evidence(terminal.raw, kind == InputKind::Line, now)
+        };
+        // Those are the user's own words.
+        screen.shows_progress &= !is_typed;
+        let input = InputEvidence { kind, age: elapsed(self.input.ended, now), harmless_timer };
+        Evidence { job, terminal, input, screen }
+    }
+
+    fn still_since(&self) -> Instant {
+        self.screen.last_change().map_or(self.input.ended, |time| time.max(self.input.ended))
+    }
+
+    fn is_typed_text(&self) -> bool {
+        let text = self.input.key.as_deref().filter(|key| !key.contains(char::is_control));
+        text.is_some_and(|text| self.screen.echoes(text))
+    }
+
+    /// Enter and clicks mean something else at every place, so they are never taken on trust.
+    fn repeatable(&self) -> Option<Repeatable> {
+        let is_click = |key: &&String| key.starts_with("\x1b[<") || key.starts_with("\x1b[M");
+        match self.input.kind {
+            InputKind::Start | InputKind::Line | InputKind::Escape => None,
+            _ if self.is_typed_text() => Some(Repeatable::TypedText),
+            _ => {
+                self.input.key.as_ref().filter(|key| !is_click(key)).cloned().map(Repeatable::Keys)
+            }
+        }
+    }
+}

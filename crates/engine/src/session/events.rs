@@ -1,0 +1,184 @@
+//! What a session tells the daemon's event log, and the jobs that `wait any` has yet to report.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use shell_use_protocol::{EventDetail, SessionKey};
+use shell_use_sys::ExitStatus;
+use tokio::time::Instant;
+
+use super::SessionTerminal;
+use super::commands::CommandRecord;
+use super::job::Job;
+use super::questions::QuestionId;
+use crate::event_log::EventLog;
+
+/// As many as the history holds.
+const MAX_PENDING: usize = 10_000;
+/// Of a command line or a prompt, in an event.
+const MAX_TEXT_BYTES: usize = 1024;
+
+/// When the oldest of a session's pending events happened. The daemon reads it without asking the task.
+pub type PendingSince = Arc<Mutex<Option<Instant>>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum JobEvent {
+    Ended(Job),
+    Asks(QuestionId),
+}
+
+pub struct EventSource {
+    log: Arc<EventLog>,
+    session: Arc<SessionKey>,
+    pending: VecDeque<(JobEvent, Instant)>,
+    pending_since: PendingSince,
+    title: Option<String>,
+    bells: u64,
+    /// How many people have the keyboard.
+    attached: usize,
+    /// When the last of them left, until a wait has reported it.
+    detached: Option<Instant>,
+}
+
+pub fn shortened(text: &str) -> String {
+    match text.floor_char_boundary(MAX_TEXT_BYTES) {
+        end if end == text.len() => text.into(),
+        end => format!("{}…", &text[..end]),
+    }
+}
+
+impl EventSource {
+    pub fn open(log: Arc<EventLog>, session: Arc<SessionKey>, program: &str) -> Self {
+        log.publish(&session, EventDetail::Opened { program: shortened(program) });
+        let (pending, pending_since, title, bells, attached, detached) = Default::default();
+        Self { log, session, pending, pending_since, title, bells, attached, detached }
+    }
+
+    pub fn pending_since(&self) -> PendingSince {
+        self.pending_since.clone()
+    }
+
+    pub fn publish(&self, detail: EventDetail) {
+        self.log.publish(&self.session, detail);
+    }
+
+    pub fn has_listener(&self) -> bool {
+        self.log.has_listener(&self.session)
+    }
+
+    pub async fn listener_came(&self) {
+        self.log.listener_came(&self.session).await;
+    }
+
+    pub fn command_started(&self, command: &CommandRecord) {
+        let (number, command) = (command.number, command.line.as_deref().map(shortened));
+        self.publish(EventDetail::CommandStarted { command, number });
+    }
+
+    pub fn command_ended(&mut self, command: &CommandRecord) {
+        self.add(JobEvent::Ended(Job::Command(command.number)));
+        self.publish(EventDetail::CommandEnded {
+            command: command.line.as_deref().map(shortened),
+            number: command.number,
+            exit_code: command.exit_code,
+            duration_ms: command.duration.as_millis() as u64,
+        });
+    }
+
+    /// An exit that `ends_a_command` is reported with that.
+    pub fn exited(&mut self, status: ExitStatus, ends_a_command: bool) {
+        if !ends_a_command {
+            self.add(JobEvent::Ended(Job::Program));
+        }
+        let signal = status.signal.map(Into::into);
+        self.publish(EventDetail::Exited { exit_code: status.code, signal });
+    }
+
+    /// Publishes what has changed since the last call.
+    pub fn compare(&mut self, terminal: &SessionTerminal) {
+        if terminal.title() != self.title.as_deref() {
+            self.title = terminal.title().map(Into::into);
+            self.publish(EventDetail::Title { title: self.title.clone() });
+        }
+        let earlier = std::mem::replace(&mut self.bells, terminal.bells());
+        if self.bells > earlier {
+            self.publish(EventDetail::Bell { count: self.bells - earlier });
+        }
+    }
+
+    pub fn add(&mut self, event: JobEvent) {
+        self.forget_question();
+        self.pending.drain(..self.pending.len().saturating_sub(MAX_PENDING - 1));
+        self.pending.push_back((event, Instant::now()));
+        self.share_pending();
+        self.log.wake();
+    }
+
+    pub fn take(&mut self) -> Option<JobEvent> {
+        let event = self.pending.pop_front()?.0;
+        self.share_pending();
+        Some(event)
+    }
+
+    pub fn is_drained(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// The latest command that has ended without anyone being told.
+    pub fn latest_unreported(&self) -> Option<Job> {
+        self.pending.iter().rev().find_map(|&(event, _)| match event {
+            JobEvent::Ended(job @ Job::Command(_)) => Some(job),
+            _ => None,
+        })
+    }
+
+    /// Whether `wait any` is under way. It gets every event, even one that another call returns too.
+    pub fn is_supervised(&self) -> bool {
+        self.log.has_job_listener(&self.session)
+    }
+
+    /// A caller has been told of the ends of these jobs.
+    pub fn note_reported(&mut self, is_reported: impl Fn(Job) -> bool) {
+        if !self.is_supervised() {
+            self.pending.retain(|it| !matches!(it.0, JobEvent::Ended(job) if is_reported(job)));
+            self.share_pending();
+        }
+    }
+
+    pub fn forget_question(&mut self) {
+        if matches!(self.pending.back(), Some((JobEvent::Asks(_), _))) {
+            self.pending.pop_back();
+            self.share_pending();
+        }
+    }
+
+    fn share_pending(&self) {
+        *self.pending_since.lock() = self.pending.front().map(|&(_, time)| time);
+    }
+
+    pub fn attached(&self) -> usize {
+        self.attached
+    }
+
+    pub fn attach(&mut self) {
+        self.attached += 1;
+        self.publish(EventDetail::Attached);
+    }
+
+    pub fn detach(&mut self) {
+        (self.attached, self.detached) = (self.attached - 1, Some(Instant::now()));
+        self.publish(EventDetail::Detached);
+    }
+
+    /// When the last person left, if nobody is attached now. It is told once.
+    pub fn take_detach(&mut self) -> Option<Instant> {
+        self.detached.take_if(|_| self.attached == 0)
+    }
+}
+
+impl Drop for EventSource {
+    fn drop(&mut self) {
+        self.publish(EventDetail::Closed);
+    }
+}

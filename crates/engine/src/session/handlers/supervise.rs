@@ -1,0 +1,138 @@
+//! What a caller who follows many sessions, or hands one over to a person, asks of each.
+
+use std::time::Duration;
+
+use shell_use_protocol::{
+    ActivityKind, Attach, Code, ExecStatus, Handle, JobReport, OutputLimit, Result,
+    SessionActivity, SessionKey, Timeout, millis,
+};
+
+use super::{Session, SessionHandler, timed_out};
+use crate::classifier::{Activity, Policy, ProgramState, Reason};
+use crate::session::SessionHandle;
+use crate::session::commands::Phase;
+use crate::session::events::{JobEvent, shortened};
+use crate::session::input::OpenQuestion;
+use crate::session::job::Job;
+
+/// A person needs longer than a program.
+const DETACH_TIMEOUT: Duration = Duration::from_secs(600);
+
+impl SessionHandler {
+    /// The oldest event that no caller has been told of.
+    pub async fn take_report(&self, limit: OutputLimit) -> Result<Option<JobReport>> {
+        let name = self.session.key.name.clone();
+        let take = move |session: &mut Session| {
+            let (job, status) = loop {
+                match session.events.take() {
+                    Some(JobEvent::Ended(job)) => break (job, ExecStatus::Completed),
+                    Some(JobEvent::Asks(id)) if id == session.question_id() && may_ask(session) => {
+                        break (id.job, ExecStatus::NeedsInput);
+                    }
+                    Some(JobEvent::Asks(_)) => session.doubt_question(),
+                    None => return Ok(None),
+                }
+            };
+            let mut result = session.job_update(job, status, limit);
+            session.note_returned(job);
+            if status == ExecStatus::NeedsInput {
+                result.guess = session.questions.is_guess;
+                if session.terminal.is_full_screen() {
+                    result.output = session.terminal.return_screen();
+                }
+                let question = OpenQuestion::current(&session.readiness());
+                session.input.set_question(question);
+            } else if let Job::Command(number) = job {
+                let command = session.commands.get(number);
+                result.stopped = command.is_some_and(|command| session.has_only_stopped(command));
+            }
+            let exited = session.process.has_exited() && session.events.is_drained();
+            Ok(Some(JobReport { session: name, result, exited }))
+        };
+        self.session.with(take).await
+    }
+
+    pub(super) async fn wait_detach(&self, timeout: Timeout) -> Result<()> {
+        let timeout = timeout.timeout.map_or(DETACH_TIMEOUT, millis);
+        let SessionKey { name, project } = self.session.key.clone();
+        let mut is_first = true;
+        let check = move |session: &mut Session, expired: bool| {
+            let Session { events, timer, process, terminal, .. } = session;
+            // A visit from before the caller's last input was not the one that it has asked for.
+            let is_old = std::mem::take(&mut is_first);
+            if events.take_detach().is_some_and(|time| !is_old || time >= timer.last_input()) {
+                return Ok(Some(()));
+            }
+            let is_attached = events.attached() > 0;
+            if !is_attached {
+                process.require_running(terminal)?;
+            }
+            let problem = if is_attached { "is still attached" } else { "has not attached" };
+            let error =
+                Code::Timeout.error(format!("{}: the person {problem}", timed_out(timeout)));
+            let hint = format!(
+                "ask them to run: shell-use --session {name} monitor --interactive {}",
+                project.as_option()
+            );
+            if expired { Err(error.with_hint(hint)) } else { Ok(None) }
+        };
+        self.session.until(timeout, check).await
+    }
+}
+
+/// A question can time out without a word.
+fn may_ask(session: &Session) -> bool {
+    !session.process.has_exited() && session.process.current_activity() != Activity::Asleep
+}
+
+/// `None` while another moment would tell more.
+pub fn activity(session: &mut Session, expired: bool) -> Option<SessionActivity> {
+    let (job, attached) = (session.current_job(), session.events.attached() > 0);
+    let mut now = session.readiness();
+    let idle = |kind| SessionActivity { activity: Some(kind), attached, ..Default::default() };
+    if now.process.has_exited() {
+        return Some(idle(ActivityKind::Exited));
+    }
+    if now.seems_ready() {
+        return Some(idle(ActivityKind::Prompt));
+    }
+    let phase = now.commands.phase();
+    let verdict = phase.runs_a_program().then(|| now.verdict(&Policy::QUESTION)).flatten();
+    let kind = match verdict.as_ref().map(|it| (it.state, it.recheck, &it.reason)) {
+        _ if phase == Phase::Continuation => ActivityKind::NeedsInput,
+        Some((ProgramState::Waiting | ProgramState::Guess, ..)) => ActivityKind::NeedsInput,
+        Some((ProgramState::Stopped, ..)) => ActivityKind::Stopped,
+        None | Some((_, Some(_), _) | (_, _, Reason::Computing)) if !expired => return None,
+        _ => ActivityKind::Running,
+    };
+    let reason = match &verdict {
+        _ if phase == Phase::Continuation => "the shell waits for the rest of the line".into(),
+        Some(verdict) if kind != ActivityKind::Running => verdict.to_string(),
+        _ => format!("the program {}", now.doing(&Policy::QUESTION)),
+    };
+    let prompt = (kind == ActivityKind::NeedsInput).then(|| now.terminal.prompt_line());
+    Some(SessionActivity {
+        command: now.commands.current().and_then(|it| it.line.as_deref()).map(shortened),
+        duration_ms: Some(session.job_status(Some(job), ExecStatus::Running).duration_ms),
+        reason: Some(reason),
+        prompt: prompt.as_deref().map(shortened),
+        guess: verdict.is_some_and(|verdict| verdict.state == ProgramState::Guess),
+        ..idle(kind)
+    })
+}
+
+struct AttachGuard<'a>(&'a SessionHandle);
+
+impl Drop for AttachGuard<'_> {
+    fn drop(&mut self) {
+        self.0.post(|session| session.events.detach());
+    }
+}
+
+impl Handle<Attach> for SessionHandler {
+    async fn handle(&self, _: Attach) -> Result<()> {
+        self.session.post(|session| session.events.attach());
+        let _guard = AttachGuard(&self.session);
+        self.session.until(super::FOREVER, |_, _| Ok(None)).await
+    }
+}

@@ -1,0 +1,241 @@
+//! Waits and assertions on the screen and the program.
+
+use std::time::Duration;
+
+use shell_use_protocol::{
+    Code, Condition, CursorCondition, Expect, Handle, InputWanted, Result, Settled, TextCondition,
+    TextFound, Timeout, TimeoutClass, Wait, WaitResult, millis, quote,
+};
+use shell_use_support::pattern::compile;
+use shell_use_term::{Point, Screen};
+use tokio::time::Instant;
+
+use super::{Session, SessionHandler, timed_out};
+use crate::classifier::timing::SECOND;
+use crate::classifier::{Activity, Policy};
+use crate::session::finder::{Finder, MAX_MATCHES, is_complete};
+use crate::session::job::Job;
+use crate::session::readiness::Settlement;
+
+/// How long a program that stays busy gets to show what an input has brought about.
+pub(super) const REACTION_TIME: Duration = Duration::from_millis(500);
+
+/// The failure for a condition that does not hold, once it is clear that it will not.
+fn unmet<T>(
+    session: &Session,
+    expired: Option<Duration>,
+    problem: impl FnOnce() -> String,
+) -> Result<Option<T>> {
+    let (code, cause) = match (session.process.exit(), expired) {
+        (Some(status), _) => {
+            (Code::ProgramExited, format!("the program has exited with status {status}, and"))
+        }
+        (None, Some(timeout)) => (Code::Timeout, format!("{}:", timed_out(timeout))),
+        (None, None) => return Ok(None),
+    };
+    let is_stopped = session.process.current_activity() == Activity::Stopped;
+    let advice = if is_stopped { "; it is stopped, and `signal CONT` resumes it" } else { "" };
+    Err(session.terminal.failure(code, format!("{cause} {}{advice}", problem())))
+}
+
+/// What holds before the program has dealt with the last input proves nothing about that input.
+pub(super) fn has_reacted(session: &mut Session, expired: bool) -> bool {
+    expired
+        || session.input.is_empty() && session.timer.has_passed_since_input(REACTION_TIME)
+        || session.readiness().settled().is_some()
+}
+
+impl Handle<Wait> for SessionHandler {
+    async fn handle(&self, request: Wait) -> Result<Option<WaitResult>> {
+        match request {
+            Wait::Text(condition) => {
+                return Ok(self.text(condition, false).await?.map(WaitResult::Text));
+            }
+            Wait::Title(condition) => self.title(condition).await?,
+            Wait::Idle { quiet, timeout } => self.idle(millis(quiet), timeout).await?,
+            Wait::Command(timeout) => self.after_commands(timeout, |_| Ok(())).await?,
+            Wait::Input(timeout) => {
+                return Ok(Some(WaitResult::Input(self.wait_input(timeout).await?)));
+            }
+            Wait::Exit(timeout) => self.wait_exit(timeout).await?,
+            Wait::Ready(timeout) => self.ready(timeout).await?,
+            Wait::Detach(timeout) => self.wait_detach(timeout).await?,
+        }
+        Ok(None)
+    }
+}
+
+impl Handle<Expect> for SessionHandler {
+    async fn handle(&self, request: Expect) -> Result<Option<TextFound>> {
+        match request {
+            Expect::Text { condition, no_strict } => return self.text(condition, !no_strict).await,
+            Expect::Title(condition) => self.title(condition).await?,
+            Expect::ExitCode { code, timeout } => self.expect_exit_code(code, timeout).await?,
+            Expect::Output(condition) => self.expect_output(condition).await?,
+            Expect::Cursor(condition) => self.cursor(condition).await?,
+            Expect::Bell { not, timeout } => self.bell(not, timeout).await?,
+        }
+        Ok(None)
+    }
+}
+
+impl SessionHandler {
+    async fn text(&self, condition: TextCondition, strict: bool) -> Result<Option<TextFound>> {
+        let TextCondition { search, not, timeout } = condition;
+        let timeout = self.timeout(TimeoutClass::Text, timeout);
+        let mut finder = Finder::new(search)?;
+        let check = move |session: &mut Session, expired: bool| {
+            let found = finder.find(&session.terminal, session.has_input_in_flight(), true)?;
+            let problem = match (found.matches.len(), not, found.mismatch) {
+                (0, true, _) => return Ok(has_reacted(session, expired).then_some(None)),
+                (count @ 1.., false, _) if count == 1 || !strict => {
+                    let first = found.matches.into_iter().next();
+                    let is_final = expired || first.iter().all(|it| is_complete(it, session));
+                    return Ok(is_final.then(|| first.map(|r#match| TextFound { r#match })));
+                }
+                (_, true, _) => "is still there".into(),
+                (0, false, None) => "was not found".into(),
+                (0, false, Some(mismatch)) => format!("is there, but {mismatch}"),
+                (count, false, _) if count > MAX_MATCHES => {
+                    format!("has over {MAX_MATCHES} matches, and strict mode wants one")
+                }
+                (count, false, _) => format!(
+                    "has {count} matches, and strict mode wants one (see --no-strict and --nth)"
+                ),
+            };
+            unmet(session, expired.then_some(timeout), || {
+                format!("{} {problem}", quote(&finder.search.text))
+            })
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn title(&self, condition: Condition) -> Result<()> {
+        let Condition { text, syntax, not, timeout } = condition;
+        let (pattern, timeout) =
+            (compile(&text, syntax)?, self.timeout(TimeoutClass::Text, timeout));
+        let check = move |session: &mut Session, expired: bool| {
+            let title = session.terminal.title();
+            if title.is_some_and(|title| pattern.is_match(title)) != not {
+                return Ok((!not || has_reacted(session, expired)).then_some(()));
+            }
+            let verb = if not { "still contains" } else { "does not contain" };
+            let title = title.map_or("(none)".into(), quote);
+            unmet(session, expired.then_some(timeout), || {
+                format!("the title {title} {verb} {}", quote(&text))
+            })
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn cursor(&self, condition: CursorCondition) -> Result<()> {
+        let CursorCondition { x, y, hidden, visible, timeout } = condition;
+        let (timeout, wanted) = (self.timeout(TimeoutClass::Text, timeout), x.zip(y));
+        let check = move |session: &mut Session, expired: bool| {
+            let screen = session.terminal.view().screen;
+            let (Point { x, y }, shows) = (screen.cursor_point(), screen.cursor_visible);
+            let problem = match wanted {
+                Some(at) if at != (x, y) => {
+                    format!("the cursor is at {x},{y}, not {},{}", at.0, at.1)
+                }
+                _ if hidden && shows => "the cursor is visible".into(),
+                _ if visible && !shows => "the cursor is hidden".into(),
+                // A program that draws takes it through many cells, and hides it meanwhile.
+                _ => return Ok(has_reacted(session, expired).then_some(())),
+            };
+            unmet(session, expired.then_some(timeout), || problem)
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn bell(&self, not: bool, timeout: Timeout) -> Result<()> {
+        let timeout = self.timeout(TimeoutClass::Text, timeout);
+        let check = move |session: &mut Session, expired: bool| match (
+            session.input.is_empty() && session.terminal.has_rung_since_input(),
+            not,
+        ) {
+            (true, false) => Ok(Some(())),
+            (false, true) => Ok(has_reacted(session, expired).then_some(())),
+            (true, true) => Err(session.terminal.failure(Code::NotMet, "the bell has rung")),
+            (false, false) => unmet(session, expired.then_some(timeout), || {
+                "the bell has not rung since the last input".into()
+            }),
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn idle(&self, quiet: Duration, timeout: Timeout) -> Result<()> {
+        let timeout = self.timeout(TimeoutClass::Idle, timeout);
+        // A program that repaints the same screen is idle too, so screens are compared.
+        let mut last: Option<(Screen, Instant)> = None;
+        let check = move |session: &mut Session, expired: bool| {
+            let screen = session.terminal.view().screen.into_owned();
+            last.take_if(|(seen, _)| *seen != screen);
+            let changed = last.get_or_insert((screen, session.timer.last_output())).1;
+            let input = session.timer.last_input();
+            let still = session.timer.has_passed(changed.max(input) + quiet)
+                && !session.terminal.is_mid_update();
+            let unanswered = still
+                && session.timer.last_output() <= input
+                && !expired
+                && !session.timer.has_passed(input + quiet + millis(SECOND));
+            if session.process.has_exited()
+                || (still && !(unanswered && session.process.may_be_busy()))
+            {
+                return Ok(Some(()));
+            }
+            let problem =
+                || format!("the screen did not stay the same for {} ms", quiet.as_millis());
+            unmet(session, expired.then_some(timeout), problem)
+        };
+        self.session.until(timeout, check).await
+    }
+
+    pub(super) async fn wait_exit(&self, timeout: Timeout) -> Result<()> {
+        let timeout = self.timeout(TimeoutClass::Exit, timeout);
+        let check = move |session: &mut Session, expired: bool| match session.process.exit() {
+            Some(_) => {
+                let latest = session.commands.latest().map(|it| Job::Command(it.number));
+                session.events.note_reported(|job| job == Job::Program || Some(job) == latest);
+                Ok(Some(()))
+            }
+            None => {
+                unmet(session, expired.then_some(timeout), || "the program is still running".into())
+            }
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn ready(&self, timeout: Timeout) -> Result<()> {
+        let timeout = self.timeout(TimeoutClass::Ready, timeout);
+        let check = move |session: &mut Session, expired: bool| match session.readiness().is_ready()
+        {
+            true => Ok(Some(())),
+            false => unmet(session, expired.then_some(timeout), || "there is no prompt".into()),
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn wait_input(&self, timeout: Timeout) -> Result<InputWanted> {
+        let timeout = self.timeout(TimeoutClass::Command, timeout);
+        let check = move |session: &mut Session, expired: bool| {
+            let mut now = session.readiness();
+            if let Some(Settlement { settled, reason }) = now.finish_wait(expired) {
+                let secret = now.process.asks_for_secret();
+                session.note_question_reported();
+                if settled == Settled::Input {
+                    session.note_question();
+                }
+                let stopped = settled == Settled::Stopped;
+                return Ok(Some(InputWanted { settled, reason, secret, stopped }));
+            }
+            if !expired {
+                return Ok(None);
+            }
+            let message =
+                format!("{}: the program {}", timed_out(timeout), now.doing(&Policy::STEP));
+            Err(now.terminal.failure(Code::Timeout, message))
+        };
+        self.session.until(timeout, check).await
+    }
+}

@@ -1,0 +1,49 @@
+//! Keeps an answer from going to anything but the question that its caller was shown.
+
+use shell_use_protocol::{Code, Error, quote};
+
+use crate::classifier::Activity;
+use crate::session::readiness::Readiness;
+
+pub struct OpenQuestion {
+    /// The number of the command that asks.
+    command: u64,
+    prompt: String,
+    /// Some of the answer has been typed, and stands after the prompt.
+    pub is_answered_in_part: bool,
+}
+
+impl OpenQuestion {
+    /// `None` if no tracked command has the terminal.
+    pub fn current(now: &Readiness) -> Option<Self> {
+        let (command, prompt) = (now.commands.running()?, now.terminal.cursor_line());
+        Some(Self { command, prompt, is_answered_in_part: false })
+    }
+
+    /// `None` until the next probe.
+    pub fn has_gone(&self, now: &mut Readiness) -> Option<bool> {
+        if now.commands.running() != Some(self.command) {
+            return Some(true);
+        }
+        // A program that takes keys may redraw its question, or look for them without blocking.
+        if now.process.may_be_raw() {
+            return Some(false);
+        }
+        // A countdown is still the same question.
+        let words = |line: &str| line.replace(|c: char| !c.is_alphabetic(), "");
+        let shown = words(&now.terminal.cursor_line());
+        let is_another = !shown.is_empty() && shown != words(&self.prompt);
+        Some(now.process.activity()? == Activity::Asleep || is_another && !self.is_answered_in_part)
+    }
+
+    pub fn refusal(&self, now: &Readiness) -> Error {
+        let prompt = match self.prompt.as_str() {
+            "" => String::new(),
+            prompt => format!(" {}", quote(prompt)),
+        };
+        let message =
+            format!("nothing was sent: the question{prompt} is no longer waiting for an answer");
+        let error = now.terminal.failure(Code::InputRefused, message);
+        error.with_hint("if this was not meant as the answer, send it again")
+    }
+}

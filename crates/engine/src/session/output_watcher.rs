@@ -1,0 +1,210 @@
+//! Looks for the texts of `--until` and `--fail-on` in what a call has caused.
+//!
+//! It reads the screen's new rows, so that a program that draws its old text again matches nothing.
+//! Each look starts at the top of the screen as it was at the last, so a flood is searched once.
+
+use std::ops::Range;
+
+use shell_use_protocol::{Code, Error, Match, Result, StopPatterns, millis, quote};
+use shell_use_support::pattern::{Pattern, compile_stop_pattern};
+use shell_use_term::{Excerpt, Padding, Page, Position, Size, View};
+use tokio::time::Instant;
+
+use super::Session;
+use super::commands::Phase;
+use super::finder::{is_complete, locate};
+use super::job::Job;
+use super::unread_output::{Bookmarks, Since, cut_at};
+use crate::classifier::timing::{FRAME, SPINNER_STEP};
+
+pub struct PatternMatch {
+    pub found: Match,
+    /// It is one of `--fail-on`.
+    pub is_failure: bool,
+}
+
+/// Where the output starts that is looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub struct WatchedOutput {
+    pub job: Job,
+    pub since: Since,
+}
+
+struct SearchProgress {
+    output: WatchedOutput,
+    bookmarks: Bookmarks,
+    size: Size,
+    /// The lines before this have been searched for good.
+    first: u64,
+    /// The time of the last output that has been searched.
+    searched: Option<Instant>,
+}
+
+pub struct OutputWatcher {
+    /// The failures come first, and so win a tie.
+    patterns: Vec<(Pattern, bool)>,
+    /// What to call the texts of `--until`, if there are any.
+    pub wanted: Option<String>,
+    /// Rows keep no trailing blanks, yet people look for "Name: ".
+    padding: Padding,
+    progress: Option<SearchProgress>,
+    found_at: Option<Instant>,
+}
+
+impl OutputWatcher {
+    pub fn new(patterns: &StopPatterns) -> Result<Self> {
+        let StopPatterns { until, fail_on, .. } = patterns;
+        let texts = fail_on.iter().map(|text| (text, true));
+        let texts = texts.chain(until.iter().map(|text| (text, false)));
+        let compiled =
+            texts.map(|(text, fails)| Ok((compile_stop_pattern(text, patterns)?, fails)));
+        let has_blank =
+            until.iter().chain(fail_on).any(|text| text.trim_end_matches('$').ends_with(' '));
+        Ok(Self {
+            patterns: compiled.collect::<Result<_>>()?,
+            wanted: until.iter().map(|text| quote(text)).reduce(|a, b| format!("{a} or {b}")),
+            padding: if has_blank { Padding::ToCursor } else { Padding::None },
+            progress: None,
+            found_at: None,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    /// The first match in what has come so far. To be called after each turn.
+    pub fn search(
+        &mut self,
+        session: &mut Session,
+        output: WatchedOutput,
+        expired: bool,
+    ) -> Option<PatternMatch> {
+        let Session { commands, terminal, timer, .. } = &*session;
+        if self.is_empty() || terminal.is_mid_update() && !expired {
+            return None;
+        }
+        let (mut end, has_ended) = (None, session.has_ended(output.job));
+        if let Job::Command(number) = output.job {
+            let command = commands.get(number)?;
+            // Only a mark tells where on the screen a command's output starts and ends.
+            if !command.has_start_mark || commands.next_number() != number + 1 {
+                let may_be_echo = !has_ended && commands.phase() != Phase::Running;
+                return self.search_text(session, output, None).filter(|_| !may_be_echo);
+            }
+            end = has_ended.then(|| commands.output_end());
+        }
+        let mut progress = match self.progress.take().filter(|it| it.output == output) {
+            Some(progress) if progress.size == terminal.size() => progress,
+            // A resize has given the lines other numbers.
+            Some(progress) => {
+                SearchProgress::new(progress.output, Bookmarks::now(terminal), session)
+            }
+            None => SearchProgress::new(output, terminal.since(output.since).clone(), session),
+        };
+        let mut first = None;
+        if progress.searched.replace(timer.last_output()) != Some(timer.last_output()) {
+            first = self.search_rows(session, &mut progress, end);
+        }
+        progress.searched.take_if(|_| first.is_some());
+        self.progress = Some(progress);
+        first.filter(|it| {
+            expired || has_ended || is_complete(&it.found, session) && self.frame_has_ended(session)
+        })
+    }
+
+    /// A full screen is returned with the match, so the program gets a moment to finish drawing it.
+    fn frame_has_ended(&mut self, session: &mut Session) -> bool {
+        let found_at = *self.found_at.get_or_insert_with(Instant::now);
+        !session.terminal.is_full_screen()
+            || session.timer.is_silent_for(millis(FRAME))
+            || session.timer.has_passed(found_at + millis(SPINNER_STEP))
+    }
+
+    fn search_rows(
+        &self,
+        session: &Session,
+        progress: &mut SearchProgress,
+        end: Option<Position>,
+    ) -> Option<PatternMatch> {
+        let SearchProgress { output, bookmarks, first, .. } = progress;
+        let primary = session.terminal.page_view(Page::Primary)?;
+        let has_lost_lines = bookmarks.lost_lines(&primary) > 0 && *first < primary.first_line();
+        let earlier = has_lost_lines.then(|| self.search_text(session, *output, Some(bookmarks)));
+        let search = |view: &View<'_>, first: u64| {
+            let mut slices = bookmarks.changes(view, first);
+            end.filter(|end| end.page == view.screen.page())
+                .inspect(|&end| cut_at(&mut slices, end));
+            let excerpt = Excerpt::new(view, &slices, self.padding);
+            let echoes = session.terminal.unread().echoes_in(&excerpt, view.screen.page());
+            let is_echo = |range: &Range<usize>| {
+                echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+                    || bookmarks.repeats_echo(&excerpt.text, range, view.screen.page())
+            };
+            let (pattern, is_failure, range) = self.first_match(&excerpt.text, is_echo)?;
+            Some(PatternMatch { found: locate(pattern, view, &excerpt, range)?, is_failure })
+        };
+        let alternate = || search(&session.terminal.page_view(Page::Alternate)?, 0);
+        let shown = search(&primary, *first).or_else(alternate);
+        // The same match is better with its position.
+        let is_other = |it: &PatternMatch| {
+            shown.as_ref().is_none_or(|shown| shown.found.text != it.found.text)
+        };
+        let found = earlier.flatten().filter(is_other).or(shown);
+        if found.is_none() {
+            bookmarks.keep_changes(&session.terminal);
+            *first = primary.line_start(primary.screen.top);
+        }
+        found
+    }
+
+    /// Searches the bytes that were printed, for output that the terminal cannot give.
+    fn search_text(
+        &self,
+        session: &Session,
+        output: WatchedOutput,
+        bookmarks: Option<&Bookmarks>,
+    ) -> Option<PatternMatch> {
+        let text = match (output.job, bookmarks) {
+            (Job::Command(number), _) if output.since == Since::Returned => {
+                session.commands.rest(session.commands.get(number)?).ok()?.into_owned()
+            }
+            (_, bookmarks) => {
+                let bookmarks = bookmarks.unwrap_or(session.terminal.since(output.since));
+                session.recorded_output(bookmarks.time).ok()?.skip_lines(bookmarks.echo_lines())
+            }
+        };
+        text.parts().into_iter().find_map(|text| {
+            let (pattern, is_failure, range) = self.first_match(text, |_| false)?;
+            Some(PatternMatch { found: pattern.describe(text, range), is_failure })
+        })
+    }
+
+    fn first_match(
+        &self,
+        text: &str,
+        is_echo: impl Fn(&Range<usize>) -> bool,
+    ) -> Option<(&Pattern, bool, Range<usize>)> {
+        let matches = self.patterns.iter().filter_map(|(pattern, is_failure)| {
+            let mut ranges = pattern.ranges(text, 0).into_iter();
+            Some((pattern, *is_failure, ranges.find(|range| !range.is_empty() && !is_echo(range))?))
+        });
+        // "Build failed" fails, even if `--until Build` comes first on its line.
+        let line = |range: &Range<usize>| text[..range.start].rfind('\n');
+        matches.min_by_key(|(_, is_failure, range)| (line(range), !is_failure, range.start))
+    }
+}
+
+impl SearchProgress {
+    fn new(output: WatchedOutput, bookmarks: Bookmarks, session: &Session) -> Self {
+        Self { output, bookmarks, size: session.terminal.size(), first: 0, searched: None }
+    }
+}
+
+impl PatternMatch {
+    /// The failure that a match of `--fail-on` is.
+    pub fn error(&self) -> Option<Error> {
+        let message = format!("the program has printed {}", quote(&self.found.text));
+        self.is_failure.then(|| Code::FailOnMatched.error(message + ", which matches --fail-on"))
+    }
+}

@@ -1,0 +1,258 @@
+//! The session's program as the kernel shows it: its PTY, its foreground job and its exit.
+
+use std::io;
+use std::time::Duration;
+
+use shell_use_protocol::{Code, Launch, Result, Signal};
+use shell_use_sys as sys;
+use shell_use_sys::{ExitStatus, LineDiscipline, ProcessSample, Pty, PtyEvent, Scope};
+use shell_use_term::Position;
+use tokio::time::Instant;
+
+use super::probe::{ActivityProbe, ProbeResult};
+use super::terminal::SessionTerminal;
+use crate::classifier::{Activity, InputKind, JobEvidence};
+use crate::observer::{self, ProgramObserver};
+use crate::shell::Foreground;
+
+/// How the program has been seen to get its input.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ReadStyle {
+    Blocking,
+    Polling,
+}
+
+pub struct Process {
+    pty: Pty,
+    pid: u32,
+    exit: Option<ExitStatus>,
+    started: Instant,
+    ended: Option<Instant>,
+    probe: ActivityProbe,
+    observer: ProgramObserver,
+    may_ask_kernel: bool,
+    read_style: Option<ReadStyle>,
+    /// The pid and arguments of each shell that runs our script. `exec` keeps only the pid.
+    tracked_shells: Vec<(u32, Vec<String>)>,
+    /// The command line that the session's shell was given, until its first prompt.
+    starting_shell: Option<Vec<String>>,
+}
+
+fn names_a_relay(pid: u32) -> bool {
+    matches!(Foreground::of(&sys::command_line(pid)), Foreground::Relay(_))
+}
+
+impl Process {
+    pub fn new(pty: Pty, pid: u32, launch: &Launch, is_shell: bool) -> Self {
+        let words = || launch.argv.iter().map(|word| word.to_string_lossy().into()).collect();
+        let (exit, probe, read_style, tracked_shells) = Default::default();
+        Self {
+            pty,
+            pid,
+            exit,
+            started: Instant::now(),
+            ended: None,
+            probe,
+            observer: ProgramObserver::new(Position::default()),
+            may_ask_kernel: observer::may_ask_kernel(launch),
+            read_style,
+            tracked_shells,
+            starting_shell: is_shell.then(words),
+        }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    pub fn pty(&self) -> &Pty {
+        &self.pty
+    }
+
+    pub fn probe(&mut self) -> &mut ActivityProbe {
+        &mut self.probe
+    }
+
+    pub fn observer(&mut self) -> &mut ProgramObserver {
+        &mut self.observer
+    }
+
+    /// To be called just before the input is sent. A shell's editor needs no baseline.
+    pub fn note_input(
+        &mut self,
+        kind: InputKind,
+        bytes: &[u8],
+        terminal: &SessionTerminal,
+        to_program: bool,
+    ) {
+        let Self { observer, pty, may_ask_kernel, .. } = self;
+        let sample = || (to_program && *may_ask_kernel).then(|| pty.sample(Scope::Job)).flatten();
+        observer.note_input(kind, bytes, terminal, sample);
+    }
+
+    pub async fn event(&mut self, wants_to_write: bool) -> PtyEvent {
+        self.pty.event(wants_to_write).await
+    }
+
+    pub fn read(&mut self, buffer: &mut [u8]) -> usize {
+        self.pty.read(buffer)
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> usize {
+        let count = self.pty.write(bytes);
+        if count > 0 {
+            self.probe.forget();
+        }
+        count
+    }
+
+    /// CONT at a shell's prompt is meant for the job that has stopped.
+    pub fn signal(&mut self, signal: &Signal, at_prompt: bool) -> io::Result<()> {
+        let job = (at_prompt && signal.name() == "CONT").then(|| self.stopped_job()).flatten();
+        self.pty.signal(signal, job)
+    }
+
+    /// That of the shell which has the terminal.
+    pub fn stopped_job(&self) -> Option<u32> {
+        sys::stopped_job(self.pty.foreground()?)
+    }
+
+    pub fn exit(&self) -> Option<ExitStatus> {
+        self.exit
+    }
+
+    pub fn exit_code(&self) -> Option<i64> {
+        Some(self.exit?.code)
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.exit.is_some()
+    }
+
+    pub fn note_exit(&mut self, status: ExitStatus) {
+        (self.exit, self.ended) = (Some(status), Some(Instant::now()));
+    }
+
+    /// So far, if it is still running.
+    pub fn duration(&self) -> Duration {
+        self.ended.unwrap_or_else(Instant::now) - self.started
+    }
+
+    pub fn require_running(&self, terminal: &SessionTerminal) -> Result<()> {
+        let Some(status) = self.exit else { return Ok(()) };
+        let message = format!("the program has exited with status {status}");
+        let error = terminal.failure(Code::ProgramExited, message);
+        Err(error.with_hint("start a new session with `open` or `run`"))
+    }
+
+    /// What the foreground job is doing, if the session has just probed. Asking makes it probe.
+    pub fn activity(&mut self) -> Option<Activity> {
+        Some(self.probe.request()?.job.activity)
+    }
+
+    /// Whether it is computing, or has not been probed yet.
+    pub fn may_be_busy(&mut self) -> bool {
+        self.activity().is_none_or(|activity| activity == Activity::Busy)
+    }
+
+    /// Asks the kernel now. `editing` says that a shell's line editor has the terminal.
+    pub fn sample(&self, editing: bool) -> Option<Vec<ProcessSample>> {
+        let sample = |scope| self.may_ask_kernel.then(|| self.pty.sample(scope)).flatten();
+        // A shell's helpers share its process group, and may work on while its editor reads.
+        let editor = editing.then(|| sample(Scope::Leader)).flatten();
+        let is_reading = |job: &Vec<_>| matches!(observer::activity(job), Activity::Reading(_));
+        editor.filter(is_reading).or_else(|| sample(Scope::Job))
+    }
+
+    /// What the job is doing now, with a relay taken for the reader that it is.
+    pub fn current_activity(&self) -> Activity {
+        self.sample(false).map_or(Activity::Unknown, |job| observer::activity(&job))
+    }
+
+    /// Makes a sample the probe's result. It `is_outdated` if input was unread, or output has come.
+    pub fn record_probe(
+        &mut self,
+        sample: Option<&[ProcessSample]>,
+        is_outdated: bool,
+        terminal: &SessionTerminal,
+        started: Instant,
+    ) {
+        let ended = Instant::now();
+        let job = self.observer.job(sample, is_outdated, terminal);
+        let result = self.probe_result(job);
+        self.probe.record(result, started, ended);
+    }
+
+    /// A relay always reads, which says nothing of the program at the far end.
+    pub fn probe_result(&self, job: JobEvidence) -> ProbeResult {
+        let pid = match job.activity {
+            Activity::Reading(reader) => Some(reader.pid),
+            Activity::Asleep | Activity::Unknown => self.pty.foreground(),
+            Activity::Busy | Activity::Stopped => None,
+        };
+        let is_relay = pid.is_some_and(names_a_relay);
+        ProbeResult {
+            job: if is_relay && self.is_raw() { JobEvidence::default() } else { job },
+            is_relay,
+        }
+    }
+
+    pub fn read_style(&mut self) -> &mut Option<ReadStyle> {
+        &mut self.read_style
+    }
+
+    pub fn is_raw(&self) -> bool {
+        self.pty.discipline().is_some_and(LineDiscipline::is_raw)
+    }
+
+    /// Windows does not tell, and its console takes keys one at a time in either mode.
+    pub fn may_be_raw(&self) -> bool {
+        self.pty.discipline().is_none_or(LineDiscipline::is_raw)
+    }
+
+    pub fn asks_for_secret(&self) -> bool {
+        self.pty.discipline().is_some_and(LineDiscipline::is_secret)
+    }
+
+    /// Whether a process only passes the terminal on, as ssh does.
+    pub fn is_relay(&self, pid: u32) -> bool {
+        self.is_raw() && names_a_relay(pid)
+    }
+
+    /// Whether the foreground job is the session's own program, and not one that it started.
+    pub fn is_in_foreground(&self) -> bool {
+        self.pty.foreground() == Some(self.pid)
+    }
+
+    /// Whether the foreground job is known, and is neither the session's program nor a tracked shell.
+    pub fn runs_a_child(&self) -> bool {
+        let is_shell = |pid| pid == self.pid || self.tracked_shells.iter().any(|it| it.0 == pid);
+        !self.pty.foreground().is_none_or(is_shell)
+    }
+
+    pub fn has_tracked_shell(&self) -> bool {
+        !self.tracked_shells.is_empty()
+    }
+
+    pub fn is_tracked_shell(&self, pid: u32) -> bool {
+        let argv = sys::command_line(pid);
+        // An interpreter or a wrapper changes what comes before the arguments. zsh's say too little.
+        let is_starting = self.starting_shell.as_ref().is_some_and(|given| {
+            // A shell that sets its process title, as xonsh may, has them all in one.
+            let has_them = argv.join(" ").trim_end().ends_with(&given[1..].join(" "));
+            has_them && (given.len() > 2 || argv.first().is_some_and(|it| it.ends_with(&given[0])))
+        });
+        is_starting || self.tracked_shells.contains(&(pid, argv))
+    }
+
+    /// Whether the session's shell has yet to show its first prompt.
+    pub fn is_starting_shell(&self) -> bool {
+        self.starting_shell.is_some()
+    }
+
+    /// Notes that the process in the foreground is one whose prompt carries our marks.
+    pub fn note_tracked_shell(&mut self) {
+        self.starting_shell = None;
+        self.tracked_shells.extend(self.pty.foreground().map(|pid| (pid, sys::command_line(pid))));
+    }
+}

@@ -1,0 +1,113 @@
+//! Notices that a job asks for input when no call is waiting on that job itself.
+//!
+//! The kernel raises no event for that. But a program nearly always prints before it asks, so the
+//! looks are close together after output, and ever further apart while nothing happens.
+
+use shell_use_protocol::{EventDetail, Match, millis};
+use shell_use_term::{Page, Position};
+use tokio::time::Instant;
+
+use super::Session;
+use super::commands::Phase;
+use super::events::{JobEvent, shortened};
+use super::job::Job;
+use crate::classifier::timing::{MARGIN, SECOND};
+use crate::classifier::{Activity, Policy};
+
+/// Tells one question from the next. A full screen that is drawn again still asks the same.
+#[derive(Clone, Copy, PartialEq)]
+pub struct QuestionId {
+    pub job: Job,
+    last_input: Instant,
+    cursor: Option<Position>,
+}
+
+#[derive(Default)]
+pub struct QuestionWatch {
+    /// The last traffic at the last look, and when the next is due if none comes.
+    looked: Option<(Instant, Option<Instant>)>,
+    /// When a sleep ends, from which the pauses between looks grow anew.
+    sleep_end: Option<Instant>,
+    /// A look is wanted as soon as anyone listens.
+    pub awaits_listener: bool,
+    published: Option<QuestionId>,
+    /// It is pending, or a caller has been told of it.
+    reported: Option<QuestionId>,
+    pub is_guess: bool,
+}
+
+impl Session {
+    pub(super) fn question_id(&self) -> QuestionId {
+        let cursor = Some(self.terminal.cursor()).filter(|cursor| cursor.page == Page::Primary);
+        QuestionId { job: self.current_job(), last_input: self.timer.last_input(), cursor }
+    }
+
+    /// A caller is being told that the job waits for input.
+    pub(super) fn note_question_reported(&mut self) {
+        if !self.events.is_supervised() {
+            self.questions.reported = Some(self.question_id());
+            self.events.forget_question();
+        }
+    }
+
+    /// A caller who has waited for the prompt's own text knows of the question.
+    pub(super) fn note_match_reported(&mut self, found: &Match) {
+        if self.terminal.cursor_line().contains(found.text.trim_end()) {
+            self.note_question_reported();
+        }
+    }
+
+    /// The pending question could not be confirmed, so it counts as new if it is seen again.
+    pub(super) fn doubt_question(&mut self) {
+        (self.questions.reported, self.questions.looked) = (None, None);
+    }
+
+    pub(super) fn look_for_question(&mut self) {
+        let (phase, traffic) = (self.commands.phase(), self.timer.last_traffic());
+        let may_ask = phase.runs_a_program() || phase == Phase::Continuation;
+        let due = match self.questions.looked {
+            _ if !may_ask || self.process.has_exited() || !self.input.is_empty() => None,
+            Some((seen, next)) if seen == traffic => next,
+            _ => Some(traffic),
+        };
+        self.questions.awaits_listener = due.is_some() && !self.events.has_listener();
+        if self.questions.awaits_listener || !due.is_some_and(|due| self.timer.has_passed(due)) {
+            return;
+        }
+        if phase == Phase::Continuation {
+            return self.found_question(false, traffic);
+        }
+        let Some(verdict) = self.readiness().verdict(&Policy::QUESTION) else { return };
+        if verdict.wants_input() {
+            return self.found_question(!verdict.is_waiting(), traffic);
+        }
+        let (now, watch) = (Instant::now(), &mut self.questions);
+        let since = watch.sleep_end.map_or(traffic, |end| end.max(traffic));
+        let pause = (now.saturating_duration_since(since) / 2).max(millis(1));
+        let job = self.process.probe().request().map(|it| (it.job.activity, it.job.timer));
+        let pause = match (job, verdict.recheck) {
+            (_, Some(delay)) => pause.min(millis(delay + 1)),
+            (Some((Activity::Busy, _)), _) => pause.min(millis(SECOND)),
+            (Some((Activity::Asleep, Some(left))), _) if millis(left) > pause => {
+                watch.sleep_end = Some(now + millis(left));
+                millis(left + MARGIN)
+            }
+            _ => pause,
+        };
+        watch.looked = Some((traffic, Some(now + pause)));
+        self.timer.has_passed(now + pause);
+    }
+
+    fn found_question(&mut self, guess: bool, traffic: Instant) {
+        let id = self.question_id();
+        (self.questions.looked, self.questions.is_guess) = (Some((traffic, None)), guess);
+        if self.questions.reported.replace(id) != Some(id) {
+            self.events.add(JobEvent::Asks(id));
+        }
+        if self.questions.published.replace(id) != Some(id) {
+            let prompt = shortened(&self.terminal.prompt_line());
+            let secret = self.process.asks_for_secret();
+            self.events.publish(EventDetail::NeedsInput { prompt, secret, guess });
+        }
+    }
+}

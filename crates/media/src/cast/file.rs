@@ -1,0 +1,100 @@
+//! A recording's file: whole lines only, within a budget.
+
+use std::fs::File;
+use std::io;
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use shell_use_protocol::RecordingOptions;
+use shell_use_support::files;
+use shell_use_support::paths::Home;
+use shell_use_sys as sys;
+use shell_use_term::Size;
+
+use super::store;
+
+pub const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
+
+pub enum CastEntry {
+    Text(&'static str, String),
+    Resize(Size),
+}
+
+pub struct CastFile {
+    home: Home,
+    path: PathBuf,
+    file: File,
+    header: Value,
+    length: u64,
+    /// Where in the file each size began to hold.
+    sizes: Vec<(u64, Size)>,
+    options: RecordingOptions,
+}
+
+impl CastFile {
+    pub fn create(
+        home: Home,
+        path: &Path,
+        header: Value,
+        size: Size,
+        options: RecordingOptions,
+    ) -> io::Result<Self> {
+        let (file, sizes) = (store::create(path)?, vec![(0, size)]);
+        let mut created = Self { home, path: path.into(), file, header, length: 0, sizes, options };
+        created.append(format!("{}\n", created.header).as_bytes())?;
+        Ok(created)
+    }
+
+    pub fn write(&mut self, seconds: f64, entry: CastEntry) -> io::Result<()> {
+        let (code, data) = match entry {
+            CastEntry::Text(code, data) => (code, data),
+            CastEntry::Resize(size) => {
+                self.sizes.push((self.length, size));
+                ("r", size.to_string())
+            }
+        };
+        let mut line = Vec::with_capacity(2 * data.len() + 32);
+        serde_json::to_writer(&mut line, &(seconds, code, data))?;
+        line.push(b'\n');
+        self.append(&line)?;
+        if self.length > self.options.max_bytes {
+            self.file = self.drop_older_half()?;
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, line: &[u8]) -> io::Result<()> {
+        // Half a line would keep the rest from playing.
+        self.file.write_all(line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
+        self.length += line.len() as u64;
+        store::account(&self.home, line.len() as u64, self.options.max_total_bytes);
+        Ok(())
+    }
+
+    fn drop_older_half(&mut self) -> io::Result<File> {
+        let mut old = BufReader::new(File::open(&self.path)?);
+        old.seek(SeekFrom::Start(self.length - self.options.max_bytes / 2))?;
+        old.skip_until(b'\n')?;
+        let cut = old.stream_position()?;
+        let mut first = String::new();
+        old.read_line(&mut first)?;
+        let seconds =
+            serde_json::from_str::<Value>(&first).map_or(json!(0), |event| event[0].clone());
+
+        self.sizes
+            .drain(..self.sizes.partition_point(|&(offset, _)| offset < cut).saturating_sub(1));
+        let size = self.sizes[0].1;
+        (self.header["width"], self.header["height"]) = (size.cols().into(), size.rows().into());
+        let opening = format!("{}\n{}\n", self.header, json!([seconds, "m", DROPPED]));
+        let new = files::write_atomically(&self.path, sys::private_file(), |new| {
+            new.write_all((opening.clone() + &first).as_bytes())?;
+            io::copy(&mut old, new).map(drop)
+        })?;
+
+        let moved = |offset: u64| offset.saturating_sub(cut) + opening.len() as u64;
+        self.sizes.iter_mut().for_each(|(offset, _)| *offset = moved(*offset));
+        self.length = moved(self.length);
+        Ok(new)
+    }
+}

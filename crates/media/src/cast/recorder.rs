@@ -1,0 +1,174 @@
+//! Turns what happens in one session into its recording's events.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::json;
+use shell_use_protocol::{COMMAND_PREFIX, Code, EditRecording, OpenSession, Result, SessionKey};
+use shell_use_support::paths::Home;
+use shell_use_support::secrets::Secrets;
+use shell_use_term::Size;
+
+use super::file::{CastEntry, CastFile, DROPPED};
+use super::writer::CastWriter;
+use super::{CastReader, EventKind, store};
+use crate::themes;
+
+pub struct Recorder {
+    writer: Arc<CastWriter>,
+    started: Instant,
+    pending: String,
+    in_command: bool,
+    takes_input: bool,
+    /// For markers and input. Output is masked before the terminal gets it.
+    secrets: Secrets,
+}
+
+impl Recorder {
+    /// A recording that cannot be written stops; the session goes on, and `error` tells why.
+    pub fn start(
+        home: &Home,
+        session: &SessionKey,
+        program: &str,
+        open: &OpenSession,
+        secrets: Secrets,
+    ) -> Self {
+        let (path, started) = store::new_path(home, session);
+        let (size, options, settings) = (open.size, open.recording, open.terminal);
+        let mut header = json!({
+            "version": 2,
+            "width": size.cols(),
+            "height": size.rows(),
+            "timestamp": jiff::Timestamp::now().as_second(),
+            "command": program,
+            "title": session.name,
+            "env": { "TERM": "xterm-256color" },
+            "widths": settings.widths,
+        });
+        if let Some(theme) = &settings.theme {
+            header["theme"] = themes::to_asciicast(theme);
+        }
+        let file = CastFile::create(home.clone(), &path, header, size, options);
+        let mut recorder = Self {
+            writer: CastWriter::new(path, file),
+            started,
+            pending: String::new(),
+            in_command: false,
+            takes_input: options.input,
+            secrets,
+        };
+        if options.hidden {
+            recorder.edit(EditRecording::Hide);
+        }
+        recorder
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.writer.path
+    }
+
+    pub fn started(&self) -> Instant {
+        self.started
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.catch_up();
+        self.writer.error()
+    }
+
+    /// The file is behind only during a flood, and must not be once a caller has its answer.
+    pub fn catch_up(&self) {
+        self.writer.catch_up();
+    }
+
+    pub fn output(&mut self, text: &str) {
+        self.pending += text;
+    }
+
+    /// Makes the output so far one event.
+    pub fn flush(&mut self) {
+        let text = std::mem::take(&mut self.pending);
+        if !text.is_empty() {
+            self.push(CastEntry::Text("o", text));
+        }
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.flush();
+        self.push(CastEntry::Resize(size));
+    }
+
+    pub fn takes_input(&self) -> bool {
+        self.takes_input && self.writer.error().is_none()
+    }
+
+    pub fn input(&mut self, text: &str) {
+        if self.takes_input() {
+            self.event("i", text);
+        }
+    }
+
+    pub fn mark(&mut self, label: &str) {
+        self.event("m", label);
+    }
+
+    pub fn edit(&mut self, edit: EditRecording) {
+        let data = match edit {
+            EditRecording::Hide => "hide".into(),
+            EditRecording::Show => "show".into(),
+            EditRecording::Pause(milliseconds) => format!("pause {milliseconds}"),
+        };
+        self.flush();
+        self.push(CastEntry::Text("e", data));
+    }
+
+    pub fn start_command(&mut self, line: &str) {
+        self.in_command = true;
+        self.mark(&format!("{COMMAND_PREFIX}{line}"));
+    }
+
+    pub fn end_command(&mut self, exit_code: Option<i64>) {
+        if std::mem::take(&mut self.in_command) {
+            self.event("c", &exit_code.map(|code| code.to_string()).unwrap_or_default());
+        }
+    }
+
+    /// Goes after the output so far.
+    fn event(&mut self, code: &'static str, data: &str) {
+        self.flush();
+        self.push(CastEntry::Text(code, self.secrets.mask(data).into()));
+    }
+
+    /// Reads back the events after `since`. Returns false if the first of them have been dropped.
+    pub fn replay(&self, since: Instant, mut take: impl FnMut(EventKind)) -> Result<bool> {
+        if let Some(error) = self.error() {
+            return Err(Code::OutputDropped.error(error));
+        }
+        let since = since.saturating_duration_since(self.started).as_secs_f64();
+        let (mut reader, mut is_whole) = (CastReader::open(self.path())?, true);
+        while let Some(event) = reader.next_event()? {
+            if event.time > since {
+                is_whole &= !matches!(&event.kind, EventKind::Marker(label) if label == DROPPED);
+                take(event.kind);
+            }
+        }
+        Ok(is_whole)
+    }
+
+    /// The time that an event would get now.
+    pub fn clock(&self) -> f64 {
+        self.started.elapsed().as_micros() as f64 / 1e6
+    }
+
+    fn push(&self, entry: CastEntry) {
+        self.writer.push(self.clock(), entry);
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.end_command(None);
+        self.writer.finish();
+    }
+}

@@ -1,0 +1,146 @@
+//! Plays a clip on a terminal, and takes frames from it.
+
+use std::path::Path;
+
+use shell_use_protocol::{Error, Frame, Result};
+use shell_use_term::{Page, Position, SYNC_TIMEOUT, Terminal, Widths};
+
+use super::clip::{Clip, Timing};
+use crate::cast::{CastReader, EventKind};
+use crate::render;
+
+/// A video's clock ticks this often in a second.
+pub const FRAME_RATE: u64 = 30;
+/// The last frame stays long enough to be read before a video loops.
+pub const HOLD_TICKS: u64 = 2 * FRAME_RATE;
+
+pub(super) struct Playback {
+    terminal: Terminal,
+    title: Option<String>,
+    /// The synchronized update under way, and when it began.
+    update: Option<(u64, f64)>,
+    /// Whether the screen may differ from the last frame taken.
+    is_dirty: bool,
+    /// Where the output of the running command starts.
+    output_start: Option<Position>,
+}
+
+impl Playback {
+    pub fn new(clip: &Clip) -> Self {
+        let (terminal, title) = (clip.terminal(), clip.header().title.clone());
+        Self { terminal, title, update: None, is_dirty: true, output_start: None }
+    }
+
+    /// Gives up on an update that the program has not ended by `time`, as a live session does.
+    pub fn wait_until(&mut self, time: f64) {
+        if self.update.is_some_and(|(_, began)| time - began > SYNC_TIMEOUT.as_secs_f64()) {
+            self.terminal.end_update();
+            (self.update, self.is_dirty) = (None, true);
+        }
+    }
+
+    pub fn apply(&mut self, time: f64, kind: &EventKind) {
+        match kind {
+            EventKind::Output(text) => {
+                let mut text = text.as_str();
+                while self.terminal.feed(&mut text).is_some() {}
+                self.terminal.take_replies();
+            }
+            EventKind::Resize(size) => {
+                self.terminal.resize(*size, self.output_start.iter_mut().collect())
+            }
+            _ => return,
+        }
+        self.is_dirty = true;
+        self.update = self.terminal.open_update().map(|number| match self.update {
+            Some(known) if known.0 == number => known,
+            _ => (number, time),
+        });
+    }
+
+    pub fn changed_frame(&mut self) -> Option<Frame> {
+        std::mem::take(&mut self.is_dirty).then(|| self.frame())
+    }
+
+    pub fn start_output(&mut self) {
+        self.output_start = self.terminal.page_view(Page::Primary).map(|view| view.screen.cursor);
+    }
+
+    /// The lines since `start_output`, as far as the scrollback still has them.
+    pub fn take_output(&mut self) -> String {
+        let Some((start, view)) =
+            self.output_start.take().zip(self.terminal.page_view(Page::Primary))
+        else {
+            return String::new();
+        };
+        let (end, lost) = (view.screen.cursor, view.first_line().saturating_sub(start.line));
+        let mut text =
+            if lost > 0 { format!("[… {lost} earlier lines …]\n") } else { String::new() };
+        let has_output = |&(line, _): &(u64, _)| line < end.line + u64::from(end.col > 0);
+        for (line, row) in view.rows_from(start.line + lost).take_while(has_output) {
+            row.push_printed(&mut text, if line == start.line { start.col } else { 0 });
+            text.extend((!row.wrapped).then_some('\n'));
+        }
+        text.trim_end().into()
+    }
+
+    fn frame(&self) -> Frame {
+        let frame = render::frame(&self.terminal, &self.terminal.view(), false);
+        Frame { title: frame.title.clone().or(self.title.clone()), ..frame }
+    }
+
+    pub fn finish(mut self, clip: &Clip) -> Frame {
+        if !clip.stops_early() {
+            self.terminal.end_update();
+        }
+        self.frame()
+    }
+}
+
+pub fn last_frame(clip: &mut Clip) -> Result<Frame> {
+    Ok(play_to_end(clip)?.finish(clip))
+}
+
+pub fn last_terminal(recording: &Path, widths: Widths) -> Result<Terminal> {
+    let mut reader = CastReader::open(recording)?;
+    reader.set_widths(widths);
+    Ok(play_to_end(&mut Clip::new(reader, Timing::AS_RECORDED)?)?.terminal)
+}
+
+fn play_to_end(clip: &mut Clip) -> Result<Playback> {
+    let mut playback = Playback::new(clip);
+    clip.play(|timed| {
+        playback.wait_until(timed.event.time);
+        playback.apply(timed.event.time, &timed.event.kind);
+        Ok::<_, Error>(())
+    })?;
+    Ok(playback)
+}
+
+/// Passes `show` each screen that differs from the one before, and the tick at which it goes. A
+/// screen appears when the one before it goes, and the first at tick 0.
+pub fn frames(
+    clip: &mut Clip,
+    mut show: impl FnMut(&Frame, u64) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut playback = Playback::new(clip);
+    let (mut showing, mut now) = (None::<Frame>, 0);
+    let mut change_to = |frame: Frame, tick: u64| match showing.replace(frame) {
+        Some(old) if showing.as_ref() != Some(&old) => show(&old, tick),
+        _ => Ok(()),
+    };
+    clip.play(|timed| {
+        playback.wait_until(timed.event.time);
+        let tick = (timed.time * FRAME_RATE as f64).round() as u64;
+        if tick > now
+            && let Some(frame) = playback.changed_frame()
+        {
+            change_to(frame, now)?;
+        }
+        now = tick;
+        playback.apply(timed.event.time, &timed.event.kind);
+        anyhow::Ok(())
+    })?;
+    change_to(playback.finish(clip), now)?;
+    showing.map_or(Ok(()), |last| show(&last, now + HOLD_TICKS))
+}

@@ -1,0 +1,112 @@
+//! How a caller points at text.
+
+use std::collections::BTreeMap;
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use shell_use_term::{Attribute, Color, Point};
+
+use crate::Region;
+
+#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Syntax {
+    /// Treat the text as a regular expression; ^ and $ match at the start and end of each line
+    #[arg(long)]
+    pub regex: bool,
+    /// Ignore case when matching
+    #[arg(long, short = 'i')]
+    pub ignore_case: bool,
+}
+
+// Texts that end a wait. It has no `-i`, which `type -i` must go on sending.
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct StopPatterns {
+    /// Return as soon as the program prints this text, and leave it running
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub until: Vec<String>,
+    /// Fail as soon as the program prints this text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub fail_on: Vec<String>,
+    /// Treat --until and --fail-on as regular expressions
+    #[arg(long)]
+    pub regex: bool,
+}
+
+impl StopPatterns {
+    pub const NONE: Self = Self { until: Vec::new(), fail_on: Vec::new(), regex: false };
+
+    pub fn is_empty(&self) -> bool {
+        self.until.is_empty() && self.fail_on.is_empty()
+    }
+}
+
+// Narrows down the places where a text shows.
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Locator {
+    #[command(flatten)]
+    pub syntax: Syntax,
+    /// Look only inside this rectangle
+    #[arg(long, value_name = "X,Y,W,H")]
+    pub region: Option<Region>,
+    /// Use only the Nth match, counting from 0; -1 is the last
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub nth: Option<i32>,
+    /// Look only after the first occurrence of this text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub after: Option<String>,
+    /// Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name
+    #[arg(long, value_name = "COLOR")]
+    pub fg: Option<Color>,
+    /// Match only text with this background colour
+    #[arg(long, value_name = "COLOR")]
+    pub bg: Option<Color>,
+    /// Match only text with this style
+    #[arg(long, value_delimiter = ',')]
+    pub style: Vec<Attribute>,
+    /// Match only text that is a hyperlink to this address
+    #[arg(long, value_name = "URL")]
+    pub link: Option<String>,
+}
+
+// A text, and where to look for it.
+#[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Search {
+    /// The text to look for
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+    #[command(flatten)]
+    pub locator: Locator,
+    /// Include the scrollback
+    #[arg(long, conflicts_with = "region")]
+    pub full: bool,
+    /// Look only at output since the last input, without its echo
+    #[arg(long)]
+    pub new: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct MatchList {
+    pub matches: Vec<Match>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Match {
+    /// `None`, as is `y`, for text that the terminal no longer holds.
+    pub x: Option<u16>,
+    /// Negative in the scrollback.
+    pub y: Option<i64>,
+    pub text: String,
+    /// What the groups of a regular expression matched, from the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Option<String>>,
+    /// Those of them that have a name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub named: BTreeMap<String, String>,
+    /// Where the mouse aims. It stays in the daemon.
+    #[serde(skip)]
+    pub middle: Point,
+    /// It ends at the cursor, and more output could make it longer.
+    #[serde(skip)]
+    pub may_grow: bool,
+}

@@ -1,0 +1,225 @@
+//! Finds secrets in what a program prints, through the colours, cursor movements, line breaks and
+//! frames that it may have put into them.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use shell_use_protocol::{MIN_SECRET_CHARS, Secret};
+use unicode_width::UnicodeWidthChar;
+
+/// Of escape sequences and filler, between two characters of a secret.
+const MAX_GAP_BYTES: usize = 4096;
+/// A secret that was cut off is masked from half of its length, but within these bounds.
+const CUT_OFF_CHARS: (usize, usize) = (12, 32);
+/// Any piece of that least length has four bytes that start at a multiple of this.
+const SAMPLE_STEP: usize = CUT_OFF_CHARS.0 - 3;
+/// Bounds the work for a secret that repeats itself.
+const MAX_PLACES: usize = 16;
+
+pub struct SecretSearch {
+    pub values: Vec<Secret>,
+    /// Without their filler.
+    patterns: Vec<Vec<char>>,
+    /// For each pair of bytes, whether a pattern can start with it. A flood costs one lookup a byte.
+    starts: Box<[bool; 1 << 16]>,
+    /// Every four bytes of the values, with the value's index and their offset in it.
+    samples: FxHashMap<[u8; 4], Vec<(usize, usize)>>,
+}
+
+/// The start of a secret, at the end of a text that may go on.
+pub struct PartialMatch {
+    /// Up to its last character.
+    pub range: Range<usize>,
+    pub chars: usize,
+    /// It would be masked even if the rest never came.
+    pub is_long: bool,
+}
+
+impl SecretSearch {
+    pub fn new(values: Vec<Secret>) -> Self {
+        let mut texts = BTreeSet::new();
+        for value in values.iter().map(Secret::expose) {
+            // Shells escape a semicolon when they report a command line.
+            texts.extend(value.lines().chain([value]).map(String::from));
+            texts.insert(value.replace(';', r"\x3b"));
+        }
+        let pattern = |text: &String| text.chars().filter(|&c| !Secret::is_filler(c)).collect();
+        let mut patterns: Vec<Vec<char>> = texts.iter().map(pattern).collect();
+        patterns.retain(|pattern| pattern.len() >= MIN_SECRET_CHARS);
+        let mut starts: Box<[bool; 1 << 16]> =
+            vec![false; 1 << 16].try_into().expect("it has that length");
+        for pattern in &patterns {
+            let start = String::from_iter(&pattern[..2]).into_bytes();
+            let may_be_filler = |&byte: &u8| !byte.is_ascii() || Secret::is_filler(byte.into());
+            for second in (0..=u8::MAX).filter(may_be_filler).chain([start[1]]) {
+                starts[usize::from(u16::from_le_bytes([start[0], second]))] = true;
+            }
+        }
+        let mut samples = FxHashMap::<_, Vec<_>>::default();
+        for (index, value) in values.iter().enumerate() {
+            for (offset, bytes) in value.expose().as_bytes().windows(4).enumerate() {
+                let places = samples.entry(bytes.try_into().expect("it has four")).or_default();
+                places.extend((places.len() < MAX_PLACES).then_some((index, offset)));
+            }
+        }
+        Self { values, patterns, starts, samples }
+    }
+
+    /// The secrets in `text`. If it `may_go_on`, they are those before any partial match.
+    pub fn find(&self, text: &str, may_go_on: bool) -> (Vec<Range<usize>>, Option<PartialMatch>) {
+        let (mut found, partial) = self.find_from_start(text, may_go_on);
+        let end = partial.as_ref().map_or(text.len(), |it| it.range.start);
+        found.extend(self.long_pieces(&text[..end]));
+        found.sort_by_key(|range| range.start);
+        (found, partial)
+    }
+
+    /// Unbroken pieces that lack a secret's start, as an editor or a pager draws them.
+    fn long_pieces(&self, text: &str) -> Vec<Range<usize>> {
+        let (bytes, mut pieces) = (text.as_bytes(), Vec::<Range<usize>>::new());
+        for (number, chunk) in bytes.chunks(SAMPLE_STEP).enumerate() {
+            let Some(places) = chunk.first_chunk().and_then(|it| self.samples.get(it)) else {
+                continue;
+            };
+            let at = number * SAMPLE_STEP;
+            for &(index, offset) in places {
+                if pieces.last().is_some_and(|last| last.end >= at + 4) {
+                    break;
+                }
+                let (value, same) =
+                    (self.values[index].expose().as_bytes(), |(a, b): &(&u8, &u8)| a == b);
+                let before = bytes[..at]
+                    .iter()
+                    .rev()
+                    .zip(value[..offset].iter().rev())
+                    .take_while(same)
+                    .count();
+                let after = bytes[at..].iter().zip(&value[offset..]).take_while(same).count();
+                let piece =
+                    text.ceil_char_boundary(at - before)..text.floor_char_boundary(at + after);
+                let shown = text
+                    .get(piece.clone())
+                    .unwrap_or_default()
+                    .chars()
+                    .filter(|&c| !Secret::is_filler(c));
+                if shown.count() >= cut_off_length(value.len()) {
+                    // The secret may have the letter that ends an escape sequence before the piece.
+                    let start = piece.clone().find(|&it| !is_in_sequence(text, it));
+                    pieces.extend(start.map(|start| start..piece.end));
+                }
+            }
+        }
+        pieces
+    }
+
+    fn find_from_start(
+        &self,
+        text: &str,
+        may_go_on: bool,
+    ) -> (Vec<Range<usize>>, Option<PartialMatch>) {
+        let (mut found, mut at) = (Vec::new(), 0);
+        while let Some(start) = self.next_candidate(text, at) {
+            let matches = self.patterns.iter().map(|it| (it.len(), follow(it, text, start)));
+            let (mut end, mut partial) = (None, None::<PartialMatch>);
+            for (length, (chars, last, ran_out)) in matches.filter(|(_, (chars, ..))| *chars > 0) {
+                let is_long = chars >= cut_off_length(length);
+                end = end.max((chars == length || is_long).then_some(last));
+                if ran_out && may_go_on && partial.as_ref().is_none_or(|it| it.chars < chars) {
+                    partial = Some(PartialMatch { range: start..last, chars, is_long });
+                }
+            }
+            at = start + 1;
+            if end.is_none() && partial.is_none() || is_in_sequence(text, start) {
+                continue;
+            }
+            if let Some(partial) = partial {
+                let is_long = partial.is_long || end.is_some();
+                return (found, Some(PartialMatch { is_long, ..partial }));
+            }
+            found.extend(end.map(|end| start..end));
+            at = end.unwrap_or(at);
+        }
+        (found, None)
+    }
+
+    fn next_candidate(&self, text: &str, from: usize) -> Option<usize> {
+        let bytes = text.as_bytes();
+        let may_start = |pair| self.starts[usize::from(u16::from_le_bytes(pair))];
+        let mut at = from;
+        while let Some(&[first, second]) = bytes.get(at..at + 2) {
+            if may_start([first, second]) {
+                return Some(at);
+            }
+            at += 1;
+        }
+        bytes.get(at).is_some_and(|&last| may_start([last, b' '])).then_some(at)
+    }
+}
+
+fn cut_off_length(length: usize) -> usize {
+    (length / 2).clamp(CUT_OFF_CHARS.0, CUT_OFF_CHARS.1)
+}
+
+/// How many characters of `pattern` stand at `start`, where the last of them ends, and whether the
+/// text has ended before the pattern.
+fn follow(pattern: &[char], text: &str, start: usize) -> (usize, usize, bool) {
+    let (mut count, mut at, mut last, mut may_repeat) = (0, start, start, false);
+    while count < pattern.len() && at - last <= MAX_GAP_BYTES {
+        let Some(c) = text[at..].chars().next() else { return (count, last, true) };
+        // At the margin, vim and line editors print a character twice to make the terminal wrap.
+        if c == pattern[count] || may_repeat && count > 1 && c == pattern[count - 1] {
+            may_repeat = c == pattern[count];
+            count += usize::from(may_repeat);
+            (at, last) = (at + c.len_utf8(), at + c.len_utf8());
+        } else if count > 0 && Secret::is_filler(c) {
+            at += token_length(&text[at..]);
+        } else {
+            break;
+        }
+    }
+    (count, last, false)
+}
+
+/// That of the escape sequence or character that `text` starts with. The text of an OSC is searched
+/// like any other, so only its opening counts.
+fn token_length(text: &str) -> usize {
+    let sequence = |opening: usize, middle: std::ops::RangeInclusive<u8>| {
+        let rest = &text.as_bytes()[opening..];
+        let count = rest.iter().take_while(|byte| middle.contains(byte)).count();
+        opening + count + usize::from(rest.get(count).is_some_and(u8::is_ascii_graphic))
+    };
+    match text.as_bytes() {
+        [0x1b, b'[', ..] => sequence(2, 0x20..=0x3f),
+        [0x1b, ..] => sequence(1, 0x20..=0x2f),
+        _ => text.chars().next().map_or(0, char::len_utf8),
+    }
+}
+
+fn is_in_sequence(text: &str, at: usize) -> bool {
+    let from = at.saturating_sub(64);
+    let escape = memchr::memrchr(0x1b, &text.as_bytes()[from..at]).map(|offset| from + offset);
+    escape.is_some_and(|escape| escape + token_length(&text[escape..]) > at)
+}
+
+/// The `part` of `text`, with what shows of `secrets` replaced.
+pub fn hide<'a>(text: &'a str, secrets: &[Range<usize>], part: Range<usize>) -> Cow<'a, str> {
+    if secrets.is_empty() {
+        return text[part].into();
+    }
+    let (mut hidden, mut copied) = (String::with_capacity(part.len()), part.start);
+    for secret in secrets {
+        let mut at = secret.start;
+        while let Some(c) = text[at..].chars().next().filter(|_| at < secret.end.min(part.end)) {
+            let end = at + token_length(&text[at..]);
+            if at >= copied && (c == '\\' || !Secret::is_filler(c)) {
+                hidden += &text[copied..at];
+                hidden.extend(std::iter::repeat_n('*', c.width().unwrap_or(1)));
+                copied = end;
+            }
+            at = end;
+        }
+    }
+    (hidden + &text[copied..part.end]).into()
+}

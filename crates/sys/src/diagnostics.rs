@@ -1,0 +1,54 @@
+//! What `doctor` learns of the system, in the same form on every platform.
+
+use std::io;
+
+use portable_pty::PtySize;
+
+/// So many of something, out of a limit.
+#[derive(Debug, Clone, Copy)]
+pub struct Quota {
+    pub used: u64,
+    pub limit: u64,
+}
+
+impl Quota {
+    pub fn free(self) -> u64 {
+        self.limit.saturating_sub(self.used)
+    }
+}
+
+pub struct Ownership {
+    pub user: u32,
+    pub is_own: bool,
+    pub mode: u32,
+}
+
+/// Opens a terminal as a session does, and closes it.
+pub fn try_opening_pty() -> io::Result<()> {
+    super::pty_system().openpty(PtySize::default()).map(drop).map_err(io::Error::other)
+}
+
+/// Only Linux has /proc to ask.
+#[cfg(not(target_os = "linux"))]
+mod without_proc {
+    use super::{Quota, io};
+
+    pub fn process_quota() -> Option<Quota> {
+        None
+    }
+
+    pub fn pty_quota() -> Option<Quota> {
+        None
+    }
+
+    pub fn try_inspecting_child() -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn ptrace_scope() -> Option<u64> {
+        None
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub use self::without_proc::*;

@@ -1,0 +1,236 @@
+//! Starting, reaping and ending the processes of sessions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io;
+use std::io::{PipeWriter, Read};
+use std::os::fd::OwnedFd;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+use rustix::fs::Mode;
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, setrlimit,
+    waitid,
+};
+use shell_use_protocol::{Launch, Survivors};
+use tokio::sync::{Notify, oneshot};
+use tokio::time::{Instant, timeout};
+
+use crate::{ExitStatus, SESSION_ID_VARIABLE, block_in_place};
+
+/// How long processes get to clean up before they are killed.
+const GRACE_PERIOD: Duration = Duration::from_millis(500);
+/// A process stuck in the kernel, or another user's, cannot be ended.
+const KILL_TIMEOUT: Duration = Duration::from_secs(2);
+/// What an engine gets to remove a container.
+const REMOVAL_TIME: Duration = Duration::from_secs(5);
+/// For a new process to get its first turn on a loaded machine.
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+/// On macOS orphans go to launchd, so no signal tells of their end.
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+
+/// Each running session leader, with the session's id and where its status goes.
+pub(super) type Leaders = BTreeMap<i32, (String, oneshot::Sender<ExitStatus>)>;
+
+/// The descriptor limit that the daemon started with, for a session whose opener names none.
+pub(super) static ORIGINAL_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
+static LEADERS: Mutex<Leaders> = Mutex::new(BTreeMap::new());
+static REAPED: Notify = Notify::const_new();
+
+/// While this is held nothing is reaped and no other session starts. A start may hold it for long.
+pub(super) fn leaders() -> MutexGuard<'static, Leaders> {
+    LEADERS.try_lock().unwrap_or_else(|| block_in_place(|| LEADERS.lock()))
+}
+
+pub(super) fn unblock_signals() {
+    // SAFETY: an all-zero set is the empty set, and sigprocmask is async-signal-safe.
+    unsafe { libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut()) };
+}
+
+/// Starts a program on a terminal. portable-pty's own spawn would hide a failed exec, lose the
+/// signal that ends the program, and pass on ignored signals.
+pub(super) fn spawn(
+    leaders: &mut Leaders,
+    launch: &Launch,
+    id: &str,
+    terminal: &File,
+    pipes: Option<[PipeWriter; 2]>,
+) -> io::Result<(Processes, oneshot::Receiver<ExitStatus>)> {
+    let mut command = Command::new(&launch.executable);
+    command.args(&launch.argv[1..]).current_dir(&launch.environment.cwd);
+    command.env_clear().envs(launch.environment.env.iter().cloned()).env(SESSION_ID_VARIABLE, id);
+    let terminal = OwnedFd::from(terminal.try_clone()?);
+    let pipes = pipes.map(|pipes| pipes.map(OwnedFd::from));
+    let umask = Mode::from_bits_truncate(launch.environment.umask as _);
+    let (settings, starts_paused) = (&launch.environment.settings, launch.starts_paused);
+    let file_limit = ORIGINAL_FILE_LIMIT.get().copied().filter(|_| settings.is_empty());
+    let (names, appliers): (Vec<_>, Vec<_>) = super::settings::plan(settings).into_iter().unzip();
+    let inherits_stdin = launch.inherits_stdin;
+    let has_container = launch.container_engine().is_some();
+    let tag = super::os::tagger((!has_container).then_some(id));
+    // The child writes the index of each setting that it could not apply.
+    let (mut failures, failure_writer) = io::pipe()?;
+    let set_up = move || {
+        for signal in 1..32 {
+            // SAFETY: it installs no handler.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        rustix::process::setsid()?;
+        unblock_signals();
+        rustix::process::ioctl_tiocsctty(&terminal)?;
+        if !inherits_stdin {
+            rustix::stdio::dup2_stdin(&terminal)?;
+        }
+        let [stdout, stderr] = pipes.as_ref().map_or([&terminal; 2], |pipes| pipes.each_ref());
+        rustix::stdio::dup2_stdout(stdout)?;
+        rustix::stdio::dup2_stderr(stderr)?;
+        rustix::process::umask(umask);
+        if starts_paused {
+            super::os::stop_at_exec();
+        }
+        for (index, _) in (0..=u8::MAX).zip(&appliers).filter(|(_, apply)| !apply()) {
+            rustix::io::write(&failure_writer, &[index])?;
+        }
+        tag();
+        file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
+    };
+    // It returns once the program is loaded, which takes long on a busy machine or a slow disk.
+    // SAFETY: each call in `set_up` is one system call, and nothing is allocated.
+    let leader = block_in_place(|| unsafe { super::os::spawn(command, &launch.argv[0], set_up) })?;
+    if starts_paused {
+        send(leader, Signal::STOP);
+    }
+    let mut failed = [0; 256];
+    let count = rustix::io::ioctl_fionread(&failures).unwrap_or(0).min(256) as usize;
+    failures.read_exact(&mut failed[..count]).ok();
+    let unapplied =
+        failed[..count].iter().map(|&index| names[usize::from(index)].clone()).collect();
+    let (sender, exit) = oneshot::channel();
+    leaders.insert(leader, (id.to_owned(), sender));
+    let processes = Processes { leader, id: id.to_owned(), unapplied, has_container };
+    super::os::note_opened(&processes);
+    Ok((processes, exit))
+}
+
+pub(super) fn reap() {
+    let mut leaders = leaders();
+    while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+        if let Some((_, session)) = leaders.remove(&pid.as_raw_pid()) {
+            let code = exit_code(status).unwrap_or(-1).into();
+            let signal = status.terminating_signal().and_then(signal_name);
+            session.send(ExitStatus { code, signal }).ok();
+        }
+    }
+    REAPED.notify_waiters();
+}
+
+/// 128+n for death by signal n, and `None` for a process that has only stopped.
+pub(super) fn exit_code(status: rustix::process::WaitStatus) -> Option<i32> {
+    status.terminating_signal().map(|number| 128 + number).or(status.exit_status())
+}
+
+pub fn signal_name(number: i32) -> Option<&'static str> {
+    nix::sys::signal::Signal::try_from(number).ok().map(nix::sys::signal::Signal::as_str)
+}
+
+/// Everything that one session has started.
+#[derive(Debug, Clone)]
+pub struct Processes {
+    /// Its leader starts another process to remove that, which must be left to finish.
+    has_container: bool,
+    pub(super) leader: i32,
+    pub(super) id: String,
+    unapplied: Vec<String>,
+}
+
+impl Processes {
+    pub fn pid(&self) -> u32 {
+        self.leader as u32
+    }
+
+    /// The names of the opener's settings that the program has not got.
+    pub fn unapplied_settings(&self) -> &[String] {
+        &self.unapplied
+    }
+
+    /// Lets a program run that was started paused.
+    pub async fn resume(&self) {
+        // Until it has stopped, a SIGSTOP may still be on its way, and would undo the SIGCONT.
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let is_running = |pid| matches!(waitid(WaitId::Pid(pid), options), Ok(None));
+        let started = Instant::now();
+        while started.elapsed() < STOP_TIMEOUT {
+            let signalled = REAPED.notified();
+            if !Pid::from_raw(self.leader).is_some_and(is_running) {
+                break;
+            }
+            timeout(POLL_INTERVAL, signalled).await.ok();
+        }
+        self.signal_leader(Signal::CONT);
+    }
+
+    /// Whether the leader's pid has been given to another session since.
+    pub(super) fn pid_is_reused(&self, leaders: &Leaders) -> bool {
+        leaders.get(&self.leader).is_some_and(|(id, _)| *id != self.id)
+    }
+
+    pub fn kill_leader(&self) {
+        self.signal_leader(Signal::KILL);
+    }
+
+    fn signal_leader(&self, signal: Signal) {
+        let leaders = leaders();
+        if leaders.get(&self.leader).is_some_and(|(id, _)| *id == self.id) {
+            send(self.leader, signal);
+        }
+    }
+
+    /// Asks every process to end, and kills those that do not.
+    pub async fn end(&self) -> Survivors {
+        let (started, members) = (Instant::now(), super::os::Members::of_ending(self));
+        let mut signalled = BTreeSet::new();
+        let extra = if self.has_container { REMOVAL_TIME } else { Duration::ZERO };
+        while started.elapsed() < KILL_TIMEOUT + extra {
+            let reaped = REAPED.notified();
+            {
+                let leaders = leaders();
+                let members = members.list(&leaders, &signalled);
+                if members.is_empty() {
+                    return Survivors::default();
+                }
+                let spares_new = self.has_container && !signalled.is_empty();
+                for pid in members {
+                    if signalled.insert(pid) && !spares_new {
+                        for signal in [Signal::HUP, Signal::TERM, Signal::CONT] {
+                            send(pid, signal);
+                        }
+                    } else if started.elapsed() >= GRACE_PERIOD + extra {
+                        send(pid, Signal::KILL);
+                    }
+                }
+            }
+            timeout(POLL_INTERVAL, reaped).await.ok();
+        }
+        let left = members.list(&leaders(), &signalled);
+        Survivors(left.into_iter().filter_map(|pid| with_name(pid as u32)).collect())
+    }
+}
+
+/// Without its arguments, which may hold a secret. `None` for a zombie.
+fn with_name(pid: u32) -> Option<(u32, String)> {
+    let words = super::os::command_line(pid);
+    Some((pid, words.first()?.split(' ').next()?.into()))
+}
+
+pub(super) fn send(pid: i32, signal: Signal) {
+    // It may have just exited.
+    Pid::from_raw(pid).map(|pid| kill_process(pid, signal));
+}
+
+pub(super) fn session_of(pid: i32) -> Option<i32> {
+    // SAFETY: getsid takes no pointer. rustix's would panic on a kernel thread's session, 0.
+    Some(unsafe { libc::getsid(pid) }).filter(|&session| session > 0)
+}

@@ -1,0 +1,89 @@
+//! What `doctor` asks of /proc and the control groups.
+
+use std::fs::File;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use rustix::process::{Resource, getrlimit, getuid};
+
+use super::numbered_entries;
+use crate::Quota;
+
+fn number(path: impl AsRef<Path>) -> Option<u64> {
+    fs::read_to_string(path).ok()?.trim().parse().ok()
+}
+
+/// Root seems to be allowed to write in /proc and /sys, yet can make nothing there.
+pub fn is_pseudo_filesystem(path: &Path) -> bool {
+    let kinds = [libc::PROC_SUPER_MAGIC, libc::SYSFS_MAGIC, libc::DEVPTS_SUPER_MAGIC];
+    rustix::fs::statfs(path)
+        .is_ok_and(|disk| kinds.iter().any(|&kind| kind as i128 == disk.f_type as i128))
+}
+
+/// The limit on processes and threads that leaves the least room.
+pub fn process_quota() -> Option<Quota> {
+    user_quota().into_iter().chain(control_group_quotas()).min_by_key(|quota| quota.free())
+}
+
+fn user_quota() -> Option<Quota> {
+    let user = getuid();
+    // The kernel does not hold root to it.
+    let limit = getrlimit(Resource::Nproc).current.filter(|_| !user.is_root())?;
+    let threads = |pid: i32| {
+        let status = fs::read(format!("/proc/{pid}/status")).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let field = |name: &str| -> Option<u64> {
+            let line = status.lines().find_map(|line| line.strip_prefix(name))?;
+            line.split_whitespace().next()?.parse().ok()
+        };
+        field("Threads:").filter(|_| field("Uid:") == Some(user.as_raw().into()))
+    };
+    Some(Quota { used: numbered_entries("/proc").filter_map(threads).sum(), limit })
+}
+
+fn control_group_quotas() -> Vec<Quota> {
+    let memberships = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let mut quotas = Vec::new();
+    for line in memberships.lines() {
+        // Version 2 has one tree, with no name; version 1 has one for each controller.
+        let fields = line.split_once(':').and_then(|(_, rest)| rest.split_once(':'));
+        let Some((tree @ ("" | "pids"), group)) = fields else { continue };
+        for group in Path::new(group.trim_start_matches('/')).ancestors() {
+            let folder = Path::new("/sys/fs/cgroup").join(tree).join(group);
+            let counts = number(folder.join("pids.current")).zip(number(folder.join("pids.max")));
+            quotas.extend(counts.map(|(used, limit)| Quota { used, limit }));
+        }
+    }
+    quotas
+}
+
+pub fn pty_quota() -> Option<Quota> {
+    let (used, limit) = (number("/proc/sys/kernel/pty/nr")?, number("/proc/sys/kernel/pty/max")?);
+    Some(Quota { used, limit })
+}
+
+/// Reads, of a child made for the purpose, the files from which `sample` works.
+pub fn try_inspecting_child() -> io::Result<()> {
+    let failed = |what: &str, error: io::Error| io::Error::other(format!("cannot {what}: {error}"));
+    // It waits for commands until its input is closed.
+    let mut child = (Command::new("/bin/sh").env_clear().stdin(Stdio::piped()))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .map_err(|error| failed("start /bin/sh to try it", error))?;
+    let folder = format!("/proc/{}", child.id());
+    let result = fs::read(format!("{folder}/syscall"))
+        .map_err(|error| failed("read a child's /proc/PID/syscall", error))
+        .and_then(|_| {
+            File::open(format!("{folder}/mem"))
+                .map_err(|error| failed("open a child's /proc/PID/mem", error))
+        });
+    child.wait().ok();
+    result.map(drop)
+}
+
+/// Yama's setting. From 2 on, a parent cannot look into its own children.
+pub fn ptrace_scope() -> Option<u64> {
+    number("/proc/sys/kernel/yama/ptrace_scope")
+}

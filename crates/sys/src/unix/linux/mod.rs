@@ -1,0 +1,181 @@
+//! What Linux tells of processes, through /proc.
+
+mod abi;
+mod confinement;
+mod container;
+pub mod diagnostics;
+mod members;
+mod sample;
+pub mod settings;
+mod spawn;
+mod syscall;
+
+use std::ffi::OsString;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::{fs, io};
+
+use shell_use_protocol::Shell;
+
+pub use self::confinement::{confinement, sandbox_id};
+pub use self::container::ContainerTerminal;
+pub use self::members::{Members, kill_orphans, note_opened, tagger};
+pub use self::sample::sample;
+pub use self::spawn::spawn;
+
+pub const DEFAULT_SHELL: Shell = Shell::Bash;
+pub const LINE_LIMIT: usize = 4095;
+pub const OWN_DESCRIPTORS: &str = "/proc/self/fd";
+
+/// Keeps whatever a session leaves behind below the daemon, where `close` finds and reaps it.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}
+
+/// Makes glibc give large blocks back at once, and keep one heap for all threads. Left alone, it
+/// would hold on to as much as the longest output ever needed.
+pub fn tune_allocator() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: mallopt takes no pointer.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
+/// For a new child. When exec closes a pipe of its own, the kernel sends it SIGSTOP, which it
+/// gets before the new program's first instruction.
+pub fn stop_at_exec() {
+    const F_SETSIG: i32 = 10;
+    let mut ends = [0; 2];
+    // SAFETY: pipe2 fills `ends`, and fcntl takes no pointer here. Both are async-signal-safe.
+    unsafe {
+        if libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC) == 0 {
+            for end in ends {
+                libc::fcntl(end, libc::F_SETOWN, libc::getpid());
+                if libc::fcntl(end, F_SETSIG, libc::SIGSTOP) == 0 {
+                    libc::fcntl(end, libc::F_SETFL, libc::O_ASYNC);
+                }
+            }
+        }
+    }
+}
+
+/// For a new child. The C library's own calls would signal every thread of its parent.
+pub fn set_groups(groups: &[libc::gid_t]) -> bool {
+    // SAFETY: the pointer and the length are those of `groups`.
+    unsafe {
+        libc::syscall(libc::SYS_setgroups, groups.len(), groups.as_ptr()) == 0
+            && libc::syscall(libc::SYS_setgid, groups[0]) == 0
+    }
+}
+
+/// interprocess and rustix take the pid 0, of a peer in another pid namespace, for a failure.
+pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
+    let mut peer = libc::ucred { pid: 0, uid: u32::MAX, gid: 0 };
+    let (fd, mut length) = (socket.as_raw_fd(), size_of_val(&peer) as libc::socklen_t);
+    // SAFETY: the pointer and the length are those of `peer`.
+    let result = unsafe {
+        libc::getsockopt(
+            fd,
+            libc::SOL_SOCKET,
+            libc::SO_PEERCRED,
+            (&raw mut peer).cast(),
+            &mut length,
+        )
+    };
+    (result == 0).then_some(peer.uid)
+}
+
+pub fn command_line(pid: u32) -> Vec<String> {
+    strings(pid, "cmdline")
+}
+
+pub fn last_child(pid: u32) -> Option<u32> {
+    children(pid as i32).pop().map(|child| child as u32)
+}
+
+/// The process group of a shell's latest job that is stopped.
+pub fn stopped_job(shell: u32) -> Option<u32> {
+    let is_stopped = |pid: &i32| stat_field(*pid, 0).as_deref() == Some("T");
+    stat_field(children(shell as i32).into_iter().rfind(is_stopped)?, 2)?.parse().ok()
+}
+
+/// The number of a name such as `RTMIN+2`.
+pub fn real_time_signal(name: &str) -> Option<i32> {
+    let range = libc::SIGRTMIN()..=libc::SIGRTMAX();
+    let (base, offset) = match name.split_at_checked(5)? {
+        ("RTMIN", offset) => (range.start(), offset),
+        ("RTMAX", offset) => (range.end(), offset),
+        _ => return None,
+    };
+    let offset: i8 = if offset.is_empty() { 0 } else { offset.parse().ok()? };
+    Some(base + i32::from(offset)).filter(|number| range.contains(number))
+}
+
+/// As the process was started.
+pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
+    let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    let variable = |entry: &[u8]| {
+        let mut parts =
+            entry.splitn(2, |&byte| byte == b'=').map(|it| OsString::from_vec(it.into()));
+        parts.next().zip(parts.next())
+    };
+    bytes.split(|&byte| byte == 0).filter_map(variable).collect()
+}
+
+/// Those of a file in /proc/PID that ends each with a zero byte.
+fn strings(pid: impl std::fmt::Display, file: &str) -> Vec<String> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
+}
+
+fn with_descendants(mut pids: Vec<i32>) -> Vec<i32> {
+    let mut next = 0;
+    while let Some(&pid) = pids.get(next) {
+        pids.extend(children(pid));
+        next += 1;
+    }
+    pids
+}
+
+fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten();
+    entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+fn threads(pid: i32) -> impl Iterator<Item = i32> {
+    numbered_entries(&format!("/proc/{pid}/task"))
+}
+
+fn children(pid: i32) -> Vec<i32> {
+    children_of_threads(pid, threads(pid))
+}
+
+/// It may add those of the process's other threads.
+fn children_of_threads(pid: i32, threads: impl IntoIterator<Item = i32>) -> Vec<i32> {
+    // The list is a kernel option, CONFIG_PROC_CHILDREN.
+    static LISTED: LazyLock<bool> =
+        LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+    if !*LISTED {
+        let is_child =
+            |other: &i32| stat_field(*other, 1).and_then(|p| p.parse().ok()) == Some(pid);
+        return numbered_entries("/proc").filter(is_child).collect();
+    }
+    let mut children = Vec::new();
+    for thread in threads {
+        let list = fs::read_to_string(format!("/proc/{pid}/task/{thread}/children"));
+        children.extend(list.unwrap_or_default().split_whitespace().flat_map(str::parse::<i32>));
+    }
+    children
+}
+
+/// A field of /proc/PID/stat, counted from the state.
+fn stat_field(pid: i32, index: usize) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    stat.rsplit_once(") ")?.1.split(' ').nth(index).map(String::from)
+}

@@ -1,0 +1,212 @@
+//! What macOS tells of processes, through libproc.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+
+use shell_use_protocol::{Confinement, Shell};
+
+use super::children::{Leaders, Processes, session_of};
+use crate::{ProcessSample, Scope};
+
+pub const DEFAULT_SHELL: Shell = Shell::Zsh;
+pub const LINE_LIMIT: usize = 1023;
+pub const OWN_DESCRIPTORS: &str = "/dev/fd";
+
+/// There is no such thing here: orphans go to launchd, and are found by their Unix session.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+/// Without /proc they cannot be found.
+pub fn kill_orphans(_session_ids: &BTreeSet<String>) {}
+
+/// No limit here can carry a session's tag.
+pub fn tagger(_session_id: Option<&str>) -> impl Fn() + Send + Sync + use<> {
+    || {}
+}
+
+pub fn note_opened(_processes: &Processes) {}
+
+/// Finds the processes of a session that is ending.
+pub struct Members<'a>(&'a Processes);
+
+impl<'a> Members<'a> {
+    pub fn of_ending(processes: &'a Processes) -> Self {
+        Self(processes)
+    }
+
+    pub fn list(&self, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
+        members(self.0, leaders, known)
+    }
+}
+
+/// The system's allocator needs no advice.
+pub fn tune_allocator() {}
+
+/// A container runs in a virtual machine here, out of sight.
+pub struct ContainerTerminal;
+
+impl ContainerTerminal {
+    pub fn new(_session_id: &str) -> Self {
+        Self
+    }
+
+    pub fn init(&self) -> Option<i32> {
+        None
+    }
+
+    pub fn open(&self) -> Option<File> {
+        None
+    }
+
+    pub fn foreground(&self) -> Option<u32> {
+        None
+    }
+
+    pub fn is_relaying(&self, _client: i32) -> bool {
+        false
+    }
+}
+
+/// The kernel does not say what a thread is blocked on.
+pub fn sample(_: i32, _: i32, _: &File, _: Scope) -> Option<Vec<ProcessSample>> {
+    None
+}
+
+/// There are none beyond those of every Unix.
+pub mod settings {
+    pub const LIMITS: &[(&str, rustix::process::Resource)] = &[];
+
+    pub fn read() -> Vec<(&'static str, Vec<u64>)> {
+        Vec::new()
+    }
+
+    pub fn applier(_name: &str, _value: &[u64]) -> Option<crate::unix::settings::Apply> {
+        None
+    }
+}
+
+/// No public call tells of a sandbox.
+pub fn sandbox_id() -> String {
+    String::new()
+}
+
+pub fn confinement(_with_mounts: bool) -> Confinement {
+    Confinement { can_set_groups: rustix::process::geteuid().is_root(), ..Confinement::default() }
+}
+
+/// Nothing does that here, so the parent stops the program just after its start.
+pub fn stop_at_exec() {}
+
+/// Returns the pid.
+///
+/// # Safety
+///
+/// `set_up` runs between fork and exec, so it must not allocate or lock.
+pub unsafe fn spawn(
+    mut command: std::process::Command,
+    arg0: &std::ffi::OsStr,
+    set_up: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
+) -> io::Result<i32> {
+    use std::os::unix::process::CommandExt;
+    // SAFETY: the caller has promised that.
+    unsafe { command.arg0(arg0).pre_exec(set_up) }.spawn().map(|child| child.id() as i32)
+}
+
+/// For a new child. The first is its own group.
+pub fn set_groups(groups: &[libc::gid_t]) -> bool {
+    // SAFETY: the pointer and the length are those of `groups`.
+    unsafe {
+        libc::setgroups(groups.len() as _, groups.as_ptr()) == 0 && libc::setgid(groups[0]) == 0
+    }
+}
+
+pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
+    let (mut user, mut group) = (0, 0);
+    // SAFETY: both pointers are to integers that outlive the call.
+    let result = unsafe { libc::getpeereid(socket.as_raw_fd(), &mut user, &mut group) };
+    (result == 0).then_some(user)
+}
+
+/// There are none.
+pub fn real_time_signal(_name: &str) -> Option<i32> {
+    None
+}
+
+/// Not looked up here.
+pub fn stopped_job(_shell: u32) -> Option<u32> {
+    None
+}
+
+/// Not looked up here.
+pub fn last_child(_pid: u32) -> Option<u32> {
+    None
+}
+
+/// Empty, since macOS hides that of most other programs.
+pub fn environment(_pid: u32) -> Vec<(std::ffi::OsString, std::ffi::OsString)> {
+    Vec::new()
+}
+
+pub fn command_line(pid: u32) -> Vec<String> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as i32];
+    let mut buffer = vec![0u8; 1 << 20];
+    let mut length = buffer.len();
+    let (old, new) = (buffer.as_mut_ptr().cast(), std::ptr::null_mut());
+    // SAFETY: `name` has three entries, and `buffer` has room for `length` bytes.
+    let failed = unsafe { libc::sysctl(name.as_mut_ptr(), 3, old, &mut length, new, 0) } != 0;
+    // The number of arguments, the executable's path, padding, then the arguments.
+    let Some((count, strings)) = buffer[..length].split_first_chunk().filter(|_| !failed) else {
+        return Vec::new();
+    };
+    let arguments = strings.split(|&byte| byte == 0).skip(1).skip_while(|word| word.is_empty());
+    let arguments = arguments.take(u32::from_ne_bytes(*count) as usize);
+    arguments.map(|word| String::from_utf8_lossy(word).into_owned()).collect()
+}
+
+/// A session's processes: those in its Unix session or `known` to be its own, and their descendants.
+fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> Vec<i32> {
+    if processes.pid_is_reused(leaders) {
+        return Vec::new();
+    }
+    let all: Vec<(i32, i32)> =
+        all_pids().into_iter().filter_map(|pid| Some((pid, parent(pid)?))).collect();
+    let belongs = |pid: &i32| known.contains(pid) || session_of(*pid) == Some(processes.leader);
+    let mut members: Vec<i32> = all.iter().map(|&(pid, _)| pid).filter(belongs).collect();
+    let mut next = 0;
+    while let Some(&member) = members.get(next) {
+        let children = all.iter().filter(|&(pid, parent)| *parent == member && !belongs(pid));
+        members.extend(children.map(|&(pid, _)| pid));
+        next += 1;
+    }
+    // libproc hides a process from the start of its exit, which lasts until its output is read.
+    if leaders.contains_key(&processes.leader) && !members.contains(&processes.leader) {
+        members.push(processes.leader);
+    }
+    members
+}
+
+fn all_pids() -> Vec<i32> {
+    // SAFETY: with no buffer the call only counts.
+    let count = unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) };
+    let mut pids = vec![0i32; count.max(0) as usize + 64];
+    // SAFETY: the size is the buffer's, in bytes.
+    let count =
+        unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&*pids) as i32) };
+    pids.truncate(count.max(0) as usize);
+    pids
+}
+
+/// `None` for a process that has ended.
+fn parent(pid: i32) -> Option<i32> {
+    let size = size_of::<libc::proc_bsdinfo>() as i32;
+    // SAFETY: the struct is plain data, for which zero is valid, and `size` is its size.
+    unsafe {
+        let mut info: libc::proc_bsdinfo = std::mem::zeroed();
+        let filled =
+            libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size);
+        (filled == size).then_some(info.pbi_ppid as i32)
+    }
+}

@@ -1,0 +1,74 @@
+//! The daemon's socket: a file in a folder that only its owner can enter.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use interprocess::local_socket::tokio::Listener;
+use interprocess::local_socket::{self, GenericFilePath, ListenerOptions, Name, ToFsName};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::geteuid;
+
+/// `sun_path` holds 104 bytes on macOS.
+const MAX_PATH_BYTES: usize = 100;
+
+/// Where the socket of a folder is: in it, unless that path would be too long.
+pub fn socket_path(run_dir: &Path) -> io::Result<PathBuf> {
+    // Every spelling of a home must lead to the same socket.
+    let path = run_dir.canonicalize()?.join("daemon.sock");
+    if path.as_os_str().len() <= MAX_PATH_BYTES {
+        return Ok(path);
+    }
+    let folder = PathBuf::from(format!("/tmp/shell-use-{}", geteuid().as_raw()));
+    super::create_private_dir(&folder)?;
+    let metadata = fs::symlink_metadata(&folder)?;
+    if !metadata.is_dir() || metadata.uid() != geteuid().as_raw() || metadata.mode() & 0o077 != 0 {
+        let message = format!("{} is not a private folder of this user", folder.display());
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
+    }
+    let hash = const_fnv1a_hash::fnv1a_hash_64(path.as_os_str().as_bytes(), None);
+    Ok(folder.join(format!("{hash:016x}.sock")))
+}
+
+pub fn socket_name(run_dir: &Path) -> io::Result<Name<'static>> {
+    socket_path(run_dir)?.to_fs_name::<GenericFilePath>()
+}
+
+/// Replaces a dead daemon's socket, so the caller must hold the lifetime lock.
+pub fn listen(run_dir: &Path) -> io::Result<Listener> {
+    let options = ListenerOptions::new().name(socket_name(run_dir)?);
+    let listener = options.try_overwrite(true).reclaim_name(false).create_tokio()?;
+    fs::set_permissions(socket_path(run_dir)?, fs::Permissions::from_mode(0o600))?;
+    Ok(listener)
+}
+
+pub trait SocketStream {
+    fn fd(&self) -> BorrowedFd<'_>;
+}
+
+impl SocketStream for local_socket::Stream {
+    fn fd(&self) -> BorrowedFd<'_> {
+        let Self::UdSocket(stream) = self;
+        stream.inner().as_fd()
+    }
+}
+
+impl SocketStream for local_socket::tokio::Stream {
+    fn fd(&self) -> BorrowedFd<'_> {
+        let Self::UdSocket(stream) = self;
+        stream.inner().as_fd()
+    }
+}
+
+/// Whether the other end runs as this user.
+pub fn is_owner(stream: &impl SocketStream) -> bool {
+    super::os::peer_user(stream.fd()) == Some(geteuid().as_raw())
+}
+
+pub fn has_hung_up(stream: &impl SocketStream) -> bool {
+    let mut polled = [PollFd::from_borrowed_fd(stream.fd(), PollFlags::IN)];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled[0].revents().contains(PollFlags::HUP)
+}

@@ -1,0 +1,90 @@
+//! Windows.
+
+mod command;
+mod console;
+mod daemon;
+mod diagnostics;
+mod files;
+mod job;
+mod pipe;
+mod pty;
+mod termination;
+
+use std::ffi::OsString;
+use std::io;
+use std::process::Command;
+
+use shell_use_protocol::{Confinement, ProcessSettings, Shell};
+
+pub use self::console::{discard_typed_ahead, has_piped_input, terminal_restorer};
+pub use self::daemon::*;
+pub use self::diagnostics::*;
+pub use self::files::*;
+pub use self::job::Processes;
+pub use self::pipe::{has_hung_up, is_owner, listen, socket_name, socket_path};
+pub use self::pty::{Pty, pty_system};
+pub use self::termination::*;
+
+pub const DEFAULT_SHELL: Shell = Shell::Powershell;
+/// Whether a program on a terminal can be given pipes for its output.
+pub const SPLITS_STREAMS: bool = false;
+/// What a process needs from the environment to run at all.
+pub const ESSENTIAL_VARIABLES: &[&str] = &[
+    "PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "USERPROFILE", "USERNAME",
+    "APPDATA", "LOCALAPPDATA", "TEMP", "TMP",
+];
+/// For a remote shell.
+pub const STTY_DEFAULTS: &str = "icanon echo isig iexten icrnl opost onlcr";
+/// For programs ported from Unix.
+pub const UTF8_LOCALE: &str = "C.UTF-8";
+
+fn check(succeeded: i32) -> io::Result<()> {
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// ConPTY has no foreground job to ask about.
+pub fn command_line(_pid: u32) -> Vec<String> {
+    Vec::new()
+}
+
+/// A session has the daemon's token and priority, and they are not compared with the caller's.
+pub fn process_settings() -> ProcessSettings {
+    ProcessSettings::new()
+}
+
+pub fn is_more_limited(_own: &ProcessSettings, _wanted: &ProcessSettings) -> bool {
+    false
+}
+
+pub fn sandbox_id() -> String {
+    String::new()
+}
+
+pub fn confinement(_with_mounts: bool) -> Confinement {
+    Confinement::default()
+}
+
+pub fn stopped_job(_shell: u32) -> Option<u32> {
+    None
+}
+
+pub fn last_child(_pid: u32) -> Option<u32> {
+    None
+}
+
+pub fn environment(_pid: u32) -> Vec<(OsString, OsString)> {
+    Vec::new()
+}
+
+pub fn signal_name(_number: i32) -> Option<&'static str> {
+    None
+}
+
+/// A code that does not fit is a failure all the same.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<u8> {
+    Ok(command.status()?.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+}
+
+pub fn user_and_group() -> Option<String> {
+    None
+}
