@@ -215,3 +215,34 @@ fn wait_says_when_its_input_has_ended_the_command() {
     su.ok(&["run", "--wait", "cat"]);
     assert_eq!(su.data(&["press", "--wait", "Ctrl+D"])["ended"], true);
 }
+
+#[test]
+fn an_exit_excuses_only_the_end_that_it_asked_for() {
+    if !have("script") {
+        return;
+    }
+    let su = Sandbox::bash();
+    for is_tracked in [false, true] {
+        let enter = || {
+            enter(&su, RELAYED);
+            if is_tracked {
+                su.ok(&["integrate", "--shell", "bash"]);
+            }
+        };
+        enter();
+        su.ok(&["submit", "cd absent || exit"]);
+        su.ok(&["wait", "text", "--regex", r"^>\s*\z"]);
+        is_refused_until_resumed(&su);
+
+        enter();
+        for (line, prompt) in [("PS1=deep: sh", r"^deep:\s*\z"), ("exit", r"^me@inner:~\$\s*\z")] {
+            su.ok(&["submit", line]);
+            su.ok(&["wait", "text", "--regex", prompt]);
+        }
+        kill_inner(&su);
+        is_refused_until_resumed(&su);
+    }
+    su.ok(&["submit", "--wait", "PS1=custom: sh"]);
+    su.ok(&["submit", "--wait", "kill -9 $$"]);
+    is_refused_until_resumed(&su);
+}

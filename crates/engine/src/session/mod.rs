@@ -157,6 +157,7 @@ impl Session {
                 self.input.clear_line_file();
             }
             Some(CommandEvent::Ended) => {
+                self.place.note_command_end(&self.commands);
                 self.resets_modes = false;
                 self.terminal.end_update();
                 self.input.clear_line_file();

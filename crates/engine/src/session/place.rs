@@ -12,10 +12,13 @@ use tokio::time::Instant;
 
 use super::commands::{ShellEnd, Tracker};
 use super::{Process, SessionTerminal};
+use crate::classifier::Activity;
 use crate::shell::{Foreground, hosts_a_shell};
 
 /// A shell that ends this soon after it was told to has ended because of that.
 const EXIT_TIME: Duration = Duration::from_secs(10);
+/// One that ends this soon has done so whatever its status, which `exit` takes from the last command.
+const PROMPT_EXIT_TIME: Duration = Duration::from_secs(1);
 /// ssh's own failure, and death by HUP, ABRT, KILL, SEGV or TERM.
 const DROPPED_CODES: [i64; 6] = [255, 129, 134, 137, 139, 143];
 /// Ctrl+D, and what starts the keys that detach from tmux, screen, a container and telnet.
@@ -37,6 +40,8 @@ struct ShellHost {
 struct ExitRequest {
     time: Instant,
     line: String,
+    /// The screen's line that it was typed on. A prompt after that is another shell's.
+    row: Option<u64>,
 }
 
 /// Why input is refused.
@@ -81,8 +86,9 @@ pub struct PlaceGuard {
 #[derive(Clone, Copy)]
 pub struct PlaceTicket(u64);
 
+/// After `||` it does not: `cd build || exit` means the next command to run in the same shell.
 fn asks_to_exit(line: &str) -> bool {
-    regex!(r"(^|[;&|\n])\s*(exit|logout|tmux detach\S*)( +\S+)?[\s;]*$").is_match(line)
+    regex!(r"(^|[;&\n])\s*(exit|logout|bye|tmux detach\S*)( +[^\s#]\S*)?[\s;]*(#.*)?$").is_match(line)
 }
 
 impl PlaceGuard {
@@ -115,7 +121,13 @@ impl PlaceGuard {
 
     pub fn note_keys(&mut self, keys: &str) {
         self.typed += &keys[keys.floor_char_boundary(keys.len().saturating_sub(MAX_TYPED_BYTES))..];
-        let typed = std::mem::take(&mut self.typed);
+        let mut typed = String::new();
+        for key in std::mem::take(&mut self.typed).chars() {
+            match key {
+                '\x7f' => drop(typed.pop()),
+                _ => typed.push(key),
+            }
+        }
         let is_exit = regex!(r"(exit|logout)( +\d+)? *[\r\n]$").is_match(&typed);
         let unfinished = typed.rsplit(['\r', '\n']).next().unwrap_or_default();
         self.note_input(&typed, is_exit || unfinished.contains(LEAVING_KEYS));
@@ -123,9 +135,22 @@ impl PlaceGuard {
         self.typed = unfinished[unfinished.floor_char_boundary(start)..].into();
     }
 
+    /// The input that has just been noted is typed on this line of the screen.
+    pub fn note_row(&mut self, row: u64) {
+        if let Some(request) = &mut self.exit_request {
+            request.row = Some(row);
+        }
+    }
+
     fn note_input(&mut self, line: &str, is_exit: bool) {
         self.exit_request =
-            is_exit.then(|| ExitRequest { time: Instant::now(), line: line.into() });
+            is_exit.then(|| ExitRequest { time: Instant::now(), line: line.into(), row: None });
+    }
+
+    /// A tracked shell has ended a command, so an `exit` that was sent has been used up.
+    pub fn note_command_end(&mut self, commands: &Tracker) {
+        self.catch_up(commands);
+        self.exit_request = None;
     }
 
     /// The shell is to be back in `directory` when `command` has ended.
@@ -141,8 +166,11 @@ impl PlaceGuard {
 
     pub fn on_shell_end(&mut self, end: ShellEnd, commands: &mut Tracker) {
         // Such a line may run for any time before it gets to its `exit`.
-        if let Some(line) = end.last_line.filter(|line| asks_to_exit(line)) {
-            self.note_input(&line, true);
+        if let Some(line) = end.last_line.filter(|line| asks_to_exit(line))
+            && !self.was_told_to_exit(None)
+        {
+            let time = Instant::now() - PROMPT_EXIT_TIME;
+            self.exit_request = Some(ExitRequest { time, line, row: None });
         }
         let host = ShellHost { pid: None, command: end.command, line: end.started_by };
         if end.skips_a_level || !self.was_told_to_exit(None) {
@@ -194,7 +222,7 @@ impl PlaceGuard {
         if let Some(host) = &self.host {
             // Where no tracked shell is around it, no mark tells of its end.
             if host.pid.is_none() || host.pid == foreground {
-                return;
+                return self.notice_next_prompt(terminal);
             }
             if host.pid.is_some_and(|pid| has_gone(pid, process)) {
                 return self.on_host_gone(process, commands);
@@ -212,6 +240,15 @@ impl PlaceGuard {
             let command = command.map(|command| command.number);
             self.host = Some(ShellHost { pid, command, line: Some(line) });
         }
+    }
+
+    /// The host is still there, so an `exit` may have ended only a shell inside its own.
+    fn notice_next_prompt(&mut self, terminal: &SessionTerminal) {
+        let row = terminal.cursor().line;
+        let has_moved_on = |request: &mut ExitRequest| {
+            request.row.is_some_and(|typed| typed < row) && is_prompt(&terminal.cursor_line())
+        };
+        self.exit_request.take_if(has_moved_on);
     }
 
     fn on_host_gone(&mut self, process: &Process, commands: &Tracker) {
@@ -233,17 +270,17 @@ impl PlaceGuard {
 
     /// `code` is the status with which the shell's host has ended.
     fn was_told_to_exit(&self, code: Option<i64>) -> bool {
-        self.exit_request.as_ref().is_some_and(|ExitRequest { time, line }| {
+        self.exit_request.as_ref().is_some_and(|ExitRequest { time, line, .. }| {
             let was_dropped =
                 |code| DROPPED_CODES.contains(&code) && !line.contains(&format!(" {code}"));
-            time.elapsed() < EXIT_TIME && !code.is_some_and(was_dropped)
+            time.elapsed() < if code.is_some_and(was_dropped) { PROMPT_EXIT_TIME } else { EXIT_TIME }
         })
     }
 
     fn lose_shell(&mut self, ShellHost { line, command, .. }: ShellHost) {
         let shell =
             line.map_or("a nested shell".into(), |it| format!("the shell of {}", quote(&it)));
-        let cause = format!("{shell} has gone, and the shell around it has the terminal");
+        let cause = format!("{shell} has gone, and the outer shell has the terminal");
         self.lose(ShellLoss { cause, command });
     }
 
@@ -253,6 +290,10 @@ impl PlaceGuard {
         self.is_collected = false;
         self.exit_request = None;
     }
+}
+
+fn is_prompt(line: &str) -> bool {
+    line.trim_end().ends_with(['$', '#', '%', '>', '❯'])
 }
 
 /// Of a job that has had the terminal. A zombie has no command line either.
@@ -269,14 +310,18 @@ fn find_host(
     terminal: &SessionTerminal,
 ) -> Option<String> {
     let prompt = terminal.cursor_line();
-    let has_prompt = prompt.trim_end().ends_with(['$', '#', '%', '>', '❯']);
+    let has_prompt = is_prompt(&prompt);
     let argv = match pid {
         Some(pid) => sys::command_line(pid),
         None => last_command(line.filter(|_| has_prompt)?),
     };
     // Otherwise it is a shell that reads a script, or a relay that is still connecting.
     let is_shell = matches!(Foreground::of(&argv), Foreground::InteractiveShell(_));
-    if !(process.may_be_raw() || is_shell && has_prompt) {
+    let reads_commands = || {
+        pid.is_some_and(sys::stdin_is_terminal)
+            && matches!(process.current_activity(), Activity::Reading(_))
+    };
+    if !(process.may_be_raw() || is_shell && (has_prompt || reads_commands())) {
         return None;
     }
     let wrapped = std::iter::successors(pid, |&parent| sys::last_child(parent)).skip(1);
@@ -300,10 +345,10 @@ mod tests {
 
     #[test]
     fn only_a_line_that_ends_in_exit_asks_for_it() {
-        for line in ["exit", " logout ", "exit 3", "make && exit", "make\nexit $?", "tmux detach"] {
+        for line in ["exit", " logout ", "exit 3", "exit # done", "make && exit", "make\nexit $?", "tmux detach"] {
             assert!(asks_to_exit(line), "{line}");
         }
-        for line in ["echo exit", "exit()", "(exit 3)", "exit; ls", "./exit"] {
+        for line in ["echo exit", "exit()", "(exit 3)", "exit; ls", "cd build || exit 1", "./exit"] {
             assert!(!asks_to_exit(line), "{line}");
         }
     }
@@ -315,16 +360,20 @@ mod tests {
             inputs.iter().for_each(|keys| guard.note_keys(keys));
             guard.was_told_to_exit(Some(0))
         };
-        assert!(asks(&["ex", "it", "\r"]) && asks(&["\x04"]) && asks(&["\x02", "d"]));
+        assert!(asks(&["exy", "\x7f", "it", "\r"]) && asks(&["\x04"]) && asks(&["\x02", "d"]));
         assert!(!asks(&["exit"]) && !asks(&["exit\r", "ls\r"]) && !asks(&["\x04", "ls\r"]));
     }
 
     #[test]
     fn a_dropped_connection_is_no_answer_to_exit() {
         let mut guard = PlaceGuard::default();
-        guard.note_line("exit");
-        assert!(guard.was_told_to_exit(Some(1)) && !guard.was_told_to_exit(Some(255)));
-        guard.note_line("exit 255");
-        assert!(guard.was_told_to_exit(Some(255)));
+        let mut is_answer = |line, delay, code| {
+            guard.note_line(line);
+            guard.exit_request.as_mut().unwrap().time -= delay;
+            guard.was_told_to_exit(Some(code))
+        };
+        assert!(is_answer("exit", PROMPT_EXIT_TIME, 1) && !is_answer("exit", EXIT_TIME, 1));
+        assert!(is_answer("exit", Duration::ZERO, 255) && !is_answer("exit", PROMPT_EXIT_TIME, 255));
+        assert!(is_answer("exit 255", PROMPT_EXIT_TIME, 255));
     }
 }

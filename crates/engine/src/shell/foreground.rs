@@ -66,7 +66,7 @@ pub fn hosts_a_shell(argv: &[String], prompt: &str) -> bool {
     match Foreground::of(argv) {
         Foreground::InteractiveShell(_) => true,
         Foreground::Relay(name) => {
-            relays_a_shell(&name, &argv[1..]) || prompt.trim_end().ends_with(['$', '#', '❯'])
+            relays_a_shell(&name, &argv[1..]) || regex!(r"^(\S*[^\s=-]|.*[~/]\S* ?)?[$#❯] ?$").is_match(prompt)
         }
         Foreground::Other => {
             regex!(r"^(\S*sh-[\d.]+|(\(\S+\) )?\[?[\w.-]+@[\w.-]+[: ].*)[$#%] ?$").is_match(prompt)
@@ -146,6 +146,6 @@ mod tests {
             assert!(!hosts(line, "Continue? [Y/n] "), "{line}");
         }
         assert!(hosts("docker run -it alpine", "/ # ") && hosts("vagrant ssh", "ada@box:~$ "));
-        assert!(!hosts("psql", "postgres=# ") && !hosts("sudo bash install.sh", ""));
+        assert!(!hosts("sudo psql", "postgres=# ") && !hosts("sudo bash install.sh", "Ticket # "));
     }
 }

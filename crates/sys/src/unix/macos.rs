@@ -210,3 +210,8 @@ fn parent(pid: i32) -> Option<i32> {
         (filled == size).then_some(info.pbi_ppid as i32)
     }
 }
+
+/// Only Linux tells.
+pub fn stdin_is_terminal(_pid: u32) -> bool {
+    false
+}

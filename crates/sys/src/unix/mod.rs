@@ -28,7 +28,7 @@ pub use self::files::*;
 pub use self::job::*;
 pub use self::os::{
     DEFAULT_SHELL, adopt_orphans, command_line, confinement, environment, kill_orphans, last_child,
-    sandbox_id, stopped_job,
+    sandbox_id, stdin_is_terminal, stopped_job,
 };
 pub use self::pty::Pty;
 pub use self::removal_watcher::RemovalWatcher;

@@ -88,3 +88,8 @@ pub fn run_in_foreground(command: &mut Command) -> io::Result<u8> {
 pub fn user_and_group() -> Option<String> {
     None
 }
+
+/// Only Linux tells.
+pub fn stdin_is_terminal(_pid: u32) -> bool {
+    false
+}

@@ -141,9 +141,9 @@ impl JobFollower {
         }
         session.place.collect();
         session.input.set_question(None);
-        let place = result.cwd.as_ref().filter(|_| has_ended).map(|cwd| format!(", in {cwd:?}"));
+        let place = result.cwd.as_ref().filter(|_| has_ended).map(|cwd| format!(" in {cwd:?}"));
         let cause = loss.describe(&session.commands);
-        let message = format!("{cause}; the next command runs there{}", place.unwrap_or_default());
+        let message = format!("{cause}; that shell now takes commands{}", place.unwrap_or_default());
         // A relay's success says nothing of the shell behind it.
         let exit_code = result.exit_code.filter(|&code| code != 0);
         Some(failure(Code::CommandFailed, message, ExecResult { exit_code, ..result }))

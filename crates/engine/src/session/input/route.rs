@@ -111,6 +111,7 @@ impl InputQueue {
             Payload::Paste(text) => to.place.note_keys(text),
             Payload::Raw(chunks) => to.place.note_keys(&echo_of(chunks)),
         }
+        to.place.note_row(to.terminal.cursor().line);
         let is_partial =
             self.question.is_some() && !payload.ends_a_line() && !to.process.may_be_raw();
         self.question.take_if(|_| !is_partial);

@@ -45,7 +45,9 @@ end
 function __su_go_back
     set -q __su_back; or return 0
     builtin cd -- $__su_back 2>/dev/null
-    set -eg __su_back
+    # For `cd -`, in case the command has used `cd`.
+    set -g dirprev $__su_dirprev
+    set -eg __su_back __su_dirprev
 end
 
 function __su_end
@@ -128,6 +130,7 @@ function __su_load
     end
     if set -q directory[1]
         set -g __su_back $PWD
+        set -g __su_dirprev $dirprev
         builtin cd -- $directory; or return 0
     end
     string match -q -- '*r*' $header[2]; and commandline -r ''

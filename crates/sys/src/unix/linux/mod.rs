@@ -179,3 +179,8 @@ fn stat_field(pid: i32, index: usize) -> Option<String> {
     let stat = String::from_utf8_lossy(&stat);
     stat.rsplit_once(") ")?.1.split(' ').nth(index).map(String::from)
 }
+
+/// As opposed to a file, a pipe, or `/dev/tty` for the length of one question.
+pub fn stdin_is_terminal(pid: u32) -> bool {
+    fs::read_link(format!("/proc/{pid}/fd/0")).is_ok_and(|file| file.starts_with("/dev/pts"))
+}
