@@ -12,3 +12,4 @@ mod llm;
 mod verbs;
 
 mod lookups;
+mod sandbox;

@@ -14,7 +14,8 @@ use crate::table::{Table, Target, Unit, percentile, timed, with_busy_cores};
 
 /// The programs spend most of their time asleep.
 const AT_ONCE: usize = 3;
-const EVIDENCE_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/engine/src/classifier/evidence.tsv");
+const EVIDENCE_FILE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/crates/engine/src/classifier/evidence.tsv");
 
 pub fn idle(_: &mut Table) -> Result<()> {
     score(Method::Wait)

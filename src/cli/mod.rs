@@ -14,16 +14,22 @@ use clap::{CommandFactory, Parser, Subcommand};
 use shell_use_engine::daemon;
 use shell_use_protocol::Code;
 use shell_use_support::paths::Home;
+use shell_use_sys as sys;
+use shell_use_sys::DEBUG_VARIABLE;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::__tracing_subscriber_SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::frontends::once::Once;
 use crate::frontends::script::{BatchOptions, ChecklistOptions, batch, checklist};
 use crate::frontends::{agent, codegen, doctor, explore, mcp, monitor, rpc, runner};
+use crate::sandbox;
 use crate::verbs::grammar::usage_error;
 use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::spec::Effect::Other;
 use crate::verbs::spec::UsageEntry::{Beside, Line};
 use crate::verbs::spec::{Topic, VerbSpec, spec};
-use crate::verbs::{Context, Globals, Invocation, Outcome, Verb, print, sandbox};
+use crate::verbs::{Context, Globals, Invocation, Outcome, Verb, print};
 
 #[derive(Debug, Parser)]
 #[command(name = "shell-use", bin_name = "shell-use", version, about, max_term_width = 100)]
@@ -121,6 +127,7 @@ fn specs() -> Vec<VerbSpec> {
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     crate::lookups::prepare_user_lookups();
+    log_ignored_failures();
     // How a client starts the daemon. It is no verb.
     if let [_, verb, action, home] = &arguments[..]
         && verb == "daemon"
@@ -135,6 +142,17 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     match Invocation::match_quickly(arguments.get(1..).unwrap_or_default()).map(Invocation::of) {
         Some(Ok(Invocation { globals, verb })) => run_verb(verb, &globals),
         _ => run_any(&arguments),
+    }
+}
+
+/// To stderr, which in the daemon is its log.
+fn log_ignored_failures() {
+    if std::env::var_os(DEBUG_VARIABLE).is_some_and(|value| !value.is_empty()) {
+        // A dependency's events may hold what a server has sent.
+        let ours = Targets::new().with_target("shell_use", tracing::Level::DEBUG);
+        let lines =
+            tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+        tracing_subscriber::registry().with(lines).with(ours).init();
     }
 }
 
@@ -156,6 +174,7 @@ fn run_any(arguments: &[OsString]) -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return refuse(&error, arguments),
     };
+    sys::keep_exit_statuses();
     let result = match cli.action {
         Some(TopLevelVerb::Verb(verb)) => return run_verb(*verb, &cli.globals),
         Some(TopLevelVerb::Once(program)) => return once::finish(program.run()),

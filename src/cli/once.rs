@@ -4,10 +4,9 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use shell_use_protocol::{Result, to_json};
+use shell_use_protocol::{OnceReport, Result, to_json};
 
 use super::Cli;
-use crate::frontends::once::OnceReport;
 use crate::verbs::{Outcome, print};
 
 pub fn finish(result: Result<OnceReport>) -> ExitCode {

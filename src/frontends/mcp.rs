@@ -7,9 +7,8 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use shell_use_client::cancellable_client;
+use shell_use_client::Endpoint;
 use shell_use_protocol::{Caller, Error, Result, quote};
-use shell_use_support::paths::Home;
 use shell_use_support::project;
 use tokio_util::sync::CancellationToken;
 
@@ -23,7 +22,7 @@ const PROJECTS: &str = "Sessions belong to the project that this server was star
 pub fn serve(defaults: Context) -> Result<()> {
     let server = McpServer {
         tools: terminal::all().into_iter().map(Tool::with_project).collect(),
-        home: defaults.client.home,
+        endpoint: defaults.client.endpoint().clone(),
         caller: defaults.caller,
         session_was_named: defaults.session_was_named,
     };
@@ -43,7 +42,7 @@ pub fn serve(defaults: Context) -> Result<()> {
 
 struct McpServer {
     tools: Vec<Tool>,
-    home: Home,
+    endpoint: Endpoint,
     caller: Caller,
     session_was_named: bool,
 }
@@ -55,13 +54,13 @@ impl McpServer {
         let verb = verb?;
         let cancel = CancellationToken::new();
         let _cancels_when_dropped = cancel.drop_guard_ref();
-        let client = cancellable_client(self.home.clone(), cancel.clone());
+        let client = self.endpoint.cancellable_client(cancel.clone());
         let mut context = Context::new(client, self.caller.clone());
         context.session_was_named = self.session_was_named || session.is_some();
         (context.takes_pictures, context.max_output) = (true, Some(terminal::MAX_OUTPUT_BYTES));
         context.caller.session = session.unwrap_or(context.caller.session);
         if let Some(folder) = project {
-            context.caller.project = project::named_scope(&folder, &self.home)?;
+            context.caller.project = project::named_scope(&folder, self.endpoint.home())?;
         }
         tools::spawn_blocking(move || verb.run(&mut context)).await
     }

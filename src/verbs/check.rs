@@ -8,10 +8,11 @@ use shell_use_protocol::{
 use super::file::FileArgs;
 use super::snapshot::{SnapshotArgs, SnapshotResult};
 use super::supervise::WaitAnyArgs;
-use super::{Context, Outcome, crash};
+use super::{Context, Outcome};
 use crate::verbs::spec::Effect::{Other, ReadOnly};
 use crate::verbs::spec::UsageEntry::Line;
 use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
+use shell_use_testkit::crash;
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
@@ -99,8 +100,8 @@ impl CheckVerb {
                     .unwrap_or_default()),
                 Assertion::NoCrash(timeout) => no_crash(context, timeout),
                 Assertion::Crash(timeout) => {
-                    let crashes = context.preset.crashes.clone().unwrap_or_default();
-                    crashes.expect(context, timeout).map(Outcome::from)
+                    let crashes = context.crashes.clone().unwrap_or_default();
+                    crashes.expect(&mut context.client, &context.caller, timeout).map(Outcome::from)
                 }
                 Assertion::Snapshot(snapshot) => snapshot.run(context),
                 Assertion::File(file) => file.run(context),

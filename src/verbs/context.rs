@@ -1,13 +1,20 @@
 //! What a verb runs with: a connection, a session's name, and its front end's defaults.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use shell_use_client::Client;
 use shell_use_protocol::{
     Caller, CloseAll, CloseSession, GetInputState, InputState, ListSessions, OpenSession, Opened,
-    OutputLimit, Request, RestartSession, Result, Secret, SessionList, Survivors, WithNote,
+    OutputLimit, Request, RestartSession, Result, Secret, SessionList, SessionName, Survivors,
+    WithNote,
 };
+use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::session_markers::LostSession;
+use shell_use_testkit::TestBed;
+use shell_use_testkit::crash::CrashWatch;
 
-use super::{Outcome, Preset};
+use super::{Outcome, SessionDefaults, SessionNames, Snapshots};
 
 pub struct Context {
     pub client: Client,
@@ -20,14 +27,49 @@ pub struct Context {
     pub plain_only: bool,
     /// The most output that it can return, whatever a call asks for.
     pub max_output: Option<usize>,
-    pub preset: Preset,
+    pub names: SessionNames,
+    pub defaults: SessionDefaults,
+    pub environment: CallerEnvironment,
+    pub snapshots: Snapshots,
+    /// Between a script's `hide` and `show`, the sessions that this has applied to.
+    pub hidden: Option<HashSet<SessionName>>,
+    /// In a test.
+    pub crashes: Option<Arc<CrashWatch>>,
 }
 
 impl Context {
     pub fn new(client: Client, caller: Caller) -> Self {
-        let (session_was_named, takes_pictures, plain_only, max_output, preset) =
-            Default::default();
-        Self { client, caller, session_was_named, takes_pictures, plain_only, max_output, preset }
+        Self {
+            client,
+            caller,
+            session_was_named: false,
+            takes_pictures: false,
+            plain_only: false,
+            max_output: None,
+            names: SessionNames::default(),
+            defaults: SessionDefaults::default(),
+            environment: CallerEnvironment::default(),
+            snapshots: Snapshots::default(),
+            hidden: None,
+            crashes: None,
+        }
+    }
+
+    /// For the steps of a test. `client` is one of its bed's.
+    pub fn in_test(bed: &TestBed, client: Client, caller: Caller) -> Self {
+        let mut context = Self::new(client, Caller { project: bed.project.clone(), ..caller });
+        context.defaults.env = bed.session_variables();
+        context.defaults.withheld = bed.setup.environment.withheld();
+        context.environment = bed.environment.clone();
+        context.snapshots.beside = bed.setup.folder.clone();
+        context.crashes = Some(bed.crashes.clone());
+        context.add_secrets(bed.secrets.values());
+        context
+    }
+
+    /// With a connection of its own, for the same session.
+    pub fn another(&self) -> Self {
+        Self::new(self.client.endpoint().client(), self.caller.clone())
     }
 
     pub fn send<R: Request>(&mut self, request: R) -> Result<R::Reply> {
@@ -60,7 +102,7 @@ impl Context {
 
     pub fn open(&mut self, request: OpenSession) -> Result<WithNote<Opened>> {
         let open = || self.client.open(&self.caller, request);
-        match &self.preset.owned {
+        match self.names.owned() {
             Some(owned) => owned.claim(self.caller.own_session(), open),
             None => open(),
         }
@@ -69,7 +111,7 @@ impl Context {
     pub fn restart(&mut self) -> Result<WithNote<Opened>> {
         let is_owned = self.is_own(self.caller.session.as_str());
         let mut restart = || self.client.send(&self.caller, RestartSession);
-        match self.preset.owned.as_ref().filter(|_| is_owned) {
+        match self.names.owned().filter(|_| is_owned) {
             Some(owned) => owned.claim(self.caller.own_session(), restart),
             None => restart(),
         }
@@ -77,8 +119,8 @@ impl Context {
 
     /// Whether the run or the client, if its sessions are its own, has opened one of this name.
     fn is_own(&self, name: &str) -> bool {
-        self.preset.own_name(name).is_some()
-            && self.preset.owned.as_ref().is_none_or(|it| it.has_opened(name, &self.caller.project))
+        self.names.own_name(name).is_some()
+            && self.names.owned().is_none_or(|it| it.has_opened(name, &self.caller.project))
     }
 
     /// Also one that was lost, whose name can then be used again.
@@ -91,8 +133,8 @@ impl Context {
     }
 
     pub fn forget_lost_session(&self) {
-        if let Some((session, _)) = LostSession::find(&self.client.home, &self.caller) {
-            LostSession::forget(&self.client.home, &session);
+        if let Some((session, _)) = LostSession::find(self.client.home(), &self.caller) {
+            LostSession::forget(self.client.home(), &session);
         }
     }
 
@@ -109,7 +151,7 @@ impl Context {
     /// A client that owns sessions gets only those.
     pub fn list_sessions(&mut self, request: ListSessions) -> Result<SessionList> {
         let mut list = self.send_if_running(request)?.unwrap_or_default();
-        list.sessions.retain(|it| self.preset.owned.as_ref().is_none_or(|owned| owned.holds(it)));
+        list.sessions.retain(|it| self.names.owned().is_none_or(|owned| owned.holds(it)));
         Ok(list)
     }
 
@@ -119,8 +161,8 @@ impl Context {
 
     /// All of the project's, unless the sessions are a run's or a client's own.
     pub fn close_own_sessions(&mut self) -> Result<Survivors> {
-        LostSession::forget_all(&self.client.home, &self.caller.project, |name| self.is_own(name));
-        if self.preset.run.is_none() && self.preset.owned.is_none() {
+        LostSession::forget_all(self.client.home(), &self.caller.project, |name| self.is_own(name));
+        if matches!(self.names, SessionNames::Plain) {
             return Ok(self.send_if_running(CloseAll)?.unwrap_or_default().survivors);
         }
         let mut survivors = Survivors::default();

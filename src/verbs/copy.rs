@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use shell_use_protocol::{Code, Error, Result, cannot_write};
+use shell_use_testkit::DIR_VARIABLE;
 
-use super::sandbox::{files_in, stays_inside};
-use super::{Context, DIR_VARIABLE};
+use super::Context;
+use crate::sandbox::{files_in, stays_inside};
 
 #[derive(Debug, Clone, Args)]
 pub struct CopyArgs {
@@ -19,7 +20,7 @@ pub struct CopyArgs {
 
 impl CopyArgs {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let (caller, folder) = (&context.preset.environment, context.preset.script_folder());
+        let (caller, folder) = (&context.environment, context.defaults.script_folder());
         let folder = folder.map(Into::into).or(caller.variable(DIR_VARIABLE).map(PathBuf::from));
         let source =
             folder.ok_or(Error::usage("`copy` works only in scripts and tests"))?.join(&self.path);

@@ -55,7 +55,7 @@ pub(super) struct ExportResult {
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result<Outcome> {
         let Self { source, output, speed, idle_limit, from, to, animate, widths, look } = self;
-        let output = context.preset.environment.resolve(&output);
+        let output = context.environment.resolve(&output);
         let format = match ExportFormat::of(&output)? {
             ExportFormat::Svg if animate => ExportFormat::AnimatedSvg,
             ExportFormat::Png | ExportFormat::Text if animate => {
@@ -84,16 +84,16 @@ impl Export {
 }
 
 fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
-    let file = |path| context.preset.environment.resolve(path);
+    let file = |path| context.environment.resolve(path);
     let as_name = |path: &Path| path.to_str()?.parse::<SessionName>().ok();
     let name = match source.map(|path| (path, as_name(path))) {
         None => context.caller.session.clone(),
         Some((path, Some(name))) if path.extension().is_none_or(|ending| ending != "cast") => {
-            context.preset.session(name)?
+            context.names.session(name)?
         }
         Some((path, _)) => return Ok(file(path)),
     };
-    cast::latest(&context.client.home, &context.caller.project, &name)
+    cast::latest(context.client.home(), &context.caller.project, &name)
         .or_else(|missing| source.map(file).filter(|path| path.is_file()).ok_or(missing))
 }
 

@@ -8,6 +8,7 @@ use std::{fmt, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{Args, Subcommand};
+use encoding_rs::UTF_8;
 use shell_use_protocol::{
     Code, Error, Exec, ExecOptions, ExecResult, FocusChange, Input, InputOptions, InputResult,
     Kill, MAX_INPUT_BYTES, Mouse, RESUME_ADVICE, Request, Resize, Result, Resume, ScreenText,
@@ -209,7 +210,7 @@ fn text(argument: Option<OsString>, stdin: bool) -> Result<String> {
         Error::usage(format!("the text is not UTF-8: {error}"))
             .with_hint("use `write` to send raw bytes")
     })?;
-    Ok(text.strip_prefix('\u{feff}').filter(|_| stdin).unwrap_or(&text).into())
+    Ok(if stdin { UTF_8.decode_with_bom_removal(text.as_bytes()).0.into() } else { text })
 }
 
 /// From a file or `echo`, the last line's end is the Enter that follows anyway.
@@ -230,7 +231,7 @@ fn directory(path: &Path, context: &Context) -> Result<String> {
     let absolute = match path.has_root() {
         true => path.into(),
         false if path.as_os_str().is_empty() => return Err(refuse(&"the path is empty")),
-        false => std::path::absolute(context.preset.environment.resolve(path))
+        false => std::path::absolute(context.environment.resolve(path))
             .map_err(|error| refuse(&error))?,
     };
     absolute.into_os_string().into_string().map_err(|_| refuse(&"the path is not UTF-8"))
@@ -277,7 +278,7 @@ impl InputVerb {
             &mut self
             && let Some(name) = &it.from_env
         {
-            let secret = secrets::from_variable(name, context.preset.environment.variable(name))?;
+            let secret = secrets::from_variable(name, context.environment.variable(name))?;
             it.text = Some(secret.expose().into());
             context.add_secrets([secret]);
         }

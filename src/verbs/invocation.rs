@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use parking_lot::Mutex;
-use shell_use_client::Client;
+use shell_use_client::Endpoint;
 use shell_use_protocol::{Caller, Error, Result, SESSION_VARIABLE, SessionName, Timeouts};
+use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::paths::Home;
 use shell_use_support::secrets;
 
-use super::{CallerEnvironment, Context, Verb, check, input, inspect, lifecycle};
+use super::{Context, Verb, check, input, inspect, lifecycle};
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Global options")]
@@ -41,11 +42,12 @@ impl Globals {
             .session
             .clone()
             .or(from_env.map_err(|error| Error::usage(format!("{SESSION_VARIABLE}: {error}")))?);
-        let (client, session_was_named) = (Client::new(Home::from_env()?), named.is_some());
+        let (client, session_was_named) =
+            (Endpoint::Daemon(Home::from_env()?).client(), named.is_some());
         let (session, timeouts) = (named.unwrap_or_default(), Timeouts::from_env()?);
         let secrets = secrets::listed_in_environment()?;
         let project =
-            CallerEnvironment::default().project(self.project.as_deref(), &client.home)?;
+            CallerEnvironment::default().project(self.project.as_deref(), client.home())?;
         let caller = Caller { session, project, verbose: self.verbose, timeouts, secrets };
         Ok(Context { session_was_named, ..Context::new(client, caller) })
     }

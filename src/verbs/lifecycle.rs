@@ -17,7 +17,8 @@ use shell_use_support::session_markers::LostSession;
 
 use super::copy::CopyArgs;
 use super::supervise::{self, EventsArgs};
-use super::{Context, Outcome, SessionOptions, input, sandbox};
+use super::{Context, Outcome, SessionOptions, input};
+use crate::sandbox;
 use crate::verbs::spec::Effect::{ControlsSession, Other, ReadOnly};
 use crate::verbs::spec::UsageEntry::{Beside, Line};
 use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
@@ -157,7 +158,7 @@ impl LifecycleVerb {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         match self {
             Self::Open { shell, shell_options, session } => {
-                let program = context.preset.shell_program(shell, shell_options);
+                let program = context.defaults.shell_program(shell, shell_options);
                 let WithNote { data, note } = session.open(program, context)?;
                 Ok(Outcome::data(data).with_note(note))
             }
@@ -220,7 +221,7 @@ fn start_daemon(context: &mut Context) -> Result<Outcome> {
 }
 
 fn stop_daemon(context: &mut Context, all: bool) -> Result<Outcome> {
-    if context.preset.run.is_some() {
+    if context.names.is_run() {
         return Err(Error::usage(
             "a script run with --id cannot stop the daemon, which other runs share",
         )
@@ -234,7 +235,7 @@ fn stop_daemon(context: &mut Context, all: bool) -> Result<Outcome> {
         }
         false => {
             let reply = context.send_if_running(StopDaemon)?;
-            LostSession::forget_all(&context.client.home, &context.caller.project, |_| true);
+            LostSession::forget_all(context.client.home(), &context.caller.project, |_| true);
             reply
         }
     };

@@ -2,11 +2,9 @@
 //!
 //! Every front end builds a [`Verb`] and runs it here, so a verb is defined once.
 
-mod caller_environment;
 pub mod check;
 mod context;
 mod copy;
-pub mod crash;
 mod export;
 mod file;
 pub mod grammar;
@@ -17,28 +15,32 @@ pub mod lifecycle;
 mod outcome;
 mod owned_sessions;
 mod picture_options;
-mod preset;
 pub mod print;
 pub mod recordings;
-pub mod sandbox;
 mod screenshot;
+mod session_defaults;
+mod session_names;
 mod session_options;
 mod snapshot;
 pub mod spec;
 pub mod supervise;
+mod test_step;
 
 use clap::Subcommand;
 use shell_use_protocol::Result;
 use shell_use_support::secrets::Secrets;
 
-pub use self::caller_environment::CallerEnvironment;
 pub use self::context::Context;
 pub use self::invocation::{Globals, Invocation};
 pub use self::outcome::Outcome;
 pub use self::owned_sessions::OwnedSessions;
-pub use self::preset::{DIR_VARIABLE, Preset, RUN_SEPARATOR};
-pub use self::session_options::*;
-pub use self::snapshot::{SnapshotMismatch, sized_snapshot};
+pub use self::session_defaults::SessionDefaults;
+pub use self::session_names::{RUN_SEPARATOR, SessionNames};
+pub use self::session_options::{
+    DEFAULT_TOTAL_RECORDING_BYTES, SessionOptions, parse_variable, recording_budget,
+};
+pub use self::snapshot::{Snapshots, sized_snapshot};
+pub use self::test_step::step_output;
 
 #[derive(Debug, Clone, Subcommand)]
 pub enum Verb {
@@ -68,8 +70,8 @@ impl Verb {
     }
 
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        match context.preset.crashes.clone() {
-            Some(crashes) => crashes.run(self, context),
+        match context.crashes.clone() {
+            Some(crashes) => self.run_watched(&crashes, context),
             None => self.run_unwatched(context),
         }
     }

@@ -41,7 +41,7 @@ pub struct PictureOptions {
 impl PictureOptions {
     pub fn load(self, context: &Context) -> Result<PictureStyle> {
         let Self { theme, font, font_size, scale, padding, window, title, embed_glyphs } = self;
-        let locate = |path: &Path| context.preset.environment.resolve(path);
+        let locate = |path: &Path| context.environment.resolve(path);
         let theme = theme.map(|name| themes::load(&name, locate)).transpose()?;
         Ok(PictureStyle {
             theme,

@@ -115,15 +115,15 @@ impl RecordingVerb {
 
 /// In a script it may come first, and then holds for the sessions that are opened.
 fn hide(context: &mut Context) -> Result<()> {
-    if context.preset.script_folder().is_none() {
+    if context.defaults.script_folder().is_none() {
         return context.send(EditRecording::Hide);
     }
-    context.preset.hidden.get_or_insert_default().insert(context.caller.session.clone());
+    context.hidden.get_or_insert_default().insert(context.caller.session.clone());
     edit_if_open(context, EditRecording::Hide)
 }
 
 fn show(context: &mut Context) -> Result<()> {
-    let Some(mut hidden) = context.preset.hidden.take() else {
+    let Some(mut hidden) = context.hidden.take() else {
         return context.send(EditRecording::Show);
     };
     let own = context.caller.session.clone();
@@ -144,10 +144,10 @@ fn edit_if_open(context: &mut Context, edit: EditRecording) -> Result<()> {
 }
 
 fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
-    let name = name.map(|name| context.preset.session(name)).transpose()?;
+    let name = name.map(|name| context.names.session(name)).transpose()?;
     let name = name.as_ref().unwrap_or(&context.caller.session);
-    cast::repair_if_abandoned(&context.client.home);
-    let file = cast::latest(&context.client.home, &context.caller.project, name)?;
+    cast::repair_if_abandoned(context.client.home());
+    let file = cast::latest(context.client.home(), &context.caller.project, name)?;
     let path = file.display().to_string();
     let bytes = std::fs::read(&file).with_context(|| format!("cannot read {path}"))?;
     // The last event may be half written, by a live daemon or a killed one.
@@ -160,7 +160,7 @@ fn recording(context: &Context, name: Option<SessionName>) -> Result<Outcome> {
 }
 
 fn list(context: &Context, all: bool) -> Outcome {
-    let home = &context.client.home;
+    let home = context.client.home();
     cast::repair_if_abandoned(home);
     let files = match all {
         true => cast::list(home),

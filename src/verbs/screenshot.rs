@@ -59,7 +59,7 @@ impl Screenshot {
         let (mut painter, frame) =
             (Painter::new(&style)?, context.send(GetFrame { full: self.full })?);
         let bytes = if is("png") { painter.png(&frame)? } else { painter.svg(&frame).into() };
-        let file = context.preset.environment.resolve(&path);
+        let file = context.environment.resolve(&path);
         files::write_atomically(&file, File::options(), |file| file.write_all(&bytes))
             .map_err(|error| Error::usage(format!("cannot write {}: {error}", path.display())))?;
         Ok(Outcome::data(ScreenshotResult::Saved { path: path.display().to_string() }))

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use shell_use_media::themes;
 use shell_use_protocol::{
-    Error, OpenSession, Opened, PROJECT_VARIABLE, ProcessEnvironment, Program, RecordingOptions,
-    Result, SESSION_PROJECT_VARIABLE, ShellOptions, Timeouts, WithNote, number_from_env,
+    Error, OpenSession, Opened, PROJECT_VARIABLE, ProcessEnvironment, Program, RECORDING_VARIABLE,
+    RECORDINGS_VARIABLE, RecordingOptions, Result, SESSION_PROJECT_VARIABLE, ShellOptions,
+    Timeouts, WithNote, number_from_env,
 };
+use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::{project, secrets};
 use shell_use_sys as sys;
 use shell_use_term::{Size, TerminalSettings, Widths};
 
-use super::{Context, Preset};
-use crate::verbs::sandbox;
+use super::{Context, SessionDefaults};
+use crate::sandbox;
 
-pub const RECORDING_VARIABLE: &str = "SHELL_USE_RECORDING_MAX_BYTES";
-pub const RECORDINGS_VARIABLE: &str = "SHELL_USE_RECORDINGS_MAX_BYTES";
 const DEFAULT_RECORDING_BYTES: u64 = 128 << 20;
 pub const DEFAULT_TOTAL_RECORDING_BYTES: u64 = 1 << 30;
 /// Below this a recording could not hold even one turn's output.
@@ -89,7 +89,7 @@ impl SessionOptions {
     /// Starts the session, and the daemon if none is running.
     pub fn open(mut self, program: Program, context: &mut Context) -> Result<WithNote<Opened>> {
         self.start_in_project(context);
-        let caller = context.preset.environment.clone();
+        let caller = context.environment.clone();
         let variable = |name: &str| {
             let given = self.env.iter().rfind(|(given, _)| given == name);
             given.map(|(_, value)| value.into()).or_else(|| caller.variable(name))
@@ -99,13 +99,13 @@ impl SessionOptions {
             context.add_secrets([secrets::from_variable(name, variable(name))?]);
         }
         let theme = self.theme.as_ref().map(|it| themes::load(it, |path| caller.resolve(path)));
-        let (theme, widths) = (theme.transpose()?, self.widths.or(context.preset.widths));
+        let (theme, widths) = (theme.transpose()?, self.widths.or(context.defaults.widths));
         let terminal = TerminalSettings {
             widths: widths.unwrap_or_default(),
             theme,
             checksums: self.checksums,
         };
-        let mut environment = self.environment(&context.preset)?;
+        let mut environment = self.environment(&context.environment, &context.defaults)?;
         // The session's programs reach its project, however the caller has chosen that.
         let is_given = |name: &OsString| self.env.iter().any(|(given, _)| *name == **given);
         let names_project =
@@ -120,11 +120,10 @@ impl SessionOptions {
                 .env
                 .push(("COLORFGBG".into(), if theme.is_light() { "0;15" } else { "15;0" }.into()));
         }
-        let hidden =
-            context.preset.hidden.as_mut().map(|it| it.insert(context.caller.session.clone()));
+        let hidden = context.hidden.as_mut().map(|it| it.insert(context.caller.session.clone()));
         let request = OpenSession {
             program,
-            size: self.size_or(context.preset.size.unwrap_or_default())?,
+            size: self.size_or(context.defaults.size.unwrap_or_default())?,
             environment,
             terminal,
             wait_ready: (self.wait_ready || self.no_wait_ready).then_some(self.wait_ready),
@@ -146,9 +145,9 @@ impl SessionOptions {
     /// A caller who names a project from outside it does not mean its commands to run out there.
     /// A run has a folder of its own.
     fn start_in_project(&mut self, context: &Context) {
-        let (scope, preset) = (&context.caller.project, &context.preset);
-        if self.cwd.is_none() && scope.named.is_some() && preset.run.is_none() {
-            let here = project::scope_of(&preset.environment.resolve(Path::new(".")));
+        let scope = &context.caller.project;
+        if self.cwd.is_none() && scope.named.is_some() && !context.names.is_run() {
+            let here = project::scope_of(&context.environment.resolve(Path::new(".")));
             self.cwd = scope.named.clone().filter(|_| !here.reaches(scope.own()));
         }
     }
@@ -171,20 +170,23 @@ impl SessionOptions {
         if sandbox.sandbox.is_some() {
             self.start_in_project(context);
             self.clean_env = true;
-            let environment = self.environment(&context.preset)?;
+            let environment = self.environment(&context.environment, &context.defaults)?;
             let cwd = Path::new(&environment.cwd);
             let variables = self.env.iter().map(|(name, _)| name.clone()).collect();
-            let base = context.preset.script_folder().unwrap_or(cwd);
+            let base = context.defaults.script_folder().unwrap_or(cwd);
             let plan = sandbox.plan(&command, variables, cwd, base)?;
             plan.check_programs(&environment)?;
-            self.env.extend(plan.engine_variables(&context.preset.environment));
+            self.env.extend(plan.engine_variables(&context.environment));
             command = plan.command()?;
         }
         self.open(Program::Command(command), context)
     }
 
-    pub fn environment(&self, preset: &Preset) -> Result<ProcessEnvironment> {
-        let caller = &preset.environment;
+    pub fn environment(
+        &self,
+        caller: &CallerEnvironment,
+        defaults: &SessionDefaults,
+    ) -> Result<ProcessEnvironment> {
         let cwd = self.cwd.as_ref().map(|cwd| caller.resolve(cwd)).or(caller.directory.clone());
         let cwd = cwd.map_or_else(std::env::current_dir, std::path::absolute);
         let cwd = cwd.map_err(|error| {
@@ -204,7 +206,7 @@ impl SessionOptions {
                 true => among(sys::ESSENTIAL_VARIABLES, name),
                 false => {
                     !among(TERMINAL_VARIABLES, name)
-                        && !preset.withheld.iter().any(|it| name.eq_ignore_ascii_case(it))
+                        && !defaults.withheld.iter().any(|it| name.eq_ignore_ascii_case(it))
                 }
             })
             .collect();
@@ -219,7 +221,7 @@ impl SessionOptions {
         if self.cwd.is_some() || caller.directory.is_some() {
             env.push(("PWD".into(), cwd.clone().into()));
         }
-        env.extend(preset.env.iter().map(|(name, value)| (name.into(), value.clone())));
+        env.extend(defaults.env.iter().map(|(name, value)| (name.into(), value.clone())));
         env.extend(ours.chain(given).map(|(name, value)| (name.into(), value.into())));
         Ok(ProcessEnvironment { cwd: cwd.into(), env, umask: sys::umask(), ..Default::default() })
     }
@@ -227,6 +229,6 @@ impl SessionOptions {
 
 /// Opens the default shell, unless someone else just has.
 pub(super) fn ensure_session(context: &mut Context) -> Result<()> {
-    let program = context.preset.shell_program(None, ShellOptions::default());
+    let program = context.defaults.shell_program(None, ShellOptions::default());
     SessionOptions { reuse: true, ..SessionOptions::default() }.open(program, context).map(drop)
 }

@@ -7,12 +7,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use shell_use_media::render::{Expected, MaskSet};
 use shell_use_protocol::{
-    Code, Error, Frame, Result, SnapshotOptions, SnapshotText, TakeSnapshot, Timeout,
+    Code, Error, Result, SnapshotOptions, SnapshotText, TakeSnapshot, Timeout,
 };
 use shell_use_support::{files, is_on};
 use shell_use_term::Size;
+use shell_use_testkit::SnapshotMismatch;
 
-use super::{Context, Outcome, Preset};
+use super::{Context, Outcome, SessionDefaults};
 
 const FOLDER: &str = "__snapshots__";
 const MAX_BYTES: u64 = 64 << 20;
@@ -44,20 +45,17 @@ enum SnapshotStatus {
     Updated,
 }
 
-/// What a failed `expect snapshot` has compared, for pictures.
-#[derive(Debug, Clone)]
-pub struct SnapshotMismatch {
-    expected: String,
-    actual: String,
-    masks: Vec<String>,
-}
-
-impl SnapshotMismatch {
-    /// The expected screen, the actual one, and their difference. `None` for a broken file.
-    pub fn frames(&self) -> Option<[Frame; 3]> {
-        let expected = Expected::new(self.expected.clone());
-        MaskSet::new(&self.masks).ok()?.apply(|masks| expected.frames(&self.actual, masks))
-    }
+/// Where a front end keeps snapshots, and what has become of them.
+#[derive(Debug, Default)]
+pub struct Snapshots {
+    /// Where `__snapshots__` is. Empty is the current directory.
+    pub beside: PathBuf,
+    /// As if each had `-u`.
+    pub update: bool,
+    /// The files that `expect snapshot` has asked for so far.
+    pub used: Vec<PathBuf>,
+    pub last_was_written: bool,
+    pub mismatch: Option<SnapshotMismatch>,
 }
 
 /// `NAME.snap` becomes `NAME.40x10.snap`.
@@ -67,7 +65,8 @@ pub fn sized_snapshot(path: &Path, size: Option<Size>) -> PathBuf {
 
 impl SnapshotArgs {
     pub(super) fn run(mut self, context: &mut Context) -> Result<Outcome> {
-        let Preset { snapshots, environment, size, .. } = &mut context.preset;
+        let Context { snapshots, environment, defaults: SessionDefaults { size, .. }, .. } =
+            context;
         let path = environment.resolve(&snapshots.beside.join(sized_snapshot(&self.path(), *size)));
         let (update, in_ci) = (self.update || snapshots.update, is_on(environment.variable("CI")));
         snapshots.used.push(path.clone());
@@ -90,7 +89,7 @@ impl SnapshotArgs {
             Some(_) if update => SnapshotStatus::Updated,
             Some((lines, expected)) => {
                 let mismatch = SnapshotMismatch { expected, actual, masks: self.options.mask };
-                context.preset.snapshots.mismatch = Some(mismatch);
+                context.snapshots.mismatch = Some(mismatch);
                 let (path, diff) = (path.display(), lines.join("\n"));
                 let message =
                     format!("snapshot mismatch in {path} (- expected, + actual):\n{diff}");
@@ -112,7 +111,7 @@ impl SnapshotArgs {
             require_success(context, update)?;
             files::replace(&path, actual.as_bytes())?;
         }
-        context.preset.snapshots.last_was_written = status != SnapshotStatus::Passed;
+        context.snapshots.last_was_written = status != SnapshotStatus::Passed;
         Ok(Outcome::data(SnapshotResult { status }))
     }
 
@@ -123,18 +122,20 @@ impl SnapshotArgs {
 
 /// Outside a test, nothing remembers which exits were asserted, so there `-u` says that it is meant.
 fn require_success(context: &mut Context, update: bool) -> Result<()> {
-    let crashes = context.preset.crashes.clone();
+    let crashes = context.crashes.clone();
     let hint = crashes
         .is_none()
         .then(|| "if that is expected, add -u to write the snapshot anyway".to_owned());
     if update && crashes.is_none() {
         return Ok(());
     }
-    crashes.unwrap_or_default().require_success(context).map_err(|error| Error {
-        message: format!("no snapshot was written, since {}", error.message),
-        hint: hint.or(error.hint),
-        ..error
-    })
+    crashes.unwrap_or_default().require_success(&mut context.client, &context.caller).map_err(
+        |error| Error {
+            message: format!("no snapshot was written, since {}", error.message),
+            hint: hint.or(error.hint),
+            ..error
+        },
+    )
 }
 
 fn snapshot_path(name: &str) -> PathBuf {

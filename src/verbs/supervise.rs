@@ -45,7 +45,7 @@ pub struct EventsArgs {
 pub fn sessions(context: &mut Context, request: ListSessions, long: bool) -> Result<Outcome> {
     let columns = SessionColumns { project: request.all, activity: long };
     let mut list = context.list_sessions(request)?;
-    if let Some(owned) = &context.preset.owned {
+    if let Some(owned) = context.names.owned() {
         list.sessions.iter_mut().for_each(|it| it.name = owned.visible_name(&it.name));
     }
     let names: Vec<_> = list.sessions.iter().map(|it| it.name.clone()).collect();
@@ -97,14 +97,14 @@ fn doing(session: &SessionSummary) -> String {
 impl WaitAnyArgs {
     pub(super) fn run(mut self, context: &mut Context) -> Result<Outcome> {
         // An event is handed over once, so it must not take those of other callers.
-        if self.names.is_empty() && context.preset.owned.is_some() {
+        if self.names.is_empty() && context.names.owned().is_some() {
             self.names = context.sessions()?.sessions.into_iter().map(|it| it.name).collect();
             self.names.first().ok_or_else(Error::no_sessions)?;
         }
-        let (filter, limit) = (context.preset.filter(self.names)?, context.bounded(self.limit));
+        let (filter, limit) = (context.names.filter(self.names)?, context.bounded(self.limit));
         let report = context.send_if_running(WaitAny { filter, limit, timeout: self.timeout })?;
         let mut report = report.ok_or_else(Error::no_sessions)?;
-        report.session = context.preset.visible_name(&report.session).unwrap_or(report.session);
+        report.session = context.names.visible_name(&report.session).unwrap_or(report.session);
         let plain = format!("[{}]\n{}", headline(&report), report.result.output);
         let outcome = Outcome::data(report).with_plain(plain.trim_end());
         Ok(Outcome { plain_omits_status: true, ..outcome })
@@ -171,7 +171,7 @@ impl EventsArgs {
         let deadline = Instant::now() + timeout;
         let filter = match context.session_was_named && self.names.is_empty() {
             true => SessionFilter { names: vec![context.caller.session.clone()], suffix: None },
-            false => context.preset.filter(self.names.clone())?,
+            false => context.names.filter(self.names.clone())?,
         };
         let (mut after, mut left, mut is_first) = (self.since, self.count, true);
         loop {
@@ -185,7 +185,7 @@ impl EventsArgs {
             events.truncate(left.map_or(usize::MAX, |left| left as usize));
             (after, left) = (Some(seq), left.map(|left| left - events.len() as u64));
             for name in events.iter_mut().filter_map(|event| event.session.as_mut()) {
-                *name = context.preset.visible_name(name).unwrap_or(name.clone());
+                *name = context.names.visible_name(name).unwrap_or(name.clone());
             }
             let is_late = events.is_empty() || Instant::now() >= deadline;
             if !take(events)? || left == Some(0) || (is_last || is_late) && left.is_none() {

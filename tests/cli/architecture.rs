@@ -30,8 +30,9 @@ fn the_engine_and_the_client_handle_no_untyped_json() {
 fn no_two_types_share_a_name() {
     let mut files = std::collections::HashMap::new();
     // Each platform has its own version of the same few types.
-    let is_other_platform =
-        |file: &str| file.starts_with("crates/sys/src/windows/") || file == "crates/sys/src/unix/macos.rs";
+    let is_other_platform = |file: &str| {
+        file.starts_with("crates/sys/src/windows/") || file == "crates/sys/src/unix/macos.rs"
+    };
     for (file, text) in sources().into_iter().filter(|(file, _)| !is_other_platform(file)) {
         for found in
             regex!(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type) (\w+)").captures_iter(&text)

@@ -1,54 +1,82 @@
-//! Talks to the daemon, and starts it when a request needs one.
-//!
-//! A request is sent again only if the daemon is known to have done nothing with it.
+//! A typed request in and its reply out: over a socket to the daemon, or to an engine in this
+//! process. The requests and the replies are the same either way.
 
-mod cancellable;
-mod connection;
-mod startup;
-mod suitability;
+mod daemon;
+mod local;
 
-use std::io::{BufReader, ErrorKind};
-use std::time::Duration;
-use std::{fmt, io};
+pub use shell_use_engine::LocalEngine;
 
-use serde::de::DeserializeOwned;
-use shell_use_protocol::{
-    AnyRequest, Caller, Code, DaemonRequest, Envelope, Error, MAX_REQUEST_BYTES, OpenSession,
-    Opened, QUICK_REPLY, Request, Result, WithNote, request_too_long,
-};
+pub use self::daemon::{Connection, Dial, connect};
+use shell_use_protocol::{Caller, Code, Error, OpenSession, Opened, Request, Result, WithNote};
 use shell_use_support::paths::Home;
 use shell_use_support::session_markers::LostSession;
-use shell_use_sys as sys;
+use tokio_util::sync::CancellationToken;
 
-pub use self::cancellable::cancellable_client;
-pub use self::connection::connect;
-use self::connection::{Connection, Dial, ExchangeFailure, LineConnection};
-use self::suitability::Suitability;
+use self::daemon::{DaemonLink, cancellable_link};
+use self::local::LocalLink;
 
-/// A request may reach a daemon that is just stopping; the next try starts a new one.
-const ATTEMPTS: usize = 5;
-/// Thousands of sessions whose programs ignore the hangup take this long to close.
-const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
-
-pub struct Client {
-    pub home: Home,
-    dial: Box<Dial>,
-    connection: Option<LineConnection>,
-    /// The latest request's own timeout, which holds for those that it brings with it.
-    expected: Duration,
+/// Where an engine is.
+#[derive(Clone)]
+pub enum Endpoint {
+    /// In the daemon of this home, which is started when a request needs it.
+    Daemon(Home),
+    Local(LocalEngine),
 }
 
-impl Client {
-    pub fn new(home: Home) -> Self {
-        Self::dialing(home, Box::new(|name| Ok(Box::new(connect(name)?))))
+/// It sends one request at a time, and blocks until the reply.
+pub struct Client {
+    endpoint: Endpoint,
+    link: Link,
+}
+
+enum Link {
+    Daemon(DaemonLink),
+    Local(LocalLink),
+}
+
+impl Endpoint {
+    pub fn home(&self) -> &Home {
+        match self {
+            Self::Daemon(home) => home,
+            Self::Local(engine) => engine.home(),
+        }
+    }
+
+    pub fn client(&self) -> Client {
+        match self {
+            Self::Daemon(home) => self.linked_by(Link::Daemon(DaemonLink::new(home.clone()))),
+            Self::Local(_) => self.cancellable_client(CancellationToken::new()),
+        }
     }
 
     /// For a front end that must be able to break off a request.
-    pub fn dialing(home: Home, dial: Box<Dial>) -> Self {
-        Self { home, dial, connection: None, expected: QUICK_REPLY }
+    pub fn cancellable_client(&self, cancel: CancellationToken) -> Client {
+        self.linked_by(match self {
+            Self::Daemon(home) => Link::Daemon(cancellable_link(home.clone(), cancel)),
+            Self::Local(engine) => Link::Local(LocalLink::new(engine.clone(), &cancel)),
+        })
     }
 
-    /// Where no daemon is running, no session is.
+    fn linked_by(&self, link: Link) -> Client {
+        Client { endpoint: self.clone(), link }
+    }
+}
+
+impl Client {
+    /// For a caller who makes the connections to the daemon itself.
+    pub fn dialing(home: Home, dial: Box<Dial>) -> Self {
+        Endpoint::Daemon(home.clone()).linked_by(Link::Daemon(DaemonLink::dialing(home, dial)))
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    pub fn home(&self) -> &Home {
+        self.endpoint.home()
+    }
+
+    /// Where no engine is running, no session is.
     pub fn send<R: Request>(&mut self, caller: &Caller, request: R) -> Result<R::Reply> {
         let reply = self.send_if_running(caller, request).transpose();
         let reply = reply.unwrap_or_else(|| Err(Error::missing_session(&caller.session)));
@@ -60,167 +88,54 @@ impl Client {
         if !matches!(error.code, Code::SessionNotFound | Code::SessionLost) {
             return error;
         }
-        match LostSession::find(&self.home, caller) {
+        match LostSession::find(self.home(), caller) {
             Some((_, lost)) if error.code == Code::SessionLost => error.with_report(lost),
             Some((session, lost)) => error.with_hint(lost.describe(&session.name)),
             None => error,
         }
     }
 
+    /// `None` if no engine is running.
     pub fn send_if_running<R: Request>(
         &mut self,
         caller: &Caller,
         request: R,
     ) -> Result<Option<R::Reply>> {
-        let mut envelope = Envelope::new(caller.clone(), request.into());
-        self.expected = envelope.request.expected_time(&caller.timeouts);
-        if envelope.request.runs_a_command() && !suitability::is_shared() {
-            envelope.sandbox_id = Some(sys::sandbox_id());
+        match &mut self.link {
+            Link::Daemon(link) => link.send_if_running(caller, request),
+            Link::Local(link) => link.send_if_running(caller, request),
         }
-        let only_looks = matches!(&envelope.request,
-            AnyRequest::Daemon(it) if matches!(**it, DaemonRequest::GetStatus(_)));
-        let mut attempts = 1..ATTEMPTS;
-        while self.connect()? {
-            let error = match self.ask(&envelope, self.expected) {
-                Ok(reply) => return Ok(Some(reply)),
-                Err(error) => error,
-            };
-            match error.code {
-                _ if attempts.next().is_none() => return Err(error),
-                Code::DaemonStopping if self.connection.is_none() => {}
-                Code::ProtocolMismatch if !only_looks && self.stop_if_unused()? => {}
-                // Another mount namespace may well show the same files.
-                Code::OtherSandbox => {
-                    self.suitability(self.expected)?.require()?;
-                    envelope.sandbox_id = None;
-                }
-                _ => return Err(error),
-            }
-        }
-        Ok(None)
     }
 
-    /// Starts the daemon first, if none is running.
+    /// Starts the engine first, if none is running.
     pub fn send_starting<R: Request>(&mut self, caller: &Caller, request: R) -> Result<R::Reply> {
-        let envelope = Envelope::new(caller.clone(), request.into());
-        let expected = envelope.request.expected_time(&caller.timeouts);
-        self.with_daemon(|client, _| client.ask(&envelope, expected))
-    }
-
-    /// Opens a session that is the caller's in all that a daemon can pass on, or says why not.
-    pub fn open(&mut self, caller: &Caller, request: OpenSession) -> Result<WithNote<Opened>> {
-        let opened = self.with_daemon(|client, suitability| {
-            let mut request = request.clone();
-            suitability.require()?;
-            request.environment.settings = suitability.settings();
-            let envelope = Envelope::new(caller.clone(), request.into());
-            let WithNote { data, note } = client.ask(&envelope, QUICK_REPLY)?;
-            Ok(WithNote::joining(data, [note, suitability.note()]))
-        });
-        opened.map_err(|error| self.with_loss(error, caller))
-    }
-
-    /// Runs `send` with the best daemon that can be had.
-    fn with_daemon<T>(
-        &mut self,
-        mut send: impl FnMut(&mut Self, Suitability) -> Result<T>,
-    ) -> Result<T> {
-        let mut failure =
-            Code::DaemonStartFailed.error("the daemon stopped as soon as it had started");
-        let mut may_replace = true;
-        for _ in 0..ATTEMPTS {
-            if !self.connect()? && !self.start_daemon()? {
-                continue;
-            }
-            let suitability = self.suitability(self.expected.min(QUICK_REPLY));
-            let is_unfit = match &suitability {
-                Ok(suitability) => suitability.prefers_new_daemon(),
-                Err(error) => error.code == Code::ProtocolMismatch,
-            };
-            if is_unfit && std::mem::take(&mut may_replace) && self.stop_if_unused()? {
-                continue;
-            }
-            match suitability.and_then(|suitability| send(self, suitability)) {
-                Ok(reply) => return Ok(reply),
-                Err(error) if error.code == Code::DaemonStopping => {
-                    self.wait_for_exit();
-                    failure = error;
-                }
-                Err(error) => return Err(error),
-            }
+        match &mut self.link {
+            Link::Daemon(link) => link.send_starting(caller, request),
+            Link::Local(link) => link.send_starting(caller, request),
         }
-        Err(failure)
+    }
+
+    /// Opens a session that has the caller's limits and privileges, or says why not.
+    pub fn open(&mut self, caller: &Caller, request: OpenSession) -> Result<WithNote<Opened>> {
+        let opened = match &mut self.link {
+            Link::Daemon(link) => link.open(caller, request),
+            Link::Local(link) => link.send_starting(caller, request),
+        };
+        opened.map_err(|error| self.with_loss(error, caller))
     }
 
     /// For a request that has no reply, and holds until this client is dropped.
     pub fn hold<R: Request>(&mut self, caller: &Caller, request: R) -> Result<()> {
-        let line = encode(&Envelope::new(caller.clone(), request.into()))?;
-        self.connect()?;
-        let connection = self.connection.as_mut().ok_or(Error::missing_session(&caller.session))?;
-        connection.get_mut().write_all(&line).map_err(|error| self.no_answer(&error))
+        match &mut self.link {
+            Link::Daemon(link) => link.hold(caller, request),
+            Link::Local(link) => link.hold(caller, request),
+        }
     }
 
-    /// A daemon that has said it is exiting closes the connection only by doing so.
+    /// After a reply which says that the engine is stopping.
     pub fn wait_for_exit(&mut self) {
-        if let Some(mut connection) = self.connection.take() {
-            connection.get_mut().set_read_timeout(EXIT_TIMEOUT);
-            io::copy(&mut connection, &mut io::sink()).ok();
+        if let Link::Daemon(link) = &mut self.link {
+            link.wait_for_exit();
         }
     }
-
-    fn dial(&self) -> io::Result<Box<dyn Connection>> {
-        sys::socket_name(&self.home.run()).and_then(&self.dial)
-    }
-
-    fn connect(&mut self) -> Result<bool> {
-        if self.connection.is_some() {
-            return Ok(true);
-        }
-        let run = self.home.run();
-        let stream = match self.dial() {
-            Ok(stream) => stream,
-            Err(error) => {
-                use ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound};
-                return match error.kind() {
-                    NotFound | NotADirectory | ConnectionRefused | ConnectionReset => Ok(false),
-                    _ => Err(Code::DaemonUnreachable
-                        .error(format!("cannot reach the daemon in {}: {error}", run.display()))),
-                };
-            }
-        };
-        if !stream.is_owner() {
-            return Err(Code::OtherUser
-                .error(format!("the daemon in {} belongs to another user", run.display())));
-        }
-        self.connection = Some(BufReader::new(stream));
-        Ok(true)
-    }
-
-    /// `DaemonStopping` says that the request has had no effect.
-    fn ask<T: DeserializeOwned>(&mut self, envelope: &Envelope, expected: Duration) -> Result<T> {
-        let request = encode(envelope)?;
-        let gone = || Code::DaemonStopping.error("the daemon has stopped");
-        let mut connection = self.connection.take().ok_or_else(gone)?;
-        match connection::exchange(&mut connection, &request, expected, || self.dial()) {
-            Ok((line, is_open)) => {
-                self.connection = is_open.then_some(connection);
-                serde_json::from_slice(&line).map_err(|error| self.no_answer(&error))?
-            }
-            Err(ExchangeFailure::Unread) => Err(gone()),
-            Err(ExchangeFailure::NoAnswer(error)) => Err(self.no_answer(&error)),
-        }
-    }
-
-    fn no_answer(&self, cause: &dyn fmt::Display) -> Error {
-        Code::DaemonUnreachable.error(format!("the daemon gave no answer: {cause}")).with_hint(format!(
-            "the call may or may not have taken effect; `doctor` checks the daemon, whose log is {}",
-            self.home.daemon_log().display()
-        ))
-    }
-}
-
-fn encode(envelope: &Envelope) -> Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(envelope).expect("a request is plain data");
-    line.push(b'\n');
-    if line.len() > MAX_REQUEST_BYTES { Err(request_too_long()) } else { Ok(line) }
 }

@@ -1,8 +1,15 @@
-//! What runs in the daemon's process. All other code reaches it through `client`.
+//! Sessions, their shells, and whether their programs are done. Other code reaches them through the
+//! client: in the [`daemon`], or in its own process as a [`LocalEngine`].
 
-pub mod classifier;
+mod classifier;
 pub mod daemon;
 mod event_log;
-pub mod observer;
-pub mod session;
+mod local;
+mod observer;
+mod service;
+mod session;
 mod shell;
+
+pub use self::local::LocalEngine;
+pub use self::observer::KERNEL_EVIDENCE_VARIABLE;
+pub use self::service::capacity::room_for_sessions;

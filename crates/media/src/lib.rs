@@ -2,5 +2,7 @@
 
 pub mod cast;
 pub mod export;
+#[cfg(feature = "pictures")]
+pub mod markup;
 pub mod render;
 pub mod themes;

@@ -54,7 +54,6 @@ pub struct SessionActivity {
     pub prompt: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guess: bool,
-    #[serde(default)]
     pub attached: bool,
 }
 

@@ -1,8 +1,8 @@
 //! Ties each request to its reply and to its handler, so that the compiler checks both ends.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{Closed, DaemonRequest, Error, Result, SessionRequest};
 

@@ -78,6 +78,10 @@ impl Envelope {
 
         let problem: String = match serde_json::from_slice::<Self>(line) {
             Ok(envelope) if envelope.protocol == VERSION => {
+                if matches!(&envelope.request, AnyRequest::Daemon(it) if matches!(**it, DaemonRequest::RunOnce(_)))
+                {
+                    return Err(Code::BadRequest.error("`once` does not run in the daemon"));
+                }
                 return envelope.request.check().map(|()| envelope);
             }
             Ok(_) => String::new(),
@@ -110,7 +114,8 @@ impl AnyRequest {
         matches!(self, Self::Daemon(it) if matches!(**it, DaemonRequest::StopIfUnused(_)))
     }
 
-    fn check(&self) -> Result<()> {
+    /// What the types alone do not rule out.
+    pub fn check(&self) -> Result<()> {
         let Self::Session(request) = self else { return Ok(()) };
         match &**request {
             SessionRequest::Exec(Exec { cwd: Some(cwd), .. }) if cwd.contains(char::is_control) => {

@@ -13,9 +13,7 @@ pub struct Frame {
     pub cursor_visible: bool,
     pub title: Option<String>,
     /// The session's, if it was given one.
-    #[serde(default)]
     pub theme: Option<Theme>,
-    #[serde(default)]
     pub dynamic_colors: DynamicColors,
 }
 

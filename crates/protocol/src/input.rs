@@ -17,7 +17,6 @@ pub const RESUME_ADVICE: &str =
 pub struct SendInput {
     pub input: Input,
     pub options: InputOptions,
-    #[serde(default)]
     pub patterns: StopPatterns,
 }
 
@@ -33,7 +32,6 @@ pub struct InputResult {
     /// `None` if the time ran out, or a text matched, first.
     pub settled: Option<Settled>,
     /// The evidence for `settled`, or what the program was doing when the time ran out.
-    #[serde(default)]
     pub reason: String,
     pub output: String,
     pub truncated: bool,
@@ -96,7 +94,6 @@ pub struct InputOptions {
     pub wait: bool,
     /// Like --wait, but print only the rows changed since the last screen returned
     #[arg(long, global = true)]
-    #[serde(default)]
     pub diff: bool,
     /// With --wait: if the output is longer than this, print only its start and end; 0 means no
     /// limit

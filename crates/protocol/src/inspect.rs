@@ -32,7 +32,6 @@ pub struct SessionState {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
     /// A person has the keyboard, through `monitor --interactive`.
-    #[serde(default)]
     pub attached: bool,
     pub highlights: Vec<Highlight>,
     pub recording_error: Option<String>,
@@ -49,7 +48,6 @@ pub struct GetText {
     pub region: Option<Region>,
     /// Print only the rows changed since the last screen returned
     #[arg(long, conflicts_with_all = ["full", "region"])]
-    #[serde(default)]
     pub diff: bool,
 }
 
@@ -155,7 +153,6 @@ pub struct GetField {
     pub lines: Option<LineRange>,
     /// For a front end whose results are bounded. 0 keeps all.
     #[arg(skip)]
-    #[serde(default)]
     pub max_output: usize,
 }
 
@@ -183,7 +180,6 @@ pub struct LineFilter {
     pub context: Option<usize>,
     /// With --grep: ignore case when matching
     #[arg(long, short = 'i', requires = "grep")]
-    #[serde(default)]
     pub ignore_case: bool,
     /// Other verbs need it, so it is accepted.
     #[arg(long, hide = true)]

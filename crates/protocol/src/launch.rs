@@ -63,7 +63,6 @@ pub struct ProcessEnvironment {
     pub cwd: OsString,
     pub env: Vec<(OsString, OsString)>,
     pub umask: u32,
-    #[serde(default)]
     pub settings: ProcessSettings,
 }
 
@@ -101,7 +100,6 @@ pub struct RecordingOptions {
     pub max_total_bytes: u64,
     pub input: bool,
     /// It starts as after `hide`.
-    #[serde(default)]
     pub hidden: bool,
 }
 
@@ -143,7 +141,6 @@ pub struct Resume(pub ExecOptions);
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ExecOptions {
     #[command(flatten)]
-    #[serde(default)]
     pub patterns: StopPatterns,
     #[command(flatten)]
     pub limit: OutputLimit,
@@ -214,3 +211,7 @@ pub struct Integrate {
 pub struct Integrated {
     pub shell: Shell,
 }
+
+/// They set the two budgets of [`RecordingOptions`].
+pub const RECORDING_VARIABLE: &str = "SHELL_USE_RECORDING_MAX_BYTES";
+pub const RECORDINGS_VARIABLE: &str = "SHELL_USE_RECORDINGS_MAX_BYTES";

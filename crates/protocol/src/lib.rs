@@ -17,10 +17,12 @@ mod input_state;
 mod inspect;
 mod launch;
 mod locator;
+mod once;
 mod process;
 mod project;
 mod requests;
 mod secret;
+mod time_limit;
 mod timeouts;
 mod values;
 mod wait;
@@ -52,10 +54,11 @@ pub use self::inspect::{
 };
 pub use self::launch::{
     ENGINE_VARIABLE, Exec, ExecOptions, ExecResult, ExecStatus, Integrate, Integrated, Launch,
-    OpenSession, Opened, OutputLimit, ProcessEnvironment, Program, RecordingOptions, Resume, Shell,
-    ShellOptions,
+    OpenSession, Opened, OutputLimit, ProcessEnvironment, Program, RECORDING_VARIABLE,
+    RECORDINGS_VARIABLE, RecordingOptions, Resume, Shell, ShellOptions,
 };
 pub use self::locator::{Locator, Match, MatchList, Search, StopPatterns, Syntax};
+pub use self::once::{EndReason, OnceReport, OnceStatus, RunOnce};
 pub use self::process::{
     Confinement, DaemonDescription, DescribeDaemon, ProcessSettings, StopIfUnused,
 };
@@ -68,6 +71,7 @@ pub use self::requests::{
     StopSession,
 };
 pub use self::secret::{MIN_SECRET_CHARS, SECRETS_VARIABLE, Secret};
+pub use self::time_limit::TimeLimit;
 pub use self::timeouts::{
     EffectiveTimeouts, Timeout, TimeoutClass, Timeouts, millis, number_from_env,
 };

@@ -10,7 +10,6 @@ pub type ProcessSettings = BTreeMap<String, Vec<u64>>;
 
 /// What a session has from the daemon, whoever opens it. What a platform lacks is empty.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Confinement {
     /// What is mounted at each path.
     pub mounts: BTreeMap<String, String>,

@@ -7,15 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shell_use_term::Size;
 
-use crate::{Handle, ReplyLine, Request, 
-    AnyRequest, CellList, CheckHealth, Closed, CommandList, Condition, CursorCondition,
-    DaemonDescription, DaemonStatus, DescribeDaemon, EventList, Exec, ExecResult,
-    Expect, FieldReply, Frame, GetCells, GetEvents, GetField, GetFrame, GetInputState, GetText,
-    HealthReport, Input, InputResult, InputState, Integrate, Integrated, JobReport, MarkerLabel,
-    MatchList, MonitorFrame, NewOutput, OpenSession, Opened, ReadOutput, Resume, ScreenText,
-    Search, SendInput, SessionList, SessionState, Signal, SnapshotText,
-    StopIfUnused, TakeSnapshot, TextFound, TimeoutClass, Timeouts, Wait, WaitAny, WaitResult,
-    Watch, WithNote, millis,
+use crate::time_limit::TimeLimit;
+use crate::{
+    AnyRequest, CellList, CheckHealth, Closed, CommandList, DaemonDescription, DaemonStatus,
+    DescribeDaemon, EventList, Exec, ExecResult, Expect, FieldReply, Frame, GetCells, GetEvents,
+    GetField, GetFrame, GetInputState, GetText, Handle, HealthReport, Input, InputResult,
+    InputState, Integrate, Integrated, JobReport, MarkerLabel, MatchList, MonitorFrame, NewOutput,
+    OnceReport, OpenSession, Opened, ReadOutput, ReplyLine, Request, Resume, RunOnce, ScreenText,
+    Search, SendInput, SessionList, SessionState, Signal, SnapshotText, StopIfUnused, TakeSnapshot,
+    TextFound, Timeouts, Wait, WaitAny, WaitResult, Watch, WithNote, millis,
 };
 
 /// For a request that does not wait.
@@ -35,6 +35,7 @@ requests! {
         GetEvents => EventList,
         DescribeDaemon => DaemonDescription,
         StopIfUnused => Closed,
+        RunOnce => OnceReport,
     }
 }
 
@@ -104,9 +105,7 @@ impl AnyRequest {
             _ if self.makes_room() => Some(4 * QUICK_REPLY),
             Self::Session(request) => request.timeout(timeouts),
             Self::Daemon(request) => match &**request {
-                DaemonRequest::WaitAny(it) => {
-                    Some(timeouts.resolve(TimeoutClass::Command, it.timeout))
-                }
+                DaemonRequest::WaitAny(it) => Some(it.time_limit(timeouts)),
                 DaemonRequest::GetEvents(it) => Some(millis(it.timeout_ms)),
                 _ => None,
             },
@@ -119,38 +118,22 @@ impl AnyRequest {
 impl SessionRequest {
     fn timeout(&self, timeouts: &Timeouts) -> Option<Duration> {
         use SessionRequest as R;
-        use TimeoutClass as C;
-        let (class, given) = match self {
+        Some(match self {
             R::Exec(Exec { options, .. }) | R::Resume(Resume(options)) => {
-                (C::Command, options.timeout)
+                options.time_limit(timeouts)
             }
-            R::SendInput(it) => {
-                (if it.waits() { C::Command } else { C::Text }, it.options.timeout())
-            }
-            R::Wait(Wait::Text(it)) | R::Expect(Expect::Text { condition: it, .. }) => {
-                (C::Text, it.timeout)
-            }
-            R::Wait(Wait::Title(it)) | R::Expect(Expect::Title(it)) => (C::Text, it.timeout),
-            R::Expect(
-                Expect::Cursor(CursorCondition { timeout, .. }) | Expect::Bell { timeout, .. },
-            ) => (C::Text, *timeout),
-            R::Wait(Wait::Idle { timeout, .. }) => (C::Idle, *timeout),
-            R::Wait(Wait::Exit(it)) => (C::Exit, *it),
-            R::Wait(Wait::Ready(it)) | R::Integrate(Integrate { timeout: it, .. }) => {
-                (C::Ready, *it)
-            }
-            R::Wait(Wait::Command(it) | Wait::Input(it) | Wait::Detach(it))
-            | R::Expect(Expect::ExitCode { timeout: it, .. })
-            | R::Expect(Expect::Output(Condition { timeout: it, .. })) => (C::Command, *it),
-            R::ReadOutput(ReadOutput { timeout, .. })
-            | R::TakeSnapshot(TakeSnapshot { timeout, .. })
-            | R::CheckHealth(CheckHealth { timeout, .. }) => (C::Text, *timeout),
-            R::GetInputState(it) => return Some(millis(it.timeout_ms)),
+            R::SendInput(it) => it.time_limit(timeouts),
+            R::Wait(it) => it.time_limit(timeouts),
+            R::Expect(it) => it.time_limit(timeouts),
+            R::Integrate(it) => it.time_limit(timeouts),
+            R::ReadOutput(it) => it.time_limit(timeouts),
+            R::TakeSnapshot(it) => it.time_limit(timeouts),
+            R::CheckHealth(it) => it.time_limit(timeouts),
+            R::GetInputState(it) => millis(it.timeout_ms),
             // A monitor waits for as long as the person does.
-            R::Watch(_) => return Some(millis(u64::MAX)),
+            R::Watch(_) => millis(u64::MAX),
             _ => return None,
-        };
-        Some(timeouts.resolve(class, given))
+        })
     }
 
     /// Whether it stays on the session until something happens there. A session takes only so many.

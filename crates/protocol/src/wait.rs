@@ -50,7 +50,6 @@ pub struct TextFound {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InputWanted {
     pub settled: Settled,
-    #[serde(default)]
     pub reason: String,
     pub secret: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -139,7 +138,6 @@ pub struct Condition {
 pub struct SnapshotOptions {
     /// Compare colours, styles and links too, written as letters under each row
     #[arg(long, conflicts_with = "include_colors")]
-    #[serde(default)]
     pub styles: bool,
     /// Compare colours and styles too, written as JSON
     #[arg(long)]
@@ -149,7 +147,6 @@ pub struct SnapshotOptions {
     pub include_title: bool,
     /// Ignore text that matches this regular expression, such as a clock or a pid
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
-    #[serde(default)]
     pub mask: Vec<String>,
     /// Compare only this rectangle
     #[arg(long, value_name = "X,Y,W,H")]

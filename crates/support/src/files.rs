@@ -5,6 +5,7 @@ use std::io::{BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::de::DeserializeOwned;
 use shell_use_protocol::{Code, Error, Result, cannot_write};
 use shell_use_sys as sys;
@@ -35,17 +36,27 @@ pub fn read_text_from(
     source: io::Result<impl Read>,
     max_bytes: u64,
 ) -> Result<String> {
-    let text = String::from_utf8(read_from(name, source, max_bytes)?).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+    let bytes = read_from(name, source, max_bytes)?;
+    let (text, is_damaged) = UTF_8.decode_with_bom_removal(&bytes);
+    if is_damaged {
+        let valid = &bytes[..Encoding::utf8_valid_up_to(&bytes)];
         let line = memchr::memchr_iter(b'\n', valid).count() + 1;
-        cannot_read(name, format!("line {line} is not UTF-8")).with_hint("save it as UTF-8")
-    })?;
+        let error = cannot_read(name, format!("line {line} is not UTF-8"));
+        return Err(error.with_hint("save it as UTF-8"));
+    }
     Ok(with_plain_line_ends(&text))
 }
 
-/// And with no BOM.
 pub fn with_plain_line_ends(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The bytes after a byte order mark, for a parser that takes no text.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    match Encoding::for_bom(bytes) {
+        Some((encoding, length)) if encoding == UTF_8 => &bytes[length..],
+        _ => bytes,
+    }
 }
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {

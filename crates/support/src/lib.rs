@@ -1,8 +1,11 @@
 //! Small services that several layers need. There is one of each.
 
+pub mod caller_environment;
+pub mod container_engine;
 pub mod deadline;
 pub mod files;
 pub mod interrupt;
+pub mod logging;
 pub mod paths;
 pub mod pattern;
 pub mod programs;

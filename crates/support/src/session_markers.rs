@@ -4,8 +4,7 @@
 //! behind become `run/lost/PROJECT.NAME`, and stay until a caller replaces or closes the session.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +17,7 @@ use shell_use_sys as sys;
 
 use super::files;
 use super::paths::Home;
+use crate::logging::LogFailure;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -64,7 +64,7 @@ impl LiveMarker {
         // In place, which needs no more room on the disk.
         if let Ok(mut file) = File::options().write(true).open(&self.path) {
             let length = file.write_all(json.as_bytes()).map_or(0, |()| json.len());
-            file.set_len(length as u64).ok();
+            file.set_len(length as u64).log_failure("shorten a marker");
         }
     }
 
@@ -72,6 +72,7 @@ impl LiveMarker {
     pub fn note_as_stopped(&self, home: &Home, session: &SessionKey) -> Result<()> {
         let lost = LostSession { stopped: true, ..self.content.lock().clone() };
         let path = home.lost_markers().join(file_name(session));
+        sys::create_private_dir(&home.lost_markers()).map_err(cannot_write(&path))?;
         let file = sys::private_file().create(true).write(true).truncate(true).open(&path);
         file.and_then(|file| Ok(serde_json::to_writer(file, &lost)?)).map_err(cannot_write(&path))
     }
@@ -79,7 +80,7 @@ impl LiveMarker {
 
 impl Drop for LiveMarker {
     fn drop(&mut self) {
-        fs::remove_file(&self.path).ok();
+        fs::remove_file(&self.path).log_failure("remove a marker");
     }
 }
 
@@ -116,7 +117,9 @@ pub fn note_all_as_lost(home: &Home) {
         let Some(lost) = name.map(|name| home.lost_markers().join(name)) else { continue };
         fs::remove_file(&lost).ok();
         // The live one must stay until the session's processes have gone.
-        fs::hard_link(&path, &lost).or_else(|_| fs::rename(&path, &lost)).ok();
+        fs::hard_link(&path, &lost)
+            .or_else(|_| fs::rename(&path, &lost))
+            .log_failure("note a lost session");
     }
 }
 
@@ -165,13 +168,14 @@ impl LostSession {
         if let Some(_lock) = lock_if_abandoned(home) {
             for (path, id, name) in live_markers(home) {
                 if name.as_deref().is_some_and(is_meant) {
-                    fs::rename(path, home.live_markers().join(id)).ok();
+                    fs::rename(path, home.live_markers().join(id))
+                        .log_failure("forget a lost session");
                 }
             }
         }
         for entry in fs::read_dir(home.lost_markers()).into_iter().flatten().flatten() {
             if is_meant(&entry.file_name().to_string_lossy()) {
-                fs::remove_file(entry.path()).ok();
+                fs::remove_file(entry.path()).log_failure("forget a lost session");
             }
         }
     }

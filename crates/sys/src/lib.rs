@@ -27,6 +27,8 @@ pub use self::windows::*;
 
 /// Set in each session's environment, to find the processes that have left its process tree.
 pub const SESSION_ID_VARIABLE: &str = "SHELL_USE_SESSION_ID";
+/// Makes each process, the daemon too, log the failures that it ignores.
+pub const DEBUG_VARIABLE: &str = "SHELL_USE_DEBUG";
 /// Among the names of [`ProcessSettings`].
 pub const GROUPS_SETTING: &str = "groups";
 pub const CAPABILITIES_SETTING: &str = "capabilities";

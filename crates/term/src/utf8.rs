@@ -1,34 +1,27 @@
-//! Turns a byte stream into text once, for both the emulator and the recorder.
+//! Turns a program's output into text once, for both the emulator and the recorder.
 
-use std::borrow::Cow;
+use encoding_rs::{Decoder, UTF_8};
 
 /// Holds back a character that a read cut in two.
-#[derive(Default)]
-pub struct Utf8Decoder {
-    tail: Vec<u8>,
+pub struct Utf8Decoder(Decoder);
+
+impl Default for Utf8Decoder {
+    fn default() -> Self {
+        Self(UTF_8.new_decoder_without_bom_handling())
+    }
 }
 
 impl Utf8Decoder {
-    pub fn decode<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
-        let joined: Cow<[u8]> = match self.tail.is_empty() {
-            true => bytes.into(),
-            false => [&self.tail, bytes].concat().into(),
-        };
-        let last_bytes = &joined[joined.len().saturating_sub(3)..];
-        let last_invalid = last_bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        let is_cut = str::from_utf8(last_invalid).is_err_and(|error| error.error_len().is_none());
-        self.tail = if is_cut { last_invalid.into() } else { Vec::new() };
-        let whole = joined.len() - self.tail.len();
-        // The lossy conversion is slow even where nothing is lost.
-        if let Cow::Borrowed(bytes) = joined
-            && let Ok(text) = str::from_utf8(&bytes[..whole])
-        {
-            return text.into();
-        }
-        let mut joined = joined.into_owned();
-        joined.truncate(whole);
-        String::from_utf8(joined)
-            .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into())
-            .into()
+    /// For a file, whose byte order mark is no part of its text.
+    pub fn for_file() -> Self {
+        Self(UTF_8.new_decoder_with_bom_removal())
+    }
+
+    pub fn decode(&mut self, bytes: &[u8]) -> String {
+        let room = self.0.max_utf8_buffer_length(bytes.len()).expect("a slice is not that long");
+        let mut text = String::with_capacity(room);
+        // With that much room it always takes all of the bytes.
+        _ = self.0.decode_to_string(bytes, &mut text, false);
+        text
     }
 }

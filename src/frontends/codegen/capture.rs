@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use shell_use_protocol::{InputState, Mouse, Result, Waiting, quote};
 
-use super::test_bed::run_snapshot_step;
+use super::steps;
 use crate::frontends::monitor::{AssertionChoice, FLUSH_TIMEOUT, UserAction};
 use crate::verbs::Context;
 
@@ -107,7 +107,7 @@ impl InputCapture {
         match &action {
             UserAction::Assert(AssertionChoice::Snapshot) => {
                 let name = self.log.snapshot_name(self.log.entries.len());
-                run_snapshot_step(&["expect", "snapshot", "-u", "--", &name], &mut self.context)?;
+                steps::run(&["expect", "snapshot", "-u", "--", &name], &mut self.context)?;
                 notify(format!("saved the snapshot {name}"));
             }
             UserAction::Assert(AssertionChoice::Text(text)) => {

@@ -5,10 +5,11 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Context as _;
 use shell_use_protocol::{Code, Result, Shell, quote};
 use shell_use_term::Size;
+use shell_use_testkit::TEST_DIR_VARIABLE;
 
 use super::draft::DraftStep;
-use super::test_bed::TestBed;
-use crate::frontends::runner::TEST_DIR_VARIABLE;
+use super::steps;
+use crate::verbs::Context;
 
 pub struct LaunchSteps {
     /// The arguments of each `copy`.
@@ -62,11 +63,11 @@ impl LaunchSteps {
     }
 
     /// Runs the very lines that the test will start with.
-    pub fn start(&self, bed: &TestBed, size: Size) -> Result<()> {
+    pub fn start(&self, context: &mut Context, size: Size) -> Result<()> {
         for step in self.copy_steps() {
-            bed.run(&step.words())?;
+            steps::run(&step.words(), context)?;
         }
-        bed.run(&self.start_step(size).words())
+        steps::run(&self.start_step(size).words(), context)
     }
 }
 

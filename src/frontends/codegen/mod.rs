@@ -8,28 +8,28 @@ mod language;
 mod launch;
 mod mouse;
 mod replay;
-mod test_bed;
+mod steps;
 
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::{fs, thread};
+use std::thread;
 
 use clap::Args;
 use serde_json::json;
 use shell_use_protocol::{Error, Result};
 use shell_use_support::files;
 use shell_use_term::Size;
+use tokio_util::sync::CancellationToken;
 
 use self::anchor::AnchorPicker;
 use self::capture::{ActionLog, capture};
 use self::draft::TestDraft;
 use self::language::TestLanguage;
 use self::launch::LaunchSteps;
-use self::test_bed::TestBed;
 use crate::frontends::monitor::{CloseReason, MonitorMode, Window};
 use crate::frontends::script::words;
-use crate::verbs::{Outcome, print};
+use crate::verbs::{Context, Outcome, print};
 
 #[derive(Debug, Args)]
 pub struct CodegenOptions {
@@ -85,10 +85,14 @@ fn record(
 ) -> Result<(TestDraft, Result<CloseReason>)> {
     let room = window.inner_size()?;
     let size = Size::new(options.cols.unwrap_or(room.cols()), options.rows.unwrap_or(room.rows()))?;
-    let bed = TestBed::new(folder)?;
-    launch.start(&bed, size)?;
+    let bed = steps::start_bed(folder)?;
+    // What the person does is recorded, and not judged.
+    let mut context = Context { crashes: None, ..steps::context(&bed, CancellationToken::new())? };
+    launch.start(&mut context, size)?;
 
-    let anchors = AnchorPicker::new(bed.name());
+    // That name is part of every path in the test.
+    let scratch_name = bed.setup.scratch.root().file_name().unwrap_or_default();
+    let anchors = AnchorPicker::new(scratch_name.to_string_lossy().into());
     let compose = |log: &ActionLog| compose::compose_test(launch, size, log, &anchors);
     // In case of a signal that cannot be caught. The last save reports any failure.
     let save = |log: &ActionLog| drop(compose(log).save(&options.out));
@@ -96,9 +100,10 @@ fn record(
     let ((actions, inbox), notify) = (mpsc::channel(), window.notifier());
     let name = files::slug(&options.out.file_stem().unwrap_or_default().to_string_lossy());
     let (closed, log) = thread::scope(|scope| {
-        let capture = scope.spawn(|| capture(bed.context(), name, inbox, notify, save));
+        let shown = context.another();
+        let capture = scope.spawn(|| capture(context, name, inbox, notify, save));
         let mode = MonitorMode::Recording { follows_window };
-        let closed = window.show(bed.scratch.context(), mode, actions);
+        let closed = window.show(shown, mode, actions);
         (closed, capture.join().expect("a panic ends the process"))
     });
     if log.entries.is_empty() && matches!(closed, Ok(CloseReason::ProgramExited)) {

@@ -1,29 +1,33 @@
 //! Runs the new test in a fresh environment, and takes out what held only once.
 
 use std::path::Path;
-use std::time::Duration;
 
+use anyhow::Context;
 use shell_use_protocol::{Code, Error, ErrorKind, Result};
+use shell_use_support::interrupt;
+use tokio_util::sync::CancellationToken;
 
 use super::draft::{DraftLine, DraftStep, TestDraft, line_number};
-use super::test_bed::TestBed;
+use super::steps;
 use crate::frontends::monitor::Window;
 use crate::frontends::script::words;
 use crate::verbs::print::progress;
 
 const MAX_REPLAYS: usize = 4;
-/// Ctrl+C also ends the step's process, and we may notice that first.
-const SIGNAL_LAG: Duration = Duration::from_secs(1);
 
 /// Whether the test, as it is saved, has passed from start to end. False if a signal came first.
 pub fn check(draft: &mut TestDraft, path: &Path, folder: &Path, window: &Window) -> Result<bool> {
+    let interrupted = CancellationToken::new();
+    let interrupt = interrupted.clone();
+    interrupt::on_termination(move || interrupt.cancel()).context("cannot catch signals")?;
     for _ in 0..MAX_REPLAYS {
         progress(&format!("replaying {} to check it; Ctrl+C skips that", path.display()));
-        let (bed, mut unmet, mut failure) = (TestBed::new(folder)?, Vec::new(), None);
+        let bed = steps::start_bed(folder)?;
+        let mut context = steps::context(&bed, interrupted.clone())?;
+        let (mut unmet, mut failure) = (Vec::new(), None);
         for (index, words) in draft.steps() {
-            let ran = bed.run(&words);
-            let was_killed = ran.as_ref().is_err_and(|error| error.kind() == ErrorKind::Internal);
-            if window.was_terminated(if was_killed { SIGNAL_LAG } else { Duration::ZERO }) {
+            let ran = steps::run(&words, &mut context);
+            if interrupted.is_cancelled() || window.was_terminated() {
                 return Ok(false);
             }
             match (ran, &draft.0[index]) {
@@ -36,6 +40,10 @@ pub fn check(draft: &mut TestDraft, path: &Path, folder: &Path, window: &Window)
                     break;
                 }
             }
+        }
+        if failure.is_none() && unmet.is_empty() {
+            let last_step = draft.steps().last().map(|(index, _)| index);
+            failure = last_step.zip(bed.verdict().err().map(|crash| *crash.error));
         }
         let Some(last) = failure.as_ref().map(|&(index, _)| index).or(unmet.last().copied()) else {
             return Ok(true);
@@ -51,7 +59,11 @@ pub fn check(draft: &mut TestDraft, path: &Path, folder: &Path, window: &Window)
                 let error = Error { screen: error.screen, ..Code::TestsFailed.error(message) };
                 return Err(error.with_hint("edit that step, or what it depends on"));
             }
-            (None, None) => unmet.into_iter().for_each(|index| drop_anchor(&mut draft.0[index])),
+            (None, None) => {
+                for index in unmet {
+                    drop_anchor(&mut draft.0[index]);
+                }
+            }
         }
         draft.save(path)?;
     }

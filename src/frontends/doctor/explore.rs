@@ -11,7 +11,7 @@ use shell_use_support::deadline::BackgroundTask;
 use super::check::Check;
 use super::{limits, program};
 use crate::frontends::explore::{CoverageTool, Language};
-use crate::verbs::sandbox::SandboxKind;
+use crate::sandbox::SandboxKind;
 
 /// Lets a tool's own timeout, which has the better message, come first.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(1);

@@ -1,20 +1,19 @@
 //! The home: whether it can be written, who else can, and how much room it has.
 
-use std::io;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
 use indicatif::HumanBytes;
 use serde_json::json;
 use shell_use_media::cast;
-use shell_use_protocol::Result;
+use shell_use_protocol::{RECORDINGS_VARIABLE, Result};
 use shell_use_support::paths::{HOME_VARIABLE, Home};
 use shell_use_support::text::pluralize;
 use shell_use_sys as sys;
 
 use super::check::{Check, Severity, other_home_fix, shell_quote};
-use crate::verbs::{DEFAULT_TOTAL_RECORDING_BYTES, RECORDINGS_VARIABLE, recording_budget};
+use crate::verbs::{DEFAULT_TOTAL_RECORDING_BYTES, recording_budget};
 
 /// With less, the shells' scripts and the daemon's log may not fit.
 const MIN_FREE_BYTES: u64 = 256 << 10;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use shell_use_engine::daemon;
+use shell_use_engine::room_for_sessions;
 use shell_use_support::text::pluralize;
 use shell_use_sys as sys;
 
@@ -44,7 +44,7 @@ fn describe_capacity(sessions: u64) -> String {
 
 fn descriptors() -> Option<Check> {
     let limit = sys::hard_descriptor_limit()?;
-    let sessions = daemon::room_for_sessions(limit);
+    let sessions = room_for_sessions(limit);
     let detail = format!("hard limit {limit}: {}", describe_capacity(sessions));
     let fix = "raise `ulimit -Hn` (nofile in limits.conf, or a container's --ulimit), \
                and restart the daemon";

@@ -5,17 +5,17 @@ use std::ffi::OsStr;
 use std::time::Duration;
 
 use serde_json::json;
+use shell_use_engine::KERNEL_EVIDENCE_VARIABLE;
 use shell_use_engine::daemon::IDLE_VARIABLE;
-use shell_use_engine::observer::KERNEL_EVIDENCE_VARIABLE;
 use shell_use_protocol::{
-    PROJECT_VARIABLE, SESSION_PROJECT_VARIABLE, SESSION_VARIABLE, SessionName, TimeoutClass,
-    number_from_env, quote,
+    PROJECT_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE, SESSION_PROJECT_VARIABLE,
+    SESSION_VARIABLE, SessionName, TimeoutClass, number_from_env, quote,
 };
 use shell_use_support::paths::HOME_VARIABLE;
+use shell_use_sys::DEBUG_VARIABLE;
 use shell_use_sys::SESSION_ID_VARIABLE;
 
 use super::check::Check;
-use crate::verbs::{RECORDING_VARIABLE, RECORDINGS_VARIABLE};
 
 const PREFIX: &str = "SHELL_USE_";
 /// An unknown name further than this from each of ours is someone else's.
@@ -33,6 +33,7 @@ fn known() -> Vec<(String, ValueKind)> {
     let fixed = [
         (HOME_VARIABLE, ValueKind::Text),
         (SESSION_ID_VARIABLE, ValueKind::Text),
+        (DEBUG_VARIABLE, ValueKind::Text),
         (PROJECT_VARIABLE, ValueKind::Text),
         (SESSION_PROJECT_VARIABLE, ValueKind::Text),
         (KERNEL_EVIDENCE_VARIABLE, ValueKind::Text),

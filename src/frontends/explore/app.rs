@@ -9,7 +9,7 @@ use shell_use_protocol::{
 use super::action::Action;
 use super::launch_spec::LaunchSpec;
 use crate::verbs::Context;
-use crate::verbs::crash::{self, Fault};
+use shell_use_testkit::crash::{self, Fault};
 
 /// A container, or an app with many modules to load, takes its time.
 pub const START_MS: u64 = 20_000;

@@ -10,8 +10,8 @@ use shell_use_protocol::{Code, Error, Result};
 use shell_use_support::text::{sanitize, truncate_middle};
 
 use super::config::{Config, Language};
+use crate::sandbox::{self, SandboxKind};
 use crate::verbs::print;
-use crate::verbs::sandbox::{self, SandboxKind};
 
 const MAX_LOG_BYTES: usize = 8 << 10;
 const COVERAGE_FOLDER: &str = "target/shell-use-coverage";

@@ -9,7 +9,7 @@ use shell_use_protocol::{Code, Error, Result};
 use shell_use_support::files;
 
 use crate::llm::ModelChoice;
-use crate::verbs::sandbox;
+use crate::sandbox;
 
 const TEMPLATE: &str = include_str!("explore.toml");
 pub const DEFAULT_FILE: &str = "explore.toml";

@@ -6,7 +6,7 @@ use shell_use_protocol::HealthReport;
 
 use super::action::{Action, Channel};
 use super::record::FindingRecord;
-use crate::verbs::crash::{Fault, FaultKind};
+use shell_use_testkit::crash::{Fault, FaultKind};
 
 /// After this many failures to reproduce a fault, it is only counted.
 const MAX_ATTEMPTS: u32 = 3;

@@ -12,7 +12,7 @@ use shell_use_support::paths::RUN_FINDINGS;
 
 use super::record::{CONFIG, EVENTS, INPUTS, LogLine, RunSummary, SUMMARY};
 use super::settings::RunSettings;
-use crate::verbs::sandbox;
+use crate::sandbox;
 
 const RUNS: &str = "runs";
 

@@ -16,8 +16,8 @@ use super::run::{ActiveLaunch, ExploreRun};
 use super::screen::AppScreen;
 use super::settings::Budget;
 use super::strategy::{Guided, Next, Random, Strategy};
-use crate::verbs::crash::Fault;
-use crate::verbs::sandbox::launch::OWN_FAILURE;
+use crate::sandbox::launch::OWN_FAILURE;
+use shell_use_testkit::crash::Fault;
 
 /// A launch ends after one of these many actions, which frees the app from a dead end and keeps
 /// most faults quick to shrink. The long ones are for faults that take time to build up.

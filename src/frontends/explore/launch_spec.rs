@@ -7,7 +7,8 @@ use shell_use_protocol::{Opened, Result};
 use super::record::INPUTS;
 use super::settings::RunSettings;
 use crate::frontends::script::words;
-use crate::verbs::{Context, SessionOptions, sandbox};
+use crate::sandbox;
+use crate::verbs::{Context, SessionOptions};
 
 #[derive(Clone)]
 pub struct LaunchSpec {

@@ -48,7 +48,9 @@ use self::run::ExploreRun;
 use self::settings::RunSettings;
 use self::shared_llm::SharedLlm;
 use crate::llm::ApiKeys;
-use crate::verbs::{Context, Globals, Outcome, crash, parse_variable, print, sandbox};
+use crate::sandbox;
+use crate::verbs::{Context, Globals, Outcome, SessionNames, parse_variable, print};
+use shell_use_testkit::crash;
 
 /// Larger inputs are not searched for reports.
 const MAX_SEARCHED_BYTES: u64 = 4 << 20;
@@ -144,8 +146,8 @@ fn report(summary: &RunSummary, folder: &Path, failure: Option<Error>, json: boo
 /// The sessions are the run's own, and can be watched as `job1@explore-PID`.
 fn context(globals: &Globals, job: u64) -> Result<Context> {
     let mut context = globals.context()?;
-    context.preset.run = Some(format!("explore-{}", std::process::id()));
-    context.caller.session = context.preset.session(format!("job{}", job + 1).parse()?)?;
+    context.names = SessionNames::of_run(format!("explore-{}", std::process::id()));
+    context.caller.session = context.names.session(format!("job{}", job + 1).parse()?)?;
     Ok(context)
 }
 

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::llm::{TokenUsage, ToolCall};
-use crate::verbs::crash::FaultKind;
+use shell_use_testkit::crash::FaultKind;
 
 pub const VERSION: u32 = 1;
 pub const CONFIG: &str = "config.toml";

@@ -9,7 +9,7 @@ use super::app::{App, QUICK_HANG_MS, WaitPolicy, has_ended};
 use super::findings::Occurrence;
 use super::run::ExploreRun;
 use super::shrink::shrink;
-use crate::verbs::crash::{Fault, FaultKind};
+use shell_use_testkit::crash::{Fault, FaultKind};
 
 /// After this, what has been reached is kept.
 const SHRINKING_TIME: Duration = Duration::from_secs(60);

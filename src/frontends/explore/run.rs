@@ -30,7 +30,7 @@ use super::settings::{Budget, RunSettings};
 use super::shared_llm::SharedLlm;
 use super::suite::GeneratedSuite;
 use crate::llm::ChatReply;
-use crate::verbs::crash::Fault;
+use shell_use_testkit::crash::Fault;
 
 /// Later screens are counted but not saved.
 const MAX_SAVED_SCREENS: u64 = 500;

@@ -12,7 +12,7 @@ use shell_use_term::Size;
 use tempfile::TempDir;
 
 use super::config::{Config, ScreenFormat, StrategyKind};
-use crate::verbs::sandbox::{self, SandboxKind};
+use crate::sandbox::{self, SandboxKind};
 
 const DEFAULT_SECONDS: f64 = 60.0;
 const DEFAULT_MODEL_SECONDS: f64 = 300.0;

@@ -1,11 +1,9 @@
 //! Fetches one session's frames, one at a time and only when asked.
 
-use std::sync::mpsc;
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
-use shell_use_client::Client;
 use shell_use_protocol::{ErrorKind, MonitorFrame, Result, Watch};
 
 use super::MonitorEvent;
@@ -24,8 +22,7 @@ pub struct FrameFeed {
 
 impl FrameFeed {
     pub fn start(context: &Context, events: Sender<MonitorEvent>) -> Self {
-        let (mut client, caller) =
-            (Client::new(context.client.home.clone()), context.caller.clone());
+        let (mut client, caller) = (context.client.endpoint().client(), context.caller.clone());
         let (requests, inbox) = mpsc::channel();
         thread::spawn(move || {
             for seen in inbox {

@@ -11,27 +11,26 @@ mod terminal;
 mod viewport;
 
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
-use std::sync::mpsc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use clap::Args;
 use crossterm::event::{Event as TerminalEvent, KeyEventKind};
-use shell_use_client::Client;
 use shell_use_protocol::{
     Attach, Code, Error, Input, ListSessions, MonitorFrame, ProjectScope, Result, SessionName,
     Watch,
 };
 use shell_use_term::{Key, KeyCode, KeyToken, Size};
 
-pub use self::action::{AssertionChoice, UserAction};
 use self::feed::FrameFeed;
 use self::picker::{AssertionPicker, PickerStep};
 use self::terminal::RawTerminal;
 use self::viewport::Viewport;
 use crate::verbs::Context;
+
+pub use self::action::{AssertionChoice, UserAction};
 
 /// Just under 30 frames a second.
 const FRAME_INTERVAL: Duration = Duration::from_millis(34);
@@ -129,10 +128,9 @@ impl Window {
         monitor.run(&mut terminal, &self.inbox)
     }
 
-    /// Whether a signal to end has come since the window closed, or does within `timeout`.
-    pub fn was_terminated(&self, timeout: Duration) -> bool {
-        let mut events = std::iter::from_fn(|| self.inbox.recv_timeout(timeout).ok());
-        events.any(|event| matches!(event, MonitorEvent::Terminated))
+    /// Whether a signal to end has come since the window closed.
+    pub fn was_terminated(&self) -> bool {
+        self.inbox.try_iter().any(|event| matches!(event, MonitorEvent::Terminated))
     }
 }
 
@@ -155,12 +153,11 @@ pub fn run(options: MonitorOptions, mut context: Context) -> Result<()> {
     let mut window =
         Window::open("monitor", "`text` and `screenshot` show the screen without a terminal")?;
     // It is dropped after the last keys have been sent, and the daemon notices if we are killed.
-    let mut attachment = Client::new(context.client.home.clone());
+    let mut attachment = context.client.endpoint().client();
     if options.interactive {
         attachment.hold(&context.caller, Attach)?;
     }
-    let mut keyboard =
-        Context::new(Client::new(context.client.home.clone()), context.caller.clone());
+    let mut keyboard = context.another();
     let (actions, queue) = mpsc::channel::<UserAction>();
     let (notify, (done, flushed)) = (window.notifier(), mpsc::channel());
     thread::spawn(move || {

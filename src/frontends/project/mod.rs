@@ -7,14 +7,16 @@ mod secrets;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
+use encoding_rs::UTF_8;
 use shell_use_protocol::{Error, Result};
 use shell_use_support::files;
 use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 
+use crate::llm::ApiKeys;
+
 pub use self::read::ReadVerb;
 pub use self::search::SearchArgs;
-use crate::llm::ApiKeys;
 
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -104,7 +106,8 @@ impl ProjectFiles {
 
     /// With no BOM, and with `\n` for each kind of line end.
     pub fn text(&self, path: impl AsRef<Path>) -> Result<String> {
-        Ok(files::with_plain_line_ends(&self.raw_text(&self.resolve(path)?)?))
+        let text = self.raw_text(&self.resolve(path)?)?;
+        Ok(files::with_plain_line_ends(&UTF_8.decode_with_bom_removal(text.as_bytes()).0))
     }
 }
 

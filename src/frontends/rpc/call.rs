@@ -79,7 +79,7 @@ impl RpcCall {
                     (verb, Some(test)) => test.run(verb, &words, location, context),
                     (verb, None) => verb.run(context),
                 },
-                CallTask::CheckTest(test) => test.check(context).map(Outcome::from),
+                CallTask::CheckTest(test) => test.check(),
                 CallTask::ReportTest(test, failure) => {
                     test.report(failure, location, context).map(Outcome::data)
                 }
@@ -106,8 +106,8 @@ fn with_files(
 ) -> Result<Outcome> {
     let Some(files) = files else { return work(context) };
     let transfer = FileTransfer::receive(files)?;
-    context.preset.environment.directory = Some(transfer.folder().into());
-    context.preset.snapshots.beside = PathBuf::new();
+    context.environment.directory = Some(transfer.folder().into());
+    context.snapshots.beside = PathBuf::new();
     let mut outcome = work(context)
         .map_err(|error| Error { message: transfer.without_folder(&error.message), ..error })?;
     if let Some(Value::String(path)) = outcome.data.as_mut().and_then(|it| it.get_mut("path")) {

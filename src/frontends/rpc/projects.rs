@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 use shell_use_protocol::{ProjectScope, Result, SessionName};
+use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::paths::Home;
 use shell_use_support::project;
 
 use super::request::RpcRequest;
-use crate::verbs::CallerEnvironment;
 
 pub struct RequestProjects {
     home: Home,

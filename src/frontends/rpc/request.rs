@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use shell_use_protocol::{
     Error, MAX_REQUEST_BYTES, Result, SessionName, Timeouts, request_too_long,
 };
+use shell_use_support::files;
 
 /// A number or a string that no other call under way has.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -76,7 +77,7 @@ pub fn read(input: &mut impl BufRead) -> Option<Result<RpcRequest, BadLine>> {
             }
             return Some(Err((id_in(&line), request_too_long().into())));
         }
-        let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let json = files::without_bom(&line).trim_ascii();
         if length == 0 || !json.is_empty() {
             let refuse = |error| (id_in(json), invalid("request", &error).into());
             return (length > 0).then(|| serde_json::from_slice(json).map_err(refuse));

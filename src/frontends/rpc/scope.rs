@@ -1,10 +1,9 @@
-//! What the calls to one daemon share: the user's own daemon, or that of a test.
+//! What the calls to one engine share: that of the user's daemon, or that of a test.
 
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use shell_use_client::{Client, cancellable_client};
-use shell_use_support::paths::Home;
+use shell_use_client::{Client, Endpoint};
 use tokio_util::sync::CancellationToken;
 
 const MAX_IDLE_CLIENTS: usize = 4;
@@ -12,7 +11,7 @@ const MAX_IDLE_CLIENTS: usize = 4;
 const CANCEL_GRACE: Duration = Duration::from_secs(1);
 
 pub struct CallScope {
-    home: Home,
+    endpoint: Endpoint,
     /// Their connections are kept open, which saves a third of a short call.
     idle_clients: Mutex<Vec<(Client, CancellationToken)>>,
     /// Cancels every call.
@@ -22,16 +21,20 @@ pub struct CallScope {
 }
 
 impl CallScope {
-    pub fn new(home: Home) -> Self {
-        let (idle_clients, ended, running) = Default::default();
-        Self { home, idle_clients, ended, running }
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self {
+            endpoint,
+            idle_clients: Mutex::default(),
+            ended: CancellationToken::new(),
+            running: RwLock::default(),
+        }
     }
 
     /// With what cancels its request.
     pub fn take_client(&self) -> (Client, CancellationToken) {
         self.idle_clients.lock().pop().unwrap_or_else(|| {
             let cancel = self.ended.child_token();
-            (cancellable_client(self.home.clone(), cancel.clone()), cancel)
+            (self.endpoint.cancellable_client(cancel.clone()), cancel)
         })
     }
 

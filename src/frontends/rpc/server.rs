@@ -4,16 +4,17 @@
 //! call waits for a thread to wake.
 
 use std::collections::HashMap;
-use std::io::{BufReader, Stdin};
+use std::io::{self, BufReader, Stdin};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
 use anyhow::Context as _;
 use parking_lot::Mutex;
 use serde_json::{Map, json};
 use shell_use_protocol::{Caller, Error, ProjectScope, Result, quote};
+use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::deadline::run_with_timeout;
 use shell_use_support::interrupt;
 
@@ -24,7 +25,7 @@ use super::projects::RequestProjects;
 use super::request::{self, CancelCall, RpcRequest};
 use super::scope::CallScope;
 use super::{RPC_VERSION, RpcMethods};
-use crate::verbs::{CallerEnvironment, Context, Outcome, OwnedSessions, print};
+use crate::verbs::{Context, Outcome, OwnedSessions, SessionNames, print};
 
 /// For the calls under way when the input ends.
 const FINISH_GRACE: Duration = Duration::from_secs(1);
@@ -56,11 +57,11 @@ pub fn serve(mut defaults: Context) -> Result<()> {
         calls: PendingCalls::new(shutdown.clone()),
         caller: defaults.caller.clone(),
         projects: RequestProjects::new(
-            defaults.client.home.clone(),
+            defaults.client.home().clone(),
             defaults.caller.project.clone(),
         ),
         session_was_named: defaults.session_was_named,
-        scope: Arc::new(CallScope::new(defaults.client.home.clone())),
+        scope: Arc::new(CallScope::new(defaults.client.endpoint().clone())),
         owned: OwnedSessions::new()?,
         snapshot_authors: SnapshotAuthors::default(),
         tests: Mutex::new(Some(HashMap::new())),
@@ -74,7 +75,7 @@ pub fn serve(mut defaults: Context) -> Result<()> {
     let tests = server.tests.lock().take().unwrap_or_default();
     let ended: Vec<_> = tests.values().map(|test| test.end()).collect();
     server.scope.end();
-    defaults.preset.owned = Some(server.owned.clone());
+    defaults.names = SessionNames::Owned(server.owned.clone());
     let mut close_in = |project| {
         defaults.caller.project = ProjectScope::only(project);
         defaults.close_own_sessions()
@@ -171,22 +172,24 @@ impl RpcServer {
         // A test's end cancels the calls of its scope, and the server's end waits for it.
         let scope = test.as_ref().filter(|_| !is_end).map_or(&self.scope, |it| &it.scope).clone();
         let (client, cancel) = scope.take_client();
-        let mut context = Context::new(client, self.caller.clone());
+        let mut context = match &test {
+            Some(test) => test.context(client, self.caller.clone()),
+            None => Context::new(client, self.caller.clone()),
+        };
         context.caller.timeouts = request.timeouts.or(self.caller.timeouts);
         context.session_was_named = self.session_was_named || request.session.is_some();
         let mut session = request.session.take();
-        match &test {
-            Some(test) => test.prepare(&mut context),
-            None => {
-                context.preset.owned = request.own.then(|| self.owned.clone());
-                session = session.or(Some(self.caller.session.clone()));
-            }
-        }
-        context.caller.session = context.preset.session(session.unwrap_or_default())?;
-        context.preset.environment = environment(&mut request, context.preset.environment);
         if test.is_none() {
-            let Context { caller, preset, .. } = &mut context;
-            caller.project = self.projects.of(&request, &caller.session, &preset.environment)?;
+            if request.own {
+                context.names = SessionNames::Owned(self.owned.clone());
+            }
+            session = session.or(Some(self.caller.session.clone()));
+        }
+        context.caller.session = context.names.session(session.unwrap_or_default())?;
+        context.environment = environment(&mut request, context.environment);
+        if test.is_none() {
+            let Context { caller, environment, .. } = &mut context;
+            caller.project = self.projects.of(&request, &caller.session, environment)?;
         }
         self.calls.add(&request.id, &cancel)?;
         if let Some((tests, name)) = self.tests.lock().as_mut().zip(request.test.as_ref())

@@ -10,7 +10,7 @@ use shell_use_support::files;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::verbs::sandbox::stays_inside;
+use crate::sandbox::stays_inside;
 
 const MAX_BYTES: u64 = 256 << 20;
 

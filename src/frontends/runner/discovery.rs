@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use shell_use_protocol::{Code, Error, Result, quote};
 use shell_use_support::files;
+use shell_use_testkit::Location;
 
 use super::{TestOptions, steps};
-use crate::frontends::script::{self, Grammar, Location, Script, Step, TestLineOptions};
+use crate::frontends::script::{self, Grammar, Script, Step, TestLineOptions};
 
 /// Build output, dependencies, and what pipelines leave.
 const SKIPPED_FOLDERS: [&str; 3] = ["target", "node_modules", "output"];

@@ -1,17 +1,13 @@
-//! `test`: runs `.su` files as tests. Each attempt has a process, a daemon and folders of its own.
+//! `test`: runs `.su` files as tests. Each attempt has a process, an engine and folders of its own.
 
-pub mod artifacts;
 mod discovery;
-mod environment;
 mod job;
 mod last_failed;
 mod options;
 mod plan;
 mod pool;
 mod report;
-mod scratch;
 mod snapshots;
-mod step_log;
 mod steps;
 mod trace;
 mod watch;
@@ -19,8 +15,8 @@ mod worker;
 mod workers;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::fs::File;
+use std::env;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -29,24 +25,23 @@ use std::time::Instant;
 
 use anyhow::Context as _;
 use shell_use_protocol::{Error, Result, cannot_write};
+use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::{files, interrupt, text};
+use shell_use_testkit::TestEnvironment;
 
 use self::discovery::real_path;
-pub use self::environment::{CI_VARIABLE, TestEnvironment};
-pub use self::job::TestFailure;
-pub use self::options::TestOptions;
 use self::plan::TestCase;
 use self::pool::TestPool;
-pub use self::report::index::{MergeOptions, merge};
 use self::report::{ConsoleReporter, TestSummary, index, json, junit};
-pub use self::scratch::ScratchDirs;
 use self::snapshots::SnapshotLocks;
-pub use self::step_log::StepLog;
 use self::watch::{ProjectWatcher, WatchEvent};
-pub use self::worker::{TEST_DIR_VARIABLE, run_worker};
 use self::workers::Workers;
 use crate::frontends::script::Grammar;
 use crate::verbs::{Globals, print};
+
+pub use self::options::TestOptions;
+pub use self::report::index::{MergeOptions, merge};
+pub use self::worker::run_worker;
 
 pub const WORKER_VERB: &str = "test-worker";
 
@@ -113,7 +108,7 @@ impl TestRunner<'_> {
         let is_partial =
             changed.iter().all(|it| suite.stands_alone(it)) && cases.iter().any(has_changed);
         cases.retain(|case| !is_partial || has_changed(case));
-        let environment = &TestEnvironment::new(options)?;
+        let environment = &test_environment(options)?;
         if let Some(folder) = &options.artifacts {
             fs::create_dir_all(folder).map_err(bad_destination(folder))?;
             index::remove_earlier(folder, options.shard);
@@ -152,6 +147,14 @@ impl TestRunner<'_> {
             attempts.flat_map(|it| &it.written_snapshots).map(|it| real_path(it)).collect();
         Ok((if summary.interrupted { interrupt::EXIT_CODE.into() } else { code }, written))
     }
+}
+
+fn test_environment(options: &TestOptions) -> Result<TestEnvironment> {
+    let given = options.env.iter().filter_map(|(name, value)| match value {
+        Some(value) => Some((name.clone(), value.into())),
+        None => Some((name.clone(), env::var_os(name)?)),
+    });
+    TestEnvironment::of(&CallerEnvironment::default(), given.collect(), &options.shell)
 }
 
 fn create(path: &Path) -> Result<File> {

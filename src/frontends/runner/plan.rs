@@ -76,7 +76,7 @@ impl TestCase<'_> {
     pub fn artifacts_name(&self) -> String {
         let file = self.test.name.as_ref().and(self.test.location.file.file_stem());
         let label = format!("{} {}", file.unwrap_or_default().display(), self.name());
-        super::artifacts::folder_name(&self.title(), &label)
+        shell_use_testkit::artifacts::folder_name(&self.title(), &label)
     }
 
     pub fn title(&self) -> String {

@@ -6,13 +6,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, thread};
 
-use super::job::{Attempt, AttemptEnd, TestFailure, WorkerJob};
+use shell_use_testkit::{TestEnvironment, TestFailure, TestSetup};
+
+use super::TestOptions;
+use super::job::{Attempt, AttemptEnd, WorkerJob};
 use super::plan::TestCase;
 use super::report::{CaseResult, CaseStatus, ConsoleReporter};
-use super::scratch::ScratchDirs;
 use super::snapshots::SnapshotLocks;
 use super::workers::Workers;
-use super::{TestEnvironment, TestOptions};
 
 pub struct TestPool<'a> {
     pub options: &'a TestOptions,
@@ -70,25 +71,23 @@ impl TestPool<'_> {
     }
 
     fn attempt(&self, case: &TestCase, artifacts: Option<PathBuf>) -> anyhow::Result<Attempt> {
-        let (test, environment) = (case.test, self.environment);
+        let test = case.test;
+        let setup = TestSetup::new(self.environment.clone(), test.folder.clone())?;
         let guard = self.snapshot_locks.lock(case);
         let job = WorkerJob {
             title: case.title(),
             location: test.location.clone(),
             lines: test.lines.clone(),
-            folder: test.folder.clone(),
-            scratch: ScratchDirs::random_in(&environment.temporary)?,
+            setup: TestSetup { strict_exit: self.options.strict_exit, ..setup },
             shell: case.shell,
             size: case.size,
             widths: self.options.widths,
             command: case.command(self.options),
             timeout_ms: test.options.timeout.unwrap_or(self.options.timeout),
-            strict_exit: self.options.strict_exit,
-            withheld: environment.withheld(),
             updates: self.options.update.then(|| guard.files()),
             artifacts,
         };
-        let mut attempt = self.workers.run(&job, environment)?;
+        let mut attempt = self.workers.run(&job)?;
         guard.release(&attempt.used_snapshots);
         let saved = job.artifacts.filter(|folder| attempt.failure().is_some() && folder.is_dir());
         attempt.artifacts = saved.map(|folder| folder.display().to_string());

@@ -11,7 +11,6 @@ use parking_lot::Mutex;
 use shell_use_sys as sys;
 
 use super::WORKER_VERB;
-use super::environment::TestEnvironment;
 use super::job::{Attempt, WorkerJob};
 
 #[derive(Default)]
@@ -43,27 +42,22 @@ impl Workers {
         self.cancelled.load(SeqCst)
     }
 
-    pub fn run(&self, job: &WorkerJob, environment: &TestEnvironment) -> anyhow::Result<Attempt> {
-        let mut attempt = self.spawn_and_wait(job, environment);
-        let root = job.scratch.root();
+    pub fn run(&self, job: &WorkerJob) -> anyhow::Result<Attempt> {
+        let mut attempt = self.spawn_and_wait(job);
+        let scratch = &job.setup.scratch;
         // As after a worker that was killed.
-        if root.exists() {
-            job.scratch.stop_daemon();
-            if let (Err(error), Ok(attempt)) = (job.scratch.remove(), &mut attempt) {
-                attempt.warnings.push(format!("cannot remove {}: {error}", root.display()));
-            }
+        if scratch.root().exists()
+            && let (Err(error), Ok(attempt)) = (scratch.remove(), &mut attempt)
+        {
+            attempt.warnings.push(error.message);
         }
         attempt
     }
 
-    fn spawn_and_wait(
-        &self,
-        job: &WorkerJob,
-        environment: &TestEnvironment,
-    ) -> anyhow::Result<Attempt> {
+    fn spawn_and_wait(&self, job: &WorkerJob) -> anyhow::Result<Attempt> {
         let line = serde_json::to_string(job).context("cannot describe the test")? + "\n";
         let child = sys::current_exe_command().and_then(|mut command| {
-            environment.apply(&mut command, &job.scratch);
+            job.setup.environment.apply(&mut command, &job.setup.scratch);
             command.arg(WORKER_VERB).stdin(Stdio::piped()).stdout(Stdio::piped());
             sys::in_own_group(&mut command).stderr(Stdio::piped()).spawn()
         });

@@ -8,10 +8,11 @@ use clap::Args;
 use parking_lot::Mutex;
 use serde_json::{Map, json};
 use shell_use_protocol::{AddMarker, Code, Result};
+use shell_use_testkit::DIR_VARIABLE;
 
 use super::pipeline::{Pipeline, PipelineOptions};
 use super::{Grammar, Observer, Script, Step, StepFailure, StepKind};
-use crate::verbs::{Context, DIR_VARIABLE, Globals, Outcome, print};
+use crate::verbs::{Context, Globals, Outcome, print};
 
 #[derive(Debug, Args)]
 pub struct BatchOptions {
@@ -50,7 +51,7 @@ fn run_steps(mut options: BatchOptions, globals: &Globals, steps: &[Step]) -> Re
     let mut context = globals.context()?;
     let script = std::path::absolute(options.file().unwrap_or(Path::new("-")));
     let script = script.context("cannot tell the current directory")?;
-    context.preset.env.extend(script.parent().map(|folder| (DIR_VARIABLE, folder.into())));
+    context.defaults.env.extend(script.parent().map(|folder| (DIR_VARIABLE, folder.into())));
 
     let is_stage = |step: &Step| step.stage().is_some();
     let (setup, stages) = steps.split_at(steps.iter().position(is_stage).unwrap_or(steps.len()));

@@ -8,10 +8,11 @@ use pulldown_cmark::{Event, Parser};
 use serde_json::json;
 use shell_use_protocol::{Code, Result, quote};
 use shell_use_support::files;
+use shell_use_testkit::Location;
 
 use super::line::{self, Nesting};
 use super::run::StepResult;
-use super::{Grammar, Location, Observer, Step, StepFailure};
+use super::{Grammar, Observer, Step, StepFailure};
 use crate::verbs::{Context, Globals, Outcome, print};
 
 const MAX_PLAN_BYTES: u64 = 16 << 20;

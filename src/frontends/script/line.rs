@@ -6,8 +6,9 @@ use shell_use_media::render::MaskSet;
 use shell_use_protocol::{Error, Expect, GetField, Mouse, ReadOutput, Result, Syntax, Wait, quote};
 use shell_use_support::pattern::{self, check_patterns};
 use shell_use_term::Size;
+use shell_use_testkit::Location;
 
-use super::{BatchOptions, ChecklistOptions, Grammar, Location, Script, Step, StepKind, words};
+use super::{BatchOptions, ChecklistOptions, Grammar, Script, Step, StepKind, words};
 use crate::verbs::check::{Assertion, CheckVerb, WaitCondition};
 use crate::verbs::grammar::{subcommands, usage_error};
 use crate::verbs::input::InputVerb;

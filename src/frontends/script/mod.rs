@@ -8,42 +8,20 @@ mod run;
 mod source;
 pub mod words;
 
-use std::path::PathBuf;
-use std::{fmt, slice};
+use std::slice;
 
-use serde::{Deserialize, Serialize};
-use shell_use_protocol::Error;
+use shell_use_testkit::Location;
+
+use crate::verbs::input::InputVerb;
+use crate::verbs::{Globals, Verb};
 
 pub use self::batch::BatchOptions;
 pub use self::checklist::ChecklistOptions;
 pub use self::run::{Observer, StepFailure, run};
 pub use self::source::{Script, TestLineOptions, join_errors};
-use crate::verbs::input::InputVerb;
-use crate::verbs::{Globals, Verb};
 
 /// The whole command line's grammar, which only the CLI knows.
 pub type Grammar = fn() -> clap::Command;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Location {
-    /// As the caller gave it.
-    pub file: PathBuf,
-    /// From 1.
-    pub line: usize,
-}
-
-impl Location {
-    /// The same error, with `FILE:LINE: ` before its message.
-    pub fn prefix(&self, error: Error) -> Error {
-        Error { message: format!("{self}: {}", error.message), ..error }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line)
-    }
-}
 
 /// One line, checked.
 #[derive(Debug, Clone)]

@@ -44,8 +44,7 @@ pub fn run<'a>(
     for step in steps {
         let outer = (context.caller.clone(), context.session_was_named);
         if let Some(session) = step.globals.session.clone() {
-            context.caller.session =
-                context.preset.session(session).map_err(|e| step.failure(e))?;
+            context.caller.session = context.names.session(session).map_err(|e| step.failure(e))?;
             context.session_was_named = true;
         }
         if let Some(folder) = &step.globals.project {
@@ -60,10 +59,10 @@ pub fn run<'a>(
 
 fn step_project(folder: &Path, context: &Context) -> Result<ProjectScope> {
     // These close and check their sessions, and would miss one in another project.
-    if context.preset.run.is_some() || context.preset.crashes.is_some() {
+    if context.names.is_run() || context.crashes.is_some() {
         return Err(Error::usage("a test, or a script run with --id, cannot use --project"));
     }
-    context.preset.environment.project(Some(folder), &context.client.home)
+    context.environment.project(Some(folder), context.client.home())
 }
 
 fn run_one<'a>(
@@ -90,8 +89,8 @@ fn run_one<'a>(
 fn run_subprocess(words: &[String], is_interactive: bool, context: &Context) -> Result<Outcome> {
     let stream = || if is_interactive { Stdio::inherit() } else { Stdio::piped() };
     let output = sys::current_exe_command().and_then(|mut command| {
-        command.args(words).envs(context.preset.env.clone());
-        for name in &context.preset.withheld {
+        command.args(words).envs(context.defaults.env.clone());
+        for name in &context.defaults.withheld {
             command.env_remove(name);
         }
         command.env(SESSION_VARIABLE, context.caller.session.as_str());

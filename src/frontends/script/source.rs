@@ -9,9 +9,10 @@ use clap::Parser;
 use shell_use_protocol::{Code, Error, Result, quote};
 use shell_use_support::files;
 use shell_use_term::Size;
+use shell_use_testkit::Location;
 
 use super::line::{self, Nesting};
-use super::{Grammar, Location, Step, StepKind, words};
+use super::{Grammar, Step, StepKind, words};
 use crate::verbs::Globals;
 use crate::verbs::grammar::usage_error;
 

@@ -3,13 +3,14 @@
 mod search;
 mod watch;
 
-use std::io::ErrorKind;
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use clap::Args;
 use shell_use_protocol::{Code, Error, Result, Syntax, Timeout, TimeoutClass, quote};
+use shell_use_support::files::with_plain_line_ends;
 use shell_use_support::pattern::{Pattern, compile};
 use shell_use_sys as sys;
 
@@ -37,7 +38,7 @@ pub struct FileArgs {
 
 impl FileArgs {
     pub(super) fn run(mut self, context: &Context) -> Result<Outcome> {
-        self.path = context.preset.environment.resolve(&self.path);
+        self.path = context.environment.resolve(&self.path);
         let pattern = self.pattern()?;
         let timeout = context.caller.timeouts.resolve(TimeoutClass::Text, self.timeout);
         let deadline = Instant::now() + timeout;
@@ -64,7 +65,7 @@ impl FileArgs {
     fn pattern(&self) -> Result<Option<Pattern>> {
         match self.contains.as_deref() {
             Some("") => Err(Error::usage("the text to look for is empty")),
-            Some(text) => compile(&search::with_newlines(text), self.syntax).map(Some),
+            Some(text) => compile(&with_plain_line_ends(text), self.syntax).map(Some),
             None if self.syntax.regex || self.syntax.ignore_case => {
                 Err(Error::usage("--regex and --ignore-case need --contains"))
             }

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::ops::Range;
 use std::time::Instant;
 
+use shell_use_support::files::with_plain_line_ends;
 use shell_use_support::pattern::Pattern;
 use shell_use_term::Utf8Decoder;
 
@@ -12,20 +13,17 @@ const WINDOW_BYTES: u64 = 4 << 20;
 /// Each window begins with this much of the one before, so a match this long is never split.
 const OVERLAP_BYTES: usize = 512 << 10;
 
-pub fn with_newlines(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
 pub fn holds(mut file: impl Read, pattern: &Pattern, give_up: Instant) -> io::Result<bool> {
-    let (mut decoder, mut bytes, mut window) = (Utf8Decoder::default(), Vec::new(), String::new());
+    let (mut decoder, mut bytes, mut window) = (Utf8Decoder::for_file(), Vec::new(), String::new());
     let (mut is_first, mut after_return) = (true, false);
     loop {
         bytes.clear();
         let is_last =
             file.by_ref().take(WINDOW_BYTES).read_to_end(&mut bytes)? as u64 != WINDOW_BYTES;
         let text = decoder.decode(&bytes);
-        let unwanted = if is_first { Some('\u{feff}') } else { after_return.then_some('\n') };
-        window += &with_newlines(unwanted.and_then(|c| text.strip_prefix(c)).unwrap_or(&text));
+        window += &with_plain_line_ends(
+            text.strip_prefix('\n').filter(|_| after_return).unwrap_or(&text),
+        );
         after_return = text.ends_with('\r');
 
         // `^`, `$` and `\b` match at a window's edge, where the file has no such place.

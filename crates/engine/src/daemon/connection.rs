@@ -36,9 +36,9 @@ pub async fn admit(daemon: &Arc<Daemon>, stream: Stream) {
         return refuse(daemon, stream, Code::OtherUser.error("the daemon belongs to another user"))
             .await;
     }
-    let (permit, refusal) = match daemon.capacity.connection() {
+    let (permit, refusal) = match daemon.engine.capacity.connection() {
         Ok(permit) => (permit, None),
-        Err(refusal) => match daemon.capacity.spare_connection() {
+        Err(refusal) => match daemon.engine.capacity.spare_connection() {
             Some(permit) => (permit, Some(refusal)),
             None => return refuse(daemon, stream, refusal).await,
         },
@@ -54,11 +54,11 @@ pub async fn admit(daemon: &Arc<Daemon>, stream: Stream) {
 }
 
 async fn refuse(daemon: &Daemon, stream: Stream, refusal: Error) {
-    LineStream::new(&stream, &daemon.capacity).send(refusal).await;
+    LineStream::new(&stream, &daemon.engine.capacity).send(refusal).await;
 }
 
 async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
-    let mut lines = LineStream::new(&stream, &daemon.capacity);
+    let mut lines = LineStream::new(&stream, &daemon.engine.capacity);
     loop {
         let (line, permit) = match lines.receive().await {
             Ok(Some(received)) => received,
@@ -78,10 +78,10 @@ async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
             }
             Ok(envelope) if envelope.request.is_cancellable() => tokio::select! {
                 biased;
-                reply = daemon.answer(envelope) => reply,
+                reply = daemon.engine.answer(envelope) => reply,
                 () = lines.client_gone() => return,
             },
-            Ok(envelope) => daemon.answer(envelope).await,
+            Ok(envelope) => daemon.engine.answer(envelope).await,
             Err(error) => error.into(),
         };
         drop(permit);
@@ -93,19 +93,19 @@ async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
 
 /// A daemon that is full must still take the requests that make room.
 async fn serve_when_full(daemon: &Arc<Daemon>, stream: Stream, refusal: Error) {
-    let mut lines = LineStream::new(&stream, &daemon.capacity);
+    let mut lines = LineStream::new(&stream, &daemon.engine.capacity);
     let envelope = match timeout(SPARE_TIMEOUT, lines.receive()).await {
         Ok(Ok(Some((line, _)))) => Envelope::parse(&line).ok(),
         _ => None,
     };
     let busy = BusyGuard::new(daemon);
     let reply = match envelope.filter(|envelope| envelope.request.makes_room()) {
-        Some(envelope) => daemon.answer(envelope).await,
+        Some(envelope) => daemon.engine.answer(envelope).await,
         None => refusal.into(),
     };
     lines.send(reply).await;
     drop(busy);
-    if daemon.registry.is_stopping() {
+    if daemon.engine.stopping.is_cancelled() {
         // `daemon stop` takes the end of its connection for the daemon's.
         lines.client_gone().await;
     }

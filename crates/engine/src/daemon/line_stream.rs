@@ -7,7 +7,7 @@ use shell_use_protocol::{Code, Error, MAX_REQUEST_BYTES, ReplyLine, Result, requ
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::capacity::{Capacity, Permit};
+use crate::service::capacity::{Capacity, Permit};
 
 /// A line up to this size needs no part of the capacity, so large ones cannot crowd it out.
 const SMALL_LINE_BYTES: usize = 256 << 10;

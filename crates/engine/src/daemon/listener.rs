@@ -1,12 +1,13 @@
 //! The socket that clients connect to, and what happens when someone deletes it.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{fs, io};
 
-use interprocess::local_socket::traits::tokio::Listener as _;
 use interprocess::local_socket::tokio::{self as local_socket, Stream};
+use interprocess::local_socket::traits::tokio::Listener as _;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 use shell_use_sys::{FileId, RemovalWatcher};
@@ -54,8 +55,8 @@ impl Listener {
 
     fn watch(&mut self) {
         let run = self.home.run();
-        self.removals =
-            RemovalWatcher::watch(&[&run, self.socket.path.parent().unwrap_or(&run)]).ok();
+        self.removals = RemovalWatcher::watch(&[&run, self.socket.path.parent().unwrap_or(&run)])
+            .log_failure("watch the socket");
     }
 
     /// The next client, or `None` once the home is gone and none can come.
@@ -101,7 +102,7 @@ impl Listener {
     /// From now on a client starts the next daemon, which waits for this one's lock.
     pub fn remove_socket(&self) {
         if self.socket.id.is_some() && self.socket.is_in_place() {
-            fs::remove_file(&self.socket.path).ok();
+            fs::remove_file(&self.socket.path).log_failure("remove the socket");
         }
     }
 }

@@ -261,7 +261,7 @@ proptest::proptest! {
         text in r"(a|b|ab|\\n|\\s\+|\^|\$|\.\*|\[\^a\]){1,5}",
         new: bool,
     ) {
-        let mut search = Search { text, full: true, new, locator: Locator::default() };
+        let mut search = Search { text, full: true, new, locator: Default::default() };
         search.locator.syntax.regex = true;
         let mut terminal = SessionTerminal::new(Size::new(4, 2).unwrap(), Default::default());
         let mut waiting = Finder::new(search.clone()).unwrap();

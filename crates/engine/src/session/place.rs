@@ -88,7 +88,8 @@ pub struct PlaceTicket(u64);
 
 /// After `||` it does not: `cd build || exit` means the next command to run in the same shell.
 fn asks_to_exit(line: &str) -> bool {
-    regex!(r"(^|[;&\n])\s*(exit|logout|bye|tmux detach\S*)( +[^\s#]\S*)?[\s;]*(#.*)?$").is_match(line)
+    regex!(r"(^|[;&\n])\s*(exit|logout|bye|tmux detach\S*)( +[^\s#]\S*)?[\s;]*(#.*)?$")
+        .is_match(line)
 }
 
 impl PlaceGuard {
@@ -273,7 +274,8 @@ impl PlaceGuard {
         self.exit_request.as_ref().is_some_and(|ExitRequest { time, line, .. }| {
             let was_dropped =
                 |code| DROPPED_CODES.contains(&code) && !line.contains(&format!(" {code}"));
-            time.elapsed() < if code.is_some_and(was_dropped) { PROMPT_EXIT_TIME } else { EXIT_TIME }
+            time.elapsed()
+                < if code.is_some_and(was_dropped) { PROMPT_EXIT_TIME } else { EXIT_TIME }
         })
     }
 
@@ -345,10 +347,14 @@ mod tests {
 
     #[test]
     fn only_a_line_that_ends_in_exit_asks_for_it() {
-        for line in ["exit", " logout ", "exit 3", "exit # done", "make && exit", "make\nexit $?", "tmux detach"] {
+        for line in [
+            "exit", " logout ", "exit 3", "exit # done", "make && exit", "make\nexit $?",
+            "tmux detach",
+        ] {
             assert!(asks_to_exit(line), "{line}");
         }
-        for line in ["echo exit", "exit()", "(exit 3)", "exit; ls", "cd build || exit 1", "./exit"] {
+        for line in ["echo exit", "exit()", "(exit 3)", "exit; ls", "cd build || exit 1", "./exit"]
+        {
             assert!(!asks_to_exit(line), "{line}");
         }
     }
@@ -373,7 +379,9 @@ mod tests {
             guard.was_told_to_exit(Some(code))
         };
         assert!(is_answer("exit", PROMPT_EXIT_TIME, 1) && !is_answer("exit", EXIT_TIME, 1));
-        assert!(is_answer("exit", Duration::ZERO, 255) && !is_answer("exit", PROMPT_EXIT_TIME, 255));
+        assert!(
+            is_answer("exit", Duration::ZERO, 255) && !is_answer("exit", PROMPT_EXIT_TIME, 255)
+        );
         assert!(is_answer("exit 255", PROMPT_EXIT_TIME, 255));
     }
 }

@@ -66,7 +66,8 @@ pub fn hosts_a_shell(argv: &[String], prompt: &str) -> bool {
     match Foreground::of(argv) {
         Foreground::InteractiveShell(_) => true,
         Foreground::Relay(name) => {
-            relays_a_shell(&name, &argv[1..]) || regex!(r"^(\S*[^\s=-]|.*[~/]\S* ?)?[$#❯] ?$").is_match(prompt)
+            relays_a_shell(&name, &argv[1..])
+                || regex!(r"^(\S*[^\s=-]|.*[~/]\S* ?)?[$#❯] ?$").is_match(prompt)
         }
         Foreground::Other => {
             regex!(r"^(\S*sh-[\d.]+|(\(\S+\) )?\[?[\w.-]+@[\w.-]+[: ].*)[$#%] ?$").is_match(prompt)

@@ -2,18 +2,17 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Take};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 use shell_use_protocol::{Code, EditRecording, Error, Result, quote};
+use shell_use_support::files;
 use shell_use_term::{Size, Terminal, TerminalSettings, Widths};
 
 use crate::themes;
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
 /// Ten years. Anything later is a date or damage, and would take for ever to play.
 const MAX_SECONDS: f64 = 10.0 * 365.0 * 86_400.0;
 /// Room for the largest input, escaped.
@@ -210,8 +209,8 @@ impl CastReader {
             if self.line.len() as u64 == MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
                 return Err(self.damaged(format!("it is over the limit of {MAX_LINE_BYTES} bytes")));
             }
-            if self.line_number == 1 && self.line.starts_with(BOM) {
-                self.line.drain(..BOM.len());
+            if self.line_number == 1 {
+                self.line = files::without_bom(&self.line).into();
             }
             if self.line.trim_ascii().first().is_some_and(|&first| first != b'#') {
                 return Ok(true);

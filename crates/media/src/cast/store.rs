@@ -4,16 +4,16 @@
 //! before sessions had projects, and every project can use it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use parking_lot::Mutex;
 use shell_use_protocol::{Error, Project, ProjectScope, Result, SessionKey, SessionName};
 use shell_use_support::files::PARTIAL_SUFFIX;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
 use shell_use_support::session_markers;
 use shell_use_sys as sys;
@@ -40,9 +40,10 @@ pub fn new_path(home: &Home, session: &SessionKey) -> (PathBuf, Instant) {
     let name = format!("{}.{}.cast", time.strftime(STAMP), session.project.id());
     let file =
         sys::private_file().create(true).write(true).truncate(false).open(home.last_recording());
-    file.and_then(|mut file| file.write_all(name.as_bytes())).ok();
+    file.and_then(|mut file| file.write_all(name.as_bytes()))
+        .log_failure("note the newest recording");
     // Without it, the recording is only listed with no project.
-    name_project(home, &session.project).ok();
+    name_project(home, &session.project).log_failure("note the project's path");
     (folder.join(name), now)
 }
 
@@ -176,7 +177,7 @@ pub fn repair(home: &Home) {
         let newest: HashMap<_, _> = files.iter().map(|path| (project_id_of(path), path)).collect();
         for path in newest.values() {
             // shell-use's own reader plays it even if this fails.
-            cut_to_last_newline(path).ok();
+            cut_to_last_newline(path).log_failure("repair a recording");
         }
     }
 }
@@ -261,6 +262,6 @@ fn forget_projects(home: &Home, dropped: &[&PathBuf]) {
     let kept = if ids.is_empty() { Vec::new() } else { list(home) };
     let kept: HashSet<_> = kept.iter().filter_map(|file| project_id_of(&file.path)).collect();
     for id in ids.difference(&kept) {
-        fs::remove_file(home.project_file(id)).ok();
+        fs::remove_file(home.project_file(id)).log_failure("forget a project");
     }
 }

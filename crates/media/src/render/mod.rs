@@ -8,6 +8,7 @@ mod frame;
 mod highlights;
 mod masks;
 mod parsed_snapshot;
+#[cfg(feature = "pictures")]
 mod picture;
 mod snapshot;
 mod style_legend;
@@ -19,5 +20,6 @@ pub use self::emphasis::emphasis_change;
 pub use self::frame::frame;
 pub use self::highlights::highlights;
 pub use self::masks::MaskSet;
+#[cfg(feature = "pictures")]
 pub use self::picture::{InstalledFonts, Painter, PictureStyle, SvgWriter, WindowStyle};
 pub use self::snapshot::{Masks, snapshot};

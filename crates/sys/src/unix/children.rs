@@ -1,9 +1,9 @@
-//! Starting, reaping and ending the processes of sessions.
+//! Starting and ending the processes of sessions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io;
-use std::io::{PipeWriter, Read};
+use std::io::{self, PipeWriter, Read};
+use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -12,14 +12,14 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 use rustix::fs::Mode;
 use rustix::process::{
-    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, setrlimit,
+    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitStatus, kill_process, setrlimit,
     waitid,
 };
 use shell_use_protocol::{Launch, Survivors};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout};
 
-use crate::{ExitStatus, SESSION_ID_VARIABLE, block_in_place};
+use crate::{ExitStatus, SESSION_ID_VARIABLE, block_in_place, signal_name};
 
 /// How long processes get to clean up before they are killed.
 const GRACE_PERIOD: Duration = Duration::from_millis(500);
@@ -29,8 +29,8 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 const REMOVAL_TIME: Duration = Duration::from_secs(5);
 /// For a new process to get its first turn on a loaded machine.
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
-/// On macOS orphans go to launchd, so no signal tells of their end.
-const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// Nothing tells when a child has stopped, or when an orphan that has gone to init has ended.
+const POLL_INTERVAL: Range<Duration> = Duration::from_millis(1)..Duration::from_millis(25);
 
 /// Each running session leader, with the session's id and where its status goes.
 pub(super) type Leaders = BTreeMap<i32, (String, oneshot::Sender<ExitStatus>)>;
@@ -95,6 +95,9 @@ pub(super) fn spawn(
             rustix::io::write(&failure_writer, &[index])?;
         }
         tag();
+        if pipes.is_none() {
+            super::os::keep_descriptors_from_child();
+        }
         file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
     };
     // It returns once the program is loaded, which takes long on a busy machine or a slow disk.
@@ -108,6 +111,7 @@ pub(super) fn spawn(
     failures.read_exact(&mut failed[..count]).ok();
     let unapplied =
         failed[..count].iter().map(|&index| names[usize::from(index)].clone()).collect();
+    super::reaper::watch(leader).inspect_err(|_| send(leader, Signal::KILL))?;
     let (sender, exit) = oneshot::channel();
     leaders.insert(leader, (id.to_owned(), sender));
     let processes = Processes { leader, id: id.to_owned(), unapplied, has_container };
@@ -115,25 +119,20 @@ pub(super) fn spawn(
     Ok((processes, exit))
 }
 
-pub(super) fn reap() {
-    let mut leaders = leaders();
-    while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-        if let Some((_, session)) = leaders.remove(&pid.as_raw_pid()) {
-            let code = exit_code(status).unwrap_or(-1).into();
-            let signal = status.terminating_signal().and_then(signal_name);
-            session.send(ExitStatus { code, signal }).ok();
-        }
+/// Tells a session of its program's end.
+pub(super) fn report_exit(leaders: &mut Leaders, pid: i32, status: Option<WaitStatus>) {
+    if let Some((_, session)) = leaders.remove(&pid) {
+        let code = status.and_then(exit_code).unwrap_or(-1).into();
+        let signal = status.and_then(WaitStatus::terminating_signal).and_then(signal_name);
+        // The session may have been closed.
+        session.send(ExitStatus { code, signal }).ok();
     }
     REAPED.notify_waiters();
 }
 
 /// 128+n for death by signal n, and `None` for a process that has only stopped.
-pub(super) fn exit_code(status: rustix::process::WaitStatus) -> Option<i32> {
+pub(super) fn exit_code(status: WaitStatus) -> Option<i32> {
     status.terminating_signal().map(|number| 128 + number).or(status.exit_status())
-}
-
-pub fn signal_name(number: i32) -> Option<&'static str> {
-    nix::sys::signal::Signal::try_from(number).ok().map(nix::sys::signal::Signal::as_str)
 }
 
 /// Everything that one session has started.
@@ -163,11 +162,10 @@ impl Processes {
         let is_running = |pid| matches!(waitid(WaitId::Pid(pid), options), Ok(None));
         let started = Instant::now();
         while started.elapsed() < STOP_TIMEOUT {
-            let signalled = REAPED.notified();
             if !Pid::from_raw(self.leader).is_some_and(is_running) {
                 break;
             }
-            timeout(POLL_INTERVAL, signalled).await.ok();
+            tokio::time::sleep(poll_interval(started)).await;
         }
         self.signal_leader(Signal::CONT);
     }
@@ -212,11 +210,15 @@ impl Processes {
                     }
                 }
             }
-            timeout(POLL_INTERVAL, reaped).await.ok();
+            timeout(poll_interval(started), reaped).await.ok();
         }
         let left = members.list(&leaders(), &signalled);
         Survivors(left.into_iter().filter_map(|pid| with_name(pid as u32)).collect())
     }
+}
+
+fn poll_interval(started: Instant) -> Duration {
+    (started.elapsed() / 2).clamp(POLL_INTERVAL.start, POLL_INTERVAL.end)
 }
 
 /// Without its arguments, which may hold a secret. `None` for a zombie.

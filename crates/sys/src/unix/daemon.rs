@@ -6,13 +6,14 @@ use std::{fs, io};
 
 use rustix::fs::Mode;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
 
 /// Returns the new process's stdout, on which it says that it is ready.
 pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
     command.env_clear().envs(std::env::vars_os().filter(|(name, _)| {
-        name.to_str()
-            .is_some_and(|name| name.starts_with("SHELL_USE_DAEMON_") || name == "RUST_BACKTRACE")
+        name.to_str().is_some_and(|name| {
+            name.starts_with("SHELL_USE_DAEMON_")
+                || [crate::DEBUG_VARIABLE, "RUST_BACKTRACE"].contains(&name)
+        })
     }));
     // The caller may be in a session, whose end must not take other callers' sessions with it.
     let leave_session = super::os::tagger(None);
@@ -53,23 +54,12 @@ pub fn become_daemon() -> io::Result<()> {
     setrlimit(Resource::Nofile, Rlimit { current: hard_descriptor_limit(), ..limit }).ok();
     super::settings::lift_own_limits();
     super::os::tune_allocator();
-    super::os::adopt_orphans()
+    super::reaper::adopt_orphans()
 }
 
 /// Lets go of the pipe to the client that started the daemon.
 pub fn release_stdout() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stdout(rustix::stdio::stderr())?)
-}
-
-/// Reaps children for as long as the runtime lives.
-pub fn reap_children() -> io::Result<()> {
-    let mut child_ended = signal(SignalKind::child())?;
-    tokio::spawn(async move {
-        while child_ended.recv().await.is_some() {
-            super::children::reap();
-        }
-    });
-    Ok(())
 }
 
 /// What a daemon started from here raises its limit to.

@@ -15,7 +15,7 @@ pub const LINE_LIMIT: usize = 1023;
 pub const OWN_DESCRIPTORS: &str = "/dev/fd";
 
 /// There is no such thing here: orphans go to launchd, and are found by their Unix session.
-pub fn adopt_orphans() -> io::Result<()> {
+pub fn become_subreaper() -> io::Result<()> {
     Ok(())
 }
 
@@ -215,3 +215,6 @@ fn parent(pid: i32) -> Option<i32> {
 pub fn stdin_is_terminal(_pid: u32) -> bool {
     false
 }
+
+/// There is no call for that here.
+pub fn keep_descriptors_from_child() {}

@@ -13,26 +13,30 @@ mod os;
 #[path = "macos.rs"]
 mod os;
 mod pty;
+mod reaper;
 mod removal_watcher;
 mod settings;
+mod signals;
 mod socket;
 mod termination;
 
 pub use portable_pty::native_pty_system as pty_system;
 
-pub use self::children::{Processes, signal_name};
+pub use self::children::Processes;
 pub use self::console::*;
 pub use self::daemon::*;
 pub use self::diagnostics::*;
 pub use self::files::*;
 pub use self::job::*;
 pub use self::os::{
-    DEFAULT_SHELL, adopt_orphans, command_line, confinement, environment, kill_orphans, last_child,
-    sandbox_id, stdin_is_terminal, stopped_job,
+    DEFAULT_SHELL, command_line, confinement, environment, kill_orphans, last_child, sandbox_id,
+    stdin_is_terminal, stopped_job,
 };
 pub use self::pty::Pty;
+pub use self::reaper::{adopt_orphans, keep_exit_statuses};
 pub use self::removal_watcher::RemovalWatcher;
 pub use self::settings::{is_more_limited, process_settings};
+pub use self::signals::signal_name;
 pub use self::socket::*;
 pub use self::termination::*;
 

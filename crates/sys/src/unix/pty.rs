@@ -18,6 +18,7 @@ use tokio::sync::oneshot;
 
 use super::children::{self, Processes};
 use super::os;
+use super::signals::signal_number;
 use crate::{ExitStatus, LineDiscipline, ProcessSample, PtyEvent, Scope};
 
 /// How often a write is tried when there is no descriptor left to watch for room with.
@@ -202,11 +203,6 @@ impl Pty {
         let failed = unsafe { libc::killpg(group as i32, number) } != 0;
         if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
     }
-}
-
-fn signal_number(signal: &Signal) -> Option<i32> {
-    let named = format!("SIG{}", signal.name()).parse::<nix::sys::signal::Signal>();
-    named.map(|signal| signal as i32).ok().or_else(|| os::real_time_signal(signal.name()))
 }
 
 /// portable-pty gives only a debug dump of errno, and Linux's ENOSPC reads as a full disk.

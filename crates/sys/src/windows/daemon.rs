@@ -70,10 +70,8 @@ pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }
 
-/// There are no zombies.
-pub fn reap_children() -> io::Result<()> {
-    Ok(())
-}
+/// A handle keeps a process's exit status.
+pub fn keep_exit_statuses() {}
 
 /// A session's job ends with the daemon.
 pub fn kill_orphans(_session_ids: &BTreeSet<String>) {}

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
@@ -13,12 +12,13 @@ use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Map, Value, json};
 use shell_use_protocol::{Code, Result};
+use shell_use_support::logging::LogFailure;
 use shell_use_support::text::{sanitize, truncate_middle};
 use shell_use_sys as sys;
 use tokio::process::Child;
 use tokio::time::timeout;
 
-use super::mcp_http::HttpServer;
+use super::mcp_http;
 use crate::frontends::agent::options::McpServerConfig;
 use crate::frontends::tools::ToolOutput;
 use crate::llm::ToolDefinition;
@@ -38,13 +38,9 @@ pub struct McpServers {
 
 struct RunningServer {
     service: RunningService<RoleClient, ()>,
-    connection: ServerConnection,
+    /// `None` for a server that is reached over HTTP.
+    process: Option<Child>,
     timeout: Duration,
-}
-
-enum ServerConnection {
-    Process(Box<Child>),
-    Http(Arc<HttpServer>),
 }
 
 pub struct ServerTool {
@@ -134,20 +130,10 @@ impl McpServers {
     }
 
     pub async fn stop(&mut self) {
-        for RunningServer { mut service, connection, .. } in self.running.drain(..) {
-            service.close_with_timeout(SHUTDOWN_TIMEOUT).await.ok();
-            match connection {
-                ServerConnection::Process(mut child) => {
-                    drop(timeout(SHUTDOWN_TIMEOUT, child.wait()).await)
-                }
-                ServerConnection::Http(server) => {
-                    timeout(
-                        SHUTDOWN_TIMEOUT,
-                        tokio::task::spawn_blocking(move || server.end_session()),
-                    )
-                    .await
-                    .ok();
-                }
+        for RunningServer { mut service, process, .. } in self.running.drain(..) {
+            service.close_with_timeout(SHUTDOWN_TIMEOUT).await.log_failure("close an MCP server");
+            if let Some(mut child) = process {
+                timeout(SHUTDOWN_TIMEOUT, child.wait()).await.log_failure("wait for an MCP server");
             }
         }
     }
@@ -200,21 +186,20 @@ impl RunningServer {
         let limit =
             config.timeout.map_or(DEFAULT_TIMEOUT, |limit| Duration::from_secs(limit.get()));
         let handshake = async {
-            let (service, connection) = match (&config.command, &config.url) {
+            let (service, process) = match (&config.command, &config.url) {
                 (Some(program), None) => {
                     let mut child = spawn(program, config, stderr_file)?;
                     let pipes =
                         child.stdout.take().zip(child.stdin.take()).expect("both are piped");
-                    (().serve(pipes).await?, ServerConnection::Process(child.into()))
+                    (().serve(pipes).await?, Some(child))
                 }
                 (None, Some(url)) => {
-                    let server = HttpServer::new(url, config.headers.clone(), limit)?;
-                    (().serve(server.clone().connect()).await?, ServerConnection::Http(server))
+                    (().serve(mcp_http::transport(url, &config.headers, limit)?).await?, None)
                 }
                 _ => anyhow::bail!("it needs either a command or a url"),
             };
             let tools = service.list_all_tools().await?;
-            Ok((Self { service, connection, timeout: limit }, tools))
+            Ok((Self { service, process, timeout: limit }, tools))
         };
         timeout(limit, handshake).await.map_err(|_| timed_out(limit))?
     }

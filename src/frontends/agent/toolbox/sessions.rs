@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use shell_use_client::{Client, cancellable_client};
+use shell_use_client::Endpoint;
 use shell_use_media::cast;
 use shell_use_protocol::{
     Caller, ErrorKind, InputState, Result, SendSignal, SessionName, SessionSummary, Signal,
 };
-use shell_use_support::paths::Home;
 use tokio_util::sync::CancellationToken;
 
 use super::on_thread;
@@ -16,10 +15,12 @@ use crate::frontends::script::words;
 use crate::frontends::tools::terminal;
 use crate::verbs::input::InputVerb;
 use crate::verbs::lifecycle::LifecycleVerb;
-use crate::verbs::{Context, Outcome, Preset, SessionOptions, Verb, print, supervise};
+use crate::verbs::{
+    Context, Outcome, SessionDefaults, SessionNames, SessionOptions, Verb, print, supervise,
+};
 
 pub struct AgentSessions {
-    home: Home,
+    endpoint: Endpoint,
     defaults: Caller,
     /// The transcript's id, which ends the name of each session that is the agent's own.
     run_id: String,
@@ -32,21 +33,19 @@ pub struct AgentSessions {
 
 impl AgentSessions {
     pub fn new(context: Context, id: &str, borrowed: Option<SessionName>, pictures: bool) -> Self {
-        let (home, defaults) = (context.client.home, context.caller);
+        let (endpoint, defaults) = (context.client.endpoint().clone(), context.caller);
         let (run_id, used) = (id.into(), BTreeMap::new());
-        Self { home, defaults, run_id, borrowed, takes_pictures: pictures, used }
+        Self { endpoint, defaults, run_id, borrowed, takes_pictures: pictures, used }
     }
 
-    fn preset(&self) -> Preset {
-        // An rc file would export the keys again, and an alias would change what a pattern allows.
-        let (run, borrowed) = (Some(self.run_id.clone()), self.borrowed.clone());
-        Preset { run, borrowed, no_rc: true, ..Preset::default() }
+    fn names(&self) -> SessionNames {
+        SessionNames::Run { id: self.run_id.clone(), borrowed: self.borrowed.clone() }
     }
 
     /// The daemon's name for what the model calls `name`. No other session can be reached.
     pub fn real_name(&self, name: Option<SessionName>) -> Result<SessionName> {
-        let (name, preset) = (name.unwrap_or_default(), self.preset());
-        if preset.own_name(name.as_str()).is_some() { Ok(name) } else { preset.session(name) }
+        let (name, names) = (name.unwrap_or_default(), self.names());
+        if names.own_name(name.as_str()).is_some() { Ok(name) } else { names.session(name) }
     }
 
     pub fn is_own(&self, session: &SessionName) -> bool {
@@ -58,14 +57,15 @@ impl AgentSessions {
     }
 
     pub fn context(&self, session: &SessionName) -> Context {
+        let caller = Caller { session: session.clone(), ..self.defaults.clone() };
         Context {
-            client: Client::new(self.home.clone()),
-            caller: Caller { session: session.clone(), ..self.defaults.clone() },
             session_was_named: true,
             takes_pictures: self.takes_pictures,
-            plain_only: false,
             max_output: Some(terminal::MAX_OUTPUT_BYTES),
-            preset: self.preset(),
+            names: self.names(),
+            // An rc file would export the keys again, and an alias would change what a pattern allows.
+            defaults: SessionDefaults { no_rc: true, ..SessionDefaults::default() },
+            ..Context::new(self.endpoint.client(), caller)
         }
     }
 
@@ -75,7 +75,7 @@ impl AgentSessions {
         verb: Verb,
         cancel: &CancellationToken,
     ) -> Result<Outcome> {
-        let client = cancellable_client(self.home.clone(), cancel.clone());
+        let client = self.endpoint.cancellable_client(cancel.clone());
         let (mut context, own_verb) = (Context { client, ..self.context(session) }, verb.clone());
         // `events` then covers all of the agent's sessions.
         context.session_was_named = *session != self.real_name(None)?;
@@ -83,7 +83,7 @@ impl AgentSessions {
         if let Verb::Lifecycle(LifecycleVerb::Sessions { long, .. }) = verb {
             let list = on_thread(cancel, move || context.sessions())?;
             let rename = |it: SessionSummary| {
-                Some(SessionSummary { name: self.preset().visible_name(&it.name)?, ..it })
+                Some(SessionSummary { name: self.names().visible_name(&it.name)?, ..it })
             };
             let own: Vec<_> = list.sessions.into_iter().filter_map(rename).collect();
             let columns = supervise::SessionColumns { project: false, activity: long };
@@ -142,7 +142,8 @@ impl AgentSessions {
     }
 
     pub fn recordings(&self) -> Vec<String> {
-        let latest = |session| cast::latest(&self.home, &self.defaults.project, session).ok();
+        let latest =
+            |session| cast::latest(self.endpoint.home(), &self.defaults.project, session).ok();
         let paths = self.used.keys().filter_map(latest);
         paths.map(|path| path.display().to_string()).collect()
     }

@@ -9,12 +9,13 @@ use super::sessions::command_line;
 use super::{Toolbox, passwords};
 use crate::frontends::agent::allowlist::Permission;
 use crate::frontends::tools::{ToolOutput, terminal};
+use crate::sandbox;
 use crate::verbs::check::{Assertion, CheckVerb};
 use crate::verbs::input::InputVerb;
 use crate::verbs::inspect::InspectVerb;
 use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::spec::Effect;
-use crate::verbs::{SessionOptions, Verb, sandbox};
+use crate::verbs::{SessionOptions, Verb};
 
 /// Input waits this long for its reader, since only that shows whether it would be a password.
 const READER_TIMEOUT_MS: u64 = 3000;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use clap::Subcommand;
+use encoding_rs::{Encoding, UTF_8};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::regex;
 use serde::Deserialize;
@@ -156,9 +157,10 @@ fn fetch(uri: Uri, allowed: Vec<String>) -> Result<String> {
     if !regex!("^text/|json|xml|javascript").is_match(&kind) {
         return Err(failed(&format_args!("it is {}, not text", quote(&kind))));
     }
+    let charset = body.charset().and_then(|label| Encoding::for_label(label.as_bytes()));
     let mut bytes = Vec::new();
     body.into_reader().take(MAX_PAGE_BYTES).read_to_end(&mut bytes).map_err(|it| failed(&it))?;
-    let text = String::from_utf8_lossy(&bytes);
+    let (text, ..) = charset.unwrap_or(UTF_8).decode(&bytes);
     let text = if kind.contains("html") { nanohtml2text::html2text(&text) } else { text.into() };
     let cut = if bytes.len() as u64 == MAX_PAGE_BYTES {
         "\n[the rest of the page is past the limit]"

@@ -5,12 +5,12 @@ pub mod list;
 pub mod markdown;
 mod state;
 
-use std::fs;
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use encoding_rs::UTF_8;
 use regex::regex;
 use shell_use_protocol::{Code, Error, Result, cannot_write, quote};
 use shell_use_support::files;
@@ -18,9 +18,10 @@ use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 
 use self::entry::VERSION;
+use crate::llm::{ApiKeys, ToolResult};
+
 pub use self::entry::{Edit, TranscriptEntry, TurnStatus};
 pub use self::state::TranscriptState;
-use crate::llm::{ApiKeys, ToolResult};
 
 const MAX_BYTES: u64 = 1 << 30;
 const LOCK: &str = "lock";
@@ -73,7 +74,7 @@ impl TranscriptFile {
         let damaged = |line: usize, cause: &dyn std::fmt::Display| {
             Code::InvalidFile.error(format!("cannot read {}:{line}: {cause}", path.display()))
         };
-        let text = files::with_plain_line_ends(&String::from_utf8_lossy(whole));
+        let text = files::with_plain_line_ends(&UTF_8.decode_with_bom_removal(whole).0);
         let mut entries = Vec::new();
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             let entry = serde_json::from_str(line).map_err(|error| damaged(number, &error))?;

@@ -13,8 +13,8 @@ use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::explore::screen::AppScreen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools;
-use crate::verbs::crash::Fault;
 use crate::verbs::input::InputVerb;
+use shell_use_testkit::crash::Fault;
 
 const PROMPT: &str = include_str!("prompts/guided.md");
 

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::frontends::explore::config::Config;
 use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::project::ProjectFiles;
-use crate::verbs::sandbox;
+use crate::sandbox;
 
 const MAX_WRITTEN_FILES: usize = 32;
 const MAX_WRITTEN_BYTES: usize = 256 << 10;

@@ -15,7 +15,7 @@ use crate::frontends::explore::run::ExploreRun;
 use crate::frontends::explore::screen::AppScreen;
 use crate::frontends::explore::strategy::{Next, Strategy};
 use crate::frontends::tools;
-use crate::verbs::crash::{Fault, FaultKind};
+use shell_use_testkit::crash::{Fault, FaultKind};
 
 const PROMPT: &str = include_str!("prompts/script.md");
 /// How often one test goes back to be repaired.

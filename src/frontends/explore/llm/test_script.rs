@@ -5,6 +5,7 @@ use std::path::Path;
 
 use clap::{Args, Command, Subcommand};
 use shell_use_protocol::{Error, Expect, Result, Timeout, Wait, quote};
+use shell_use_testkit::Location;
 
 use super::intent::InputIntent;
 use crate::frontends::explore::action::Action;
@@ -63,7 +64,7 @@ fn grammar() -> Command {
 
 fn steps_of(number: usize, line: &str, timeout_ms: u64) -> Result<Vec<TestStep>> {
     let file = Path::new("script");
-    let with_line = |error| script::Location { file: file.into(), line: number }.prefix(error);
+    let with_line = |error| Location { file: file.into(), line: number }.prefix(error);
     let words = words::split(line).map_err(with_line)?;
     if words.is_empty() {
         return Ok(Vec::new());

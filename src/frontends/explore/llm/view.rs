@@ -4,7 +4,7 @@ use shell_use_protocol::{HealthReport, Liveness};
 use shell_use_support::text;
 
 use crate::frontends::project::{ProjectFiles, SearchArgs};
-use crate::verbs::crash::Fault;
+use shell_use_testkit::crash::Fault;
 
 const MAX_SCREEN_BYTES: usize = 8 << 10;
 const MAX_HIGHLIGHTS: usize = 8;

@@ -10,7 +10,7 @@ pub use self::random::Random;
 use super::action::Action;
 use super::app::App;
 use super::screen::AppScreen;
-use crate::verbs::crash::Fault;
+use shell_use_testkit::crash::Fault;
 
 pub enum Next {
     /// One that fits the screen.

@@ -1,17 +1,17 @@
 //! The report for people: a line for each test, and on a terminal a live one below them.
 
-use std::io::{IsTerminal, Write};
+use std::env;
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
-use std::{env, io};
 
 use crossterm::style::{Color, Stylize};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use shell_use_support::text;
+use shell_use_testkit::CI_VARIABLE;
 
 use super::{CaseResult, CaseStatus, TestSummary, github};
-use crate::frontends::runner::environment::CI_VARIABLE;
 use crate::frontends::runner::plan::TestCase;
 use crate::verbs::print;
 

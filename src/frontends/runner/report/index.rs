@@ -11,16 +11,17 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use shell_use_media::export::page::{self, escape};
+use shell_use_media::export::page;
+use shell_use_media::markup::escape;
 use shell_use_protocol::{Code, Error, Result, quote};
 use shell_use_support::files;
 
 use super::{CaseResult, CaseStatus, TestSummary};
-use crate::frontends::runner::artifacts::{FAILURE_PICTURE, TRACE_PAGE};
 use crate::frontends::runner::discovery::{entries, real_path};
 use crate::frontends::runner::options::Shard;
+use crate::sandbox::{copy_inputs, stays_inside};
 use crate::verbs::Outcome;
-use crate::verbs::sandbox::{copy_inputs, stays_inside};
+use shell_use_testkit::artifacts::{FAILURE_PICTURE, TRACE_PAGE};
 
 const PAGE: &str = "index.html";
 const STYLE: &str = include_str!("index.css");

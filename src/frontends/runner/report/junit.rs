@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 use shell_use_protocol::ErrorKind;
+use shell_use_testkit::TestFailure;
 
 use super::{CaseResult, CaseStatus, TestSummary};
-use crate::frontends::runner::job::TestFailure;
 
 pub fn write(summary: &TestSummary, mut file: File) -> anyhow::Result<()> {
     let mut report = Report::new("shell-use");

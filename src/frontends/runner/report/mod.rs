@@ -12,10 +12,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use shell_use_support::text;
+use shell_use_testkit::TestFailure;
+
+use super::job::{Attempt, AttemptEnd};
+use super::plan::TestCase;
 
 pub use self::console::ConsoleReporter;
-use super::job::{Attempt, AttemptEnd, TestFailure};
-use super::plan::TestCase;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,13 +9,12 @@ use std::sync::Arc;
 use anyhow::Context as _;
 use clap::Args;
 use parking_lot::Mutex;
-use shell_use_client::Client;
 use shell_use_protocol::{Error, ProjectScope, Result, SessionName};
 use shell_use_support::{files, interrupt};
 
 use self::folder::RunFolder;
 use self::recordings::RecordingCopier;
-use crate::verbs::{Context, RUN_SEPARATOR, print};
+use crate::verbs::{Context, RUN_SEPARATOR, SessionNames, print};
 
 const ID_VARIABLE: &str = "SHELL_USE_RUN_ID";
 /// Leaves half of a session's name to the script.
@@ -82,14 +81,12 @@ impl Pipeline {
         let input = from_file.transpose()?.or(options.input.map(String::into_bytes));
         let folder = RunFolder::enter(&id, input, options.resume, stages)?;
 
-        context.preset.env.push((ID_VARIABLE, id.clone().into()));
-        context.preset.run = Some(id.clone());
-        context.caller.session = context.preset.session(context.caller.session.clone())?;
+        context.defaults.env.push((ID_VARIABLE, id.clone().into()));
+        context.names = SessionNames::of_run(id.clone());
+        context.caller.session = context.names.session(context.caller.session.clone())?;
         // A run in a folder above may have the same id.
         context.caller.project = ProjectScope::only(context.caller.project.own().clone());
-        let client = Client::new(context.client.home.clone());
-        let mut own = Context::new(client, context.caller.clone());
-        own.preset.run = Some(id.clone());
+        let mut own = Context { names: context.names.clone(), ..context.another() };
         // What a run that was killed left running.
         own.close_own_sessions()?;
         print::progress(&match folder.finished_stages() {

@@ -19,8 +19,8 @@ pub struct RecordingCopier {
 }
 
 fn own_recordings(context: &Context) -> Vec<RecordingFile> {
-    let is_own = |session: &str| context.preset.own_name(session).is_some();
-    cast::list_where(&context.client.home, &context.caller.project, is_own)
+    let is_own = |session: &str| context.names.own_name(session).is_some();
+    cast::list_where(context.client.home(), &context.caller.project, is_own)
 }
 
 impl RecordingCopier {

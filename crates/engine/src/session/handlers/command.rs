@@ -1,6 +1,8 @@
 //! Waiting for what was submitted, and judging its result.
 
-use shell_use_protocol::{Code, Condition, Error, Result, Timeout, TimeoutClass, quote};
+use std::time::Duration;
+
+use shell_use_protocol::{Code, Condition, Error, Result, quote};
 use shell_use_support::pattern::compile;
 
 use super::{Session, SessionHandler, timed_out};
@@ -56,10 +58,9 @@ impl SessionHandler {
     /// Waits until everything submitted has finished, then lets `judge` look at the result.
     pub(super) async fn after_commands(
         &self,
-        timeout: Timeout,
+        timeout: Duration,
         judge: impl Fn(&Session) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let timeout = self.timeout(TimeoutClass::Command, timeout);
         let check = move |session: &mut Session, expired: bool| {
             if session.process.has_exited() || session.input.is_empty() {
                 session.input.check_lost()?;
@@ -82,7 +83,7 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    pub(super) async fn expect_exit_code(&self, wanted: i64, timeout: Timeout) -> Result<()> {
+    pub(super) async fn expect_exit_code(&self, wanted: i64, timeout: Duration) -> Result<()> {
         let judge = move |session: &Session| {
             let got = match (session.process.exit(), session.last_exit_code()) {
                 (_, Some(code)) if code == wanted => return Ok(()),
@@ -100,8 +101,12 @@ impl SessionHandler {
         self.after_commands(timeout, judge).await
     }
 
-    pub(super) async fn expect_output(&self, condition: Condition) -> Result<()> {
-        let Condition { text, syntax, not, timeout } = condition;
+    pub(super) async fn expect_output(
+        &self,
+        condition: Condition,
+        timeout: Duration,
+    ) -> Result<()> {
+        let Condition { text, syntax, not, .. } = condition;
         let pattern = compile(&text, syntax)?;
         let judge = move |Session { commands, terminal, .. }: &Session| {
             let command = commands.latest().ok_or_else(|| nothing_has_run(commands, terminal))?;

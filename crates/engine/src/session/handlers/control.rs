@@ -1,7 +1,8 @@
 //! Requests that act on a session without sending it input.
 
 use shell_use_protocol::{
-    AddMarker, Code, EditRecording, Handle, Kill, Resize, Result, SendSignal, Signal, Timeout,
+    AddMarker, Code, EditRecording, Handle, Kill, Resize, Result, SendSignal, Signal, TimeLimit,
+    Timeout, Wait,
 };
 
 use super::wait::{REACTION_TIME, has_reacted};
@@ -44,7 +45,7 @@ impl Handle<EditRecording> for SessionHandler {
 impl Handle<Kill> for SessionHandler {
     async fn handle(&self, _: Kill) -> Result<()> {
         self.session.processes.kill_leader();
-        self.wait_exit(Timeout::default()).await
+        self.wait_exit(Wait::Exit(Timeout::default()).time_limit(&self.timeouts)).await
     }
 }
 

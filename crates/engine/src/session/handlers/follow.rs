@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use shell_use_protocol::{
     Code, Error, ErrorData, ExecOptions, ExecResult, ExecStatus, Handle, OutputLimit,
-    RESUME_ADVICE, Result, Resume, TimeoutClass, quote,
+    RESUME_ADVICE, Result, Resume, TimeLimit, quote,
 };
 
 use super::command::INTEGRATE_HINT;
@@ -70,7 +70,7 @@ fn job_to_resume(session: &Session) -> Result<Job> {
 impl SessionHandler {
     pub(super) fn follower(&self, options: &ExecOptions) -> Result<JobFollower> {
         Ok(JobFollower {
-            timeout: self.timeout(TimeoutClass::Command, options.timeout),
+            timeout: options.time_limit(&self.timeouts),
             limit: options.limit,
             watcher: OutputWatcher::new(&options.patterns)?,
             is_resumed: false,
@@ -143,7 +143,8 @@ impl JobFollower {
         session.input.set_question(None);
         let place = result.cwd.as_ref().filter(|_| has_ended).map(|cwd| format!(" in {cwd:?}"));
         let cause = loss.describe(&session.commands);
-        let message = format!("{cause}; that shell now takes commands{}", place.unwrap_or_default());
+        let message =
+            format!("{cause}; that shell now takes commands{}", place.unwrap_or_default());
         // A relay's success says nothing of the shell behind it.
         let exit_code = result.exit_code.filter(|&code| code != 0);
         Some(failure(Code::CommandFailed, message, ExecResult { exit_code, ..result }))

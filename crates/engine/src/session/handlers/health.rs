@@ -1,9 +1,7 @@
 //! Waits until a program has dealt with its input, however it reads, or has left it unread.
 
 use shell_use_media::render;
-use shell_use_protocol::{
-    CheckHealth, Handle, HealthReport, Liveness, Result, TimeoutClass, millis,
-};
+use shell_use_protocol::{CheckHealth, Handle, HealthReport, Liveness, Result, TimeLimit, millis};
 use shell_use_term::Page;
 
 use super::{Session, SessionHandler};
@@ -14,7 +12,7 @@ use crate::session::readiness::Readiness;
 
 impl Handle<CheckHealth> for SessionHandler {
     async fn handle(&self, request: CheckHealth) -> Result<HealthReport> {
-        let timeout = self.timeout(TimeoutClass::Text, request.timeout);
+        let timeout = request.time_limit(&self.timeouts);
         let check = move |session: &mut Session, expired: bool| {
             let mut now = session.readiness();
             let liveness = match liveness(&mut now, request.eager) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use shell_use_protocol::{
-    Code, Error, FocusChange, Handle, Input, InputResult, Mouse, Result, SendInput, TimeoutClass,
+    Code, Error, FocusChange, Handle, Input, InputResult, Mouse, Result, SendInput, TimeLimit,
     WithNote, millis, quote,
 };
 use shell_use_term::{KeyToken, Modes};
@@ -22,15 +22,17 @@ const ACCEPT_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Handle<SendInput> for SessionHandler {
     async fn handle(&self, request: SendInput) -> Result<WithNote<Option<InputResult>>> {
-        let (waits, SendInput { input, options, patterns }) = (request.waits(), request);
+        let waits = request.waits();
+        let time_limit = request.time_limit(&self.timeouts);
+        let timeout = request.delivery_limit(&self.timeouts);
+        let SendInput { input, options, patterns } = request;
         let mut follower = InputFollower {
             options,
-            timeout: self.timeout(TimeoutClass::Command, options.timeout()),
+            timeout: time_limit,
             watcher: OutputWatcher::new(&patterns)?,
             receipt: None,
             before: None,
         };
-        let timeout = self.timeout(TimeoutClass::Text, options.timeout());
         let is_line = matches!(input, Input::Submit(_));
         let payload = match input {
             Input::Type(text) => Payload::Raw(vec![text.into()]),

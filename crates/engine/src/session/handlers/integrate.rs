@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use shell_use_protocol::{
-    Code, Handle, Integrate, Integrated, Result, Settled, Shell, TimeoutClass, WithNote,
+    Code, Handle, Integrate, Integrated, Result, Settled, Shell, TimeLimit, WithNote,
 };
 use shell_use_sys as sys;
 use shell_use_term::Page;
@@ -16,7 +16,7 @@ use crate::shell::{self, Foreground};
 
 impl Handle<Integrate> for SessionHandler {
     async fn handle(&self, request: Integrate) -> Result<WithNote<Integrated>> {
-        let timeout = self.timeout(TimeoutClass::Text, request.timeout);
+        let timeout = request.time_limit(&self.timeouts);
         let find = move |session: &mut Session, expired| {
             find_prompt(session.readiness(), expired, timeout)
         };

@@ -23,7 +23,7 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
-use shell_use_protocol::{Timeout, TimeoutClass, Timeouts};
+use shell_use_protocol::Timeouts;
 
 use super::{Session, SessionHandle};
 
@@ -40,10 +40,6 @@ impl SessionHandler {
     pub fn new(session: Arc<SessionHandle>, callers_timeouts: Timeouts) -> Self {
         let timeouts = session.timeouts.or(callers_timeouts).or(session.inherited_timeouts);
         Self { session, timeouts }
-    }
-
-    fn timeout(&self, class: TimeoutClass, explicit: Timeout) -> Duration {
-        self.timeouts.resolve(class, explicit)
     }
 }
 

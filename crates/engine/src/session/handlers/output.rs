@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use shell_use_protocol::{
     Code, FieldReply, FieldValue, GetField, Handle, NewOutput, OutputLimit, ReadOutput, Result,
-    StopPatterns, TimeoutClass,
+    StopPatterns, TimeLimit,
 };
 use shell_use_term::{Excerpt, Padding};
 use tokio::time::Instant;
@@ -24,8 +24,8 @@ const NARROW_ADVICE: &str = "; use a narrower --grep, or --head, to get less out
 
 impl Handle<ReadOutput> for SessionHandler {
     async fn handle(&self, read: ReadOutput) -> Result<NewOutput> {
-        let timeout = read.wait.then(|| self.timeout(TimeoutClass::Command, read.timeout));
-        let (timeout, mut first_seen) = (timeout.unwrap_or_default(), None);
+        let timeout = if read.wait { read.time_limit(&self.timeouts) } else { Duration::ZERO };
+        let mut first_seen = None;
         let selector = LineSelector::new(&read.filter)?;
         let flags = if read.filter.ignore_case { "(?i)" } else { "" };
         let until = read.filter.grep.iter().map(|text| format!("{flags}{text}")).collect();

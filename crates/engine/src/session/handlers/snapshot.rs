@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use shell_use_media::export::playback;
 use shell_use_media::render::{self, Expected, MaskSet, Masks};
-use shell_use_protocol::{Code, Handle, Result, SnapshotText, TakeSnapshot, TimeoutClass};
+use shell_use_protocol::{Code, Handle, Result, SnapshotText, TakeSnapshot, TimeLimit};
 use shell_use_sys as sys;
 use shell_use_term::{Terminal, Widths};
 use tokio::time::Instant;
@@ -24,8 +24,8 @@ const SHORTEST_BLINK: Duration = Duration::from_millis(200);
 
 impl Handle<TakeSnapshot> for SessionHandler {
     async fn handle(&self, request: TakeSnapshot) -> Result<SnapshotText> {
-        let TakeSnapshot { options, expected, timeout } = request;
-        let timeout = self.timeout(TimeoutClass::Text, timeout);
+        let timeout = request.time_limit(&self.timeouts);
+        let TakeSnapshot { options, expected, .. } = request;
         let (mask_set, expected) = (MaskSet::new(&options.mask)?, expected.map(Expected::new));
         let mut stability = Stability { timeout, shown: None, previous: None };
         let mut replayed_until = None;

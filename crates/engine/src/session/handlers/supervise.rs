@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use shell_use_protocol::{
     ActivityKind, Attach, Code, ExecStatus, Handle, JobReport, OutputLimit, Result,
-    SessionActivity, SessionKey, Timeout, millis,
+    SessionActivity, SessionKey,
 };
 
 use super::{Session, SessionHandler, timed_out};
@@ -14,9 +14,6 @@ use crate::session::commands::Phase;
 use crate::session::events::{JobEvent, shortened};
 use crate::session::input::OpenQuestion;
 use crate::session::job::Job;
-
-/// A person needs longer than a program.
-const DETACH_TIMEOUT: Duration = Duration::from_secs(600);
 
 impl SessionHandler {
     /// The oldest event that no caller has been told of.
@@ -52,8 +49,7 @@ impl SessionHandler {
         self.session.with(take).await
     }
 
-    pub(super) async fn wait_detach(&self, timeout: Timeout) -> Result<()> {
-        let timeout = timeout.timeout.map_or(DETACH_TIMEOUT, millis);
+    pub(super) async fn wait_detach(&self, timeout: Duration) -> Result<()> {
         let SessionKey { name, project } = self.session.key.clone();
         let mut is_first = true;
         let check = move |session: &mut Session, expired: bool| {

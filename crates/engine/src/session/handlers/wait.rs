@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use shell_use_protocol::{
     Code, Condition, CursorCondition, Expect, Handle, InputWanted, Result, Settled, TextCondition,
-    TextFound, Timeout, TimeoutClass, Wait, WaitResult, millis, quote,
+    TextFound, TimeLimit, Wait, WaitResult, millis, quote,
 };
 use shell_use_support::pattern::compile;
 use shell_use_term::{Point, Screen};
@@ -47,19 +47,20 @@ pub(super) fn has_reacted(session: &mut Session, expired: bool) -> bool {
 
 impl Handle<Wait> for SessionHandler {
     async fn handle(&self, request: Wait) -> Result<Option<WaitResult>> {
+        let timeout = request.time_limit(&self.timeouts);
         match request {
             Wait::Text(condition) => {
-                return Ok(self.text(condition, false).await?.map(WaitResult::Text));
+                return Ok(self.text(condition, false, timeout).await?.map(WaitResult::Text));
             }
-            Wait::Title(condition) => self.title(condition).await?,
-            Wait::Idle { quiet, timeout } => self.idle(millis(quiet), timeout).await?,
-            Wait::Command(timeout) => self.after_commands(timeout, |_| Ok(())).await?,
-            Wait::Input(timeout) => {
+            Wait::Title(condition) => self.title(condition, timeout).await?,
+            Wait::Idle { quiet, .. } => self.idle(millis(quiet), timeout).await?,
+            Wait::Command(_) => self.after_commands(timeout, |_| Ok(())).await?,
+            Wait::Input(_) => {
                 return Ok(Some(WaitResult::Input(self.wait_input(timeout).await?)));
             }
-            Wait::Exit(timeout) => self.wait_exit(timeout).await?,
-            Wait::Ready(timeout) => self.ready(timeout).await?,
-            Wait::Detach(timeout) => self.wait_detach(timeout).await?,
+            Wait::Exit(_) => self.wait_exit(timeout).await?,
+            Wait::Ready(_) => self.ready(timeout).await?,
+            Wait::Detach(_) => self.wait_detach(timeout).await?,
         }
         Ok(None)
     }
@@ -67,22 +68,29 @@ impl Handle<Wait> for SessionHandler {
 
 impl Handle<Expect> for SessionHandler {
     async fn handle(&self, request: Expect) -> Result<Option<TextFound>> {
+        let timeout = request.time_limit(&self.timeouts);
         match request {
-            Expect::Text { condition, no_strict } => return self.text(condition, !no_strict).await,
-            Expect::Title(condition) => self.title(condition).await?,
-            Expect::ExitCode { code, timeout } => self.expect_exit_code(code, timeout).await?,
-            Expect::Output(condition) => self.expect_output(condition).await?,
-            Expect::Cursor(condition) => self.cursor(condition).await?,
-            Expect::Bell { not, timeout } => self.bell(not, timeout).await?,
+            Expect::Text { condition, no_strict } => {
+                return self.text(condition, !no_strict, timeout).await;
+            }
+            Expect::Title(condition) => self.title(condition, timeout).await?,
+            Expect::ExitCode { code, .. } => self.expect_exit_code(code, timeout).await?,
+            Expect::Output(condition) => self.expect_output(condition, timeout).await?,
+            Expect::Cursor(condition) => self.cursor(condition, timeout).await?,
+            Expect::Bell { not, .. } => self.bell(not, timeout).await?,
         }
         Ok(None)
     }
 }
 
 impl SessionHandler {
-    async fn text(&self, condition: TextCondition, strict: bool) -> Result<Option<TextFound>> {
-        let TextCondition { search, not, timeout } = condition;
-        let timeout = self.timeout(TimeoutClass::Text, timeout);
+    async fn text(
+        &self,
+        condition: TextCondition,
+        strict: bool,
+        timeout: Duration,
+    ) -> Result<Option<TextFound>> {
+        let TextCondition { search, not, .. } = condition;
         let mut finder = Finder::new(search)?;
         let check = move |session: &mut Session, expired: bool| {
             let found = finder.find(&session.terminal, session.has_input_in_flight(), true)?;
@@ -110,10 +118,9 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    async fn title(&self, condition: Condition) -> Result<()> {
-        let Condition { text, syntax, not, timeout } = condition;
-        let (pattern, timeout) =
-            (compile(&text, syntax)?, self.timeout(TimeoutClass::Text, timeout));
+    async fn title(&self, condition: Condition, timeout: Duration) -> Result<()> {
+        let Condition { text, syntax, not, .. } = condition;
+        let pattern = compile(&text, syntax)?;
         let check = move |session: &mut Session, expired: bool| {
             let title = session.terminal.title();
             if title.is_some_and(|title| pattern.is_match(title)) != not {
@@ -128,9 +135,9 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    async fn cursor(&self, condition: CursorCondition) -> Result<()> {
-        let CursorCondition { x, y, hidden, visible, timeout } = condition;
-        let (timeout, wanted) = (self.timeout(TimeoutClass::Text, timeout), x.zip(y));
+    async fn cursor(&self, condition: CursorCondition, timeout: Duration) -> Result<()> {
+        let CursorCondition { x, y, hidden, visible, .. } = condition;
+        let wanted = x.zip(y);
         let check = move |session: &mut Session, expired: bool| {
             let screen = session.terminal.view().screen;
             let (Point { x, y }, shows) = (screen.cursor_point(), screen.cursor_visible);
@@ -148,8 +155,7 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    async fn bell(&self, not: bool, timeout: Timeout) -> Result<()> {
-        let timeout = self.timeout(TimeoutClass::Text, timeout);
+    async fn bell(&self, not: bool, timeout: Duration) -> Result<()> {
         let check = move |session: &mut Session, expired: bool| match (
             session.input.is_empty() && session.terminal.has_rung_since_input(),
             not,
@@ -164,8 +170,7 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    async fn idle(&self, quiet: Duration, timeout: Timeout) -> Result<()> {
-        let timeout = self.timeout(TimeoutClass::Idle, timeout);
+    async fn idle(&self, quiet: Duration, timeout: Duration) -> Result<()> {
         // A program that repaints the same screen is idle too, so screens are compared.
         let mut last: Option<(Screen, Instant)> = None;
         let check = move |session: &mut Session, expired: bool| {
@@ -191,8 +196,7 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    pub(super) async fn wait_exit(&self, timeout: Timeout) -> Result<()> {
-        let timeout = self.timeout(TimeoutClass::Exit, timeout);
+    pub(super) async fn wait_exit(&self, timeout: Duration) -> Result<()> {
         let check = move |session: &mut Session, expired: bool| match session.process.exit() {
             Some(_) => {
                 let latest = session.commands.latest().map(|it| Job::Command(it.number));
@@ -206,8 +210,7 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    async fn ready(&self, timeout: Timeout) -> Result<()> {
-        let timeout = self.timeout(TimeoutClass::Ready, timeout);
+    async fn ready(&self, timeout: Duration) -> Result<()> {
         let check = move |session: &mut Session, expired: bool| match session.readiness().is_ready()
         {
             true => Ok(Some(())),
@@ -216,8 +219,7 @@ impl SessionHandler {
         self.session.until(timeout, check).await
     }
 
-    async fn wait_input(&self, timeout: Timeout) -> Result<InputWanted> {
-        let timeout = self.timeout(TimeoutClass::Command, timeout);
+    async fn wait_input(&self, timeout: Duration) -> Result<InputWanted> {
         let check = move |session: &mut Session, expired: bool| {
             let mut now = session.readiness();
             if let Some(Settlement { settled, reason }) = now.finish_wait(expired) {

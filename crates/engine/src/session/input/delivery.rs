@@ -295,7 +295,8 @@ impl InputQueue {
         let order = self.deliveries.current.as_ref().map(|delivery| &delivery.order);
         if let Some(directory) = order.filter(|it| it.id == id).and_then(|it| it.directory.as_ref())
         {
-            let message = format!("not run: {directory:?} is no directory that the shell can enter");
+            let message =
+                format!("not run: {directory:?} is no directory that the shell can enter");
             self.deliveries.clear_file();
             self.end_delivery(Error::usage(message), to);
         }

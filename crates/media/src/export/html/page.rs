@@ -1,5 +1,6 @@
 //! What every page has. It is one file, and works offline.
 
+use crate::markup::escape;
 use std::io;
 use std::io::Write;
 
@@ -64,19 +65,4 @@ fn colors(theme: Theme) -> String {
         .collect();
     let scheme = if theme.is_light() { "light" } else { "dark" };
     format!(":root {{color-scheme:{scheme};{variables}}}")
-}
-
-/// For an element's content. Control characters become their visible symbols.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '&' => escaped += "&amp;",
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '\n' | '\t' | ' '.. => escaped.push(c),
-            _ => escaped.extend(char::from_u32(u32::from('␀') + u32::from(c))),
-        }
-    }
-    escaped
 }

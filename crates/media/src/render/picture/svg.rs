@@ -1,5 +1,6 @@
 //! The scene as SVG.
 
+use crate::markup::escape;
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -199,11 +200,4 @@ fn path_data(path: &Path) -> String {
 
 fn hex(rgb: Rgb) -> String {
     Color::Rgb(rgb).to_string()
-}
-
-/// XML has no way to write control characters or the last two code points of the first plane.
-fn escape(text: &str) -> String {
-    let text =
-        text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -16,6 +16,8 @@ fn namespace(kind: &str) -> String {
     fs::read_link(format!("/proc/self/ns/{kind}")).unwrap_or_default().display().to_string()
 }
 
+/// procfs refuses a whole file for one missing field or one name that is not UTF-8, and a
+/// confinement that goes unseen would let a caller out of its sandbox.
 fn own_file(name: &str) -> String {
     String::from_utf8_lossy(&fs::read(format!("/proc/self/{name}")).unwrap_or_default()).into()
 }

@@ -1,14 +1,12 @@
 //! The terminal inside a Podman container. The session's own shows only Podman's client, which
 //! passes everything on through conmon, and so always reads.
 
-use std::fs;
 use std::fs::File;
 use std::sync::OnceLock;
 
 use rustix::fs::{Mode, OFlags};
 
-use super::{children, environment, numbered_entries, stat_field, threads};
-use crate::SESSION_ID_VARIABLE;
+use super::{all_stats, children, session_id_of, stat, threads};
 
 pub struct ContainerTerminal {
     session_id: String,
@@ -24,14 +22,8 @@ impl ContainerTerminal {
     /// `None` until the container has started.
     pub fn init(&self) -> Option<i32> {
         if self.processes.get().is_none() {
-            let is_conmon =
-                |pid: &i32| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|it| it == b"conmon\n");
-            let is_ours = |pid: &i32| {
-                environment(*pid as u32)
-                    .iter()
-                    .any(|(name, id)| name == SESSION_ID_VARIABLE && *id == *self.session_id)
-            };
-            let mut conmons = numbered_entries("/proc").filter(is_conmon);
+            let is_ours = |pid: &i32| session_id_of(*pid).as_ref() == Some(&self.session_id);
+            let mut conmons = all_stats().filter(|it| it.comm == "conmon").map(|it| it.pid);
             // The runtime, too, is conmon's child for a moment, and has no terminal.
             let has_terminal = |pid: &i32| foreground_of(*pid).is_some();
             let found = conmons.find_map(|it| {
@@ -40,7 +32,7 @@ impl ContainerTerminal {
             self.processes.set(found).ok();
         }
         let &(conmon, init) = self.processes.get()?;
-        (stat_field(init, 1)?.parse() == Ok(conmon)).then_some(init)
+        (stat(init)?.ppid == conmon).then_some(init)
     }
 
     /// It must be closed soon, since conmon waits for that when the container ends.
@@ -58,12 +50,12 @@ impl ContainerTerminal {
     /// Whether bytes may be on their way between the two terminals.
     pub fn is_relaying(&self, client: i32) -> bool {
         let Some(&(conmon, _)) = self.processes.get() else { return false };
-        let runs = |thread| matches!(stat_field(thread, 0).as_deref(), Some("R" | "D"));
+        let runs = |thread| stat(thread).is_some_and(|it| matches!(it.state, 'R' | 'D'));
         // In both orders, since each wakes the other.
         [client, conmon, client].into_iter().flat_map(threads).any(runs)
     }
 }
 
 fn foreground_of(pid: i32) -> Option<u32> {
-    stat_field(pid, 5)?.parse().ok().filter(|&group| group > 0)
+    u32::try_from(stat(pid)?.tpgid).ok().filter(|&group| group > 0)
 }

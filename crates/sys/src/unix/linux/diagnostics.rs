@@ -5,9 +5,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
+use procfs::ProcessCGroup;
+use procfs::process::{Process, all_processes};
 use rustix::process::{Resource, getrlimit, getuid};
 
-use super::numbered_entries;
 use crate::Quota;
 
 fn number(path: impl AsRef<Path>) -> Option<u64> {
@@ -30,27 +31,23 @@ fn user_quota() -> Option<Quota> {
     let user = getuid();
     // The kernel does not hold root to it.
     let limit = getrlimit(Resource::Nproc).current.filter(|_| !user.is_root())?;
-    let threads = |pid: i32| {
-        let status = fs::read(format!("/proc/{pid}/status")).ok()?;
-        let status = String::from_utf8_lossy(&status);
-        let field = |name: &str| -> Option<u64> {
-            let line = status.lines().find_map(|line| line.strip_prefix(name))?;
-            line.split_whitespace().next()?.parse().ok()
-        };
-        field("Threads:").filter(|_| field("Uid:") == Some(user.as_raw().into()))
-    };
-    Some(Quota { used: numbered_entries("/proc").filter_map(threads).sum(), limit })
+    let processes = all_processes().ok()?.flatten();
+    let own = processes.filter(|process| process.uid().is_ok_and(|uid| uid == user.as_raw()));
+    let used = own.flat_map(|process| process.stat()).map(|stat| stat.num_threads as u64).sum();
+    Some(Quota { used, limit })
 }
 
 fn control_group_quotas() -> Vec<Quota> {
-    let memberships = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let memberships = Process::myself().and_then(|own| own.cgroups());
     let mut quotas = Vec::new();
-    for line in memberships.lines() {
+    for ProcessCGroup { controllers, pathname: group, .. } in memberships.into_iter().flatten() {
         // Version 2 has one tree, with no name; version 1 has one for each controller.
-        let fields = line.split_once(':').and_then(|(_, rest)| rest.split_once(':'));
-        let Some((tree @ ("" | "pids"), group)) = fields else { continue };
+        let tree = controllers.join(",");
+        if !matches!(tree.as_str(), "" | "pids") {
+            continue;
+        }
         for group in Path::new(group.trim_start_matches('/')).ancestors() {
-            let folder = Path::new("/sys/fs/cgroup").join(tree).join(group);
+            let folder = Path::new("/sys/fs/cgroup").join(&tree).join(group);
             let counts = number(folder.join("pids.current")).zip(number(folder.join("pids.max")));
             quotas.extend(counts.map(|(used, limit)| Quota { used, limit }));
         }

@@ -5,13 +5,14 @@
 //! Linux passes on, shows to everyone and does not enforce.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 use parking_lot::Mutex;
+use procfs::process::{LimitValue, Process};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 
-use super::{children_of_threads, numbered_entries, stat_field, strings, with_descendants};
-use crate::SESSION_ID_VARIABLE;
+use super::{
+    all_stats, children_of_threads, numbered_entries, session_id_of, stat, with_descendants,
+};
 use crate::unix::children::{Leaders, Processes, send, session_of};
 
 /// The tag of what outlives the session that started it, because others use it too.
@@ -45,12 +46,15 @@ pub struct Members<'a> {
     processes: &'a Processes,
     tag: u64,
     started: Option<StartOrder>,
+    /// Orphans come to this process, and all of them are from its sessions.
+    adopts_orphans: bool,
 }
 
 impl<'a> Members<'a> {
     pub fn of_ending(processes: &'a Processes) -> Self {
         let tag = tag_for(&processes.id);
-        Self { processes, tag, started: OPEN.lock().remove(&tag) }
+        let adopts_orphans = matches!(rustix::process::child_subreaper(), Ok(Some(_)));
+        Self { processes, tag, started: OPEN.lock().remove(&tag), adopts_orphans }
     }
 
     /// The leader, and the orphans that are `known` to be the session's or show it, with all that
@@ -68,19 +72,28 @@ impl<'a> Members<'a> {
                     _ => session_id_of(pid).as_ref() == Some(id) || self.is_last_to_own(pid),
                 }
         };
-        // Linux gives orphans to the main thread. The others have the leaders, which may be thousands.
-        let daemon = std::process::id() as i32;
-        let orphans = children_of_threads(daemon, [daemon]).into_iter();
+        let orphans = self.possible_orphans().into_iter();
         let orphans = orphans.filter(|pid| !leaders.contains_key(pid)).filter(belongs);
         let leader = Some(*leader).filter(|pid| leaders.contains_key(pid) && !is_reused);
         with_descendants(leader.into_iter().chain(orphans).collect())
+    }
+
+    fn possible_orphans(&self) -> Vec<i32> {
+        if self.adopts_orphans {
+            // Linux gives them to the main thread. The others have the leaders, which may be thousands.
+            let own = std::process::id() as i32;
+            return children_of_threads(own, [own]);
+        }
+        let since = self.started.map_or(0, |(ticks, _)| ticks);
+        // An init that reaps nothing, as in many containers, leaves zombies for ever.
+        all_stats().filter(|it| it.starttime >= since && it.state != 'Z').map(|it| it.pid).collect()
     }
 
     /// An orphan that has lost its tag, as under sudo, still comes from one of the sessions that
     /// are older than it. It ends with the last of them.
     fn is_last_to_own(&self, orphan: i32) -> bool {
         let Some((own, orphan)) = self.started.zip(start_order(orphan)) else { return false };
-        own < orphan && OPEN.lock().values().all(|&other| orphan < other)
+        self.adopts_orphans && own < orphan && OPEN.lock().values().all(|&other| orphan < other)
     }
 }
 
@@ -95,15 +108,12 @@ pub fn kill_orphans(session_ids: &BTreeSet<String>) {
 }
 
 fn tag_of(pid: i32) -> Option<u64> {
-    let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
-    limits.split_once("Max file locks")?.1.split_whitespace().next()?.parse().ok()
-}
-
-fn session_id_of(pid: i32) -> Option<String> {
-    let prefix = format!("{SESSION_ID_VARIABLE}=");
-    strings(pid, "environ").iter().find_map(|entry| Some(entry.strip_prefix(&prefix)?.into()))
+    match Process::new(pid).ok()?.limits().ok()?.max_file_locks.soft_limit {
+        LimitValue::Value(tag) => Some(tag),
+        LimitValue::Unlimited => None,
+    }
 }
 
 fn start_order(pid: i32) -> Option<StartOrder> {
-    Some((stat_field(pid, 19)?.parse().ok()?, pid))
+    Some((stat(pid)?.starttime, pid))
 }

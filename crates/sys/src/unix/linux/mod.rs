@@ -10,13 +10,14 @@ pub mod settings;
 mod spawn;
 mod syscall;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsRawFd, BorrowedFd};
-use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, io};
 
+use procfs::FromRead;
+use procfs::process::{Process, Stat};
 use shell_use_protocol::Shell;
 
 pub use self::confinement::{confinement, sandbox_id};
@@ -24,13 +25,14 @@ pub use self::container::ContainerTerminal;
 pub use self::members::{Members, kill_orphans, note_opened, tagger};
 pub use self::sample::sample;
 pub use self::spawn::spawn;
+use crate::SESSION_ID_VARIABLE;
 
 pub const DEFAULT_SHELL: Shell = Shell::Bash;
 pub const LINE_LIMIT: usize = 4095;
 pub const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
 /// Keeps whatever a session leaves behind below the daemon, where `close` finds and reaps it.
-pub fn adopt_orphans() -> io::Result<()> {
+pub fn become_subreaper() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 
@@ -90,8 +92,10 @@ pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
     (result == 0).then_some(peer.uid)
 }
 
+/// procfs's `cmdline` drops empty arguments, and fails on those that are not UTF-8.
 pub fn command_line(pid: u32) -> Vec<String> {
-    strings(pid, "cmdline")
+    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
 }
 
 pub fn last_child(pid: u32) -> Option<u32> {
@@ -100,8 +104,8 @@ pub fn last_child(pid: u32) -> Option<u32> {
 
 /// The process group of a shell's latest job that is stopped.
 pub fn stopped_job(shell: u32) -> Option<u32> {
-    let is_stopped = |pid: &i32| stat_field(*pid, 0).as_deref() == Some("T");
-    stat_field(children(shell as i32).into_iter().rfind(is_stopped)?, 2)?.parse().ok()
+    let stopped = children(shell as i32).into_iter().filter_map(stat).rfind(|it| it.state == 'T');
+    stopped.map(|job| job.pgrp as u32)
 }
 
 /// The number of a name such as `RTMIN+2`.
@@ -118,19 +122,14 @@ pub fn real_time_signal(name: &str) -> Option<i32> {
 
 /// As the process was started.
 pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
-    let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-    let variable = |entry: &[u8]| {
-        let mut parts =
-            entry.splitn(2, |&byte| byte == b'=').map(|it| OsString::from_vec(it.into()));
-        parts.next().zip(parts.next())
-    };
-    bytes.split(|&byte| byte == 0).filter_map(variable).collect()
+    let variables = Process::new(pid as i32).and_then(|process| process.environ());
+    variables.unwrap_or_default().into_iter().collect()
 }
 
-/// Those of a file in /proc/PID that ends each with a zero byte.
-fn strings(pid: impl std::fmt::Display, file: &str) -> Vec<String> {
-    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
+/// The session whose id a process has in its environment.
+fn session_id_of(pid: i32) -> Option<String> {
+    let mut variables = Process::new(pid).ok()?.environ().ok()?;
+    variables.remove(OsStr::new(SESSION_ID_VARIABLE))?.into_string().ok()
 }
 
 fn with_descendants(mut pids: Vec<i32>) -> Vec<i32> {
@@ -161,9 +160,7 @@ fn children_of_threads(pid: i32, threads: impl IntoIterator<Item = i32>) -> Vec<
     static LISTED: LazyLock<bool> =
         LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
     if !*LISTED {
-        let is_child =
-            |other: &i32| stat_field(*other, 1).and_then(|p| p.parse().ok()) == Some(pid);
-        return numbered_entries("/proc").filter(is_child).collect();
+        return all_stats().filter(|it| it.ppid == pid).map(|it| it.pid).collect();
     }
     let mut children = Vec::new();
     for thread in threads {
@@ -173,14 +170,22 @@ fn children_of_threads(pid: i32, threads: impl IntoIterator<Item = i32>) -> Vec<
     children
 }
 
-/// A field of /proc/PID/stat, counted from the state.
-fn stat_field(pid: i32, index: usize) -> Option<String> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    stat.rsplit_once(") ")?.1.split(' ').nth(index).map(String::from)
+/// `None` if the process has ended.
+fn stat(pid: i32) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{pid}/stat")).ok()
+}
+
+fn all_stats() -> impl Iterator<Item = Stat> {
+    numbered_entries("/proc").filter_map(stat)
 }
 
 /// As opposed to a file, a pipe, or `/dev/tty` for the length of one question.
 pub fn stdin_is_terminal(pid: u32) -> bool {
     fs::read_link(format!("/proc/{pid}/fd/0")).is_ok_and(|file| file.starts_with("/dev/pts"))
+}
+
+/// For a new child, which is to get none of the files that this process has inherited.
+pub fn keep_descriptors_from_child() {
+    // SAFETY: it takes no pointer. Before Linux 5.11 it fails, and changes nothing.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
 }

@@ -1,20 +1,21 @@
 //! `once`: runs one program to its end, or to its first question, with no daemon and no session.
 
-mod supervisor;
-
+use std::env;
 use std::ffi::OsString;
-use std::io;
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
+use anyhow::Context;
 use clap::Args;
-use shell_use_protocol::{Error, Launch, Result, millis};
-use shell_use_support::programs::find_program;
-use shell_use_support::secrets::{self, Secrets};
+use shell_use_client::Endpoint;
+use shell_use_engine::LocalEngine;
+use shell_use_protocol::{Caller, Error, OnceReport, Result, RunOnce, millis};
+use shell_use_support::caller_environment::CallerEnvironment;
+use shell_use_support::paths::Home;
+use shell_use_support::{interrupt, secrets};
 use shell_use_sys as sys;
 
-pub use self::supervisor::OnceReport;
-use crate::verbs::SessionOptions;
+use crate::verbs::{SessionDefaults, SessionOptions};
 
 #[derive(Debug, Args)]
 pub struct Once {
@@ -38,22 +39,27 @@ fn parse_seconds(text: &str) -> Result<Duration> {
 
 impl Once {
     pub fn run(self) -> Result<OnceReport> {
-        let environment = SessionOptions::default().environment(&Default::default())?;
-        let executable = find_program(&self.command[0], &environment)?;
-        let secrets = Secrets::new(&secrets::listed_in_environment()?)?;
+        let environment = SessionOptions::default()
+            .environment(&CallerEnvironment::default(), &SessionDefaults::default())?;
+        let caller = Caller { secrets: secrets::listed_in_environment()?, ..Caller::default() };
         if self.stdin && (io::stdin().is_terminal() || !sys::SPLITS_STREAMS) {
             return Err(Error::usage(
                 "--stdin needs a pipe or a file, and is not supported on Windows",
             ));
         }
-        let launch = Launch {
-            executable,
-            argv: self.command,
+        sys::adopt_orphans().context("cannot watch the program's children")?;
+        // No session is opened, so nothing is written to this home.
+        let engine = LocalEngine::new(Home::at(env::temp_dir()));
+        let interrupted = engine.clone();
+        interrupt::on_termination(move || drop(interrupted.end()))
+            .context("cannot catch signals")?;
+        let request = RunOnce {
+            command: self.command,
             environment,
-            starts_paused: false,
             inherits_stdin: self.stdin,
+            timeout: self.timeout,
         };
-        let mut report = supervisor::run(&launch, self.timeout, &secrets)?;
+        let mut report = Endpoint::Local(engine).client().send_starting(&caller, request)?;
         if !self.stdin && sys::has_piped_input() {
             report.message += "; piped input was not passed on (add --stdin to pass it)";
         }

@@ -9,35 +9,35 @@ use shell_use_protocol::{
 use shell_use_support::session_markers::LostSession;
 use tokio::sync::OwnedMutexGuard;
 
-use super::Daemon;
+use super::Engine;
 use super::capacity::Permit;
-use super::handlers::DaemonHandler;
+use super::handlers::EngineHandler;
 use super::registry::{self, RegistryEntry, stopping};
 use crate::session::{FirstPrompt, PreparedSession, SessionHandle, SessionHandler};
 use crate::shell::SessionFiles;
 
-impl Handle<OpenSession> for DaemonHandler {
+impl Handle<OpenSession> for EngineHandler {
     async fn handle(&self, open: OpenSession) -> Result<WithNote<Opened>> {
         self.open(Arc::new(open), false).await
     }
 }
 
-impl Handle<RestartSession> for DaemonHandler {
+impl Handle<RestartSession> for EngineHandler {
     async fn handle(&self, _: RestartSession) -> Result<WithNote<Opened>> {
         let old = self.session()?;
         old.secrets.add(&self.caller.secrets)?;
         let caller = Caller { secrets: old.secrets.values(), ..self.caller.clone() };
         let mut open = OpenSession::clone(&old.opened_with);
         open.recording.hidden = *old.is_hidden.lock();
-        Self { daemon: self.daemon.clone(), caller }.open(open.into(), true).await
+        Self { engine: self.engine.clone(), caller }.open(open.into(), true).await
     }
 }
 
-impl DaemonHandler {
+impl EngineHandler {
     /// Which session to open, once its earlier `open`s are over. Unless the caller `continues` it,
     /// the session of a folder above the caller's project is left alone: it may be someone else's.
     async fn take_turn(&self, continues: bool) -> (SessionKey, OwnedMutexGuard<()>) {
-        let Daemon { registry, home, .. } = &*self.daemon;
+        let Engine { registry, home, .. } = &*self.engine;
         let (found, own) = (self.resolve(&self.caller.session), self.caller.own_session());
         if found != own && (continues || found.project.path().starts_with(own.project.path())) {
             let turn = registry.lock(&found).await;
@@ -50,7 +50,7 @@ impl DaemonHandler {
     }
 
     async fn open(&self, request: Arc<OpenSession>, is_restart: bool) -> Result<WithNote<Opened>> {
-        let Daemon { registry, home, .. } = &*self.daemon;
+        let Engine { registry, home, .. } = &*self.engine;
         let open = OpenSession::clone(&request);
         let Caller { session: name, timeouts, .. } = &self.caller;
         let (key, _turn) = self.take_turn(open.reuse || is_restart).await;
@@ -126,8 +126,8 @@ impl DaemonHandler {
         prepared: PreparedSession,
         request: &Arc<OpenSession>,
     ) -> Result<WithNote<Arc<SessionHandle>>> {
-        let Daemon { registry, home, events, .. } = &*self.daemon;
-        let starting = self.daemon.starting.lock().await;
+        let Engine { registry, home, events, .. } = &*self.engine;
+        let starting = self.engine.starting.lock().await;
         let permit = registry.get(key).is_none().then(|| self.admit()).transpose()?;
         let is_paused = permit.is_none();
         let log = home.session_log(&key.name, registry.shares_name(key).then_some(&key.project));
@@ -167,9 +167,9 @@ impl DaemonHandler {
         Ok(WithNote::joining(session, [shortfall, survivors]))
     }
 
-    fn admit(&self) -> Result<Permit> {
-        let permit = self.daemon.capacity.session();
-        if self.daemon.registry.is_stopping() { Err(stopping()) } else { permit }
+    pub(super) fn admit(&self) -> Result<Permit> {
+        let permit = self.engine.capacity.session();
+        if self.engine.registry.is_stopping() { Err(stopping()) } else { permit }
     }
 }
 

@@ -1,13 +1,13 @@
-//! The directory and variables of a verb's caller.
+//! The directory and variables of a caller.
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::paths::Home;
+use crate::project;
 use shell_use_protocol::{PROJECT_VARIABLE, ProjectScope, Result, SESSION_PROJECT_VARIABLE};
-use shell_use_support::paths::Home;
-use shell_use_support::project;
 
 /// They are this process's own, unless a front end acts for another process or for a test.
 #[derive(Debug, Clone, Default)]

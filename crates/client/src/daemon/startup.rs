@@ -13,7 +13,7 @@ use shell_use_support::deadline::run_with_timeout;
 use shell_use_support::paths::HOME_VARIABLE;
 use shell_use_sys as sys;
 
-use super::Client;
+use super::DaemonLink;
 use super::suitability::Suitability;
 
 /// The daemon's log starts over when it has grown past this.
@@ -32,7 +32,7 @@ fn cannot_write(path: &Path, error: io::Error) -> Error {
     Code::DaemonStartFailed.error(format!("cannot write {}: {error}", path.display()))
 }
 
-impl Client {
+impl DaemonLink {
     /// Returns whether there is a connection now.
     pub(super) fn start_daemon(&mut self) -> Result<bool> {
         let home = self.home.clone();

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use regex::regex;
 use shell_use_protocol::{Code, Result};
+use shell_use_support::container_engine::ENGINE_HOME_VARIABLE;
 use shell_use_support::random_token;
 use shell_use_sys as sys;
 
@@ -42,7 +43,7 @@ pub fn engine(kind: SandboxKind) -> Result<PathBuf> {
 
 fn client(engine: &Path) -> Command {
     let mut command = Command::new(engine);
-    command.envs(env::var_os(super::ENGINE_HOME_VARIABLE).map(|home| ("HOME", home)));
+    command.envs(env::var_os(ENGINE_HOME_VARIABLE).map(|home| ("HOME", home)));
     command
 }
 

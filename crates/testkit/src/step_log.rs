@@ -3,28 +3,31 @@
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
-use shell_use_protocol::{Error, Result, SessionName};
+use shell_use_protocol::SessionName;
 use shell_use_support::text::truncate_middle;
 
-use crate::frontends::script::Location;
-use crate::verbs::input::InputVerb;
-use crate::verbs::lifecycle::LifecycleVerb;
-use crate::verbs::{Outcome, Verb};
+use crate::Location;
 
 const MAX_STEPS: usize = 10_000;
 const MAX_OUTPUT_BYTES: usize = 8 << 10;
 
-#[derive(Clone)]
-pub struct StepRecord {
-    pub location: Location,
-    pub text: String,
-    pub session: SessionName,
+/// What a step does to its session.
+#[derive(Clone, Default)]
+pub struct StepEffect {
     /// The verb's name and its text, if it sends text that might be a password.
     pub typed: Option<(&'static str, String)>,
     /// It sends input, or starts or ends a session.
     pub acts: bool,
     /// It acts, and does not wait for the effect.
     pub returns_at_once: bool,
+}
+
+#[derive(Clone)]
+pub struct StepRecord {
+    pub location: Location,
+    pub text: String,
+    pub session: SessionName,
+    pub effect: StepEffect,
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
     pub output: String,
@@ -43,31 +46,18 @@ impl StepLog {
         &mut self,
         location: Location,
         text: String,
-        verb: Option<&Verb>,
+        effect: StepEffect,
         session: SessionName,
     ) -> usize {
-        let (acts, returns_at_once) = match verb {
-            Some(Verb::Input(input)) => {
-                (true, !input.waits() && !matches!(input, InputVerb::Exec { .. }))
-            }
-            Some(Verb::Lifecycle(LifecycleVerb::Run { options, patterns, .. })) => {
-                (true, !options.wait && patterns.is_empty())
-            }
-            Some(Verb::Lifecycle(_)) => (true, false),
-            _ => (false, false),
-        };
-        let (typed, started) = (verb.and_then(typed_text), Timestamp::now());
-        let (ended, output) = Default::default();
+        let started = Timestamp::now();
         let record = StepRecord {
             location,
             text,
             session,
-            typed,
-            acts,
-            returns_at_once,
+            effect,
             started,
-            ended,
-            output,
+            ended: None,
+            output: String::new(),
         };
         self.steps.push_back(record);
         if self.steps.len() > MAX_STEPS {
@@ -77,12 +67,11 @@ impl StepLog {
         self.dropped + self.steps.len() - 1
     }
 
-    pub fn end(&mut self, number: usize, result: Result<&Outcome, &Error>) {
+    pub fn end(&mut self, number: usize, output: Option<&str>) {
         let Some(step) = number.checked_sub(self.dropped).and_then(|it| self.steps.get_mut(it))
         else {
             return;
         };
-        let output = result.map_or_else(Error::output, |outcome| outcome.plain.as_deref());
         step.output = truncate_middle(output.unwrap_or_default(), MAX_OUTPUT_BYTES);
         step.ended = Some(Timestamp::now());
     }
@@ -101,15 +90,4 @@ impl StepLog {
     pub fn to_vec(&self) -> Vec<StepRecord> {
         self.steps.iter().cloned().collect()
     }
-}
-
-fn typed_text(verb: &Verb) -> Option<(&'static str, String)> {
-    let (name, input) = match verb {
-        Verb::Input(InputVerb::Submit(input)) => ("submit", input),
-        Verb::Input(InputVerb::Type { input, .. }) => ("type", input),
-        Verb::Input(InputVerb::Paste(input)) => ("paste", input),
-        Verb::Input(InputVerb::Write(input)) => ("write", input),
-        _ => return None,
-    };
-    Some((name, input.text.as_ref()?.to_string_lossy().into()))
 }

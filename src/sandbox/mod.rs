@@ -14,19 +14,17 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Context as _;
 use clap::{Args, ValueEnum};
-use regex::regex;
 use serde::{Deserialize, Serialize};
 use shell_use_protocol::{Code, ENGINE_VARIABLE, Error, ProcessEnvironment, Result};
+use shell_use_support::caller_environment::CallerEnvironment;
+use shell_use_support::container_engine::is_for_engine;
 use shell_use_support::programs::find_program;
 
 pub use self::bubblewrap::installation_of;
 pub use self::container::engine;
 pub use self::scratch::{copy_inputs, files_in};
-use super::CallerEnvironment;
 
 pub const LAUNCH_VERB: &str = "sandboxed";
-/// In a test, which has a home of its own, the user's: the engine has its settings and images there.
-pub const ENGINE_HOME_VARIABLE: &str = "SHELL_USE_ENGINE_HOME";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,11 +93,6 @@ pub struct SandboxPlan {
     /// The variables that a container gets beside the usual ones.
     variables: Vec<String>,
     command: Vec<String>,
-}
-
-/// Whether a variable tells Docker or Podman where its engine, settings or images are.
-pub fn is_for_engine(name: &str) -> bool {
-    regex!("^(DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY)|CONTAINER_(HOST|CONNECTION)|CONTAINERS_.*CONF|XDG_RUNTIME_DIR)$").is_match(name) || name == ENGINE_HOME_VARIABLE
 }
 
 /// Whether it is relative and has no `..`.

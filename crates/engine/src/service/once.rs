@@ -1,4 +1,4 @@
-//! The program reads a terminal, so that a wait for input can be seen, and writes to two pipes.
+//! `once`. The program reads a terminal, so that a wait for input can be seen, and writes to two pipes.
 
 use std::io::{PipeReader, Read};
 use std::ops::Range;
@@ -7,20 +7,23 @@ use std::time::Duration;
 
 use anyhow::Context;
 use parking_lot::Mutex;
-use serde::Serialize;
-use shell_use_engine::classifier::{Activity, Policy, TerminalEvidence, classify};
-use shell_use_engine::observer::{self, ProgramObserver};
-use shell_use_engine::session::Output;
-use shell_use_protocol::{Error, Launch, Result, quote};
-use shell_use_support::programs::spawn_error;
+use shell_use_protocol::{
+    EndReason, Error, Handle, Launch, OnceReport, OnceStatus, Result, RunOnce, quote,
+};
+use shell_use_support::programs::{find_program, spawn_error};
 use shell_use_support::random_token;
 use shell_use_support::secrets::Secrets;
 use shell_use_sys as sys;
 use shell_use_sys::{ExitStatus, Pty, PtyEvent, Scope};
 use shell_use_term::{Position, Size, Terminal, Utf8Decoder};
-use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use super::handlers::EngineHandler;
+use crate::classifier::{Activity, Policy, TerminalEvidence, classify};
+use crate::observer::{self, ProgramObserver};
+use crate::session::Output;
 
 /// No event tells that a program has blocked, so it is polled, less and less often.
 const POLL_INTERVAL: Range<Duration> = Duration::from_millis(2)..Duration::from_millis(50);
@@ -28,23 +31,6 @@ const POLL_INTERVAL: Range<Duration> = Duration::from_millis(2)..Duration::from_
 const TAIL_BYTES: usize = 4096;
 /// A process that could not be ended may hold the pipes open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
-
-#[derive(Serialize)]
-pub struct OnceReport {
-    status: &'static str,
-    exit_code: Option<i64>,
-    stdout: String,
-    stderr: String,
-    pub(super) message: String,
-    reason: Option<&'static str>,
-}
-
-impl From<&Error> for OnceReport {
-    fn from(error: &Error) -> Self {
-        let (stdout, stderr, message) = (String::new(), String::new(), error.message.clone());
-        Self { status: "ERROR", exit_code: None, stdout, stderr, message, reason: None }
-    }
-}
 
 type PipeOutput = Arc<Mutex<Output>>;
 
@@ -67,17 +53,24 @@ fn collect(mut pipe: PipeReader, tail: Arc<Mutex<String>>) -> (PipeOutput, JoinH
     (collected, reader)
 }
 
-pub fn run(launch: &Launch, limit: Duration, secrets: &Secrets) -> Result<OnceReport> {
-    sys::adopt_orphans().context("cannot watch the program's children")?;
-    let runtime = Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    let report = runtime.block_on(supervise(launch, limit, secrets));
-    runtime.shutdown_background();
-    report
+impl Handle<RunOnce> for EngineHandler {
+    async fn handle(&self, request: RunOnce) -> Result<OnceReport> {
+        let RunOnce { command: argv, environment, inherits_stdin, timeout } = request;
+        let _permit = self.admit()?;
+        let program = argv.first().ok_or(Error::usage("no program given"))?;
+        let executable = find_program(program, &environment)?;
+        let launch = Launch { executable, argv, environment, starts_paused: false, inherits_stdin };
+        let secrets = Secrets::new(&self.caller.secrets)?;
+        supervise(&launch, timeout, &secrets, &self.engine.stopping).await
+    }
 }
 
-async fn supervise(launch: &Launch, limit: Duration, secrets: &Secrets) -> Result<OnceReport> {
-    sys::reap_children().context("cannot watch the program")?;
-    let terminated = sys::termination().context("cannot catch signals")?;
+async fn supervise(
+    launch: &Launch,
+    limit: Duration,
+    secrets: &Secrets,
+    stopping: &CancellationToken,
+) -> Result<OnceReport> {
     let pipe = || std::io::pipe().context("cannot make a pipe");
     let ((stdout, stdout_end), (stderr, stderr_end)) = (pipe()?, pipe()?);
     let (size, pipes) = (Size::default(), Some([stdout_end, stderr_end]));
@@ -88,10 +81,7 @@ async fn supervise(launch: &Launch, limit: Duration, secrets: &Secrets) -> Resul
     let mut terminal = Terminal::new(size);
     let watching =
         timeout(limit, watch(&mut pty, &mut terminal, &tail, observer::may_ask_kernel(launch)));
-    let ending = tokio::select! {
-        ending = watching => Some(ending),
-        () = terminated => None,
-    };
+    let ending = stopping.run_until_cancelled(watching).await;
     let screen = secrets.mask(&terminal.view().text(true)).into_owned();
     let survivors = processes.end().await;
     let streams = [drain(stdout).await, drain(stderr).await];
@@ -104,15 +94,15 @@ async fn supervise(launch: &Launch, limit: Duration, secrets: &Secrets) -> Resul
             let prompt = prompt.unwrap_or_default();
             let message =
                 format!("waited for input{prompt}, and was ended; use `run --wait` to answer it");
-            (None, Some("needs_input"), message)
+            (None, Some(EndReason::NeedsInput), message)
         }
         Some(Err(_elapsed)) => {
             let message = format!("still running after {} s, and was ended", limit.as_secs_f64());
-            (None, Some("timeout"), message)
+            (None, Some(EndReason::Timeout), message)
         }
     };
     message.extend(survivors.note().map(|note| format!("; {note}")));
-    let status = if exit_code.is_some() { "COMPLETED" } else { "INTERACTIVE" };
+    let status = if exit_code.is_some() { OnceStatus::Completed } else { OnceStatus::Interactive };
     let stdout = if sys::SPLITS_STREAMS { stdout } else { screen };
     Ok(OnceReport { status, exit_code, stdout, stderr, message, reason })
 }

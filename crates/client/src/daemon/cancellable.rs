@@ -17,16 +17,16 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
-use super::{Client, Connection};
+use super::{Connection, DaemonLink};
 
 /// It has no thread: whichever caller is blocked polls the sockets, so a reply wakes only that one.
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_current_thread().enable_all().build());
 
 /// For a thread that may block.
-pub fn cancellable_client(home: Home, cancel: CancellationToken) -> Client {
+pub fn cancellable_link(home: Home, cancel: CancellationToken) -> DaemonLink {
     let cancellation = Cancellation(cancel);
-    Client::dialing(
+    DaemonLink::dialing(
         home,
         Box::new(move |name| {
             let stream = cancellation.race(QUICK_REPLY, Stream::connect(name))?;

@@ -12,14 +12,11 @@ use shell_use_media::export::clip::Clip;
 use shell_use_media::export::playback::last_frame;
 use shell_use_media::export::{StepStatus, Timing, Trace, TraceFailure, TraceSession, TraceStep};
 use shell_use_media::render::{Painter, PictureStyle};
-use shell_use_protocol::{Frame, ListSessions, Result, cannot_write};
+use shell_use_protocol::{Frame, Result, cannot_write};
 use shell_use_support::files;
 use shell_use_support::text::{markdown_block, markdown_code, one_line, sanitize};
 
-use super::job::TestFailure;
-use super::scratch::ScratchDirs;
-use super::step_log::StepRecord;
-use crate::verbs::SnapshotMismatch;
+use crate::{SnapshotMismatch, StepRecord, TestBed, TestFailure};
 
 pub const TRACE_PAGE: &str = "trace.html";
 pub const FAILURE_PICTURE: &str = "failure.png";
@@ -27,13 +24,12 @@ const SNAPSHOT_PICTURES: [&str; 3] =
     ["snapshot-expected.png", "snapshot-actual.png", "snapshot-difference.png"];
 /// In `failure.md`. The trace has the earlier ones.
 const MAX_STEPS: usize = 30;
+const MAX_STEP_CHARS: usize = 1000;
 
 pub struct FailedAttempt<'a> {
     pub title: &'a str,
     /// The command that runs it again.
     pub command: Option<&'a str>,
-    pub scratch: &'a ScratchDirs,
-    pub steps: &'a [StepRecord],
     pub failure: &'a TestFailure,
     pub snapshot: Option<&'a SnapshotMismatch>,
 }
@@ -54,10 +50,14 @@ pub fn folder_name(title: &str, label: &str) -> String {
 
 impl FailedAttempt<'_> {
     /// Saves what it can, and returns why it could not save the rest.
-    pub fn save(&self, folder: &Path) -> Vec<String> {
-        // A session that answers has written all of its recording.
-        self.scratch.with_daemon(|mut context| context.send(ListSessions { all: true }).ok());
-        let (failed_at, began) = (Timestamp::now(), self.steps.first().map(|it| it.started));
+    pub fn save(&self, bed: &TestBed, folder: &Path) -> Vec<String> {
+        let mut steps = bed.steps.lock().to_vec();
+        for step in &mut steps {
+            step.text = bed.secrets.mask(&step.text).into();
+        }
+        // This makes each session write all of its recording.
+        bed.screens();
+        let (failed_at, began) = (Timestamp::now(), steps.first().map(|it| it.started));
         let clock = |time: Timestamp| time.duration_since(began.unwrap_or(failed_at)).as_secs_f64();
         let mut counts = HashMap::new();
         let keep = |recording: RecordingFile| {
@@ -66,8 +66,8 @@ impl FailedAttempt<'_> {
             let stem = if count == 1 { name } else { format!("{name}~{count}") };
             KeptSession { offset: recording.started().map_or(0.0, clock), recording, stem }
         };
-        let sessions: Vec<_> = cast::list(&self.scratch.home()).into_iter().map(keep).collect();
-        let trace = self.trace(&sessions, &clock, clock(failed_at));
+        let sessions: Vec<_> = cast::list(bed.endpoint().home()).into_iter().map(keep).collect();
+        let trace = self.trace(&steps, &sessions, &clock, clock(failed_at));
         let mut saved = vec![
             save_page(&trace, &sessions, &folder.join(TRACE_PAGE)),
             self.save_pictures(&trace, &sessions, folder),
@@ -78,20 +78,27 @@ impl FailedAttempt<'_> {
         saved.into_iter().filter_map(Result::err).map(|error| error.message).collect()
     }
 
-    fn trace(&self, sessions: &[KeptSession], clock: &dyn Fn(Timestamp) -> f64, now: f64) -> Trace {
+    fn trace(
+        &self,
+        steps: &[StepRecord],
+        sessions: &[KeptSession],
+        clock: &dyn Fn(Timestamp) -> f64,
+        now: f64,
+    ) -> Trace {
         let shown: String = sessions.iter().map(|it| recorded_text(&it.recording.path)).collect();
         // The last to start is not the failed one if a `checklist` gave up between two rounds.
         let is_failed = |it: &StepRecord| {
             it.location.line == self.failure.line && one_line(&it.text) == self.failure.step
         };
-        let failed = self.steps.iter().rposition(is_failed);
+        let failed = steps.iter().rposition(is_failed);
         let step = |(index, record): (usize, &StepRecord)| {
             let (start, ended) = (clock(record.started), record.ended.map_or(now, clock));
             // What an input brings about shows only after its step has returned.
-            let mut later =
-                self.steps[index + 1..].iter().filter(|it| it.acts && it.session == record.session);
+            let mut later = steps[index + 1..]
+                .iter()
+                .filter(|it| it.effect.acts && it.session == record.session);
             let has_failed = failed == Some(index);
-            let end = match record.returns_at_once {
+            let end = match record.effect.returns_at_once {
                 _ if has_failed => now,
                 true => later.next().map_or(now, |next| clock(next.started)),
                 false => ended,
@@ -101,12 +108,12 @@ impl FailedAttempt<'_> {
             let own = || sessions.iter().filter(|it| it.recording.session == name.as_str());
             let file = record.location.file.file_name().unwrap_or_default().display();
             TraceStep {
-                label: match &record.typed {
+                label: match &record.effect.typed {
                     // Artifacts get passed around, and what the terminal never showed may be a password.
                     Some((verb, typed)) if !typed.lines().all(|line| shown.contains(line)) => {
                         format!("{verb} (text not echoed)")
                     }
-                    _ => one_line(&record.text),
+                    _ => one_line(&format!("{:.MAX_STEP_CHARS$}", record.text)),
                 },
                 location: Some(one_line(&format!("{file}:{}", record.location.line))),
                 session: own()
@@ -126,7 +133,7 @@ impl FailedAttempt<'_> {
             command: self.command.map(Into::into),
             snapshot: self.snapshot.and_then(SnapshotMismatch::frames),
         };
-        let steps = self.steps.iter().enumerate().map(step).collect();
+        let steps = steps.iter().enumerate().map(step).collect();
         Trace { title: self.title.into(), paced: true, steps, failure: Some(failure) }
     }
 
@@ -160,7 +167,9 @@ impl FailedAttempt<'_> {
         let lines: Vec<_> =
             earlier.into_iter().chain(trace.steps[left_out..].iter().map(line)).collect();
         section("Steps", &lines.join("\n"));
-        self.command.inspect(|command| section("To run it again", command));
+        if let Some(command) = self.command {
+            section("To run it again", command);
+        }
         page += &format!("\n## Files\n\n- `{TRACE_PAGE}` has each step with its screens.\n");
         if trace.failure.as_ref().is_some_and(|it| it.snapshot.is_some()) {
             page += &format!("- `{}` show the snapshot.\n", SNAPSHOT_PICTURES.join("`, `"));

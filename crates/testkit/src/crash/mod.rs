@@ -10,7 +10,7 @@ use shell_use_media::cast;
 use shell_use_protocol::{HealthReport, Liveness};
 use shell_use_sys as sys;
 
-pub use self::watch::CrashWatch;
+pub use self::watch::{CrashWatch, ExitAssertions};
 
 /// Enough for a long traceback, or one and the redrawing of a screen after it.
 const TAIL_BYTES: u64 = 512 << 10;

@@ -18,10 +18,7 @@ pub struct Traceback<'a> {
 /// Output without its escape sequences. What follows a full-screen app's last frame starts a line.
 pub fn strip_escapes(output: &str) -> String {
     let output = regex!(r"\x1b\[(\?1049l|2J|\d*(;1)?H)").replace_all(output, "\n");
-    let sequences = regex!(
-        r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-    );
-    sequences.replace_all(&output, "").into()
+    anstream::adapter::strip_str(&output).to_string().replace(['\r', '\x0c'], "")
 }
 
 pub fn without_numbers(text: &str) -> String {

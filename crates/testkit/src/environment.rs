@@ -1,19 +1,22 @@
 //! The variables that a test starts with.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
-use std::{env, path};
 
-use shell_use_protocol::{Code, Error, Result, SECRETS_VARIABLE, Shell, TimeoutClass, Timeouts};
+use serde::{Deserialize, Serialize};
+use shell_use_protocol::{
+    Code, Error, RECORDING_VARIABLE, RECORDINGS_VARIABLE, Result, SECRETS_VARIABLE, Shell,
+    TimeoutClass, Timeouts,
+};
+use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::paths::HOME_VARIABLE;
-use shell_use_support::secrets;
+use shell_use_support::{container_engine, random_token, secrets};
 use shell_use_sys as sys;
 
-use super::TestOptions;
 use super::scratch::ScratchDirs;
-use crate::verbs::{CallerEnvironment, RECORDING_VARIABLE, RECORDINGS_VARIABLE, sandbox};
 
 /// The worker needs it for snapshots. A program that saw it might draw another screen.
 pub const CI_VARIABLE: &str = "CI";
@@ -23,12 +26,13 @@ const TEMPORARY_VARIABLES: [&str; 3] = ["TMPDIR", "TEMP", "TMP"];
 
 type Variables = Vec<(String, OsString)>;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TestEnvironment {
     inherited: Variables,
     /// By `--env`.
     given: Variables,
     /// Where the tests' own folders go.
-    pub temporary: PathBuf,
+    temporary: PathBuf,
 }
 
 impl TestEnvironment {
@@ -54,9 +58,11 @@ impl TestEnvironment {
             .variables()
             .into_iter()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-        inherited.extend(for_engine.filter(|(name, _)| sandbox::is_for_engine(name)));
+        inherited.extend(for_engine.filter(|(name, _)| container_engine::is_for_engine(name)));
         inherited.extend(
-            caller.variable("HOME").map(|home| (sandbox::ENGINE_HOME_VARIABLE.into(), home)),
+            caller
+                .variable("HOME")
+                .map(|home| (container_engine::ENGINE_HOME_VARIABLE.into(), home)),
         );
         inherited.push(("LANG".into(), sys::UTF8_LOCALE.into()));
         inherited.extend(absolute_path(caller).map(|path| ("PATH".into(), path)));
@@ -69,14 +75,6 @@ impl TestEnvironment {
         Ok(environment)
     }
 
-    pub fn new(options: &TestOptions) -> Result<Self> {
-        let given = options.env.iter().filter_map(|(name, value)| match value {
-            Some(value) => Some((name.clone(), value.into())),
-            None => Some((name.clone(), env::var_os(name)?)),
-        });
-        Self::of(&CallerEnvironment::default(), given.collect(), &options.shell)
-    }
-
     fn require_shell(&self, shell: Shell) -> Result<()> {
         let program = if shell == Shell::Nushell { "nu".into() } else { shell.to_string() };
         let path = self.inherited.iter().chain(&self.given).rfind(|(name, _)| name == "PATH");
@@ -85,6 +83,12 @@ impl TestEnvironment {
         found.map(drop).map_err(|_| Code::CannotRun.error(message))
     }
 
+    /// Only a name. Whoever runs the test makes the folders, so none is left if that never starts.
+    pub fn new_scratch(&self) -> Result<ScratchDirs> {
+        Ok(ScratchDirs::at(self.temporary.join(format!("su-test-{}", random_token()?))))
+    }
+
+    /// The variables that are for the test's steps, and not for the programs that they start.
     pub fn withheld(&self) -> Vec<String> {
         let mut names = secrets::listed_names();
         names.extend([CI_VARIABLE, SECRETS_VARIABLE].map(String::from));
@@ -92,7 +96,7 @@ impl TestEnvironment {
             self.inherited
                 .iter()
                 .map(|it| it.0.clone())
-                .filter(|name| sandbox::is_for_engine(name)),
+                .filter(|name| container_engine::is_for_engine(name)),
         );
         names.retain(|name| self.given.iter().all(|(given, _)| given != name));
         names
@@ -105,7 +109,7 @@ impl TestEnvironment {
         let mut all = BTreeMap::from_iter(self.inherited.clone());
         all.extend(own.map(|(name, folder)| (name.into(), folder.into())));
         all.extend(self.given.clone());
-        all.insert(HOME_VARIABLE.into(), scratch.home().root().into());
+        all.insert(HOME_VARIABLE.into(), scratch.daemon_home().root().into());
         all.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 

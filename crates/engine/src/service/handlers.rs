@@ -10,26 +10,18 @@ use shell_use_protocol::{
 };
 use shell_use_sys as sys;
 
-use super::Daemon;
+use super::Engine;
 use super::registry::{self, stopping};
 use crate::session::{SessionHandle, SessionHandler};
 
-pub struct DaemonHandler {
-    pub(super) daemon: Arc<Daemon>,
+pub struct EngineHandler {
+    pub(super) engine: Arc<Engine>,
     pub(super) caller: Caller,
 }
 
-impl Daemon {
-    fn stop_if_empty(&self) -> bool {
-        let is_stopping = self.registry.stop_if_empty();
-        if is_stopping {
-            self.stop.notify_one();
-        }
-        is_stopping
-    }
-
-    pub(super) async fn answer(self: &Arc<Self>, envelope: Envelope) -> ReplyLine {
-        let handler = DaemonHandler { daemon: self.clone(), caller: envelope.caller };
+impl Engine {
+    pub async fn answer(self: &Arc<Self>, envelope: Envelope) -> ReplyLine {
+        let handler = EngineHandler { engine: self.clone(), caller: envelope.caller };
         let is_foreign = envelope.sandbox_id.is_some_and(|id| id != self.sandbox_id);
         if is_foreign && handler.session().is_ok() {
             return Code::OtherSandbox.error("the daemon is in another sandbox").into();
@@ -54,14 +46,14 @@ impl Daemon {
     }
 }
 
-impl DaemonHandler {
+impl EngineHandler {
     /// What a name means to the caller.
     pub(super) fn resolve(&self, name: &SessionName) -> SessionKey {
-        self.daemon.registry.resolve(name, &self.caller.project, &self.daemon.home)
+        self.engine.registry.resolve(name, &self.caller.project, &self.engine.home)
     }
 
     pub(super) fn named(&self, name: &SessionName) -> Result<Arc<SessionHandle>> {
-        let registry = &self.daemon.registry;
+        let registry = &self.engine.registry;
         registry
             .get(&self.resolve(name))
             .ok_or_else(|| registry.missing(name, &self.caller.project))
@@ -74,7 +66,7 @@ impl DaemonHandler {
     async fn pass_to_session(&self, request: SessionRequest) -> Result<ReplyLine> {
         let session = self.session()?;
         let _permit = match request.waits() {
-            true => self.daemon.registry.admit_wait(&session.key).transpose()?,
+            true => self.engine.registry.admit_wait(&session.key).transpose()?,
             false => None,
         };
         let (secrets, handler) = (session.secrets.clone(), self.enter(session).await?);
@@ -111,49 +103,49 @@ impl DaemonHandler {
     }
 }
 
-impl Handle<ListSessions> for DaemonHandler {
+impl Handle<ListSessions> for EngineHandler {
     async fn handle(&self, ListSessions { all }: ListSessions) -> Result<SessionList> {
-        let registry = &self.daemon.registry;
+        let registry = &self.engine.registry;
         let sessions = if all { registry.all() } else { registry.visible(&self.caller.project) };
         Ok(SessionList { sessions: self.summaries(sessions).await })
     }
 }
 
-impl Handle<CloseSession> for DaemonHandler {
+impl Handle<CloseSession> for EngineHandler {
     async fn handle(&self, _: CloseSession) -> Result<Closed> {
-        Ok(registry::close(self.daemon.registry.remove(&self.resolve(&self.caller.session))).await)
+        Ok(registry::close(self.engine.registry.remove(&self.resolve(&self.caller.session))).await)
     }
 }
 
-impl Handle<CloseAll> for DaemonHandler {
+impl Handle<CloseAll> for EngineHandler {
     async fn handle(&self, _: CloseAll) -> Result<Closed> {
-        Ok(registry::close(self.daemon.registry.remove_visible(&self.caller.project)).await)
+        Ok(registry::close(self.engine.registry.remove_visible(&self.caller.project)).await)
     }
 }
 
-impl Handle<StopDaemon> for DaemonHandler {
+impl Handle<StopDaemon> for EngineHandler {
     async fn handle(&self, _: StopDaemon) -> Result<WithNote<Closed>> {
-        let sessions = self.daemon.registry.stop();
+        let sessions = self.engine.registry.stop();
         // The client takes this back for the sessions of its own project.
-        let noted = sessions.iter().try_for_each(|it| it.note_as_stopped(&self.daemon.home));
-        self.daemon.stop.notify_one();
+        let noted = sessions.iter().try_for_each(|it| it.note_as_stopped(&self.engine.home));
+        self.engine.stopping.cancel();
         let data = Closed { exiting: true, ..registry::close(sessions).await };
         let note = noted.err().map(|it| format!("other projects will not be told of this: {it}"));
         Ok(WithNote { data, note })
     }
 }
 
-impl Handle<StopSession> for DaemonHandler {
+impl Handle<StopSession> for EngineHandler {
     async fn handle(&self, _: StopSession) -> Result<Closed> {
         self.session()?;
         let closed = self.handle(CloseSession).await?;
-        Ok(Closed { exiting: self.daemon.stop_if_empty(), ..closed })
+        Ok(Closed { exiting: self.engine.stop_if_empty(), ..closed })
     }
 }
 
-impl Handle<GetStatus> for DaemonHandler {
+impl Handle<GetStatus> for EngineHandler {
     async fn handle(&self, _: GetStatus) -> Result<DaemonStatus> {
-        let Daemon { registry, home, .. } = &*self.daemon;
+        let Engine { registry, home, .. } = &*self.engine;
         if registry.is_stopping() {
             return Err(stopping());
         }
@@ -175,12 +167,12 @@ impl Handle<GetStatus> for DaemonHandler {
     }
 }
 
-impl Handle<DescribeDaemon> for DaemonHandler {
+impl Handle<DescribeDaemon> for EngineHandler {
     async fn handle(&self, request: DescribeDaemon) -> Result<DaemonDescription> {
-        if self.daemon.registry.is_stopping() {
+        if self.engine.registry.is_stopping() {
             return Err(stopping());
         }
-        let sandbox_id = self.daemon.sandbox_id.clone();
+        let sandbox_id = self.engine.sandbox_id.clone();
         Ok(DaemonDescription {
             version: env!("CARGO_PKG_VERSION").into(),
             confinement: sys::confinement(sandbox_id != request.sandbox_id),
@@ -190,9 +182,9 @@ impl Handle<DescribeDaemon> for DaemonHandler {
     }
 }
 
-impl Handle<StopIfUnused> for DaemonHandler {
+impl Handle<StopIfUnused> for EngineHandler {
     async fn handle(&self, _: StopIfUnused) -> Result<Closed> {
-        let exiting = !self.daemon.events.has_any_listener() && self.daemon.stop_if_empty();
+        let exiting = !self.engine.events.has_any_listener() && self.engine.stop_if_empty();
         Ok(Closed { exiting, ..Closed::default() })
     }
 }

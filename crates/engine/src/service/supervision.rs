@@ -4,22 +4,22 @@ use std::sync::Arc;
 
 use shell_use_protocol::{
     Code, Error, EventDetail, EventList, GetEvents, Handle, JobReport, Result, SessionEvent,
-    SessionFilter, SessionKey, SessionSummary, TimeoutClass, WaitAny, millis,
+    SessionFilter, SessionKey, SessionSummary, TimeLimit, WaitAny, millis,
 };
 use tokio::time::{Instant, timeout_at};
 
-use super::handlers::DaemonHandler;
+use super::handlers::EngineHandler;
 use crate::event_log::event_now;
 use crate::session::{SessionHandle, SessionHandler, timed_out};
 
-impl DaemonHandler {
+impl EngineHandler {
     fn require_named(&self, filter: &SessionFilter) -> Result<()> {
         let mut named = filter.names.iter().filter(|_| filter.suffix.is_none());
         named.try_for_each(|name| self.named(name).map(drop))
     }
 
     fn covered_by(&self, filter: &SessionFilter) -> Vec<Arc<SessionHandle>> {
-        let mut sessions = self.daemon.registry.visible(&self.caller.project);
+        let mut sessions = self.engine.registry.visible(&self.caller.project);
         sessions.retain(|session| filter.covers(&session.key.name));
         sessions
     }
@@ -40,14 +40,15 @@ impl DaemonHandler {
     }
 }
 
-impl Handle<WaitAny> for DaemonHandler {
-    async fn handle(&self, WaitAny { filter, limit, timeout }: WaitAny) -> Result<JobReport> {
-        let (registry, timeouts) = (&self.daemon.registry, self.caller.timeouts);
-        let timeout = timeouts.resolve(TimeoutClass::Command, timeout);
+impl Handle<WaitAny> for EngineHandler {
+    async fn handle(&self, request: WaitAny) -> Result<JobReport> {
+        let (registry, timeouts) = (&self.engine.registry, self.caller.timeouts);
+        let timeout = request.time_limit(&timeouts);
+        let WaitAny { filter, limit, .. } = request;
         let deadline = Instant::now() + timeout;
         self.require_named(&filter)?;
         let mut listener =
-            self.daemon.events.listen(self.caller.project.clone(), filter.clone(), true);
+            self.engine.events.listen(self.caller.project.clone(), filter.clone(), true);
         let mut when_empty = Error::no_sessions();
         loop {
             let sessions = self.covered_by(&filter);
@@ -78,14 +79,14 @@ impl Handle<WaitAny> for DaemonHandler {
     }
 }
 
-impl Handle<GetEvents> for DaemonHandler {
+impl Handle<GetEvents> for EngineHandler {
     async fn handle(&self, request: GetEvents) -> Result<EventList> {
-        let (GetEvents { filter, after, timeout_ms }, log) = (request, &self.daemon.events);
+        let (GetEvents { filter, after, timeout_ms }, log) = (request, &self.engine.events);
         let deadline = Instant::now() + millis(timeout_ms);
         let mut listener = log.listen(self.caller.project.clone(), filter.clone(), false);
         let is_wanted = |session: &SessionKey| {
             filter.covers(&session.name)
-                && self.daemon.registry.is_visible(session, &self.caller.project)
+                && self.engine.registry.is_visible(session, &self.caller.project)
         };
         let mut lost = None;
         // A number that has not been given out is from an earlier daemon.
@@ -96,7 +97,7 @@ impl Handle<GetEvents> for DaemonHandler {
                     Err(count) => break Some(count),
                 };
                 // The last events go in one reply, since there may be no daemon to ask again.
-                let has_news = !list.events.is_empty() && !self.daemon.registry.is_stopping();
+                let has_news = !list.events.is_empty() && !self.engine.registry.is_stopping();
                 if has_news || list.is_last {
                     return Ok(list);
                 }

@@ -1,0 +1,85 @@
+//! The engine: a set of sessions, and the answer to each request. It knows nothing of how a request
+//! reaches it, and changes nothing about the process that it runs in.
+
+pub mod capacity;
+mod handlers;
+mod once;
+mod open;
+mod registry;
+mod supervision;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use shell_use_protocol::{Closed, Result};
+use shell_use_support::paths::Home;
+use shell_use_sys as sys;
+use tokio::runtime::{Builder, Runtime};
+use tokio_util::sync::CancellationToken;
+
+use self::capacity::Capacity;
+use self::registry::Registry;
+use crate::event_log::EventLog;
+
+const MAX_WORKERS: usize = 4;
+
+pub struct Engine {
+    pub home: Home,
+    pub capacity: Capacity,
+    /// Cancelled once the engine has been told to stop. Its owner then calls `shut_down`.
+    pub stopping: CancellationToken,
+    registry: Registry,
+    events: Arc<EventLog>,
+    /// Programs start one at a time, and those that wait here take no thread.
+    starting: tokio::sync::Mutex<()>,
+    sandbox_id: String,
+}
+
+/// One that an engine can run on.
+pub fn runtime() -> io::Result<Runtime> {
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, MAX_WORKERS);
+    let mut builder = Builder::new_multi_thread();
+    // A program that asks to die with its parent dies with the thread that started it.
+    builder.thread_keep_alive(Duration::MAX).worker_threads(workers).enable_all().build()
+}
+
+impl Engine {
+    pub fn new(home: Home) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            home,
+            capacity: Capacity::new(sys::descriptor_limit())?,
+            stopping: CancellationToken::new(),
+            registry: Registry::default(),
+            events: Arc::default(),
+            starting: tokio::sync::Mutex::default(),
+            sandbox_id: sys::sandbox_id(),
+        }))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.registry.is_empty()
+    }
+
+    /// Returns whether it is stopping.
+    pub fn stop_if_empty(&self) -> bool {
+        let is_stopping = self.registry.stop_if_empty();
+        if is_stopping {
+            self.stopping.cancel();
+        }
+        is_stopping
+    }
+
+    /// Takes no more sessions from now on. The future closes those that it has.
+    pub fn shut_down(&self) -> impl Future<Output = Closed> {
+        let sessions = self.registry.stop();
+        self.stopping.cancel();
+        async {
+            let closed = registry::close(sessions).await;
+            // Some may be closing for a request, with processes yet to be killed.
+            self.capacity.sessions_ended().await;
+            self.events.end();
+            closed
+        }
+    }
+}
