@@ -82,7 +82,7 @@ def linked_crates(target: str) -> list[Component]:
     # `cargo metadata` alone would count what only tests, build scripts and macros use.
     tree = output_of(
         "cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none",
-        "--color=never", f"--target={target}",
+        "--color=never", f"--target={target}", "--package=shell-use",
     )  # fmt: skip
     metadata = output_of(
         "cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={target}"
@@ -91,6 +91,8 @@ def linked_crates(target: str) -> list[Component]:
     crates = []
     for name in sorted({" ".join(line.split()[:2]) for line in tree.splitlines()[1:]}):
         package = packages[name]
+        if package["source"] is None:
+            continue  # The workspace's own crates are under its LICENSE.
         credit = ", ".join(filter(None, [*package["authors"], package["repository"]]))
         folder = Path(package["manifest_path"]).parent
         crates.append(crate(name, package["license"] or "", folder, credit))

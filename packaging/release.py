@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-VERSION: str = tomllib.loads((ROOT / "Cargo.toml").read_text("utf-8"))["package"]["version"]
+MANIFEST = tomllib.loads((ROOT / "Cargo.toml").read_text("utf-8"))
+VERSION: str = MANIFEST["workspace"]["package"]["version"]
 TARGETS = [
     f"{processor}-{system}"
     for system in ("unknown-linux-gnu", "apple-darwin", "pc-windows-msvc")

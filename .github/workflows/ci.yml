@@ -92,8 +92,7 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup default "$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)"
-      - run: cargo package --locked --no-verify
-      - run: |
-          tar -xzf target/package/shell-use-*.crate -C "$RUNNER_TEMP"
-          cargo install --locked --path "$RUNNER_TEMP"/shell-use-*/
+      # This builds each crate from its package, against the packages of the others.
+      - run: cargo package --locked
+      - run: cargo install --locked --path .
       - run: shell-use test packaging/smoke.su

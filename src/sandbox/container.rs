@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use regex::regex;
 use shell_use_protocol::{Code, Result};
 use shell_use_support::container_engine::ENGINE_HOME_VARIABLE;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::random_token;
 use shell_use_sys as sys;
 
@@ -117,7 +118,12 @@ pub fn remove(engine: &Path, name: &str) {
     let mut command = client(engine);
     // Podman would first give it ten seconds, which is longer than a closing session waits.
     command.args(["rm", "--force"]).args(is_podman(engine).then_some("--time=0")).arg(name);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().ok();
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status()
+        .log_failure("run the container engine");
 }
 
 #[cfg(test)]

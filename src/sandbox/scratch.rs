@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use shell_use_protocol::{Code, Result};
 use shell_use_support::files;
+use shell_use_support::logging::LogFailure;
 use walkdir::{DirEntry, WalkDir};
 
 /// They are copied at each launch.
@@ -18,7 +19,7 @@ pub struct ScratchDir(PathBuf);
 
 impl Drop for ScratchDir {
     fn drop(&mut self) {
-        files::remove_folder(&self.0).ok();
+        files::remove_folder(&self.0).log_failure("remove a sandbox's folder");
     }
 }
 

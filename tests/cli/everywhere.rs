@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::harness::{Output, Sandbox, eventually, have, is_alive};
-use crate::mcp_client::Server;
+use crate::helpers::mcp_client::Server;
 
 /// Greets whoever is named on its input, and exits with 7.
 const GREETER: [&str; 2] = [
@@ -38,7 +38,7 @@ fn clients_that_start_at_once_share_a_daemon_until_it_is_stopped() {
     let pids = starts.map(|start| Output::of(start).json()["data"]["pid"].take());
     assert!(pids[0].is_u64() && pids.iter().all(|pid| *pid == pids[0]), "{pids:?}");
     su.ok(&["daemon", "stop"]);
-    su.fails(&["daemon", "status"], 3, "not running");
+    su.fails_with(&["daemon", "status"], 3, "daemon_not_running");
     assert_ne!(su.data(&["daemon", "start"])["pid"], pids[0]);
 }
 

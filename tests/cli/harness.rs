@@ -214,7 +214,17 @@ impl Sandbox {
         output.stdout.strip_suffix('\n').unwrap_or(&output.stdout).into()
     }
 
-    /// A call that must fail with `code`, and say `words`.
+    /// A call that must exit with `status`, and name the error `code` in its JSON.
+    #[track_caller]
+    pub fn fails_with(&self, args: &[&str], status: i32, code: &str) {
+        let output = self.call(&[&["--json"], args].concat());
+        assert!(
+            output.code == status && output.json()["code"] == code,
+            "{args:?} should exit {status} with {code}: {output}"
+        );
+    }
+
+    /// A call that must exit with `code`, and say `words`. Use it where the words are the point.
     #[track_caller]
     pub fn fails(&self, args: &[&str], code: i32, words: &str) {
         let output = self.call(args);

@@ -11,14 +11,20 @@ use crate::harness::MISSING;
 pub struct Test {
     pub path: &'static str,
     pub function: fn(),
+    /// It runs only with `--ignored` or `--include-ignored`.
+    pub is_ignored: bool,
 }
 
 inventory::collect!(Test);
 
 macro_rules! register {
-    ($name:ident) => {
+    ($name:ident, $is_ignored:literal) => {
         inventory::submit! {
-            crate::suite::Test { path: concat!(module_path!(), "::", stringify!($name)), function: $name }
+            crate::suite::Test {
+                path: concat!(module_path!(), "::", stringify!($name)),
+                function: $name,
+                is_ignored: $is_ignored,
+            }
         }
     };
 }
@@ -43,4 +49,21 @@ fn trial(test: &'static Test) -> Trial {
             false => Completion::ignored_with(format!("needs {}", missing.join(", "))),
         })
     })
+    .with_ignored_flag(test.is_ignored)
+}
+
+#[test]
+#[ignore = "the next test runs it"]
+fn a_test_that_is_ignored() {
+    println!("it has run");
+}
+
+#[test]
+fn an_ignored_test_runs_only_when_asked_for() {
+    let runs = |options: &[&str]| {
+        let mut suite = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = suite.arg("a_test_that_is_ignored").args(options).output().unwrap();
+        String::from_utf8(output.stdout).unwrap().contains("it has run")
+    };
+    assert_eq!([runs(&[]), runs(&["--ignored"])], [false, true]);
 }

@@ -11,14 +11,20 @@ from release import ROOT, Refusal
 
 class Crate(Case):
     def test_it_has_every_embedded_file(self) -> None:
-        listed = self.passes(run("cargo", "package", "--list", "--locked", "--allow-dirty"))
-        embedded = {
-            (source.parent / path).resolve().relative_to(ROOT).as_posix()
-            for source in ROOT.glob("src/**/*.rs")
-            for path in re.findall(r'include_(?:str|bytes)!\(\s*"(.*?)"', source.read_text())
-        }
-        self.assertIn("SKILL.md", embedded)
-        self.assertEqual((embedded | {"build.rs", "Cargo.lock"}) - set(listed.splitlines()), set())
+        missing, everything = set(), set()
+        for crate in [ROOT, *ROOT.glob("crates/*")]:
+            name = "shell-use" if crate == ROOT else f"shell-use-{crate.name}"
+            options = ["--list", "--locked", "--allow-dirty", f"--package={name}"]
+            listed = self.passes(run("cargo", "package", *options))
+            needed = {*crate.glob("build.rs"), crate / "Cargo.lock"} | {
+                (source.parent / path).resolve()
+                for source in crate.glob("src/**/*.rs")
+                for path in re.findall(r'include_(?:str|bytes)!\(\s*"(.*?)"', source.read_text())
+            }
+            everything |= needed
+            missing |= needed - {crate / path for path in listed.splitlines()}
+        self.assertIn(ROOT / "SKILL.md", everything)
+        self.assertEqual(missing, set())
 
 
 class Archive(Case):

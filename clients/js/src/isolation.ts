@@ -37,7 +37,7 @@ async function call(scope: TestScope, method: string, fields: Fields = {}): Prom
 }
 
 /**
- * A daemon, a directory and a home of its own, and a clean environment, as a `.su` test has.
+ * Sessions, a directory and a home of its own, and a clean environment, as a `.su` test has.
  * `await using` fails if a program has crashed, and then removes all of that.
  */
 export class IsolatedTest implements AsyncDisposable {
@@ -88,7 +88,8 @@ export class IsolatedTest implements AsyncDisposable {
         new UsageError("the test has ended before this assertion: it lacks `await`", "invalid_argument"),
       );
     }
-    await call(this.scope, "check_test");
+    const { note } = await call(this.scope, "check_test");
+    if (note) process.emitWarning(note);
   }
 
   /** Saves the artifacts of a failure, and returns each session's name and screen. */

@@ -15,7 +15,7 @@ export { expect };
 export interface TerminalFixtures {
   /** Set it with `test.extend({ terminalOptions: { … } })`, or with `provide` in the config. */
   terminalOptions: IsolatedTestOptions;
-  /** The test's own daemon, `directory` and `home`, which its terminals share. */
+  /** The test's own sessions, `directory` and `home`, which its terminals share. */
   terminalTest: IsolatedTest;
   /** A terminal with an empty directory, a home of its own and a clean environment. */
   terminal: ShellUse;

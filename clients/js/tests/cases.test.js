@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { IsolatedTest } from "shell-use-sdk";
+import { IsolatedTest, ShellUse } from "shell-use-sdk";
 
 const cases = JSON.parse(readFileSync(new URL("../../cases.json", import.meta.url), "utf8"));
 const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
@@ -31,11 +31,23 @@ function call(terminal, path, args, given) {
   return (owners.length > 0 ? terminal.mouse : terminal)[name](...valueOf(args), options);
 }
 
-for (const [title, steps] of Object.entries(cases)) {
-  test(title, async (context) => {
+const engines = {
+  async "in a test"(context) {
     const isolated = await IsolatedTest.start();
     context.after(() => isolated[Symbol.asyncDispose]());
-    const terminal = isolated.terminal();
+    return isolated.terminal();
+  },
+  async "in the daemon"(context) {
+    const terminal = ShellUse.ephemeral("case");
+    context.after(() => terminal[Symbol.asyncDispose]());
+    return terminal;
+  },
+};
+const runs = Object.keys(engines).flatMap((place) => Object.entries(cases).map((it) => [place, ...it]));
+
+for (const [place, title, steps] of runs) {
+  test(`${title}, ${place}`, async (context) => {
+    const terminal = await engines[place](context);
     for (const [path, args, options, ...expected] of steps) {
       const result = call(terminal, path, args, options);
       const { error: code, kind, message = "" } = expected[0] ?? {};
@@ -55,3 +67,9 @@ for (const [title, steps] of Object.entries(cases)) {
     }
   });
 }
+
+test("a session that a test opens is isolated", async (context) => {
+  const terminal = await engines["in a test"](context);
+  await terminal.open({ shell: "bash", env: { A: "x=1" } });
+  assert.equal((await terminal.exec("echo $A $CI; ls -A . ~ | wc -l")).output, "x=1\n3");
+});

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from shell_use import ShellUseError
+from shell_use import ShellUseError, Terminal
 
 CASES = json.loads((Path(__file__).parents[2] / "cases.json").read_text("utf-8"))
 
@@ -53,7 +53,20 @@ async def run(terminal, steps):
             assert [part_of(result, it) for it in expected] == expected, path
 
 
+@pytest.fixture
+def daemon_terminal(tmp_path, monkeypatch):
+    """The plugin's fixtures have an engine in the process of `rpc`. This one uses the daemon's."""
+    monkeypatch.chdir(tmp_path)
+    with Terminal() as terminal:
+        yield terminal
+
+
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("fixture", ["terminal", "async_terminal"])
+@pytest.mark.parametrize("fixture", ["terminal", "async_terminal", "daemon_terminal"])
 def test_case(name, fixture, request):
     asyncio.run(run(request.getfixturevalue(fixture), CASES[name]))
+
+
+def test_a_session_that_a_test_opens_is_isolated(terminal):
+    terminal.open(shell="bash", env={"A": "x=1"})
+    assert terminal.exec("echo $A $CI; ls -A . ~ | wc -l").output == "x=1\n3"

@@ -1,14 +1,16 @@
 //! Files that users give us, and files that we leave for them.
 
-use std::fs::{File, OpenOptions};
-use std::io::{BufWriter, Read, Seek, Write};
+use std::env;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::de::DeserializeOwned;
 use shell_use_protocol::{Code, Error, Result, cannot_write};
 use shell_use_sys as sys;
+
+use crate::logging::LogFailure;
 
 const MAX_TOML_BYTES: u64 = 1 << 20;
 const MAX_SLUG_CHARS: usize = 60;
@@ -161,7 +163,7 @@ pub fn remove_folder(folder: &Path) -> io::Result<()> {
 }
 
 fn make_tree_removable(folder: &Path) {
-    sys::make_removable(folder).ok();
+    sys::make_removable(folder).log_failure("make a folder removable");
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             make_tree_removable(&entry.path());

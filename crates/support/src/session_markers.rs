@@ -115,7 +115,7 @@ fn unclosed_marker(home: &Home, session: &SessionKey) -> Option<PathBuf> {
 pub fn note_all_as_lost(home: &Home) {
     for (path, _, name) in live_markers(home) {
         let Some(lost) = name.map(|name| home.lost_markers().join(name)) else { continue };
-        fs::remove_file(&lost).ok();
+        fs::remove_file(&lost).log_failure("forget a lost session");
         // The live one must stay until the session's processes have gone.
         fs::hard_link(&path, &lost)
             .or_else(|_| fs::rename(&path, &lost))

@@ -1,7 +1,6 @@
 //! Runs an external tool for its output, with limits on time and size, and parses its version.
 
-use std::io;
-use std::io::Read;
+use std::io::{self, Read};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -10,6 +9,7 @@ use shell_use_protocol::{Result, quote};
 use shell_use_sys as sys;
 
 use super::deadline::BackgroundTask;
+use crate::logging::LogFailure;
 
 /// The standard library's wait for a child has no timeout.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -82,7 +82,7 @@ fn read_text(
 ) -> Result<BackgroundTask<String>, ToolError> {
     let read = move || {
         let mut bytes = Vec::new();
-        stream.take(max_bytes).read_to_end(&mut bytes).ok();
+        stream.take(max_bytes).read_to_end(&mut bytes).log_failure("read a tool's output");
         String::from_utf8_lossy(&bytes).into()
     };
     BackgroundTask::spawn(read).map_err(ToolError::OutOfResources)

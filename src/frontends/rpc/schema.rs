@@ -37,7 +37,7 @@ fn document() -> Value {
     let control = json!({
         "cancel": control_method::<CancelCall, ()>("End a call that is under way", &mut both),
         "start_test": control_method::<StartTest, TestStarted>(
-            "Make the folders of the request's `test`, which gets a daemon of its own", &mut both),
+            "Make the folders of the request's `test`, which gets sessions of its own", &mut both),
         "check_test": control_method::<NoParams, ()>(
             "Fail if a program has crashed during the test", &mut both),
         "report_test": control_method::<ReportFailure, FailureEvidence>(

@@ -8,6 +8,7 @@ use const_fnv1a_hash::fnv1a_hash_str_64;
 use serde::{Deserialize, Serialize};
 use shell_use_protocol::Shell;
 use shell_use_support::files;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 use shell_use_term::Size;
@@ -66,6 +67,7 @@ pub fn update(results: &[CaseResult]) {
         fs::remove_file(path).ok();
     } else if let Ok(json) = serde_json::to_vec(&failed) {
         path.parent().map(sys::create_private_dir);
-        files::write_atomically(&path, sys::private_file(), |file| file.write_all(&json)).ok();
+        files::write_atomically(&path, sys::private_file(), |file| file.write_all(&json))
+            .log_failure("save the list of failed tests");
     }
 }

@@ -118,7 +118,7 @@ fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
     match name {
         "" => Err("expected KEY or KEY=VALUE"),
         _ if name.eq_ignore_ascii_case(HOME_VARIABLE) => {
-            Err("this variable cannot be set, because each test has a daemon of its own")
+            Err("this variable cannot be set, because each test has a home of its own")
         }
         _ => Ok((name.into(), value)),
     }

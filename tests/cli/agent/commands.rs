@@ -1,7 +1,7 @@
 //! The commands of the prompt.
 
 use super::{AgentFixture, exec};
-use crate::model_server::Step;
+use crate::helpers::model_server::Step;
 
 impl AgentFixture {
     #[track_caller]

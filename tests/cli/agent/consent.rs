@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{AgentFixture, exec, read, step, submit, write};
-use crate::model_server::{Dialect, Step};
+use crate::helpers::model_server::{Dialect, Step};
 
 #[test]
 fn with_no_terminal_an_action_is_refused() {

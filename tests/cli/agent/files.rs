@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::json;
 
 use super::{AgentFixture, exec, patch, read, write};
-use crate::secrets::TOKEN;
+use crate::sessions::secrets::TOKEN;
 
 #[test]
 fn they_stay_inside_the_project_and_away_from_secrets() {

@@ -12,7 +12,7 @@ mod work;
 use serde_json::{Value, json};
 
 use crate::harness::{Output, Sandbox};
-use crate::model_server::{Dialect, ModelServer, Step};
+use crate::helpers::model_server::{Dialect, ModelServer, Step};
 
 struct AgentFixture {
     su: Sandbox,

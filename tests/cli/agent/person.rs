@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{AgentFixture, exec, step, write};
 use crate::harness::eventually;
-use crate::model_server::Step;
+use crate::helpers::model_server::Step;
 
 impl AgentFixture {
     #[track_caller]

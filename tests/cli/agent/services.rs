@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::AgentFixture;
-use crate::model_server::{Dialect, Step};
+use crate::helpers::model_server::{Dialect, Step};
 
 fn stream(events: &[Value]) -> Step {
     Step::raw(

@@ -6,7 +6,7 @@ use std::io::Write;
 use serde_json::json;
 
 use super::{AgentFixture, exec, step};
-use crate::model_server::{Dialect, Step};
+use crate::helpers::model_server::{Dialect, Step};
 
 #[test]
 fn it_resumes_after_a_kill_and_repeats_nothing() {
@@ -51,8 +51,10 @@ fn a_fork_leaves_its_origin_alone_and_may_change_the_dialect() {
     let origin = fixture.data(&["One", "--yes"]);
     let path = origin["transcript"].as_str().unwrap();
     let stored = fs::read(path).unwrap();
-    let server =
-        crate::model_server::ModelServer::start(Dialect::Anthropic, vec![Step::say("Two.")]);
+    let server = crate::helpers::model_server::ModelServer::start(
+        Dialect::Anthropic,
+        vec![Step::say("Two.")],
+    );
     let fixture = AgentFixture { server, ..fixture };
     let fork = fixture.data(&["--fork", origin["id"].as_str().unwrap(), "Again"]);
     assert_ne!(fork["id"], origin["id"]);

@@ -24,6 +24,10 @@ fn web_server() -> u16 {
                     "<script>x()</script><h1>Hi</h1><p>a &amp; b</p>".into(),
                 ),
                 "/long" => (200, "content-type: text/plain".into(), "é".repeat(20_000)),
+                // These bytes are UTF-8 too, for another text.
+                "/latin" => {
+                    (200, "content-type: text/plain; charset=iso-8859-1".into(), "é".into())
+                }
                 "/png" => (200, "content-type: image/png".into(), String::new()),
                 "/here" => (302, "location: /page".into(), String::new()),
                 "/away" => (302, format!("location: http://localhost:{port}/page"), String::new()),
@@ -46,6 +50,7 @@ fn a_page_is_read_as_bounded_text_and_only_from_a_host_that_is_public_or_named()
     let fixture = AgentFixture::calling(&[
         read("/here"),
         read("/long"),
+        read("/latin"),
         read("/png"),
         read("/away"),
         ("read_url", json!({ "url": "file:///a" })),
@@ -55,6 +60,7 @@ fn a_page_is_read_as_bounded_text_and_only_from_a_host_that_is_public_or_named()
     fixture.has_results(&[
         "Hi\n\na & b",
         "offset=24576",
+        "Ã©",
         "not text",
         "localhost has a private address",
         "not an http://",

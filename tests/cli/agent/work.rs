@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{AgentFixture, exec, patch, read, step, submit};
 use crate::harness::{Sandbox, have};
-use crate::model_server::{Dialect, ModelServer, Step};
+use crate::helpers::model_server::{Dialect, ModelServer, Step};
 
 #[test]
 fn it_fixes_a_failing_test() {

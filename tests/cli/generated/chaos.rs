@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::{assert_result, exec, quoted, rounds, seeded, text};
 use crate::harness::{Output, Sandbox};
-use crate::shells::Shell;
+use crate::shells::cases::Shell;
 
 /// Each after an ESC. The last few are queries, and sequences that never end.
 const MODES: &[&str] = &[

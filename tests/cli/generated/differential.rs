@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::{assert_result, assert_same, exec, quoted, rounds, seeded, text};
 use crate::harness::Sandbox;
-use crate::shells::Shell;
+use crate::shells::cases::Shell;
 
 /// Keys, to a line editor.
 const CONTROLS: &[&str] = &[

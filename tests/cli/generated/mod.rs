@@ -10,7 +10,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::harness::Sandbox;
-use crate::shells::Shell;
+use crate::shells::cases::Shell;
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|value| value.parse().expect(name))

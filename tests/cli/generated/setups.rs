@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{assert_result, exec, quoted, rounds, seeded, text};
 use crate::harness::{Sandbox, have, skip};
-use crate::shells::Shell;
+use crate::shells::cases::Shell;
 
 const HIGHLIGHTING: &str = "/usr/share/zsh-syntax-highlighting/zsh-syntax-highlighting.zsh";
 const SUGGESTIONS: &str = "/usr/share/zsh-autosuggestions/zsh-autosuggestions.zsh";

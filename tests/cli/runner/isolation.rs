@@ -7,7 +7,7 @@ use std::process::Command;
 use super::{PASSES, column, has_left_no_folder, run, suite};
 use crate::harness::{Output, Sandbox, eventually, have, is_alive};
 
-/// Tells the pids of its daemon, its shell and a program that ignores the hangup, and goes on.
+/// Tells the pids of its worker, its shell and a program that ignores the hangup, and goes on.
 const HANGS: &str = r#"exec 'nohup sleep 600 & cd "$SHELL_USE_TEST_DIR"; echo $PPID $$ $! >p; mv p pids'
 exec 'sleep 600' --timeout 600000
 "#;
@@ -18,14 +18,14 @@ fn has_started(sandbox: &Sandbox) -> bool {
 
 fn assert_nothing_is_left(sandbox: &Sandbox) {
     for pid in sandbox.read("pids").split_whitespace() {
-        // Init may take a moment to reap the daemon.
+        // Init may take a moment to reap them.
         eventually("the test's processes have ended", || !is_alive(pid.parse().unwrap()));
     }
     assert!(has_left_no_folder(sandbox));
 }
 
 #[test]
-fn a_test_has_its_own_folders_daemon_and_environment() {
+fn a_test_has_its_own_folders_engine_and_environment() {
     let mut sandbox = suite(&[
         ("bin/tool", "#!/bin/sh\n"),
         ("t/data", ""),
@@ -60,6 +60,15 @@ exec 'mkdir -p d/e && touch d/e/f && chmod 0 d/e/f d/e && chmod 500 d .'
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_test_starts_no_daemon() {
+    let script = r#"exec 'tr "\0" " " </proc/$PPID/cmdline; find ~/.. -type s | wc -l'
+expect output --regex 'shell-use test.* 0$'
+"#;
+    assert_eq!(run(&suite(&[("a.su", script)]), &[]).1["passed"], 1);
+}
+
+#[test]
 fn tests_run_side_by_side() {
     let meet = |own, other| {
         format!("exec 'cd \"$SHELL_USE_TEST_DIR\"; touch {own}; until [ -e {other} ]; do :; done'")
@@ -83,7 +92,7 @@ fn timeouts_name_the_line() {
 }
 
 #[test]
-fn a_timeout_during_the_daemons_start_leaves_no_daemon() {
+fn a_timeout_during_the_engines_start_leaves_nothing() {
     if !have("ps") {
         return;
     }

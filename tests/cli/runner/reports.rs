@@ -88,7 +88,9 @@ expect text absent --timeout 0
     let folder = data["tests"][0]["artifacts"][0].as_str().unwrap();
     let read = |name: &str| sandbox.read(&format!("{folder}/{name}"));
     let data_of = |page| {
-        ["trace", "session-0"].map(|id| crate::browser::part(&read(page), id).to_string()).concat()
+        ["trace", "session-0"]
+            .map(|id| crate::helpers::browser::part(&read(page), id).to_string())
+            .concat()
     };
     let (account, replay) = (read("failure.md"), data_of("default.html"));
     assert!(account.contains("````text\n> read -s"), "{account}");

@@ -48,7 +48,7 @@ fn a_mistake_anywhere_stops_the_run_before_it_starts() {
         (&["--shard", "3/2"], "I from 1 to N"),
         (&["--jobs", "0"], "--jobs"),
         (&["--shell", "bash,cmd"], "no cmd on PATH"),
-        (&["--env", "SHELL_USE_HOME"], "a daemon of its own"),
+        (&["--env", "SHELL_USE_HOME"], "a home of its own"),
         (&["--junit", "a.su/report.xml"], "cannot write a.su/report.xml"),
         (&["--artifacts", "a.su"], "cannot write a.su"),
     ] {

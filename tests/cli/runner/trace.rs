@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{FAILS, PASSES, run, suite};
-use crate::browser::{HELPERS, in_browser, in_browser_sized};
 use crate::harness::{Sandbox, have};
+use crate::helpers::browser::{HELPERS, in_browser, in_browser_sized};
 
 const TWO_SESSIONS: &str = r#"test "two <b>sessions"
 open --session first --cols 30 --rows 4

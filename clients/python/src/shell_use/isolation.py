@@ -25,7 +25,7 @@ __tracebackhide__ = True
 
 @short_tracebacks
 class IsolatedTest:
-    """A daemon, a directory and a home of its own, and a clean environment, as a `.su` test has.
+    """Sessions, a directory and a home of its own, and a clean environment, as a `.su` test has.
 
     As a context manager it fails if a program has crashed, and then removes all of that.
     """
@@ -78,7 +78,8 @@ class IsolatedTest:
 
     def check(self) -> None:
         """Fails if a program has crashed, unless the test has asked for its exit code."""
-        self._call("check_test")
+        if note := self._call("check_test").get("note"):
+            warnings.warn(note, stacklevel=3)
 
     def report(self, message: str, file: PathName, line: int, attempt: int = 1) -> dict[str, str]:
         """Saves the artifacts of a failure, and returns each session's name and screen."""

@@ -36,7 +36,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.fixture
 def terminal_test(request: pytest.FixtureRequest) -> Iterator[IsolatedTest]:
-    """The test's own daemon, `directory` and `home`, which its terminals share."""
+    """The test's own sessions, `directory` and `home`, which its terminals share."""
     item, option = request.node, request.config.option
     given = (word.partition("=") for word in option.terminal_env)
     env = {name: value if is_set else os.environ.get(name) for name, is_set, value in given}

@@ -1,13 +1,13 @@
 //! One request and its reply on a connection, within a deadline.
 
-use std::io;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::time::{Duration, Instant};
 
 use interprocess::ConnectWaitMode;
 use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{ConnectOptions, Name, Stream};
 use shell_use_protocol::Result;
+use shell_use_support::logging::LogFailure;
 use shell_use_sys as sys;
 
 /// How long a daemon whose reply is overdue has, at least, to show that it is alive.
@@ -34,11 +34,11 @@ impl Connection for Stream {
     }
 
     fn set_read_timeout(&mut self, timeout: Duration) {
-        self.set_recv_timeout(Some(timeout)).ok();
+        self.set_recv_timeout(Some(timeout)).log_failure("set a timeout");
     }
 
     fn set_write_timeout(&mut self, timeout: Duration) {
-        self.set_send_timeout(Some(timeout)).ok();
+        self.set_send_timeout(Some(timeout)).log_failure("set a timeout");
     }
 }
 

@@ -1,15 +1,16 @@
 //! Starting the daemon, and replacing one that is outdated or unsuitable and has no sessions.
 
+use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::time::Duration;
-use std::{fmt, io};
 
 use shell_use_protocol::{
     Caller, Closed, Code, DescribeDaemon, Envelope, Error, QUICK_REPLY, READY, Result, StopIfUnused,
 };
 use shell_use_support::deadline::run_with_timeout;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::HOME_VARIABLE;
 use shell_use_sys as sys;
 
@@ -113,7 +114,7 @@ impl DaemonLink {
 fn open_log(path: &Path) -> io::Result<File> {
     // Windows cannot shorten a file that is open for appending.
     if path.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
-        File::create(path).ok();
+        File::create(path).log_failure("empty the daemon's log");
     }
     sys::private_file().create(true).append(true).open(path)
 }

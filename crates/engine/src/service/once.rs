@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use shell_use_protocol::{
     EndReason, Error, Handle, Launch, OnceReport, OnceStatus, Result, RunOnce, quote,
 };
+use shell_use_support::logging::LogFailure;
 use shell_use_support::programs::{find_program, spawn_error};
 use shell_use_support::random_token;
 use shell_use_support::secrets::Secrets;
@@ -108,7 +109,7 @@ async fn supervise(
 }
 
 async fn drain((collected, reader): (PipeOutput, JoinHandle<()>)) -> String {
-    timeout(DRAIN_TIMEOUT, reader).await.ok();
+    timeout(DRAIN_TIMEOUT, reader).await.log_failure("read a pipe to its end");
     std::mem::take(&mut *collected.lock()).render("")
 }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use shell_use_protocol::{
     Code, Error, OpenSession, Result, SessionKey, Shell, Survivors, Timeouts,
 };
+use shell_use_support::logging::LogFailure;
 use shell_use_support::secrets::Secrets;
 use shell_use_sys::Processes;
 use tokio::sync::{mpsc, oneshot};
@@ -175,7 +176,7 @@ impl SessionHandle {
             let hang_up = async { drop(self.mailbox.send(TaskMessage::Close(closer))) };
             // The processes are listed first, while each still has its parent.
             let (survivors, ()) = tokio::join!(biased; self.processes.end(), hang_up);
-            tokio::time::timeout(CLOSE_TIMEOUT, closed).await.ok();
+            tokio::time::timeout(CLOSE_TIMEOUT, closed).await.log_failure("see a session end");
             survivors
         });
         closing.await.unwrap_or_default()

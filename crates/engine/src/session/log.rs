@@ -1,14 +1,14 @@
 //! The `--verbose` log of a session's traffic and lifecycle.
 
 use std::fmt::Arguments;
-use std::fs;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::mem::{Discriminant, discriminant};
 use std::path::{Path, PathBuf};
 
 use shell_use_protocol::{Result, cannot_write};
 use shell_use_support::files;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::secrets::Secrets;
 use shell_use_sys as sys;
 
@@ -47,7 +47,7 @@ impl TrafficLog {
         self.file = None;
         if fs::rename(&self.path, self.path.with_extension("log.1")).is_ok() || !self.path.exists()
         {
-            self.turn_on().ok();
+            self.turn_on().log_failure("open a session's log");
         }
     }
 

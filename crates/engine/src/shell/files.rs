@@ -1,13 +1,13 @@
 //! The files that shells are given: the scripts, and each session's own.
 
-use std::fs::File;
-use std::io::{Seek, Write};
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use anyhow::Context;
 use shell_use_protocol::{Result, cannot_write};
 use shell_use_support::files::write_atomically;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 use tempfile::{NamedTempFile, TempPath};
@@ -100,7 +100,7 @@ impl LineFile {
     }
 
     pub fn remove(&self) {
-        fs::remove_file(&self.path).ok();
+        fs::remove_file(&self.path).log_failure("remove an order");
     }
 
     fn replace(&mut self, text: &str) -> io::Result<()> {
@@ -114,6 +114,6 @@ impl LineFile {
 
 impl Drop for SessionFiles {
     fn drop(&mut self) {
-        fs::remove_dir_all(&self.0).ok();
+        fs::remove_dir_all(&self.0).log_failure("remove a shell's folder");
     }
 }

@@ -31,7 +31,7 @@ type Headers = HashMap<HeaderName, HeaderValue>;
 type HttpResult<T> = Result<T, StreamableHttpError<ureq::Error>>;
 
 #[derive(Clone)]
-pub struct HttpClient {
+pub struct McpHttpClient {
     agent: Agent,
 }
 
@@ -39,8 +39,8 @@ pub fn transport(
     url: &str,
     headers: &BTreeMap<String, String>,
     timeout: Duration,
-) -> anyhow::Result<StreamableHttpClientTransport<HttpClient>> {
-    let client = HttpClient::new(url, timeout)?;
+) -> anyhow::Result<StreamableHttpClientTransport<McpHttpClient>> {
+    let client = McpHttpClient::new(url, timeout)?;
     let headers =
         Headers::from_iter(headers.iter().map(header).collect::<anyhow::Result<Vec<_>>>()?);
     let config = StreamableHttpClientTransportConfig::with_uri(url.trim()).custom_headers(headers);
@@ -51,7 +51,7 @@ fn header((name, value): (&String, &String)) -> anyhow::Result<(HeaderName, Head
     Ok((name.parse()?, value.parse()?))
 }
 
-impl HttpClient {
+impl McpHttpClient {
     fn new(url: &str, timeout: Duration) -> anyhow::Result<Self> {
         let address = BaseUrl::parse(url.split('?').next().unwrap_or(url))?;
         anyhow::ensure!(
@@ -64,7 +64,7 @@ impl HttpClient {
     }
 }
 
-impl StreamableHttpClient for HttpClient {
+impl StreamableHttpClient for McpHttpClient {
     type Error = ureq::Error;
 
     async fn post_message(
@@ -171,7 +171,7 @@ mod tests {
 
     #[test]
     fn plain_http_is_only_for_loopback() {
-        let is_accepted = |url| HttpClient::new(url, Duration::ZERO).is_ok();
+        let is_accepted = |url| McpHttpClient::new(url, Duration::ZERO).is_ok();
         assert_eq!(
             ["http://[::1]:1/mcp?a=b", "http://mcp.example/mcp"].map(is_accepted),
             [true, false]

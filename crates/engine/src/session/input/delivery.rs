@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use shell_use_protocol::{Code, Error, MIN_SECRET_CHARS, Result, Shell, Signal};
+use shell_use_support::logging::LogFailure;
 use tokio::time::Instant;
 
 use super::{Destination, InputQueue, OWN_INPUT_TIMEOUT, Receipt, Recipient, SendStatus};
@@ -238,7 +239,7 @@ impl InputQueue {
             Some(Retry::Blank) => self.writer.send_own(" ", to),
             // zsh's editor takes Ctrl+C for text if a program has left the terminal raw.
             Some(Retry::Interrupt) if to.commands.shell() == Some(Shell::Zsh) => {
-                to.process.signal(&Signal::INT, false).ok();
+                to.process.signal(&Signal::INT, false).log_failure("interrupt the shell");
                 to.timer.note_input();
             }
             Some(Retry::Interrupt) => self.writer.send_own("\x03", to),

@@ -1,0 +1,6 @@
+//! The `expect` verbs.
+
+pub mod crashes;
+mod expectations;
+mod files;
+mod snapshots;

@@ -1,0 +1,8 @@
+//! The explorer.
+
+mod coverage;
+pub mod guided;
+mod launch;
+pub mod random;
+mod replay;
+mod script;

@@ -1,0 +1,5 @@
+//! Scripts, and the recorder that writes them.
+
+mod codegen;
+mod pipelines;
+mod scripts;

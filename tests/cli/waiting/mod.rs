@@ -1,0 +1,4 @@
+//! Knowing that a program is done.
+
+mod steps;
+mod waits;
