@@ -16,14 +16,14 @@ use super::price::Price;
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Endpoint {
+pub enum ModelEndpoint {
     Openai,
     #[serde(rename = "openai-responses")]
     OpenaiResponses,
     Anthropic,
 }
 
-impl Endpoint {
+impl ModelEndpoint {
     pub fn key_variable(self) -> &'static str {
         match self {
             Self::Openai | Self::OpenaiResponses => "OPENAI_API_KEY",
@@ -37,7 +37,7 @@ impl Endpoint {
 pub struct ModelChoice {
     /// The API that the model's service uses
     #[arg(long, value_name = "API")]
-    pub endpoint: Option<Endpoint>,
+    pub endpoint: Option<ModelEndpoint>,
     /// The service's URL [default: OpenAI's or Anthropic's own, depending on --endpoint]
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
@@ -68,7 +68,7 @@ impl ModelChoice {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
-    endpoint: Option<Endpoint>,
+    endpoint: Option<ModelEndpoint>,
     base_url: Option<String>,
     model: Option<String>,
     context_tokens: Option<NonZeroU64>,
@@ -99,10 +99,10 @@ pub struct Sampling {
 }
 
 impl ModelSettings {
-    pub(super) fn sampling(&self, endpoint: Endpoint) -> Result<Sampling> {
+    pub(super) fn sampling(&self, endpoint: ModelEndpoint) -> Result<Sampling> {
         let Self { effort, thinking_tokens, temperature, .. } = self.clone();
         Err(Error::usage(match thinking_tokens {
-            Some(_) if endpoint == Endpoint::OpenaiResponses => {
+            Some(_) if endpoint == ModelEndpoint::OpenaiResponses => {
                 "openai-responses does not support thinking_tokens; set effort instead"
             }
             Some(tokens) if tokens >= self.max_output_tokens() => {

@@ -4,7 +4,7 @@ use shell_use_protocol::{Error, Result};
 use shell_use_support::secrets::{self, Secrets};
 use shell_use_sys as sys;
 
-use super::Endpoint;
+use super::ModelEndpoint;
 
 /// Local servers are given keys such as `none`, which are ordinary words too.
 const MIN_SECRET_BYTES: usize = 8;
@@ -29,14 +29,18 @@ impl ApiKeys {
     }
 
     fn read(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Self {
-        let key = |endpoint: Endpoint| {
+        let key = |endpoint: ModelEndpoint| {
             let key = variable(endpoint.key_variable())?.to_string_lossy().trim().to_owned();
             (!key.is_empty()).then_some(key)
         };
         // A bad one is refused when a session opens.
         let secrets = secrets::listed_in_environment().and_then(|values| Secrets::new(&values));
         let secrets = secrets.unwrap_or_default();
-        Self { openai: key(Endpoint::Openai), anthropic: key(Endpoint::Anthropic), secrets }
+        Self {
+            openai: key(ModelEndpoint::Openai),
+            anthropic: key(ModelEndpoint::Anthropic),
+            secrets,
+        }
     }
 
     /// With `[key]` in place of each key, and the secrets masked.
@@ -56,10 +60,10 @@ impl ApiKeys {
         keys.into_iter().fold(text.into(), |text: String, key| text.replace(key, "[key]"))
     }
 
-    pub fn for_header(&self, endpoint: Endpoint) -> Result<Option<&str>> {
+    pub fn for_header(&self, endpoint: ModelEndpoint) -> Result<Option<&str>> {
         let key = match endpoint {
-            Endpoint::Openai | Endpoint::OpenaiResponses => self.openai.as_deref(),
-            Endpoint::Anthropic => self.anthropic.as_deref(),
+            ModelEndpoint::Openai | ModelEndpoint::OpenaiResponses => self.openai.as_deref(),
+            ModelEndpoint::Anthropic => self.anthropic.as_deref(),
         };
         if key.is_some_and(|key| key.bytes().any(|byte| !(b' '..=b'~').contains(&byte))) {
             let variable = endpoint.key_variable();

@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::attempt_error::{AttemptError, Remedy};
 pub use self::base_url::BaseUrl;
-pub use self::config::{ConfigFile, Endpoint, ModelChoice, ModelSettings};
+pub use self::config::{ConfigFile, ModelChoice, ModelEndpoint, ModelSettings};
 use self::config::{LimitField, Sampling};
 pub use self::conversation::*;
 use self::dialect::{ModelTarget, PartialReply};
@@ -109,7 +109,7 @@ impl Model {
         }
     }
 
-    pub fn endpoint(&self) -> Endpoint {
+    pub fn endpoint(&self) -> ModelEndpoint {
         self.target.endpoint
     }
 

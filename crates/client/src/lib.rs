@@ -26,10 +26,10 @@ pub enum Endpoint {
 /// It sends one request at a time, and blocks until the reply.
 pub struct Client {
     endpoint: Endpoint,
-    link: Link,
+    link: EngineLink,
 }
 
-enum Link {
+enum EngineLink {
     Daemon(DaemonLink),
     Local(LocalLink),
 }
@@ -44,7 +44,7 @@ impl Endpoint {
 
     pub fn client(&self) -> Client {
         match self {
-            Self::Daemon(home) => self.linked_by(Link::Daemon(DaemonLink::new(home.clone()))),
+            Self::Daemon(home) => self.linked_by(EngineLink::Daemon(DaemonLink::new(home.clone()))),
             Self::Local(_) => self.cancellable_client(CancellationToken::new()),
         }
     }
@@ -52,12 +52,12 @@ impl Endpoint {
     /// For a front end that must be able to break off a request.
     pub fn cancellable_client(&self, cancel: CancellationToken) -> Client {
         self.linked_by(match self {
-            Self::Daemon(home) => Link::Daemon(cancellable_link(home.clone(), cancel)),
-            Self::Local(engine) => Link::Local(LocalLink::new(engine.clone(), &cancel)),
+            Self::Daemon(home) => EngineLink::Daemon(cancellable_link(home.clone(), cancel)),
+            Self::Local(engine) => EngineLink::Local(LocalLink::new(engine.clone(), &cancel)),
         })
     }
 
-    fn linked_by(&self, link: Link) -> Client {
+    fn linked_by(&self, link: EngineLink) -> Client {
         Client { endpoint: self.clone(), link }
     }
 }
@@ -65,7 +65,8 @@ impl Endpoint {
 impl Client {
     /// For a caller who makes the connections to the daemon itself.
     pub fn dialing(home: Home, dial: Box<Dial>) -> Self {
-        Endpoint::Daemon(home.clone()).linked_by(Link::Daemon(DaemonLink::dialing(home, dial)))
+        Endpoint::Daemon(home.clone())
+            .linked_by(EngineLink::Daemon(DaemonLink::dialing(home, dial)))
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -102,24 +103,24 @@ impl Client {
         request: R,
     ) -> Result<Option<R::Reply>> {
         match &mut self.link {
-            Link::Daemon(link) => link.send_if_running(caller, request),
-            Link::Local(link) => link.send_if_running(caller, request),
+            EngineLink::Daemon(link) => link.send_if_running(caller, request),
+            EngineLink::Local(link) => link.send_if_running(caller, request),
         }
     }
 
     /// Starts the engine first, if none is running.
     pub fn send_starting<R: Request>(&mut self, caller: &Caller, request: R) -> Result<R::Reply> {
         match &mut self.link {
-            Link::Daemon(link) => link.send_starting(caller, request),
-            Link::Local(link) => link.send_starting(caller, request),
+            EngineLink::Daemon(link) => link.send_starting(caller, request),
+            EngineLink::Local(link) => link.send_starting(caller, request),
         }
     }
 
     /// Opens a session that has the caller's limits and privileges, or says why not.
     pub fn open(&mut self, caller: &Caller, request: OpenSession) -> Result<WithNote<Opened>> {
         let opened = match &mut self.link {
-            Link::Daemon(link) => link.open(caller, request),
-            Link::Local(link) => link.send_starting(caller, request),
+            EngineLink::Daemon(link) => link.open(caller, request),
+            EngineLink::Local(link) => link.send_starting(caller, request),
         };
         opened.map_err(|error| self.with_loss(error, caller))
     }
@@ -127,14 +128,14 @@ impl Client {
     /// For a request that has no reply, and holds until this client is dropped.
     pub fn hold<R: Request>(&mut self, caller: &Caller, request: R) -> Result<()> {
         match &mut self.link {
-            Link::Daemon(link) => link.hold(caller, request),
-            Link::Local(link) => link.hold(caller, request),
+            EngineLink::Daemon(link) => link.hold(caller, request),
+            EngineLink::Local(link) => link.hold(caller, request),
         }
     }
 
     /// After a reply which says that the engine is stopping.
     pub fn wait_for_exit(&mut self) {
-        if let Link::Daemon(link) = &mut self.link {
+        if let EngineLink::Daemon(link) = &mut self.link {
             link.wait_for_exit();
         }
     }

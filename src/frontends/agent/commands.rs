@@ -16,7 +16,7 @@ use super::consent::ConsentMode;
 use super::toolbox::edits;
 use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile};
 use super::{Agent, system_prompt};
-use crate::llm::{Endpoint, ModelChoice, ToolCall};
+use crate::llm::{ModelChoice, ModelEndpoint, ToolCall};
 
 const BAR_CELLS: u64 = 30;
 const PIN_PREVIEW_BYTES: usize = 70;
@@ -115,7 +115,7 @@ impl Agent {
             [name] => (None, name),
             [api, name] => {
                 let unknown = |_| Error::usage("the API is openai, openai-responses or anthropic");
-                (Some(Endpoint::from_str(api, true).map_err(unknown)?), name)
+                (Some(ModelEndpoint::from_str(api, true).map_err(unknown)?), name)
             }
             _ => return Err(Error::usage("give a model's name, or an API and a name")),
         };

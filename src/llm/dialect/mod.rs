@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 pub use self::partial_reply::PartialReply;
 use super::config::{LimitField, Sampling};
-use super::{ChatRequest, Endpoint, ToolCall};
+use super::{ChatRequest, ModelEndpoint, ToolCall};
 
 pub struct Dialect {
     pub default_url: &'static str,
@@ -25,7 +25,7 @@ pub struct Dialect {
     pub read: fn(&Value, &mut PartialReply),
 }
 
-impl Endpoint {
+impl ModelEndpoint {
     pub(super) fn dialect(self) -> &'static Dialect {
         match self {
             Self::Openai => &openai::DIALECT,
@@ -36,7 +36,7 @@ impl Endpoint {
 }
 
 pub struct ModelTarget {
-    pub endpoint: Endpoint,
+    pub endpoint: ModelEndpoint,
     pub model: String,
     pub limit_field: LimitField,
     pub sampling: Sampling,

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::{ModelTarget, PartialReply};
 use crate::llm::config::LimitField;
 use crate::llm::{
-    AssistantMessage, ChatMessage, ChatReply, ChatRequest, Endpoint, StopReason, ToolCall,
+    AssistantMessage, ChatMessage, ChatReply, ChatRequest, ModelEndpoint, StopReason, ToolCall,
     ToolResult,
 };
 
-fn target(endpoint: Endpoint) -> ModelTarget {
+fn target(endpoint: ModelEndpoint) -> ModelTarget {
     ModelTarget {
         endpoint,
         model: "m".into(),
@@ -22,11 +22,11 @@ fn request(messages: &[ChatMessage]) -> ChatRequest<'_> {
     ChatRequest { system: "", messages, tools: &[], max_output_tokens: None }
 }
 
-fn sent(endpoint: Endpoint, messages: &[ChatMessage]) -> Value {
+fn sent(endpoint: ModelEndpoint, messages: &[ChatMessage]) -> Value {
     target(endpoint).body(request(messages), 9)["messages"].take()
 }
 
-fn reply(endpoint: Endpoint, events: impl IntoIterator<Item = Value>) -> ChatReply {
+fn reply(endpoint: ModelEndpoint, events: impl IntoIterator<Item = Value>) -> ChatReply {
     let mut partial = PartialReply::default();
     events.into_iter().for_each(|event| (endpoint.dialect().read)(&event, &mut partial));
     partial.finish(request(&[]), &target(endpoint), None)
@@ -53,11 +53,11 @@ fn turns_alternate_with_results_first_and_nothing_empty() {
     });
     let history = [user("a"), silent, user(" "), user("b"), calling("1"), user("c"), result("1")];
     let text = |text| json!({ "type": "text", "text": text });
-    let openai = sent(Endpoint::Openai, &history);
+    let openai = sent(ModelEndpoint::Openai, &history);
     assert_eq!(openai[0]["content"], json!([text("a"), text("b")]));
     assert_eq!(openai[2], json!({ "role": "tool", "tool_call_id": "1", "content": "(nothing)" }));
     assert_eq!(openai[3], json!({ "role": "user", "content": "c" }));
-    let anthropic = sent(Endpoint::Anthropic, &history);
+    let anthropic = sent(ModelEndpoint::Anthropic, &history);
     assert_eq!(anthropic[0]["content"], openai[0]["content"]);
     assert_eq!(anthropic[2]["content"][0]["content"], json!([text("(nothing)")]));
     assert_eq!(anthropic[2]["content"][1]["text"], "c");
@@ -68,7 +68,7 @@ fn foreign_and_repeated_ids_are_replaced_in_call_and_result() {
     let long = "x".repeat(99);
     let ids = ["functions.f:0", "functions.f:0", "call_3", "call_3", &long, ""];
     let history: Vec<_> = ids.into_iter().flat_map(|id| [calling(id), result(id)]).collect();
-    let messages = sent(Endpoint::Anthropic, &history);
+    let messages = sent(ModelEndpoint::Anthropic, &history);
     let expected = ["functions_f_0", "call_1", "call_3", "call_4", &long[..40], "_"];
     for (at, id) in expected.into_iter().enumerate() {
         assert_eq!(messages[2 * at]["content"][0]["id"], id);
@@ -85,18 +85,19 @@ fn thinking_goes_back_in_its_place_and_only_to_its_own_model() {
         { "type": "tool_use", "id": "1", "name": "f", "input": { "x": 1 } },
     ]);
     let assistant =
-        reply(Endpoint::Anthropic, [json!({ "type": "message", "content": content })]).assistant;
+        reply(ModelEndpoint::Anthropic, [json!({ "type": "message", "content": content })])
+            .assistant;
     let history = [ChatMessage::Assistant(assistant)];
-    assert_eq!(sent(Endpoint::Anthropic, &history)[0]["content"], content);
-    let other = ModelTarget { model: "other".into(), ..target(Endpoint::Anthropic) };
+    assert_eq!(sent(ModelEndpoint::Anthropic, &history)[0]["content"], content);
+    let other = ModelTarget { model: "other".into(), ..target(ModelEndpoint::Anthropic) };
     let messages = &other.body(request(&history), 9)["messages"];
     assert_eq!(messages[0]["content"], json!([content[1], content[3]]));
-    assert!(!sent(Endpoint::Openai, &history).to_string().contains("_content"));
+    assert!(!sent(ModelEndpoint::Openai, &history).to_string().contains("_content"));
 }
 
 fn calls_of(pieces: Value) -> Vec<ToolCall> {
     let chunk = |piece| json!({ "choices": [{ "delta": { "tool_calls": [piece] } }] });
-    reply(Endpoint::Openai, super::items_of(&pieces).iter().map(chunk)).assistant.calls
+    reply(ModelEndpoint::Openai, super::items_of(&pieces).iter().map(chunk)).assistant.calls
 }
 
 #[test]
@@ -132,8 +133,8 @@ fn what_a_compatible_service_adds_to_a_call_goes_back_with_it() {
     let call = json!({ "id": "1", "function": { "name": "f" }, "extra_content": { "sign": "s" } });
     let message = json!({ "reasoning_content": "r", "tool_calls": [call] });
     let assistant =
-        reply(Endpoint::Openai, [json!({ "choices": [{ "message": message }] })]).assistant;
-    let back = &sent(Endpoint::Openai, &[ChatMessage::Assistant(assistant)])[0];
+        reply(ModelEndpoint::Openai, [json!({ "choices": [{ "message": message }] })]).assistant;
+    let back = &sent(ModelEndpoint::Openai, &[ChatMessage::Assistant(assistant)])[0];
     assert_eq!(back["reasoning_content"], "r");
     assert_eq!(back["tool_calls"][0]["extra_content"], call["extra_content"]);
 }
@@ -142,14 +143,14 @@ fn what_a_compatible_service_adds_to_a_call_goes_back_with_it() {
 fn refusals_and_limits_are_told_from_an_ordinary_end() {
     let openai = |delta, reason| {
         let chunk = json!({ "choices": [{ "delta": delta, "finish_reason": reason }] });
-        reply(Endpoint::Openai, [chunk]).stop
+        reply(ModelEndpoint::Openai, [chunk]).stop
     };
     assert_eq!(openai(json!({ "refusal": "No." }), "stop"), StopReason::Refusal);
     assert_eq!(openai(json!({}), "content_filter"), StopReason::Refusal);
     assert_eq!(openai(json!({ "refusal": null }), "length"), StopReason::Length);
     for (reason, stop) in [("refusal", StopReason::Refusal), ("max_tokens", StopReason::Length)] {
         let event = json!({ "type": "message_delta", "delta": { "stop_reason": reason } });
-        assert_eq!(reply(Endpoint::Anthropic, [event]).stop, stop);
+        assert_eq!(reply(ModelEndpoint::Anthropic, [event]).stop, stop);
     }
 }
 
@@ -160,12 +161,13 @@ fn the_cache_counts_as_input_at_its_own_prices() {
         "output_tokens": 4000,
     });
     let mut partial = PartialReply::default();
-    (Endpoint::Anthropic.dialect().read)(
+    (ModelEndpoint::Anthropic.dialect().read)(
         &json!({ "type": "message", "usage": usage }),
         &mut partial,
     );
     let price = toml::from_str("input = 1e6\ncached_input = 2e6\ncache_write = 3e6\noutput = 2e6");
-    let usage =
-        partial.finish(request(&[]), &target(Endpoint::Anthropic), Some(&price.unwrap())).usage;
+    let usage = partial
+        .finish(request(&[]), &target(ModelEndpoint::Anthropic), Some(&price.unwrap()))
+        .usage;
     assert_eq!((usage.input_tokens, usage.cached_tokens, usage.cost), (321, 20, Some(8941.0)));
 }
