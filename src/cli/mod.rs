@@ -163,7 +163,10 @@ fn run_verb(verb: Verb, globals: &Globals) -> ExitCode {
         let json = globals.json && streamed.is_err();
         return print::result(streamed.map(Outcome::from), json);
     }
-    let run = |context| verb.run(&mut Context { plain_only: !globals.json, ..context });
+    let is_plain = !globals.json;
+    let run = |context| {
+        verb.run(&mut Context { plain_only: is_plain, prints_bytes: is_plain, ..context })
+    };
     print::result(globals.context().and_then(run), globals.json)
 }
 

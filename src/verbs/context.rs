@@ -25,6 +25,8 @@ pub struct Context {
     pub takes_pictures: bool,
     /// Whether it shows only `Outcome::plain` of a verb that has that.
     pub plain_only: bool,
+    /// Whether it can print the exact bytes of an output, however many.
+    pub prints_bytes: bool,
     /// The most output that it can return, whatever a call asks for.
     pub max_output: Option<usize>,
     pub names: SessionNames,
@@ -45,6 +47,7 @@ impl Context {
             session_was_named: false,
             takes_pictures: false,
             plain_only: false,
+            prints_bytes: false,
             max_output: None,
             names: SessionNames::default(),
             defaults: SessionDefaults::default(),

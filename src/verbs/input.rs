@@ -290,7 +290,11 @@ impl InputVerb {
             Self::Signal { signal } => return Ok(context.send(SendSignal(signal))?.into()),
             Self::Kill => return Ok(context.send(Kill)?.into()),
             Self::Exec { command, stdin, resume, cwd, options } => {
-                let options = ExecOptions { limit: context.bounded(options.limit), ..options };
+                let options = ExecOptions {
+                    exact: context.prints_bytes && options.max_output.unwrap_or(0) == 0,
+                    max_output: Some(context.bounded(options.limit()).max_output),
+                    ..options
+                };
                 return match resume {
                     true => show_job(context, Resume(options)),
                     false => {
@@ -389,12 +393,13 @@ pub(super) fn waited(outcome: Outcome, result: InputResult) -> Outcome {
 }
 
 fn show_job(context: &mut Context, request: impl Request<Reply = ExecResult>) -> Result<Outcome> {
-    let mut warning = None;
+    let (mut warning, mut printed) = (None, None);
     let outcome = context.show(request, |result| {
         warning = failure_warning(result.exit_code);
+        printed = result.printed;
         result.output
     })?;
-    Ok(Outcome { warning, plain_omits_status: true, ..outcome })
+    Ok(Outcome { warning, printed, plain_omits_status: true, ..outcome })
 }
 
 /// For a call that succeeds however the command ends, and whose text alone would not tell.

@@ -97,14 +97,17 @@ impl InspectVerb {
             Self::Find(search) => context.send(search).map(Outcome::data),
             Self::Cells(area) => context.send(area).map(Outcome::data),
             Self::Get { get, raw } => {
-                let get = GetField { max_output: context.max_output.unwrap_or(0), ..get };
-                match raw {
-                    true => context.show(get, |reply| match reply.value {
-                        Some(FieldValue::Text(text)) => text,
-                        other => other.map(|it| to_json(it).to_string()).unwrap_or_default(),
-                    }),
-                    false => context.send(get).map(Outcome::data),
-                }
+                let (max_output, exact) =
+                    (context.max_output.unwrap_or(0), raw && context.prints_bytes);
+                let mut reply = context.send(GetField { max_output, exact, ..get })?;
+                let printed = reply.printed.take();
+                let outcome = Outcome { printed, ..Outcome::data(&reply) };
+                Ok(match reply.value {
+                    _ if !raw => outcome,
+                    Some(FieldValue::Text(text)) => outcome.with_plain(text),
+                    other => outcome
+                        .with_plain(other.map(|it| to_json(it).to_string()).unwrap_or_default()),
+                })
             }
             Self::History => context.show(GetHistory, history),
         }

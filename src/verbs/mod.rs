@@ -16,6 +16,7 @@ mod outcome;
 mod owned_sessions;
 mod picture_options;
 pub mod print;
+mod printed;
 pub mod recordings;
 mod screenshot;
 mod session_defaults;

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use shell_use_protocol::{SessionName, Survivors, to_json};
+use shell_use_protocol::{Printed, SessionName, Survivors, to_json};
 
 #[derive(Debug, Default)]
 pub struct Outcome {
@@ -12,6 +12,8 @@ pub struct Outcome {
     pub names: Option<(&'static str, Vec<SessionName>)>,
     /// Shown in place of `data` without `--json`.
     pub plain: Option<String>,
+    /// Shown in place of `plain`, with no newline added.
+    pub printed: Option<Printed>,
     /// `plain` is a program's output, so only `data` tells how the call ended.
     pub plain_omits_status: bool,
     /// For stderr, or for the envelope.

@@ -4,14 +4,16 @@ use std::io::{ErrorKind, Write, stderr, stdout};
 use std::process::ExitCode;
 
 use serde_json::{Map, Value};
-use shell_use_protocol::{Code, ErrorData, Result, to_json};
+use shell_use_protocol::{Code, ErrorData, Printed, Result, to_json};
 use shell_use_support::text::printable_json;
+use std::io::IsTerminal;
 
-use super::Outcome;
+use super::{Outcome, printed};
 
 pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
     let code = result.as_ref().map_or_else(|error| error.kind() as u8, |_| 0);
-    ExitCode::from(show(result, json.then(Map::new)).map_or_else(
+    let needs_line_end = stdout().is_terminal();
+    ExitCode::from(write_result(result, json.then(Map::new), needs_line_end).map_or_else(
         |error| {
             progress(&error.message);
             error.kind() as u8
@@ -22,17 +24,43 @@ pub fn result(result: Result<Outcome>, json: bool) -> ExitCode {
 
 /// With `json`, as an envelope that has those fields too. An error is one of printing.
 pub fn show(result: Result<Outcome>, json: Option<Map<String, Value>>) -> Result<()> {
+    write_result(result, json, true)
+}
+
+/// It `needs_line_end` if more will follow, such as another result or a prompt.
+fn write_result(
+    mut result: Result<Outcome>,
+    json: Option<Map<String, Value>>,
+    needs_line_end: bool,
+) -> Result<()> {
+    let bytes = take_printed(&mut result).map(printed::open).transpose()?;
     let (out, err) = match json {
         Some(more) => (printable_json(Value::from(envelope(result, more))), String::new()),
         None => plain(result),
     };
-    let printed = line(stdout(), &out);
-    progress(&err);
+    let printed = match bytes {
+        Some(bytes) if out.is_empty() => printed::copy_to_stdout(bytes, needs_line_end),
+        _ if out.is_empty() => Ok(false),
+        _ => printed::copy_to_stdout((out + "\n").as_bytes(), false),
+    };
+    // Both streams often go to one reader.
+    let separator = if matches!(printed, Ok(true)) && !err.is_empty() { "\n" } else { "" };
+    progress(&format!("{separator}{err}"));
     match printed {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Code::CannotWrite.error(format!("cannot write to standard output: {error}")))
         }
         _ => Ok(()),
+    }
+}
+
+fn take_printed(result: &mut Result<Outcome>) -> Option<Printed> {
+    match result {
+        Ok(outcome) => outcome.printed.take(),
+        Err(error) => match error.data.as_deref_mut()? {
+            ErrorData::Exec(result) => result.printed.take(),
+            _ => None,
+        },
     }
 }
 

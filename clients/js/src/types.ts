@@ -35,6 +35,8 @@ export interface Started extends Result {
   reason?: string;
   output?: string;
   truncated?: boolean;
+  /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
+  invalidUtf8?: boolean;
   exitCode?: number | null;
   /** The program that read the input has ended, so it will not read the next. */
   ended?: boolean;
@@ -130,6 +132,8 @@ export interface ExecResult extends Result {
   cwd: string | null;
   durationMs: number;
   truncated: boolean;
+  /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
+  invalidUtf8?: boolean;
   /** With the status `needs_input`, as is `secret`. */
   prompt?: string | null;
   secret?: boolean | null;
@@ -153,6 +157,8 @@ export interface InputResult extends Result {
   reason: string;
   output: string;
   truncated: boolean;
+  /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
+  invalidUtf8?: boolean;
   exitCode: number | null;
   /** The program that read the input has ended, so it will not read the next. */
   ended?: boolean;
@@ -211,6 +217,8 @@ export interface State extends Result {
 export interface NewOutput extends Result {
   output: string;
   truncated: boolean;
+  /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
+  invalidUtf8?: boolean;
   exited: number | null;
   signal?: string | null;
   /** How many lines `--grep` has matched. */
@@ -259,6 +267,8 @@ export interface FieldReply extends Result {
   signal?: string | null;
   truncated?: boolean;
   omittedBytes?: number | null;
+  /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
+  invalidUtf8?: boolean;
   /** The output is that of a command that has not ended. */
   running?: boolean;
   /** How many lines `--grep` has matched. */
@@ -291,6 +301,8 @@ export interface JobReport extends Result {
   cwd: string | null;
   durationMs: number;
   truncated: boolean;
+  /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
+  invalidUtf8?: boolean;
   /** With the status `needs_input`, as is `secret`. */
   prompt?: string | null;
   secret?: boolean | null;
@@ -326,7 +338,7 @@ export interface ExportResult extends Result {
 
 export interface SessionEvent extends Result {
   session: string | null;
-  /** Counts the daemon's events. */
+  /** It grows by one with each of the daemon's events. */
   seq: number;
   /** Since the Unix epoch. */
   timeMs: number;
@@ -522,7 +534,7 @@ export interface ExpectSnapshotOptions extends WaitCommandOptions {
 
 export interface GetOutputOptions extends GetOptions {}
 
-export interface ExecOptions extends WaitAnyOptions {
+export interface ExecOptions extends WaitCommandOptions {
   /** Keep waiting for the command left running, and print its new output. */
   resume?: boolean;
   /** Run this one command in this directory. */
@@ -533,6 +545,8 @@ export interface ExecOptions extends WaitAnyOptions {
   failOn?: Text | Text[];
   /** Treat `until` and `failOn` as regular expressions. */
   regex?: boolean;
+  /** If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]. */
+  maxOutput?: number;
   /** Fail unless the command completes with exit code 0. */
   check?: boolean;
 }

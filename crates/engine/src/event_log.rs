@@ -19,12 +19,21 @@ pub struct EventLog {
     listeners: watch::Sender<Vec<Arc<ListenerInterest>>>,
 }
 
-#[derive(Default)]
 struct KeptEvents {
     events: VecDeque<(Arc<SessionKey>, SessionEvent)>,
     /// That of the last event.
     seq: u64,
+    /// What `seq` was before the first event.
+    start: u64,
     has_ended: bool,
+}
+
+impl Default for KeptEvents {
+    /// Events come less often than microseconds, so no two daemons give out the same number.
+    fn default() -> Self {
+        let start = jiff::Timestamp::now().as_microsecond().unsigned_abs();
+        Self { events: VecDeque::new(), seq: start, start, has_ended: false }
+    }
 }
 
 struct ListenerInterest {
@@ -74,14 +83,19 @@ impl EventLog {
         self.kept.borrow().seq
     }
 
-    /// An error is the number of events after `seq` that are no longer kept.
+    /// An error is the number of events after `seq` that are no longer kept, as far as this
+    /// daemon knows. 0 stands for its start.
     pub fn after(
         &self,
         seq: u64,
         is_wanted: impl Fn(&SessionKey) -> bool,
     ) -> Result<EventList, u64> {
         let kept = self.kept.borrow();
-        let missed = kept.seq.saturating_sub(seq);
+        let seq = if seq == 0 { kept.start } else { seq };
+        if !(kept.start..=kept.seq).contains(&seq) {
+            return Err(kept.seq - kept.start);
+        }
+        let missed = kept.seq - seq;
         let start = (kept.events.len() as u64).checked_sub(missed).ok_or(missed)?;
         let new = kept.events.range(start as usize..).filter(|(session, _)| is_wanted(session));
         let events: Vec<_> = new.take(MAX_BATCH).map(|(_, event)| event.clone()).collect();
@@ -144,14 +158,15 @@ mod tests {
     #[test]
     fn a_reader_gets_every_event_once_or_is_told_how_many_it_lost() {
         let (log, name) = (EventLog::default(), Arc::default());
+        let start = log.seq();
         (0..KEPT_EVENTS + 5).for_each(|_| log.publish(&name, EventDetail::Closed));
-        assert_eq!(log.after(4, |_| true).unwrap_err(), KEPT_EVENTS as u64 + 1);
-        let (mut seq, mut seen) = (5, Vec::new());
+        assert_eq!(log.after(start + 4, |_| true).unwrap_err(), KEPT_EVENTS as u64 + 1);
+        let (mut seq, mut seen) = (start + 5, Vec::new());
         while seq < log.seq() {
             let list = log.after(seq, |_| true).unwrap();
             seen.extend(list.events.iter().map(|event| event.seq));
             seq = list.seq;
         }
-        assert!(seen.into_iter().eq(6..=log.seq()));
+        assert!(seen.into_iter().eq(start + 6..=log.seq()));
     }
 }

@@ -60,7 +60,7 @@ pub struct SessionEvent {
     #[serde(flatten)]
     pub detail: EventDetail,
     pub session: Option<SessionName>,
-    /// Counts the daemon's events.
+    /// It grows by one with each of the daemon's events.
     pub seq: u64,
     /// Since the Unix epoch.
     pub time_ms: i64,

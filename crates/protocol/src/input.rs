@@ -35,6 +35,9 @@ pub struct InputResult {
     pub reason: String,
     pub output: String,
     pub truncated: bool,
+    /// The output had bytes that are not UTF-8, and has U+FFFD in their place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub invalid_utf8: bool,
     pub exit_code: Option<i64>,
     /// The program that read the input has ended, so it will not read the next.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

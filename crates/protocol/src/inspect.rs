@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use shell_use_term::{Point, PrintedColor, Underline};
 
 use crate::{
-    EffectiveTimeouts, Error, Frame, Highlight, OutputLimit, Region, Result, Shell, Syntax, Timeout,
+    EffectiveTimeouts, Error, Frame, Highlight, OutputLimit, Printed, Region, Result, Shell,
+    Syntax, Timeout,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -154,6 +155,9 @@ pub struct GetField {
     /// For a front end whose results are bounded. 0 keeps all.
     #[arg(skip)]
     pub max_output: usize,
+    /// All of the output, as the bytes that were printed.
+    #[arg(skip)]
+    pub exact: bool,
 }
 
 impl GetField {
@@ -166,6 +170,7 @@ impl GetField {
             filter,
             lines: None,
             max_output: 1 << 18,
+            exact: false,
         }
     }
 }
@@ -213,6 +218,13 @@ pub struct FieldReply {
     pub truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted_bytes: Option<usize>,
+    /// The output had bytes that are not UTF-8, and has U+FFFD in their place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub invalid_utf8: bool,
+    /// In place of the text, for a request that is `exact`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub printed: Option<Printed>,
     /// The output is that of a command that has not ended.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub running: bool,
@@ -281,10 +293,13 @@ pub struct ReadOutput {
     pub timeout: Timeout,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NewOutput {
     pub output: String,
     pub truncated: bool,
+    /// The output had bytes that are not UTF-8, and has U+FFFD in their place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub invalid_utf8: bool,
     pub exited: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,

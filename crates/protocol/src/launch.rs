@@ -79,6 +79,22 @@ pub struct OpenSession {
     pub terminal: TerminalSettings,
 }
 
+impl OpenSession {
+    /// With every option at its default, and no budget for a recording.
+    pub fn plain(program: Program, environment: ProcessEnvironment) -> Self {
+        Self {
+            program,
+            size: Size::default(),
+            environment,
+            wait_ready: None,
+            reuse: false,
+            timeouts: Timeouts::default(),
+            recording: RecordingOptions::default(),
+            terminal: TerminalSettings::default(),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Opened {
     /// The daemon's.
@@ -94,7 +110,7 @@ pub struct Opened {
     pub replaced: bool,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RecordingOptions {
     pub max_bytes: u64,
     pub max_total_bytes: u64,
@@ -142,10 +158,31 @@ pub struct Resume(pub ExecOptions);
 pub struct ExecOptions {
     #[command(flatten)]
     pub patterns: StopPatterns,
-    #[command(flatten)]
-    pub limit: OutputLimit,
+    /// If the output is longer than this, print only its start and end; 0 means no limit
+    /// [default: 0, but 16384 in JSON and MCP]
+    #[arg(long, value_name = "BYTES")]
+    pub max_output: Option<usize>,
+    /// All of the output, as the bytes that were printed.
+    #[arg(skip)]
+    pub exact: bool,
     #[command(flatten)]
     pub timeout: Timeout,
+}
+
+impl ExecOptions {
+    pub fn limit(&self) -> OutputLimit {
+        OutputLimit { max_output: self.max_output.unwrap_or(DEFAULT_MAX_OUTPUT) }
+    }
+}
+
+/// The bytes of an output.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Printed {
+    Text(String),
+    Base64(String),
+    /// The path of a file, which the client removes.
+    File(OsString),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -157,6 +194,13 @@ pub struct ExecResult {
     pub cwd: Option<String>,
     pub duration_ms: u64,
     pub truncated: bool,
+    /// The output had bytes that are not UTF-8, and has U+FFFD in their place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub invalid_utf8: bool,
+    /// In place of the text, for a request that is `exact`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub printed: Option<Printed>,
     /// With the status `needs_input`, as is `secret`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,

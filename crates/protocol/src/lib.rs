@@ -54,7 +54,7 @@ pub use self::inspect::{
 };
 pub use self::launch::{
     ENGINE_VARIABLE, Exec, ExecOptions, ExecResult, ExecStatus, Integrate, Integrated, Launch,
-    OpenSession, Opened, OutputLimit, ProcessEnvironment, Program, RECORDING_VARIABLE,
+    OpenSession, Opened, OutputLimit, Printed, ProcessEnvironment, Program, RECORDING_VARIABLE,
     RECORDINGS_VARIABLE, RecordingOptions, Resume, Shell, ShellOptions,
 };
 pub use self::locator::{Locator, Match, MatchList, Search, StopPatterns, Syntax};

@@ -31,3 +31,4 @@ pub fn in_ci() -> bool {
 pub fn is_on(value: Option<std::ffi::OsString>) -> bool {
     value.is_some_and(|value| !["", "0", "false"].iter().any(|off| value.eq_ignore_ascii_case(off)))
 }
+pub mod window_search;

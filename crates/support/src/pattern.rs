@@ -149,12 +149,9 @@ impl Pattern {
         })
     }
 
-    /// The indices of the lines that hold a match.
-    pub fn matching(&self, lines: &[&str]) -> Vec<usize> {
-        let bytes: usize = lines.iter().map(|line| line.len()).sum();
-        offload_if_slow(self.steps.saturating_mul(bytes), || {
-            (0..lines.len()).filter(|&index| self.regex.is_match(lines[index])).collect()
-        })
+    /// For one line without its newline. The return of a CRLF is part of it, and also its end.
+    pub fn is_in_output(&self, line: &str) -> bool {
+        self.is_match(line) || line.strip_suffix('\r').is_some_and(|line| self.is_match(line))
     }
 
     /// The match at `range`, with its groups but no position.

@@ -10,7 +10,9 @@ fn is_unsafe(c: char) -> bool {
 /// log commands that GitHub and Azure obey in the middle of a line. Those that start a line are for
 /// the printer to prevent.
 pub fn sanitize(text: &str) -> String {
-    let text = text.replace(|c| is_unsafe(c) && !matches!(c, '\n' | '\t'), "\u{fffd}");
+    let text = text
+        .replace("\r\n", "\n")
+        .replace(|c| is_unsafe(c) && !matches!(c, '\n' | '\t'), "\u{fffd}");
     text.replace("##[", "## [").replace("##vso[", "## vso[")
 }
 

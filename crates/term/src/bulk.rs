@@ -4,8 +4,6 @@
 //! a whole screen, it keeps the rows above the cursor out of the grid, in the scrollback's form,
 //! and makes each further line into a row directly. Anything else first puts them back.
 
-use std::ops::Range;
-
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::TermMode;
@@ -19,21 +17,6 @@ use crate::Color;
 
 fn is_printable(byte: u8) -> bool {
     matches!(byte, b' '..=b'~')
-}
-
-/// A stretch of output that held only text, colours and line ends.
-pub struct PlainRun {
-    /// Where in memory its bytes are, since the bulk path may see only a part of what was fed.
-    addresses: Range<usize>,
-    /// Without the colours, and with `\n` for each line end.
-    pub plain: String,
-}
-
-impl PlainRun {
-    /// Where it stands in the text that was given to `feed`.
-    pub fn range_in(&self, fed: &str) -> Range<usize> {
-        self.addresses.start - fed.as_ptr().addr()..self.addresses.end - fed.as_ptr().addr()
-    }
 }
 
 impl Emulator {
@@ -127,7 +110,6 @@ impl Emulator {
     fn take_rows(&mut self, text: &mut &str) {
         let mut style = Style::of(&self.term.grid().cursor.template);
         let mut reader = RowReader::new(self.size.columns(), self.settings.widths);
-        let (start, mut plain) = (text.as_ptr().addr(), String::new());
         // A row that scrolls in takes on the background of that moment.
         while style.bg == Color::Default {
             let (mut rest, mut next) = (*text, style);
@@ -136,15 +118,7 @@ impl Emulator {
             (*text, style) = (rest, next);
             self.last_printed = reader.printed.chars().next_back().or(self.last_printed);
             self.has_joined |= reader.has_joined;
-            plain.reserve(reader.printed.len() + 1 + text.len());
-            plain.push_str(&reader.printed);
-            if !row.wrapped {
-                plain.push('\n');
-            }
             self.push_detached(row);
-        }
-        if !plain.is_empty() {
-            self.plain_run = Some(PlainRun { addresses: start..text.as_ptr().addr(), plain });
         }
         self.term.grid_mut().cursor.template = style.blank_cell();
     }

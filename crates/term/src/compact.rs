@@ -19,7 +19,6 @@ impl Emulator {
             return;
         }
         self.leave_bulk();
-        self.plain_run = None;
         let mut restored = vec![Cell::default(); self.size.columns()];
         let rows = 0..i32::from(self.size.rows());
         let compact = |y| {

@@ -17,7 +17,7 @@ use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 
 use super::modes::{KittyStack, Modes};
 use super::scrollback::{MAX_ROWS, Scrollback};
-use super::{Page, PlainRun, Position, Row, Screen, View};
+use super::{Page, Position, Row, Screen, View};
 use crate::{Size, TerminalSettings};
 
 impl Dimensions for Size {
@@ -47,8 +47,6 @@ pub struct Emulator {
     pub compacted_rows: Vec<Option<Row>>,
     /// How many rows in a row the bulk path has begun at the bottom of the screen.
     pub bulk_rows: i32,
-    /// The last that the bulk path took in this call of `feed`.
-    pub plain_run: Option<PlainRun>,
     /// The primary page while the alternate one shows; `Term` does not give it out.
     pub hidden_primary: Option<Screen>,
     /// The last whole frame, during a synchronized update.
@@ -82,7 +80,6 @@ impl Emulator {
             detached_rows: VecDeque::new(),
             compacted_rows: Vec::new(),
             bulk_rows: 0,
-            plain_run: None,
             hidden_primary: None,
             frozen: None,
             updates: 0,

@@ -7,6 +7,7 @@ mod clusters;
 mod compact;
 mod emulator;
 mod excerpt;
+mod extract;
 mod handler;
 mod keys;
 mod marks;
@@ -33,9 +34,10 @@ use std::time::Duration;
 use alacritty_terminal::vte::ansi::{Processor, Timeout};
 
 pub use self::bookmark::Bookmark;
-pub use self::bulk::{PlainRun, printable_length};
+use self::bulk::printable_length;
 use self::emulator::Emulator;
 pub use self::excerpt::{Excerpt, Padding, RowSlice};
+pub use self::extract::{TextExtractor, TextStart};
 pub use self::keys::encode_key;
 pub use self::marks::{Mark, MarkKind};
 pub use self::modes::Modes;
@@ -44,8 +46,8 @@ pub use self::queries::MAX_REPEAT;
 pub use self::row::Row;
 pub use self::scrollback::MAX_ROWS as SCROLLBACK_ROWS;
 pub use self::style::Style;
-pub use self::tokens::{Token, Tokenizer};
-pub use self::utf8::Utf8Decoder;
+use self::tokens::{Token, Tokenizer};
+pub use self::utf8::{ExactDecoder, Utf8Decoder, exact_bytes, next_run};
 pub use self::values::color::{Color, PrintedColor, Rgb, palette};
 pub use self::values::geometry::{Direction, Point, Size};
 pub use self::values::key::{Key, KeyCode, KeyPhase, KeyToken, Modifiers, MouseButton};
@@ -127,7 +129,6 @@ impl Terminal {
     pub fn feed(&mut self, text: &mut &str) -> Option<Pause> {
         self.emulator.expand();
         self.emulator.trim_scrollback();
-        self.emulator.plain_run = None;
         loop {
             if self.tokenizer.is_between_tokens() {
                 self.emulator.print_bulk(text);
@@ -199,14 +200,14 @@ impl Terminal {
         self.emulator.term.grid().cursor.point.line.0 as usize
     }
 
-    /// What a second reader of the output need not parse again, of the last call of `feed`.
-    pub fn plain_run(&self) -> Option<&PlainRun> {
-        self.emulator.plain_run.as_ref()
+    /// Whether the output so far ends inside an escape sequence.
+    pub fn is_in_sequence(&self) -> bool {
+        !self.tokenizer.is_between_tokens()
     }
 
-    /// For a second reader of the output, which may join in the middle of a sequence.
-    pub fn tokenizer(&self) -> Tokenizer {
-        self.tokenizer.clone()
+    /// Whether such a sequence holds lines, which will be shown if it turns out to have no end.
+    pub fn holds_back_lines(&self) -> bool {
+        !self.tokenizer.held_lines().is_empty()
     }
 
     pub fn size(&self) -> Size {

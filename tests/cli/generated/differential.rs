@@ -24,6 +24,59 @@ fn line(shell: Shell, su: &Sandbox, random: &mut Rng, index: usize) -> String {
     }
 }
 
+const CLEARS: [&str; 3] = ["\x1b[H\x1b[2J\x1b[3J", "\x1b[2J\x1b[H", "\x1b[H\x1b[J"];
+const COLOURS: [&str; 3] = ["\x1b[1;31m", "\x1b[m", "\x1b]8;;file:///a\x1b\\"];
+const CUT_SEQUENCES: [&str; 6] = ["\x1b", "\x1b[3", "\x1b]8;;fi", "\x1b]0;ti", "\x1bPq", "\x1b_G"];
+
+/// Lines of random bytes, and the same with sequences among them. No two lines are the same, so a
+/// clear must keep them all.
+fn binary_lines(random: &mut Rng) -> (Vec<u8>, Vec<u8>) {
+    let (mut plain, mut printed, mut is_cut) = (Vec::new(), Vec::new(), false);
+    for number in 0..[2, 9, 40, 900][random.usize(..4)] {
+        let mut line = format!("{number}:").into_bytes();
+        let bytes: Vec<_> = (0..random.usize(..90)).map(|_| random.u8(..)).collect();
+        // These would move the cursor, or end a sequence that was cut.
+        let is_order =
+            |byte: &u8| b"\x08\n\r\x1b".contains(byte) || is_cut && b"\x07\x18\x1a".contains(byte);
+        line.extend(bytes.into_iter().filter(|byte| !is_order(byte)));
+        let (mut before, mut after, mut end) = ("", "", ["\n", "\n", "\r\n"][random.usize(..3)]);
+        match random.u8(..9) {
+            0 => before = CLEARS[random.usize(..CLEARS.len())],
+            1 => before = COLOURS[random.usize(..COLOURS.len())],
+            2 => {
+                (after, end, is_cut) =
+                    (CUT_SEQUENCES[random.usize(..CUT_SEQUENCES.len())], "\n", true)
+            }
+            _ => {}
+        }
+        plain.extend([&line, end.as_bytes()].concat());
+        printed.extend([before.as_bytes(), &line, after.as_bytes(), end.as_bytes()].concat());
+    }
+    let last = ["", "end", "\n\n"][random.usize(..3)].as_bytes();
+    ([&plain, last].concat(), [&printed, last].concat())
+}
+
+fn compare_bytes(shell: Shell, su: &Sandbox, random: &mut Rng, round: u64) {
+    let (plain, printed) = binary_lines(random);
+    su.write("plain", plain);
+    su.write("printed", printed);
+    su.write("reference.ps1", "sh -c 'cat plain'\n");
+    let expected = su.program(shell.program).arg("reference.ps1").output().unwrap().stdout;
+    for file in ["plain", "printed"] {
+        let output = su.command(&["exec", &format!("sh -c 'cat {file}'")]).output().unwrap().stdout;
+        let lines = |bytes: &[u8]| {
+            let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+            lines
+                .map(|line| line.escape_ascii().to_string())
+                .chain([String::new()])
+                .collect::<Vec<_>>()
+        };
+        for (got, wanted) in lines(&output).into_iter().zip(lines(&expected)) {
+            assert_eq!(got, wanted, "round {round}, {file}");
+        }
+    }
+}
+
 pub fn run(shell: Shell, su: &Sandbox) {
     su.write("say", r#"printf '%s\n' "$1""#);
     su.write("hex", r#"printf %s "$1" | od -An -v -tx1"#);
@@ -36,6 +89,9 @@ pub fn run(shell: Shell, su: &Sandbox) {
             let no_rc: &[_] = if random.bool() { &["--no-rc"] } else { &[] };
             let (cols, rows) = (random.u16(12..200).to_string(), random.u16(4..50).to_string());
             shell.open(su, &[locale, no_rc, &["--cols", &cols, "--rows", &rows]].concat());
+        }
+        if round % 3 == 0 {
+            compare_bytes(shell, su, &mut random, round);
         }
         let mut lines: Vec<_> =
             (0..random.usize(1..4)).map(|at| line(shell, su, &mut random, at)).collect();

@@ -218,7 +218,7 @@ fn the_list_and_every_result_are_bounded() {
         (
             "output",
             json!({ "action": "read", "max_output": 999_999 }),
-            r#"`screen {"action":"text","full":true}`"#,
+            r#"`output {"action":"get","field":"output"}`"#,
         ),
         ("screen", json!({ "action": "text", "full": true }), "ask for a part"),
         (

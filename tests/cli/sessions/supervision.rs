@@ -125,9 +125,10 @@ fn events_stream_from_the_present_state_to_the_daemons_end() {
 #[test]
 fn a_reader_that_fell_behind_is_told_and_gets_the_state_again() {
     let su = Sandbox::bash();
+    let first = su.json(&["events", "--count", "1"])["seq"].take();
     su.write("titles.su", "exec :\n".repeat(2100));
     su.ok(&["batch", "titles.su"]);
-    su.write("events.su", "events --since 1\n");
+    su.write("events.su", format!("events --since {first}\n"));
     let lines = su.ok(&["batch", "events.su"]);
     let events: Vec<Value> =
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -136,4 +137,15 @@ fn a_reader_that_fell_behind_is_told_and_gets_the_state_again() {
         json!(["lost", 4200, "state"])
     );
     su.fails(&["events", "--count", "2", "--timeout", "100"], 1, "1 event(s) to go");
+}
+
+#[test]
+fn a_number_from_an_earlier_daemon_skips_no_event() {
+    let su = Sandbox::bash();
+    let last = su.json(&["events", "--count", "1"])["seq"].to_string();
+    su.ok(&["daemon", "stop"]);
+    su.ok(&["exec", "true"]);
+    let lines = su.ok(&["events", "--since", &last, "--count", "2"]);
+    let kind = |line| serde_json::from_str::<Value>(line).unwrap()["event"].take();
+    assert_eq!(lines.lines().map(kind).collect::<Vec<_>>(), ["lost", "state"]);
 }

@@ -47,8 +47,12 @@ fn a_paste_that_goes_wrong_half_way_says_what_ran() {
         output.stdout == "ran\n" && output.stderr.contains("earlier lines have run"),
         "{output}"
     );
-    let output = su.ok(&["exec", "echo )\necho b"]);
-    assert!(output.contains("syntax error") && output.ends_with("\nb"), "{output}");
+    let command = "echo a\necho )\ntouch ran";
+    let data = su.json(&["exec", command])["data"].take();
+    let output = data["output"].as_str().unwrap();
+    assert!(output.starts_with("a\n") && output.contains("syntax error"), "{output}");
+    assert!(data["exit_code"] == 2 && !su.dir().join("ran").exists(), "{data}");
+    assert_eq!(su.get("command"), command);
 }
 
 #[test]
@@ -155,7 +159,7 @@ fn history_reaches_earlier_output_by_line() {
 }
 
 #[test]
-fn output_past_the_limit_keeps_both_ends_and_says_so() {
+fn output_too_long_for_json_keeps_both_ends_there_and_says_so() {
     let su = Sandbox::bash();
     su.ok(&[
         "submit",
@@ -173,7 +177,13 @@ fn output_past_the_limit_keeps_both_ends_and_says_so() {
     );
     assert!(data["truncated"] == true && text.len() > 16_000_000);
     assert_eq!(su.ok(&["get", "output", "--raw", "--lines", "240002:"]), "last");
-    su.fails(&["expect", "output", "--not", "absent"], 1, "too long to be kept whole");
+    assert_eq!(su.call(&["get", "output", "--raw"]).stdout.len(), 80 * 240_000 + 11);
+    su.ok(&["expect", "output", "--not", "absent"]);
+    su.fails_with(
+        &["expect", "output", "--not", "--regex", "(?s)first.*last"],
+        1,
+        "output_dropped",
+    );
 }
 
 #[test]

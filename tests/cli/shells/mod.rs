@@ -8,5 +8,6 @@ mod delivery;
 pub mod jobs;
 #[cfg(target_os = "linux")]
 mod lost;
+mod output;
 #[cfg(target_os = "linux")]
 pub mod remote;

@@ -205,7 +205,7 @@ class GetOutputOptions(GetOptions, total=False):
     pass
 
 
-class ExecOptions(WaitAnyOptions, total=False):
+class ExecOptions(WaitCommandOptions, total=False):
     resume: bool | None
     """Keep waiting for the command left running, and print its new output."""
     cwd: PathName | None
@@ -216,6 +216,8 @@ class ExecOptions(WaitAnyOptions, total=False):
     """Fail as soon as the program prints this text."""
     regex: bool | None
     """Treat `until` and `fail_on` as regular expressions."""
+    max_output: int | None
+    """If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]."""
     check: bool | None
     """Fail unless the command completes with exit code 0."""
 

@@ -51,6 +51,8 @@ class Started(Result):
     """The evidence for `settled`, or what the program was doing when the time ran out."""
     output: str | None = None
     truncated: bool = False
+    invalid_utf8: bool = False
+    """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
     exit_code: int | None = None
     ended: bool = False
     """The program that read the input has ended, so it will not read the next."""
@@ -145,6 +147,8 @@ class ExecResult(Result):
     cwd: str | None
     duration_ms: int
     truncated: bool
+    invalid_utf8: bool = False
+    """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
     prompt: str | None = None
     """With the status `needs_input`, as is `secret`."""
     secret: bool | None = None
@@ -174,6 +178,8 @@ class InputResult(Result):
     secret: bool
     alt_screen: bool
     text: str
+    invalid_utf8: bool = False
+    """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
     ended: bool = False
     """The program that read the input has ended, so it will not read the next."""
     stopped: bool = False
@@ -235,6 +241,8 @@ class NewOutput(Result):
     output: str
     truncated: bool
     exited: int | None
+    invalid_utf8: bool = False
+    """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
     signal: str | None = None
     matches: int | None = None
     """How many lines `--grep` has matched."""
@@ -285,6 +293,8 @@ class FieldReply(Result):
     """The one that ended the program."""
     truncated: bool = False
     omitted_bytes: int | None = None
+    invalid_utf8: bool = False
+    """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
     running: bool = False
     """The output is that of a command that has not ended."""
     matches: int | None = None
@@ -322,6 +332,8 @@ class JobReport(Result):
     truncated: bool
     exited: bool
     """The session's own program has ended."""
+    invalid_utf8: bool = False
+    """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
     prompt: str | None = None
     """With the status `needs_input`, as is `secret`."""
     secret: bool | None = None
@@ -360,7 +372,7 @@ class ExportResult(Result):
 class SessionEvent(Result):
     session: str | None
     seq: int
-    """Counts the daemon's events."""
+    """It grows by one with each of the daemon's events."""
     time_ms: int
     """Since the Unix epoch."""
     event: Literal["state", "opened", "command_started", "command_ended", "needs_input", "title", "bell", "attached", "detached", "exited", "closed", "lost"]

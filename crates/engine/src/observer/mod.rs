@@ -62,8 +62,7 @@ pub struct ProgramObserver {
 
 impl ProgramObserver {
     /// For a program or command that starts now, with the cursor here.
-    pub fn new(cursor: Position) -> Self {
-        let now = Instant::now();
+    pub fn new(cursor: Position, now: Instant) -> Self {
         Self {
             input: LastInput {
                 kind: InputKind::Start,
@@ -82,18 +81,17 @@ impl ProgramObserver {
 
     /// Comparing screens costs more than most output does, so it is done 50 times a second at most,
     /// and only while a program runs.
-    pub fn note_output(&mut self, terminal: &Terminal, runs_a_program: bool) {
-        let now = Instant::now();
+    pub fn note_output(&mut self, terminal: &Terminal, runs_a_program: bool, now: Instant) {
         self.uncompared = Some(now);
         if runs_a_program && elapsed(self.compared, now) >= 2 * MARGIN {
-            self.compare(terminal);
+            self.compare(terminal, now);
         }
     }
 
-    fn compare(&mut self, terminal: &Terminal) {
+    fn compare(&mut self, terminal: &Terminal, now: Instant) {
         let Some(time) = self.uncompared.take() else { return };
         self.screen.compare(terminal.view().screen.into_owned(), time, self.input.ended);
-        self.compared = Instant::now();
+        self.compared = now;
         self.screen.last_change().into_iter().for_each(|time| self.repeats.note_drawing(time));
     }
 
@@ -104,10 +102,11 @@ impl ProgramObserver {
         bytes: &[u8],
         terminal: &Terminal,
         sample: impl FnOnce() -> Option<Vec<ProcessSample>>,
+        now: Instant,
     ) {
-        self.compare(terminal);
+        self.compare(terminal, now);
         self.repeats.begin_input();
-        let (now, last) = (Instant::now(), &self.input);
+        let last = &self.input;
         // What an input has started is still its work when more follows at once.
         let continues =
             !last.is_done && last.kind != InputKind::Start && elapsed(last.ended, now) < PAUSE;
@@ -120,7 +119,7 @@ impl ProgramObserver {
         }
         let key = str::from_utf8(bytes).ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
         let key = key.filter(|_| !continues).map(Into::into);
-        self.input = LastInput { kind, key, began, ended: Instant::now(), is_done: false };
+        self.input = LastInput { kind, key, began, ended: now, is_done: false };
     }
 
     /// Whether a caller has been told that the program is done with its last input.
@@ -143,12 +142,13 @@ impl ProgramObserver {
         sample: Option<&[ProcessSample]>,
         is_outdated: bool,
         terminal: &Terminal,
+        now: Instant,
     ) -> JobEvidence {
         if !is_outdated && sample.is_none_or(job::may_be_done) {
-            self.compare(terminal);
+            self.compare(terminal, now);
         }
         let context = SampleContext {
-            now: Instant::now(),
+            now,
             input: self.input.began,
             still_since: self.still_since(),
             is_idling: self.screen.is_idling(),
@@ -172,11 +172,12 @@ impl ProgramObserver {
         job: JobEvidence,
         terminal: TerminalEvidence,
         traffic: Instant,
+        now: Instant,
     ) -> Evidence {
         if job.activity == Activity::Busy && job.reader_beside_threads.is_none() {
             return Evidence { job, terminal, ..Evidence::default() };
         }
-        let (now, is_typed) = (Instant::now(), self.is_typed_text());
+        let is_typed = self.is_typed_text();
         let kind = if is_typed { InputKind::Editing } else { self.input.kind };
         let harmless_timer = match (job.activity, self.repeatable()) {
             (Activity::Reading(reader), Some(input)) => {

@@ -160,7 +160,7 @@ impl Handle<GetStatus> for EngineHandler {
             version: env!("CARGO_PKG_VERSION").into(),
             protocol: VERSION,
             session: self.caller.session.clone(),
-            shell_pid: session.map(|session| session.processes.pid()),
+            shell_pid: session.map(|session| session.pid),
             log: log.map(|path| path.display().to_string()),
             daemon_log: home.daemon_log().display().to_string(),
         })

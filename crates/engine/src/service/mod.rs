@@ -16,6 +16,7 @@ use shell_use_protocol::{Closed, Result};
 use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use self::capacity::Capacity;
@@ -23,6 +24,8 @@ use self::registry::Registry;
 use crate::event_log::EventLog;
 
 const MAX_WORKERS: usize = 4;
+/// A program that takes longer to load no longer holds up the next.
+const START_TURN: Duration = Duration::from_millis(100);
 
 pub struct Engine {
     pub home: Home,
@@ -31,8 +34,7 @@ pub struct Engine {
     pub stopping: CancellationToken,
     registry: Registry,
     events: Arc<EventLog>,
-    /// Programs start one at a time, and those that wait here take no thread.
-    starting: tokio::sync::Mutex<()>,
+    starting: Arc<tokio::sync::Mutex<()>>,
     sandbox_id: String,
 }
 
@@ -52,9 +54,21 @@ impl Engine {
             stopping: CancellationToken::new(),
             registry: Registry::default(),
             events: Arc::default(),
-            starting: tokio::sync::Mutex::default(),
+            starting: Arc::default(),
             sandbox_id: sys::sandbox_id(),
         }))
+    }
+
+    /// Each start blocks a thread, so they take turns. The turn ends when its sender is dropped.
+    async fn turn_to_start(&self) -> oneshot::Sender<()> {
+        let (turn, (holder, released)) =
+            (self.starting.clone().lock_owned().await, oneshot::channel());
+        tokio::spawn(async move {
+            // Either way the turn is over.
+            _ = tokio::time::timeout(START_TURN, released).await;
+            drop(turn);
+        });
+        holder
     }
 
     pub fn is_empty(&self) -> bool {

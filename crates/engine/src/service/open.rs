@@ -14,7 +14,6 @@ use super::capacity::Permit;
 use super::handlers::EngineHandler;
 use super::registry::{self, RegistryEntry, stopping};
 use crate::session::{FirstPrompt, PreparedSession, SessionHandle, SessionHandler};
-use crate::shell::SessionFiles;
 
 impl Handle<OpenSession> for EngineHandler {
     async fn handle(&self, open: OpenSession) -> Result<WithNote<Opened>> {
@@ -127,12 +126,12 @@ impl EngineHandler {
         request: &Arc<OpenSession>,
     ) -> Result<WithNote<Arc<SessionHandle>>> {
         let Engine { registry, home, events, .. } = &*self.engine;
-        let starting = self.engine.starting.lock().await;
+        let turn = self.engine.turn_to_start().await;
         let permit = registry.get(key).is_none().then(|| self.admit()).transpose()?;
         let is_paused = permit.is_none();
         let log = home.session_log(&key.name, registry.shares_name(key).then_some(&key.project));
         let spawned = prepared.spawn(home, &self.caller, key.clone(), log, is_paused)?;
-        drop(starting);
+        drop(turn);
         let (permit, survivors) = match (permit, registry.remove(key)) {
             (_, Some(old)) => {
                 let (permit, survivors) = old.close().await;
@@ -147,9 +146,8 @@ impl EngineHandler {
             spawned.processes.resume().await;
         }
         let (permit, marker) = (permit?, spawned.marker.clone());
-        let files = SessionFiles::new(home, spawned.id());
+        let unapplied = spawned.processes.unapplied_settings().join(", ");
         let session = spawned.start(home, &self.caller, request.clone(), events.clone());
-        let unapplied = session.processes.unapplied_settings().join(", ");
         let shortfall = match &marker {
             _ if !unapplied.is_empty() => Some(format!(
                 "the session does not have your {unapplied}, because the daemon was started with \
@@ -161,7 +159,7 @@ impl EngineHandler {
             )),
             Ok(_) => None,
         };
-        registry.insert(RegistryEntry::new(session.clone(), permit, marker.ok(), files)).await?;
+        registry.insert(RegistryEntry::new(session.clone(), permit, marker.ok())).await?;
         // A program that ends at once may have done so before `wait any` could find it.
         events.wake();
         Ok(WithNote::joining(session, [shortfall, survivors]))
@@ -176,7 +174,7 @@ impl EngineHandler {
 fn opened(session: &SessionHandle, ready: bool) -> Opened {
     Opened {
         pid: std::process::id(),
-        shell_pid: session.processes.pid(),
+        shell_pid: session.pid,
         ready,
         session: session.key.name.clone(),
         project: session.key.project.clone(),

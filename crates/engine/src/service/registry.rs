@@ -14,7 +14,6 @@ use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
 use super::capacity::Permit;
 use crate::session::SessionHandle;
-use crate::shell::SessionFiles;
 
 /// How many names a hint lists.
 const MAX_HINTED: usize = 20;
@@ -27,8 +26,6 @@ pub struct RegistryEntry {
     waits: Arc<Semaphore>,
     permit: Permit,
     marker: Option<Arc<LiveMarker>>,
-    /// A shell that is hung up may write its history after the session has removed its files.
-    _late_files: SessionFiles,
 }
 
 impl RegistryEntry {
@@ -36,15 +33,8 @@ impl RegistryEntry {
         session: Arc<SessionHandle>,
         permit: Permit,
         marker: Option<Arc<LiveMarker>>,
-        files: SessionFiles,
     ) -> Self {
-        Self {
-            session,
-            waits: Arc::new(Semaphore::new(MAX_WAITS)),
-            permit,
-            marker,
-            _late_files: files,
-        }
+        Self { session, waits: Arc::new(Semaphore::new(MAX_WAITS)), permit, marker }
     }
 
     /// Returns its permit, for a session that takes its place.

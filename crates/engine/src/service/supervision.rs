@@ -63,7 +63,7 @@ impl Handle<WaitAny> for EngineHandler {
             for (_, session) in pending {
                 let handler = SessionHandler::new(session.clone(), timeouts);
                 // Another caller may have been first, or have closed the session.
-                if let Ok(Some(report)) = handler.take_report(limit).await {
+                if let Some(report) = handler.take_report(limit).await? {
                     return Ok(report);
                 }
             }
@@ -89,8 +89,7 @@ impl Handle<GetEvents> for EngineHandler {
                 && self.engine.registry.is_visible(session, &self.caller.project)
         };
         let mut lost = None;
-        // A number that has not been given out is from an earlier daemon.
-        if let Some(mut after) = after.filter(|&after| after <= log.seq()) {
+        if let Some(mut after) = after {
             lost = loop {
                 let list = match log.after(after, is_wanted) {
                     Ok(list) => list,

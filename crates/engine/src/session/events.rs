@@ -6,12 +6,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use shell_use_protocol::{EventDetail, SessionKey};
 use shell_use_sys::ExitStatus;
+use shell_use_term::Position;
 use tokio::time::Instant;
 
-use super::SessionTerminal;
 use super::commands::CommandRecord;
-use super::job::Job;
-use super::questions::QuestionId;
+use super::terminal::SessionTerminal;
 use crate::event_log::EventLog;
 
 /// As many as the history holds.
@@ -22,6 +21,23 @@ const MAX_TEXT_BYTES: usize = 1024;
 /// When the oldest of a session's pending events happened. The daemon reads it without asking the task.
 pub type PendingSince = Arc<Mutex<Option<Instant>>>;
 
+/// What a caller can wait for.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+pub enum Job {
+    /// The session's own, which matters where it marks no commands.
+    Program,
+    /// By its number.
+    Command(u64),
+}
+
+/// Tells one question from the next. A full screen that is drawn again still asks the same.
+#[derive(Clone, Copy, PartialEq)]
+pub struct QuestionId {
+    pub job: Job,
+    pub last_input: Instant,
+    pub cursor: Option<Position>,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum JobEvent {
     Ended(Job),
@@ -29,6 +45,7 @@ pub enum JobEvent {
 }
 
 pub struct EventSource {
+    now: Instant,
     log: Arc<EventLog>,
     session: Arc<SessionKey>,
     pending: VecDeque<(JobEvent, Instant)>,
@@ -49,10 +66,14 @@ pub fn shortened(text: &str) -> String {
 }
 
 impl EventSource {
-    pub fn open(log: Arc<EventLog>, session: Arc<SessionKey>, program: &str) -> Self {
+    pub fn open(log: Arc<EventLog>, session: Arc<SessionKey>, program: &str, now: Instant) -> Self {
         log.publish(&session, EventDetail::Opened { program: shortened(program) });
         let (pending, pending_since, title, bells, attached, detached) = Default::default();
-        Self { log, session, pending, pending_since, title, bells, attached, detached }
+        Self { now, log, session, pending, pending_since, title, bells, attached, detached }
+    }
+
+    pub fn set_time(&mut self, now: Instant) {
+        self.now = now;
     }
 
     pub fn pending_since(&self) -> PendingSince {
@@ -67,8 +88,9 @@ impl EventSource {
         self.log.has_listener(&self.session)
     }
 
-    pub async fn listener_came(&self) {
-        self.log.listener_came(&self.session).await;
+    pub fn listener_came(&self) -> impl Future<Output = ()> + use<> {
+        let (log, session) = (self.log.clone(), self.session.clone());
+        async move { log.listener_came(&session).await }
     }
 
     pub fn command_started(&self, command: &CommandRecord) {
@@ -110,7 +132,7 @@ impl EventSource {
     pub fn add(&mut self, event: JobEvent) {
         self.forget_question();
         self.pending.drain(..self.pending.len().saturating_sub(MAX_PENDING - 1));
-        self.pending.push_back((event, Instant::now()));
+        self.pending.push_back((event, self.now));
         self.share_pending();
         self.log.wake();
     }
@@ -167,7 +189,7 @@ impl EventSource {
     }
 
     pub fn detach(&mut self) {
-        (self.attached, self.detached) = (self.attached - 1, Some(Instant::now()));
+        (self.attached, self.detached) = (self.attached - 1, Some(self.now));
         self.publish(EventDetail::Detached);
     }
 

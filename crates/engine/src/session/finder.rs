@@ -1,14 +1,14 @@
 //! Finds text on the screen. `find`, the text waits and the mouse all come here.
 
 use std::ops::Range;
-use std::time::Instant;
 
 use shell_use_protocol::{Error, Match, Region, Result, Search, Syntax, millis, quote};
 use shell_use_support::pattern::{Pattern, compile};
 use shell_use_term::{Excerpt, Padding, Page, Point, Row, RowSlice, Size, View};
 
+use super::status::Readiness;
+use super::terminal::SessionTerminal;
 use super::unread_output::Since;
-use super::{Session, SessionTerminal};
 use crate::classifier::timing::SPINNER_STEP;
 
 pub const MAX_MATCHES: usize = 100_000;
@@ -37,7 +37,7 @@ struct Searched {
     top: u64,
     size: Size,
     /// The input from which `--new` counts.
-    input: Option<Instant>,
+    input: Option<u64>,
 }
 
 impl Finder {
@@ -97,7 +97,7 @@ impl Finder {
         else {
             return false;
         };
-        let input = self.search.new.then(|| terminal.since(Since::Input).time);
+        let input = self.search.new.then(|| terminal.since(Since::Input).point.offset);
         let now = Searched { top: view.screen.top, size: view.screen.size, input };
         let last = self.searched.take().filter(|it| (it.size, it.input) == (now.size, now.input));
         let mut first = view.line_start(last.map_or(0, |it| it.top.min(now.top)));
@@ -241,10 +241,8 @@ pub fn locate(
 }
 
 /// False while the rest of a number or an address may be on its way.
-pub fn is_complete(found: &Match, session: &mut Session) -> bool {
-    !found.may_grow
-        || session.readiness().settled().is_some()
-        || session.timer.is_silent_for(millis(SPINNER_STEP))
+pub fn is_complete(found: &Match, now: Readiness) -> bool {
+    !found.may_grow || now.settled().is_some() || now.timer.is_silent_for(millis(SPINNER_STEP))
 }
 
 #[cfg(test)]

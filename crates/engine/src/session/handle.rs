@@ -15,9 +15,10 @@ use shell_use_sys::Processes;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::Session;
 use super::events::PendingSince;
+use super::state::Session;
 use super::task::TaskMessage;
+use crate::shell::SessionFiles;
 
 /// A session that is held up, as by a slow search, lets go of its files when that is over.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -30,7 +31,11 @@ pub struct SessionHandle {
     pub program: String,
     pub shell: Option<Shell>,
     pub recording: PathBuf,
-    pub processes: Processes,
+    pub pid: u32,
+    /// A simulation has none.
+    pub processes: Option<Processes>,
+    /// They go last, since a shell that is hung up may still write its history.
+    pub(super) files: Arc<SessionFiles>,
     pub secrets: Secrets,
     /// What `restart` sends again.
     pub opened_with: Arc<OpenSession>,
@@ -135,12 +140,16 @@ impl SessionHandle {
     }
 
     /// The same with no reply, so that nothing can cancel it.
-    pub(super) fn post(&self, action: fn(&mut Session)) {
+    pub(super) fn post(&self, mut action: impl FnMut(&mut Session) + Send + 'static) {
         let check = Box::new(move |session: &mut Session, _| {
             action(session);
             true
         });
         self.mailbox.send(TaskMessage::Wait(Instant::now(), check)).ok();
+    }
+
+    pub fn age(&self) -> Duration {
+        self.started.elapsed()
     }
 
     /// When the oldest event happened that `wait any` has yet to report.
@@ -175,9 +184,10 @@ impl SessionHandle {
             let (closer, closed) = oneshot::channel();
             let hang_up = async { drop(self.mailbox.send(TaskMessage::Close(closer))) };
             // The processes are listed first, while each still has its parent.
-            let (survivors, ()) = tokio::join!(biased; self.processes.end(), hang_up);
+            let ending = async { Some(self.processes.as_ref()?.end().await) };
+            let (survivors, ()) = tokio::join!(biased; ending, hang_up);
             tokio::time::timeout(CLOSE_TIMEOUT, closed).await.log_failure("see a session end");
-            survivors
+            survivors.unwrap_or_default()
         });
         closing.await.unwrap_or_default()
     }

@@ -1,22 +1,12 @@
 //! A job's output and result, and how much of them callers have been given.
 
-use std::time::Instant;
+use shell_use_protocol::{ExecResult, ExecStatus};
 
-use shell_use_protocol::{ExecResult, ExecStatus, OutputLimit, Result};
-use shell_use_sys as sys;
-
-use super::Session;
-use super::commands::{Output, capture_recording};
-use super::unread_output::{Since, printed};
-
-/// What a caller can wait for.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-pub enum Job {
-    /// The session's own, which matters where it marks no commands.
-    Program,
-    /// By its number.
-    Command(u64),
-}
+use super::commands::CommandRecord;
+use super::events::{Job, shortened};
+use super::output::{OutputCollector, OutputSource, OutputSpan};
+use super::state::Session;
+use super::unread_output::Since;
 
 impl Session {
     pub(super) fn current_job(&self) -> Job {
@@ -53,27 +43,28 @@ impl Session {
         }
     }
 
-    /// All that was printed after `since`, however far it has scrolled. The recording has it.
-    pub(super) fn recorded_output(&self, since: Instant) -> Result<Output> {
-        // Other sessions move to another thread meanwhile.
-        sys::block_in_place(|| capture_recording(&self.recorder, since, &self.terminal))
+    pub(super) fn output_of(&self, command: &CommandRecord) -> OutputSource {
+        OutputSource::new(self.commands.output(command, &self.terminal), &self.terminal.log)
     }
 
-    /// What no caller has been given yet, within `limit`, and whether some is missing.
-    fn unreturned_output(&self, job: Job, limit: OutputLimit) -> (String, bool) {
+    /// Gives a reply what no caller has been given yet.
+    fn choose_unreturned(&self, job: Job, output: &OutputCollector) {
+        let Self { commands, terminal, .. } = self;
         let Job::Command(number) = job else {
-            let (view, bookmarks) = (self.terminal.view(), self.terminal.since(Since::Returned));
-            return printed(&bookmarks.changes(&view, 0), bookmarks.lost_lines(&view), limit);
+            return output.choose(terminal.output_since(Since::Returned, None), None);
         };
-        let command = self.commands.get(number);
-        command.map_or((String::new(), true), |it| self.commands.limited_rest(it, limit))
+        let Some(command) = commands.get(number) else { return };
+        let (whole, rest) = (commands.output(command, terminal), commands.rest(command, terminal));
+        let earlier = OutputSpan { end: rest.start.offset, last_screen: None, ..whole };
+        let [earlier, rest] = [earlier, rest].map(|span| OutputSource::new(span, &terminal.log));
+        output.choose_rest(rest, Some(number), earlier);
     }
 
     /// With no output.
     pub(super) fn job_status(&self, job: Option<Job>, status: ExecStatus) -> ExecResult {
         let Self { commands, terminal, process, .. } = self;
         let (exit_code, duration) = match job {
-            Some(Job::Program) => (process.exit_code(), Some(process.duration())),
+            Some(Job::Program) => (process.exit_code(), Some(process.duration(self.timer.now()))),
             Some(Job::Command(number)) => {
                 let command = commands.get(number);
                 (command.and_then(|it| it.exit_code), command.map(|it| commands.duration(it)))
@@ -97,14 +88,14 @@ impl Session {
         &self,
         job: Job,
         status: ExecStatus,
-        limit: OutputLimit,
+        output: &OutputCollector,
     ) -> ExecResult {
-        let (output, truncated) = self.unreturned_output(job, limit);
+        self.choose_unreturned(job, output);
         let command = match job {
             Job::Command(number) => self.commands.get(number).and_then(|it| it.line.as_deref()),
             Job::Program => None,
         };
-        let command = command.map(super::events::shortened);
-        ExecResult { output, truncated, command, ..self.job_status(Some(job), status) }
+        let command = command.map(shortened);
+        ExecResult { command, ..self.job_status(Some(job), status) }
     }
 }

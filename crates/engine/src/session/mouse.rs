@@ -5,9 +5,9 @@ use shell_use_protocol::{
 };
 use shell_use_term::{Modifiers, MouseAction, MouseButton, MouseEvent, Point, encode_mouse};
 
-use super::SessionTerminal;
 use super::finder::Finder;
 use super::input::Chunk;
+use super::terminal::SessionTerminal;
 
 #[derive(Default)]
 pub struct Pointer {

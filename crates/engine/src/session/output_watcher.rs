@@ -2,18 +2,21 @@
 //!
 //! It reads the screen's new rows, so that a program that draws its old text again matches nothing.
 //! Each look starts at the top of the screen as it was at the last, so a flood is searched once.
+//! What the screen no longer has is searched in the log.
 
 use std::ops::Range;
 
 use shell_use_protocol::{Code, Error, Match, Result, StopPatterns, millis, quote};
 use shell_use_support::pattern::{Pattern, compile_stop_pattern};
+use shell_use_sys as sys;
 use shell_use_term::{Excerpt, Padding, Page, Position, Size, View};
 use tokio::time::Instant;
 
-use super::Session;
 use super::commands::Phase;
+use super::events::Job;
 use super::finder::{is_complete, locate};
-use super::job::Job;
+use super::output::{LogPoint, OutputSource, OutputSpan, TextSink};
+use super::state::Session;
 use super::unread_output::{Bookmarks, Since, cut_at};
 use crate::classifier::timing::{FRAME, SPINNER_STEP};
 
@@ -36,8 +39,10 @@ struct SearchProgress {
     size: Size,
     /// The lines before this have been searched for good.
     first: u64,
-    /// The time of the last output that has been searched.
-    searched: Option<Instant>,
+    /// The same place in the log, once there has been a search.
+    log_point: Option<LogPoint>,
+    /// Where the log ended at the last search.
+    searched: Option<u64>,
 }
 
 pub struct OutputWatcher {
@@ -76,11 +81,11 @@ impl OutputWatcher {
     /// The first match in what has come so far. To be called after each turn.
     pub fn search(
         &mut self,
-        session: &mut Session,
+        session: &Session,
         output: WatchedOutput,
         expired: bool,
     ) -> Option<PatternMatch> {
-        let Session { commands, terminal, timer, .. } = &*session;
+        let Session { commands, terminal, .. } = session;
         if self.is_empty() || terminal.is_mid_update() && !expired {
             return None;
         }
@@ -90,32 +95,36 @@ impl OutputWatcher {
             // Only a mark tells where on the screen a command's output starts and ends.
             if !command.has_start_mark || commands.next_number() != number + 1 {
                 let may_be_echo = !has_ended && commands.phase() != Phase::Running;
-                return self.search_text(session, output, None).filter(|_| !may_be_echo);
+                return self.search_log(session, output, None).filter(|_| !may_be_echo);
             }
-            end = has_ended.then(|| commands.output_end());
+            end = has_ended.then(|| commands.output_end().position);
         }
         let mut progress = match self.progress.take().filter(|it| it.output == output) {
             Some(progress) if progress.size == terminal.size() => progress,
             // A resize has given the lines other numbers.
-            Some(progress) => {
-                SearchProgress::new(progress.output, Bookmarks::now(terminal), session)
-            }
+            Some(progress) => SearchProgress::new(
+                progress.output,
+                Bookmarks::new(terminal, terminal.point()),
+                session,
+            ),
             None => SearchProgress::new(output, terminal.since(output.since).clone(), session),
         };
         let mut first = None;
-        if progress.searched.replace(timer.last_output()) != Some(timer.last_output()) {
+        if progress.searched.replace(terminal.log.end()) != Some(terminal.log.end()) {
             first = self.search_rows(session, &mut progress, end);
         }
         progress.searched.take_if(|_| first.is_some());
         self.progress = Some(progress);
         first.filter(|it| {
-            expired || has_ended || is_complete(&it.found, session) && self.frame_has_ended(session)
+            expired
+                || has_ended
+                || is_complete(&it.found, session.readiness()) && self.frame_has_ended(session)
         })
     }
 
     /// A full screen is returned with the match, so the program gets a moment to finish drawing it.
-    fn frame_has_ended(&mut self, session: &mut Session) -> bool {
-        let found_at = *self.found_at.get_or_insert_with(Instant::now);
+    fn frame_has_ended(&mut self, session: &Session) -> bool {
+        let found_at = *self.found_at.get_or_insert(session.timer.now());
         !session.terminal.is_full_screen()
             || session.timer.is_silent_for(millis(FRAME))
             || session.timer.has_passed(found_at + millis(SPINNER_STEP))
@@ -127,10 +136,11 @@ impl OutputWatcher {
         progress: &mut SearchProgress,
         end: Option<Position>,
     ) -> Option<PatternMatch> {
-        let SearchProgress { output, bookmarks, first, .. } = progress;
+        let SearchProgress { output, bookmarks, first, log_point, .. } = progress;
         let primary = session.terminal.page_view(Page::Primary)?;
         let has_lost_lines = bookmarks.lost_lines(&primary) > 0 && *first < primary.first_line();
-        let earlier = has_lost_lines.then(|| self.search_text(session, *output, Some(bookmarks)));
+        let is_incomplete = has_lost_lines || session.terminal.holds_back_lines();
+        let earlier = is_incomplete.then(|| self.search_log(session, *output, *log_point));
         let search = |view: &View<'_>, first: u64| {
             let mut slices = bookmarks.changes(view, first);
             end.filter(|end| end.page == view.screen.page())
@@ -154,30 +164,34 @@ impl OutputWatcher {
         if found.is_none() {
             bookmarks.keep_changes(&session.terminal);
             *first = primary.line_start(primary.screen.top);
+            *log_point = Some(session.terminal.line_point());
         }
         found
     }
 
-    /// Searches the bytes that were printed, for output that the terminal cannot give.
-    fn search_text(
+    /// For output that the screen cannot give. All before `searched` has been looked at.
+    fn search_log(
         &self,
         session: &Session,
         output: WatchedOutput,
-        bookmarks: Option<&Bookmarks>,
+        searched: Option<LogPoint>,
     ) -> Option<PatternMatch> {
-        let text = match (output.job, bookmarks) {
-            (Job::Command(number), _) if output.since == Since::Returned => {
-                session.commands.rest(session.commands.get(number)?).ok()?.into_owned()
+        let Session { commands, terminal, .. } = session;
+        let span = match output.job {
+            Job::Command(number) if output.since == Since::Returned => {
+                commands.rest(commands.get(number)?, terminal)
             }
-            (_, bookmarks) => {
-                let bookmarks = bookmarks.unwrap_or(session.terminal.since(output.since));
-                session.recorded_output(bookmarks.time).ok()?.skip_lines(bookmarks.echo_lines())
-            }
+            _ => terminal.span_since(output.since),
         };
-        text.parts().into_iter().find_map(|text| {
-            let (pattern, is_failure, range) = self.first_match(text, |_| false)?;
-            Some(PatternMatch { found: pattern.describe(text, range), is_failure })
-        })
+        let span = match searched.filter(|point| point.offset > span.start.offset) {
+            Some(start) => OutputSpan { start, echo_lines: 0, ..span },
+            None => span,
+        };
+        let source = OutputSource::new(span, &terminal.log);
+        let search =
+            || source.read(LogSearch { watcher: self, text: String::new(), found: None }).finish();
+        // Other sessions move to another thread meanwhile.
+        if source.is_quick() { search() } else { sys::block_in_place(search) }
     }
 
     fn first_match(
@@ -195,9 +209,61 @@ impl OutputWatcher {
     }
 }
 
+struct LogSearch<'a> {
+    watcher: &'a OutputWatcher,
+    text: String,
+    found: Option<PatternMatch>,
+}
+
+impl LogSearch<'_> {
+    const WINDOW_BYTES: usize = 4 << 20;
+    const OVERLAP_BYTES: usize = 256 << 10;
+
+    fn search(&self, text: &str) -> Option<PatternMatch> {
+        let text = text.replace("\r\n", "\n");
+        let (pattern, is_failure, range) = self.watcher.first_match(&text, |_| false)?;
+        Some(PatternMatch { found: pattern.describe(&text, range), is_failure })
+    }
+
+    fn finish(mut self) -> Option<PatternMatch> {
+        self.found.take().or_else(|| self.search(&self.text))
+    }
+}
+
+impl TextSink for LogSearch<'_> {
+    fn text(&mut self, text: &str) {
+        if self.found.is_some() {
+            return;
+        }
+        self.text += text;
+        if self.text.len() > Self::WINDOW_BYTES {
+            // In whole lines, where there are any.
+            let line_start = |at| {
+                let at = self.text.floor_char_boundary(at);
+                self.text[..at].rfind('\n').filter(|&end| 2 * end > at).map_or(at, |end| end + 1)
+            };
+            let end = line_start(self.text.len());
+            let next = line_start(end - Self::OVERLAP_BYTES);
+            self.found = self.search(&self.text[..end]);
+            self.text.drain(..next);
+        }
+    }
+
+    fn lost(&mut self, _: u64) {
+        self.text("\n");
+    }
+}
+
 impl SearchProgress {
     fn new(output: WatchedOutput, bookmarks: Bookmarks, session: &Session) -> Self {
-        Self { output, bookmarks, size: session.terminal.size(), first: 0, searched: None }
+        Self {
+            output,
+            bookmarks,
+            size: session.terminal.size(),
+            first: 0,
+            log_point: None,
+            searched: None,
+        }
     }
 }
 

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use regex::regex;
 use shell_use_protocol::{Code, Error, Result, quote};
-use shell_use_sys as sys;
 use tokio::time::Instant;
 
 use super::commands::{ShellEnd, Tracker};
-use super::{Process, SessionTerminal};
+use super::process::Process;
+use super::terminal::SessionTerminal;
 use crate::classifier::Activity;
 use crate::shell::{Foreground, hosts_a_shell};
 
@@ -68,8 +68,8 @@ impl ShellLoss {
         "nothing runs until `exec --resume` accepts that, or `open` replaces the session";
 }
 
-#[derive(Default)]
 pub struct PlaceGuard {
+    now: Instant,
     host: Option<ShellHost>,
     /// The end of what keys have typed since the last Enter.
     typed: String,
@@ -93,6 +93,23 @@ fn asks_to_exit(line: &str) -> bool {
 }
 
 impl PlaceGuard {
+    pub fn new(now: Instant) -> Self {
+        Self {
+            now,
+            host: None,
+            typed: String::new(),
+            exit_request: None,
+            away: None,
+            loss: None,
+            is_collected: false,
+            losses: 0,
+        }
+    }
+
+    pub fn set_time(&mut self, now: Instant) {
+        self.now = now;
+    }
+
     pub fn loss(&self) -> Option<&ShellLoss> {
         self.loss.as_ref().filter(|_| !self.is_collected)
     }
@@ -145,7 +162,7 @@ impl PlaceGuard {
 
     fn note_input(&mut self, line: &str, is_exit: bool) {
         self.exit_request =
-            is_exit.then(|| ExitRequest { time: Instant::now(), line: line.into(), row: None });
+            is_exit.then(|| ExitRequest { time: self.now, line: line.into(), row: None });
     }
 
     /// A tracked shell has ended a command, so an `exit` that was sent has been used up.
@@ -170,7 +187,7 @@ impl PlaceGuard {
         if let Some(line) = end.last_line.filter(|line| asks_to_exit(line))
             && !self.was_told_to_exit(None)
         {
-            let time = Instant::now() - PROMPT_EXIT_TIME;
+            let time = self.now - PROMPT_EXIT_TIME;
             self.exit_request = Some(ExitRequest { time, line, row: None });
         }
         let host = ShellHost { pid: None, command: end.command, line: end.started_by };
@@ -219,7 +236,7 @@ impl PlaceGuard {
         if !commands.phase().runs_a_program() {
             return;
         }
-        let (foreground, command) = (process.pty().foreground(), commands.current());
+        let (foreground, command) = (process.io().foreground(), commands.current());
         if let Some(host) = &self.host {
             // Where no tracked shell is around it, no mark tells of its end.
             if host.pid.is_none() || host.pid == foreground {
@@ -259,7 +276,7 @@ impl PlaceGuard {
             return;
         }
         // A shell that an app such as vim has started gives the terminal back to that app.
-        let program = Foreground::of(&sys::command_line(process.pid()));
+        let program = Foreground::of(&process.io().command_line(process.pid()));
         let is_in_shell = commands.current().is_some() || program != Foreground::Other;
         if let Some(host) = self.host.take()
             && self.exit_request.take().is_none()
@@ -274,7 +291,7 @@ impl PlaceGuard {
         self.exit_request.as_ref().is_some_and(|ExitRequest { time, line, .. }| {
             let was_dropped =
                 |code| DROPPED_CODES.contains(&code) && !line.contains(&format!(" {code}"));
-            time.elapsed()
+            self.now - *time
                 < if code.is_some_and(was_dropped) { PROMPT_EXIT_TIME } else { EXIT_TIME }
         })
     }
@@ -300,7 +317,7 @@ fn is_prompt(line: &str) -> bool {
 
 /// Of a job that has had the terminal. A zombie has no command line either.
 fn has_gone(pid: u32, process: &Process) -> bool {
-    process.pty().foreground() != Some(pid) && sys::command_line(pid).is_empty()
+    process.io().foreground() != Some(pid) && process.io().command_line(pid).is_empty()
 }
 
 /// The name of the running job's program, if that is a shell or hosts one. Without the `pid` of its
@@ -314,20 +331,20 @@ fn find_host(
     let prompt = terminal.cursor_line();
     let has_prompt = is_prompt(&prompt);
     let argv = match pid {
-        Some(pid) => sys::command_line(pid),
+        Some(pid) => process.io().command_line(pid),
         None => last_command(line.filter(|_| has_prompt)?),
     };
     // Otherwise it is a shell that reads a script, or a relay that is still connecting.
     let is_shell = matches!(Foreground::of(&argv), Foreground::InteractiveShell(_));
     let reads_commands = || {
-        pid.is_some_and(sys::stdin_is_terminal)
+        pid.is_some_and(|pid| process.io().stdin_is_terminal(pid))
             && matches!(process.current_activity(), Activity::Reading(_))
     };
     if !(process.may_be_raw() || is_shell && (has_prompt || reads_commands())) {
         return None;
     }
-    let wrapped = std::iter::successors(pid, |&parent| sys::last_child(parent)).skip(1);
-    let mut relays = wrapped.take(MAX_WRAPPERS).map(sys::command_line);
+    let wrapped = std::iter::successors(pid, |&parent| process.io().last_child(parent)).skip(1);
+    let mut relays = wrapped.take(MAX_WRAPPERS).map(|pid| process.io().command_line(pid));
     let is_host = |argv: &Vec<String>| {
         matches!(Foreground::of(argv), Foreground::Relay(_)) && hosts_a_shell(argv, &prompt)
     };
@@ -362,7 +379,7 @@ mod tests {
     #[test]
     fn keys_ask_for_it_until_others_follow() {
         let asks = |inputs: &[&str]| {
-            let mut guard = PlaceGuard::default();
+            let mut guard = PlaceGuard::new(Instant::now());
             inputs.iter().for_each(|keys| guard.note_keys(keys));
             guard.was_told_to_exit(Some(0))
         };
@@ -372,7 +389,7 @@ mod tests {
 
     #[test]
     fn a_dropped_connection_is_no_answer_to_exit() {
-        let mut guard = PlaceGuard::default();
+        let mut guard = PlaceGuard::new(Instant::now());
         let mut is_answer = |line, delay, code| {
             guard.note_line(line);
             guard.exit_request.as_mut().unwrap().time -= delay;

@@ -3,6 +3,7 @@
 //! No event tells of it, so the session polls: only while a condition wants to know, once output
 //! has paused, and less often the longer nothing happens.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -23,7 +24,8 @@ pub struct ProbeResult {
 
 #[derive(Default)]
 pub struct ActivityProbe {
-    wanted: bool,
+    /// Something in this step depends on a sample. As with the timer's alarm, each step starts anew.
+    wanted: Cell<bool>,
     /// Holds only for the turn in which it was seen, and only until more input is sent.
     seen: Option<ProbeResult>,
     /// What best describes the last moments, and when it was seen.
@@ -36,9 +38,13 @@ pub struct ActivityProbe {
 
 impl ActivityProbe {
     /// The latest result, if it still holds. Asking schedules a probe.
-    pub fn request(&mut self) -> Option<&ProbeResult> {
-        self.wanted = true;
+    pub fn request(&self) -> Option<&ProbeResult> {
+        self.wanted.set(true);
         self.seen.as_ref()
+    }
+
+    pub fn latest(&self) -> ProbeResult {
+        self.seen.clone().unwrap_or_default()
     }
 
     pub fn recent(&self) -> ProbeResult {
@@ -62,26 +68,28 @@ impl ActivityProbe {
     }
 
     pub fn forget(&mut self) {
-        (self.wanted, self.seen) = (false, None);
+        self.wanted.set(false);
+        self.seen = None;
     }
 
-    /// When the next is due, if the last input or output was at `traffic`.
-    pub fn next(&self, traffic: Instant) -> Option<Instant> {
+    /// When the next is due, if the last input or output was at `traffic`. Unless a caller
+    /// `is_waiting`, the pauses grow without end.
+    pub fn next(&self, traffic: Instant, is_waiting: bool) -> Option<Instant> {
+        let longest = if is_waiting { LONGEST_PAUSE } else { Duration::MAX };
         let due = match self.last {
             Some(last) if last >= traffic => {
-                last + ((last - traffic) / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+                last + ((last - traffic) / 2).clamp(SHORTEST_PAUSE, longest)
             }
             Some(last) => (traffic + SHORTEST_PAUSE).min(last + LONGEST_PAUSE),
             None => traffic + SHORTEST_PAUSE,
         };
         let rested = self.last.map(|last| last + (3 * self.cost).min(LONGEST_PAUSE));
-        self.wanted.then(|| rested.map_or(due, |rested| rested.max(due)))
+        self.wanted.get().then(|| rested.map_or(due, |rested| rested.max(due)))
     }
 
-    /// An `urgent` one needs only a pause in the traffic.
-    pub fn is_due(&self, now: Instant, traffic: Instant, urgent: bool) -> bool {
-        let paused = now >= traffic + SHORTEST_PAUSE;
-        self.next(traffic).is_some_and(|due| now >= due || (urgent && paused))
+    /// For a request or a deadline, a pause in the traffic is enough.
+    pub fn is_due_urgently(&self, now: Instant, traffic: Instant) -> bool {
+        self.wanted.get() && now >= traffic + SHORTEST_PAUSE
     }
 }
 
@@ -92,12 +100,12 @@ mod tests {
     #[test]
     fn probes_come_only_on_request_and_back_off() {
         let (mut probe, start) = (ActivityProbe::default(), Instant::now());
-        assert_eq!(probe.next(start), None);
+        assert_eq!(probe.next(start, true), None);
         assert!(probe.request().is_none());
         for (last, next) in [(0, 1), (40, 60), (9000, 9100)] {
             let last = start + Duration::from_millis(last);
             probe.record(ProbeResult::default(), last, last);
-            assert_eq!(probe.next(start), Some(start + Duration::from_millis(next)));
+            assert_eq!(probe.next(start, true), Some(start + Duration::from_millis(next)));
         }
     }
 }

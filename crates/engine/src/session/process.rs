@@ -1,14 +1,15 @@
 //! The session's program as the kernel shows it: its PTY, its foreground job and its exit.
 
 use std::io;
+use std::ops::Range;
 use std::time::Duration;
 
 use shell_use_protocol::{Code, Launch, Result, Signal};
-use shell_use_sys as sys;
-use shell_use_sys::{ExitStatus, LineDiscipline, ProcessSample, Pty, PtyEvent, Scope};
+use shell_use_sys::{ExitStatus, LineDiscipline, ProcessSample, Scope};
 use shell_use_term::Position;
 use tokio::time::Instant;
 
+use super::io::SessionIo;
 use super::probe::{ActivityProbe, ProbeResult};
 use super::terminal::SessionTerminal;
 use crate::classifier::{Activity, InputKind, JobEvidence};
@@ -23,40 +24,41 @@ pub enum ReadStyle {
 }
 
 pub struct Process {
-    pty: Pty,
+    io: Box<dyn SessionIo>,
     pid: u32,
     exit: Option<ExitStatus>,
     started: Instant,
     ended: Option<Instant>,
-    probe: ActivityProbe,
-    observer: ProgramObserver,
+    pub probe: ActivityProbe,
+    pub observer: ProgramObserver,
     may_ask_kernel: bool,
-    read_style: Option<ReadStyle>,
+    pub read_style: Option<ReadStyle>,
     /// The pid and arguments of each shell that runs our script. `exec` keeps only the pid.
     tracked_shells: Vec<(u32, Vec<String>)>,
     /// The command line that the session's shell was given, until its first prompt.
     starting_shell: Option<Vec<String>>,
 }
 
-fn names_a_relay(pid: u32) -> bool {
-    matches!(Foreground::of(&sys::command_line(pid)), Foreground::Relay(_))
-}
-
 impl Process {
-    pub fn new(pty: Pty, pid: u32, launch: &Launch, is_shell: bool) -> Self {
+    pub fn new(
+        io: Box<dyn SessionIo>,
+        pid: u32,
+        launch: &Launch,
+        is_shell: bool,
+        now: Instant,
+    ) -> Self {
         let words = || launch.argv.iter().map(|word| word.to_string_lossy().into()).collect();
-        let (exit, probe, read_style, tracked_shells) = Default::default();
         Self {
-            pty,
+            io,
             pid,
-            exit,
-            started: Instant::now(),
+            exit: None,
+            started: now,
             ended: None,
-            probe,
-            observer: ProgramObserver::new(Position::default()),
+            probe: ActivityProbe::default(),
+            observer: ProgramObserver::new(Position::default(), now),
             may_ask_kernel: observer::may_ask_kernel(launch),
-            read_style,
-            tracked_shells,
+            read_style: None,
+            tracked_shells: Vec::new(),
             starting_shell: is_shell.then(words),
         }
     }
@@ -65,16 +67,20 @@ impl Process {
         self.pid
     }
 
-    pub fn pty(&self) -> &Pty {
-        &self.pty
+    pub fn io(&self) -> &dyn SessionIo {
+        &*self.io
     }
 
-    pub fn probe(&mut self) -> &mut ActivityProbe {
-        &mut self.probe
+    pub fn io_mut(&mut self) -> &mut dyn SessionIo {
+        &mut *self.io
     }
 
-    pub fn observer(&mut self) -> &mut ProgramObserver {
-        &mut self.observer
+    pub fn foreground_kind(&self, pid: u32) -> Foreground {
+        Foreground::of(&self.io.command_line(pid))
+    }
+
+    fn names_a_relay(&self, pid: u32) -> bool {
+        matches!(self.foreground_kind(pid), Foreground::Relay(_))
     }
 
     /// To be called just before the input is sent. A shell's editor needs no baseline.
@@ -84,22 +90,15 @@ impl Process {
         bytes: &[u8],
         terminal: &SessionTerminal,
         to_program: bool,
+        now: Instant,
     ) {
-        let Self { observer, pty, may_ask_kernel, .. } = self;
-        let sample = || (to_program && *may_ask_kernel).then(|| pty.sample(Scope::Job)).flatten();
-        observer.note_input(kind, bytes, terminal, sample);
-    }
-
-    pub async fn event(&mut self, wants_to_write: bool) -> PtyEvent {
-        self.pty.event(wants_to_write).await
-    }
-
-    pub fn read(&mut self, buffer: &mut [u8]) -> usize {
-        self.pty.read(buffer)
+        let Self { observer, io, may_ask_kernel, .. } = self;
+        let sample = || (to_program && *may_ask_kernel).then(|| io.sample(Scope::Job)).flatten();
+        observer.note_input(kind, bytes, terminal, sample, now);
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> usize {
-        let count = self.pty.write(bytes);
+        let count = self.io.write(bytes);
         if count > 0 {
             self.probe.forget();
         }
@@ -109,12 +108,12 @@ impl Process {
     /// CONT at a shell's prompt is meant for the job that has stopped.
     pub fn signal(&mut self, signal: &Signal, at_prompt: bool) -> io::Result<()> {
         let job = (at_prompt && signal.name() == "CONT").then(|| self.stopped_job()).flatten();
-        self.pty.signal(signal, job)
+        self.io.signal(signal, job)
     }
 
     /// That of the shell which has the terminal.
     pub fn stopped_job(&self) -> Option<u32> {
-        sys::stopped_job(self.pty.foreground()?)
+        self.io.stopped_job(self.io.foreground()?)
     }
 
     pub fn exit(&self) -> Option<ExitStatus> {
@@ -129,13 +128,13 @@ impl Process {
         self.exit.is_some()
     }
 
-    pub fn note_exit(&mut self, status: ExitStatus) {
-        (self.exit, self.ended) = (Some(status), Some(Instant::now()));
+    pub fn note_exit(&mut self, status: ExitStatus, now: Instant) {
+        (self.exit, self.ended) = (Some(status), Some(now));
     }
 
     /// So far, if it is still running.
-    pub fn duration(&self) -> Duration {
-        self.ended.unwrap_or_else(Instant::now) - self.started
+    pub fn duration(&self, now: Instant) -> Duration {
+        self.ended.unwrap_or(now) - self.started
     }
 
     pub fn require_running(&self, terminal: &SessionTerminal) -> Result<()> {
@@ -146,18 +145,18 @@ impl Process {
     }
 
     /// What the foreground job is doing, if the session has just probed. Asking makes it probe.
-    pub fn activity(&mut self) -> Option<Activity> {
+    pub fn activity(&self) -> Option<Activity> {
         Some(self.probe.request()?.job.activity)
     }
 
     /// Whether it is computing, or has not been probed yet.
-    pub fn may_be_busy(&mut self) -> bool {
+    pub fn may_be_busy(&self) -> bool {
         self.activity().is_none_or(|activity| activity == Activity::Busy)
     }
 
     /// Asks the kernel now. `editing` says that a shell's line editor has the terminal.
     pub fn sample(&self, editing: bool) -> Option<Vec<ProcessSample>> {
-        let sample = |scope| self.may_ask_kernel.then(|| self.pty.sample(scope)).flatten();
+        let sample = |scope| self.may_ask_kernel.then(|| self.io.sample(scope)).flatten();
         // A shell's helpers share its process group, and may work on while its editor reads.
         let editor = editing.then(|| sample(Scope::Leader)).flatten();
         let is_reading = |job: &Vec<_>| matches!(observer::activity(job), Activity::Reading(_));
@@ -175,10 +174,9 @@ impl Process {
         sample: Option<&[ProcessSample]>,
         is_outdated: bool,
         terminal: &SessionTerminal,
-        started: Instant,
+        Range { start: started, end: ended }: Range<Instant>,
     ) {
-        let ended = Instant::now();
-        let job = self.observer.job(sample, is_outdated, terminal);
+        let job = self.observer.job(sample, is_outdated, terminal, ended);
         let result = self.probe_result(job);
         self.probe.record(result, started, ended);
     }
@@ -187,47 +185,43 @@ impl Process {
     pub fn probe_result(&self, job: JobEvidence) -> ProbeResult {
         let pid = match job.activity {
             Activity::Reading(reader) => Some(reader.pid),
-            Activity::Asleep | Activity::Unknown => self.pty.foreground(),
+            Activity::Asleep | Activity::Unknown => self.io.foreground(),
             Activity::Busy | Activity::Stopped => None,
         };
-        let is_relay = pid.is_some_and(names_a_relay);
+        let is_relay = pid.is_some_and(|pid| self.names_a_relay(pid));
         ProbeResult {
             job: if is_relay && self.is_raw() { JobEvidence::default() } else { job },
             is_relay,
         }
     }
 
-    pub fn read_style(&mut self) -> &mut Option<ReadStyle> {
-        &mut self.read_style
-    }
-
     pub fn is_raw(&self) -> bool {
-        self.pty.discipline().is_some_and(LineDiscipline::is_raw)
+        self.io.discipline().is_some_and(LineDiscipline::is_raw)
     }
 
     /// Windows does not tell, and its console takes keys one at a time in either mode.
     pub fn may_be_raw(&self) -> bool {
-        self.pty.discipline().is_none_or(LineDiscipline::is_raw)
+        self.io.discipline().is_none_or(LineDiscipline::is_raw)
     }
 
     pub fn asks_for_secret(&self) -> bool {
-        self.pty.discipline().is_some_and(LineDiscipline::is_secret)
+        self.io.discipline().is_some_and(LineDiscipline::is_secret)
     }
 
     /// Whether a process only passes the terminal on, as ssh does.
     pub fn is_relay(&self, pid: u32) -> bool {
-        self.is_raw() && names_a_relay(pid)
+        self.is_raw() && self.names_a_relay(pid)
     }
 
     /// Whether the foreground job is the session's own program, and not one that it started.
     pub fn is_in_foreground(&self) -> bool {
-        self.pty.foreground() == Some(self.pid)
+        self.io.foreground() == Some(self.pid)
     }
 
     /// Whether the foreground job is known, and is neither the session's program nor a tracked shell.
     pub fn runs_a_child(&self) -> bool {
         let is_shell = |pid| pid == self.pid || self.tracked_shells.iter().any(|it| it.0 == pid);
-        !self.pty.foreground().is_none_or(is_shell)
+        !self.io.foreground().is_none_or(is_shell)
     }
 
     pub fn has_tracked_shell(&self) -> bool {
@@ -235,7 +229,7 @@ impl Process {
     }
 
     pub fn is_tracked_shell(&self, pid: u32) -> bool {
-        let argv = sys::command_line(pid);
+        let argv = self.io.command_line(pid);
         // An interpreter or a wrapper changes what comes before the arguments. zsh's say too little.
         let is_starting = self.starting_shell.as_ref().is_some_and(|given| {
             // A shell that sets its process title, as xonsh may, has them all in one.
@@ -253,6 +247,7 @@ impl Process {
     /// Notes that the process in the foreground is one whose prompt carries our marks.
     pub fn note_tracked_shell(&mut self) {
         self.starting_shell = None;
-        self.tracked_shells.extend(self.pty.foreground().map(|pid| (pid, sys::command_line(pid))));
+        self.tracked_shells
+            .extend(self.io.foreground().map(|pid| (pid, self.io.command_line(pid))));
     }
 }

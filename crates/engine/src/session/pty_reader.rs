@@ -1,120 +1,89 @@
-//! Reads the program's output into its session, a turn's worth at a time.
+//! Reads the program's output for its session, a step's worth at a time.
 
 use shell_use_support::secrets::StreamMask;
 use shell_use_sys::ExitStatus;
-use shell_use_term::{SCROLLBACK_ROWS, Utf8Decoder};
+use shell_use_term::ExactDecoder;
 use tokio::time::Instant;
 
-use super::Session;
+use super::machine::MachineEvent;
+use super::state::Session;
 
 /// How much output is taken before a request is looked at: all that the terminal can hold.
-pub const TURN_BYTES: usize = 64 << 10;
+pub const REQUEST_BYTES: usize = 64 << 10;
 /// How much of a flood is taken before other sessions and requests get their turn.
-pub const FLOOD_TURN_BYTES: usize = 16 << 10;
-/// The same for sequences that may touch every cell, which cost far more than their bytes.
-const TURN_CELLS: usize = 4 << 20;
-/// The same for lines, so that a wait sees each one before it leaves the scrollback.
-const TURN_LINES: u64 = SCROLLBACK_ROWS as u64 / 2;
+pub const FLOOD_BYTES: usize = 16 << 10;
 /// The kernel buffers less than this after an exit; any more comes from a job that lives on.
-const DRAIN_BYTES: usize = 4 * TURN_BYTES;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum AmountRead {
-    Nothing,
-    All,
-    /// The turn is over, and there may be more.
-    Flood,
-}
+const DRAIN_BYTES: usize = 4 * REQUEST_BYTES;
 
 #[derive(Default)]
 pub struct PtyReader {
-    decoder: Utf8Decoder,
-    /// Secrets are masked here, so that no screen, output or file ever holds one.
+    decoder: ExactDecoder,
+    /// Secrets are masked here, so that no screen, log or file ever holds one.
     mask: StreamMask,
     /// When the output that the mask holds back is shown, if no more has come.
     release_time: Option<Instant>,
-    /// What the last turn had no time for.
-    backlog: String,
     /// The session is told of this exit once the output, or this many more bytes, is in.
     pending_exit: Option<(ExitStatus, usize)>,
+    /// The last read ended at its limit.
+    pub may_have_more: bool,
 }
 
 impl PtyReader {
-    pub fn has_backlog(&self) -> bool {
-        !self.backlog.is_empty()
-    }
-
     pub fn release_time(&self) -> Option<Instant> {
         self.release_time
     }
 
-    /// Shows the output that is held back.
-    pub fn release(&mut self, session: &mut Session) -> bool {
-        let Some(_) = self.release_time.take() else { return false };
-        let text = std::mem::take(&mut self.backlog) + &self.mask.release(&session.secrets);
-        session.terminal.is_output_held = false;
-        session.log.traffic("read", text.as_bytes());
-        feed(session, &text, &mut { usize::MAX });
-        true
-    }
-
     pub fn note_exit(&mut self, status: ExitStatus) {
         self.pending_exit = Some((status, DRAIN_BYTES));
+        self.may_have_more = true;
     }
 
-    pub fn read(&mut self, session: &mut Session, max_bytes: usize) -> AmountRead {
-        let amount = self.read_output(session, max_bytes);
-        let is_due = |&mut (_, bytes): &mut _| amount != AmountRead::Flood || bytes == 0;
-        if let Some((status, _)) = self.pending_exit.take_if(is_due) {
-            self.release(session);
-            session.on_exit(status);
+    pub fn read(
+        &mut self,
+        session: &mut Session,
+        max_bytes: usize,
+        events: &mut Vec<MachineEvent>,
+    ) {
+        let (mut text, count) = self.read_text(session, max_bytes);
+        self.may_have_more = count >= max_bytes;
+        if let Some((_, left)) = &mut self.pending_exit {
+            *left = left.saturating_sub(count);
         }
-        amount
+        let exit = self.pending_exit.take_if(|(_, left)| !self.may_have_more || *left == 0);
+        if exit.is_some() {
+            text += &self.finish(session);
+        } else if self.release_time.take_if(|time| *time <= Instant::now()).is_some() {
+            text += &self.mask.release(&session.secrets);
+        }
+        session.terminal.is_output_held = self.release_time.is_some();
+        events.extend((!text.is_empty()).then_some(MachineEvent::Output(text)));
+        events.extend(exit.map(|(status, _)| MachineEvent::Exit(status)));
     }
 
-    fn read_output(&mut self, session: &mut Session, mut bytes: usize) -> AmountRead {
-        let (mut cells, mut printed) = (TURN_CELLS, self.has_backlog());
-        if printed {
-            self.backlog = feed(session, &self.backlog, &mut cells).into();
+    /// For a session that is closing.
+    pub fn read_last(&mut self, session: &mut Session) -> String {
+        self.read_text(session, REQUEST_BYTES).0 + &self.finish(session)
+    }
+
+    /// The output that is held back.
+    fn finish(&mut self, session: &Session) -> String {
+        let held = self.release_time.take().map(|_| self.mask.release(&session.secrets));
+        held.unwrap_or_default() + &self.decoder.finish()
+    }
+
+    /// Also returns how many bytes it has read.
+    fn read_text(&mut self, session: &mut Session, max_bytes: usize) -> (String, usize) {
+        let (mut bytes, mut buffer) = (Vec::new(), [0; FLOOD_BYTES]);
+        while bytes.len() < max_bytes {
+            let count @ 1.. = session.process.io_mut().read(&mut buffer) else { break };
+            bytes.extend_from_slice(&buffer[..count]);
         }
-        let mut buffer = [0; 16 << 10];
-        let last_line = session.terminal.cursor().line + TURN_LINES;
-        while bytes > 0 && cells > 0 {
-            let count @ 1.. = session.process.read(&mut buffer) else { break };
-            (printed, bytes) = (true, bytes.saturating_sub(count));
-            if let Some((_, left)) = &mut self.pending_exit {
-                *left = left.saturating_sub(count);
-            }
-            let text = self.decoder.decode(&buffer[..count]);
-            let text =
-                self.mask.feed(&session.secrets, &text, session.terminal.cursor().col.into());
+        let mut text = self.decoder.decode(&bytes);
+        if !text.is_empty() && !session.secrets.is_empty() {
+            let column = session.terminal.cursor().col.into();
+            text = self.mask.feed(&session.secrets, &text, column).into_owned();
             self.release_time = self.mask.hold().map(|hold| Instant::now() + hold);
-            session.terminal.is_output_held = self.release_time.is_some();
-            session.log.traffic("read", text.as_bytes());
-            self.backlog = feed(session, &text, &mut cells).into();
-            if session.terminal.cursor().line > last_line {
-                bytes = 0;
-            }
         }
-        let is_due = self.release_time.is_some_and(|time| time <= Instant::now());
-        if !(printed || is_due && self.release(session)) {
-            return AmountRead::Nothing;
-        }
-        session.timer.note_output();
-        let runs_a_program = session.commands.phase().runs_a_program();
-        session.process.observer().note_output(&session.terminal, runs_a_program);
-        let (input, mut to) = session.input();
-        input.look_for_echo(&mut to);
-        session.recorder.flush();
-        if bytes > 0 && cells > 0 { AmountRead::All } else { AmountRead::Flood }
+        (text, bytes.len())
     }
-}
-
-/// Returns the rest of `text` once `cells` are used up.
-fn feed<'a>(session: &mut Session, mut text: &'a str, cells: &mut usize) -> &'a str {
-    let size = session.terminal.size();
-    while *cells > 0 && session.on_output(&mut text) {
-        *cells = cells.saturating_sub(usize::from(size.cols()) * usize::from(size.rows()));
-    }
-    text
 }

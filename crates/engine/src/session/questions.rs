@@ -4,37 +4,14 @@
 //! looks are close together after output, and ever further apart while nothing happens.
 
 use shell_use_protocol::{EventDetail, Match, millis};
-use shell_use_term::{Page, Position};
+use shell_use_term::Page;
 use tokio::time::Instant;
 
-use super::Session;
 use super::commands::Phase;
-use super::events::{JobEvent, shortened};
-use super::job::Job;
+use super::events::{JobEvent, QuestionId, shortened};
+use super::state::Session;
 use crate::classifier::timing::{MARGIN, SECOND};
 use crate::classifier::{Activity, Policy};
-
-/// Tells one question from the next. A full screen that is drawn again still asks the same.
-#[derive(Clone, Copy, PartialEq)]
-pub struct QuestionId {
-    pub job: Job,
-    last_input: Instant,
-    cursor: Option<Position>,
-}
-
-#[derive(Default)]
-pub struct QuestionWatch {
-    /// The last traffic at the last look, and when the next is due if none comes.
-    looked: Option<(Instant, Option<Instant>)>,
-    /// When a sleep ends, from which the pauses between looks grow anew.
-    sleep_end: Option<Instant>,
-    /// A look is wanted as soon as anyone listens.
-    pub awaits_listener: bool,
-    published: Option<QuestionId>,
-    /// It is pending, or a caller has been told of it.
-    reported: Option<QuestionId>,
-    pub is_guess: bool,
-}
 
 impl Session {
     pub(super) fn question_id(&self) -> QuestionId {
@@ -81,10 +58,10 @@ impl Session {
         if verdict.wants_input() {
             return self.found_question(!verdict.is_waiting(), traffic);
         }
-        let (now, watch) = (Instant::now(), &mut self.questions);
+        let (now, watch) = (self.timer.now(), &mut self.questions);
         let since = watch.sleep_end.map_or(traffic, |end| end.max(traffic));
         let pause = (now.saturating_duration_since(since) / 2).max(millis(1));
-        let job = self.process.probe().request().map(|it| (it.job.activity, it.job.timer));
+        let job = self.process.probe.request().map(|it| (it.job.activity, it.job.timer));
         let pause = match (job, verdict.recheck) {
             (_, Some(delay)) => pause.min(millis(delay + 1)),
             (Some((Activity::Busy, _)), _) => pause.min(millis(SECOND)),
@@ -95,7 +72,7 @@ impl Session {
             _ => pause,
         };
         watch.looked = Some((traffic, Some(now + pause)));
-        self.timer.has_passed(now + pause);
+        self.timer.wake_after(pause);
     }
 
     fn found_question(&mut self, guess: bool, traffic: Instant) {

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use shell_use_protocol::{OpenSession, Program, Shell, millis, quote};
 use shell_use_support::paths::Home;
-use shell_use_sys as sys;
 
 use super::commands::Phase;
-use super::readiness::Readiness;
+use super::status::Readiness;
 use crate::classifier::timing::SPINNER_STEP;
 use crate::classifier::{Activity, Policy, Verdict};
 use crate::shell::{Foreground, base_name};
@@ -63,7 +62,7 @@ impl StartupObstacle {
 }
 
 impl Readiness<'_> {
-    pub fn startup_obstacle(&mut self) -> Option<StartupObstacle> {
+    pub fn startup_obstacle(&self) -> Option<StartupObstacle> {
         if let Some(problem) = self.commands.problem() {
             return Some(StartupObstacle::untracked(problem, None));
         }
@@ -75,15 +74,17 @@ impl Readiness<'_> {
             Activity::Busy | Activity::Stopped => return None,
             Activity::Reading(reader) => reader.pid,
             // tmux's client waits, and its server reads the terminal.
-            Activity::Asleep if self.process.is_raw() => sys::last_child(leader).unwrap_or(leader),
+            Activity::Asleep if self.process.is_raw() => {
+                self.process.io().last_child(leader).unwrap_or(leader)
+            }
             Activity::Asleep => leader,
             // A relay, which shares the shell's process group while job control is still off.
             Activity::Unknown => match self.process.current_activity() {
                 Activity::Reading(reader) => reader.pid,
-                _ => self.process.pty().foreground().unwrap_or(leader),
+                _ => self.process.io().foreground().unwrap_or(leader),
             },
         };
-        let argv = sys::command_line(pid);
+        let argv = self.process.io().command_line(pid);
         if let Some(program) = argv.first().filter(|_| !self.process.is_tracked_shell(pid)) {
             let kind = Foreground::of(&argv);
             let name = match &kind {
@@ -97,7 +98,7 @@ impl Readiness<'_> {
                 let other = shell.map(|shell| OtherShell {
                     shell,
                     executable: path.filter(|path| path.is_absolute()),
-                    env: sys::environment(pid),
+                    env: self.process.io().environment(pid),
                 });
                 return Some(StartupObstacle::untracked(
                     &format!("the shell's rc files start {name}"),
@@ -125,7 +126,7 @@ impl Readiness<'_> {
     }
 
     /// Whether the shell itself reads without line editing, as for `read -k 1`.
-    pub fn rc_file_reads_a_key(&mut self) -> bool {
+    pub fn rc_file_reads_a_key(&self) -> bool {
         let Some(Activity::Reading(reader)) = self.process.activity() else { return false };
         self.is_in_rc_files()
             && self.process.is_raw()

@@ -1,15 +1,19 @@
-//! The loop that owns a session: one turn for each event.
+//! The loop around a session's machine. It waits for events, and does the work that takes time.
 
+use std::sync::Arc;
+
+use shell_use_support::logging::LogFailure;
 use shell_use_sys::PtyEvent;
 use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
-use super::Session;
-use super::commands::Phase;
-use super::pty_reader::{AmountRead, FLOOD_TURN_BYTES, PtyReader, TURN_BYTES};
-use super::waiters::{WaitCheck, Waiters};
-use crate::classifier::Activity;
-use crate::observer;
+use super::machine::{KernelSample, MachineEvent, NextStep, SessionMachine};
+use super::output::off_the_workers;
+use super::pty_reader::{FLOOD_BYTES, PtyReader, REQUEST_BYTES};
+use super::state::Session;
+use super::waiters::WaitCheck;
+use crate::shell::SessionFiles;
 
 pub enum TaskMessage {
     /// With its deadline.
@@ -19,111 +23,121 @@ pub enum TaskMessage {
     Close(oneshot::Sender<()>),
 }
 
-struct Task {
-    session: Box<Session>,
+pub struct SessionTask {
+    machine: SessionMachine,
     reader: PtyReader,
-    waiters: Waiters<Session>,
+    /// Where the log goes. Without it, only what fits in memory is kept.
+    files: Option<Arc<SessionFiles>>,
+    /// It tells whether all has been stored.
+    storing: Option<JoinHandle<bool>>,
+    events: Vec<MachineEvent>,
 }
 
-pub async fn run(session: Box<Session>, mut mailbox: mpsc::UnboundedReceiver<TaskMessage>) {
-    let mut task = Task { session, reader: PtyReader::default(), waiters: Waiters::new() };
-    let (mut flooded, mut alarm) = (false, None);
-    let closer = loop {
-        let mut urgent = false;
+impl SessionTask {
+    pub fn new(session: Session, files: Option<Arc<SessionFiles>>) -> Box<Self> {
+        let machine = SessionMachine::new(session);
+        Box::new(Self {
+            machine,
+            reader: PtyReader::default(),
+            files,
+            storing: None,
+            events: Vec::new(),
+        })
+    }
+
+    pub async fn run(mut self: Box<Self>, mut mailbox: mpsc::UnboundedReceiver<TaskMessage>) {
+        let mut next = NextStep::OnEvent;
+        let closer = loop {
+            match self.wait(&mut mailbox, next).await {
+                Ok(()) => next = self.step(),
+                Err(closer) => break closer,
+            }
+            self.store();
+            if next == NextStep::Now || self.reader.may_have_more {
+                tokio::task::yield_now().await;
+            }
+        };
+        let output = self.reader.read_last(&mut self.machine.session);
+        let removal = self.machine.close(output, Instant::now()).terminal.log.discard();
+        if let Some(removal) = removal {
+            off_the_workers(|| removal.run(None)).await;
+        }
+        if let Some(storing) = self.storing {
+            storing.await.log_failure("store output");
+        }
+        drop(self.files);
+        closer.map(|closer| closer.send(()));
+    }
+
+    /// An error says that the session is to close, and whom to tell.
+    async fn wait(
+        &mut self,
+        mailbox: &mut mpsc::UnboundedReceiver<TaskMessage>,
+        next: NextStep,
+    ) -> Result<(), Option<oneshot::Sender<()>>> {
+        let takes_output = self.machine.takes_output();
+        let Self { machine: SessionMachine { session, .. }, reader, storing, events, .. } = self;
+        let time = if let NextStep::At(time) = next { Some(time) } else { None };
+        let time = time.into_iter().chain(reader.release_time().filter(|_| takes_output)).min();
+        let (is_blocked, awaits_listener) =
+            (session.input.is_blocked(), session.questions.awaits_listener);
+        let listener_came = session.events.listener_came();
         tokio::select! {
+            biased;
             message = mailbox.recv() => match message {
-                Some(TaskMessage::Wait(deadline, check)) => {
-                    task.waiters.add(deadline, check);
-                    urgent = true;
-                }
+                Some(TaskMessage::Wait(deadline, check)) => events.push(MachineEvent::Request(deadline, check)),
                 Some(TaskMessage::Abandoned) => {}
-                Some(TaskMessage::Close(closer)) => break Some(closer),
-                None => break None,
+                Some(TaskMessage::Close(closer)) => return Err(Some(closer)),
+                None => return Err(None),
             },
-            event = task.session.process.event(task.session.input.is_blocked()) => {
-                if let PtyEvent::Exited(status) = event {
-                    task.reader.note_exit(status);
+            Some(stored) = async { Some(storing.as_mut()?.await) } => {
+                *storing = None;
+                if !stored.unwrap_or(false) {
+                    session.terminal.log.note_unstored();
                 }
             }
-            () = task.session.events.listener_came(), if task.session.questions.awaits_listener => {}
-            () = async {}, if flooded || task.reader.has_backlog() => {}
-            () = async { sleep_until(alarm.unwrap_or_else(Instant::now)).await }, if alarm.is_some() => {
-                urgent = true;
+            event = session.process.io_mut().event(is_blocked), if takes_output => {
+                if let PtyEvent::Exited(status) = event {
+                    reader.note_exit(status);
+                }
             }
+            () = async {}, if next == NextStep::Now || reader.may_have_more && takes_output => {}
+            () = listener_came, if awaits_listener => events.push(MachineEvent::Deadline),
+            () = async { sleep_until(time.unwrap_or_else(Instant::now)).await }, if time.is_some() => events.push(MachineEvent::Deadline),
         }
-        let max_bytes = if urgent { TURN_BYTES } else { FLOOD_TURN_BYTES };
-        flooded = task.reader.read(&mut task.session, max_bytes) == AmountRead::Flood;
-        alarm = task.turn(urgent);
-        if flooded {
-            tokio::task::yield_now().await;
-        }
-    };
-    task.reader.read(&mut task.session, TURN_BYTES);
-    task.reader.release(&mut task.session);
-    task.session.recorder.flush();
-    task.session.log.event(format_args!("closed"));
-    drop(task.session);
-    closer.map(|closer| closer.send(()));
-}
-
-impl Task {
-    /// Returns when to wake, if no event comes first.
-    fn turn(&mut self, urgent: bool) -> Option<Instant> {
-        self.session.process.probe().forget();
-        self.check(None);
-        if self.probe_if_due(urgent) {
-            self.check(None);
-        }
-        let now = Instant::now();
-        if self.waiters.next_deadline().is_some_and(|deadline| deadline <= now) {
-            self.check(Some(now));
-        }
-        let Session { process, commands, timer, files, terminal, .. } = &mut *self.session;
-        // Whoever waited for a command has its output by the time of the next prompt.
-        if commands.phase() != Phase::Returning {
-            commands.spill_outputs(files);
-        }
-        let probe = process.probe().next(timer.last_traffic()).filter(|_| !process.has_exited());
-        let idle = terminal.compact_if_idle(timer.last_output(), commands.phase().runs_a_program());
-        let alarms = [self.waiters.next_deadline(), timer.take_alarm(), self.reader.release_time()];
-        alarms.into_iter().chain([probe, idle]).flatten().min()
+        Ok(())
     }
 
-    /// Ends the waiters whose condition holds, and those whose deadline is before `now`.
-    fn check(&mut self, now: Option<Instant>) {
-        let session = &mut *self.session;
-        loop {
-            session.timer.take_alarm();
-            session.terminal.expire_update(&mut session.timer);
-            let (input, mut to) = session.input();
-            input.send(&mut to);
-            let state =
-                |it: &Session| (it.input.pushes(), it.commands.phase(), it.events.attached());
-            let before = state(session);
-            self.waiters.check(session, now);
-            session.publish_events();
-            session.look_for_question();
-            // What one waiter did, the others and the input queue must see in this turn.
-            if before == state(session) {
-                break;
-            }
+    fn step(&mut self) -> NextStep {
+        self.read(if self.events.is_empty() { FLOOD_BYTES } else { REQUEST_BYTES });
+        let next = self.machine.step(self.events.drain(..), Instant::now());
+        let NextStep::WithSample { editing } = next else { return next };
+        let (process, started) = (&self.machine.session.process, Instant::now());
+        let had_input = process.io().has_unread_input();
+        let job = process.sample(editing);
+        self.events.push(MachineEvent::Sample(KernelSample {
+            job,
+            had_input,
+            taken: started..Instant::now(),
+        }));
+        self.read(REQUEST_BYTES);
+        self.machine.step(self.events.drain(..), Instant::now())
+    }
+
+    fn read(&mut self, max_bytes: usize) {
+        if self.machine.takes_output() {
+            self.reader.read(&mut self.machine.session, max_bytes, &mut self.events);
+        } else {
+            self.reader.may_have_more = true;
         }
     }
 
-    /// Returns whether it probed.
-    fn probe_if_due(&mut self, urgent: bool) -> bool {
-        let (Session { process, commands, timer, .. }, now) = (&mut *self.session, Instant::now());
-        if process.has_exited() || !process.probe().is_due(now, timer.last_traffic(), urgent) {
-            return false;
+    fn store(&mut self) {
+        if self.storing.is_none()
+            && let Some(work) = self.machine.session.terminal.log.take_work()
+        {
+            let files = self.files.clone();
+            self.storing = Some(tokio::spawn(off_the_workers(move || work.run(files.as_deref()))));
         }
-        let had_input = process.pty().has_unread_input();
-        let sample = process.sample(!commands.phase().runs_a_program());
-        let reads = |job: &Vec<_>| matches!(observer::activity(job), Activity::Reading(_));
-        // What it printed before it blocked may change the meaning: a prompt, or a query.
-        let printed = self.reader.read(&mut self.session, TURN_BYTES) != AmountRead::Nothing;
-        let is_outdated = printed || had_input && sample.as_ref().is_some_and(reads);
-        let Session { process, terminal, .. } = &mut *self.session;
-        process.record_probe(sample.as_deref(), is_outdated, terminal, now);
-        true
     }
 }

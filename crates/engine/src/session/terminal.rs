@@ -1,4 +1,4 @@
-//! A session's emulator, with what its callers have read and the timeout of a synchronized update.
+//! What a program has printed, as a screen and as a log, and how much of that callers have seen.
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -10,8 +10,9 @@ use shell_use_term::{
 };
 use tokio::time::Instant;
 
+use super::output::{LogPoint, OutputLog, OutputSource, OutputSpan};
 use super::timer::Timer;
-use super::unread_output::{Bookmarks, Since, UnreadOutput};
+use super::unread_output::{Bookmarks, Since, UnreadOutput, as_printed, cut_at};
 
 /// Compacting and expanding a screen take some 50 µs. A program that animates must not pay that
 /// for each frame, while a shell's next command hardly notices it.
@@ -21,6 +22,8 @@ const PROMPT_IDLE: Duration = Duration::from_millis(20);
 /// Anyone may read the [`Terminal`]. It changes only through these methods.
 pub struct SessionTerminal {
     terminal: Terminal,
+    pub log: OutputLog,
+    log_start: LogPoint,
     unread: UnreadOutput,
     /// The last screen that a caller is known to have, which `--diff` starts from.
     returned_screen: Option<Screen>,
@@ -29,6 +32,13 @@ pub struct SessionTerminal {
     /// Output that may be the start of a secret has not been fed yet.
     pub is_output_held: bool,
     bells_before_input: u64,
+}
+
+/// Where a command's output has ended, on the screen and in the log.
+#[derive(Clone, Copy, Default)]
+pub struct OutputEnd {
+    pub position: Position,
+    pub offset: u64,
 }
 
 impl Deref for SessionTerminal {
@@ -44,6 +54,8 @@ impl SessionTerminal {
         let terminal = Terminal::with_settings(size, settings);
         Self {
             unread: UnreadOutput::new(&terminal),
+            log: OutputLog::default(),
+            log_start: LogPoint::at(0, &terminal),
             terminal,
             returned_screen: None,
             update: None,
@@ -62,19 +74,71 @@ impl SessionTerminal {
         anchors.extend(self.unread.anchors());
         self.terminal.resize(size, anchors);
         self.unread.resized(&self.terminal);
+        self.log.note_resize(size);
     }
 
-    /// Frees the screen's cells once there has been no output for a while. Returns when that is.
-    pub fn compact_if_idle(
-        &mut self,
-        last_output: Instant,
-        runs_a_program: bool,
-    ) -> Option<Instant> {
-        let due = last_output + if runs_a_program { PROGRAM_IDLE } else { PROMPT_IDLE };
-        if due <= Instant::now() {
+    /// Frees memory once there has been no output for a while.
+    pub fn compact_if_idle(&mut self, timer: &Timer, runs_a_program: bool) {
+        let idle = if runs_a_program { PROGRAM_IDLE } else { PROMPT_IDLE };
+        if !self.terminal.is_compact() && timer.has_passed(timer.last_output() + idle) {
             self.terminal.compact();
+            self.log.compact();
         }
-        (!self.terminal.is_compact()).then_some(due)
+    }
+
+    /// The end of the log, or the start of the escape sequence that it ends in.
+    pub fn point(&self) -> LogPoint {
+        let (start, tail) = self.log.tail();
+        let sequence = self.is_in_sequence().then(|| memchr::memrchr(0x1b, tail)).flatten();
+        LogPoint::at(start + sequence.unwrap_or(tail.len()) as u64, &self.terminal)
+    }
+
+    /// The start of the log's last line.
+    pub fn line_point(&self) -> LogPoint {
+        let (start, tail) = self.log.tail();
+        LogPoint::at(
+            start + memchr::memrchr(b'\n', tail).map_or(0, |end| end + 1) as u64,
+            &self.terminal,
+        )
+    }
+
+    /// The text of the alternate screen, if that is showing.
+    pub fn full_screen_text(&self) -> Option<String> {
+        (self.cursor().page == Page::Alternate).then(|| self.text().trim_matches('\n').into())
+    }
+
+    pub fn whole_span(&self) -> OutputSpan {
+        OutputSpan { start: self.log_start, end: self.log.end(), ..OutputSpan::default() }
+    }
+
+    /// All that the log has had since then, without the echo of the input.
+    pub fn span_since(&self, since: Since) -> OutputSpan {
+        let bookmarks = self.since(since);
+        OutputSpan {
+            start: bookmarks.point,
+            end: self.log.end(),
+            echo_lines: bookmarks.echo_lines(),
+            starts_in_line: bookmarks.echo_lines() == 0,
+            last_screen: self.full_screen_text(),
+        }
+    }
+
+    /// The output since then, up to `end` if that is given. A program may answer by redrawing a few
+    /// cells, which only the screen can make sense of, so its rows are used while it has them all.
+    pub fn output_since(&self, since: Since, end: Option<OutputEnd>) -> OutputSource {
+        let (view, bookmarks) = (self.view(), self.since(since));
+        if bookmarks.lost_lines(&view) > 0 || self.holds_back_lines() {
+            let span = self.span_since(since);
+            return OutputSource::new(
+                OutputSpan { end: end.map_or(span.end, |end| end.offset), ..span },
+                &self.log,
+            );
+        }
+        let mut slices = bookmarks.changes(&view, 0);
+        if let Some(end) = end {
+            cut_at(&mut slices, end.position);
+        }
+        OutputSource::Rows(as_printed(&slices))
     }
 
     pub fn is_mid_update(&self) -> bool {
@@ -88,7 +152,7 @@ impl SessionTerminal {
     pub fn expire_update(&mut self, timer: &mut Timer) {
         self.update = self.terminal.open_update().map(|number| match self.update {
             Some(known) if known.0 == number => known,
-            _ => (number, Instant::now() + SYNC_TIMEOUT),
+            _ => (number, timer.now() + SYNC_TIMEOUT),
         });
         if self.update.take_if(|(_, deadline)| timer.has_passed(*deadline)).is_some() {
             self.terminal.end_update();
@@ -105,7 +169,7 @@ impl SessionTerminal {
     }
 
     pub fn mark(&mut self, since: Since) {
-        self.unread.mark(since, &self.terminal);
+        self.unread.mark(since, Bookmarks::new(&self.terminal, self.point()));
     }
 
     pub fn set_returned_screen(&mut self, screen: Option<Screen>) {
@@ -132,7 +196,7 @@ impl SessionTerminal {
     /// `is_line` says that it is a whole line for a program that marks nothing.
     pub fn note_input(&mut self, echo: &str, is_line: bool) {
         self.bells_before_input = self.terminal.bells();
-        self.unread.input_sent(&self.terminal, echo);
+        self.unread.input_sent(Bookmarks::new(&self.terminal, self.point()), echo);
         if is_line {
             self.unread.line_sent(&self.terminal);
         }
@@ -143,7 +207,9 @@ impl SessionTerminal {
     }
 
     pub fn note_command_start(&mut self, prompt: Position) {
-        self.unread.command_started(&self.terminal, prompt);
+        self.log.note_command_start();
+        self.unread
+            .command_started(Bookmarks::new(&self.terminal, self.point()), prompt..self.cursor());
     }
 
     pub fn text(&self) -> String {

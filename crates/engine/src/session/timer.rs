@@ -1,27 +1,38 @@
-//! When a session last had input and output, and when it must wake next.
+//! The time of the step, when a session last had input and output, and when it must wake next.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 pub struct Timer {
+    now: Instant,
     last_output: Instant,
     last_input: Instant,
-    /// The earliest time at which a condition asked, in this turn, to be checked again.
-    alarm: Option<Instant>,
+    /// The earliest time that anything in this step depends on. Like a task's waker, it is no state
+    /// of the session: each step starts without one.
+    alarm: Cell<Option<Instant>>,
 }
 
 impl Timer {
     pub fn new(now: Instant) -> Self {
-        Self { last_output: now, last_input: now, alarm: None }
+        Self { now, last_output: now, last_input: now, alarm: Cell::new(None) }
+    }
+
+    pub fn now(&self) -> Instant {
+        self.now
+    }
+
+    pub fn set_time(&mut self, now: Instant) {
+        self.now = now;
     }
 
     pub fn note_output(&mut self) {
-        self.last_output = Instant::now();
+        self.last_output = self.now;
     }
 
     pub fn note_input(&mut self) {
-        self.last_input = Instant::now();
+        self.last_input = self.now;
     }
 
     pub fn last_output(&self) -> Instant {
@@ -36,20 +47,23 @@ impl Timer {
         self.last_output.max(self.last_input)
     }
 
-    /// Whether `time` has come. If not, the session wakes then.
-    pub fn has_passed(&mut self, time: Instant) -> bool {
-        let passed = Instant::now() >= time;
-        if !passed {
-            self.alarm = Some(self.alarm.map_or(time, |alarm| alarm.min(time)));
-        }
-        passed
+    pub fn wake_after(&self, delay: Duration) {
+        self.has_passed(self.now + delay);
     }
 
-    pub fn has_passed_since_input(&mut self, duration: Duration) -> bool {
+    /// Whether `time` has come. If not, there is another step then.
+    pub fn has_passed(&self, time: Instant) -> bool {
+        if time > self.now {
+            self.alarm.set(Some(self.alarm.get().map_or(time, |alarm| alarm.min(time))));
+        }
+        time <= self.now
+    }
+
+    pub fn has_passed_since_input(&self, duration: Duration) -> bool {
         self.has_passed(self.last_input + duration)
     }
 
-    pub fn is_silent_for(&mut self, duration: Duration) -> bool {
+    pub fn is_silent_for(&self, duration: Duration) -> bool {
         self.has_passed(self.last_traffic() + duration)
     }
 

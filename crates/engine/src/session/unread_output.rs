@@ -1,14 +1,12 @@
-//! What is new on the screen, and which of it is only the echo of input.
+//! What is new to a caller, and which of it is only the echo of input.
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::time::Instant;
 
 use regex::regex;
-use shell_use_protocol::OutputLimit;
 use shell_use_term::{Bookmark, Excerpt, Padding, Page, Position, RowSlice, Terminal, View};
 
-use super::commands::Output;
+use super::output::LogPoint;
 
 const MAX_ECHOES: usize = 256;
 /// Of longer input only the start is looked for on the screen.
@@ -23,24 +21,24 @@ pub enum Since {
     Returned,
 }
 
-/// A bookmark on each page.
+/// A moment, in the log and on each page of the screen.
 #[derive(Clone)]
 pub struct Bookmarks {
     primary: Bookmark,
     alternate: Option<Bookmark>,
     /// What the program will have echoed of the input that was sent then.
     echo: String,
-    pub time: Instant,
+    pub point: LogPoint,
 }
 
 impl Bookmarks {
-    pub fn now(terminal: &Terminal) -> Self {
+    pub fn new(terminal: &Terminal, point: LogPoint) -> Self {
         let bookmark = |page| terminal.page_view(page).map(|view| Bookmark::new(&view));
         Self {
             primary: bookmark(Page::Primary).unwrap_or_default(),
             alternate: bookmark(Page::Alternate),
             echo: String::new(),
-            time: Instant::now(),
+            point,
         }
     }
 
@@ -121,7 +119,7 @@ pub fn cut_at(slices: &mut Vec<RowSlice<'_>>, end: Position) {
 }
 
 /// Pieces as they were printed, with soft wraps joined.
-pub fn as_printed(slices: &[RowSlice<'_>]) -> Output {
+pub fn as_printed(slices: &[RowSlice<'_>]) -> String {
     let mut text = String::new();
     for (index, slice) in slices.iter().enumerate() {
         match slice.cols.end {
@@ -132,12 +130,7 @@ pub fn as_printed(slices: &[RowSlice<'_>]) -> Output {
             text.push('\n');
         }
     }
-    Output::whole(text.trim_start_matches('\n').trim_end().into())
-}
-
-/// The same within `limit`, and whether some is missing.
-pub fn printed(slices: &[RowSlice<'_>], lost_lines: u64, limit: OutputLimit) -> (String, bool) {
-    as_printed(slices).limited(limit).render_after(lost_lines, "; `text --full` has them")
+    text.trim_start_matches('\n').trim_end().into()
 }
 
 /// Where a submitted line shows.
@@ -156,7 +149,7 @@ pub struct UnreadOutput {
 
 impl UnreadOutput {
     pub fn new(terminal: &Terminal) -> Self {
-        let now = Bookmarks::now(terminal);
+        let now = Bookmarks::new(terminal, LogPoint::at(0, terminal));
         Self { bookmarks: [now.clone(), now.clone(), now], echoes: VecDeque::new() }
     }
 
@@ -164,8 +157,8 @@ impl UnreadOutput {
         &self.bookmarks[since as usize]
     }
 
-    pub fn mark(&mut self, since: Since, terminal: &Terminal) {
-        self.bookmarks[since as usize] = Bookmarks::now(terminal);
+    pub fn mark(&mut self, since: Since, now: Bookmarks) {
+        self.bookmarks[since as usize] = now;
     }
 
     /// Whether no line came between the last output that was returned and the last input.
@@ -174,9 +167,9 @@ impl UnreadOutput {
         line(Since::Input) == line(Since::Returned)
     }
 
-    pub fn input_sent(&mut self, terminal: &Terminal, echo: &str) {
+    pub fn input_sent(&mut self, now: Bookmarks, echo: &str) {
         let echo = echo[..echo.floor_char_boundary(MAX_ECHO_BYTES)].into();
-        self.bookmarks[Since::Input as usize] = Bookmarks { echo, ..Bookmarks::now(terminal) };
+        self.bookmarks[Since::Input as usize] = Bookmarks { echo, ..now };
     }
 
     /// Notes that the last input is a line for a program that marks nothing.
@@ -186,10 +179,11 @@ impl UnreadOutput {
         self.push(Echo::Expected(terminal.cursor(), first_line.into()));
     }
 
-    pub fn command_started(&mut self, terminal: &Terminal, prompt: Position) {
-        self.mark(Since::Input, terminal);
-        self.bookmarks[Since::Returned as usize] = self.since(Since::Input).clone();
-        self.push(Echo::Marked(prompt, terminal.cursor()));
+    /// `line` is where its command line shows.
+    pub fn command_started(&mut self, now: Bookmarks, line: Range<Position>) {
+        self.mark(Since::Input, now.clone());
+        self.mark(Since::Returned, now);
+        self.push(Echo::Marked(line.start, line.end));
     }
 
     /// Where the output of the latest command starts.

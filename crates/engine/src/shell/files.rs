@@ -52,11 +52,15 @@ impl SessionFiles {
         Ok(sys::socket_path(&self.0).context("cannot choose a path for the shell's socket")?)
     }
 
-    /// A file that holds `text` until the path is dropped.
-    pub fn keep(&self, text: &str) -> anyhow::Result<TempPath> {
+    pub fn new_file(&self) -> anyhow::Result<NamedTempFile> {
         create_folder(&self.0)?;
-        let mut file = NamedTempFile::new_in(&self.0)?;
-        file.write_all(text.as_bytes())?;
+        Ok(NamedTempFile::new_in(&self.0)?)
+    }
+
+    /// A file that holds `bytes` until the path is dropped.
+    pub fn keep(&self, bytes: &[u8]) -> anyhow::Result<TempPath> {
+        let mut file = self.new_file()?;
+        file.write_all(bytes)?;
         Ok(file.into_temp_path())
     }
 

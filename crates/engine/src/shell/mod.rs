@@ -7,11 +7,12 @@ pub mod remote;
 
 use std::ffi::OsString;
 
-use shell_use_protocol::{Result, Shell, ShellOptions};
+use shell_use_protocol::{Result, Shell, ShellOptions, cannot_write};
 use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 
 use self::files::install;
+
 pub use self::files::{LineFile, SessionFiles};
 pub use self::foreground::{Foreground, base_name, hosts_a_shell};
 pub use self::loader::{Confirmation, LoadOrder, Loader};
@@ -104,7 +105,10 @@ pub fn prepare(
             script(".zshenv", ZSH_ENV)?;
             script(".zshrc", ZSH)?;
             users_zdotdir.into_iter().for_each(|folder| set("__su_zdotdir", folder));
-            set("ZDOTDIR", home.scratch().into());
+            // zsh garbles the bytes of this variable that are not ASCII.
+            let folder =
+                sys::ascii_alias(&home.scratch()).map_err(cannot_write(&home.scratch()))?;
+            set("ZDOTDIR", folder.into());
         }
         Shell::Fish => {
             args(if no_rc { &["fish", "--no-config"] } else { &["fish"] });

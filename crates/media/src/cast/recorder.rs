@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
-use shell_use_protocol::{COMMAND_PREFIX, Code, EditRecording, OpenSession, Result, SessionKey};
+use shell_use_protocol::{COMMAND_PREFIX, EditRecording, OpenSession, SessionKey};
 use shell_use_support::paths::Home;
 use shell_use_support::secrets::Secrets;
 use shell_use_term::Size;
 
-use super::file::{CastEntry, CastFile, DROPPED};
+use super::file::{CastEntry, CastFile};
+use super::store;
 use super::writer::CastWriter;
-use super::{CastReader, EventKind, store};
 use crate::themes;
 
 pub struct Recorder {
@@ -64,12 +64,20 @@ impl Recorder {
         recorder
     }
 
-    pub fn path(&self) -> &Path {
-        &self.writer.path
+    /// One that writes nothing.
+    pub fn off() -> Self {
+        Self {
+            writer: CastWriter::off(),
+            started: Instant::now(),
+            pending: String::new(),
+            in_command: false,
+            takes_input: false,
+            secrets: Secrets::default(),
+        }
     }
 
-    pub fn started(&self) -> Instant {
-        self.started
+    pub fn path(&self) -> &Path {
+        &self.writer.path
     }
 
     pub fn error(&self) -> Option<&str> {
@@ -138,22 +146,6 @@ impl Recorder {
     fn event(&mut self, code: &'static str, data: &str) {
         self.flush();
         self.push(CastEntry::Text(code, self.secrets.mask(data).into()));
-    }
-
-    /// Reads back the events after `since`. Returns false if the first of them have been dropped.
-    pub fn replay(&self, since: Instant, mut take: impl FnMut(EventKind)) -> Result<bool> {
-        if let Some(error) = self.error() {
-            return Err(Code::OutputDropped.error(error));
-        }
-        let since = since.saturating_duration_since(self.started).as_secs_f64();
-        let (mut reader, mut is_whole) = (CastReader::open(self.path())?, true);
-        while let Some(event) = reader.next_event()? {
-            if event.time > since {
-                is_whole &= !matches!(&event.kind, EventKind::Marker(label) if label == DROPPED);
-                take(event.kind);
-            }
-        }
-        Ok(is_whole)
     }
 
     /// The time that an event would get now.

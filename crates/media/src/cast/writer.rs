@@ -25,6 +25,7 @@ struct WriteQueue {
     has_thread: bool,
 }
 
+#[derive(Default)]
 pub struct CastWriter {
     pub path: PathBuf,
     queue: Mutex<WriteQueue>,
@@ -38,6 +39,10 @@ impl CastWriter {
         let error = OnceLock::new();
         let file = file.map_err(|cause| error.set(describe(&path, &cause))).ok();
         Arc::new(Self { path, queue: Mutex::default(), file: Mutex::new(file), error })
+    }
+
+    pub fn off() -> Arc<Self> {
+        Arc::default()
     }
 
     pub fn error(&self) -> Option<&str> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, PipeWriter, Read};
 use std::ops::Range;
-use std::os::fd::OwnedFd;
+use std::os::fd::{OwnedFd, RawFd};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -40,7 +40,31 @@ pub(super) static ORIGINAL_FILE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 static LEADERS: Mutex<Leaders> = Mutex::new(BTreeMap::new());
 static REAPED: Notify = Notify::const_new();
 
-/// While this is held nothing is reaped and no other session starts. A start may hold it for long.
+/// How many programs are starting, and the children that have been reaped meanwhile. One of those
+/// may turn out to be a leader. It is locked after `LEADERS`.
+static STARTING: Mutex<(usize, BTreeMap<i32, Option<WaitStatus>>)> =
+    Mutex::new((0, BTreeMap::new()));
+
+struct StartGuard;
+
+impl StartGuard {
+    fn new() -> Self {
+        STARTING.lock().0 += 1;
+        Self
+    }
+}
+
+impl Drop for StartGuard {
+    fn drop(&mut self) {
+        let (count, reaped) = &mut *STARTING.lock();
+        *count -= 1;
+        if *count == 0 {
+            reaped.clear();
+        }
+    }
+}
+
+/// While this is held nothing is reaped.
 pub(super) fn leaders() -> MutexGuard<'static, Leaders> {
     LEADERS.try_lock().unwrap_or_else(|| block_in_place(|| LEADERS.lock()))
 }
@@ -53,7 +77,6 @@ pub(super) fn unblock_signals() {
 /// Starts a program on a terminal. portable-pty's own spawn would hide a failed exec, lose the
 /// signal that ends the program, and pass on ignored signals.
 pub(super) fn spawn(
-    leaders: &mut Leaders,
     launch: &Launch,
     id: &str,
     terminal: &File,
@@ -73,7 +96,7 @@ pub(super) fn spawn(
     let tag = super::os::tagger((!has_container).then_some(id));
     // The child writes the index of each setting that it could not apply.
     let (mut failures, failure_writer) = io::pipe()?;
-    let set_up = move || {
+    let set_up = move |error_pipe: Option<RawFd>| {
         for signal in 1..32 {
             // SAFETY: it installs no handler.
             unsafe { libc::signal(signal, libc::SIG_DFL) };
@@ -88,18 +111,19 @@ pub(super) fn spawn(
         rustix::stdio::dup2_stdout(stdout)?;
         rustix::stdio::dup2_stderr(stderr)?;
         rustix::process::umask(umask);
-        if starts_paused {
-            super::os::stop_at_exec();
-        }
         for (index, _) in (0..=u8::MAX).zip(&appliers).filter(|(_, apply)| !apply()) {
             rustix::io::write(&failure_writer, &[index])?;
         }
         tag();
         if pipes.is_none() {
-            super::os::keep_descriptors_from_child();
+            super::os::keep_descriptors_from_child(error_pipe);
+        }
+        if starts_paused {
+            super::os::stop_at_exec();
         }
         file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))
     };
+    let _starting = StartGuard::new();
     // It returns once the program is loaded, which takes long on a busy machine or a slow disk.
     // SAFETY: each call in `set_up` is one system call, and nothing is allocated.
     let leader = block_in_place(|| unsafe { super::os::spawn(command, &launch.argv[0], set_up) })?;
@@ -111,9 +135,15 @@ pub(super) fn spawn(
     failures.read_exact(&mut failed[..count]).ok();
     let unapplied =
         failed[..count].iter().map(|&index| names[usize::from(index)].clone()).collect();
-    super::reaper::watch(leader).inspect_err(|_| send(leader, Signal::KILL))?;
-    let (sender, exit) = oneshot::channel();
+    let (mut leaders, (sender, exit)) = (leaders(), oneshot::channel());
+    let early_exit = STARTING.lock().1.remove(&leader);
+    if early_exit.is_none() {
+        super::reaper::watch(leader).inspect_err(|_| send(leader, Signal::KILL))?;
+    }
     leaders.insert(leader, (id.to_owned(), sender));
+    if let Some(status) = early_exit {
+        report_exit(&mut leaders, leader, status);
+    }
     let processes = Processes { leader, id: id.to_owned(), unapplied, has_container };
     super::os::note_opened(&processes);
     Ok((processes, exit))
@@ -126,6 +156,8 @@ pub(super) fn report_exit(leaders: &mut Leaders, pid: i32, status: Option<WaitSt
         let signal = status.and_then(WaitStatus::terminating_signal).and_then(signal_name);
         // The session may have been closed.
         session.send(ExitStatus { code, signal }).ok();
+    } else if let (1.., reaped) = &mut *STARTING.lock() {
+        reaped.insert(pid, status);
     }
     REAPED.notify_waiters();
 }

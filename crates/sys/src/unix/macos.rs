@@ -108,11 +108,13 @@ pub fn stop_at_exec() {}
 pub unsafe fn spawn(
     mut command: std::process::Command,
     arg0: &std::ffi::OsStr,
-    set_up: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
+    mut set_up: impl FnMut(Option<std::os::fd::RawFd>) -> io::Result<()> + Send + Sync + 'static,
 ) -> io::Result<i32> {
     use std::os::unix::process::CommandExt;
     // SAFETY: the caller has promised that.
-    unsafe { command.arg0(arg0).pre_exec(set_up) }.spawn().map(|child| child.id() as i32)
+    unsafe { command.arg0(arg0).pre_exec(move || set_up(None)) }
+        .spawn()
+        .map(|child| child.id() as i32)
 }
 
 /// For a new child. The first is its own group.
@@ -217,4 +219,10 @@ pub fn stdin_is_terminal(_pid: u32) -> bool {
 }
 
 /// There is no call for that here.
-pub fn keep_descriptors_from_child() {}
+pub fn keep_descriptors_from_child(_except: Option<std::os::fd::RawFd>) {}
+
+/// Close-on-exec is set in a second step here, so no other program may start meanwhile.
+pub fn turn_to_start() -> impl Sized {
+    static TURN: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+    crate::block_in_place(|| TURN.lock())
+}

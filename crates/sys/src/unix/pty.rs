@@ -45,8 +45,7 @@ impl Pty {
         id: &str,
         pipes: Option<[PipeWriter; 2]>,
     ) -> io::Result<(Self, Processes)> {
-        // openpty sets close-on-exec in a second step, so no other session may start meanwhile.
-        let mut leaders = children::leaders();
+        let _turn = os::turn_to_start();
         let pair = native_pty_system().openpty(PtySize::default()).map_err(|_| openpty_error())?;
         let (fd, path) =
             pair.master.as_raw_fd().zip(pair.master.tty_name()).ok_or(ErrorKind::NotFound)?;
@@ -62,7 +61,7 @@ impl Pty {
         settings.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
         let master = watch(master, Interest::READABLE)?;
-        let (processes, exit) = children::spawn(&mut leaders, launch, id, &slave, pipes)?;
+        let (processes, exit) = children::spawn(launch, id, &slave, pipes)?;
         let (leader, exit) = (processes.leader, Some(exit));
         let is_in_podman = launch.container_engine().is_some_and(|it| it == "podman");
         let container = is_in_podman.then(|| os::ContainerTerminal::new(id));

@@ -21,6 +21,23 @@ pub fn socket_path(run_dir: &Path) -> io::Result<PathBuf> {
     if path.as_os_str().len() <= MAX_PATH_BYTES {
         return Ok(path);
     }
+    Ok(stand_in_path(&path)?.with_extension("sock"))
+}
+
+/// A path to a folder with only ASCII in it: its own, or else that of a link.
+pub fn ascii_alias(folder: &Path) -> io::Result<PathBuf> {
+    if folder.as_os_str().is_ascii() {
+        return Ok(folder.into());
+    }
+    let link = stand_in_path(folder)?;
+    match std::os::unix::fs::symlink(folder, &link) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(link),
+    }
+}
+
+/// A short name that is only `path`'s, in a folder that is only this user's.
+fn stand_in_path(path: &Path) -> io::Result<PathBuf> {
     let folder = PathBuf::from(format!("/tmp/shell-use-{}", geteuid().as_raw()));
     super::create_private_dir(&folder)?;
     let metadata = fs::symlink_metadata(&folder)?;
@@ -29,7 +46,7 @@ pub fn socket_path(run_dir: &Path) -> io::Result<PathBuf> {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
     }
     let hash = const_fnv1a_hash::fnv1a_hash_64(path.as_os_str().as_bytes(), None);
-    Ok(folder.join(format!("{hash:016x}.sock")))
+    Ok(folder.join(format!("{hash:016x}")))
 }
 
 pub fn socket_name(run_dir: &Path) -> io::Result<Name<'static>> {

@@ -77,3 +77,8 @@ impl RemovalWatcher {
 pub fn working_directory() -> io::Result<std::path::PathBuf> {
     dunce::canonicalize(".")
 }
+
+/// No shell here needs one.
+pub fn ascii_alias(folder: &std::path::Path) -> std::io::Result<std::path::PathBuf> {
+    Ok(folder.into())
+}

@@ -1,25 +1,26 @@
 //! What the tracker knows of the shell's line editor, from the input that it is sent.
 
 use shell_use_protocol::Shell;
-use shell_use_term::Terminal;
 
-use super::capture::Capture;
-use super::{CommandOrigin, EditorLine, INTERRUPTED, Phase, PossibleEnd, Tracker};
+use super::history::CommandOrigin;
+use super::tracker::{EditorLine, INTERRUPTED, Phase, PossibleEnd, Tracker};
+use crate::session::terminal::SessionTerminal;
 use crate::shell::ShellTraits;
 
 impl Tracker {
     /// The shell has a whole line to accept, which is just `text` if it is `exact`.
     /// Returns the number of its record.
-    pub fn submitted(&mut self, text: &str, exact: bool, terminal: &Terminal) -> u64 {
+    pub fn submitted(&mut self, text: &str, exact: bool, terminal: &SessionTerminal) -> u64 {
         let lines = if self.shows_line { text.split('\n').count() } else { 0 };
         if let Some(open) = &mut self.open {
             open.exact &= exact;
             open.command.line = open.command.line.take().map(|line| format!("{line}\n{text}"));
             open.echo_lines += if open.started { 0 } else { lines };
         } else {
-            if self.line == EditorLine::Empty || self.capture.is_none() || lines == 0 {
-                let start = if lines == 0 { Capture::at_cursor } else { Capture::after_prompt };
-                self.capture = Some(start(terminal));
+            if lines == 0 {
+                self.start_output(terminal, 0);
+            } else if self.line == EditorLine::Empty || self.output_start.is_none() {
+                self.start_output_after_prompt(terminal);
             }
             self.begin(Some(text.into()), exact, lines).command.origin = CommandOrigin::Submitted;
         }
@@ -30,8 +31,8 @@ impl Tracker {
     }
 
     /// The end of the last output, if bash has put its prompt on the same row.
-    pub fn text_before_prompt(&self, terminal: &Terminal) -> Option<String> {
-        let (end, prompt) = (self.output_end, self.prompt.0);
+    pub fn text_before_prompt(&self, terminal: &SessionTerminal) -> Option<String> {
+        let (end, prompt) = (self.output_end.position, self.prompt.0);
         let shares_row = (end.page, end.line) == (prompt.page, prompt.line)
             && (1..prompt.col).contains(&end.col);
         let view = (shares_row && self.shell == Some(Shell::Bash)).then(|| terminal.view())?;
@@ -40,7 +41,7 @@ impl Tracker {
     }
 
     /// Keys are about to be sent, for the shell or whatever it runs.
-    pub fn typed(&mut self, has_return: bool, to_raw_program: bool, terminal: &Terminal) {
+    pub fn typed(&mut self, has_return: bool, to_raw_program: bool, terminal: &SessionTerminal) {
         if self.phase == Phase::Prompt
             && has_return
             && !self.marks_start
@@ -68,8 +69,15 @@ impl Tracker {
     }
 
     /// Whether the line at this prompt holds an answer that the last command did not read.
+    pub fn has_unread_reply(&self) -> bool {
+        self.replied && self.line != EditorLine::Empty && !self.typed_at_prompt
+    }
+
+    /// The same for a caller who is about to replace the line.
     pub fn take_unread_reply(&mut self) -> bool {
-        std::mem::take(&mut self.replied) && self.line != EditorLine::Empty && !self.typed_at_prompt
+        let has_reply = self.has_unread_reply();
+        self.replied = false;
+        has_reply
     }
 
     /// Whether the command that has not ended has begun to run.
@@ -95,7 +103,8 @@ impl Tracker {
     }
 
     /// The shell has been seen to wait with all its input read.
-    pub fn found_at_rest(&mut self, terminal: &Terminal) {
+    pub fn found_at_rest(&mut self, terminal: &SessionTerminal) {
+        let has_prompted = matches!(self.possible_end(), Some(PossibleEnd::Prompt(_)));
         if let Some(PossibleEnd::Hook(code) | PossibleEnd::Prompt(code)) = self.possible_end() {
             self.confirm_end(code, terminal);
         }
@@ -104,7 +113,10 @@ impl Tracker {
         if self.open.as_ref().is_some_and(|open| open.cancelled) {
             self.on_end(Some(INTERRUPTED), terminal);
         }
-        if self.phase == Phase::Returning && self.open.is_none() && self.shell == Some(Shell::Bash)
+        if self.phase == Phase::Returning
+            && self.open.is_none()
+            && self.shell == Some(Shell::Bash)
+            && !has_prompted
         {
             // No prompt has shown. bash writes that, its echo and our C to its standard error.
             (self.marks_start, self.shows_line) = (false, false);
@@ -123,7 +135,8 @@ impl Tracker {
             return;
         }
         if !self.prompt.1 {
-            (self.prompt, self.capture) = ((cursor, true), Some(Capture::after_prompt(terminal)));
+            self.prompt = (cursor, true);
+            self.start_output_after_prompt(terminal);
         } else if self.line != EditorLine::Empty {
             self.line = if cursor == self.prompt.0 { EditorLine::Empty } else { EditorLine::Typed };
         }

@@ -1,19 +1,12 @@
 //! The commands that a session has finished, within a budget.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::Output;
-use super::output::SpilledOutput;
-use crate::shell::SessionFiles;
+use crate::session::output::{LogPoint, OutputSpan};
 
 const MAX_COMMANDS: usize = 10_000;
-/// For the outputs before the latest. Over it, the largest go first.
-const MAX_EARLIER_BYTES: usize = 20 << 20;
-/// Longer outputs are kept on disk.
-const MAX_RESIDENT_BYTES: usize = 64 << 10;
-/// For the lines and directories, which a program's own marks can make long. The oldest go first.
+/// For the lines, directories and last screens, which a program's own marks can make long. The oldest go first.
 const MAX_LINE_BYTES: usize = 20 << 20;
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
@@ -49,34 +42,24 @@ pub struct CommandRecord {
     pub has_start_mark: bool,
     /// Why the result is not that of the line that was given.
     pub fault: Option<DeliveryFault>,
-    /// Both are `None` once it has been dropped to stay within the budget.
-    pub(super) output: Option<Output>,
-    pub(super) spilled: Option<SpilledOutput>,
+    /// `None` until its output has ended, and for a line that does nothing.
+    pub(super) output: Option<OutputSpan>,
+    /// A caller has been given its output up to here.
+    pub(super) returned: Option<LogPoint>,
+    pub(super) is_returned_in_line: bool,
 }
 
 impl CommandRecord {
     fn line_bytes(&self) -> usize {
-        self.line.iter().chain(&self.cwd).map(String::len).sum()
-    }
-
-    fn output_bytes(&self) -> usize {
-        let spilled = self.spilled.as_ref().map_or(0, |spilled| spilled.bytes);
-        self.output.as_ref().map_or(spilled, |output| output.text.len())
-    }
-
-    pub(super) fn kept_output(&self) -> Option<Cow<'_, Output>> {
-        let from_disk = || self.spilled.as_ref()?.load().map(Cow::Owned);
-        self.output.as_ref().map(Cow::Borrowed).or_else(from_disk)
+        let screen = self.output.iter().flat_map(|output| &output.last_screen);
+        self.line.iter().chain(&self.cwd).chain(screen).map(String::len).sum()
     }
 }
 
 #[derive(Default)]
 pub struct CommandHistory {
     commands: VecDeque<CommandRecord>,
-    bytes: usize,
     line_bytes: usize,
-    /// How many of the latest commands `spill` has not seen.
-    new: usize,
 }
 
 impl CommandHistory {
@@ -84,31 +67,14 @@ impl CommandHistory {
         while (self.commands.len() == MAX_COMMANDS || self.line_bytes > MAX_LINE_BYTES)
             && let Some(oldest) = self.commands.pop_front()
         {
-            self.bytes -= oldest.output_bytes();
             self.line_bytes -= oldest.line_bytes();
         }
         self.line_bytes += command.line_bytes();
-        while self.bytes > MAX_EARLIER_BYTES {
-            let Some(largest) = self.commands.iter_mut().rev().max_by_key(|c| c.output_bytes())
-            else {
-                break;
-            };
-            self.bytes -= largest.output_bytes();
-            (largest.output, largest.spilled) = (None, None);
-        }
-        self.bytes += command.output_bytes();
         self.commands.push_back(command);
-        self.new += 1;
     }
 
-    /// An output that cannot be written stays in memory.
-    pub fn spill(&mut self, files: &SessionFiles) {
-        for command in self.commands.iter_mut().rev().take(std::mem::take(&mut self.new)) {
-            let long =
-                command.output.as_ref().filter(|output| output.text.len() > MAX_RESIDENT_BYTES);
-            command.spilled = long.and_then(|output| output.spill(files));
-            command.output.take_if(|_| command.spilled.is_some());
-        }
+    pub fn last_mut(&mut self) -> Option<&mut CommandRecord> {
+        self.commands.back_mut()
     }
 
     pub fn last(&self) -> Option<&CommandRecord> {

@@ -1,17 +1,15 @@
 //! What each mark does to the record that is open.
 
 use shell_use_protocol::Shell;
-use shell_use_term::{Mark, MarkKind, Terminal};
-use tokio::time::Instant;
+use shell_use_term::{Mark, MarkKind};
 
-use super::capture::Capture;
-use super::{
-    CommandEvent, DeliveryFault, INTERRUPTED, Output, Phase, PossibleEnd, Tracker, finished,
-};
+use super::history::DeliveryFault;
+use super::tracker::{CommandEvent, INTERRUPTED, Phase, PossibleEnd, Tracker};
+use crate::session::terminal::SessionTerminal;
 use crate::shell::{Confirmation, Loader, ShellTraits};
 
 impl Tracker {
-    pub fn on_mark(&mut self, mark: Mark, terminal: &Terminal) -> Option<CommandEvent> {
+    pub fn on_mark(&mut self, mark: Mark, terminal: &SessionTerminal) -> Option<CommandEvent> {
         let ours = self.is_ours(&mark);
         if !ours && self.shell.is_some() {
             return None;
@@ -45,19 +43,6 @@ impl Tracker {
         self.shell == Some(Shell::Bash) && line.is_some_and(|line| line.contains('\n'))
     }
 
-    /// Keeps the output as it is now, in case this turns out to have been its end.
-    fn note_output(&mut self, terminal: &Terminal) {
-        let is_alternate = self.capture.as_ref().is_some_and(Capture::is_on_alternate_screen);
-        let output = self.output_so_far().map(|it| finished(it, is_alternate, terminal));
-        if let Some(open) = &mut self.open
-            && output.is_some()
-        {
-            (open.command.output, open.command.duration) = (output, open.since.elapsed());
-            self.output_end = terminal.cursor();
-            self.rest.note_end(terminal);
-        }
-    }
-
     fn may_end(&mut self, end: PossibleEnd) {
         self.open.iter_mut().for_each(|open| open.ending = Some(end));
         self.phase = Phase::Returning;
@@ -67,9 +52,9 @@ impl Tracker {
         self.open.as_ref()?.ending
     }
 
-    pub(super) fn confirm_end(&mut self, code: Option<i64>, terminal: &Terminal) {
+    pub(super) fn confirm_end(&mut self, code: Option<i64>, terminal: &SessionTerminal) {
         if self.current().is_some_and(|command| command.output.is_some()) {
-            self.capture = None;
+            self.output_start = None;
         }
         self.on_end(code, terminal);
     }
@@ -78,7 +63,7 @@ impl Tracker {
         &mut self,
         key: String,
         value: String,
-        terminal: &Terminal,
+        terminal: &SessionTerminal,
     ) -> Option<CommandEvent> {
         match key.as_str() {
             "Shell" => {
@@ -105,7 +90,7 @@ impl Tracker {
         None
     }
 
-    fn on_prompt(&mut self, at_end: bool, terminal: &Terminal) -> Option<CommandEvent> {
+    fn on_prompt(&mut self, at_end: bool, terminal: &SessionTerminal) -> Option<CommandEvent> {
         let (cursor, mut event) = (terminal.cursor(), None);
         if let Some(PossibleEnd::Hook(code)) = self.possible_end() {
             self.confirm_end(code, terminal);
@@ -114,7 +99,7 @@ impl Tracker {
         // After a redrawn prompt the line is echoed again.
         if !self.has_started() && (self.open.is_none() || self.shell.is_some() && self.marks_start)
         {
-            self.capture = Some(Capture::after_prompt(terminal));
+            self.start_output_after_prompt(terminal);
         }
         if let Some(open) = &self.open {
             // Other programs' marks need not include D, but a redrawn prompt is no new one.
@@ -149,24 +134,19 @@ impl Tracker {
         }
     }
 
-    fn on_start(&mut self, terminal: &Terminal) -> Option<CommandEvent> {
+    fn on_start(&mut self, terminal: &SessionTerminal) -> Option<CommandEvent> {
         self.phase = Phase::Running;
         if let Some(open) = self.open.as_mut().filter(|open| open.started) {
             (open.ending, open.command.output) = (None, None);
             return None;
         }
-        let mut capture = Capture::at_cursor(terminal);
-        // An earlier line that does not parse has its say before the first C.
-        let early = self.may_go_on().then(|| self.output_so_far()).flatten().unwrap_or_default();
-        if let Some(start) = early.text.find("bash: ") {
-            capture.feed(&format!("{}\n", &early.text[start..]));
-        }
-        self.capture = Some(capture);
+        self.start_output(terminal, 0);
+        let now = self.now;
         let open = match &mut self.open {
             Some(open) => open,
             None => self.begin_reported(),
         };
-        (open.started, open.echo_lines, open.since) = (true, 0, Instant::now());
+        (open.started, open.echo_lines, open.since) = (true, 0, now);
         (open.ending, open.command.output, open.command.has_start_mark) = (None, None, true);
         Some(CommandEvent::Started)
     }
@@ -179,7 +159,11 @@ impl Tracker {
         self.phase = Phase::Continuation;
     }
 
-    pub(super) fn on_end(&mut self, mut code: Option<i64>, terminal: &Terminal) -> CommandEvent {
+    pub(super) fn on_end(
+        &mut self,
+        mut code: Option<i64>,
+        terminal: &SessionTerminal,
+    ) -> CommandEvent {
         // A typed line that never started, yet is no comment, had a syntax error.
         if self.open.is_none() && self.reported.as_deref().is_some_and(|line| !does_nothing(line)) {
             self.begin_reported();
@@ -194,10 +178,10 @@ impl Tracker {
             code = Some(0);
             self.open.iter_mut().for_each(|open| open.command.fault = None);
             self.end_output(terminal);
-            self.open.iter_mut().for_each(|open| open.command.output = Some(Output::default()));
+            self.open.iter_mut().for_each(|open| open.command.output = None);
         }
         self.end(code, terminal);
-        (self.typed_at_prompt, self.capture) = (false, None);
+        (self.typed_at_prompt, self.output_start) = (false, None);
         (self.phase, self.reported, self.prompt.1) = (Phase::Returning, None, false);
         CommandEvent::Ended
     }

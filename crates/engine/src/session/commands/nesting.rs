@@ -2,18 +2,11 @@
 //! shell shows that the inner one has gone.
 
 use shell_use_protocol::Shell;
-use shell_use_term::{Mark, Terminal};
+use shell_use_term::Mark;
 
-use super::capture::Capture;
-use super::{CommandOrigin, EditorLine, Phase, Tracker};
-
-pub struct TrackedShell {
-    nonce: String,
-    /// The command of the shell around it.
-    started_by: Option<String>,
-    /// The local job that it runs in, unless that is the session's program or a tracked relay.
-    pid: Option<u32>,
-}
+use super::history::CommandOrigin;
+use super::tracker::{EditorLine, Phase, TrackedShell, Tracker};
+use crate::session::terminal::SessionTerminal;
 
 /// A tracked shell has given the terminal back to one around it.
 pub struct ShellEnd {
@@ -48,7 +41,7 @@ impl Tracker {
         shell: Shell,
         nonce: String,
         pid: Option<u32>,
-        terminal: &Terminal,
+        terminal: &SessionTerminal,
     ) {
         let started_by = self.current().and_then(|command| command.line.clone());
         let replaces = started_by.as_ref().is_some_and(|it| it.trim_start().starts_with("exec "));
@@ -62,7 +55,7 @@ impl Tracker {
     }
 
     /// To be called before a mark takes effect.
-    pub fn follow_shell(&mut self, mark: &Mark, terminal: &Terminal) -> Option<ShellEnd> {
+    pub fn follow_shell(&mut self, mark: &Mark, terminal: &SessionTerminal) -> Option<ShellEnd> {
         let nonce = mark.nonce.as_ref().filter(|it| self.is_ours(mark) && *it != self.nonce())?;
         let depth = match self.nested.iter().position(|shell| shell.nonce == *nonce) {
             Some(index) => index + 1,
@@ -88,11 +81,11 @@ impl Tracker {
     }
 
     /// That job has ended, and an untracked shell around it has no mark to say so with.
-    pub fn leave_shell(&mut self, terminal: &Terminal) -> ShellEnd {
+    pub fn leave_shell(&mut self, terminal: &SessionTerminal) -> ShellEnd {
         self.return_to(self.nested.len() - 1, terminal)
     }
 
-    fn return_to(&mut self, depth: usize, terminal: &Terminal) -> ShellEnd {
+    fn return_to(&mut self, depth: usize, terminal: &SessionTerminal) -> ShellEnd {
         let gone = self.nested.split_off(depth);
         let started_by = gone[0].started_by.clone();
         let last_line = self.current().and_then(|command| command.line.clone());
@@ -105,7 +98,9 @@ impl Tracker {
             return ShellEnd { started_by, command: None, last_line, skips_a_level };
         }
         if self.open.is_none() {
-            self.capture.get_or_insert_with(|| Capture::at_cursor(terminal));
+            if self.output_start.is_none() {
+                self.start_output(terminal, 0);
+            }
             self.begin(started_by.clone(), true, 0).command.origin = CommandOrigin::Continued;
         }
         self.open.iter_mut().for_each(|open| open.started = true);

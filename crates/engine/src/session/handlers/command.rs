@@ -5,18 +5,18 @@ use std::time::Duration;
 use shell_use_protocol::{Code, Condition, Error, Result, quote};
 use shell_use_support::pattern::compile;
 
-use super::{Session, SessionHandler, timed_out};
+use super::handler::{SessionHandler, timed_out};
 use crate::classifier::Policy;
-use crate::session::SessionTerminal;
 use crate::session::commands::{Phase, Tracker};
-use crate::session::readiness::Readiness;
+use crate::session::output::{OutputSearch, SearchResult, off_the_workers};
+use crate::session::state::Session;
+use crate::session::status::Readiness;
+use crate::session::terminal::SessionTerminal;
 
 pub const INTEGRATE_HINT: &str = "`integrate` turns tracking on in a nested bash, zsh or fish";
-/// How much of a command's output a failure shows.
-const SHOWN_BYTES: usize = 2000;
 
 /// Whether everything that was sent has finished. An error if it never will.
-fn commands_are_done(mut now: Readiness) -> Result<bool> {
+fn commands_are_done(now: Readiness) -> Result<bool> {
     if let Some(obstacle) = now.startup_obstacle().filter(|obstacle| !obstacle.is_question) {
         return Err(now.terminal.failure(Code::NotTracked, obstacle.message));
     }
@@ -56,11 +56,11 @@ fn nothing_has_run(commands: &Tracker, terminal: &SessionTerminal) -> Error {
 
 impl SessionHandler {
     /// Waits until everything submitted has finished, then lets `judge` look at the result.
-    pub(super) async fn after_commands(
+    pub(super) async fn after_commands<T: Send + 'static>(
         &self,
         timeout: Duration,
-        judge: impl Fn(&Session) -> Result<()> + Send + 'static,
-    ) -> Result<()> {
+        judge: impl Fn(&Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let check = move |session: &mut Session, expired: bool| {
             if session.process.has_exited() || session.input.is_empty() {
                 session.input.check_lost()?;
@@ -108,24 +108,22 @@ impl SessionHandler {
     ) -> Result<()> {
         let Condition { text, syntax, not, .. } = condition;
         let pattern = compile(&text, syntax)?;
-        let judge = move |Session { commands, terminal, .. }: &Session| {
+        let take = |session: &Session| {
+            let Session { commands, terminal, .. } = session;
             let command = commands.latest().ok_or_else(|| nothing_has_run(commands, terminal))?;
-            let output = commands.output(command)?;
-            let problem = match (output.parts().iter().any(|part| pattern.is_match(part)), not) {
-                (true, false) => return Ok(()),
-                (true, true) => "contains",
-                (false, _) if output.gap.is_some() => {
-                    "is too long to be kept whole, and the part that was kept does not contain"
-                }
-                (false, true) => return Ok(()),
-                (false, false) => "does not contain",
-            };
-            let mut shown = output.into_owned();
-            shown.cut_to(SHOWN_BYTES);
-            let message =
-                format!("the output {problem} {}; got {:?}", quote(&text), shown.render(""));
-            Err(terminal.failure(Code::NotMet, message))
+            Ok((session.output_of(command), terminal.text()))
         };
-        self.after_commands(timeout, judge).await
+        let (output, screen) = self.after_commands(timeout, take).await?;
+        let (result, shown) = off_the_workers(move || OutputSearch::run(&output, &pattern)).await;
+        let error = match result {
+            SearchResult::Unknown(why) => Code::OutputDropped
+                .error(format!("cannot tell whether the output contains {}: {why}", quote(&text))),
+            _ if (result == SearchResult::Found) != not => return Ok(()),
+            _ => {
+                let problem = if not { "contains" } else { "does not contain" };
+                Code::NotMet.error(format!("the output {problem} {}; got {shown:?}", quote(&text)))
+            }
+        };
+        Err(error.with_screen(screen))
     }
 }

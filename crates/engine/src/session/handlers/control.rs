@@ -5,9 +5,10 @@ use shell_use_protocol::{
     Timeout, Wait,
 };
 
+use super::handler::SessionHandler;
 use super::wait::{REACTION_TIME, has_reacted};
-use super::{Session, SessionHandler};
 use crate::session::input::COMMAND_START;
+use crate::session::state::Session;
 
 impl Handle<Resize> for SessionHandler {
     async fn handle(&self, Resize(size): Resize) -> Result<()> {
@@ -44,7 +45,9 @@ impl Handle<EditRecording> for SessionHandler {
 
 impl Handle<Kill> for SessionHandler {
     async fn handle(&self, _: Kill) -> Result<()> {
-        self.session.processes.kill_leader();
+        if let Some(processes) = &self.session.processes {
+            processes.kill_leader();
+        }
         self.wait_exit(Wait::Exit(Timeout::default()).time_limit(&self.timeouts)).await
     }
 }
@@ -65,7 +68,7 @@ impl Handle<SendSignal> for SessionHandler {
             let refused =
                 |error| Code::InputRefused.error(format!("cannot send the signal: {error}"));
             if signal == Signal::INT {
-                input.note_interrupt();
+                input.note_interrupt(process.io_mut());
             }
             process.signal(&signal, !commands.phase().runs_a_program()).map_err(refused)?;
             input.set_question(None);

@@ -2,18 +2,23 @@
 
 use std::time::Duration;
 
-use shell_use_protocol::{Code, Error, Exec, ExecResult, ExecStatus, Handle, Result};
+use shell_use_protocol::{
+    ActivityKind, Code, Error, ErrorData, Exec, ExecResult, ExecStatus, Handle, Result,
+};
 use tokio::time::Instant;
 
-use super::command::INTEGRATE_HINT;
-use super::follow::{CONT_ADVICE, JobFollower, failure, is_stopped, undelivered};
-use super::{Session, SessionHandler, timed_out};
+use super::follow::{JobFollower, failure, undelivered};
+use super::handler::{SessionHandler, timed_out};
+use super::reply_output::with_output;
 use crate::classifier::{Activity, Policy};
 use crate::session::commands::{EditorLine, Phase};
+use crate::session::events::Job;
+use crate::session::handlers::command::INTEGRATE_HINT;
+use crate::session::handlers::follow::CONT_ADVICE;
 use crate::session::input::{OpenQuestion, Payload, Receipt, SendStatus};
-use crate::session::job::Job;
 use crate::session::place::PlaceTicket;
-use crate::session::readiness::Readiness;
+use crate::session::state::Session;
+use crate::session::status::Readiness;
 
 /// A program may yet turn out to be a shell with marks of its own.
 const SHELL_START: Duration = Duration::from_secs(8);
@@ -52,7 +57,8 @@ impl Handle<Exec> for SessionHandler {
             .with_hint(r"spell it in the shell's own syntax, such as printf '\0'"));
         }
         let follower = self.follower(&request.options)?;
-        let (command, timeout) = (request.command, follower.timeout);
+        let (command, timeout, output) =
+            (request.command, follower.timeout, follower.output.clone());
         let (shell_due, stage) = (self.session.started + SHELL_START, ExecStage::Turn(false));
         let mut exec = Execution {
             command,
@@ -64,7 +70,8 @@ impl Handle<Exec> for SessionHandler {
             shell_due,
             stage,
         };
-        self.session.until(timeout + WITHDRAWAL, move |session, _| exec.step(session)).await
+        let result = self.session.until(timeout + WITHDRAWAL, move |session, _| exec.step(session));
+        with_output(result.await, output, ErrorData::Exec).await
     }
 }
 
@@ -72,7 +79,7 @@ impl Execution {
     fn step(&mut self, session: &mut Session) -> Result<Option<ExecResult>> {
         let is_first = self.deadline.is_none();
         let timeout = self.timeout.max(Duration::from_millis(1));
-        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + timeout);
+        let deadline = *self.deadline.get_or_insert_with(|| session.timer.now() + timeout);
         let expired = session.timer.has_passed(deadline);
         if is_first {
             session.input.set_question(None);
@@ -115,7 +122,7 @@ impl Execution {
                 return input.cancel_line(&to);
             }
             if at_prompt && !expired {
-                let left = self.deadline.map_or(self.timeout, |deadline| deadline - Instant::now());
+                let left = self.deadline.map_or(self.timeout, |deadline| deadline - to.timer.now());
                 let command = Payload::Exec {
                     text: std::mem::take(&mut self.command),
                     directory: self.directory.take(),
@@ -142,7 +149,7 @@ impl Execution {
     }
 
     /// Why the command will not get its turn, once that is clear.
-    fn obstacle(&self, mut now: Readiness, expired: bool) -> Option<(Option<ExecStatus>, String)> {
+    fn obstacle(&self, now: Readiness, expired: bool) -> Option<(Option<ExecStatus>, String)> {
         let (asking, running) = (Some(ExecStatus::NeedsInput), Some(ExecStatus::Running));
         if let Some(status) = now.process.exit() {
             let why =
@@ -174,7 +181,7 @@ impl Execution {
                 };
                 return Some((asking, why + now.relay_advice()));
             }
-            if is_stopped(&mut now) {
+            if now.status(&Policy::QUESTION).activity() == ActivityKind::Stopped {
                 let why =
                     format!("{}, but is stopped; {CONT_ADVICE}", now.commands.describe_running());
                 return Some((running, why));

@@ -3,34 +3,36 @@
 use std::time::Duration;
 
 use shell_use_protocol::{
-    Code, Error, ErrorData, ExecOptions, ExecResult, ExecStatus, Handle, OutputLimit,
+    ActivityKind, Code, Error, ErrorData, ExecOptions, ExecResult, ExecStatus, Handle,
     RESUME_ADVICE, Result, Resume, TimeLimit, quote,
 };
 
-use super::command::INTEGRATE_HINT;
-use super::input::check_delivery;
-use super::{Session, SessionHandler, timed_out};
-use crate::classifier::{Activity, Policy};
-use crate::session::commands::Phase;
+use super::handler::{SessionHandler, timed_out};
+use super::reply_output::with_output;
+use crate::classifier::{Policy, Verdict};
+use crate::session::commands::{CommandOrigin, CommandRecord, DeliveryFault, Phase};
+use crate::session::events::Job;
+use crate::session::handlers::command::INTEGRATE_HINT;
 use crate::session::input::OpenQuestion;
-use crate::session::job::Job;
+use crate::session::output::{OutputCollector, OutputSource, OutputSpan};
 use crate::session::output_watcher::{OutputWatcher, PatternMatch, WatchedOutput};
 use crate::session::place::ShellLoss;
-use crate::session::readiness::Readiness;
+use crate::session::state::Session;
+use crate::session::status::{Readiness, Status};
 use crate::session::unread_output::Since;
 
 pub const CONT_ADVICE: &str = "`signal CONT` resumes it";
 
 pub struct JobFollower {
     pub timeout: Duration,
-    limit: OutputLimit,
+    pub output: OutputCollector,
     watcher: OutputWatcher,
     /// The caller gets only the output that is new.
     is_resumed: bool,
     /// A half-typed line was set aside, and the result waits until it is back.
     pub restores_line: bool,
-    /// An unfinished line is being cancelled. With the output of the lines before it, if they have run.
-    cancelling: Option<Option<String>>,
+    /// An unfinished line is being cancelled. True if the lines before it have run.
+    cancelling: Option<bool>,
 }
 
 impl Handle<Resume> for SessionHandler {
@@ -38,7 +40,7 @@ impl Handle<Resume> for SessionHandler {
         let mut follower = JobFollower { is_resumed: true, ..self.follower(&options)? };
         // Long enough for a look at what the program is doing.
         let timeout = follower.timeout.max(Duration::from_millis(1));
-        let mut job = None;
+        let (mut job, output) = (None, follower.output.clone());
         let check = move |session: &mut Session, expired: bool| {
             session.observe_place();
             if let Some(loss) = session.place.loss().filter(|_| !session.process.has_exited()) {
@@ -51,7 +53,7 @@ impl Handle<Resume> for SessionHandler {
             job = job.or(is_running.then(|| session.current_job()));
             job.map_or(Ok(None), |job| follower.step(session, job, expired))
         };
-        self.session.until(timeout, check).await
+        with_output(self.session.until(timeout, check).await, output, ErrorData::Exec).await
     }
 }
 
@@ -71,7 +73,11 @@ impl SessionHandler {
     pub(super) fn follower(&self, options: &ExecOptions) -> Result<JobFollower> {
         Ok(JobFollower {
             timeout: options.time_limit(&self.timeouts),
-            limit: options.limit,
+            output: if options.exact {
+                self.exact_collector()
+            } else {
+                self.collector(options.limit())
+            },
             watcher: OutputWatcher::new(&options.patterns)?,
             is_resumed: false,
             restores_line: false,
@@ -87,10 +93,11 @@ impl JobFollower {
         job: Job,
         expired: bool,
     ) -> Result<Option<ExecResult>> {
-        if let Some(ran) = &self.cancelling {
+        if let Some(has_run) = self.cancelling {
             let is_over = expired || session.process.has_exited() || session.readiness().is_ready();
-            return if is_over { Err(self.incomplete(session, job, ran)) } else { Ok(None) };
+            return if is_over { Err(self.incomplete(session, job, has_run)) } else { Ok(None) };
         }
+        self.read_ahead(session, job);
         let at_rest = session.readiness().shell_is_at_rest();
         let (phase, has_ended) = (session.commands.phase(), session.has_ended(job));
         // What comes next, a prompt or the shell's exit, is part of the answer.
@@ -113,15 +120,32 @@ impl JobFollower {
         }
         if at_rest && phase == Phase::Continuation {
             let command = session.commands.current().filter(|_| session.commands.has_started());
-            self.cancelling = Some(command.map(|command| {
+            self.cancelling = Some(command.is_some());
+            if let Some(command) = command {
                 // Its last line is the continuation prompt.
-                let (output, _) = session.commands.limited_output(command, self.limit);
-                output.rsplit_once('\n').map_or("", |(before, _)| before).into()
-            }));
+                let span = session.commands.output(command, &session.terminal);
+                let span = OutputSpan { end: session.terminal.line_point().offset, ..span };
+                self.output
+                    .choose(OutputSource::new(span, &session.terminal.log), Some(command.number));
+            }
             let (input, to) = session.input();
             return input.cancel_line(&to).map(|()| None);
         }
         self.unfinished(session, job, expired).map_or(Ok(None), Err)
+    }
+
+    fn read_ahead(&self, Session { commands, terminal, .. }: &Session, job: Job) {
+        let span = || {
+            let command = commands
+                .current()
+                .filter(|it| Job::Command(it.number) == job && it.has_start_mark)?;
+            Some(if self.is_resumed {
+                commands.rest(command, terminal)
+            } else {
+                commands.output(command, terminal)
+            })
+        };
+        self.output.follow(span, &terminal.log);
     }
 
     /// Lets the shell that is left take input again. `None` until that has said how the job ended.
@@ -152,12 +176,12 @@ impl JobFollower {
 
     fn result(&self, session: &Session, job: Job, status: ExecStatus) -> ExecResult {
         let (Job::Command(number), false) = (job, self.is_resumed) else {
-            return session.job_update(job, status, self.limit);
+            return session.job_update(job, status, &self.output);
         };
-        let command = session.commands.get(number);
-        let output = command.map(|command| session.commands.limited_output(command, self.limit));
-        let (output, truncated) = output.unwrap_or_default();
-        ExecResult { output, truncated, ..session.job_status(Some(job), status) }
+        if let Some(command) = session.commands.get(number) {
+            self.output.choose(session.output_of(command), Some(number));
+        }
+        session.job_status(Some(job), status)
     }
 
     /// What to add to the message of a call that ends without its text.
@@ -214,29 +238,30 @@ impl JobFollower {
         Err(failure(code, message, result))
     }
 
-    fn incomplete(&self, session: &mut Session, job: Job, ran: &Option<String>) -> Error {
+    fn incomplete(&self, session: &mut Session, job: Job, has_run: bool) -> Error {
         session.events.note_reported(|ended| ended == job);
         let result = session.job_status(Some(job), ExecStatus::Incomplete);
-        let advice = match ran {
-            Some(_) => "its earlier lines have run, so send only the rest again",
-            None => "send the whole command again",
+        let advice = if has_run {
+            "its earlier lines have run, so send only the rest again"
+        } else {
+            "send the whole command again"
         };
         let message = format!(
             "the command is incomplete (an open quote, bracket or block?), so it was cancelled; {advice}"
         );
-        let output = ran.clone().unwrap_or_default();
-        failure(Code::IncompleteCommand, message, ExecResult { exit_code: None, output, ..result })
+        failure(Code::IncompleteCommand, message, ExecResult { exit_code: None, ..result })
     }
 
     /// Why to return although the job goes on, if there is a reason.
     fn unfinished(&self, session: &mut Session, job: Job, expired: bool) -> Option<Error> {
         let policy = if self.watcher.wanted.is_some() { Policy::UNTIL } else { Policy::QUESTION };
-        let mut now = session.readiness();
+        let now = session.readiness();
         let is_running = matches!(now.commands.phase(), Phase::Running | Phase::Untracked);
-        let asking = is_running.then(|| now.wants_input(&policy)).flatten();
+        let status = if is_running { now.status(&policy) } else { Status::Changing };
+        let (guess, stopped) = (status.is_guess(), status.activity() == ActivityKind::Stopped);
+        let asking = if let Status::Program(verdict) = status { Some(verdict) } else { None };
+        let asking = asking.filter(Verdict::wants_input);
         let question = asking.as_ref().and_then(|_| OpenQuestion::current(&now));
-        let guess = asking.as_ref().is_some_and(|verdict| !verdict.is_waiting());
-        let stopped = is_running && is_stopped(&mut now);
         if asking.is_none() && !stopped && !expired {
             return None;
         }
@@ -244,7 +269,6 @@ impl JobFollower {
         let (doing, unmet) = (doing.unwrap_or_else(|| now.doing(&policy)), self.unmet());
         let (code, status, message) = match asking {
             Some(_) => {
-                now.process.observer().note_done(false);
                 (Code::NeedsInput, ExecStatus::NeedsInput, describe_question(now, guess, &unmet))
             }
             None if stopped => (
@@ -266,6 +290,7 @@ impl JobFollower {
         let screen = session.terminal.is_full_screen().then(|| session.terminal.text());
         session.note_returned(job);
         if status == ExecStatus::NeedsInput {
+            session.process.observer.note_done(false);
             session.note_question_reported();
         }
         session.input.set_question(question);
@@ -299,11 +324,7 @@ pub fn failure(code: Code, message: String, result: ExecResult) -> Error {
     code.error(message).with_data(ErrorData::Exec(result))
 }
 
-pub fn is_stopped(now: &mut Readiness) -> bool {
-    now.process.activity() == Some(Activity::Stopped) && now.stays_stopped()
-}
-
-pub fn describe_question(mut now: Readiness, is_guess: bool, unmet: &str) -> String {
+pub fn describe_question(now: Readiness, is_guess: bool, unmet: &str) -> String {
     let what = if now.process.asks_for_secret() { "a secret" } else { "input" };
     let verb = if is_guess { "seems to wait" } else { "waits" };
     let advice = match now.is_nested_shell() {
@@ -317,4 +338,20 @@ pub fn describe_question(mut now: Readiness, is_guess: bool, unmet: &str) -> Str
         prompt => format!(" at {}", quote(prompt)),
     };
     format!("the command {verb} for {what}{place}{unmet}; {advice}{}", now.relay_advice())
+}
+
+/// Fails if the result would not be that of the line that was given.
+pub fn check_delivery(command: &CommandRecord) -> Result<()> {
+    match command.fault.filter(|_| command.origin == CommandOrigin::Submitted) {
+        None => Ok(()),
+        Some(DeliveryFault::Interrupted) => {
+            Err(Code::NotRun.error("not run: an interrupt came before the shell had read the line"))
+        }
+        Some(DeliveryFault::Altered) => {
+            let line = quote(command.line.as_deref().unwrap_or_default());
+            Err(Code::CommandFailed.error(format!(
+                "the shell received a different line than was sent, and ran {line}"
+            )))
+        }
+    }
 }

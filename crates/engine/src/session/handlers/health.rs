@@ -4,26 +4,34 @@ use shell_use_media::render;
 use shell_use_protocol::{CheckHealth, Handle, HealthReport, Liveness, Result, TimeLimit, millis};
 use shell_use_term::Page;
 
-use super::{Session, SessionHandler};
+use super::handler::SessionHandler;
 use crate::classifier::timing::{FRAME, MARGIN, PAUSE, SECOND};
 use crate::classifier::{Activity, Policy, Reason};
 use crate::session::process::ReadStyle;
-use crate::session::readiness::Readiness;
+use crate::session::state::Session;
+use crate::session::status::Readiness;
 
 impl Handle<CheckHealth> for SessionHandler {
     async fn handle(&self, request: CheckHealth) -> Result<HealthReport> {
         let timeout = request.time_limit(&self.timeouts);
         let check = move |session: &mut Session, expired: bool| {
-            let mut now = session.readiness();
-            let liveness = match liveness(&mut now, request.eager) {
+            let now = session.readiness();
+            let liveness = match liveness(&now, request.eager) {
                 Some(liveness) => liveness,
                 None if !expired => return Ok(None),
                 None if holds_input(&now) => Liveness::Stuck(timeout.as_millis() as u64),
                 None => Liveness::Working,
             };
             match liveness {
-                Liveness::Reading => *now.process.read_style() = Some(ReadStyle::Blocking),
-                Liveness::Working => *now.process.read_style() = Some(ReadStyle::Polling),
+                Liveness::Reading => {
+                    let verdict = now
+                        .wants_input(&Policy::explorer(request.eager, now.input.ended_with_escape));
+                    let is_certain =
+                        verdict.is_some_and(|it| it.is_waiting() && it.reason != Reason::Reading);
+                    session.process.observer.note_done(is_certain);
+                    session.process.read_style = Some(ReadStyle::Blocking);
+                }
+                Liveness::Working => session.process.read_style = Some(ReadStyle::Polling),
                 _ => {}
             }
             Ok(Some(report(session, liveness)))
@@ -33,21 +41,18 @@ impl Handle<CheckHealth> for SessionHandler {
 }
 
 fn holds_input(now: &Readiness) -> bool {
-    !now.input.is_empty || now.process.pty().has_unread_input()
+    !now.input.is_empty || now.process.io().has_unread_input()
 }
 
-fn liveness(now: &mut Readiness, eager: bool) -> Option<Liveness> {
+fn liveness(now: &Readiness, eager: bool) -> Option<Liveness> {
     if let Some(code) = now.process.exit_code() {
         return Some(Liveness::Exited(code));
     }
     let activity = now.process.activity().filter(|_| !holds_input(now))?;
-    let wait = match (activity, *now.process.read_style()) {
+    let wait = match (activity, now.process.read_style) {
         (Activity::Reading(_), _) => {
-            let verdict = now.wants_input(&Policy::explorer(eager, now.input.ended_with_escape))?;
-            now.process
-                .observer()
-                .note_done(verdict.is_waiting() && verdict.reason != Reason::Reading);
-            return Some(Liveness::Reading);
+            let policy = Policy::explorer(eager, now.input.ended_with_escape);
+            return now.wants_input(&policy).map(|_| Liveness::Reading);
         }
         // It is still starting, unless it has set up its terminal or stopped at a prompt.
         (_, None) => {
@@ -73,7 +78,7 @@ fn report(
     Session { process, terminal, recorder, .. }: &Session,
     liveness: Liveness,
 ) -> HealthReport {
-    let (view, modes, line) = (terminal.view(), terminal.modes(), process.pty().discipline());
+    let (view, modes, line) = (terminal.view(), terminal.modes(), process.io().discipline());
     let changes = [
         (process.is_raw(), "raw mode is on"),
         (line.is_some_and(|line| !line.echo), "echo is off"),

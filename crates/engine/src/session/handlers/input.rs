@@ -4,18 +4,20 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use shell_use_protocol::{
-    Code, Error, FocusChange, Handle, Input, InputResult, Mouse, Result, SendInput, TimeLimit,
-    WithNote, millis, quote,
+    Code, Error, ErrorData, FocusChange, Handle, Input, InputResult, Mouse, Result, SendInput,
+    TimeLimit, WithNote, millis,
 };
 use shell_use_term::{KeyToken, Modes};
 
+use super::handler::{FOREVER, SessionHandler};
+use super::reply_output::with_output;
 use super::settle::InputFollower;
-use super::{FOREVER, Session, SessionHandler};
 use crate::classifier::timing::SECOND;
-use crate::session::commands::{CommandOrigin, CommandRecord, DeliveryFault, Phase};
+use crate::session::commands::Phase;
 use crate::session::input::{Chunk, Payload, Receipt, SendStatus};
 use crate::session::output_watcher::OutputWatcher;
 use crate::session::place::ShellLoss;
+use crate::session::state::Session;
 
 /// How long `submit` gives the shell to take the line before it returns anyway.
 const ACCEPT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -30,6 +32,7 @@ impl Handle<SendInput> for SessionHandler {
             options,
             timeout: time_limit,
             watcher: OutputWatcher::new(&patterns)?,
+            output: self.collector(options.limit()),
             receipt: None,
             before: None,
         };
@@ -78,7 +81,7 @@ impl Handle<SendInput> for SessionHandler {
         if is_line && matches!(receipt.status(), SendStatus::Sent) {
             // So that a Ctrl+C in the next call meets the command, not the line editor.
             let accepted = |session: &mut Session, expired: bool| {
-                let mut now = session.readiness();
+                let now = session.readiness();
                 let pending = now.commands.phase() == Phase::Accepting && !now.shell_is_at_rest();
                 Ok((expired || !pending || now.process.has_exited()).then_some(()))
             };
@@ -146,33 +149,21 @@ impl SessionHandler {
     }
 
     async fn settle(&self, mut follower: InputFollower) -> Result<WithNote<Option<InputResult>>> {
-        let timeout = follower.timeout;
+        let (timeout, output) = (follower.timeout, follower.output.clone());
         let check = move |session: &mut Session, expired| {
             let Some(result) = follower.step(session, expired)? else { return Ok(None) };
             session.observe_place();
-            Ok(Some(WithNote { data: Some(result), note: loss_note(session) }))
+            Ok(Some((result, loss_note(session))))
         };
-        self.session.until(timeout, check).await
+        let (result, note) = match self.session.until(timeout, check).await {
+            Ok((result, note)) => (Ok(result), note),
+            Err(error) => (Err(error), None),
+        };
+        Ok(WithNote { data: Some(with_output(result, output, ErrorData::Input).await?), note })
     }
 }
 
 fn loss_note(session: &Session) -> Option<String> {
     let loss = session.place.loss()?;
     Some(format!("{}; {}", loss.describe(&session.commands), ShellLoss::ADVICE))
-}
-
-/// Fails if the result would not be that of the line that was given.
-pub fn check_delivery(command: &CommandRecord) -> Result<()> {
-    match command.fault.filter(|_| command.origin == CommandOrigin::Submitted) {
-        None => Ok(()),
-        Some(DeliveryFault::Interrupted) => {
-            Err(Code::NotRun.error("not run: an interrupt came before the shell had read the line"))
-        }
-        Some(DeliveryFault::Altered) => {
-            let line = quote(command.line.as_deref().unwrap_or_default());
-            Err(Code::CommandFailed.error(format!(
-                "the shell received a different line than was sent, and ran {line}"
-            )))
-        }
-    }
 }

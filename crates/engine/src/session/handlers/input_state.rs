@@ -2,23 +2,42 @@
 
 use std::time::Duration;
 
-use shell_use_protocol::{GetInputState, Handle, InputState, LastCommand, Result, Waiting, millis};
+use shell_use_protocol::{
+    GetInputState, Handle, InputState, LastCommand, OutputLimit, Result, Waiting, millis,
+};
+use shell_use_support::files::with_plain_line_ends;
 
-use super::{Session, SessionHandler};
+use super::handler::SessionHandler;
 use crate::classifier::Activity;
-use crate::session::commands::Phase;
-use crate::session::readiness::names_a_secret;
+use crate::session::commands::{CommandRecord, Phase};
+use crate::session::output::OutputSource;
+use crate::session::state::Session;
+use crate::session::status::names_a_secret;
 
 /// Of a command's output, enough to choose a text from.
 const OUTPUT_BYTES: usize = 2048;
 
 impl Handle<GetInputState> for SessionHandler {
     async fn handle(&self, request: GetInputState) -> Result<InputState> {
-        let check = |session: &mut Session, expired: bool| {
-            let is_settled = session.readiness().finish_wait(false).is_some();
-            Ok((expired || is_settled).then(|| input_state(session, is_settled)))
+        let collector = self.collector(OutputLimit { max_output: 0 });
+        let output = collector.clone();
+        let check = move |session: &mut Session, expired: bool| {
+            let is_settled = session.finish_wait(false).is_some();
+            if !expired && !is_settled {
+                return Ok(None);
+            }
+            if let Some(command) = session.commands.latest() {
+                output.choose(end_of_output(session, command), None);
+            }
+            Ok(Some(input_state(session, is_settled)))
         };
-        self.session.until(millis(request.timeout_ms), check).await
+        let mut state = self.session.until(millis(request.timeout_ms), check).await?;
+        if let Some((command, output)) = state.command.as_mut().zip(collector.collect().await) {
+            let text = with_plain_line_ends(&output.text);
+            command.output =
+                text[text.floor_char_boundary(text.len().saturating_sub(OUTPUT_BYTES))..].into();
+        }
+        Ok(state)
     }
 }
 
@@ -36,10 +55,10 @@ fn input_state(session: &Session, is_settled: bool) -> InputState {
             number: command.number,
             line: command.line.clone(),
             exit_code: command.exit_code,
-            output: commands.output(command).map_or(String::new(), |it| end_of(it.parts())),
+            output: String::new(),
         }),
         exit_code: process.exit_code(),
-        since_input_ms: ms(timer.last_input().elapsed()),
+        since_input_ms: ms(timer.now() - timer.last_input()),
         answer_ms: ms(timer.last_output().saturating_duration_since(timer.last_input())),
     }
 }
@@ -49,7 +68,7 @@ fn waiting(Session { process, commands, input, .. }: &Session, is_settled: bool)
         _ if process.has_exited() => Waiting::Exited,
         Phase::Prompt if is_settled => Waiting::AtPrompt,
         _ if is_settled => Waiting::ForInput,
-        _ if process.pty().has_unread_input() => Waiting::No,
+        _ if process.io().has_unread_input() => Waiting::No,
         Phase::Prompt => Waiting::AtPrompt,
         Phase::Continuation => Waiting::ForInput,
         Phase::Accepting | Phase::Returning | Phase::Drawing => Waiting::No,
@@ -65,7 +84,13 @@ fn waiting(Session { process, commands, input, .. }: &Session, is_settled: bool)
     }
 }
 
-fn end_of<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let last = parts.into_iter().filter(|part| !part.is_empty()).last().unwrap_or_default();
-    last[last.floor_char_boundary(last.len().saturating_sub(OUTPUT_BYTES))..].into()
+fn end_of_output(
+    Session { commands, terminal, .. }: &Session,
+    command: &CommandRecord,
+) -> OutputSource {
+    // Most of them may be escape sequences.
+    OutputSource::new(
+        commands.output(command, terminal).last_bytes(16 * OUTPUT_BYTES as u64),
+        &terminal.log,
+    )
 }

@@ -11,12 +11,13 @@ use shell_use_protocol::{
 };
 use shell_use_term::{Page, RowSlice};
 
-use super::output::get_output;
-use super::{Session, SessionHandler};
+use super::handler::SessionHandler;
+use super::output::numbered_command;
 use crate::classifier::Activity;
-use crate::session::SessionTerminal;
 use crate::session::commands::{CommandRecord, Phase, Tracker};
 use crate::session::finder::{Finder, MAX_MATCHES, in_region};
+use crate::session::state::Session;
+use crate::session::terminal::SessionTerminal;
 
 /// How long `state` may take to learn whether the program waits for input.
 pub const STATE_TIMEOUT: Duration = Duration::from_millis(100);
@@ -107,7 +108,7 @@ impl Handle<GetState> for SessionHandler {
     async fn handle(&self, _: GetState) -> Result<SessionState> {
         let (timeouts, session_shell) = (self.timeouts, self.session.shell);
         let check = move |session: &mut Session, expired: bool| {
-            let mut now = session.readiness();
+            let now = session.readiness();
             let settled = now.settled().map(|it| it.settled);
             let waiting_for_input = match (settled, now.process.activity()) {
                 (Some(Settled::Input | Settled::Prompt), _) => Some(true),
@@ -153,13 +154,16 @@ impl Handle<GetState> for SessionHandler {
 
 impl Handle<GetField> for SessionHandler {
     async fn handle(&self, get: GetField) -> Result<FieldReply> {
+        if get.field == Field::Output {
+            return self.get_output(get).await;
+        }
         self.session.with(move |session| field(session, &get)).await
     }
 }
 
 fn field(session: &Session, get: &GetField) -> Result<FieldReply> {
     let (Session { terminal, commands, process, .. }, field) = (session, get.field);
-    if field != Field::Output && (!get.filter.is_empty() || get.lines.is_some()) {
+    if !get.filter.is_empty() || get.lines.is_some() {
         return Err(Error::usage("--grep, --head, --tail and --lines work only with `get output`"));
     }
     let earlier = get.command.map(|number| earlier_command(commands, number, field)).transpose()?;
@@ -167,7 +171,7 @@ fn field(session: &Session, get: &GetField) -> Result<FieldReply> {
     let text = |text: Option<&str>| text.map(|text| FieldValue::Text(text.into()));
     let (cols, rows) = terminal.size().into();
     let value = match (field, command) {
-        (Field::Output, _) => return get_output(session, command, get),
+        (Field::Output, _) => None,
         (Field::Command, _) => text(command.and_then(|command| command.line.as_deref())),
         (Field::ExitCode, _) => {
             earlier.map_or(session.last_exit_code(), |it| it.exit_code).map(FieldValue::Number)
@@ -213,9 +217,7 @@ fn earlier_command(commands: &Tracker, number: u64, field: Field) -> Result<&Com
             "--command works only with `get command`, `output`, `exit-code` and `cwd`",
         ));
     }
-    commands.get(number).ok_or_else(|| {
-        Error::usage(format!("there is no command {number}")).with_hint("`history` lists them")
-    })
+    numbered_command(commands, number)
 }
 
 impl Handle<GetHistory> for SessionHandler {

@@ -5,13 +5,12 @@ use std::time::Duration;
 use shell_use_protocol::{
     Code, Handle, Integrate, Integrated, Result, Settled, Shell, TimeLimit, WithNote,
 };
-use shell_use_sys as sys;
 use shell_use_term::Page;
 
-use super::{SessionHandler, timed_out};
-use crate::session::Session;
+use super::handler::{SessionHandler, timed_out};
 use crate::session::input::Payload;
-use crate::session::readiness::Readiness;
+use crate::session::state::Session;
+use crate::session::status::Readiness;
 use crate::shell::{self, Foreground};
 
 impl Handle<Integrate> for SessionHandler {
@@ -44,7 +43,7 @@ impl Handle<Integrate> for SessionHandler {
         self.ask(loader, timeout).await?;
         let install = move |session: &mut Session| {
             let host = session.current_job();
-            let pid = session.process.pty().foreground().filter(|_| session.process.runs_a_child());
+            let pid = session.process.io().foreground().filter(|_| session.process.runs_a_child());
             session.commands.hand_over(shell, own_nonce, pid, &session.terminal);
             // Its record is closed, but it has not ended.
             session.publish_events();
@@ -54,7 +53,7 @@ impl Handle<Integrate> for SessionHandler {
             session
                 .process
                 .require_running(&session.terminal)
-                .map(|()| session.input.push_at_once(script))
+                .map(|()| session.input.push_at_once(script, session.timer.now()))
         };
         self.session.with(install).await?;
         let check = move |session: &mut Session, expired: bool| {
@@ -103,7 +102,7 @@ impl SessionHandler {
 
 /// Waits for a prompt to type at. Gives the nonce, and the shell if it is tracked already.
 fn find_prompt(
-    mut now: Readiness,
+    now: Readiness,
     expired: bool,
     timeout: Duration,
 ) -> Result<Option<(String, Option<Shell>)>> {
@@ -118,7 +117,12 @@ fn find_prompt(
         }
         None => return Ok(None),
     };
-    let argv = now.process.pty().foreground().map(sys::command_line).unwrap_or_default();
+    let argv = now
+        .process
+        .io()
+        .foreground()
+        .map(|pid| now.process.io().command_line(pid))
+        .unwrap_or_default();
     let is_other_program = !argv.is_empty()
         && Foreground::of(&argv) == Foreground::Other
         && !shell::hosts_a_shell(&argv, &now.terminal.cursor_line())

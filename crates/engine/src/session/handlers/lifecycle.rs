@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use shell_use_protocol::{Code, Result, SessionStatus, SessionSummary, TimeoutClass, millis};
 
+use super::handler::{SessionHandler, timed_out};
 use super::inspect::STATE_TIMEOUT;
 use super::supervise::activity;
-use super::{Session, SessionHandler, timed_out};
-use crate::session::FirstPrompt;
-use crate::session::startup::StartupObstacle;
+use crate::session::startup::{FirstPrompt, StartupObstacle};
+use crate::session::state::Session;
 
 /// How long `open` waits for a prompt when no ready timeout is set.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(8);
@@ -42,7 +42,7 @@ impl SessionHandler {
         let timeout = self.timeouts.get(TimeoutClass::Ready).map_or(OPEN_TIMEOUT, millis);
         let program = self.session.program.clone();
         let check = move |session: &mut Session, expired| {
-            let mut now = session.readiness();
+            let now = session.readiness();
             if let Some(status) = now.process.exit() {
                 let last_line = now.terminal.text().lines().last().map(|line| format!(": {line}"));
                 let message =
@@ -96,10 +96,10 @@ impl SessionHandler {
             name: handle.key.name.clone(),
             project: handle.key.project.clone(),
             program: handle.program.clone(),
-            pid: handle.processes.pid(),
+            pid: handle.pid,
             cols: state.as_ref().map(|(size, ..)| size.cols()),
             rows: state.as_ref().map(|(size, ..)| size.rows()),
-            age_ms: handle.started.elapsed().as_millis() as u64,
+            age_ms: handle.age().as_millis() as u64,
             status,
             exit_code: state.as_ref().and_then(|&(_, exit, _)| Some(exit?.code)),
             activity: state.map(|(.., activity)| activity).unwrap_or_default(),

@@ -8,21 +8,24 @@ use shell_use_protocol::{
 };
 use shell_use_term::{Page, Screen};
 
-use super::follow::{CONT_ADVICE, describe_question};
-use super::input::check_delivery;
-use super::{Session, timed_out};
+use super::follow::{check_delivery, describe_question};
+use super::handler::timed_out;
 use crate::classifier::Policy;
 use crate::session::commands::{CommandOrigin, CommandRecord, Phase, Tracker};
+use crate::session::events::Job;
+use crate::session::handlers::follow::CONT_ADVICE;
 use crate::session::input::{Destination, Receipt, SendStatus};
-use crate::session::job::Job;
+use crate::session::output::OutputCollector;
 use crate::session::output_watcher::{OutputWatcher, PatternMatch, WatchedOutput};
-use crate::session::readiness::Settlement;
-use crate::session::unread_output::{Since, cut_at, printed};
+use crate::session::state::Session;
+use crate::session::status::Settlement;
+use crate::session::unread_output::Since;
 
 pub struct InputFollower {
     pub options: InputOptions,
     pub timeout: Duration,
     pub watcher: OutputWatcher,
+    pub output: OutputCollector,
     /// Without one, it waits for whatever was sent last.
     pub receipt: Option<Receipt>,
     /// The screen before the input.
@@ -45,7 +48,7 @@ impl InputFollower {
         let policy = if wants_text { Policy::UNTIL } else { Policy::STEP };
         let mut settlement = match wants_text {
             true => session.readiness().settled_under(&policy),
-            false => session.readiness().finish_wait(expired),
+            false => session.finish_wait(expired),
         };
         let latest = session.commands.latest().map(|command| command.number);
         let own = match self.receipt.as_ref().map(|it| (it.status(), it.destination())) {
@@ -165,7 +168,6 @@ impl InputFollower {
         own: OwnCommand,
         has_match: bool,
     ) -> InputResult {
-        let limit = self.options.limit();
         let Session { terminal, commands, process, .. } = &*session;
         let (view, command) = (terminal.view(), own.number.and_then(|number| commands.get(number)));
         let ended = matches!(settled, Some(Settled::Prompt | Settled::Exit));
@@ -173,19 +175,16 @@ impl InputFollower {
         let whole =
             command.filter(|_| (ended || has_match) && (own.is_followed || !own.is_answered));
         let is_over = |command: &&CommandRecord| commands.is_finished(command);
-        let (mut output, truncated) = match whole {
-            Some(command) => commands.limited_output(command, limit),
-            None => {
-                let bookmarks = terminal.since(Since::Input);
-                let mut slices = bookmarks.changes(&view, 0);
-                if settled == Some(Settled::Prompt)
-                    || has_match && command.filter(is_over).is_some()
-                {
-                    cut_at(&mut slices, commands.output_end());
-                }
-                printed(&slices, bookmarks.lost_lines(&view), limit)
-            }
-        };
+        let end =
+            settled == Some(Settled::Prompt) || has_match && command.filter(is_over).is_some();
+        match whole {
+            _ if self.options.diff && view.screen.page() == Page::Alternate => {}
+            Some(command) => self.output.choose(session.output_of(command), Some(command.number)),
+            None => self.output.choose(
+                terminal.output_since(Since::Input, end.then(|| commands.output_end())),
+                None,
+            ),
+        }
         let exit_code = match (settled, command) {
             (Some(Settled::Exit), _) => session.last_exit_code(),
             // The code of an earlier command is not this input's.
@@ -208,14 +207,12 @@ impl InputFollower {
                 ScreenText { text, ..ScreenText::default() }
             }
         };
-        if self.options.diff && alt_screen {
-            output.clear();
-        }
         InputResult {
             settled,
             reason: String::new(),
-            output,
-            truncated,
+            output: String::new(),
+            truncated: false,
+            invalid_utf8: false,
             exit_code,
             ended: has_read && has_ended && !stopped,
             stopped,

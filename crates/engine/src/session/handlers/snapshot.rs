@@ -9,10 +9,11 @@ use shell_use_sys as sys;
 use shell_use_term::{Terminal, Widths};
 use tokio::time::Instant;
 
-use super::{Session, SessionHandler, timed_out};
+use super::handler::{SessionHandler, timed_out};
 use crate::classifier::{Policy, Reason};
-use crate::session::Timer;
-use crate::session::readiness::Readiness;
+use crate::session::state::Session;
+use crate::session::status::Readiness;
+use crate::session::timer::Timer;
 
 /// A program that may go on by itself has finished drawing once it shows nothing new for this long.
 /// That is longer than a phase of a blinking cursor.
@@ -105,7 +106,7 @@ impl Stability {
 
     fn is_reached(
         &mut self,
-        mut now: Readiness,
+        now: Readiness,
         actual: &str,
         masks: Option<Masks<'_>>,
         expired: bool,

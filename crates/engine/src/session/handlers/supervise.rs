@@ -3,22 +3,26 @@
 use std::time::Duration;
 
 use shell_use_protocol::{
-    ActivityKind, Attach, Code, ExecStatus, Handle, JobReport, OutputLimit, Result,
+    ActivityKind, Attach, Code, ErrorData, ExecStatus, Handle, JobReport, OutputLimit, Result,
     SessionActivity, SessionKey,
 };
 
-use super::{Session, SessionHandler, timed_out};
+use super::handler::{FOREVER, SessionHandler, timed_out};
+use super::reply_output::with_output;
 use crate::classifier::{Activity, Policy, ProgramState, Reason};
-use crate::session::SessionHandle;
-use crate::session::commands::Phase;
-use crate::session::events::{JobEvent, shortened};
+use crate::session::events::{Job, JobEvent, shortened};
+use crate::session::handle::SessionHandle;
 use crate::session::input::OpenQuestion;
-use crate::session::job::Job;
+use crate::session::output::OutputSource;
+use crate::session::state::Session;
+use crate::session::status::Status;
 
 impl SessionHandler {
     /// The oldest event that no caller has been told of.
     pub async fn take_report(&self, limit: OutputLimit) -> Result<Option<JobReport>> {
         let name = self.session.key.name.clone();
+        let collector = self.collector(limit);
+        let output = collector.clone();
         let take = move |session: &mut Session| {
             let (job, status) = loop {
                 match session.events.take() {
@@ -30,12 +34,12 @@ impl SessionHandler {
                     None => return Ok(None),
                 }
             };
-            let mut result = session.job_update(job, status, limit);
+            let mut result = session.job_update(job, status, &output);
             session.note_returned(job);
             if status == ExecStatus::NeedsInput {
                 result.guess = session.questions.is_guess;
                 if session.terminal.is_full_screen() {
-                    result.output = session.terminal.return_screen();
+                    output.choose(OutputSource::Rows(session.terminal.return_screen()), None);
                 }
                 let question = OpenQuestion::current(&session.readiness());
                 session.input.set_question(question);
@@ -46,7 +50,10 @@ impl SessionHandler {
             let exited = session.process.has_exited() && session.events.is_drained();
             Ok(Some(JobReport { session: name, result, exited }))
         };
-        self.session.with(take).await
+        // It fails only if the session has been closed.
+        let Ok(Some(report)) = self.session.with(take).await else { return Ok(None) };
+        let result = with_output(Ok(report.result), collector, ErrorData::Exec).await?;
+        Ok(Some(JobReport { result, ..report }))
     }
 
     pub(super) async fn wait_detach(&self, timeout: Duration) -> Result<()> {
@@ -82,9 +89,9 @@ fn may_ask(session: &Session) -> bool {
 }
 
 /// `None` while another moment would tell more.
-pub fn activity(session: &mut Session, expired: bool) -> Option<SessionActivity> {
+pub fn activity(session: &Session, expired: bool) -> Option<SessionActivity> {
     let (job, attached) = (session.current_job(), session.events.attached() > 0);
-    let mut now = session.readiness();
+    let now = session.readiness();
     let idle = |kind| SessionActivity { activity: Some(kind), attached, ..Default::default() };
     if now.process.has_exited() {
         return Some(idle(ActivityKind::Exited));
@@ -92,19 +99,21 @@ pub fn activity(session: &mut Session, expired: bool) -> Option<SessionActivity>
     if now.seems_ready() {
         return Some(idle(ActivityKind::Prompt));
     }
-    let phase = now.commands.phase();
-    let verdict = phase.runs_a_program().then(|| now.verdict(&Policy::QUESTION)).flatten();
-    let kind = match verdict.as_ref().map(|it| (it.state, it.recheck, &it.reason)) {
-        _ if phase == Phase::Continuation => ActivityKind::NeedsInput,
-        Some((ProgramState::Waiting | ProgramState::Guess, ..)) => ActivityKind::NeedsInput,
-        Some((ProgramState::Stopped, ..)) => ActivityKind::Stopped,
-        None | Some((_, Some(_), _) | (_, _, Reason::Computing)) if !expired => return None,
-        _ => ActivityKind::Running,
+    let status = now.status(&Policy::QUESTION);
+    let may_change = match &status {
+        Status::Program(verdict) if verdict.state == ProgramState::Working => {
+            verdict.recheck.is_some() || verdict.reason == Reason::Computing
+        }
+        status => matches!(status, Status::Changing),
     };
-    let reason = match &verdict {
-        _ if phase == Phase::Continuation => "the shell waits for the rest of the line".into(),
-        Some(verdict) if kind != ActivityKind::Running => verdict.to_string(),
-        _ => format!("the program {}", now.doing(&Policy::QUESTION)),
+    if may_change && !expired {
+        return None;
+    }
+    // A shell with input on its way is about to run that.
+    let kind = if let Status::Prompt = status { ActivityKind::Running } else { status.activity() };
+    let reason = match status.settlement().filter(|_| kind != ActivityKind::Running) {
+        Some(settlement) => settlement.reason,
+        None => format!("the program {}", now.doing(&Policy::QUESTION)),
     };
     let prompt = (kind == ActivityKind::NeedsInput).then(|| now.terminal.prompt_line());
     Some(SessionActivity {
@@ -112,7 +121,7 @@ pub fn activity(session: &mut Session, expired: bool) -> Option<SessionActivity>
         duration_ms: Some(session.job_status(Some(job), ExecStatus::Running).duration_ms),
         reason: Some(reason),
         prompt: prompt.as_deref().map(shortened),
-        guess: verdict.is_some_and(|verdict| verdict.state == ProgramState::Guess),
+        guess: status.is_guess(),
         ..idle(kind)
     })
 }
@@ -129,6 +138,6 @@ impl Handle<Attach> for SessionHandler {
     async fn handle(&self, _: Attach) -> Result<()> {
         self.session.post(|session| session.events.attach());
         let _guard = AttachGuard(&self.session);
-        self.session.until(super::FOREVER, |_, _| Ok(None)).await
+        self.session.until(FOREVER, |_, _| Ok(None)).await
     }
 }

@@ -10,12 +10,13 @@ use shell_use_support::pattern::compile;
 use shell_use_term::{Point, Screen};
 use tokio::time::Instant;
 
-use super::{Session, SessionHandler, timed_out};
+use super::handler::{SessionHandler, timed_out};
 use crate::classifier::timing::SECOND;
 use crate::classifier::{Activity, Policy};
+use crate::session::events::Job;
 use crate::session::finder::{Finder, MAX_MATCHES, is_complete};
-use crate::session::job::Job;
-use crate::session::readiness::Settlement;
+use crate::session::state::Session;
+use crate::session::status::Settlement;
 
 /// How long a program that stays busy gets to show what an input has brought about.
 pub(super) const REACTION_TIME: Duration = Duration::from_millis(500);
@@ -98,7 +99,8 @@ impl SessionHandler {
                 (0, true, _) => return Ok(has_reacted(session, expired).then_some(None)),
                 (count @ 1.., false, _) if count == 1 || !strict => {
                     let first = found.matches.into_iter().next();
-                    let is_final = expired || first.iter().all(|it| is_complete(it, session));
+                    let is_final =
+                        expired || first.iter().all(|it| is_complete(it, session.readiness()));
                     return Ok(is_final.then(|| first.map(|r#match| TextFound { r#match })));
                 }
                 (_, true, _) => "is still there".into(),
@@ -221,9 +223,8 @@ impl SessionHandler {
 
     async fn wait_input(&self, timeout: Duration) -> Result<InputWanted> {
         let check = move |session: &mut Session, expired: bool| {
-            let mut now = session.readiness();
-            if let Some(Settlement { settled, reason }) = now.finish_wait(expired) {
-                let secret = now.process.asks_for_secret();
+            if let Some(Settlement { settled, reason }) = session.finish_wait(expired) {
+                let secret = session.process.asks_for_secret();
                 session.note_question_reported();
                 if settled == Settled::Input {
                     session.note_question();
@@ -234,9 +235,12 @@ impl SessionHandler {
             if !expired {
                 return Ok(None);
             }
-            let message =
-                format!("{}: the program {}", timed_out(timeout), now.doing(&Policy::STEP));
-            Err(now.terminal.failure(Code::Timeout, message))
+            let message = format!(
+                "{}: the program {}",
+                timed_out(timeout),
+                session.readiness().doing(&Policy::STEP)
+            );
+            Err(session.terminal.failure(Code::Timeout, message))
         };
         self.session.until(timeout, check).await
     }

@@ -4,10 +4,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use shell_use_protocol::{Handle, MonitorFrame, Result, Watch};
-use tokio::time::Instant;
 
+use super::handler::SessionHandler;
 use super::inspect::frame;
-use super::{Session, SessionHandler};
+use crate::session::state::Session;
 
 /// After this long the same frame is sent again.
 const LONGEST_POLL: Duration = Duration::from_secs(3600);
@@ -16,14 +16,14 @@ const FRAME_INTERVAL: Duration = Duration::from_millis(16);
 
 impl Handle<Watch> for SessionHandler {
     async fn handle(&self, Watch { seen }: Watch) -> Result<MonitorFrame> {
-        let (mut compared, mut next_frame) = (None, Instant::now());
+        let (mut compared, mut next_frame) = (None, self.session.started);
         let check = move |Session { terminal, process, timer, .. }: &mut Session, expired: bool| {
             let exit_code = process.exit_code();
             let state = Some((timer.last_traffic(), exit_code));
             if !expired && (compared == state || !timer.has_passed(next_frame)) {
                 return Ok(None);
             }
-            (compared, next_frame) = (state, Instant::now() + FRAME_INTERVAL);
+            (compared, next_frame) = (state, timer.now() + FRAME_INTERVAL);
             let frame = frame(terminal, false)?;
             let wants_mouse = terminal.modes().mouse_tracking.is_some();
             let digest = BuildHasherDefault::<DefaultHasher>::new()

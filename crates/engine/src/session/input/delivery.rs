@@ -5,15 +5,18 @@
 
 use std::time::Duration;
 
-use shell_use_protocol::{Code, Error, MIN_SECRET_CHARS, Result, Shell, Signal};
+use shell_use_protocol::{Code, Error, MIN_SECRET_CHARS, Shell, Signal};
 use shell_use_support::logging::LogFailure;
-use tokio::time::Instant;
 
-use super::{Destination, InputQueue, OWN_INPUT_TIMEOUT, Receipt, Recipient, SendStatus};
+use super::order::{Delivery, DeliveryStage, ShellCommand};
+use super::queue::{InputQueue, OWN_INPUT_TIMEOUT};
+use super::receipt::Receipt;
+use super::recipient::Recipient;
 use crate::classifier::timing::SPINNER_STEP;
 use crate::session::commands::{EditorLine, Phase};
-use crate::session::place::PlaceTicket;
-use crate::shell::{Confirmation, LineFile, LoadOrder, Loader, SessionFiles, ShellTraits};
+use crate::session::input::{Destination, SendStatus};
+use crate::session::io::SessionIo;
+use crate::shell::{Confirmation, LoadOrder, Loader, ShellTraits};
 
 /// The kernel is asked about a shell only once it has been silent for longer than it usually takes.
 const CONFIRMATION_DELAY: Duration = Duration::from_millis(20);
@@ -38,72 +41,6 @@ const RETRIES: [Retry; 9] = {
     [Key, Escape, Key, Key, Interrupt, Key, Key, Blank, Key]
 };
 
-enum DeliveryStage {
-    /// With how many of [`RETRIES`] have been tried.
-    Offered(usize),
-    /// It has gone through the terminal, and cannot be taken back.
-    Transmitted,
-    /// With the reason. The confirmation may still be among the unread output.
-    Withdrawn(String),
-}
-
-pub struct ShellCommand {
-    pub text: String,
-    /// `exec` sets a half-typed line aside, and `submit` completes it.
-    pub is_exec: bool,
-    pub directory: Option<String>,
-    pub ticket: PlaceTicket,
-}
-
-pub struct Delivery {
-    ticket: PlaceTicket,
-    order: LoadOrder,
-    pub receipt: Receipt,
-    /// What the editor holds is put back at the next prompt.
-    saves_line: bool,
-    /// The modes that earlier commands have left on the terminal are reset.
-    starts_clean: bool,
-    deadline: Instant,
-    stage: DeliveryStage,
-}
-
-impl Delivery {
-    fn new(order: LoadOrder, ticket: PlaceTicket, receipt: Receipt, timeout: Duration) -> Self {
-        let (deadline, stage) = (Instant::now() + timeout, DeliveryStage::Offered(0));
-        Self { order, ticket, receipt, saves_line: false, starts_clean: false, deadline, stage }
-    }
-}
-
-/// What the queue keeps from one delivery to the next.
-#[derive(Default)]
-pub struct Deliveries {
-    pub current: Option<Delivery>,
-    last_id: u64,
-    file: Option<LineFile>,
-    /// The file holds an order. The script looks at it once more after it has confirmed.
-    is_offered: bool,
-    /// bash erases the prompt's whole row before it runs the key's function.
-    erased_text: Option<String>,
-    /// What to do to the line at the next prompt: put back a half-typed one, or empty it.
-    pub line_edit: Option<LoadOrder>,
-}
-
-impl Deliveries {
-    fn offer(&mut self, order: &LoadOrder, files: &SessionFiles) -> Result<()> {
-        let mut file =
-            self.file.take().filter(LineFile::exists).map_or_else(|| files.open_line_file(), Ok)?;
-        file.offer(order).inspect_err(|_| file.remove())?;
-        (self.file, self.is_offered) = (Some(file), true);
-        Ok(())
-    }
-
-    fn clear_file(&mut self) {
-        if std::mem::take(&mut self.is_offered) {
-            self.file.iter_mut().for_each(LineFile::withdraw);
-        }
-    }
-}
-
 impl InputQueue {
     /// Starts to hand over a command.
     pub(super) fn deliver_command(
@@ -121,7 +58,7 @@ impl InputQueue {
             has_failed
                 || last.duration >= TTY_RESET_WORTHWHILE
                 || last.line.as_ref().is_some_and(|line| line.contains("stty"))
-                || to.process.pty().discipline().is_some_and(|tty| !tty.plain_output)
+                || to.process.io().discipline().is_some_and(|tty| !tty.plain_output)
         });
         let order = LoadOrder {
             replace: is_exec || has_junk,
@@ -134,7 +71,11 @@ impl InputQueue {
         };
         let saves_line = is_exec && !has_junk;
         self.deliver(
-            Delivery { saves_line, starts_clean, ..Delivery::new(order, ticket, receipt, timeout) },
+            Delivery {
+                saves_line,
+                starts_clean,
+                ..Delivery::new(order, ticket, receipt, to.timer.now() + timeout)
+            },
             to,
         );
     }
@@ -149,7 +90,12 @@ impl InputQueue {
         let Some(mut order) = order.filter(|_| to.can_load()) else { return is_due };
         order.replace |= to.commands.take_unread_reply();
         self.deliver(
-            Delivery::new(order, to.place.ticket(), Receipt::default(), OWN_INPUT_TIMEOUT),
+            Delivery::new(
+                order,
+                to.place.ticket(),
+                Receipt::default(),
+                to.timer.now() + OWN_INPUT_TIMEOUT,
+            ),
             to,
         );
         true
@@ -167,9 +113,9 @@ impl InputQueue {
         // A script that finds no file asks for the line through the terminal.
         let can_request = to.commands.shell().is_some_and(|it| ShellTraits::of(it).can_request);
         if can_request && to.secrets.mask(&delivery.order.text) != delivery.order.text {
-            self.deliveries.file.take().inspect(LineFile::remove);
+            to.process.io_mut().remove_order_file();
         } else if to.commands.loader() == Some(Loader::File)
-            && let Err(error) = self.deliveries.offer(&delivery.order, to.files)
+            && let Err(error) = self.deliveries.offer(&delivery.order, to.process.io_mut())
             && !can_request
         {
             return self.fail(&delivery.receipt, error);
@@ -202,7 +148,7 @@ impl InputQueue {
             }
             DeliveryStage::Transmitted => return false,
             _ if to.commands.phase().runs_a_program() => to.commands.describe_running(),
-            _ if is_late && to.process.pty().has_unread_input() => {
+            _ if is_late && to.process.io().has_unread_input() => {
                 "the shell is not reading its input; it may be stopped or busy".into()
             }
             _ if is_late => "the shell did not accept the command in time".into(),
@@ -253,14 +199,14 @@ impl InputQueue {
     }
 
     fn withdraw(&mut self, why: String, to: &mut Recipient) {
-        self.deliveries.clear_file();
+        self.deliveries.clear_file(to.process.io_mut());
         self.deliveries
             .current
             .iter_mut()
             .for_each(|it| it.stage = DeliveryStage::Withdrawn(why.clone()));
-        to.process.probe().forget();
-        to.process.probe().request();
-        to.timer.has_passed(Instant::now() + CONFIRMATION_DELAY);
+        to.process.probe.forget();
+        to.process.probe.request();
+        to.timer.wake_after(CONFIRMATION_DELAY);
     }
 
     fn end_delivery(&mut self, error: Error, to: &mut Recipient) -> bool {
@@ -287,7 +233,7 @@ impl InputQueue {
                 },
                 _ => error,
             };
-            self.deliveries.clear_file();
+            self.deliveries.clear_file(to.process.io_mut());
             self.end_delivery(error, to);
         }
     }
@@ -298,7 +244,7 @@ impl InputQueue {
         {
             let message =
                 format!("not run: {directory:?} is no directory that the shell can enter");
-            self.deliveries.clear_file();
+            self.deliveries.clear_file(to.process.io_mut());
             self.end_delivery(Error::usage(message), to);
         }
     }
@@ -367,19 +313,19 @@ impl InputQueue {
     }
 
     /// Tells bash's script that it is to skip the rest of the running command's lines.
-    pub fn note_interrupt(&mut self) {
+    pub fn note_interrupt(&mut self, io: &mut dyn SessionIo) {
         let order = LoadOrder { text: "interrupted".into(), ..LoadOrder::default() };
-        if let Some(file) =
-            self.deliveries.file.as_mut().filter(|_| self.deliveries.current.is_none())
-        {
-            self.deliveries.is_offered = file.offer(&order).is_err();
+        if self.deliveries.current.is_none() && io.has_order_file() {
+            // It stays there until the next order.
+            self.deliveries.is_offered = false;
+            io.offer_order(&order).log_failure("note an interrupt");
         }
     }
 
     /// The script has no more use for the order once a command has started or ended.
-    pub fn clear_line_file(&mut self) {
+    pub fn clear_line_file(&mut self, io: &mut dyn SessionIo) {
         if self.deliveries.current.is_none() {
-            self.deliveries.clear_file();
+            self.deliveries.clear_file(io);
         }
     }
 }

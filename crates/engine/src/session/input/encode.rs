@@ -2,15 +2,17 @@
 
 use shell_use_protocol::{Code, Error, Result, Shell};
 
-use super::delivery::sets_pager_to_cat;
+use super::payload::{Chunk, PASTE_END, PASTE_START, Payload};
+use super::recipient::Recipient;
 use super::writer::InputWriter;
-use super::{Chunk, PASTE_END, PASTE_START, Payload, Recipient};
 use crate::session::commands::{EditorLine, Phase};
+use crate::session::input::delivery::sets_pager_to_cat;
+use crate::session::input::payload::echo_of;
 use crate::shell::ShellTraits;
 
 /// In line mode the terminal driver drops the end of a long line without a word.
 pub fn overlong_line(payload: &Payload, writer: &InputWriter, to: &Recipient) -> Option<Error> {
-    let limit = to.process.pty().discipline()?.line_limit?;
+    let limit = to.process.io().discipline()?.line_limit?;
     let chunks: Vec<&[u8]> = match payload {
         Payload::Paste(text) | Payload::Submit(text) | Payload::Exec { text, .. } => {
             vec![text.as_bytes()]
@@ -79,14 +81,6 @@ pub fn encode(
     let echo = to.secrets.mask(&echo);
     to.terminal.note_input(if echoes { &echo } else { "" }, is_line && echoes);
     Ok(chunks)
-}
-
-pub fn echo_of(chunks: &[Chunk]) -> String {
-    let text = |chunk: &Chunk| match chunk {
-        Chunk::Bytes(bytes) => String::from_utf8_lossy(bytes).into_owned(),
-        Chunk::Key(key) => shell_use_term::encode_key(*key, Default::default()),
-    };
-    chunks.iter().map(text).collect()
 }
 
 /// Without the line ends that a file or a pipe gives it.

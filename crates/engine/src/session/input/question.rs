@@ -3,7 +3,7 @@
 use shell_use_protocol::{Code, Error, quote};
 
 use crate::classifier::Activity;
-use crate::session::readiness::Readiness;
+use crate::session::status::Readiness;
 
 pub struct OpenQuestion {
     /// The number of the command that asks.
@@ -21,7 +21,7 @@ impl OpenQuestion {
     }
 
     /// `None` until the next probe.
-    pub fn has_gone(&self, now: &mut Readiness) -> Option<bool> {
+    pub fn has_gone(&self, now: &Readiness) -> Option<bool> {
         if now.commands.running() != Some(self.command) {
             return Some(true);
         }

@@ -9,9 +9,10 @@ use regex::regex;
 use shell_use_support::secrets::StreamMask;
 use shell_use_term::{Page, Position, View};
 
-use super::{PASTE_END, PASTE_START, QueueStatus, Recipient};
+use super::payload::{PASTE_END, PASTE_START};
+use super::recipient::Recipient;
 use crate::classifier::Policy;
-use crate::session::readiness::names_a_secret;
+use crate::session::status::names_a_secret;
 
 const MAX_UNCONFIRMED_BYTES: usize = 64 << 10;
 
@@ -126,14 +127,14 @@ pub fn recordable(chunk: &[u8], reader_is_known: bool, to: &mut Recipient) -> Re
     {
         return Recordable::default();
     }
-    let echoes = to.process.pty().discipline().is_some_and(|tty| tty.echo);
+    let echoes = to.process.io().discipline().is_some_and(|tty| tty.echo);
     let (end, needs_echo) = (first_line_end(chunk), !echoes && to.commands.running().is_some());
     Recordable { length: end.unwrap_or(chunk.len()), needs_echo, same_reader: end.is_none() }
 }
 
 fn has_reader(to: &mut Recipient) -> bool {
     let has_answered = to.timer.last_output() >= to.timer.last_input();
-    let verdict = to.readiness(QueueStatus::default()).verdict_now(&Policy::SECRET);
+    let verdict = to.verdict_now(&Policy::SECRET);
     verdict.is_waiting() || verdict.wants_input() && has_answered
 }
 

@@ -5,13 +5,18 @@ use std::time::Duration;
 use shell_use_protocol::{Code, Error, Shell, millis, quote};
 use tokio::time::Instant;
 
-use super::delivery::ShellCommand;
-use super::encode::{command_text, echo_of, encode, is_command, overlong_line};
-use super::{Chunk, Destination, InputQueue, Payload, QueuedInput, Receipt, Recipient, SendStatus};
+use super::encode::{command_text, is_command, overlong_line};
+use super::order::ShellCommand;
+use super::payload::{Chunk, Payload, echo_of};
+use super::queue::{InputQueue, QueuedInput};
+use super::receipt::{Receipt, SendStatus};
+use super::recipient::Recipient;
 use crate::classifier::timing::PAUSE;
 use crate::classifier::{Activity, Policy};
 use crate::session::commands::Phase;
-use crate::session::readiness::Readiness;
+use crate::session::input::Destination;
+use crate::session::input::encode::encode;
+use crate::session::status::Readiness;
 
 /// A raw-mode program that is never seen to block still gets its line after this long.
 const RAW_PROGRAM_WAIT: Duration = Duration::from_millis(500);
@@ -41,9 +46,9 @@ impl InputQueue {
             return self.refuse_next(error);
         }
         let deadline = item.since + item.timeout;
-        let mut now = to.readiness(status);
+        let now = to.readiness(status);
         self.question.take_if(|_| item.payload.signal_key().is_some());
-        let has_gone = self.question.as_ref().map_or(Some(false), |it| it.has_gone(&mut now));
+        let has_gone = self.question.as_ref().map_or(Some(false), |it| it.has_gone(&now));
         if let Some(question) = self.question.take_if(|_| has_gone == Some(true)) {
             let error = question.refusal(&now);
             if question.is_answered_in_part {
@@ -55,14 +60,22 @@ impl InputQueue {
             self.deliveries.line_edit.is_some() && now.commands.phase() == Phase::Prompt;
         let route = match has_gone.is_none() || edits_first {
             true => Route::Soon,
-            false => route(item, &mut self.starting_until, &mut now),
+            false => route(item, &mut self.starting_until, &now),
         };
-        if let Some(error) = misdirected(item, &route, &mut now) {
+        if let Some(error) = misdirected(item, &route, &now) {
             return self.refuse_next(error);
+        }
+        if matches!(route, Route::Clear | Route::Shell) && to.commands.loader().is_none() {
+            to.commands.take_unread_reply();
         }
         if route == Route::Clear {
             to.commands.typed(false, false, to.terminal);
-            self.writer.start(vec![Chunk::cancel()], Receipt::default(), item.timeout);
+            self.writer.start(
+                vec![Chunk::cancel()],
+                Receipt::default(),
+                item.timeout,
+                to.timer.now(),
+            );
             return true;
         }
         let too_long = overlong_line(&item.payload, &self.writer, to);
@@ -130,11 +143,11 @@ impl InputQueue {
             return self.fail(&receipt, Error::usage(message));
         }
         if payload.signal_key() == Some('c') && to.commands.phase() == Phase::Running {
-            self.note_interrupt();
+            self.note_interrupt(to.process.io_mut());
         }
         // fish puts back the settings that an earlier program left, and has no hook after that.
         if payload.signal_key().is_some() && to.commands.shell() == Some(Shell::Fish) {
-            to.process.pty().enable_signal_keys();
+            to.process.io().enable_signal_keys();
         }
         let was_running = to.commands.running().is_some();
         let is_line_of_keys = was_running && payload.is_line() && to.process.is_raw();
@@ -147,7 +160,7 @@ impl InputQueue {
                     is_answer: was_running,
                     next_command: to.commands.next_number(),
                 });
-                self.writer.start(chunks, receipt, timeout);
+                self.writer.start(chunks, receipt, timeout, to.timer.now());
                 if let Some(command) = to.commands.running().filter(|_| is_read) {
                     self.writer.reserve_enter(command);
                 }
@@ -163,7 +176,7 @@ fn runs_nothing_unseen(payload: &Payload, to: &Recipient) -> bool {
 }
 
 /// Why a line must not go where it would.
-fn misdirected(item: &QueuedInput, route: &Route, now: &mut Readiness) -> Option<Error> {
+fn misdirected(item: &QueuedInput, route: &Route, now: &Readiness) -> Option<Error> {
     let why = match (&item.payload, route) {
         (Payload::Exec { .. }, Route::Program | Route::Later) => now.commands.describe_running(),
         (Payload::Exec { .. }, Route::Soon) if now.timer.has_passed(item.since + item.timeout) => {
@@ -178,7 +191,7 @@ fn misdirected(item: &QueuedInput, route: &Route, now: &mut Readiness) -> Option
     Some(now.terminal.failure(Code::NotRun, format!("not run: {why}")))
 }
 
-fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &mut Readiness) -> Route {
+fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &Readiness) -> Route {
     let (is_line, phase) = (item.payload.is_line(), now.commands.phase());
     match phase {
         // zsh acts on a signal that comes just before it blocks only at the next key, which is lost.
@@ -205,7 +218,7 @@ fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &mut Rea
             if starting_until.is_some() { Route::Soon } else { Route::Program }
         }
         _ if now.shell_is_at_rest() => match is_line {
-            true if now.commands.loader().is_none() && now.commands.take_unread_reply() => {
+            true if now.commands.loader().is_none() && now.commands.has_unread_reply() => {
                 Route::Clear
             }
             true => Route::Shell,
@@ -225,10 +238,9 @@ fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &mut Rea
 }
 
 /// Whether input sent now would go to the running command, not lie in wait for the shell.
-fn command_takes_input(item: &QueuedInput, now: &mut Readiness) -> bool {
+fn command_takes_input(item: &QueuedInput, now: &Readiness) -> bool {
     // The caller may have been told a moment ago that it waits.
-    let policy =
-        if now.process.observer().is_done() { Policy::reader(0) } else { Policy::DELIVERY };
+    let policy = if now.process.observer.is_done() { Policy::reader(0) } else { Policy::DELIVERY };
     if item.payload.signal_key().is_some() || now.wants_input(&policy).is_some() {
         return true;
     }

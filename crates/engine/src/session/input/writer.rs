@@ -7,9 +7,12 @@ use shell_use_protocol::{Code, Error, ErrorData, PartialWrite, Result, millis};
 use shell_use_term::encode_key;
 use tokio::time::Instant;
 
-use super::{Chunk, PASTE_END, PASTE_START, Receipt, Recipient, SendStatus, redaction};
+use super::payload::{Chunk, PASTE_END, PASTE_START};
+use super::receipt::{Receipt, SendStatus};
+use super::recipient::Recipient;
 use crate::classifier::Activity;
 use crate::classifier::timing::{FRAME, SPINNER_STEP};
+use crate::session::input::redaction;
 
 /// How long a chunk waits for the one before it to be read, so that they do not arrive as one.
 const SEPARATION: Duration = Duration::from_millis(SPINNER_STEP);
@@ -61,14 +64,14 @@ pub struct InputWriter {
 }
 
 impl InputWriter {
-    pub fn start(&mut self, chunks: Vec<Chunk>, receipt: Receipt, timeout: Duration) {
+    pub fn start(&mut self, chunks: Vec<Chunk>, receipt: Receipt, timeout: Duration, now: Instant) {
         self.transfer = Some(Transfer {
             bytes: PartialWrite { sent: 0, total: chunks.iter().map(Chunk::len).sum() },
             chunks: chunks.into_iter().filter(|chunk| chunk.len() > 0).collect(),
             current: (Vec::new(), 0),
             receipt,
             timeout,
-            progressed: Instant::now(),
+            progressed: now,
             separate: true,
             enter_is_for: None,
         });
@@ -175,7 +178,13 @@ impl InputWriter {
                     continue;
                 }
                 let to_program = to.commands.phase().runs_a_program();
-                to.process.note_input(kind, &transfer.current.0, to.terminal, to_program);
+                to.process.note_input(
+                    kind,
+                    &transfer.current.0,
+                    to.terminal,
+                    to_program,
+                    to.timer.now(),
+                );
             }
             let (bytes, offset) = &mut transfer.current;
             let recordable =
@@ -215,13 +224,13 @@ impl InputWriter {
         };
         if to.commands.running() == Some(command) && to.process.is_raw() {
             // A relay that hangs may end with the text unread, and leave it to the shell around it.
-            if to.place.has_host() && to.process.pty().has_unread_input() {
+            if to.place.has_host() && to.process.io().has_unread_input() {
                 if to.timer.has_passed(transfer.progressed + transfer.timeout) {
                     self.has_leftover = true;
                     let message = "timed out before Enter was sent: the program is not reading";
                     return Err(to.terminal.failure(Code::Timeout, message));
                 }
-                to.timer.has_passed(Instant::now() + RECHECK);
+                to.timer.wake_after(RECHECK);
                 return Ok(None);
             }
             let is_due = !to.process.may_be_busy() || to.timer.has_passed_since_input(SEPARATION);
@@ -249,11 +258,11 @@ impl InputWriter {
             return true;
         }
         if timer.has_passed_since_input(SEPARATION) {
-            transfer.separate &= !process.pty().has_unread_input();
+            transfer.separate &= !process.io().has_unread_input();
             return true;
         }
-        if process.pty().has_unread_input() {
-            timer.has_passed(Instant::now() + RECHECK);
+        if process.io().has_unread_input() {
+            timer.wake_after(RECHECK);
             return false;
         }
         if !after_escape {

@@ -226,11 +226,22 @@ __su_apply_order() {
     [[ $flags != *p* ]] || __su_turn_pagers_off
     [[ $flags != *t ]] || __su_stty=(on)
     __su_loaded=
-    [[ -o history && $READLINE_LINE ]] || return 0
-    # As an entry that counts as saved, so that no HISTFILE that the command sets will get it.
-    builtin history -s -- "$READLINE_LINE"
-    builtin history -a /dev/null
-    builtin printf -v HISTIGNORE '*' || :
+    if [[ -o history && $READLINE_LINE ]]; then
+        # As an entry that counts as saved, so that no HISTFILE that the command sets will get it.
+        builtin history -s -- "$READLINE_LINE"
+        builtin history -a /dev/null
+        builtin printf -v HISTIGNORE '*' || :
+    fi
+    [[ $READLINE_LINE != *$'\n'* ]] || __su_stop_at_syntax_error
+}
+
+# At a prompt bash goes on with the line after one that does not parse, while `eval` stops there.
+# A command that is only unfinished is left to the prompt, which asks for the rest.
+__su_stop_at_syntax_error() {
+    local problem
+    problem=$(builtin printf '%s\n' "$READLINE_LINE" | command env -i "$BASH" --norc -O extglob -n 2>&1) && return
+    [[ $problem == *'unexpected EOF'* || $problem == *'unexpected end of file'* ]] ||
+        builtin printf -v READLINE_LINE 'eval -- %q' "$READLINE_LINE"
 }
 
 __su_insert() {

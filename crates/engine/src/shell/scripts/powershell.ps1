@@ -3,7 +3,7 @@
 $global:__su = @{
     Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; File = $env:__su_file; Id = ''; Flags = ''
     Prompt = $null; Wrapper = $null; Pagers = @{}; ReadLine = $null; Directory = ''; Back = $null
-    Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
+    Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null
 }
 Remove-Item Env:__su_*
 
@@ -33,9 +33,8 @@ function global:__su_finish([bool]$Succeeded) {
     __su_await_frame
     __su_send 'O'
     $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
-    $newError = $global:Error.Count -gt 0 -and -not [object]::ReferenceEquals($global:Error[0], $state.ErrorBefore)
     $nativeRan = -not [object]::ReferenceEquals($native, $state.ExitCodeBefore)
-    $state.Code = if ($state.Rejected) { 1 } elseif ($Succeeded) { 0 } elseif ($native -and ($nativeRan -or -not $newError)) { $native } else { 1 }
+    $state.Code = if ($state.Rejected) { 1 } elseif ($Succeeded) { 0 } elseif ($native -and $nativeRan) { $native } else { 1 }
     foreach ($name in @($state.Pagers.Keys)) {
         # One that the command itself has set stays.
         if ([Environment]::GetEnvironmentVariable($name) -ne 'cat') { continue }
@@ -132,8 +131,13 @@ function global:PSConsoleHostReadLine {
         $problems = $null
         $null = [Management.Automation.Language.Parser]::ParseInput($line, [ref]$null, [ref]$problems)
         $state.Rejected = $problems.Count -gt 0
+        # A new object of the same value, so that a program's setting it can be told from that.
         $state.ExitCodeBefore = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
-        $state.ErrorBefore = if ($global:Error.Count) { $global:Error[0] } else { $null }
+        if ($state.ExitCodeBefore -is [int]) {
+            $state.ExitCodeBefore = [Convert]::ChangeType("$($state.ExitCodeBefore)", [int])
+            Set-Variable LASTEXITCODE -Scope Global -Value $state.ExitCodeBefore
+            $state.ExitCodeBefore = Get-Variable LASTEXITCODE -Scope Global -ValueOnly
+        }
         $state.Running = $true
         if ($state.Flags.Contains('d')) {
             $state.Back = $PWD.Path

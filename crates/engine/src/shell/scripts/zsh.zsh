@@ -17,7 +17,15 @@ __su_mark_text() {
 }
 
 __su_first() {
-    { __su_mark O; __su_go_back } 2>/dev/null
+    { __su_mark O; __su_go_back; __su_set_eol_mark '' } 2>/dev/null
+}
+
+# zsh draws this after the output, before any hook runs. Our mark is in it only while a line runs,
+# since a theme may store it in the user's cache.
+__su_set_eol_mark() {
+    emulate -L zsh
+    local mark=$'%{\e%}%{]633;O;su='$__su_nonce$'\a%}'
+    typeset -g +x PROMPT_EOL_MARK=${1:+$mark}${${PROMPT_EOL_MARK-%B%S%#%s%b}//"$mark"}
 }
 
 # Before the user's hooks, so that one such as direnv's does not take the directory for the shell's.
@@ -30,9 +38,18 @@ __su_go_back() {
     unset __su_back
 }
 
+# A theme may point the streams elsewhere until its prompt is first drawn, as Powerlevel10k does for
+# its instant prompt. Ours would take that prompt's place, so it is expanded here, unseen. No
+# redirection may be around this, or its end would undo the theme's.
+__su_let_theme_start() {
+    typeset -g __su_has_prompted=
+    [[ -t 0 && -t 1 && -t 2 || -n $__su_keep ]] || : ${(%%)PS1}
+}
+
 __su_last() {
+    { local code=$? } 2>/dev/null
+    (( ${+__su_has_prompted} )) || __su_let_theme_start
     {
-        local code=$?
         # $? is still the one before, after a line that was thrown away or does not parse.
         (( ${+__su_started} )) || __su_has_run || code=$(( ${+__su_read} ? 1 : 130 ))
         unset __su_started __su_read __su_stty
@@ -52,12 +69,13 @@ __su_has_run() {
 # This hook also sees lines that do not parse. 2 keeps the line out of any history file, and
 # `&& :` keeps that from tripping `set -e`.
 __su_line() {
-    { typeset -g __su_read=$1; __su_mark_text 'E;' "${1%$'\n'}"; () { return 2 } && : } 2>/dev/null
+    { typeset -g __su_read=$1; __su_set_eol_mark on; __su_mark_text 'E;' "${1%$'\n'}"; () { return 2 } && : } 2>/dev/null
 }
 
 __su_start() {
     {
         typeset -g __su_started=
+        (( ${+__su_read} )) || __su_set_eol_mark on
         if (( ${+__su_stty} )); then command stty @STTY@ || true; fi
         __su_mark C
     } 2>/dev/null
@@ -86,10 +104,7 @@ __su_install() {
     if [[ -z $__su_keep ]]; then PS1='> ' RPS1= RPROMPT=; fi
     PS1=${PS1//"$prompt_end"}$prompt_end
     PS2=${PS2//"${open}F$close"}${open}F$close
-    # zsh draws this after the output, before any hook runs.
-    : ${PROMPT_EOL_MARK='%B%S%#%s%b'}
-    PROMPT_EOL_MARK=${open}O$close${PROMPT_EOL_MARK//"${open}O$close"}
-    typeset -g +x PS1 PS2 PROMPT PROMPT_EOL_MARK
+    typeset -g +x PS1 PS2 PROMPT
     [[ ${(t)HISTFILE} == *readonly* ]] || unset HISTFILE
     zle -N __su_load
     for keymap in main viins vicmd; do
@@ -166,5 +181,6 @@ if [[ -n $__su_rc && -r ${ZDOTDIR:-$HOME}/.zshrc ]]; then
     source "${ZDOTDIR:-$HOME}/.zshrc"
 fi
 
-__su_set_options
+# The options that mark an unfinished line wait for the first prompt, since a theme may forbid them until then.
+setopt interactive_comments prompt_percent no_bang_hist zle
 __su_install

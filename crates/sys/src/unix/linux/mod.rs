@@ -11,7 +11,7 @@ mod spawn;
 mod syscall;
 
 use std::ffi::{OsStr, OsString};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, io};
@@ -184,8 +184,15 @@ pub fn stdin_is_terminal(pid: u32) -> bool {
     fs::read_link(format!("/proc/{pid}/fd/0")).is_ok_and(|file| file.starts_with("/dev/pts"))
 }
 
-/// For a new child, which is to get none of the files that this process has inherited.
-pub fn keep_descriptors_from_child() {
-    // SAFETY: it takes no pointer. Before Linux 5.11 it fails, and changes nothing.
-    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+/// For a new child, which is to get none of this process's files. They are closed now, since the
+/// program may take long to load, and would hold other sessions' terminals and pipes meanwhile.
+pub fn keep_descriptors_from_child(except: Option<RawFd>) {
+    let kept = except.unwrap_or(2) as u32;
+    for (first, last) in [(3, kept - 1), (kept + 1, u32::MAX)] {
+        // SAFETY: it takes no pointer. Before Linux 5.9 it fails, and changes nothing.
+        unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) };
+    }
 }
+
+/// Programs need not take turns here, since each closes what it has got of another's files.
+pub fn turn_to_start() -> impl Sized {}

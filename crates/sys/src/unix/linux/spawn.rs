@@ -7,6 +7,7 @@ use std::ffi::{CString, OsStr, c_char, c_int, c_void};
 use std::io;
 use std::io::Read;
 use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
@@ -20,11 +21,11 @@ const STACK_BYTES: usize = 128 << 10;
 /// # Safety
 ///
 /// `set_up` runs in the child with every signal blocked, and on this process's memory. It may make
-/// system calls, but must not allocate, lock or panic.
+/// system calls, but must not allocate, lock or panic. It must leave open the descriptor that it is given.
 pub unsafe fn spawn(
     command: Command,
     arg0: &OsStr,
-    mut set_up: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
+    mut set_up: impl FnMut(Option<RawFd>) -> io::Result<()> + Send + Sync + 'static,
 ) -> io::Result<i32> {
     let program = c_string(&[command.get_program()])?;
     let cwd = command.get_current_dir().map(|it| c_string(&[it.as_os_str()])).transpose()?;
@@ -39,8 +40,11 @@ pub unsafe fn spawn(
     let (mut errors, error_writer) = io::pipe()?;
     let mut child = || {
         let result = cwd.iter().try_for_each(|it| rustix::process::chdir(it.as_c_str()));
-        let error =
-            result.map_err(io::Error::from).and_then(|()| set_up()).err().unwrap_or_else(|| {
+        let error = result
+            .map_err(io::Error::from)
+            .and_then(|()| set_up(Some(error_writer.as_raw_fd())))
+            .err()
+            .unwrap_or_else(|| {
                 // SAFETY: both lists end in a null pointer, and their strings outlive the call.
                 unsafe { libc::execvpe(program.as_ptr(), argv.as_ptr(), envp.as_ptr()) };
                 io::Error::last_os_error()

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use shell_use_term::Widths;
+use crate::Widths;
 
 const TAB_STOP: usize = 8;
 
@@ -25,6 +25,8 @@ pub struct TextRow {
     pub wrapped: bool,
     /// The command has written to it, or ended it with a newline.
     pub used: bool,
+    /// A newline has ended it, after so many returns of the program's own.
+    pub line_end: Option<usize>,
     /// Blanks at its end were there to cover older text.
     pub redrawn: bool,
 }

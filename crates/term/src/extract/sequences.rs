@@ -1,9 +1,9 @@
 //! What each escape sequence does to the output. Most do nothing.
 
+use crate::MAX_REPEAT;
 use alacritty_terminal::vte::ansi::StandardCharset;
-use shell_use_term::MAX_REPEAT;
 
-use super::Printer;
+use super::printer::Printer;
 
 impl Printer {
     /// Without its ESC.

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use shell_use_term::{Size, Widths, printable_length};
+use crate::{Size, Widths, printable_length};
 
 use super::row::{TextRow, advance};
 
@@ -13,8 +13,9 @@ use super::row::{TextRow, advance};
 const EXTRA_ROWS: usize = 256;
 /// More marks than this change no width, and are not worth printing again for each read.
 const MAX_CLUSTER_BYTES: usize = 128;
+/// A row of characters that take no room wraps here.
+const MAX_ROW_BYTES: usize = 4 << 10;
 
-#[derive(Clone)]
 pub struct TextGrid {
     pub size: Size,
     widths: Widths,
@@ -90,13 +91,16 @@ impl TextGrid {
         &mut self.rows[self.y]
     }
 
-    /// Prints text that has no control characters but tabs, form feeds and vertical tabs.
+    /// Prints text in which nothing but a tab moves the cursor. Other control characters take no room.
     pub fn print(&mut self, text: &str) {
         self.finish_return();
         self.is_home = false;
         let rejoined = self.rejoin(text);
         let mut text = rejoined.as_deref().unwrap_or(text);
         while !text.is_empty() {
+            if self.row().text().len() > MAX_ROW_BYTES && self.x >= self.row().width() {
+                self.wrap();
+            }
             let (start, width) = (self.x, self.width());
             let is_appending = start >= self.row().width();
             let room = width.saturating_sub(start);
@@ -119,16 +123,18 @@ impl TextGrid {
             let (part, rest) = text.split_at(length);
             (self.x, text) = (end, rest);
             match part {
-                "" => {
-                    (self.row().wrapped, self.x) = (true, 0);
-                    self.next_row();
-                    self.wraps += 1;
-                }
+                "" => self.wrap(),
                 // Over existing text a tab only moves the cursor.
                 "\t" if !is_appending => {}
                 _ => self.row().write(start..end, part),
             }
         }
+    }
+
+    fn wrap(&mut self) {
+        (self.row().wrapped, self.x) = (true, 0);
+        self.next_row();
+        self.wraps += 1;
     }
 
     /// If `text` goes on with the cluster before the cursor, moves back over that and returns both.
@@ -167,7 +173,8 @@ impl TextGrid {
         self.x = 0;
     }
 
-    pub fn newline(&mut self) {
+    /// `returns` is how many the program itself has put before it.
+    pub fn newline(&mut self, returns: usize) {
         if self.row().width() == 0 {
             self.finish_return();
         }
@@ -175,7 +182,9 @@ impl TextGrid {
         while self.row().wrapped && self.rewound {
             self.next_row();
         }
-        (self.row().used, self.rewound) = (true, false);
+        let is_overwritten = std::mem::take(&mut self.rewound) || self.row().redrawn;
+        self.row().used = true;
+        self.row().line_end = Some(if is_overwritten { 0 } else { returns });
         self.next_row();
         (self.x, self.wraps, self.is_home) = (0, 0, false);
         self.plain_lines += 1;
@@ -351,7 +360,12 @@ impl TextGrid {
             self.finish_return();
         }
         let used = self.rows.iter().rposition(|row| row.used);
+        let is_open =
+            used.is_some_and(|last| !self.rows[last].wrapped && self.rows[last].line_end.is_none());
         self.take_rows(used.map_or(0, |last| last + 1), text);
+        if is_open {
+            text.pop();
+        }
     }
 
     fn take_rows(&mut self, count: usize, text: &mut String) {
@@ -364,7 +378,7 @@ impl TextGrid {
                     if std::mem::take(&mut self.is_taking_redrawn_line) {
                         text.truncate(text.trim_end_matches(' ').len());
                     }
-                    text.push('\n');
+                    text.extend(std::iter::repeat_n('\r', row.line_end.unwrap_or(0)).chain(['\n']));
                 }
                 self.at_start = false;
             }

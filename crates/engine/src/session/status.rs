@@ -1,14 +1,13 @@
-//! Whether the shell is at rest, and what the classifier says of the program.
+//! What the shell and the program are doing. Asking changes nothing, but it does tell the machine
+//! which time or sample the answer depends on.
 
-use shell_use_protocol::{Settled, Shell, millis};
-use shell_use_sys as sys;
-use tokio::time::Instant;
+use shell_use_protocol::{ActivityKind, Settled, Shell, millis};
 
 use super::commands::{EditorLine, Phase, Tracker};
-use super::input::QueueStatus;
-use super::log::TrafficLog;
 use super::probe::ProbeResult;
-use super::{Process, SessionTerminal, Timer};
+use super::process::Process;
+use super::terminal::SessionTerminal;
+use super::timer::Timer;
 use crate::classifier::timing::{ANIMATION, FRAME, Millis, SECOND, SPINNER_STEP};
 use crate::classifier::{
     Activity, Evidence, InputKind, Policy, ProgramState, Reason, TerminalEvidence, TerminalReader,
@@ -25,25 +24,84 @@ pub struct Settlement {
     pub reason: String,
 }
 
-impl Settlement {
-    fn new(settled: Settled, reason: impl ToString) -> Option<Self> {
-        Some(Self { settled, reason: reason.to_string() })
+/// `settled`, `exec`'s `status`, `activity` and `waiting_for_input` are all views of this.
+pub enum Status {
+    Exited,
+    Prompt,
+    /// The shell waits for the rest of a line.
+    Continuation,
+    Program(Verdict),
+    /// The shell is between a prompt and a command, or the program is yet to be sampled.
+    Changing,
+}
+
+impl Status {
+    pub fn settlement(&self) -> Option<Settlement> {
+        let (settled, reason) = match self {
+            Self::Exited => (Settled::Exit, "the program has exited".into()),
+            Self::Prompt => (Settled::Prompt, "the shell is at its prompt".into()),
+            Self::Continuation => {
+                (Settled::Input, "the shell waits for the rest of the line".into())
+            }
+            Self::Program(verdict) => (verdict.settled()?, verdict.to_string()),
+            Self::Changing => return None,
+        };
+        Some(Settlement { settled, reason })
+    }
+
+    pub fn activity(&self) -> ActivityKind {
+        match self {
+            Self::Exited => ActivityKind::Exited,
+            Self::Prompt => ActivityKind::Prompt,
+            Self::Continuation => ActivityKind::NeedsInput,
+            Self::Program(verdict) if verdict.wants_input() => ActivityKind::NeedsInput,
+            Self::Program(Verdict { state: ProgramState::Stopped, .. }) => ActivityKind::Stopped,
+            Self::Program(_) | Self::Changing => ActivityKind::Running,
+        }
+    }
+
+    pub fn is_guess(&self) -> bool {
+        matches!(self, Self::Program(Verdict { state: ProgramState::Guess, .. }))
     }
 }
 
-/// The parts of a session that tell. Asking may set the timer, or schedule a probe.
+#[derive(Clone, Copy, Default)]
+pub struct QueueStatus {
+    pub is_empty: bool,
+    pub is_sending: bool,
+    pub ended_with_escape: bool,
+}
+
+/// The parts of a session that tell its status.
+#[derive(Clone, Copy)]
 pub struct Readiness<'a> {
-    pub process: &'a mut Process,
+    pub process: &'a Process,
     pub terminal: &'a SessionTerminal,
-    pub commands: &'a mut Tracker,
-    pub timer: &'a mut Timer,
-    pub log: &'a mut TrafficLog,
+    pub commands: &'a Tracker,
+    pub timer: &'a Timer,
     pub input: QueueStatus,
 }
 
 impl Readiness<'_> {
+    /// The policy says how much evidence its caller wants before a program counts as waiting.
+    pub fn status(&self, policy: &Policy) -> Status {
+        match (self.shell_is_at_rest(), self.commands.phase()) {
+            _ if self.process.has_exited() => Status::Exited,
+            (true, Phase::Prompt) => Status::Prompt,
+            (true, _) => Status::Continuation,
+            (_, phase) if phase.runs_a_program() => match self.verdict(policy) {
+                // A shell takes the terminal back from a job that has stopped.
+                Some(verdict) if verdict.state != ProgramState::Stopped || self.stays_stopped() => {
+                    Status::Program(verdict)
+                }
+                _ => Status::Changing,
+            },
+            _ => Status::Changing,
+        }
+    }
+
     /// Whether the shell is at its prompt, with nothing on its way to it.
-    pub fn is_ready(&mut self) -> bool {
+    pub fn is_ready(&self) -> bool {
         self.input.is_empty && self.shell_is_at_rest() && self.commands.phase() == Phase::Prompt
     }
 
@@ -54,24 +112,23 @@ impl Readiness<'_> {
     }
 
     /// Whether the shell waits at its prompt, or for the rest of a line, with all input taken.
-    pub fn shell_is_at_rest(&mut self) -> bool {
-        if self.process.has_exited() {
-            return false;
-        }
+    pub fn shell_is_at_rest(&self) -> bool {
+        matches!(self.commands.phase(), Phase::Prompt | Phase::Continuation)
+            && self.commands.line() != EditorLine::Unchecked
+            && !self.process.has_exited()
+    }
+
+    /// Whether the evidence shows a shell at rest, where its marks have not.
+    pub fn has_come_to_rest(&self) -> bool {
         match (self.commands.phase(), self.commands.line()) {
-            (Phase::Untracked | Phase::Starting | Phase::Running, _) => return false,
-            (Phase::Prompt | Phase::Continuation, EditorLine::Empty | EditorLine::Typed) => {
-                return true;
-            }
+            _ if self.process.has_exited() || self.shell_is_at_rest() => false,
+            (Phase::Untracked | Phase::Starting | Phase::Running, _) => false,
             (Phase::Prompt | Phase::Continuation | Phase::Drawing, line) => {
-                let silence = if line == EditorLine::Empty { 0 } else { FRAME };
-                if !self.editor_is_reading(silence) {
-                    return false;
-                }
+                self.editor_is_reading(if line == EditorLine::Empty { 0 } else { FRAME })
             }
             // The prompt's mark was lost, or the editor has none for an unfinished line.
             (Phase::Returning | Phase::Accepting, _) => {
-                let reading = match self.process.activity() {
+                let is_reading = || match self.process.activity() {
                     Some(Activity::Reading(_)) => true,
                     // fish 4 draws no new prompt after Ctrl+C.
                     Some(Activity::Unknown) => {
@@ -81,38 +138,37 @@ impl Readiness<'_> {
                     }
                     _ => false,
                 };
-                if !(reading
-                    && self.process.is_raw()
+                self.timer.is_silent_for(millis(SPINNER_STEP))
                     && !self.input.is_sending
-                    && self.timer.is_silent_for(millis(SPINNER_STEP)))
-                {
-                    return false;
-                }
+                    && is_reading()
+                    && self.process.is_raw()
             }
         }
-        self.commands.found_at_rest(self.terminal);
-        self.commands.phase() != Phase::Running
     }
 
     /// An editor that something else could wake must have been silent for `silence`.
-    pub fn editor_is_reading(&mut self, silence: Millis) -> bool {
+    pub fn editor_is_reading(&self, silence: Millis) -> bool {
         self.wants_input(&Policy::editor(silence)).is_some()
     }
 
-    fn evidence(&mut self, ProbeResult { job, is_relay }: ProbeResult) -> Evidence {
+    pub fn evidence(&self, ProbeResult { job, is_relay }: ProbeResult) -> Evidence {
         let is_tracked = matches!(self.commands.phase(), Phase::Starting | Phase::Running);
         let may_be_unread = matches!(job.activity, Activity::Asleep | Activity::Unknown);
         let terminal = TerminalEvidence {
             relay: is_relay,
             unread_input: self.input.is_sending
-                || may_be_unread && self.process.pty().has_unread_input(),
+                || may_be_unread && self.process.io().has_unread_input(),
             mid_update: self.terminal.is_mid_update(),
             end_is_marked: is_tracked && !(is_relay && self.untracked_relay().is_some()),
             is_builtin: is_tracked && self.process.is_in_foreground(),
-            ..TerminalEvidence::of(self.process.pty().discipline())
+            ..TerminalEvidence::of(self.process.io().discipline())
         };
-        let mut evidence =
-            self.process.observer().evidence(job, terminal, self.timer.last_traffic());
+        let mut evidence = self.process.observer.evidence(
+            job,
+            terminal,
+            self.timer.last_traffic(),
+            self.timer.now(),
+        );
         if self.input.ended_with_escape {
             evidence.input.kind = InputKind::Escape;
         }
@@ -120,102 +176,79 @@ impl Readiness<'_> {
     }
 
     /// `None` until the session has probed.
-    pub fn verdict(&mut self, policy: &Policy) -> Option<Verdict> {
-        let result = self.process.probe().request()?.clone();
+    pub fn verdict(&self, policy: &Policy) -> Option<Verdict> {
+        let result = self.process.probe.request()?.clone();
         let evidence = self.evidence(result);
         let verdict = classify(&evidence, policy);
-        if policy.reader_silence.is_none() {
-            self.log.verdict(&verdict, &evidence);
-        }
         if let Some(delay) = verdict.recheck {
-            self.timer.has_passed(Instant::now() + millis(delay + 1));
+            self.timer.wake_after(millis(delay + 1));
         }
         Some(verdict)
     }
 
-    /// Asks the kernel at once, for a caller that cannot wait for a probe. A relay counts as a reader.
-    pub fn verdict_now(&mut self, policy: &Policy) -> Verdict {
-        let had_input = self.process.pty().has_unread_input();
-        let sample = self.process.sample(self.commands.phase() == Phase::Prompt);
-        let job = self.process.observer().job(sample.as_deref(), had_input, self.terminal);
-        let is_relay =
-            self.process.pty().foreground().is_some_and(|pid| self.process.is_relay(pid));
-        classify(&self.evidence(ProbeResult { job, is_relay }), policy)
-    }
-
     /// The verdict, if that is that the program waits for input or seems to.
-    pub fn wants_input(&mut self, policy: &Policy) -> Option<Verdict> {
+    pub fn wants_input(&self, policy: &Policy) -> Option<Verdict> {
         self.verdict(policy).filter(Verdict::wants_input)
     }
 
     /// Whether a thread watches the terminal, whatever else the job does.
-    pub fn is_reading(&mut self) -> bool {
+    pub fn is_reading(&self) -> bool {
         matches!(self.process.activity(), Some(Activity::Reading(_)))
     }
 
     /// The job's reader, if the kernel says that it waits.
-    pub fn reader(&mut self, policy: &Policy) -> Option<TerminalReader> {
+    pub fn reader(&self, policy: &Policy) -> Option<TerminalReader> {
         let Activity::Reading(reader) = self.process.activity()? else { return None };
         self.verdict(policy)?.is_waiting().then_some(reader)
     }
 
     /// Why the program will do no more until it gets input, if that is so.
-    pub fn settled(&mut self) -> Option<Settlement> {
+    pub fn settled(&self) -> Option<Settlement> {
         self.settled_under(&Policy::STEP)
     }
 
-    pub fn settled_under(&mut self, policy: &Policy) -> Option<Settlement> {
-        if self.process.has_exited() {
-            return Settlement::new(Settled::Exit, "the program has exited");
-        }
-        if !self.input.is_empty {
-            return None;
-        }
-        match (self.shell_is_at_rest(), self.commands.phase()) {
-            (true, Phase::Prompt) => Settlement::new(Settled::Prompt, "the shell is at its prompt"),
-            (true, Phase::Continuation) => {
-                Settlement::new(Settled::Input, "the shell waits for the rest of the line")
-            }
-            (_, phase) if phase.runs_a_program() => {
-                let verdict = self.verdict(policy)?;
-                // A shell takes the terminal back from a job that has stopped.
-                let is_final = verdict.state != ProgramState::Stopped || self.stays_stopped();
-                Settlement::new(verdict.settled().filter(|_| is_final)?, verdict)
-            }
-            _ => None,
-        }
+    pub fn settled_under(&self, policy: &Policy) -> Option<Settlement> {
+        let is_final = self.input.is_empty || self.process.has_exited();
+        is_final.then(|| self.status(policy).settlement()).flatten()
     }
 
     /// Whether the stopped job has been so for longer than its shell would take to notice.
-    pub fn stays_stopped(&mut self) -> bool {
-        let since = self.process.probe().stopped_since();
+    pub fn stays_stopped(&self) -> bool {
+        let since = self.process.probe.stopped_since();
         self.process.is_in_foreground()
             || since.is_some_and(|since| self.timer.has_passed(since + millis(SPINNER_STEP)))
     }
 
     /// The same for a wait that tells its caller. When it has `expired`, a program that takes keys
     /// and has long been drawing is given up on with a guess, since its spinner may never stop.
-    pub fn finish_wait(&mut self, expired: bool) -> Option<Settlement> {
-        let settlement = self.settled().or_else(|| {
+    pub fn final_settlement(&self, expired: bool) -> Option<Settlement> {
+        self.settled().or_else(|| {
             let (evidence, verdict) = expired.then(|| self.recent_verdict(&Policy::STEP))?;
             let is_endless = matches!(verdict.reason, Reason::Drawing | Reason::Progress)
                 && evidence.terminal.raw
                 && evidence.input.age >= ANIMATION;
-            Settlement::new(Settled::Quiet, verdict).filter(|_| is_endless && self.input.is_empty)
-        })?;
-        self.process.observer().note_done(settlement.settled == Settled::Input);
-        Some(settlement)
+            let settlement = Settlement { settled: Settled::Quiet, reason: verdict.to_string() };
+            (is_endless && self.input.is_empty).then_some(settlement)
+        })
     }
 
-    fn recent_verdict(&mut self, policy: &Policy) -> (Evidence, Verdict) {
-        let recent = self.process.probe().recent();
-        let evidence = self.evidence(recent);
+    /// From the sample of this step, which there must be.
+    pub fn latest_verdict(&self, policy: &Policy) -> (Evidence, Verdict) {
+        self.judge(self.process.probe.latest(), policy)
+    }
+
+    fn judge(&self, sample: ProbeResult, policy: &Policy) -> (Evidence, Verdict) {
+        let evidence = self.evidence(sample);
         let verdict = classify(&evidence, policy);
         (evidence, verdict)
     }
 
+    fn recent_verdict(&self, policy: &Policy) -> (Evidence, Verdict) {
+        self.judge(self.process.probe.recent(), policy)
+    }
+
     /// What the program has been doing, for a wait whose time is up. It follows "the program".
-    pub fn doing(&mut self, policy: &Policy) -> String {
+    pub fn doing(&self, policy: &Policy) -> String {
         match self.commands.phase() {
             _ if !self.input.is_empty => Reason::UnreadInput.to_string(),
             phase if !phase.runs_a_program() => "has not returned to its prompt".into(),
@@ -230,12 +263,12 @@ impl Readiness<'_> {
 
     fn is_printing(&self) -> bool {
         self.timer.last_output() > self.timer.last_input()
-            && self.timer.last_output().elapsed() < millis(SPINNER_STEP)
+            && self.timer.now() - self.timer.last_output() < millis(SPINNER_STEP)
     }
 
     /// The name of the program that carries submitted lines to a shell elsewhere.
     fn untracked_relay(&self) -> Option<String> {
-        match Foreground::of(&sys::command_line(self.process.pty().foreground()?)) {
+        match Foreground::of(&self.process.io().command_line(self.process.io().foreground()?)) {
             Foreground::Relay(name)
                 if self.process.is_raw() && self.commands.feeds_a_raw_program() =>
             {
@@ -249,7 +282,7 @@ impl Readiness<'_> {
     pub fn relay_advice(&self) -> &'static str {
         let is_untracked =
             |&pid: &u32| self.process.is_relay(pid) && !self.process.is_tracked_shell(pid);
-        match self.process.pty().foreground().filter(is_untracked) {
+        match self.process.io().foreground().filter(is_untracked) {
             Some(_) if !self.process.asks_for_secret() => {
                 "; if that is a remote shell's prompt, `integrate` lets `exec` work there"
             }
@@ -258,7 +291,7 @@ impl Readiness<'_> {
     }
 
     /// Says so if a prompt that carries none of our marks is waiting, so no command will end.
-    pub fn untracked_prompt(&mut self) -> Option<String> {
+    pub fn untracked_prompt(&self) -> Option<String> {
         let pid = match self.process.activity()? {
             Activity::Reading(_) => self.reader(&Policy::PROMPT)?.pid,
             Activity::Unknown => {
@@ -267,11 +300,11 @@ impl Readiness<'_> {
                     let silent = self.timer.is_silent_for(millis(SECOND));
                     return silent.then(|| format!("commands inside {relay} are not tracked"));
                 }
-                self.wants_input(&Policy::PROMPT).and(self.process.pty().foreground())?
+                self.wants_input(&Policy::PROMPT).and(self.process.io().foreground())?
             }
             _ => return None,
         };
-        let argv = sys::command_line(pid);
+        let argv = self.process.io().command_line(pid);
         let Foreground::InteractiveShell(name) = Foreground::of(&argv) else { return None };
         if !self.process.is_tracked_shell(pid) {
             return Some(format!("commands in this nested {name} are not tracked"));
@@ -287,12 +320,14 @@ impl Readiness<'_> {
     }
 
     /// Whether the reader is a shell of its own, where lines are commands that nothing marks.
-    pub fn is_nested_shell(&mut self) -> bool {
+    pub fn is_nested_shell(&self) -> bool {
         let Some(Activity::Reading(TerminalReader { pid, .. })) = self.process.activity() else {
             return false;
         };
-        matches!(Foreground::of(&sys::command_line(pid)), Foreground::InteractiveShell(_))
-            && !self.process.is_tracked_shell(pid)
+        matches!(
+            Foreground::of(&self.process.io().command_line(pid)),
+            Foreground::InteractiveShell(_)
+        ) && !self.process.is_tracked_shell(pid)
     }
 }
 

@@ -1,0 +1,78 @@
+//! The pieces of a log, which start in memory and move to disk.
+
+use std::sync::Arc;
+use std::{fs, io};
+
+use parking_lot::Mutex;
+use shell_use_support::logging::LogFailure;
+use tempfile::TempPath;
+use tokio::sync::Semaphore;
+
+use crate::shell::SessionFiles;
+
+/// So that the number of threads does not grow with the number of sessions.
+static THREADS: Semaphore = Semaphore::const_new(8);
+
+/// Runs work that reads or writes files, or takes long, on a thread that may block.
+pub async fn off_the_workers<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let _turn = THREADS.acquire().await;
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and drops this task too.
+        Err(_) => std::future::pending().await,
+    }
+}
+
+/// Its file goes with the last reader that has it.
+pub struct LogChunk(Mutex<ChunkPlace>);
+
+#[derive(Clone)]
+enum ChunkPlace {
+    Memory(Arc<Vec<u8>>),
+    Disk(Arc<TempPath>),
+}
+
+impl LogChunk {
+    pub fn new(bytes: Vec<u8>) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(ChunkPlace::Memory(bytes.into()))))
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        matches!(*self.0.lock(), ChunkPlace::Memory(_))
+    }
+
+    pub fn read(&self) -> io::Result<Arc<Vec<u8>>> {
+        let place = self.0.lock().clone();
+        match place {
+            ChunkPlace::Memory(bytes) => Ok(bytes),
+            ChunkPlace::Disk(path) => fs::read(&*path).map(Arc::new),
+        }
+    }
+
+    fn store(&self, files: &SessionFiles) -> anyhow::Result<()> {
+        let path = files.keep(&self.read()?)?;
+        *self.0.lock() = ChunkPlace::Disk(path.into());
+        Ok(())
+    }
+}
+
+/// What a log needs done on disk.
+#[derive(Default)]
+pub struct StorageWork {
+    pub(super) to_store: Vec<Arc<LogChunk>>,
+    pub(super) to_remove: Vec<Arc<LogChunk>>,
+}
+
+impl StorageWork {
+    pub fn is_empty(&self) -> bool {
+        self.to_store.is_empty() && self.to_remove.is_empty()
+    }
+
+    /// Returns whether all is on disk. With no `files`, nothing goes there.
+    pub fn run(self, files: Option<&SessionFiles>) -> bool {
+        drop(self.to_remove);
+        let store = |chunk: &Arc<LogChunk>| chunk.store(files?).log_failure("store output");
+        self.to_store.iter().all(|chunk| store(chunk).is_some())
+    }
+}
