@@ -173,7 +173,7 @@ fn output_too_long_for_json_keeps_both_ends_there_and_says_so() {
     assert!(
         text.starts_with("first\n")
             && text.ends_with("\nlast")
-            && text.contains(" bytes omitted …]")
+            && text.contains(" bytes omitted; see `get output --command 1 --lines ")
     );
     assert!(data["truncated"] == true && text.len() > 16_000_000);
     assert_eq!(su.ok(&["get", "output", "--raw", "--lines", "240002:"]), "last");

@@ -148,6 +148,18 @@ precmd_functions=(theme)
 }
 
 #[test]
+fn rc_files_that_take_the_output_elsewhere_are_named() {
+    for shell in ["bash", "zsh"].into_iter().filter(|shell| have(shell)) {
+        for target in ["log", ">(tee log)"] {
+            let su = Sandbox::new();
+            su.write(&format!(".{shell}rc"), format!("exec > {target}"));
+            su.ok(&["open", "--shell", shell]);
+            su.fails(&["exec", "echo lost"], 1, "standard output is redirected");
+        }
+    }
+}
+
+#[test]
 fn a_command_that_removes_the_hook_is_reported_unasked() {
     let su = Sandbox::bash();
     su.ok(&["submit", "unset PROMPT_COMMAND; (exit 4)"]);

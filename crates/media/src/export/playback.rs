@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use shell_use_protocol::{Error, Frame, Result};
-use shell_use_term::{Page, Position, SYNC_TIMEOUT, Terminal, Widths};
+use shell_use_term::{Position, SYNC_TIMEOUT, Terminal, Widths};
 
 use super::clip::{Clip, Timing};
 use crate::cast::{CastReader, EventKind};
@@ -62,14 +62,17 @@ impl Playback {
         std::mem::take(&mut self.is_dirty).then(|| self.frame())
     }
 
+    #[cfg(feature = "pictures")]
     pub fn start_output(&mut self) {
-        self.output_start = self.terminal.page_view(Page::Primary).map(|view| view.screen.cursor);
+        self.output_start =
+            self.terminal.page_view(shell_use_term::Page::Primary).map(|view| view.screen.cursor);
     }
 
     /// The lines since `start_output`, as far as the scrollback still has them.
+    #[cfg(feature = "pictures")]
     pub fn take_output(&mut self) -> String {
         let Some((start, view)) =
-            self.output_start.take().zip(self.terminal.page_view(Page::Primary))
+            self.output_start.take().zip(self.terminal.page_view(shell_use_term::Page::Primary))
         else {
             return String::new();
         };

@@ -100,6 +100,8 @@ impl TextGrid {
         while !text.is_empty() {
             if self.row().text().len() > MAX_ROW_BYTES && self.x >= self.row().width() {
                 self.wrap();
+                // The cursor may stay in the first column, which must not be taken for a return.
+                self.wraps = 0;
             }
             let (start, width) = (self.x, self.width());
             let is_appending = start >= self.row().width();

@@ -31,7 +31,7 @@ impl Tracker {
         let Some((span, open)) = self.output_so_far(terminal).zip(self.open.as_mut()) else {
             return;
         };
-        let end = end_before_hook(terminal).unwrap_or(span.end);
+        let end = end_before_hook(terminal).map_or(span.end, |end| end.max(span.start.offset));
         open.command.output =
             Some(OutputSpan { end, last_screen: terminal.full_screen_text(), ..span });
         open.command.duration = self.now - open.since;
@@ -85,9 +85,13 @@ impl Tracker {
     }
 }
 
-/// Under `set -v` bash prints our first hook before it runs it, and so just before the last mark.
+/// pwsh asks where the cursor is, and ends the line if the command has not.
+const PWSH_LINE_END: &[u8] = b"\x1b[6n\r\n";
+
+/// Leaves out what a shell prints just before the last mark. Under `set -v`, bash prints our first hook.
 fn end_before_hook(terminal: &SessionTerminal) -> Option<u64> {
     let (start, tail) = terminal.log.tail();
-    let before_mark = tail[..memchr::memrchr(0x1b, tail)?].trim_ascii_end();
-    Some(start + before_mark.strip_suffix(BASH_FIRST_HOOK.as_bytes())?.len() as u64)
+    let before_mark = &tail[..memchr::memrchr(0x1b, tail)?];
+    let before_hook = || before_mark.trim_ascii_end().strip_suffix(BASH_FIRST_HOOK.as_bytes());
+    Some(start + before_mark.strip_suffix(PWSH_LINE_END).or_else(before_hook)?.len() as u64)
 }

@@ -68,8 +68,10 @@ async fn make_call(caller: &SessionHandler, call: &SimulatedCall, random: &mut R
             CallResult::Ended
         }
         _ => {
+            // With its hook gone, the shell's prompt may show before the end is certain.
+            let so_far = result.output.trim_end_matches("\n> ");
             assert!(
-                code == Some(Code::Timeout) && call.output.starts_with(&result.output),
+                code == Some(Code::Timeout) && call.output.starts_with(so_far),
                 "{code:?} {result:?}"
             );
             CallResult::Started

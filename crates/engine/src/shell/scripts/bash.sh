@@ -324,4 +324,5 @@ else
     __su_set_up
     # Also for a shell whose prompt hook cannot be set.
     __su_install 2>/dev/null
+    [[ -t 1 ]] || __su_report 'standard output is redirected'
 fi

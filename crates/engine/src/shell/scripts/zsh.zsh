@@ -43,7 +43,8 @@ __su_go_back() {
 # redirection may be around this, or its end would undo the theme's.
 __su_let_theme_start() {
     typeset -g __su_has_prompted=
-    [[ -t 0 && -t 1 && -t 2 || -n $__su_keep ]] || : ${(%%)PS1}
+    [[ -t 0 && -t 1 && -t 2 ]] || : ${(%%)PS1}
+    [[ -t 1 ]] || typeset -g __su_problem='standard output is redirected'
 }
 
 __su_last() {
