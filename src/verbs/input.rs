@@ -15,7 +15,7 @@ use shell_use_protocol::{
     SendInput, SendSignal, Settled, Signal, StopPatterns, WithNote, check_input_size, quote,
 };
 use shell_use_support::secrets;
-use shell_use_term::{Key, KeyPhase, KeyToken, Size};
+use shell_use_term::{Key, KeyPhase, KeyToken, Size, StatusState};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::inspect::with_emphasis;
@@ -386,9 +386,15 @@ pub(super) fn waited(outcome: Outcome, result: InputResult) -> Outcome {
         None => failure_warning(result.exit_code),
         doubt => doubt,
     };
+    let status = result
+        .program_status
+        .filter(|it| matches!(it.state, StatusState::Blocked | StatusState::Error));
+    let status = status.map(|status| format!("the program says that it {status}"));
+    let warning = [warning, status].into_iter().flatten().reduce(|a, b| a + "\n" + &b);
     let ScreenText { text, diff, emphasis } = result.screen;
-    let plain =
-        with_emphasis(if result.alt_screen || diff { text } else { result.output }, &emphasis);
+    // A long answer has left the screen in part, so all that is new is printed in its place.
+    let shows_screen = diff || result.alt_screen && result.scrolled_off.is_none();
+    let plain = with_emphasis(if shows_screen { text } else { result.output }, &emphasis);
     Outcome { warning, plain_omits_status: true, ..outcome.with_plain(plain) }
 }
 

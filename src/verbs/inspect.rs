@@ -126,8 +126,14 @@ fn inline(value: &Value) -> String {
 pub(super) fn with_emphasis(text: String, emphasis: &EmphasisChange) -> String {
     let selected = emphasis.selected.iter().map(|text| format!("[{text} is now selected]"));
     let highlighted = emphasis.highlighted.iter().map(|it| format!("[{it} is now highlighted]"));
+    let suggested = emphasis.suggestion.iter().map(|it| format!("[{it} is only suggested]"));
     let lines = Some(text).filter(|text| !text.is_empty()).into_iter();
-    lines.chain(selected).chain(highlighted).reduce(|a, b| a + "\n" + &b).unwrap_or_default()
+    lines
+        .chain(selected)
+        .chain(highlighted)
+        .chain(suggested)
+        .reduce(|a, b| a + "\n" + &b)
+        .unwrap_or_default()
 }
 
 fn new_output(reply: NewOutput) -> Outcome {

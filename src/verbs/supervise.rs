@@ -13,6 +13,7 @@ use shell_use_protocol::{
     Timeout, TimeoutClass, WaitAny, cannot_write, millis, quote, to_json,
 };
 use shell_use_support::text::printable_json;
+use shell_use_term::ProgramStatus;
 
 use super::{Context, Outcome};
 
@@ -72,7 +73,7 @@ pub fn session_lines(sessions: &[SessionSummary], columns: SessionColumns) -> Op
 }
 
 fn doing(session: &SessionSummary) -> String {
-    let SessionActivity { activity, command, duration_ms, reason, prompt, guess, attached } =
+    let SessionActivity { activity, command, duration_ms, reason, prompt, guess, attached, .. } =
         &session.activity;
     let job = quote(command.as_ref().unwrap_or(&session.program));
     let job = format!("{job} for {:.1} s", duration_ms.unwrap_or(0) as f64 / 1e3);
@@ -85,7 +86,7 @@ fn doing(session: &SessionSummary) -> String {
         (Some(ActivityKind::NeedsInput), prompt) => {
             let place = prompt.map(|prompt| format!(" at {}", quote(prompt))).unwrap_or_default();
             let verb = if *guess { "seems to need" } else { "needs" };
-            format!("{verb} input{place}; running {job}")
+            format!("{verb} input{place}{}; running {job}", says(&session.activity.program_status))
         }
         (Some(ActivityKind::Running | ActivityKind::Stopped), _) => {
             format!("running {job}; {}", reason.as_deref().unwrap_or_default())
@@ -118,12 +119,17 @@ fn headline(JobReport { session, result, exited }: &JobReport) -> String {
             let verb = if result.guess { "seems to need" } else { "needs" };
             format!("{verb} {}", if result.secret == Some(true) { "a secret" } else { "input" })
         }
+        (Some(ExecStatus::Running), _) => "is still running".into(),
         _ if result.stopped => "was stopped".into(),
         (_, Some(code)) => format!("ended with exit code {code}"),
         (_, None) => "ended".into(),
     };
     let exit = if *exited && result.command.is_some() { ", and the shell has exited" } else { "" };
-    format!("{session}: {job} {what}{exit}")
+    format!("{session}: {job} {what}{}{exit}", says(&result.program_status))
+}
+
+fn says(status: &Option<ProgramStatus>) -> String {
+    status.as_ref().map(|status| format!(", and says that it {status}")).unwrap_or_default()
 }
 
 impl EventsArgs {

@@ -83,6 +83,9 @@ impl Program {
     pub fn missing(&self) -> Option<&str> {
         let is_there = |need: &str| match need.split_once(':') {
             Some(("npm", package)) => node_modules().join(package).exists(),
+            Some(("user", _)) => {
+                Command::new("id").arg("-u").output().is_ok_and(|it| it.stdout != b"0\n")
+            }
             Some((_, module)) => {
                 let import =
                     Command::new("python3").args(["-c", &format!("import {module}")]).output();

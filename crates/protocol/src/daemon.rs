@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use shell_use_term::ProgramStatus;
 
 use crate::{Project, SessionName, quote};
 
@@ -54,6 +55,8 @@ pub struct SessionActivity {
     pub prompt: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guess: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program_status: Option<ProgramStatus>,
     pub attached: bool,
 }
 

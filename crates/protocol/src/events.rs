@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use shell_use_term::ProgramStatus;
 
 use crate::{ExecResult, OutputLimit, SessionActivity, SessionName, Timeout};
 
@@ -92,6 +93,9 @@ pub enum EventDetail {
         prompt: String,
         secret: bool,
         guess: bool,
+    },
+    Status {
+        program_status: Option<ProgramStatus>,
     },
     Title {
         title: Option<String>,

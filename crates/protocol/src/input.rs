@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use shell_use_term::{Direction, KeyToken, Modifiers, MouseButton};
+use shell_use_term::{Direction, KeyToken, Modifiers, MouseButton, ProgramStatus};
 
 use crate::{ExecStatus, Locator, Match, OutputLimit, ScreenText, StopPatterns, Timeout};
 
@@ -47,6 +47,11 @@ pub struct InputResult {
     pub stopped: bool,
     pub secret: bool,
     pub alt_screen: bool,
+    /// How many new rows have already left the top of the alternate screen. `output` has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scrolled_off: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program_status: Option<ProgramStatus>,
     /// Only there with `--until` or `--fail-on`, as is `match`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<ExecStatus>,

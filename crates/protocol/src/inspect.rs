@@ -5,7 +5,7 @@ use std::str::FromStr;
 use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use shell_use_term::{Point, PrintedColor, Underline};
+use shell_use_term::{Point, PrintedColor, ProgramStatus, Underline};
 
 use crate::{
     EffectiveTimeouts, Error, Frame, Highlight, OutputLimit, Printed, Region, Result, Shell,
@@ -34,6 +34,11 @@ pub struct SessionState {
     pub stopped: bool,
     /// A person has the keyboard, through `monitor --interactive`.
     pub attached: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program_status: Option<ProgramStatus>,
+    /// Faint text after the cursor, such as a completion or a placeholder, which nobody has typed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
     pub highlights: Vec<Highlight>,
     pub recording_error: Option<String>,
     pub text: String,
@@ -70,6 +75,9 @@ pub struct EmphasisChange {
     pub selected: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub highlighted: Vec<String>,
+    /// Faint text after the cursor, such as a completion or a placeholder, which nobody has typed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use shell_use_term::{Size, TerminalSettings};
+use shell_use_term::{ProgramStatus, Size, TerminalSettings};
 
 use crate::{
     DEFAULT_MAX_OUTPUT, Match, ProcessSettings, Project, SessionName, StopPatterns, Timeout,
@@ -201,6 +201,8 @@ pub struct ExecResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub printed: Option<Printed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program_status: Option<ProgramStatus>,
     /// With the status `needs_input`, as is `secret`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,

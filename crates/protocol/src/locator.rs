@@ -25,19 +25,23 @@ pub struct StopPatterns {
     /// Return as soon as the program prints this text, and leave it running
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub until: Vec<String>,
+    /// Return once this text has left the screen
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub until_gone: Vec<String>,
     /// Fail as soon as the program prints this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub fail_on: Vec<String>,
-    /// Treat --until and --fail-on as regular expressions
+    /// Treat these texts as regular expressions
     #[arg(long)]
     pub regex: bool,
 }
 
 impl StopPatterns {
-    pub const NONE: Self = Self { until: Vec::new(), fail_on: Vec::new(), regex: false };
+    pub const NONE: Self =
+        Self { until: Vec::new(), until_gone: Vec::new(), fail_on: Vec::new(), regex: false };
 
     pub fn is_empty(&self) -> bool {
-        self.until.is_empty() && self.fail_on.is_empty()
+        self.until.is_empty() && self.until_gone.is_empty() && self.fail_on.is_empty()
     }
 }
 

@@ -108,7 +108,7 @@ pub fn compile_stop_pattern(text: &str, patterns: &StopPatterns) -> Result<Patte
 
 /// So that a mistake in one is found before anything is started.
 pub fn check_patterns(patterns: &StopPatterns) -> Result<()> {
-    let mut texts = patterns.until.iter().chain(&patterns.fail_on);
+    let mut texts = patterns.until.iter().chain(&patterns.until_gone).chain(&patterns.fail_on);
     texts.try_for_each(|text| compile_stop_pattern(text, patterns).map(drop))
 }
 

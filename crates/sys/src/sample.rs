@@ -3,22 +3,30 @@
 
 use std::time::Duration;
 
+use crate::LineDiscipline;
+
 /// Which processes to look at.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Scope {
-    /// The foreground process group and its descendants, in any group or session.
+    /// The foreground process group and its descendants, in any group or session. If none of them
+    /// reads the terminal, also a process elsewhere that does, as pinentry does for gpg.
     Job,
     /// Only the leader of that group.
     Leader,
 }
 
 /// A sample lists parents before their children.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct ProcessSample {
     pub pid: u32,
     pub parent: u32,
     pub name: String,
+    /// It may read the terminal.
     pub in_foreground: bool,
+    /// It may read a second terminal, to which an ancestor passes on what it reads from the first.
+    pub is_relayed_to: bool,
+    /// The settings of that second terminal, if this is the ancestor.
+    pub relays_to: Option<LineDiscipline>,
     pub threads: Vec<ThreadSample>,
 }
 
@@ -53,8 +61,12 @@ pub struct WakeSources {
     /// Standard input, where that is not the terminal.
     pub stdin: bool,
     pub socket: bool,
-    /// An inotify descriptor.
+    /// A Unix socket that is connected to a server.
+    pub local_server: bool,
+    /// An inotify descriptor or a named pipe.
     pub files: bool,
+    /// The descriptor of another terminal's master side.
+    pub pty_master: Option<i32>,
     /// How long ago it sent a request on a TCP connection that has been silent since.
     pub request_age: Option<Duration>,
     pub timer: Option<ThreadTimer>,

@@ -16,7 +16,9 @@ use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 
 use super::modes::{KittyStack, Modes};
+use super::repaint::{FrameEnd, PaintedFrame};
 use super::scrollback::{MAX_ROWS, Scrollback};
+use super::status::StatusTracker;
 use super::{Page, Position, Row, Screen, View};
 use crate::{Size, TerminalSettings};
 
@@ -66,6 +68,9 @@ pub struct Emulator {
     pub bells: u64,
     pub clipboard: Option<String>,
     pub replies: String,
+    pub status: StatusTracker,
+    /// Of the alternate page.
+    pub last_frame: Option<PaintedFrame>,
 }
 
 impl Emulator {
@@ -94,6 +99,8 @@ impl Emulator {
             bells: 0,
             clipboard: None,
             replies: String::new(),
+            status: StatusTracker::default(),
+            last_frame: None,
         };
         emulator.release_alternate();
         emulator
@@ -116,6 +123,11 @@ impl Emulator {
         if self.has_mode(TermMode::ALT_SCREEN) { Page::Alternate } else { Page::Primary }
     }
 
+    pub fn change_title(&mut self, title: Option<String>) {
+        self.status.note_title(self.title.as_deref(), title.as_deref());
+        self.title = title;
+    }
+
     pub fn modes(&self) -> Modes {
         Modes {
             application_cursor: self.has_mode(TermMode::APP_CURSOR),
@@ -135,8 +147,9 @@ impl Emulator {
     }
 
     pub fn trim_scrollback(&mut self) {
-        self.scrollbacks[Page::Primary as usize].trim(MAX_ROWS);
-        self.scrollbacks[Page::Alternate as usize].trim(0);
+        for scrollback in &mut self.scrollbacks {
+            scrollback.trim(MAX_ROWS);
+        }
     }
 
     pub fn cursor(&self) -> Position {
@@ -191,17 +204,24 @@ impl Emulator {
         }
     }
 
-    /// Saves the screen up to its last row of text, before it is cleared.
+    /// Saves the screen up to its last row of text, before it is cleared. A full-screen program
+    /// clears only to paint again.
     pub fn save_screen(&mut self) {
+        if self.page() == Page::Alternate {
+            return self.end_frame(FrameEnd::NextFrame);
+        }
         let last = (0..i32::from(self.size.rows())).rev().find(|&y| !self.row(y).is_blank());
         let count = last.map_or(0, |y| y as usize + 1 + usize::from(self.row(y).wrapped));
         self.save_rows(count.min(self.size.screen_lines()));
+        self.active_scrollback().note_clear();
     }
 
     pub fn show_page(&mut self, page: Page) {
         if page != self.page() {
             self.hidden_primary = (page == Page::Alternate).then(|| self.screen());
             self.kitty[Page::Alternate as usize] = KittyStack::default();
+            self.scrollbacks[Page::Alternate as usize].trim(0);
+            self.last_frame = None;
             self.term.swap_alt();
             let (rows, cols, grid) =
                 (self.size.screen_lines(), self.size.columns(), self.term.grid_mut());

@@ -11,6 +11,7 @@ use alacritty_terminal::vte::ansi::{
 use super::Page;
 use super::emulator::Emulator;
 use super::modes::{Modes, MouseEncoding, MouseTracking};
+use super::repaint::FrameEnd;
 use super::row::TAB_AT_MARGIN;
 use super::style::BLINK;
 
@@ -61,7 +62,10 @@ impl Emulator {
                 self.frozen = Some(self.screen());
                 self.updates += 1;
             }
-            (2026, false) => self.frozen = None,
+            (2026, false) => {
+                self.frozen = None;
+                self.end_frame(FrameEnd::Synchronized);
+            }
             // xterm ignores 132-column mode unless told to allow it; `Term` would clear the screen.
             (3, _) => {}
             (_, true) => self.term.set_private_mode(mode),
@@ -171,7 +175,7 @@ impl Handler for Emulator {
             ClearMode::Above if self.cursor_row() == 1 => {
                 self.term.grid_mut().reset_region(..Line(1))
             }
-            ClearMode::Saved => {
+            ClearMode::Saved if self.page() == Page::Primary => {
                 self.active_scrollback().cleared_before = self.active_scrollback().end()
             }
             _ => {}
@@ -188,6 +192,7 @@ impl Handler for Emulator {
         self.charset = CharsetIndex::G0;
         self.extra_modes = Modes::default();
         self.kitty = Default::default();
+        self.status.clear();
         self.frozen = None;
     }
 
@@ -237,7 +242,7 @@ impl Handler for Emulator {
 
     fn pop_title(&mut self) {
         if let Some(title) = self.title_stack.pop() {
-            self.title = title;
+            self.change_title(title);
         }
     }
 

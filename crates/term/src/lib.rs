@@ -16,10 +16,12 @@ mod mouse;
 mod print;
 mod queries;
 mod reflow;
+mod repaint;
 mod reset;
 mod row;
 mod scrollback;
 mod sgr;
+mod status;
 mod style;
 #[cfg(test)]
 mod tests;
@@ -43,8 +45,10 @@ pub use self::marks::{Mark, MarkKind};
 pub use self::modes::Modes;
 pub use self::mouse::{MouseAction, MouseError, MouseEvent, encode_mouse};
 pub use self::queries::MAX_REPEAT;
+use self::repaint::FrameEnd;
 pub use self::row::Row;
 pub use self::scrollback::MAX_ROWS as SCROLLBACK_ROWS;
+pub use self::status::StatusTracker;
 pub use self::style::Style;
 use self::tokens::{Token, Tokenizer};
 pub use self::utf8::{ExactDecoder, Utf8Decoder, exact_bytes, next_run};
@@ -52,6 +56,7 @@ pub use self::values::color::{Color, PrintedColor, Rgb, palette};
 pub use self::values::geometry::{Direction, Point, Size};
 pub use self::values::key::{Key, KeyCode, KeyPhase, KeyToken, Modifiers, MouseButton};
 pub use self::values::pen::{Attribute, Pen, Underline};
+pub use self::values::status::{BlockedKind, ProgramStatus, StatusState};
 pub use self::values::theme::{DynamicColors, TerminalSettings, Theme, Widths, mix};
 pub use self::values::{InvalidValue, VALUES_VERSION};
 pub use self::view::{Page, Position, Screen, View};
@@ -140,10 +145,15 @@ impl Terminal {
                     if !bytes.ends_with(b"m") {
                         self.emulator.leave_bulk();
                     }
+                    let starts_frame = matches!(bytes, b"\x1b[H" | b"\x1b[1;1H")
+                        && self.emulator.page() == Page::Alternate;
+                    if starts_frame {
+                        self.emulator.end_frame(FrameEnd::NextFrame);
+                    }
                     if !self.emulator.intercept_sequence(bytes) {
                         parse(&mut self.emulator, bytes);
                     }
-                    if is_costly(bytes) {
+                    if starts_frame || is_costly(bytes) {
                         return Some(Pause::Costly);
                     }
                 }
@@ -220,6 +230,24 @@ impl Terminal {
 
     pub fn title(&self) -> Option<&str> {
         self.emulator.title.as_deref()
+    }
+
+    pub fn status(&self) -> &StatusTracker {
+        &self.emulator.status
+    }
+
+    pub fn status_messages_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.emulator.status.messages_mut()
+    }
+
+    /// The program that the status was about has ended.
+    pub fn clear_status(&mut self) {
+        self.emulator.status.clear();
+    }
+
+    /// No more output is at hand, so a program that does not mark its frames may have ended one.
+    pub fn note_pause(&mut self) {
+        self.emulator.end_frame(FrameEnd::Pause);
     }
 
     pub fn bells(&self) -> u64 {

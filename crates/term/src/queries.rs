@@ -134,7 +134,14 @@ impl Emulator {
         match number {
             "0" | "2" => {
                 let title = body.trim().chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS);
-                self.title = Some(title.collect()).filter(|title: &String| !title.is_empty());
+                self.change_title(Some(title.collect()).filter(|it: &String| !it.is_empty()));
+            }
+            "7501" if body == "?" => self.reply("]7501;?\x1b\\"),
+            "7501" => self.status.report(body),
+            "9" => {
+                if let Some(progress) = body.strip_prefix("4;") {
+                    self.status.note_progress(progress);
+                }
             }
             // A request to read the clipboard, `?`, is not base64 and so gets no answer.
             "52" => {

@@ -7,6 +7,7 @@ use super::Row;
 pub const MAX_ROWS: usize = 10_000;
 /// Reached only by very wide rows that change style at every cell.
 const MAX_BYTES: usize = 32 << 20;
+const MAX_CLEARS: usize = 1024;
 
 #[derive(Default)]
 pub struct Scrollback {
@@ -18,6 +19,8 @@ pub struct Scrollback {
     fresh: u64,
     /// Lines before this were cleared by the program. They still count as its output.
     pub cleared_before: u64,
+    /// The first line after each of the latest clears of the screen.
+    clears: VecDeque<u64>,
 }
 
 impl Scrollback {
@@ -37,6 +40,26 @@ impl Scrollback {
         }
         self.bytes += row.heap_bytes();
         self.rows.push_back(row);
+    }
+
+    pub fn last(&self) -> Option<&Row> {
+        self.rows.back()
+    }
+
+    pub fn pop(&mut self) {
+        self.bytes -= self.rows.pop_back().map_or(0, |row| row.heap_bytes());
+    }
+
+    pub fn note_clear(&mut self) {
+        if self.clears.len() == MAX_CLEARS {
+            self.clears.pop_front();
+        }
+        self.clears.push_back(self.end());
+    }
+
+    /// The first lines of the frames that began after `line`, in order.
+    pub fn clears_after(&self, line: u64) -> impl Iterator<Item = u64> {
+        self.clears.range(self.clears.partition_point(|&start| start <= line)..).copied()
     }
 
     pub fn trim(&mut self, max_rows: usize) {

@@ -57,12 +57,8 @@ impl View<'_> {
 
     /// The first line of the screen, or with `full` of the scrollback that a person could reach.
     pub fn start(&self, full: bool) -> u64 {
-        match self.screen.page() {
-            Page::Primary if full => {
-                self.scrollback.cleared_before.max(self.scrollback.first()).min(self.screen.top)
-            }
-            _ => self.screen.top,
-        }
+        let reachable = self.scrollback.cleared_before.max(self.scrollback.first());
+        if full { reachable.min(self.screen.top) } else { self.screen.top }
     }
 
     pub fn row(&self, line: u64) -> Option<&Row> {

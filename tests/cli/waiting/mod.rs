@@ -1,4 +1,7 @@
 //! Knowing that a program is done.
 
+mod agents;
+mod certainty;
+mod readers;
 mod steps;
 mod waits;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use shell_use_sys::LineDiscipline;
+use shell_use_term::ProgramStatus;
 
 use super::timing::Millis;
 
@@ -22,11 +23,23 @@ macro_rules! sparse {
 }
 
 sparse!(Evidence {
+    status: Option<StatusEvidence>,
     job: JobEvidence,
     terminal: TerminalEvidence,
     input: InputEvidence,
     screen: ScreenEvidence,
 });
+
+sparse!(
+    /// What the program itself says.
+    StatusEvidence {
+        says: ProgramStatus,
+        /// How long ago it said so, if that was in answer to the input.
+        news_age: Option<Millis>,
+        /// It comes only from a title or a progress bar.
+        is_hint: bool,
+    }
+);
 
 sparse!(
     /// What the kernel shows of the foreground job.
@@ -42,9 +55,9 @@ sparse!(
         awaits_reply: bool,
         /// Until the first timer fires that the idle program does not have.
         timer: Option<Millis>,
-        /// It has timers when it is idle too. An event loop shows only its first timer, so these
-        /// can hide others.
-        ticks: bool,
+        /// The least time until the next of the timers that it has when it is idle too. An event
+        /// loop shows only its first timer, so any later one may be hidden.
+        next_tick: Option<Millis>,
         /// How long ago it was last seen at work.
         rested: Option<Millis>,
     }
@@ -79,13 +92,28 @@ pub struct TerminalReader {
     /// Its process waits for files to change, or another of its threads for a socket.
     #[serde(skip_serializing_if = "is_default")]
     pub watches_events: bool,
+    /// What else may bring its process a reply that the kernel does not show to be on its way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outside: OutsideSource,
+    /// A thread reads on the side, whatever the program does, as Gradle's does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_standing: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutsideSource {
+    #[default]
+    None,
+    Files,
+    LocalServer,
 }
 
 sparse!(TerminalEvidence {
     raw: bool,
     /// Line mode with echo off.
     secret: bool,
-    /// The foreground job passes the terminal on to a program elsewhere, as ssh does.
+    /// The foreground job passes the terminal on to another program, as ssh and apt do.
     relay: bool,
     /// Input is on its way to the program, or lies unread.
     unread_input: bool,
@@ -110,8 +138,6 @@ sparse!(
     InputEvidence {
         kind: InputKind,
         age: Millis,
-        /// The longest timer after which the same input has drawn nothing more, each time so far.
-        harmless_timer: Option<Millis>,
     }
 );
 
@@ -137,6 +163,8 @@ sparse!(
         still: Millis,
         /// Something has changed since the input.
         answered: bool,
+        /// More than one row has, so it is more than an acknowledgement.
+        answered_at_length: bool,
         /// Nothing shows of a line but its echo.
         only_echo: bool,
         /// The time between frames, once there have been three.
@@ -159,7 +187,5 @@ sparse!(
         /// It prints line after line, with the cursor showing.
         is_log: bool,
         full_screen: bool,
-        /// Animation that is older than the input leaves no pause to judge by.
-        never_still: bool,
     }
 );

@@ -4,6 +4,7 @@
 
 mod evidence;
 mod policy;
+mod status;
 #[cfg(test)]
 mod tests;
 pub mod timing;
@@ -16,22 +17,16 @@ use self::verdict::ProgramState::{Guess, Stopped, Waiting, Working};
 pub use self::verdict::{ProgramState, Reason, Verdict};
 
 pub fn classify(evidence: &Evidence, policy: &Policy) -> Verdict {
-    let Evidence { job, terminal, input, screen } = evidence;
-    let beside_threads =
-        job.reader_beside_threads.filter(|_| job.helper.is_some() || screen.shows_prompt);
-    let reader = match beside_threads.map_or(job.activity, Activity::Reading) {
-        Activity::Stopped => return Verdict::new(Stopped, Reason::Stopped),
-        Activity::Busy => return working(at_work(job).unwrap_or(Reason::Computing)),
-        _ if terminal.unread_input => return working(Reason::UnreadInput),
-        _ if terminal.mid_update => return working(Reason::Drawing),
-        Activity::Unknown => return without_kernel(evidence, policy),
-        Activity::Asleep => return without_reader(evidence, policy),
-        Activity::Reading(reader) => reader,
-    };
-    let verdict = match policy.reader_silence {
-        Some(silence) => after_silence(evidence, reader, silence),
-        None => after_work(evidence, reader, policy),
-    };
+    let verdict =
+        status::by_status(evidence, policy).unwrap_or_else(|| by_kernel(evidence, policy));
+    let input = &evidence.input;
+    // The limit is for a program that takes keys while it works.
+    if !matches!(reading_activity(evidence), Activity::Reading(_))
+        || matches!(verdict.reason, Reason::UnreadInput)
+        || evidence.terminal.mid_update
+    {
+        return verdict;
+    }
     match policy.work_limit {
         Some(limit) if verdict.state == Working && input.age >= limit => {
             Verdict::new(Waiting, Reason::Reading)
@@ -41,6 +36,29 @@ pub fn classify(evidence: &Evidence, policy: &Policy) -> Verdict {
             ..verdict
         },
         _ => verdict,
+    }
+}
+
+/// A thread that computes behind a new prompt, or did before the input, holds nothing up.
+fn reading_activity(Evidence { job, screen, .. }: &Evidence) -> Activity {
+    let beside_threads =
+        job.reader_beside_threads.filter(|_| job.helper.is_some() || screen.shows_prompt);
+    beside_threads.map_or(job.activity, Activity::Reading)
+}
+
+fn by_kernel(evidence: &Evidence, policy: &Policy) -> Verdict {
+    let Evidence { job, terminal, .. } = evidence;
+    match (reading_activity(evidence), policy.reader_silence) {
+        (Activity::Stopped, _) => {
+            Verdict::new(Stopped, job.child.clone().map_or(Reason::Stopped, Reason::StoppedChild))
+        }
+        (Activity::Busy, _) => working(at_work(job).unwrap_or(Reason::Computing)),
+        _ if terminal.unread_input => working(Reason::UnreadInput),
+        _ if terminal.mid_update => working(Reason::Drawing),
+        (Activity::Unknown, _) => without_kernel(evidence, policy),
+        (Activity::Asleep, _) => without_reader(evidence, policy),
+        (Activity::Reading(reader), Some(silence)) => after_silence(evidence, reader, silence),
+        (Activity::Reading(reader), None) => after_work(evidence, reader, policy),
     }
 }
 
@@ -72,14 +90,24 @@ fn after_silence(evidence: &Evidence, reader: TerminalReader, silence: Millis) -
 
 /// The job watches its terminal. It is done unless something that the input started goes on.
 fn after_work(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> Verdict {
-    let Evidence { job, terminal, input, screen } = evidence;
+    let Evidence { job, terminal, input, screen, .. } = evidence;
+    // The kernel hands input on to a second terminal in the background.
+    if let Some(verdict) =
+        until(screen.silence, FRAME, Reason::AboutToDraw).filter(|_| terminal.relay)
+    {
+        return verdict;
+    }
+    if reader.is_standing && !terminal.raw && !terminal.secret {
+        return standing_read(screen, policy);
+    }
     // A server, or ssh running a command, reads its terminal without asking for anything.
     let has_other_work = reader.watches_socket || reader.watches_events && !screen.shows_prompt;
     let serves = has_other_work && !terminal.raw && screen.cursor_line_is_empty;
     if serves && (policy.needs_question || terminal.relay) {
         return working(Reason::Server);
     }
-    let has_timer = !reader.alone && (job.ticks || job.timer.is_some_and(|it| it <= LONGEST_TIMER));
+    let ticks = job.next_tick.is_some();
+    let has_timer = !reader.alone && (ticks || job.timer.is_some_and(|it| it <= LONGEST_TIMER));
     let may_go_on = has_timer || reader.watches_socket || reader.watches_events;
     if policy.needs_prompt && may_go_on && !screen.shows_prompt && !terminal.secret {
         return working(Reason::MayGoOn);
@@ -90,10 +118,7 @@ fn after_work(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> V
     if let Some(reason) = at_work(job).filter(|_| !is_detached) {
         return working(reason);
     }
-    let can_draw = job.timer.is_some() || job.ticks || job.helper.is_some();
-    if can_draw && policy.trusts_repeats && repeats_harmlessly(evidence) {
-        return Verdict::new(Waiting, Reason::RepeatedInput);
-    }
+    let can_draw = job.timer.is_some() || ticks || job.helper.is_some();
     if let Some(guess) = endless_animation(evidence, policy).filter(|_| can_draw) {
         return guess;
     }
@@ -103,7 +128,7 @@ fn after_work(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> V
         let reason = match () {
             () if reader.alone && reader.timeout.is_none() && !can_draw => Reason::OnlyTerminal,
             () if screen.shows_prompt => Reason::Prompt,
-            () if job.ticks => Reason::IdleTimers,
+            () if ticks => Reason::IdleTimers,
             () => Reason::NothingPending,
         };
         Verdict::new(Waiting, reason)
@@ -115,12 +140,14 @@ fn since_work(Evidence { job, screen, .. }: &Evidence) -> Option<Millis> {
     job.rested.filter(|_| !screen.shows_prompt && job.helper.is_none())
 }
 
-/// Frame limiters set a timer after every frame, and waiting it out would double each step.
-fn repeats_harmlessly(Evidence { job, input, screen, .. }: &Evidence) -> bool {
-    let is_known = |longest| job.timer.is_none_or(|timer| timer <= longest + MARGIN);
-    input.harmless_timer.is_some_and(is_known)
-        && screen.answered
-        && !(screen.shows_progress || screen.never_still || screen.frame_gap.is_some())
+/// Such a read did not begin for a question, so only the screen can tell that there is one.
+fn standing_read(screen: &ScreenEvidence, policy: &Policy) -> Verdict {
+    let asks = screen.shows_prompt.then_some(policy.asking_silence);
+    let Some(needed) = asks.or(policy.blind_silence.filter(|_| !screen.shows_progress)) else {
+        return working(Reason::StandingRead);
+    };
+    let guess = Verdict::new(Guess, Reason::StandingRead);
+    until(screen.still, needed, Reason::StandingRead).unwrap_or(guess)
 }
 
 /// Drawing that shows no sign of coming to an end.
@@ -136,7 +163,7 @@ fn endless_animation(Evidence { screen, .. }: &Evidence, policy: &Policy) -> Opt
 
 /// A timer that the input started is waited for if it is likely to bring the answer.
 fn timer(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> Option<Verdict> {
-    let Evidence { job, terminal, input, screen } = evidence;
+    let Evidence { job, terminal, input, screen, .. } = evidence;
     let left = job.timer?;
     let is_unanswered_line = screen.only_echo && !reader.alone;
     // A server has timers for its connections.
@@ -167,7 +194,8 @@ fn timer(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> Option
         () if screen.shows_prompt => false,
         // A monitor refreshes itself when no key comes.
         () if reader.alone && screen.full_screen => left <= SECOND,
-        () => left <= LONG_PAUSE,
+        // A long timer does not become a short one by running down.
+        () => still + left <= LONG_PAUSE + MARGIN,
     };
     is_doubtful.then(|| Verdict::new(Guess, Reason::Timer(left)))
 }
@@ -185,36 +213,48 @@ fn helper(evidence: &Evidence, reader: TerminalReader, _: &Policy) -> Option<Ver
     until(screen.still, needed, reason.clone()).or(is_doubtful.then(|| Verdict::new(Guess, reason)))
 }
 
-/// Work can hide behind the timers of an idle program, or on the far side of a socket. Then only
-/// a still screen shows that there is none.
+/// Work can hide behind the timers of an idle program, or beyond a file or a socket.
 fn hidden_work(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> Option<Verdict> {
     let Evidence { job, input, screen, .. } = evidence;
-    if screen.shows_progress && (job.ticks || reader.watches_socket) {
-        let guess = Verdict::new(Guess, Reason::Progress);
-        return Some(until(screen.still, LONG_PAUSE, Reason::Progress).unwrap_or(guess));
+    let ticks = job.next_tick.is_some();
+    let sign = match () {
+        () if screen.shows_progress && (ticks || reader.watches_socket) => Some(Reason::Progress),
+        () if screen.lost_prompt && ticks && !reader.alone => Some(Reason::NoPrompt),
+        () => None,
+    };
+    if let Some(reason) = sign {
+        return until(screen.still, LONG_PAUSE, reason.clone())
+            .or(Some(Verdict::new(Guess, reason)));
     }
-    if screen.lost_prompt && job.ticks && !reader.alone {
-        let guess = Verdict::new(Guess, Reason::NoPrompt);
-        return Some(until(screen.still, LONG_PAUSE, Reason::NoPrompt).unwrap_or(guess));
+    let is_command =
+        matches!(input.kind, InputKind::Line | InputKind::Other) && !screen.shows_prompt;
+    let may_get_reply = is_command && reader.outside != OutsideSource::None;
+    if !ticks && !may_get_reply {
+        let is_cautious = policy.needs_question && !reader.alone;
+        return until(screen.still, SPINNER_STEP, Reason::AboutToDraw).filter(|_| is_cautious);
     }
-    let is_cautious = policy.needs_question && !reader.alone;
-    if !job.ticks && !is_cautious {
-        return None;
-    }
+    let is_hurried = policy.work_limit.is_some();
     // What work has left to show is drawn at the next tick.
-    let undrawn_work = since_work(evidence).filter(|rested| rested + FRAME <= screen.still);
-    let needed = match input.kind {
-        _ if undrawn_work.is_some() || !screen.answered => PAUSE,
-        InputKind::Editing => FRAME,
-        _ => SPINNER_STEP,
+    let still = since_work(evidence).map_or(screen.still, |rested| rested.min(screen.still));
+    let horizon = if screen.shows_prompt || is_hurried { SPINNER_STEP } else { SECOND };
+    // No timer can be hidden before the next tick.
+    let clear = job.next_tick.filter(|_| !may_get_reply).unwrap_or(0);
+    let frame = next_frame(screen).filter(|_| ticks && !screen.shows_prompt);
+    if let Some(verdict) = frame.and_then(|gap| until(screen.still, gap, Reason::Drawing)) {
+        return Some(verdict);
+    }
+    if still + clear < horizon || still < FRAME {
+        let recheck = horizon.saturating_sub(still + clear).clamp(MARGIN, FRAME);
+        return Some(Verdict { recheck: Some(recheck), ..working(Reason::AboutToDraw) });
+    }
+    let is_brief = is_command && !screen.answered_at_length && screen.frame_gap.is_none();
+    let doubt = match reader.outside {
+        _ if is_hurried => None,
+        OutsideSource::LocalServer if is_command => Some(Reason::HiddenReply),
+        OutsideSource::Files if is_brief => Some(Reason::HiddenReply),
+        _ => is_brief.then_some(Reason::HiddenTimer),
     };
-    let own_tick = reader.timeout.filter(|&timeout| reader.alone && timeout <= PAUSE);
-    let needed = needed.max(own_tick.map_or(0, |timeout| timeout + MARGIN));
-    let verdict = match next_frame(screen).filter(|_| job.ticks && !screen.shows_prompt) {
-        Some(gap) => until(screen.still, gap.max(needed), Reason::Drawing),
-        None => until(undrawn_work.unwrap_or(screen.still), needed, Reason::AboutToDraw),
-    };
-    verdict.or(screen.never_still.then(|| Verdict::new(Guess, Reason::NeverStill)))
+    doubt.map(|reason| Verdict::new(Guess, reason))
 }
 
 /// How long after a frame of an animation the next has surely come, if it goes on.
@@ -224,7 +264,7 @@ fn next_frame(screen: &ScreenEvidence) -> Option<Millis> {
 
 /// Nothing watches the terminal, but a game loop sleeps and then looks for keys without blocking.
 fn without_reader(evidence: &Evidence, policy: &Policy) -> Verdict {
-    let Evidence { job, terminal, input, screen } = evidence;
+    let Evidence { job, terminal, input, screen, .. } = evidence;
     let long_sleep = job.timer.filter(|&left| left > SECOND).map(Reason::Timer);
     if let Some(reason) = at_work(job).or(long_sleep) {
         return working(reason);
@@ -237,7 +277,8 @@ fn without_reader(evidence: &Evidence, policy: &Policy) -> Verdict {
         return working(Reason::Drawing);
     }
     // It slept like this before the input, and has taken it since.
-    let has_polled = job.ticks && input.kind != InputKind::Start && screen.frame_gap.is_none();
+    let has_polled =
+        job.next_tick.is_some() && input.kind != InputKind::Start && screen.frame_gap.is_none();
     let delay = if has_polled && !screen.shows_progress { delay.min(PAUSE) } else { delay };
     until(input.age, delay, Reason::Asleep).unwrap_or(Verdict::new(Guess, Reason::Polling))
 }

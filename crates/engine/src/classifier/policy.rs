@@ -13,8 +13,6 @@ pub struct Policy {
     pub needs_question: bool,
     /// Nor does one that a timer, a socket or a file can wake, unless it shows a prompt.
     pub needs_prompt: bool,
-    /// An input that has been harmless before need not have its timers waited for.
-    pub trusts_repeats: bool,
     /// Where the kernel will not say: how long something that looks like a question must stand.
     pub asking_silence: Millis,
     /// The same with no such sign, if no shell will mark the end.
@@ -24,13 +22,12 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// `--wait` and `wait input`.
+    /// `--wait`, `wait input` and a snapshot.
     pub const STEP: Self = Self {
         reader_silence: None,
         work_limit: None,
         needs_question: false,
         needs_prompt: false,
-        trusts_repeats: true,
         asking_silence: PAUSE,
         blind_silence: Some(LONG_PAUSE),
         polling_guess: Some(LONG_PAUSE),
@@ -39,7 +36,6 @@ impl Policy {
     /// `exec` and `once`, where a wrong "needs input" costs more than a late one.
     pub const QUESTION: Self = Self {
         needs_question: true,
-        trusts_repeats: false,
         asking_silence: SECOND,
         blind_silence: None,
         polling_guess: None,
@@ -48,9 +44,6 @@ impl Policy {
 
     /// `--until`, whose caller has said that more is to come.
     pub const UNTIL: Self = Self { needs_prompt: true, ..Self::QUESTION };
-
-    /// A snapshot that is about to be written is kept for good.
-    pub const SNAPSHOT: Self = Self { trusts_repeats: false, ..Self::STEP };
 
     /// Whether input that is sent now goes to the running command, and not to the shell after it.
     pub const DELIVERY: Self = Self::reader(FRAME);

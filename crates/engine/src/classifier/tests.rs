@@ -40,16 +40,14 @@ fn real_programs_are_done_at_the_right_moment() {
 #[test]
 fn work_is_never_taken_for_a_question() {
     for (row, _, evidence) in saved_evidence().filter(|(_, moment, _)| *moment == "early") {
-        for policy in [Policy::QUESTION, Policy::SNAPSHOT] {
-            assert_ne!(classify(&evidence, &policy).state, Waiting, "{row}");
-        }
+        assert_ne!(classify(&evidence, &Policy::QUESTION).state, Waiting, "{row}");
     }
 }
 
 #[test]
 fn nothing_is_certain_without_the_kernel() {
     for (row, _, evidence) in saved_evidence() {
-        let evidence = Evidence { job: JobEvidence::default(), ..evidence };
+        let evidence = Evidence { status: None, job: JobEvidence::default(), ..evidence };
         for policy in [Policy::STEP, Policy::QUESTION, Policy::SECRET, Policy::DELIVERY] {
             assert!(matches!(classify(&evidence, &policy).state, Working | Guess), "{row}");
         }
@@ -95,16 +93,46 @@ fn a_timer_is_waited_for_then_doubted_then_ignored() {
 }
 
 #[test]
-fn a_harmless_key_is_trusted_by_a_step_and_not_by_a_snapshot() {
+fn ticks_are_waited_out_until_they_can_hide_no_short_timer() {
+    let after = |still: Millis, next_tick: Millis, at_length: bool| {
+        let evidence = json!({
+            "job": {"activity": {"reading": {}}, "next_tick": next_tick},
+            "input": {"kind": "other"},
+            "screen": {"answered": true, "answered_at_length": at_length, "still": still},
+        });
+        state(Policy::STEP, &evidence)
+    };
+    assert_eq!(
+        [after(200, 300, true), after(500, 990, true), after(500, 990, false)],
+        [Working, Waiting, Guess]
+    );
+}
+
+#[test]
+fn what_a_program_says_needs_no_kernel_and_outranks_it() {
+    let said = |word: &str, activity: Value| {
+        let evidence = json!({
+            "status": {"says": {"state": word}, "news_age": 500},
+            "job": {"activity": activity},
+            "terminal": {"raw": true},
+            "screen": {"still": 9000, "full_screen": true},
+        });
+        state(Policy::QUESTION, &evidence)
+    };
+    assert_eq!(said("working", json!({"reading": {"alone": true}})), Working);
+    assert_eq!(["blocked", "done"].map(|word| said(word, json!("unknown"))), [Waiting; 2]);
+    assert_eq!(said("done", json!("asleep")), Working);
+}
+
+#[test]
+fn a_standing_read_is_at_most_a_guess() {
     let mut evidence = json!({
-        "job": {"activity": {"reading": {}}, "timer": 30},
-        "input": {"kind": "editing", "harmless_timer": 32},
-        "screen": {"answered": true},
+        "job": {"activity": {"reading": {"is_standing": true}}},
+        "screen": {"answered": true, "still": 9000},
     });
-    assert_eq!(verdict(Policy::STEP, &evidence).reason, Reason::RepeatedInput);
-    assert_eq!(state(Policy::SNAPSHOT, &evidence), Working);
-    evidence["job"]["timer"] = json!(200);
-    assert_eq!(state(Policy::STEP, &evidence), Working);
+    assert_eq!([Policy::QUESTION, Policy::STEP].map(|it| state(it, &evidence)), [Working, Guess]);
+    evidence["screen"]["shows_prompt"] = json!(true);
+    assert_eq!(state(Policy::QUESTION, &evidence), Guess);
 }
 
 #[test]
@@ -121,7 +149,7 @@ fn the_explorer_leaves_work_after_its_limit() {
 #[test]
 fn a_thread_that_computes_behind_a_new_prompt_holds_nothing_up() {
     let mut evidence = json!({
-        "job": {"activity": "busy", "reader_beside_threads": {}, "rested": 0, "ticks": true},
+        "job": {"activity": "busy", "reader_beside_threads": {}, "rested": 0, "next_tick": 0},
         "input": {"kind": "line"},
         "screen": {"answered": true, "shows_prompt": true, "still": 200},
     });

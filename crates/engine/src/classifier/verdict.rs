@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use shell_use_protocol::Settled;
+use shell_use_term::ProgramStatus;
 
 use super::timing::Millis;
 
@@ -37,8 +38,8 @@ pub enum Reason {
     Prompt,
     #[error("waits for input, and its timers draw nothing new")]
     IdleTimers,
-    #[error("waits for input, and its timers drew nothing the last time it got this key")]
-    RepeatedInput,
+    #[error("says that it {0}")]
+    Says(ProgramStatus),
     #[error("waits for input")]
     Reading,
     #[error("has not read its input")]
@@ -67,8 +68,12 @@ pub enum Reason {
     NoPrompt,
     #[error("accepts keys, but shows no prompt and may continue by itself")]
     MayGoOn,
-    #[error("was drawing before the input, and has not paused")]
-    NeverStill,
+    #[error("has shown little of a result, and its regular timers may hide one that brings more")]
+    HiddenTimer,
+    #[error("may yet get a reply through a file or a local socket")]
+    HiddenReply,
+    #[error("reads its terminal in a thread all the time, whether or not it has a question")]
+    StandingRead,
     #[error("seems to be polling for keys")]
     Polling,
     #[error(
@@ -82,6 +87,10 @@ pub enum Reason {
     NoSign,
     #[error("is stopped")]
     Stopped,
+    #[error(
+        "has a child process {0} that is stopped, as after reading the terminal from the background"
+    )]
+    StoppedChild(String),
 }
 
 impl Verdict {

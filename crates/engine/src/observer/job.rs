@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::{elapsed, to_millis};
 use crate::classifier::timing::{LONG_PAUSE, MARGIN, Millis, SECOND, SPINNER_STEP};
-use crate::classifier::{Activity, JobEvidence, TerminalReader};
+use crate::classifier::{Activity, JobEvidence, OutsideSource, TerminalReader};
 
 /// What is remembered of a thread from one sample to the next.
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ struct ThreadRecord {
     deadline: Option<Instant>,
     /// When it set that timer, at the earliest.
     set_after: Instant,
+    /// When it began this wait, at the latest.
+    waiting_since: Instant,
 }
 
 /// The timers that a process has when it is idle.
@@ -110,11 +112,22 @@ pub fn activity(job: &[ProcessSample]) -> Activity {
         return match () {
             () if foreground().next().is_none() || job.iter().any(is_running) => Activity::Busy,
             () if foreground().any(|it| it.has_thread(ThreadState::Stopped)) => Activity::Stopped,
+            () if stopped_child(job).is_some() => Activity::Stopped,
             () if foreground().any(|it| it.has_thread(ThreadState::Hidden)) => Activity::Unknown,
             () => Activity::Asleep,
         };
     };
-    if is_running(process) { Activity::Busy } else { Activity::Reading(describe(process, wait)) }
+    let is_passing_on = job.iter().any(|it| it.relays_to.is_some() && is_running(it));
+    match is_running(process) || is_passing_on {
+        true => Activity::Busy,
+        false => Activity::Reading(describe(process, wait)),
+    }
+}
+
+/// One in another group, as below `timeout`. A job that has a timer may be about to resume it.
+fn stopped_child(job: &[ProcessSample]) -> Option<&ProcessSample> {
+    let is_stopped = |it: &&ProcessSample| !it.in_foreground && it.has_thread(ThreadState::Stopped);
+    job.iter().find(is_stopped).filter(|_| timers(job).next().is_none())
 }
 
 /// Whether the screen has any bearing on the verdict.
@@ -142,6 +155,12 @@ fn describe(process: &ProcessSample, wait: &WakeSources) -> TerminalReader {
             && !is_running(process),
         watches_socket: wait.socket,
         watches_events: process.wake_sources().any(watches_events),
+        outside: match () {
+            () if process.wake_sources().any(|it| it.local_server) => OutsideSource::LocalServer,
+            () if process.wake_sources().any(|it| it.files) => OutsideSource::Files,
+            () => OutsideSource::None,
+        },
+        is_standing: false,
     }
 }
 
@@ -191,6 +210,7 @@ impl JobObserver {
                 busy_time: thread.busy_time,
                 deadline: timer.and_then(|timer| now.checked_add(timer.duration())),
                 set_after: sampled.max(earliest).unwrap_or(now),
+                waiting_since: known.map_or(now, |it| it.waiting_since),
             });
             self.threads.insert(thread.id, record);
         }
@@ -249,9 +269,39 @@ impl JobObserver {
         if computes || evidence.child.is_some() || evidence.awaits_reply {
             self.last_work = Some(now);
         }
-        (evidence.timer, evidence.ticks) = self.sort_timers(job, context);
+        if let Some(process) = reader {
+            let is_standing = self.is_standing(process, evidence.child.is_some(), context);
+            if let Activity::Reading(reader) = &mut evidence.activity {
+                reader.is_standing = is_standing;
+            }
+            if let Some(reader) = &mut evidence.reader_beside_threads {
+                reader.is_standing = is_standing;
+            }
+        }
+        if evidence.activity == Activity::Stopped {
+            evidence.child = stopped_child(job).map(|child| child.name.clone());
+        }
+        (evidence.timer, evidence.next_tick) = self.sort_timers(job, context);
         evidence.rested = self.last_work.map(|time| elapsed(time, now));
         evidence
+    }
+
+    /// Whether a side thread's read began before the last drawing, or goes on beside other work.
+    fn is_standing(
+        &self,
+        process: &ProcessSample,
+        has_child: bool,
+        context: SampleContext,
+    ) -> bool {
+        let main = process.threads.iter().find(|thread| thread.id == process.pid);
+        let main = main.and_then(ThreadSample::wake_sources);
+        let has_other_work = main.is_some_and(|it| it.is_sleep) || has_child;
+        let is_old = |thread: &ThreadSample| {
+            context.still_since > context.input
+                && self.threads[&thread.id].waiting_since < context.still_since
+        };
+        let mut readers = process.threads.iter().filter(|it| is_input_thread(process, it));
+        !main.is_some_and(|it| it.terminal) && readers.any(|it| has_other_work || is_old(it))
     }
 
     fn busy_since(
@@ -265,13 +315,13 @@ impl JobObserver {
         process.threads.iter().filter_map(gain).max().unwrap_or_default()
     }
 
-    /// The time until the first timer that the input has started, and whether there are idle ones.
+    /// The time until the first timer that the input has started, and until the first idle one.
     fn sort_timers(
         &mut self,
         job: &[ProcessSample],
         context: SampleContext,
-    ) -> (Option<Millis>, bool) {
-        let (mut first, mut ticks) = (None, false);
+    ) -> (Option<Millis>, Option<Millis>) {
+        let (mut timers_left, mut ticks_left) = (Vec::new(), Vec::new());
         let quiet_since =
             self.last_work.map_or(context.still_since, |it| it.max(context.still_since));
         for (process, thread, timer) in timers(job) {
@@ -279,9 +329,13 @@ impl JobObserver {
             else {
                 continue;
             };
+            let least_left = match thread.wake_sources().and_then(|it| it.timer) {
+                Some(ThreadTimer::Total(total)) => elapsed(context.now, set_after + total),
+                _ => timer,
+            };
             if is_input_thread(process, thread) {
                 // It is also what tells the Escape key from the start of a sequence.
-                ticks |= context.after_escape;
+                ticks_left.extend(context.after_escape.then_some(least_left));
                 continue;
             }
             let old = self.baseline.threads.get(&thread.id);
@@ -306,12 +360,13 @@ impl JobObserver {
             // The idle timer is known to be due later, so this is another.
             let known = old.and_then(|old| old.deadline);
             let is_idle = is_idle && known.is_none_or(|old| elapsed(deadline, old) < SPINNER_STEP);
-            ticks |= is_idle;
-            if !is_idle && !is_old {
-                first = first.into_iter().chain([elapsed(context.now, deadline)]).min();
+            if is_idle {
+                ticks_left.push(least_left);
+            } else if !is_old {
+                timers_left.push(elapsed(context.now, deadline));
             }
         }
-        (first, ticks)
+        (timers_left.into_iter().min(), ticks_left.into_iter().min())
     }
 }
 

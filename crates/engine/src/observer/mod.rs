@@ -2,24 +2,26 @@
 //! the last input.
 
 mod job;
-mod repeats;
+mod relay;
 mod screen;
-mod signs;
+pub mod signs;
 
 use std::time::Duration;
 
 use shell_use_protocol::Launch;
 use shell_use_sys::ProcessSample;
-use shell_use_term::{Position, Terminal};
+use shell_use_term::{Position, StatusTracker, Terminal};
 use tokio::time::Instant;
 
 pub use self::job::activity;
 use self::job::{JobObserver, SampleContext};
-use self::repeats::{RepeatMemory, Repeatable};
+pub use self::relay::look_through_relays;
 use self::screen::ScreenObserver;
+pub use self::screen::before_cursor;
 use super::classifier::timing::{MARGIN, Millis, PAUSE};
 use super::classifier::{
-    Activity, Evidence, InputEvidence, InputKind, JobEvidence, ScreenEvidence, TerminalEvidence,
+    Activity, Evidence, InputEvidence, InputKind, JobEvidence, ScreenEvidence, StatusEvidence,
+    TerminalEvidence,
 };
 
 /// Set to `off` in a session's environment, it makes Linux guess as the other systems must.
@@ -54,7 +56,10 @@ pub struct ProgramObserver {
     input: LastInput,
     job: JobObserver,
     screen: ScreenObserver,
-    repeats: RepeatMemory,
+    /// How often the program's status had changed at the last input.
+    status_at_input: u64,
+    /// The same at the last output, and when it last changed.
+    status_seen: (u64, Instant),
     /// When the screen was last compared, and when the output came that has not been since.
     compared: Instant,
     uncompared: Option<Instant>,
@@ -62,7 +67,7 @@ pub struct ProgramObserver {
 
 impl ProgramObserver {
     /// For a program or command that starts now, with the cursor here.
-    pub fn new(cursor: Position, now: Instant) -> Self {
+    pub fn new(cursor: Position, status_changes: u64, now: Instant) -> Self {
         Self {
             input: LastInput {
                 kind: InputKind::Start,
@@ -73,7 +78,8 @@ impl ProgramObserver {
             },
             job: JobObserver::default(),
             screen: ScreenObserver::at_command_start(cursor),
-            repeats: RepeatMemory::default(),
+            status_at_input: status_changes,
+            status_seen: (status_changes, now),
             compared: now,
             uncompared: None,
         }
@@ -83,6 +89,9 @@ impl ProgramObserver {
     /// and only while a program runs.
     pub fn note_output(&mut self, terminal: &Terminal, runs_a_program: bool, now: Instant) {
         self.uncompared = Some(now);
+        if self.status_seen.0 != terminal.status().changes() {
+            self.status_seen = (terminal.status().changes(), now);
+        }
         if runs_a_program && elapsed(self.compared, now) >= 2 * MARGIN {
             self.compare(terminal, now);
         }
@@ -92,29 +101,31 @@ impl ProgramObserver {
         let Some(time) = self.uncompared.take() else { return };
         self.screen.compare(terminal.view().screen.into_owned(), time, self.input.ended);
         self.compared = now;
-        self.screen.last_change().into_iter().for_each(|time| self.repeats.note_drawing(time));
     }
 
-    /// To be called just before each part of an input is sent. `sample` is asked only for the first.
+    /// What an input has started is still its work when more follows at once.
+    pub fn starts_anew(&self, now: Instant) -> bool {
+        let last = &self.input;
+        last.is_done || last.kind == InputKind::Start || elapsed(last.ended, now) >= PAUSE
+    }
+
+    /// To be called just before each part of an input is sent. Only the first needs a `sample`.
     pub fn note_input(
         &mut self,
         kind: InputKind,
         bytes: &[u8],
         terminal: &Terminal,
-        sample: impl FnOnce() -> Option<Vec<ProcessSample>>,
+        sample: Option<&[ProcessSample]>,
         now: Instant,
     ) {
         self.compare(terminal, now);
-        self.repeats.begin_input();
-        let last = &self.input;
-        // What an input has started is still its work when more follows at once.
-        let continues =
-            !last.is_done && last.kind != InputKind::Start && elapsed(last.ended, now) < PAUSE;
-        let began = if continues { last.began } else { now };
+        self.status_at_input = terminal.status().changes();
+        let continues = !self.starts_anew(now);
+        let began = if continues { self.input.began } else { now };
         if continues {
             self.screen.continue_input();
         } else {
-            let can_animate = sample().is_none_or(|job| self.job.begin_input(&job, now));
+            let can_animate = sample.is_none_or(|job| self.job.begin_input(job, now));
             self.screen.begin_input(can_animate, now);
         }
         let key = str::from_utf8(bytes).ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
@@ -130,7 +141,6 @@ impl ProgramObserver {
     pub fn note_done(&mut self, is_certain: bool) {
         self.input.is_done = true;
         if is_certain {
-            self.repeats.note_done();
             self.screen.note_done();
         }
     }
@@ -158,11 +168,6 @@ impl ProgramObserver {
         if is_outdated {
             (job.activity, job.reader_beside_threads) = (Activity::Busy, None);
         }
-        if let (Activity::Reading(reader), Some(input)) = (job.activity, self.repeatable())
-            && self.screen.last_change().is_some()
-        {
-            self.repeats.note_rest(reader.pid, input, job.timer, context.now);
-        }
         job
     }
 
@@ -171,20 +176,22 @@ impl ProgramObserver {
         &self,
         job: JobEvidence,
         terminal: TerminalEvidence,
+        tracker: &StatusTracker,
         traffic: Instant,
         now: Instant,
     ) -> Evidence {
+        let status = tracker.current().map(|status| StatusEvidence {
+            says: status.clone(),
+            news_age: tracker
+                .has_news(self.status_at_input)
+                .then(|| elapsed(self.status_seen.1, now)),
+            is_hint: !tracker.is_reported(),
+        });
         if job.activity == Activity::Busy && job.reader_beside_threads.is_none() {
-            return Evidence { job, terminal, ..Evidence::default() };
+            return Evidence { status, job, terminal, ..Evidence::default() };
         }
         let is_typed = self.is_typed_text();
         let kind = if is_typed { InputKind::Editing } else { self.input.kind };
-        let harmless_timer = match (job.activity, self.repeatable()) {
-            (Activity::Reading(reader), Some(input)) => {
-                self.repeats.harmless_timer(reader.pid, &input)
-            }
-            _ => None,
-        };
         let mut screen = ScreenEvidence {
             silence: elapsed(traffic, now),
             still: elapsed(self.still_since(), now),
@@ -192,28 +199,17 @@ impl ProgramObserver {
         };
         // Those are the user's own words.
         screen.shows_progress &= !is_typed;
-        let input = InputEvidence { kind, age: elapsed(self.input.ended, now), harmless_timer };
-        Evidence { job, terminal, input, screen }
+        let input = InputEvidence { kind, age: elapsed(self.input.ended, now) };
+        Evidence { status, job, terminal, input, screen }
     }
 
-    fn still_since(&self) -> Instant {
+    /// The last input, or the last drawing that was no clock or older animation.
+    pub fn still_since(&self) -> Instant {
         self.screen.last_change().map_or(self.input.ended, |time| time.max(self.input.ended))
     }
 
     fn is_typed_text(&self) -> bool {
         let text = self.input.key.as_deref().filter(|key| !key.contains(char::is_control));
         text.is_some_and(|text| self.screen.echoes(text))
-    }
-
-    /// Enter and clicks mean something else at every place, so they are never taken on trust.
-    fn repeatable(&self) -> Option<Repeatable> {
-        let is_click = |key: &&String| key.starts_with("\x1b[<") || key.starts_with("\x1b[M");
-        match self.input.kind {
-            InputKind::Start | InputKind::Line | InputKind::Escape => None,
-            _ if self.is_typed_text() => Some(Repeatable::TypedText),
-            _ => {
-                self.input.key.as_ref().filter(|key| !is_click(key)).cloned().map(Repeatable::Keys)
-            }
-        }
     }
 }

@@ -38,6 +38,8 @@ pub struct ScreenObserver {
     screen: Option<Screen>,
     /// The frames that were no prompt answer to an input.
     unprompted: VecDeque<DrawnFrame>,
+    /// The lines whose last change was in their words, and not only in figures or symbols.
+    reworded: BTreeSet<u64>,
     before: BeforeInput,
     since: SinceInput,
 }
@@ -46,7 +48,8 @@ pub struct ScreenObserver {
 struct BeforeInput {
     cursor: Position,
     animated: BTreeSet<u64>,
-    is_fast: bool,
+    /// Those of them that keep their words while they move.
+    animated_words: Vec<(u64, String)>,
     had_prompt: bool,
     /// The lines that showed a spinner already.
     spinning: BTreeSet<u64>,
@@ -60,7 +63,6 @@ struct SinceInput {
     last_change: Option<Instant>,
     /// When a clock or a blinking cursor last changed.
     last_idle_change: Option<Instant>,
-    last_animation: Option<Instant>,
     /// How often in a row each line has changed in nothing but one symbol.
     symbol_changes: BTreeMap<u64, u8>,
     percentage: Option<u32>,
@@ -73,6 +75,12 @@ fn text(row: &Row) -> String {
 
 fn row_at(screen: &Screen, line: u64) -> Option<&Row> {
     screen.rows.get(usize::try_from(line.checked_sub(screen.top)?).ok()?)
+}
+
+/// `None` for a blank row.
+fn words_at(screen: &Screen, line: u64) -> Option<String> {
+    let row = row_at(screen, line).filter(|row| !row.is_blank())?;
+    Some(text(row).replace(|c: char| !c.is_alphabetic(), ""))
 }
 
 fn is_clock_or_blink(old: &Row, new: &Row, cols: u16) -> bool {
@@ -105,9 +113,14 @@ impl ScreenObserver {
             let gap = elapsed(previous.time, last.time);
             if gap <= LONG_PAUSE + FRAME && elapsed(last.time, now) < gap + gap.min(PAUSE) + FRAME {
                 before.animated.insert(line);
-                before.is_fast |= gap < PAUSE;
             }
         }
+        for &line in before.animated.iter().filter(|line| !self.reworded.contains(line)) {
+            let words = self.screen.as_ref().and_then(|screen| words_at(screen, line));
+            before.animated_words.extend(words.map(|words| (line, words)));
+        }
+        // On a dashboard, many rows look alike.
+        before.animated_words.retain(|_| before.animated.len() <= FEW_ROWS);
         (self.before, self.since) = (before, SinceInput::default());
     }
 
@@ -125,8 +138,12 @@ impl ScreenObserver {
     }
 
     /// Notes what differs from the last screen. It was drawn at `time`, after an input at `input`.
-    pub fn compare(&mut self, new: Screen, time: Instant, input: Instant) {
-        let Self { screen, unprompted, before, since } = self;
+    pub fn compare(&mut self, mut new: Screen, time: Instant, input: Instant) {
+        // A status line stays in its place while the rest of a full screen scrolls.
+        if new.page() == Page::Alternate {
+            new.cursor.line -= std::mem::take(&mut new.top);
+        }
+        let Self { screen, unprompted, reworded, before, since } = self;
         let is_same_page = |old: &&Screen| (old.page(), old.size) == (new.page(), new.size);
         let old = screen.as_ref().filter(is_same_page);
         if screen.is_some() && old.is_none() {
@@ -134,6 +151,7 @@ impl ScreenObserver {
             unprompted.clear();
             since.changed.clear();
         }
+        before.follow_animation(&new);
         let old_cursor = old.map_or(before.cursor, |old| old.cursor);
         let start =
             if old.is_none() && old_cursor.page == new.page() { old_cursor.line } else { 0 };
@@ -148,11 +166,15 @@ impl ScreenObserver {
                 continue;
             }
             let is_added = new.page() == Page::Primary && line >= old_cursor.line;
-            let place = if is_added && old_row.is_blank() { APPENDED } else { line };
+            let is_appended = is_added && old_row.is_blank() && !before.animated.contains(&line);
+            let place = if is_appended { APPENDED } else { line };
             all.insert(place);
-            if before.animated.contains(&place) {
-                since.last_animation = Some(time);
+            if old.and_then(|old| words_at(old, line)) == words_at(&new, line) {
+                reworded.remove(&line);
             } else {
+                reworded.insert(line);
+            }
+            if !before.animated.contains(&place) || signs::offers_interrupt(&text(row)) {
                 own.insert(line);
                 let count = since.symbol_changes.remove(&line).unwrap_or(0).saturating_add(1);
                 let turns = signs::differ_by_symbol(&text(old_row), &text(row));
@@ -171,6 +193,7 @@ impl ScreenObserver {
         }
         since.changed.extend(&own);
         since.changed.retain(|&line| line >= new.top);
+        reworded.retain(|&line| line >= new.top);
         since.symbol_changes.retain(|&line, _| line >= new.top);
         push_frame(unprompted, time, all);
         push_frame(&mut since.frames, time, own);
@@ -222,11 +245,17 @@ impl ScreenObserver {
         let frame_gap = gaps.iter().copied().max().filter(|_| gaps.len() == 2);
         let is_wide = |frame: &DrawnFrame| frame.lines.len() > FEW_ROWS;
 
-        let has_spinner = changed.iter().any(|(line, text)| {
-            !before.spinning.contains(line)
-                && (!is_log || line + 1 >= screen.cursor.line)
-                && (signs::has_spinner(text) || since.symbol_changes.get(line) > Some(&1))
-        });
+        let is_in_last_frames =
+            |line| since.frames.iter().filter(|it| it.lines.contains(line)).count() > 1;
+        let is_interruptible = changed
+            .iter()
+            .any(|(line, text)| signs::offers_interrupt(text) && is_in_last_frames(line));
+        let has_spinner = is_interruptible
+            || changed.iter().any(|(line, text)| {
+                !before.spinning.contains(line)
+                    && (!is_log || line + 1 >= screen.cursor.line)
+                    && (signs::has_spinner(text) || since.symbol_changes.get(line) > Some(&1))
+            });
         // In a log, what follows a line outdates it.
         let messages = match changed.len() {
             count if is_log || count > MESSAGE_ROWS && !full_screen => {
@@ -249,6 +278,12 @@ impl ScreenObserver {
         let ends_like_prompt = cursor_line.ends_with([':', '?', '>', '$', '#', '%', ']', ')', '❯']);
         ScreenEvidence {
             answered: since.last_change.is_some(),
+            answered_at_length: since
+                .changed
+                .iter()
+                .filter(|&&line| !is_echo(line))
+                .nth(1)
+                .is_some(),
             only_echo: is_line
                 && is_log
                 && cursor_line.is_empty()
@@ -256,6 +291,7 @@ impl ScreenObserver {
             frame_gap: frame_gap.map(|gap| gap.min(SECOND)),
             drawn_for: since.first_change.map_or(0, |first| elapsed(first, now)),
             is_dashboard: full_screen
+                && !is_interruptible
                 && frame_gap.is_some()
                 && since.frames.iter().rev().take(2).all(is_wide),
             shows_progress: has_spinner
@@ -272,9 +308,23 @@ impl ScreenObserver {
             cursor_line_is_empty: cursor_line.is_empty(),
             is_log,
             full_screen,
-            never_still: before.is_fast
-                && since.last_animation.is_some_and(|last| elapsed(last, now) < PAUSE),
             ..ScreenEvidence::default()
+        }
+    }
+}
+
+impl BeforeInput {
+    /// A counter or a spinner is still the same one after a new line has pushed it along.
+    fn follow_animation(&mut self, screen: &Screen) {
+        for (line, words) in &mut self.animated_words {
+            let has_them = |line: &u64| words_at(screen, *line).as_ref() == Some(words);
+            if !has_them(line) {
+                self.animated.remove(line);
+                *line = (screen.top..screen.top + screen.rows.len() as u64)
+                    .rfind(has_them)
+                    .unwrap_or(*line);
+            }
+            self.animated.extend(Some(*line).filter(has_them));
         }
     }
 }
@@ -287,7 +337,7 @@ impl SinceInput {
 }
 
 /// With the blanks that the cursor has passed.
-fn before_cursor(screen: &Screen) -> String {
+pub fn before_cursor(screen: &Screen) -> String {
     let row = row_at(screen, screen.cursor.line);
     row.map(|row| row.cell_texts(screen.cursor.col).concat()).unwrap_or_default()
 }

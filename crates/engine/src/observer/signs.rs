@@ -19,6 +19,11 @@ pub fn names_work(line: &str) -> bool {
     (starts_with_verb.is_match(line) || trails_off.is_match(line)) && !is_idle.is_match(line)
 }
 
+/// Coding agents show this beside an indicator of their own for as long as they work.
+pub fn offers_interrupt(line: &str) -> bool {
+    regex!(r"(?i-u)\besc(?: again)?(?: to)? interrupt\b").is_match(line)
+}
+
 /// A progress bar that does not say that it is full.
 pub fn has_bar(line: &str) -> bool {
     regex!(r"[█▓▒░]{8}").is_match(line) && percentage(line).is_none_or(|done| done < 100)
@@ -51,6 +56,11 @@ pub fn is_question(line: &str) -> bool {
     regex!(r"(?i-u)\?$|[\[(]y(?:es)?/no?[\])]|\bpress (?:any key|enter|return)\b").is_match(line)
         && !regex!(r"(?i-u)\b(?:key|enter|return) to (?:cancel|stop|abort|quit|skip)\b")
             .is_match(line)
+}
+
+/// A prompt for a password, with any stars that stand for what has been typed.
+pub fn is_secret_prompt(line: &str) -> bool {
+    regex!(r"(?i)\b(?:pass(?:word|phrase)|pin)\b[^=(]*[:?›»] *[*•●]*$").is_match(line)
 }
 
 /// "Press Ctrl+C again to exit" holds only until a timer has run out.

@@ -36,12 +36,16 @@ pub struct QuestionId {
     pub job: Job,
     pub last_input: Instant,
     pub cursor: Option<Position>,
+    /// It grows when the program works again, or says something new.
+    pub round: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum JobEvent {
     Ended(Job),
     Asks(QuestionId),
+    /// A program that reads no input says that it is done, and goes on running.
+    Reports(QuestionId),
 }
 
 pub struct EventSource {
@@ -52,6 +56,7 @@ pub struct EventSource {
     pending_since: PendingSince,
     title: Option<String>,
     bells: u64,
+    status_changes: u64,
     /// How many people have the keyboard.
     attached: usize,
     /// When the last of them left, until a wait has reported it.
@@ -69,7 +74,18 @@ impl EventSource {
     pub fn open(log: Arc<EventLog>, session: Arc<SessionKey>, program: &str, now: Instant) -> Self {
         log.publish(&session, EventDetail::Opened { program: shortened(program) });
         let (pending, pending_since, title, bells, attached, detached) = Default::default();
-        Self { now, log, session, pending, pending_since, title, bells, attached, detached }
+        Self {
+            now,
+            log,
+            session,
+            pending,
+            pending_since,
+            title,
+            bells,
+            status_changes: 0,
+            attached,
+            detached,
+        }
     }
 
     pub fn set_time(&mut self, now: Instant) {
@@ -123,6 +139,10 @@ impl EventSource {
             self.title = terminal.title().map(Into::into);
             self.publish(EventDetail::Title { title: self.title.clone() });
         }
+        let status = terminal.status();
+        if std::mem::replace(&mut self.status_changes, status.changes()) != status.changes() {
+            self.publish(EventDetail::Status { program_status: status.current().cloned() });
+        }
         let earlier = std::mem::replace(&mut self.bells, terminal.bells());
         if self.bells > earlier {
             self.publish(EventDetail::Bell { count: self.bells - earlier });
@@ -169,7 +189,7 @@ impl EventSource {
     }
 
     pub fn forget_question(&mut self) {
-        if matches!(self.pending.back(), Some((JobEvent::Asks(_), _))) {
+        if matches!(self.pending.back(), Some((JobEvent::Asks(_) | JobEvent::Reports(_), _))) {
             self.pending.pop_back();
             self.share_pending();
         }

@@ -27,6 +27,7 @@ pub trait SessionIo: Send {
     fn signal(&mut self, signal: &Signal, job: Option<u32>) -> io::Result<()>;
     fn enable_signal_keys(&self);
     fn resume_output(&self);
+    fn is_output_paused(&self) -> bool;
 
     fn discipline(&self) -> Option<LineDiscipline>;
     fn has_unread_input(&self) -> bool;
@@ -86,6 +87,10 @@ impl SessionIo for SystemIo {
 
     fn resume_output(&self) {
         self.pty.resume_output();
+    }
+
+    fn is_output_paused(&self) -> bool {
+        self.pty.is_output_paused()
     }
 
     fn discipline(&self) -> Option<LineDiscipline> {

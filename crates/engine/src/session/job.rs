@@ -78,7 +78,8 @@ impl Session {
             cwd: commands.cwd().map(Into::into),
             duration_ms: duration.unwrap_or_default().as_millis() as u64,
             prompt: asks.then(|| terminal.prompt_line()),
-            secret: asks.then(|| process.asks_for_secret()),
+            secret: asks.then(|| self.readiness().asks_for_secret()),
+            program_status: self.program_status(),
             ..ExecResult::default()
         }
     }

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use shell_use_sys::{ExitStatus, ProcessSample};
-use shell_use_term::{SCROLLBACK_ROWS, next_run};
+use shell_use_term::{Page, SCROLLBACK_ROWS, next_run};
 use tokio::time::Instant;
 
 use super::state::Session;
@@ -142,6 +142,14 @@ impl SessionMachine {
         self.backlog = backlog[taken..].into();
         session.timer.note_output();
         let runs_a_program = session.commands.phase().runs_a_program();
+        let is_full_screen = session.terminal.cursor().page == Page::Alternate;
+        if self.backlog.is_empty() {
+            session
+                .terminal
+                .note_pause(runs_a_program && (is_full_screen || session.process.is_raw()));
+        }
+        session.process.draws_itself =
+            is_full_screen || session.terminal.status().current().is_some();
         session.process.observer.note_output(
             &session.terminal,
             runs_a_program,
@@ -177,7 +185,12 @@ impl SessionMachine {
         loop {
             session.timer.take_alarm();
             session.terminal.expire_update(&mut session.timer);
+            if session.commands.phase().runs_a_program() {
+                session.terminal.forget_gone_rows(&session.timer);
+            }
             session.notice_rest();
+            session.notice_end_of_status();
+            session.notice_more_work();
             let (input, mut to) = session.input();
             input.send(&mut to);
             session.notice_rest();

@@ -4,6 +4,7 @@
 //! The `task` reads the terminal and the clock for it. The files here import each other in no circle.
 
 mod commands;
+mod departure_watcher;
 mod events;
 mod finder;
 mod handle;

@@ -13,6 +13,7 @@ use shell_use_term::{Excerpt, Padding, Page, Position, Size, View};
 use tokio::time::Instant;
 
 use super::commands::Phase;
+use super::departure_watcher::DepartureWatcher;
 use super::events::Job;
 use super::finder::{is_complete, locate};
 use super::output::{LogPoint, OutputSource, OutputSpan, TextSink};
@@ -24,6 +25,8 @@ pub struct PatternMatch {
     pub found: Match,
     /// It is one of `--fail-on`.
     pub is_failure: bool,
+    /// It is one of `--until-gone`.
+    has_gone: bool,
 }
 
 /// Where the output starts that is looked at.
@@ -48,7 +51,8 @@ struct SearchProgress {
 pub struct OutputWatcher {
     /// The failures come first, and so win a tie.
     patterns: Vec<(Pattern, bool)>,
-    /// What to call the texts of `--until`, if there are any.
+    departures: DepartureWatcher,
+    /// How a message ends if the wait for `--until` or `--until-gone` is in vain.
     pub wanted: Option<String>,
     /// Rows keep no trailing blanks, yet people look for "Name: ".
     padding: Padding,
@@ -65,9 +69,16 @@ impl OutputWatcher {
             texts.map(|(text, fails)| Ok((compile_stop_pattern(text, patterns)?, fails)));
         let has_blank =
             until.iter().chain(fail_on).any(|text| text.trim_end_matches('$').ends_with(' '));
+        let names = |texts: &[String]| {
+            texts.iter().map(|it| quote(it)).reduce(|a, b| format!("{a} or {b}"))
+        };
+        let unprinted = names(until).map(|names| format!(", and has not printed {names}"));
+        let shown =
+            names(&patterns.until_gone).map(|names| format!(", and has not removed {names}"));
         Ok(Self {
+            departures: DepartureWatcher::new(patterns)?,
             patterns: compiled.collect::<Result<_>>()?,
-            wanted: until.iter().map(|text| quote(text)).reduce(|a, b| format!("{a} or {b}")),
+            wanted: unprinted.into_iter().chain(shown).reduce(|a, b| a + &b),
             padding: if has_blank { Padding::ToCursor } else { Padding::None },
             progress: None,
             found_at: None,
@@ -75,7 +86,7 @@ impl OutputWatcher {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.patterns.is_empty()
+        self.patterns.is_empty() && self.departures.is_empty()
     }
 
     /// The first match in what has come so far. To be called after each turn.
@@ -85,8 +96,20 @@ impl OutputWatcher {
         output: WatchedOutput,
         expired: bool,
     ) -> Option<PatternMatch> {
+        self.search_printed(session, output, expired).or_else(|| {
+            let found = self.departures.search(session, output.job)?;
+            Some(PatternMatch { found, is_failure: false, has_gone: true })
+        })
+    }
+
+    fn search_printed(
+        &mut self,
+        session: &Session,
+        output: WatchedOutput,
+        expired: bool,
+    ) -> Option<PatternMatch> {
         let Session { commands, terminal, .. } = session;
-        if self.is_empty() || terminal.is_mid_update() && !expired {
+        if self.patterns.is_empty() || terminal.is_mid_update() && !expired {
             return None;
         }
         let (mut end, has_ended) = (None, session.has_ended(output.job));
@@ -110,10 +133,15 @@ impl OutputWatcher {
             None => SearchProgress::new(output, terminal.since(output.since).clone(), session),
         };
         let mut first = None;
+        let is_still = || session.timer.has_passed(session.timer.last_output() + millis(FRAME));
+        if progress.searched == Some(terminal.log.end()) && is_still() {
+            progress.bookmarks.forget_gone_rows(terminal, true);
+        }
         if progress.searched.replace(terminal.log.end()) != Some(terminal.log.end()) {
             first = self.search_rows(session, &mut progress, end);
         }
         progress.searched.take_if(|_| first.is_some());
+        self.found_at.take_if(|_| first.is_none());
         self.progress = Some(progress);
         first.filter(|it| {
             expired
@@ -122,10 +150,10 @@ impl OutputWatcher {
         })
     }
 
-    /// A full screen is returned with the match, so the program gets a moment to finish drawing it.
+    /// In half of a frame, old text that is moving may show twice. A full screen is also returned.
     fn frame_has_ended(&mut self, session: &Session) -> bool {
         let found_at = *self.found_at.get_or_insert(session.timer.now());
-        !session.terminal.is_full_screen()
+        !(session.terminal.is_full_screen() || session.process.is_raw())
             || session.timer.is_silent_for(millis(FRAME))
             || session.timer.has_passed(found_at + millis(SPINNER_STEP))
     }
@@ -152,7 +180,11 @@ impl OutputWatcher {
                     || bookmarks.repeats_echo(&excerpt.text, range, view.screen.page())
             };
             let (pattern, is_failure, range) = self.first_match(&excerpt.text, is_echo)?;
-            Some(PatternMatch { found: locate(pattern, view, &excerpt, range)?, is_failure })
+            Some(PatternMatch {
+                found: locate(pattern, view, &excerpt, range)?,
+                is_failure,
+                has_gone: false,
+            })
         };
         let alternate = || search(&session.terminal.page_view(Page::Alternate)?, 0);
         let shown = search(&primary, *first).or_else(alternate);
@@ -162,7 +194,7 @@ impl OutputWatcher {
         };
         let found = earlier.flatten().filter(is_other).or(shown);
         if found.is_none() {
-            bookmarks.keep_changes(&session.terminal);
+            bookmarks.forget_gone_rows(&session.terminal, false);
             *first = primary.line_start(primary.screen.top);
             *log_point = Some(session.terminal.line_point());
         }
@@ -222,7 +254,7 @@ impl LogSearch<'_> {
     fn search(&self, text: &str) -> Option<PatternMatch> {
         let text = text.replace("\r\n", "\n");
         let (pattern, is_failure, range) = self.watcher.first_match(&text, |_| false)?;
-        Some(PatternMatch { found: pattern.describe(&text, range), is_failure })
+        Some(PatternMatch { found: pattern.describe(&text, range), is_failure, has_gone: false })
     }
 
     fn finish(mut self) -> Option<PatternMatch> {
@@ -268,9 +300,14 @@ impl SearchProgress {
 }
 
 impl PatternMatch {
+    pub fn describe(&self) -> String {
+        let verb = if self.has_gone { "no longer shows" } else { "has printed" };
+        format!("the program {verb} {}", quote(&self.found.text))
+    }
+
     /// The failure that a match of `--fail-on` is.
     pub fn error(&self) -> Option<Error> {
-        let message = format!("the program has printed {}", quote(&self.found.text));
-        self.is_failure.then(|| Code::FailOnMatched.error(message + ", which matches --fail-on"))
+        self.is_failure
+            .then(|| Code::FailOnMatched.error(self.describe() + ", which matches --fail-on"))
     }
 }

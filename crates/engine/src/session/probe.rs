@@ -43,6 +43,11 @@ impl ActivityProbe {
         self.seen.as_ref()
     }
 
+    /// Whether this step has a sample. Asking schedules none.
+    pub fn is_fresh(&self) -> bool {
+        self.seen.is_some()
+    }
+
     pub fn latest(&self) -> ProbeResult {
         self.seen.clone().unwrap_or_default()
     }

@@ -12,9 +12,9 @@ use tokio::time::Instant;
 use super::io::SessionIo;
 use super::probe::{ActivityProbe, ProbeResult};
 use super::terminal::SessionTerminal;
-use crate::classifier::{Activity, InputKind, JobEvidence};
+use crate::classifier::{Activity, InputKind, JobEvidence, TerminalReader};
 use crate::observer::{self, ProgramObserver};
-use crate::shell::Foreground;
+use crate::shell::{Foreground, hosts_a_shell};
 
 /// How the program has been seen to get its input.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,6 +32,10 @@ pub struct Process {
     pub probe: ActivityProbe,
     pub observer: ProgramObserver,
     may_ask_kernel: bool,
+    /// The settings of the terminal behind a local relay, at the last probe.
+    relayed: Option<LineDiscipline>,
+    /// The job may be an editor with a terminal in one of its windows, which is no relay.
+    pub draws_itself: bool,
     pub read_style: Option<ReadStyle>,
     /// The pid and arguments of each shell that runs our script. `exec` keeps only the pid.
     tracked_shells: Vec<(u32, Vec<String>)>,
@@ -55,7 +59,9 @@ impl Process {
             started: now,
             ended: None,
             probe: ActivityProbe::default(),
-            observer: ProgramObserver::new(Position::default(), now),
+            observer: ProgramObserver::new(Position::default(), 0, now),
+            relayed: None,
+            draws_itself: false,
             may_ask_kernel: observer::may_ask_kernel(launch),
             read_style: None,
             tracked_shells: Vec::new(),
@@ -92,9 +98,9 @@ impl Process {
         to_program: bool,
         now: Instant,
     ) {
-        let Self { observer, io, may_ask_kernel, .. } = self;
-        let sample = || (to_program && *may_ask_kernel).then(|| io.sample(Scope::Job)).flatten();
-        observer.note_input(kind, bytes, terminal, sample, now);
+        let needs_sample = to_program && self.observer.starts_anew(now);
+        let sample = needs_sample.then(|| self.sample(false)).flatten();
+        self.observer.note_input(kind, bytes, terminal, sample.as_deref(), now);
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> usize {
@@ -160,7 +166,14 @@ impl Process {
         // A shell's helpers share its process group, and may work on while its editor reads.
         let editor = editing.then(|| sample(Scope::Leader)).flatten();
         let is_reading = |job: &Vec<_>| matches!(observer::activity(job), Activity::Reading(_));
-        editor.filter(is_reading).or_else(|| sample(Scope::Job))
+        let mut job = editor.filter(is_reading).or_else(|| sample(Scope::Job))?;
+        // A shell behind a known relay is tracked as a remote one is.
+        observer::look_through_relays(&mut job, |pid, has_reader| {
+            (has_reader || !self.draws_itself)
+                && self.is_raw()
+                && !hosts_a_shell(&self.io.command_line(pid), "")
+        });
+        Some(job)
     }
 
     /// What the job is doing now, with a relay taken for the reader that it is.
@@ -177,12 +190,19 @@ impl Process {
         Range { start: started, end: ended }: Range<Instant>,
     ) {
         let job = self.observer.job(sample, is_outdated, terminal, ended);
+        self.relayed = sample.and_then(|job| job.iter().rev().find_map(|it| it.relays_to));
         let result = self.probe_result(job);
         self.probe.record(result, started, ended);
     }
 
     /// A relay always reads, which says nothing of the program at the far end.
     pub fn probe_result(&self, job: JobEvidence) -> ProbeResult {
+        let hides_more = |it: TerminalReader| self.names_a_relay(it.pid);
+        if self.relayed.is_some()
+            && !matches!(job.activity, Activity::Reading(it) if hides_more(it))
+        {
+            return ProbeResult { job, is_relay: true };
+        }
         let pid = match job.activity {
             Activity::Reading(reader) => Some(reader.pid),
             Activity::Asleep | Activity::Unknown => self.io.foreground(),
@@ -204,8 +224,17 @@ impl Process {
         self.io.discipline().is_none_or(LineDiscipline::is_raw)
     }
 
-    pub fn asks_for_secret(&self) -> bool {
-        self.io.discipline().is_some_and(LineDiscipline::is_secret)
+    /// That of the terminal which the program itself has, behind any local relay.
+    pub fn discipline(&self) -> Option<LineDiscipline> {
+        self.relayed.filter(|_| self.is_raw()).or_else(|| self.io.discipline())
+    }
+
+    pub fn is_echo_off(&self) -> bool {
+        self.discipline().is_some_and(LineDiscipline::is_secret)
+    }
+
+    pub fn note_command_end(&mut self) {
+        self.relayed = None;
     }
 
     /// Whether a process only passes the terminal on, as ssh does.

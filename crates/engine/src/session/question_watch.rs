@@ -14,5 +14,12 @@ pub struct QuestionWatch {
     pub(super) published: Option<QuestionId>,
     /// It is pending, or a caller has been told of it.
     pub(super) reported: Option<QuestionId>,
+    /// A caller has been told of it, at this time.
+    pub(super) told: Option<(QuestionId, Instant)>,
     pub is_guess: bool,
+    /// How often the program has gone back to work by itself.
+    pub(super) rounds: u64,
+    pub(super) working_since: Option<Instant>,
+    /// The last input after which a redrawn screen has counted as such a round, and its question.
+    pub(super) redrawn: Option<(Instant, String)>,
 }

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Weak;
 
 use shell_use_media::cast::Recorder;
-use shell_use_protocol::{Error, Result, Settled, Shell};
+use shell_use_protocol::{Error, Result, Settled, Shell, millis};
 use shell_use_support::secrets::Secrets;
 use shell_use_support::session_markers::LiveMarker;
 use shell_use_sys::ExitStatus;
-use shell_use_term::{Mark, Pause, Size};
+use shell_use_term::{Mark, Pause, ProgramStatus, Size};
 use tokio::time::Instant;
 
 use super::commands::{CommandEvent, CommandRecord, Phase, Tracker};
@@ -24,8 +24,10 @@ use super::status::{Readiness, Settlement};
 use super::terminal::SessionTerminal;
 use super::timer::Timer;
 use super::traffic_log::TrafficLog;
+use crate::classifier::timing::FRAME;
 use crate::classifier::{Activity, InputKind};
 use crate::observer::ProgramObserver;
+use crate::shell::{Foreground, hosts_a_shell};
 
 pub struct Session {
     pub(super) process: Process,
@@ -104,6 +106,7 @@ impl Session {
         // No further than was fed, so that a command's markers enclose just its output.
         let fed = &before[..before.len() - text.len()];
         self.recorder.output(fed);
+        self.terminal.mask_status(&self.secrets);
         self.terminal.log.append(original.unwrap_or(fed.as_bytes()));
         if !replies.is_empty() {
             self.commands.replied();
@@ -131,8 +134,7 @@ impl Session {
                 self.show(&erased.unwrap_or_default());
                 let (input, mut to) = self.input();
                 self.resets_modes = input.on_loaded(confirmation, &mut to);
-                self.process.observer =
-                    ProgramObserver::new(self.terminal.cursor(), self.timer.now());
+                self.observe_new_program();
                 // Before the line is echoed. The input modes are the editor's until it has accepted.
                 if self.resets_modes {
                     self.show(&self.terminal.display_reset());
@@ -147,13 +149,14 @@ impl Session {
                     self.show(&self.terminal.input_reset());
                 }
                 self.terminal.note_command_start(self.commands.prompt());
-                self.process.observer =
-                    ProgramObserver::new(self.terminal.cursor(), self.timer.now());
+                self.observe_new_program();
                 self.input.let_program_start(self.timer.now() + COMMAND_START);
                 self.input.clear_line_file(self.process.io_mut());
             }
             Some(CommandEvent::Ended) => {
                 self.place.note_command_end(&self.commands);
+                self.terminal.clear_status();
+                self.process.note_command_end();
                 self.terminal.log.note_command_end();
                 self.resets_modes = false;
                 self.terminal.end_update();
@@ -168,6 +171,36 @@ impl Session {
         }
         if !self.process.has_tracked_shell() && self.commands.phase() == Phase::Returning {
             self.process.note_tracked_shell();
+        }
+    }
+
+    fn observe_new_program(&mut self) {
+        self.terminal.clear_status();
+        let (cursor, status) = (self.terminal.cursor(), self.terminal.status().changes());
+        self.process.observer = ProgramObserver::new(cursor, status, self.timer.now());
+    }
+
+    pub(super) fn program_status(&self) -> Option<ProgramStatus> {
+        self.terminal.status().current().cloned()
+    }
+
+    /// A program that is killed leaves its status behind, and an untracked shell marks no end.
+    pub(super) fn notice_end_of_status(&mut self) {
+        if self.terminal.status().current().is_none()
+            || !self.commands.phase().runs_a_program()
+            || !self.timer.is_silent_for(millis(FRAME))
+        {
+            return;
+        }
+        let is_shell =
+            |pid| matches!(self.process.foreground_kind(pid), Foreground::InteractiveShell(_));
+        let may_be_nested = self.process.io().foreground().is_some_and(is_shell);
+        let is_at_prompt = may_be_nested
+            && self.process.is_raw()
+            && self.readiness().is_nested_shell()
+            || !self.terminal.is_full_screen() && hosts_a_shell(&[], &self.terminal.cursor_line());
+        if is_at_prompt {
+            self.terminal.clear_status();
         }
     }
 
@@ -187,6 +220,7 @@ impl Session {
 
     pub(super) fn on_exit(&mut self, status: ExitStatus) {
         self.terminal.end_update();
+        self.terminal.clear_status();
         let ends_a_command = self.commands.current().is_some();
         self.commands.on_exit(status, &self.terminal);
         self.publish_events();

@@ -13,10 +13,15 @@ use crate::classifier::{
     Activity, Evidence, InputKind, Policy, ProgramState, Reason, TerminalEvidence, TerminalReader,
     Verdict, classify,
 };
+use crate::observer::signs;
 use crate::shell::Foreground;
 
 /// In raw mode, as through ssh, only its words give a password prompt away.
 const SECRET_WORDS: [&str; 2] = ["password", "passphrase"];
+
+/// It follows "the program".
+pub const PAUSED_OUTPUT: &str =
+    "cannot print, since Ctrl+S has paused its output; `press Ctrl+Q` resumes it";
 
 /// Why a wait has ended.
 pub struct Settlement {
@@ -70,6 +75,7 @@ pub struct QueueStatus {
     pub is_empty: bool,
     pub is_sending: bool,
     pub ended_with_escape: bool,
+    pub has_sent_ctrl_s: bool,
 }
 
 /// The parts of a session that tell its status.
@@ -161,11 +167,12 @@ impl Readiness<'_> {
             mid_update: self.terminal.is_mid_update(),
             end_is_marked: is_tracked && !(is_relay && self.untracked_relay().is_some()),
             is_builtin: is_tracked && self.process.is_in_foreground(),
-            ..TerminalEvidence::of(self.process.io().discipline())
+            ..TerminalEvidence::of(self.process.discipline())
         };
         let mut evidence = self.process.observer.evidence(
             job,
             terminal,
+            self.terminal.status(),
             self.timer.last_traffic(),
             self.timer.now(),
         );
@@ -189,6 +196,20 @@ impl Readiness<'_> {
     /// The verdict, if that is that the program waits for input or seems to.
     pub fn wants_input(&self, policy: &Policy) -> Option<Verdict> {
         self.verdict(policy).filter(Verdict::wants_input)
+    }
+
+    /// A program in raw mode may hide what is typed too, as sudo does when it shows stars.
+    pub fn asks_for_secret(&self) -> bool {
+        let hides_keys = || self.commands.phase().runs_a_program() && self.process.may_be_raw();
+        self.process.is_echo_off()
+            || signs::is_secret_prompt(&self.terminal.prompt_line()) && hides_keys()
+    }
+
+    /// Whether a Ctrl+S keeps the program from printing.
+    pub fn is_output_paused(&self) -> bool {
+        self.input.has_sent_ctrl_s
+            && self.timer.is_silent_for(millis(SPINNER_STEP))
+            && self.process.io().is_output_paused()
     }
 
     /// Whether a thread watches the terminal, whatever else the job does.
@@ -250,6 +271,7 @@ impl Readiness<'_> {
     /// What the program has been doing, for a wait whose time is up. It follows "the program".
     pub fn doing(&self, policy: &Policy) -> String {
         match self.commands.phase() {
+            _ if self.is_output_paused() => PAUSED_OUTPUT.into(),
             _ if !self.input.is_empty => Reason::UnreadInput.to_string(),
             phase if !phase.runs_a_program() => "has not returned to its prompt".into(),
             _ => match self.recent_verdict(policy) {
@@ -283,7 +305,7 @@ impl Readiness<'_> {
         let is_untracked =
             |&pid: &u32| self.process.is_relay(pid) && !self.process.is_tracked_shell(pid);
         match self.process.io().foreground().filter(is_untracked) {
-            Some(_) if !self.process.asks_for_secret() => {
+            Some(_) if !self.process.is_echo_off() => {
                 "; if that is a remote shell's prompt, `integrate` lets `exec` work there"
             }
             _ => "",

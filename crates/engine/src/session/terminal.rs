@@ -4,15 +4,19 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use shell_use_media::render;
-use shell_use_protocol::{Code, Error, ScreenText};
+use shell_use_protocol::{Code, Error, ScreenText, millis};
+use shell_use_support::secrets::Secrets;
 use shell_use_term::{
-    Page, Pause, Position, SYNC_TIMEOUT, Screen, Size, Terminal, TerminalSettings, View,
+    Page, Pause, Position, SYNC_TIMEOUT, Screen, Size, StatusState, Terminal, TerminalSettings,
+    View,
 };
 use tokio::time::Instant;
 
 use super::output::{LogPoint, OutputLog, OutputSource, OutputSpan};
 use super::timer::Timer;
 use super::unread_output::{Bookmarks, Since, UnreadOutput, as_printed, cut_at};
+use crate::classifier::timing::FRAME;
+use crate::observer::{before_cursor, signs};
 
 /// Compacting and expanding a screen take some 50 µs. A program that animates must not pay that
 /// for each frame, while a shell's next command hardly notices it.
@@ -32,6 +36,8 @@ pub struct SessionTerminal {
     /// Output that may be the start of a secret has not been fed yet.
     pub is_output_held: bool,
     bells_before_input: u64,
+    /// Where the log ended when the screen last stood still.
+    still_at: u64,
 }
 
 /// Where a command's output has ended, on the screen and in the log.
@@ -61,6 +67,7 @@ impl SessionTerminal {
             update: None,
             is_output_held: false,
             bells_before_input: 0,
+            still_at: 0,
         }
     }
 
@@ -145,6 +152,36 @@ impl SessionTerminal {
         self.update.is_some() || self.is_output_held
     }
 
+    /// A status's message comes encoded, so the masking of output has not seen it.
+    pub fn mask_status(&mut self, secrets: &Secrets) {
+        for message in self.terminal.status_messages_mut() {
+            *message = secrets.mask(message).into();
+        }
+    }
+
+    pub fn clear_status(&mut self) {
+        self.terminal.clear_status();
+    }
+
+    /// To be called when the output at hand has been fed.
+    pub fn note_pause(&mut self, may_repaint: bool) {
+        self.terminal.note_pause();
+        if may_repaint && self.open_update().is_none() {
+            self.unread.forget_gone_rows(&self.terminal, false);
+        }
+    }
+
+    /// Once a frame has stood for a moment, old text that it lacks is new if it comes back.
+    pub fn forget_gone_rows(&mut self, timer: &Timer) {
+        if self.still_at != self.log.end()
+            && !self.is_mid_update()
+            && timer.has_passed(timer.last_output() + millis(FRAME))
+        {
+            self.still_at = self.log.end();
+            self.unread.forget_gone_rows(&self.terminal, true);
+        }
+    }
+
     pub fn end_update(&mut self) {
         self.terminal.end_update();
     }
@@ -227,9 +264,37 @@ impl SessionTerminal {
         line_text(&view, view.screen.cursor.line)
     }
 
+    /// Whether the cursor stands after a prompt or a question.
+    pub fn shows_question(&self) -> bool {
+        let screen = self.view().screen;
+        screen.cursor_visible && signs::is_prompt(&before_cursor(&screen))
+            || signs::is_question(&self.cursor_line())
+    }
+
+    /// The question of a program that draws its own interface, where the cursor may be anywhere.
+    fn drawn_question(&self) -> Option<String> {
+        let (screen, status) = (self.view().screen, self.status().current());
+        let blocked = status.filter(|status| status.state == StatusState::Blocked);
+        let bare = |line: &str| line.trim_matches(|c| matches!(c, ' ' | '─'..='▟')).to_owned();
+        let (line, before) = (bare(&self.cursor_line()), before_cursor(&screen));
+        if screen.cursor_visible && signs::is_prompt(&before) && line == bare(&before) {
+            return Some(line);
+        }
+        // With its cursor showing, it may be an editor whose text has question marks.
+        let is_dialog = blocked.is_some() || status.is_none() && !screen.cursor_visible;
+        let lines: Vec<_> = self.text().lines().map(bare).collect();
+        let last = |is_it: fn(&str) -> bool| lines.iter().rfind(|line| is_it(line)).cloned();
+        let question = last(|line| line.ends_with('?')).or_else(|| last(signs::is_question));
+        question.filter(|_| is_dialog).or_else(|| blocked?.message.clone())
+    }
+
     /// The cursor's line or, if that is empty, the last line before it that has text.
     pub fn prompt_line(&self) -> String {
         let view = self.view();
+        let is_inline_app = self.status().current().is_some() && self.modes().bracketed_paste;
+        if view.screen.page() == Page::Alternate || is_inline_app {
+            return self.drawn_question().unwrap_or_default();
+        }
         let has_text = |line: &u64| view.row(*line).is_some_and(|row| !row.is_blank());
         let line = (view.screen.top..=view.screen.cursor.line).rfind(has_text);
         // The shell's own prompt, with the command after it, is not the command's question.

@@ -51,7 +51,7 @@ impl Bookmarks {
             (Page::Primary, _) => self.primary.changed_since(view, 0),
             (Page::Alternate, Some(bookmark)) => bookmark.changed_since(view, 0),
             (Page::Alternate, None) => {
-                view.rows_from(view.screen.top).map(RowSlice::whole).collect()
+                view.rows_from(view.start(true)).map(RowSlice::whole).collect()
             }
         };
         if self.echo.is_empty() {
@@ -99,13 +99,12 @@ impl Bookmarks {
         })
     }
 
-    /// From now on a row that has changed stays new, even if it changes back.
-    pub fn keep_changes(&mut self, terminal: &Terminal) {
+    pub fn forget_gone_rows(&mut self, terminal: &Terminal, is_whole: bool) {
         let pages =
             [(Page::Primary, Some(&mut self.primary)), (Page::Alternate, self.alternate.as_mut())];
         for (page, bookmark) in pages {
             if let Some((view, bookmark)) = terminal.page_view(page).zip(bookmark) {
-                bookmark.keep_changes(&view);
+                bookmark.forget_gone_rows(&view, is_whole);
             }
         }
     }
@@ -159,6 +158,12 @@ impl UnreadOutput {
 
     pub fn mark(&mut self, since: Since, now: Bookmarks) {
         self.bookmarks[since as usize] = now;
+    }
+
+    pub fn forget_gone_rows(&mut self, terminal: &Terminal, is_whole: bool) {
+        for bookmarks in &mut self.bookmarks {
+            bookmarks.forget_gone_rows(terminal, is_whole);
+        }
     }
 
     /// Whether no line came between the last output that was returned and the last input.

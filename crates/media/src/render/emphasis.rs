@@ -4,6 +4,7 @@ use shell_use_protocol::EmphasisChange;
 use shell_use_term::{Attribute, Row, Screen, Style};
 
 use super::highlights::background;
+use super::suggestion;
 
 /// More stretches than this are a new colour scheme, or a search's matches.
 const MAX_STRETCHES: usize = 4;
@@ -30,7 +31,7 @@ fn weight(style: &Style) -> i8 {
 }
 
 pub fn emphasis_change(old: &Screen, new: &Screen) -> EmphasisChange {
-    let mut change = EmphasisChange::default();
+    let mut change = EmphasisChange { suggestion: suggestion(new), ..EmphasisChange::default() };
     if (old.size, old.page(), old.top) != (new.size, new.page(), new.top) {
         return change;
     }
@@ -123,7 +124,7 @@ mod tests {
             while terminal.feed(&mut text).is_some() {}
             terminal.view().screen.into_owned()
         });
-        let EmphasisChange { selected, highlighted } = emphasis_change(&old, &new);
+        let EmphasisChange { selected, highlighted, .. } = emphasis_change(&old, &new);
         (selected, highlighted)
     }
 

@@ -12,6 +12,7 @@ mod parsed_snapshot;
 mod picture;
 mod snapshot;
 mod style_legend;
+mod suggestion;
 
 pub use self::cells::cells;
 pub use self::comparison::Expected;
@@ -23,3 +24,4 @@ pub use self::masks::MaskSet;
 #[cfg(feature = "pictures")]
 pub use self::picture::{InstalledFonts, Painter, PictureStyle, SvgWriter, WindowStyle};
 pub use self::snapshot::{Masks, snapshot};
+pub use self::suggestion::suggestion;

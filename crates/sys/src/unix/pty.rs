@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::io::{ErrorKind, PipeWriter};
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use portable_pty::{PtySize, native_pty_system};
@@ -35,6 +35,17 @@ pub struct Pty {
     exit: Option<oneshot::Receiver<ExitStatus>>,
     hung_up: bool,
     container: Option<os::ContainerTerminal>,
+}
+
+pub(super) fn discipline_of(terminal: impl AsFd) -> Option<LineDiscipline> {
+    let settings = termios::tcgetattr(terminal).ok()?;
+    let modes = settings.local_modes;
+    Some(LineDiscipline {
+        line_limit: modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
+        echo: modes.contains(LocalModes::ECHO),
+        flow_control: settings.input_modes.contains(InputModes::IXON),
+        plain_output: settings.output_modes == OutputModes::OPOST | OutputModes::ONLCR,
+    })
 }
 
 impl Pty {
@@ -121,14 +132,13 @@ impl Pty {
 
     pub fn discipline(&self) -> Option<LineDiscipline> {
         let inner = self.container.as_ref().and_then(|it| it.open());
-        let settings = termios::tcgetattr(inner.as_ref().unwrap_or(&self.slave)).ok()?;
-        let modes = settings.local_modes;
-        Some(LineDiscipline {
-            line_limit: modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
-            echo: modes.contains(LocalModes::ECHO),
-            flow_control: settings.input_modes.contains(InputModes::IXON),
-            plain_output: settings.output_modes == OutputModes::OPOST | OutputModes::ONLCR,
-        })
+        discipline_of(inner.as_ref().unwrap_or(&self.slave))
+    }
+
+    /// As after Ctrl+S. A terminal whose output has only piled up looks the same until that is read.
+    pub fn is_output_paused(&self) -> bool {
+        let mut slave = [PollFd::new(&self.slave, PollFlags::OUT)];
+        poll(&mut slave, Some(&Timespec::default())) == Ok(0)
     }
 
     /// Makes Ctrl+C a signal again, if the terminal is otherwise set up for reading lines.

@@ -130,6 +130,10 @@ impl Pty {
     /// ConPTY has no flow control.
     pub fn resume_output(&self) {}
 
+    pub fn is_output_paused(&self) -> bool {
+        false
+    }
+
     pub fn foreground(&self) -> Option<u32> {
         None
     }

@@ -5,6 +5,7 @@ pub mod color;
 pub mod geometry;
 pub mod key;
 pub mod pen;
+pub mod status;
 pub mod theme;
 
 use const_fnv1a_hash::fnv1a_hash_str_32;
@@ -15,6 +16,7 @@ pub const VALUES_VERSION: u32 = fnv1a_hash_str_32(concat!(
     include_str!("geometry.rs"),
     include_str!("key.rs"),
     include_str!("pen.rs"),
+    include_str!("status.rs"),
     include_str!("theme.rs"),
 ));
 

@@ -186,8 +186,7 @@ impl JobFollower {
 
     /// What to add to the message of a call that ends without its text.
     fn unmet(&self) -> String {
-        let wanted = self.watcher.wanted.as_ref();
-        wanted.map(|text| format!(", and has not printed {text}")).unwrap_or_default()
+        self.watcher.wanted.clone().unwrap_or_default()
     }
 
     fn ended(
@@ -262,7 +261,8 @@ impl JobFollower {
         let asking = if let Status::Program(verdict) = status { Some(verdict) } else { None };
         let asking = asking.filter(Verdict::wants_input);
         let question = asking.as_ref().and_then(|_| OpenQuestion::current(&now));
-        if asking.is_none() && !stopped && !expired {
+        let is_news = asking.is_some() && !(self.is_resumed && session.is_question_known());
+        if !is_news && !stopped && !expired {
             return None;
         }
         let doing = asking.as_ref().map(|verdict| verdict.reason.to_string());
@@ -325,7 +325,7 @@ pub fn failure(code: Code, message: String, result: ExecResult) -> Error {
 }
 
 pub fn describe_question(now: Readiness, is_guess: bool, unmet: &str) -> String {
-    let what = if now.process.asks_for_secret() { "a secret" } else { "input" };
+    let what = if now.asks_for_secret() { "a secret" } else { "input" };
     let verb = if is_guess { "seems to wait" } else { "waits" };
     let advice = match now.is_nested_shell() {
         true => format!("commands in this nested shell are not tracked: {INTEGRATE_HINT}"),
@@ -337,7 +337,9 @@ pub fn describe_question(now: Readiness, is_guess: bool, unmet: &str) -> String 
         "" => String::new(),
         prompt => format!(" at {}", quote(prompt)),
     };
-    format!("the command {verb} for {what}{place}{unmet}; {advice}{}", now.relay_advice())
+    let says = now.terminal.status().current().map(|status| format!(", and says that it {status}"));
+    let says = says.unwrap_or_default();
+    format!("the command {verb} for {what}{place}{says}{unmet}; {advice}{}", now.relay_advice())
 }
 
 /// Fails if the result would not be that of the line that was given.

@@ -49,7 +49,7 @@ fn input_state(session: &Session, is_settled: bool) -> InputState {
         waiting: waiting(session, is_settled),
         text: terminal.text(),
         full_screen: terminal.is_full_screen(),
-        echo_is_off: process.asks_for_secret(),
+        echo_is_off: process.is_echo_off(),
         names_a_secret: !terminal.is_full_screen() && names_a_secret(process, terminal, commands),
         command: commands.latest().map(|command| LastCommand {
             number: command.number,

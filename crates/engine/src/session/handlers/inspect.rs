@@ -9,6 +9,7 @@ use shell_use_protocol::{
     GetCells, GetField, GetFrame, GetHistory, GetState, GetText, Handle, MatchList, Result,
     ScreenText, Search, SessionState, Settled, TerminalModes,
 };
+use shell_use_term::StatusState;
 use shell_use_term::{Page, RowSlice};
 
 use super::handler::SessionHandler;
@@ -116,6 +117,12 @@ impl Handle<GetState> for SessionHandler {
                     Some(false)
                 }
                 (Some(Settled::Quiet), _) => None,
+                _ if session
+                    .program_status()
+                    .is_some_and(|it| it.state == StatusState::Working) =>
+                {
+                    Some(false)
+                }
                 (_, Some(Activity::Unknown)) if now.commands.phase() != Phase::Prompt => None,
                 _ if expired => Some(false),
                 _ => return Ok(None),
@@ -143,6 +150,8 @@ impl Handle<GetState> for SessionHandler {
                 waiting_for_input,
                 stopped,
                 attached: events.attached() > 0,
+                program_status: session.program_status(),
+                suggestion: render::suggestion(&view.screen),
                 highlights: render::highlights(&view.screen),
                 recording_error: recorder.error().map(Into::into),
                 text,

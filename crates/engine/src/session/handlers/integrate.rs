@@ -129,7 +129,7 @@ fn find_prompt(
         && !now.is_nested_shell();
     if tracked.is_none()
         && (is_other_program
-            || now.process.asks_for_secret()
+            || now.process.is_echo_off()
             || now.terminal.cursor().page == Page::Alternate)
     {
         return Err(now

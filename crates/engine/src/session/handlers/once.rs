@@ -24,9 +24,8 @@ impl SessionHandler {
         let check = |session: &mut Session, expired: bool| {
             let now = session.readiness();
             // The program is about to be ended, so a mere look of asking is not enough.
-            let is_sure = || {
-                now.process.activity() != Some(Activity::Unknown) || now.process.asks_for_secret()
-            };
+            let is_sure =
+                || now.process.activity() != Some(Activity::Unknown) || now.process.is_echo_off();
             Ok(match (now.process.exit(), now.status(&Policy::QUESTION).activity()) {
                 (Some(status), _) => Some(Ok(status)),
                 (_, ActivityKind::NeedsInput | ActivityKind::Prompt) if is_sure() => {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use shell_use_media::render;
 use shell_use_protocol::{
-    Code, ErrorData, ExecStatus, InputOptions, InputResult, Result, ScreenText, Settled, quote,
+    Code, ErrorData, ExecStatus, InputOptions, InputResult, Result, ScreenText, Settled,
 };
-use shell_use_term::{Page, Screen};
+use shell_use_term::{Page, RowSlice, Screen};
 
 use super::follow::{check_delivery, describe_question};
 use super::handler::timed_out;
@@ -18,7 +18,7 @@ use crate::session::input::{Destination, Receipt, SendStatus};
 use crate::session::output::OutputCollector;
 use crate::session::output_watcher::{OutputWatcher, PatternMatch, WatchedOutput};
 use crate::session::state::Session;
-use crate::session::status::Settlement;
+use crate::session::status::{PAUSED_OUTPUT, Settlement};
 use crate::session::unread_output::Since;
 
 pub struct InputFollower {
@@ -63,6 +63,11 @@ impl InputFollower {
             let reason = "the command has ended, and another has started".into();
             settlement = Some(Settlement { settled: Settled::Prompt, reason });
         }
+        if settlement.is_none() && session.readiness().is_output_paused() {
+            return Err(session
+                .terminal
+                .failure(Code::NotMet, format!("the program {PAUSED_OUTPUT}")));
+        }
         let is_last = expired || settlement.is_some();
         let found = output.and_then(|output| self.watcher.search(session, output, is_last));
         if found.is_none() && !is_last {
@@ -79,7 +84,7 @@ impl InputFollower {
         found.iter().for_each(|it| session.note_match_reported(&it.found));
         result.reason = match (settlement, &found) {
             (Some(settlement), _) => settlement.reason,
-            (None, Some(found)) => format!("the program has printed {}", quote(&found.found.text)),
+            (None, Some(found)) => found.describe(),
             (None, None) => format!("the program {}", session.readiness().doing(&policy)),
         };
         self.judge(session, result, found).map(Some)
@@ -98,7 +103,7 @@ impl InputFollower {
             Some(Settled::Stopped) | None => ExecStatus::Running,
         });
         let wanted = self.watcher.wanted.as_ref().filter(|_| found.is_none());
-        let unmet = wanted.map(|text| format!(", and has not printed {text}")).unwrap_or_default();
+        let unmet = wanted.cloned().unwrap_or_default();
         let error = match (&found, result.settled) {
             (Some(found), _) => found.error(),
             (None, None) => {
@@ -195,7 +200,14 @@ impl InputFollower {
             || !own.is_followed && command.is_some_and(|it| session.has_only_stopped(it));
         let has_read = own.is_answered || settled == Some(Settled::Exit) && self.receipt.is_some();
         let has_ended = ended || command.as_ref().is_some_and(is_over);
-        let secret = !process.has_exited() && process.asks_for_secret();
+        let secret = !process.has_exited() && session.readiness().asks_for_secret();
+        let is_above = |slice: &&RowSlice<'_>| slice.line < view.screen.top;
+        let scrolled_off = match view.screen.page() {
+            Page::Alternate => {
+                terminal.since(Since::Input).changes(&view, 0).iter().filter(is_above).count()
+            }
+            Page::Primary => 0,
+        };
         let (text, screen) = (view.text(false), view.screen.into_owned());
         let alt_screen = screen.page() == Page::Alternate;
         let emphasis = self.before.as_ref().map(|before| render::emphasis_change(before, &screen));
@@ -218,6 +230,8 @@ impl InputFollower {
             stopped,
             secret,
             alt_screen,
+            scrolled_off: (scrolled_off > 0).then_some(scrolled_off),
+            program_status: session.program_status(),
             status: None,
             r#match: None,
             screen: ScreenText { emphasis: emphasis.unwrap_or_default(), ..screen },

@@ -129,13 +129,13 @@ impl Stability {
         if expired || now.input.is_empty && now.shell_is_at_rest() {
             return Ok(true);
         }
-        let reason = now.verdict(&Policy::SNAPSHOT).map(|verdict| verdict.reason);
+        let reason = now.verdict(&Policy::STEP).map(|verdict| verdict.reason);
         Ok(match reason.filter(|_| now.input.is_empty) {
             Some(Reason::OnlyTerminal) if now.commands.phase().runs_a_program() => true,
             // Work that ends by itself. A program that only sleeps may have shown all that it will.
             None | Some(Reason::Computing | Reason::Drawing) => is_still && repaints,
             Some(Reason::Timer(_) | Reason::Child(_) | Reason::Network) if now.is_reading() => {
-                is_still && now.settled_under(&Policy::SNAPSHOT).is_some()
+                is_still && now.settled_under(&Policy::STEP).is_some()
             }
             Some(_) => is_still,
         })

@@ -6,6 +6,7 @@ use shell_use_protocol::{
     ActivityKind, Attach, Code, ErrorData, ExecStatus, Handle, JobReport, OutputLimit, Result,
     SessionActivity, SessionKey,
 };
+use shell_use_term::StatusState;
 
 use super::handler::{FOREVER, SessionHandler, timed_out};
 use super::reply_output::with_output;
@@ -30,7 +31,10 @@ impl SessionHandler {
                     Some(JobEvent::Asks(id)) if id == session.question_id() && may_ask(session) => {
                         break (id.job, ExecStatus::NeedsInput);
                     }
-                    Some(JobEvent::Asks(_)) => session.doubt_question(),
+                    Some(JobEvent::Reports(id)) if id.round == session.question_id().round => {
+                        break (id.job, ExecStatus::Running);
+                    }
+                    Some(JobEvent::Asks(_) | JobEvent::Reports(_)) => session.doubt_question(),
                     None => return Ok(None),
                 }
             };
@@ -38,6 +42,7 @@ impl SessionHandler {
             session.note_returned(job);
             if status == ExecStatus::NeedsInput {
                 result.guess = session.questions.is_guess;
+                session.note_question_told();
                 if session.terminal.is_full_screen() {
                     output.choose(OutputSource::Rows(session.terminal.return_screen()), None);
                 }
@@ -85,7 +90,9 @@ impl SessionHandler {
 
 /// A question can time out without a word.
 fn may_ask(session: &Session) -> bool {
-    !session.process.has_exited() && session.process.current_activity() != Activity::Asleep
+    let is_blocked = session.program_status().is_some_and(|it| it.state == StatusState::Blocked);
+    !session.process.has_exited()
+        && (is_blocked || session.process.current_activity() != Activity::Asleep)
 }
 
 /// `None` while another moment would tell more.
@@ -122,6 +129,7 @@ pub fn activity(session: &Session, expired: bool) -> Option<SessionActivity> {
         reason: Some(reason),
         prompt: prompt.as_deref().map(shortened),
         guess: status.is_guess(),
+        program_status: session.program_status(),
         ..idle(kind)
     })
 }

@@ -224,7 +224,7 @@ impl SessionHandler {
     async fn wait_input(&self, timeout: Duration) -> Result<InputWanted> {
         let check = move |session: &mut Session, expired: bool| {
             if let Some(Settlement { settled, reason }) = session.finish_wait(expired) {
-                let secret = session.process.asks_for_secret();
+                let secret = session.readiness().asks_for_secret();
                 session.note_question_reported();
                 if settled == Settled::Input {
                     session.note_question();

@@ -43,7 +43,7 @@ pub fn encode(
     to: &mut Recipient,
 ) -> Result<Vec<Chunk>> {
     let pasting = to.terminal.modes().bracketed_paste;
-    let echoes = !to.process.asks_for_secret();
+    let echoes = !to.process.is_echo_off();
     // Only the shell's editor is sure to go on reading until a line ends.
     let still_editing = writer.reader_is_known || to.commands.line() != EditorLine::Unchecked;
     writer.reader_is_known = to_shell || (to.commands.phase() == Phase::Prompt && still_editing);

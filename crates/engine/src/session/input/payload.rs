@@ -34,6 +34,10 @@ impl Chunk {
         Self::Bytes(vec![0x03])
     }
 
+    pub fn is_enter(&self) -> bool {
+        matches!(self, Self::Key(key) if *key == Key::plain(KeyCode::Enter))
+    }
+
     pub fn kind(&self) -> InputKind {
         use KeyCode::*;
         match self {

@@ -1,6 +1,7 @@
 //! Keeps an answer from going to anything but the question that its caller was shown.
 
 use shell_use_protocol::{Code, Error, quote};
+use shell_use_sys::ProcessSample;
 
 use crate::classifier::Activity;
 use crate::session::status::Readiness;
@@ -20,9 +21,28 @@ impl OpenQuestion {
         Some(Self { command, prompt, is_answered_in_part: false })
     }
 
+    pub fn has_ended(&self, now: &Readiness) -> bool {
+        now.commands.running() != Some(self.command)
+    }
+
+    /// The same if the screen shows a question that is newer than the last input, whoever reads it.
+    pub fn showing(now: &Readiness) -> Option<Self> {
+        let question = Self::current(now)?;
+        let is_new = now.timer.last_output() > now.timer.last_input();
+        let looks_like_one = !question.prompt.is_empty() && now.asks_for_secret()
+            || !now.terminal.is_full_screen() && now.terminal.shows_question();
+        // A program that is only asleep has merely left its line unfinished.
+        let sleeps = || {
+            let job = now.process.sample(false).unwrap_or_default();
+            let mut waits = job.iter().flat_map(ProcessSample::wake_sources);
+            !now.process.is_echo_off() && waits.any(|wait| wait.is_sleep)
+        };
+        (is_new && looks_like_one && !sleeps()).then_some(question)
+    }
+
     /// `None` until the next probe.
     pub fn has_gone(&self, now: &Readiness) -> Option<bool> {
-        if now.commands.running() != Some(self.command) {
+        if self.has_ended(now) {
             return Some(true);
         }
         // A program that takes keys may redraw its question, or look for them without blocking.

@@ -33,6 +33,8 @@ pub(super) struct QueuedInput {
     /// How long it may go without progress.
     pub(super) timeout: Duration,
     pub(super) since: Instant,
+    /// The question that was showing when it came.
+    pub(super) answers: Option<OpenQuestion>,
 }
 
 #[derive(Default)]
@@ -59,6 +61,7 @@ impl InputQueue {
             is_empty: self.is_empty(),
             is_sending: self.writer.is_sending(),
             ended_with_escape: self.writer.ended_with_escape(),
+            has_sent_ctrl_s: self.writer.may_have_stopped_output,
         }
     }
 
@@ -137,7 +140,11 @@ impl InputQueue {
             self.resume_output(to);
         }
         self.waiting_bytes += payload.weight();
+        let may_answer = matches!(payload, Payload::Submit(_)) && self.is_empty();
         let item = QueuedInput {
+            answers: may_answer
+                .then(|| OpenQuestion::showing(&to.readiness(self.status())))
+                .flatten(),
             payload,
             receipt: receipt.clone(),
             ticket: to.place.ticket(),

@@ -115,7 +115,7 @@ fn line_from(view: &View<'_>, start: Position) -> String {
 /// Must be asked before the chunk is written, since that wakes its reader.
 pub fn recordable(chunk: &[u8], reader_is_known: bool, to: &mut Recipient) -> Recordable {
     let is_wanted = to.recorder.takes_input() || to.log.path().is_some();
-    if !is_wanted || to.process.asks_for_secret() {
+    if !is_wanted || to.process.is_echo_off() {
         return Recordable::default();
     }
     let is_full_screen = to.process.is_raw() && to.terminal.cursor().page == Page::Alternate;

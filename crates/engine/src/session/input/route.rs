@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use shell_use_protocol::{Code, Error, Shell, millis, quote};
+use shell_use_term::StatusState;
 use tokio::time::Instant;
 
 use super::encode::{command_text, is_command, overlong_line};
@@ -18,7 +19,7 @@ use crate::session::input::Destination;
 use crate::session::input::encode::encode;
 use crate::session::status::Readiness;
 
-/// A raw-mode program that is never seen to block still gets its line after this long.
+/// A full-screen program that is never seen to block still gets its line after this long.
 const RAW_PROGRAM_WAIT: Duration = Duration::from_millis(500);
 
 #[derive(PartialEq)]
@@ -55,6 +56,9 @@ impl InputQueue {
                 self.discard_leftover();
             }
             return self.refuse_next(error);
+        }
+        if let Some(question) = item.answers.as_ref().filter(|it| it.has_ended(&now)) {
+            return self.refuse_next(question.refusal(&now));
         }
         let edits_first =
             self.deliveries.line_edit.is_some() && now.commands.phase() == Phase::Prompt;
@@ -239,10 +243,31 @@ fn route(item: &QueuedInput, starting_until: &mut Option<Instant>, now: &Readine
 
 /// Whether input sent now would go to the running command, not lie in wait for the shell.
 fn command_takes_input(item: &QueuedInput, now: &Readiness) -> bool {
-    // The caller may have been told a moment ago that it waits.
-    let policy = if now.process.observer.is_done() { Policy::reader(0) } else { Policy::DELIVERY };
-    if item.payload.signal_key().is_some() || now.wants_input(&policy).is_some() {
+    if item.payload.signal_key().is_some() {
         return true;
+    }
+    let (was_told, is_full_screen) =
+        (now.process.observer.is_done(), now.terminal.is_full_screen());
+    let is_working =
+        now.terminal.status().current().is_some_and(|it| it.state == StatusState::Working);
+    let is_standing =
+        matches!(now.process.activity(), Some(Activity::Reading(it)) if it.is_standing);
+    // A line that has found no reader at once was meant for later, unless the command comes to ask.
+    let is_held = !is_full_screen
+        && now.commands.phase() == Phase::Running
+        && (is_standing && !now.process.is_raw()
+            || now.timer.has_passed(item.since + millis(PAUSE)));
+    let policy = match () {
+        () if is_working => Policy::QUESTION,
+        () if was_told => Policy::reader(0),
+        () if is_held => Policy::QUESTION,
+        () => Policy::DELIVERY,
+    };
+    if now.wants_input(&policy).is_some() {
+        return true;
+    }
+    if is_working {
+        return false;
     }
     if now.process.activity() == Some(Activity::Unknown) {
         // Typed ahead, a tab would make the shell complete.
@@ -251,7 +276,9 @@ fn command_takes_input(item: &QueuedInput, now: &Readiness) -> bool {
         return now.commands.feeds_a_raw_program()
             || survives && !starting && now.timer.is_silent_for(millis(PAUSE));
     }
-    now.process.is_raw()
+    // ffmpeg looks for keys too, and would eat the line.
+    (is_full_screen || was_told)
+        && now.process.is_raw()
         && now.process.runs_a_child()
         && now.timer.has_passed(item.since + RAW_PROGRAM_WAIT)
 }

@@ -11,7 +11,7 @@ use super::payload::{Chunk, PASTE_END, PASTE_START};
 use super::receipt::{Receipt, SendStatus};
 use super::recipient::Recipient;
 use crate::classifier::Activity;
-use crate::classifier::timing::{FRAME, SPINNER_STEP};
+use crate::classifier::timing::{FRAME, SECOND, SPINNER_STEP};
 use crate::session::input::redaction;
 
 /// How long a chunk waits for the one before it to be read, so that they do not arrive as one.
@@ -45,6 +45,28 @@ struct Transfer {
     enter_is_for: Option<u64>,
 }
 
+/// What has been typed since the last key that is no text.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Typing {
+    #[default]
+    Nothing,
+    /// It starts with a colon, as a command in vim does.
+    EditorCommand,
+    Text,
+}
+
+impl Typing {
+    fn after(self, bytes: &[u8]) -> Self {
+        match bytes.first() {
+            Some(b':') => Self::EditorCommand,
+            Some(b' '..=b'~' | 0x80..) if self == Self::EditorCommand => self,
+            Some(b' '..=b'~' | 0x80..) => Self::Text,
+            _ if bytes.starts_with(PASTE_START.as_bytes()) => Self::Text,
+            _ => Self::Nothing,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct InputWriter {
     transfer: Option<Transfer>,
@@ -54,6 +76,7 @@ pub struct InputWriter {
     /// How long the unfinished line in the terminal driver is.
     partial_line: usize,
     ended_with_escape: bool,
+    typing: Typing,
     /// Whether input now goes to a reader that has been seen to ask for no secret.
     pub reader_is_known: bool,
     /// A Ctrl+S has been written.
@@ -163,6 +186,10 @@ impl InputWriter {
                 if !self.write_replies(to) || !self.may_follow(transfer, to) {
                     return Ok(false);
                 }
+                let is_enter = transfer.chunks.front().is_some_and(Chunk::is_enter);
+                if is_enter && self.typing == Typing::Text && may_be_taken_for_paste(to) {
+                    return Ok(false);
+                }
                 match self.reader_remains(transfer, to)? {
                     None => return Ok(false),
                     Some(false) => return Ok(true),
@@ -177,6 +204,7 @@ impl InputWriter {
                 if transfer.current.0.is_empty() {
                     continue;
                 }
+                self.typing = self.typing.after(&transfer.current.0);
                 let to_program = to.commands.phase().runs_a_program();
                 to.process.note_input(
                     kind,
@@ -296,6 +324,28 @@ impl InputWriter {
             self.replies.drain(..count);
         }
         true
+    }
+}
+
+/// A program that takes pastes may also take fast typing for one, and an Enter just after that for
+/// a newline in it. Codex does for 120 ms. A line editor that waits for nothing else has no such clock.
+fn may_be_taken_for_paste(to: &Recipient<'_>) -> bool {
+    let Recipient { process, terminal, timer, commands, .. } = to;
+    let is_app = terminal.is_full_screen() || terminal.status().current().is_some();
+    if !commands.phase().runs_a_program()
+        || !terminal.modes().bracketed_paste
+        || !process.may_be_raw()
+        || timer.has_passed_since_input(millis(SECOND))
+    {
+        return false;
+    }
+    match process.activity() {
+        Some(Activity::Reading(reader)) if reader.alone && reader.timeout.is_none() && !is_app => {
+            false
+        }
+        Some(Activity::Unknown) if !is_app => false,
+        Some(Activity::Busy) | None => true,
+        Some(_) => !timer.has_passed(process.observer.still_since() + SEPARATION),
     }
 }
 

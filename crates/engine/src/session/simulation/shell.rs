@@ -260,6 +260,10 @@ impl SessionIo for SimulatedIo {
 
     fn resume_output(&self) {}
 
+    fn is_output_paused(&self) -> bool {
+        false
+    }
+
     fn discipline(&self) -> Option<LineDiscipline> {
         let is_line_mode =
             matches!(self.0.state.lock().activity, ShellActivity::Sleeping | ShellActivity::Asking);
@@ -292,6 +296,7 @@ impl SessionIo for SimulatedIo {
             name: "bash".into(),
             in_foreground: true,
             threads: vec![thread],
+            ..ProcessSample::default()
         }])
     }
 

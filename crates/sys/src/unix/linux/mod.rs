@@ -5,19 +5,22 @@ mod confinement;
 mod container;
 pub mod diagnostics;
 mod members;
+mod outsiders;
 mod sample;
 pub mod settings;
+mod sockets;
 mod spawn;
 mod syscall;
 
 use std::ffi::{OsStr, OsString};
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, io};
 
 use procfs::FromRead;
 use procfs::process::{Process, Stat};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use shell_use_protocol::Shell;
 
 pub use self::confinement::{confinement, sandbox_id};
@@ -130,6 +133,13 @@ pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
 fn session_id_of(pid: i32) -> Option<String> {
     let mut variables = Process::new(pid).ok()?.environ().ok()?;
     variables.remove(OsStr::new(SESSION_ID_VARIABLE))?.into_string().ok()
+}
+
+/// Copies of those of a process's descriptors that we may have.
+fn borrow_descriptors(pid: i32, descriptors: &[i32]) -> Vec<OwnedFd> {
+    let process = Pid::from_raw(pid).and_then(|pid| pidfd_open(pid, PidfdFlags::empty()).ok());
+    let borrow = |&fd| pidfd_getfd(process.as_ref()?, fd, PidfdGetfdFlags::empty()).ok();
+    descriptors.iter().filter_map(borrow).collect()
 }
 
 fn with_descendants(mut pids: Vec<i32>) -> Vec<i32> {

@@ -11,8 +11,17 @@ use std::time::Duration;
 
 use super::abi::Abi;
 use super::syscall::wake_sources;
-use super::{children, threads};
-use crate::{ProcessSample, Scope, ThreadSample, ThreadState};
+use super::{borrow_descriptors, children, outsiders, threads};
+use crate::unix::pty::discipline_of;
+use crate::{LineDiscipline, ProcessSample, Scope, ThreadSample, ThreadState};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum TreePlace {
+    AboveJob,
+    InJob,
+    /// With the device of the terminal that the relay has made.
+    BehindRelay(u64),
+}
 
 /// `None` where there is no /proc.
 pub fn sample(
@@ -23,15 +32,36 @@ pub fn sample(
 ) -> Option<Vec<ProcessSample>> {
     let device = terminal.metadata().ok().filter(|_| Path::new("/proc/self").exists())?.rdev();
     let mut job = Vec::new();
-    let mut pending = VecDeque::from([(if scope == Scope::Job { leader } else { group }, false)]);
-    while let Some((pid, is_below_job)) = pending.pop_front() {
+    let start = if scope == Scope::Job { leader } else { group };
+    let mut pending = VecDeque::from([(start, TreePlace::AboveJob)]);
+    while let Some((pid, place)) = pending.pop_front() {
         // SAFETY: getpgid takes no pointer.
         let in_foreground = unsafe { libc::getpgid(pid) } == group;
-        let is_in_job = in_foreground || is_below_job;
-        job.extend(is_in_job.then(|| process(pid, in_foreground, device)).flatten());
+        let mut below = place;
+        if in_foreground || place != TreePlace::AboveJob {
+            let relayed =
+                if let TreePlace::BehindRelay(inner) = place { Some(inner) } else { None };
+            let relayed = relayed.filter(|&inner| is_in_foreground_of(pid, inner));
+            below = place.max(TreePlace::InJob);
+            if let Some((mut sample, count)) = process(pid, relayed.unwrap_or(device)) {
+                (sample.in_foreground, sample.is_relayed_to) = (in_foreground, relayed.is_some());
+                if let Some((inner, discipline)) = inner_terminal(&sample) {
+                    (sample.relays_to, below) = (Some(discipline), TreePlace::BehindRelay(inner));
+                }
+                job.push((sample, count));
+            }
+        }
         // After its threads, so that one which starts a child from now on is seen to have run.
         if scope == Scope::Job {
-            pending.extend(children(pid).into_iter().map(|child| (child, is_in_job)));
+            pending.extend(children(pid).into_iter().map(|child| (child, below)));
+        }
+    }
+    if scope == Scope::Job && may_wait_for_outsider(&job) {
+        let outsiders = outsiders::of_terminal(device).into_iter();
+        let readers = outsiders.filter_map(|pid| process(pid, device)).filter(|it| reads(&it.0));
+        for (reader, count) in readers {
+            job.retain(|(process, _)| process.pid != reader.pid);
+            job.push((ProcessSample { in_foreground: true, ..reader }, count));
         }
     }
     // One thread may have woken another, or started one, while the rest were being read.
@@ -48,8 +78,33 @@ pub fn sample(
     Some(job.into_iter().map(|(process, _)| process).collect())
 }
 
+fn reads(process: &ProcessSample) -> bool {
+    process.wake_sources().any(|it| it.terminal)
+}
+
+/// Whether the job waits for something outside itself, which may be asking in its place.
+fn may_wait_for_outsider(job: &[(ProcessSample, usize)]) -> bool {
+    let processes = || job.iter().map(|(process, _)| process);
+    !processes().any(|it| it.in_foreground && reads(it) || it.has_thread(ThreadState::Running))
+        && processes().flat_map(ProcessSample::wake_sources).any(|it| it.other)
+}
+
+/// The terminal that a process watches from the master's side, while it also reads its own.
+fn inner_terminal(process: &ProcessSample) -> Option<(u64, LineDiscipline)> {
+    const FIRST_PTS_MAJOR: u32 = 136;
+    let master = process.wake_sources().find_map(|it| it.pty_master).filter(|_| reads(process))?;
+    let master = borrow_descriptors(process.pid as i32, &[master]).pop()?;
+    let name = rustix::pty::ptsname(&master, Vec::new()).ok()?;
+    let number = name.to_str().ok()?.strip_prefix("/dev/pts/")?.parse().ok()?;
+    Some((rustix::fs::makedev(FIRST_PTS_MAJOR, number), discipline_of(&master)?))
+}
+
+fn is_in_foreground_of(pid: i32, terminal: u64) -> bool {
+    super::stat(pid).is_some_and(|it| it.tty_nr as u64 == terminal && it.pgrp == it.tpgid)
+}
+
 /// With the number of its threads, which counts those that have ended too.
-fn process(pid: i32, in_foreground: bool, device: u64) -> Option<(ProcessSample, usize)> {
+fn process(pid: i32, device: u64) -> Option<(ProcessSample, usize)> {
     let (ids, mut samples, mut identity) = (threads(pid).collect::<Vec<_>>(), Vec::new(), None);
     let abi = LazyCell::new(|| Abi::of(pid));
     for &id in &ids {
@@ -79,7 +134,8 @@ fn process(pid: i32, in_foreground: bool, device: u64) -> Option<(ProcessSample,
         identity.get_or_insert((stat.parent, stat.name));
     }
     let (parent, name) = identity.filter(|_| !samples.is_empty())?;
-    let process = ProcessSample { pid: pid as u32, parent, name, in_foreground, threads: samples };
+    let process =
+        ProcessSample { pid: pid as u32, parent, name, threads: samples, ..Default::default() };
     Some((process, ids.len()))
 }
 

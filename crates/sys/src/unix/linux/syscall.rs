@@ -2,14 +2,11 @@
 
 use std::fs;
 use std::fs::File;
-use std::net::TcpStream;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::time::Duration;
 
-use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
-
 use super::abi::Abi;
+use super::{borrow_descriptors, sockets};
 use crate::{ThreadState, ThreadTimer, WakeSources};
 
 /// Nobody watches a terminal among more descriptors than this.
@@ -104,32 +101,30 @@ impl BlockedProcess {
                 continue;
             }
             (sources.other, sources.stdin) = (true, sources.stdin || fd == 0);
+            let name = || fs::read_link(format!("/proc/{}/fd/{fd}", self.pid)).unwrap_or_default();
             if kind.is_socket() {
                 sockets.push(fd);
-            } else if !kind.is_fifo() && !kind.is_char_device() {
-                let name = fs::read_link(format!("/proc/{}/fd/{fd}", self.pid));
-                sources.files |= name.is_ok_and(|name| name.as_os_str() == "anon_inode:inotify");
+            } else if kind.is_fifo() {
+                sources.files |= name().is_absolute();
+            } else if kind.is_char_device() {
+                let is_master = file.rdev() == rustix::fs::makedev(5, 2);
+                sources.pty_master = sources.pty_master.or(is_master.then_some(fd));
+            } else {
+                sources.files |= name().as_os_str() == "anon_inode:inotify";
                 let timers = sources.timer.into_iter().chain(self.timerfd(fd));
                 sources.timer = timers.min_by_key(|timer| timer.duration());
             }
         }
-        let request_age =
-            (1..=MAX_SOCKETS).contains(&sockets.len()).then(|| self.requests(&sockets));
-        WakeSources { socket: !sockets.is_empty(), request_age: request_age.flatten(), ..sources }
-    }
-
-    /// The age of the latest request that has no reply. `None` too if we may not borrow the sockets.
-    fn requests(&self, sockets: &[i32]) -> Option<Duration> {
-        let process = pidfd_open(Pid::from_raw(self.pid)?, PidfdFlags::empty()).ok()?;
-        let borrow = |&fd: &i32| {
-            let socket = TcpStream::from(pidfd_getfd(&process, fd, PidfdGetfdFlags::empty()).ok()?);
-            Some((tcp_info(&socket)?, socket.local_addr().ok()?.port()))
+        let borrowed = match sockets.len() {
+            1..=MAX_SOCKETS => borrow_descriptors(self.pid, &sockets),
+            _ => Vec::new(),
         };
-        let (listeners, connections): (Vec<_>, Vec<_>) =
-            sockets.iter().filter_map(borrow).partition(|(info, _)| info.state == TCP_LISTEN);
-        // What a server sends is a reply.
-        let is_client = |(_, port): &&(TcpInfo, u16)| listeners.iter().all(|it| it.1 != *port);
-        connections.iter().filter(is_client).filter_map(|(info, _)| info.request_age()).min()
+        WakeSources {
+            socket: !sockets.is_empty(),
+            local_server: borrowed.iter().any(sockets::leads_to_local_server),
+            request_age: sockets::latest_request(borrowed),
+            ..sources
+        }
     }
 
     fn memory(&self, address: u64, length: usize) -> Option<Vec<u8>> {
@@ -201,71 +196,5 @@ impl BlockedProcess {
             (events & libc::EPOLLIN as u32 != 0).then_some(Watched { fd, edge_triggered })
         };
         Some(self.fdinfo(epoll)?.lines().filter_map(for_reading).take(MAX_WATCHED).collect())
-    }
-}
-
-const TCP_ESTABLISHED: u8 = 1;
-const TCP_SYN_SENT: u8 = 2;
-const TCP_LISTEN: u8 = 10;
-
-/// The start of the kernel's `tcp_info`. libc's ends before the count of bytes.
-#[repr(C)]
-#[derive(Default)]
-struct TcpInfo {
-    state: u8,
-    _before_unacked: [u32; 5],
-    unacked: u32,
-    _before_times: [u32; 4],
-    ms_since_sent: u32,
-    _ms_since_ack: u32,
-    ms_since_received: u32,
-    _before_bytes: [u64; 8],
-    bytes_acked: u64,
-    bytes_received: u64,
-}
-
-impl TcpInfo {
-    fn request_age(&self) -> Option<Duration> {
-        // The times count in clock ticks, so a first request may be as old as its connection.
-        let is_unanswered = self.ms_since_sent < self.ms_since_received
-            || (self.bytes_received == 0 && (self.bytes_acked > 1 || self.unacked > 0));
-        match self.state {
-            TCP_SYN_SENT => Some(Duration::ZERO),
-            TCP_ESTABLISHED if is_unanswered => {
-                Some(Duration::from_millis(self.ms_since_sent.into()))
-            }
-            _ => None,
-        }
-    }
-}
-
-fn tcp_info(socket: &TcpStream) -> Option<TcpInfo> {
-    let (mut info, mut length) = (TcpInfo::default(), size_of::<TcpInfo>() as libc::socklen_t);
-    let (fd, buffer) = (socket.as_raw_fd(), (&raw mut info).cast());
-    // SAFETY: `info` is plain data with room for `length` bytes.
-    let status =
-        unsafe { libc::getsockopt(fd, libc::SOL_TCP, libc::TCP_INFO, buffer, &mut length) };
-    (status == 0).then_some(info)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::{Read, Write};
-
-    use super::*;
-
-    #[test]
-    fn a_request_is_pending_until_its_reply_comes() {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        let (mut server, _) = listener.accept().unwrap();
-        let is_pending = |socket: &TcpStream| tcp_info(socket).unwrap().request_age().is_some();
-        assert!(!is_pending(&client));
-        client.write_all(b"?").unwrap();
-        server.read_exact(&mut [0]).unwrap();
-        assert!(is_pending(&client));
-        server.write_all(b"!").unwrap();
-        client.read_exact(&mut [0]).unwrap();
-        assert!(!is_pending(&client));
     }
 }
