@@ -25,7 +25,7 @@ pub struct Once {
     /// Pass standard input on to the program
     #[arg(long)]
     stdin: bool,
-    /// The program and its arguments; options after its name go to the program
+    /// The program and its arguments; options after its name are its own
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
 }

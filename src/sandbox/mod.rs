@@ -67,7 +67,7 @@ pub struct SandboxOptions {
     /// Copy this file or folder into the scratch directory
     #[arg(long, value_name = "PATH", requires = "sandbox")]
     pub input: Vec<PathBuf>,
-    /// Let the program read this path; the sandbox hides home and temporary directories
+    /// Let the program read this path; home and temporary directories are hidden
     #[arg(long, value_name = "PATH", requires = "sandbox")]
     pub mount: Vec<PathBuf>,
     /// Look in this folder for the program and for relative --input paths; several folders are

@@ -33,7 +33,7 @@ pub enum CheckVerb {
 pub enum WaitCondition {
     #[command(flatten)]
     InSession(Wait),
-    /// Until one of several sessions finishes a command, needs input or exits
+    /// Until any session finishes a command, needs input or exits
     Any(WaitAnyArgs),
 }
 

@@ -64,7 +64,7 @@ pub enum InputVerb {
     Write(TextInput),
     /// Press keys, such as Enter, Ctrl+C, Up or :wq
     Press {
-        /// Key names, characters or combinations; other words are typed as text
+        /// Key names, characters or combinations; other words are typed
         #[arg(required = true, value_name = "KEY", allow_negative_numbers = true)]
         keys: Vec<KeyToken>,
         /// Send only this key event, for apps that use the kitty keyboard protocol
@@ -89,14 +89,14 @@ pub enum InputVerb {
         #[command(flatten)]
         options: InputOptions,
     },
-    /// Tell the program that its window gained or lost focus
+    /// Tell the program that it gained or lost focus
     Focus {
         /// Whether the window gained focus (in) or lost it (out)
         change: FocusChange,
         #[command(flatten)]
         options: InputOptions,
     },
-    /// Change the terminal's size
+    /// Resize the terminal
     Resize {
         /// Width
         cols: u16,
@@ -392,9 +392,12 @@ pub(super) fn waited(outcome: Outcome, result: InputResult) -> Outcome {
     let status = status.map(|status| format!("the program says that it {status}"));
     let warning = [warning, status].into_iter().flatten().reduce(|a, b| a + "\n" + &b);
     let ScreenText { text, diff, emphasis } = result.screen;
-    // A long answer has left the screen in part, so all that is new is printed in its place.
-    let shows_screen = diff || result.alt_screen && result.scrolled_off.is_none();
-    let plain = with_emphasis(if shows_screen { text } else { result.output }, &emphasis);
+    let text = match result.scrolled_off {
+        Some(rows) if !diff => format!("{rows}\n{text}"),
+        _ if diff || result.alt_screen => text,
+        _ => result.output,
+    };
+    let plain = with_emphasis(text, &emphasis);
     Outcome { warning, plain_omits_status: true, ..outcome.with_plain(plain) }
 }
 

@@ -26,11 +26,11 @@ pub enum InspectVerb {
     Screenshot(Screenshot),
     /// Print new output since the last `read`
     Read(ReadOutput),
-    /// Find the position of text on the screen
+    /// Find where text is on the screen
     Find(Search),
     /// Show cells with their colours and styles
     Cells(GetCells),
-    /// Get one value, such as the last command's output or exit code
+    /// Get one value, such as a command's output or exit code
     Get {
         #[command(flatten)]
         get: GetField,

@@ -46,12 +46,12 @@ pub enum LifecycleVerb {
         patterns: StopPatterns,
         #[command(flatten)]
         sandbox: Box<sandbox::SandboxOptions>,
-        /// The program and its arguments; options after its name go to the program
+        /// The program and its arguments; options after its name are its own
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
         #[arg(help_heading = None)]
         command: Vec<OsString>,
     },
-    /// Restart the session with its original options
+    /// Restart the session with the same options
     Restart {
         #[command(flatten)]
         options: InputOptions,
@@ -71,7 +71,7 @@ pub enum LifecycleVerb {
         #[arg(short, long)]
         long: bool,
     },
-    /// Print session events, one JSON object per line
+    /// Print session events as lines of JSON
     Events(EventsArgs),
     /// End a session and everything it started
     Close {

@@ -20,7 +20,7 @@ const MAX_PAUSE_MS: i64 = 3_600_000;
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
 pub enum RecordingVerb {
-    /// Add a marker to the session's recording
+    /// Add a marker to the recording
     Mark {
         /// The marker's text
         #[arg(value_parser = |label: &str| MarkerLabel::try_from(label.to_owned()))]

@@ -33,7 +33,7 @@ pub struct EventsArgs {
     /// The sessions [default: all]
     #[arg(value_name = "NAME")]
     names: Vec<SessionName>,
-    /// Start after the event with this `seq`, instead of with the current state
+    /// Start after this `seq`, instead of with the current state
     #[arg(long, value_name = "SEQ")]
     pub since: Option<u64>,
     /// Stop after this many events

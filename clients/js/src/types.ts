@@ -15,6 +15,17 @@ export interface Opened extends Result {
   replaced?: boolean;
 }
 
+/** What the program itself says that it is doing. */
+export interface ProgramStatus extends Result {
+  state: "idle" | "working" | "done" | "error" | "blocked";
+  /** What it is blocked on, if it says. */
+  kind?: "permission" | "question" | "auth" | null;
+  message?: string | null;
+  app?: string | null;
+  /** From 0 to 100. */
+  progress?: number | null;
+}
+
 export interface Match extends Result {
   /** Null, as is `y`, for text that the terminal no longer holds. */
   x: number | null;
@@ -44,6 +55,9 @@ export interface Started extends Result {
   stopped?: boolean;
   secret?: boolean;
   altScreen?: boolean;
+  /** How many new rows have already left the top of the alternate screen. `output` has them. */
+  scrolledOff?: number | null;
+  programStatus?: ProgramStatus | null;
   /** Only there with `--until` or `--fail-on`, as is `match`. */
   status?: "completed" | "needs_input" | "running" | "incomplete" | "matched" | null;
   match?: Match | null;
@@ -53,6 +67,8 @@ export interface Started extends Result {
   /** It has taken the look that other text has lost. */
   selected?: string[];
   highlighted?: string[];
+  /** Faint text after the cursor, such as a completion or a placeholder, which nobody has typed. */
+  suggestion?: string | null;
   /** The daemon's. */
   pid: number;
   shellPid: number;
@@ -90,6 +106,7 @@ export interface SessionSummary extends Result {
   /** With the activity `needs_input`, as is `guess`. */
   prompt: string | null;
   guess?: boolean;
+  programStatus?: ProgramStatus | null;
   attached: boolean;
 }
 
@@ -134,6 +151,7 @@ export interface ExecResult extends Result {
   truncated: boolean;
   /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
   invalidUtf8?: boolean;
+  programStatus?: ProgramStatus | null;
   /** With the status `needs_input`, as is `secret`. */
   prompt?: string | null;
   secret?: boolean | null;
@@ -166,6 +184,9 @@ export interface InputResult extends Result {
   stopped?: boolean;
   secret: boolean;
   altScreen: boolean;
+  /** How many new rows have already left the top of the alternate screen. `output` has them. */
+  scrolledOff?: number | null;
+  programStatus?: ProgramStatus | null;
   /** Only there with `--until` or `--fail-on`, as is `match`. */
   status?: "completed" | "needs_input" | "running" | "incomplete" | "matched" | null;
   match?: Match | null;
@@ -175,6 +196,8 @@ export interface InputResult extends Result {
   /** It has taken the look that other text has lost. */
   selected?: string[];
   highlighted?: string[];
+  /** Faint text after the cursor, such as a completion or a placeholder, which nobody has typed. */
+  suggestion?: string | null;
 }
 
 /** A cell of the screen, counted from 0. */
@@ -209,6 +232,9 @@ export interface State extends Result {
   stopped?: boolean;
   /** A person has the keyboard, through `monitor `interactive``. */
   attached: boolean;
+  programStatus?: ProgramStatus | null;
+  /** Faint text after the cursor, such as a completion or a placeholder, which nobody has typed. */
+  suggestion?: string | null;
   highlights: Highlight[];
   recordingError: string | null;
   text: string;
@@ -303,6 +329,7 @@ export interface JobReport extends Result {
   truncated: boolean;
   /** The output had bytes that are not UTF-8, and has U+FFFD in their place. */
   invalidUtf8?: boolean;
+  programStatus?: ProgramStatus | null;
   /** With the status `needs_input`, as is `secret`. */
   prompt?: string | null;
   secret?: boolean | null;
@@ -342,7 +369,7 @@ export interface SessionEvent extends Result {
   seq: number;
   /** Since the Unix epoch. */
   timeMs: number;
-  event: "state" | "opened" | "command_started" | "command_ended" | "needs_input" | "title" | "bell" | "attached" | "detached" | "exited" | "closed" | "lost";
+  event: "state" | "opened" | "command_started" | "command_ended" | "needs_input" | "status" | "title" | "bell" | "attached" | "detached" | "exited" | "closed" | "lost";
   program?: string | null;
   exitCode?: number | null;
   activity?: "prompt" | "running" | "needs_input" | "stopped" | "exited" | null;
@@ -355,6 +382,7 @@ export interface SessionEvent extends Result {
   /** With the activity `needs_input`, as is `guess`. */
   prompt?: string | null;
   guess?: boolean;
+  programStatus?: ProgramStatus | null;
   attached?: boolean;
   number?: number;
   secret?: boolean;
@@ -484,15 +512,6 @@ export interface ExpectFileOptions extends WaitCommandOptions {
   not?: boolean;
 }
 
-export interface RestartOptions extends KeysOptions {
-  /** Return as soon as the program prints this text, and leave it running. */
-  until?: Text | Text[];
-  /** Fail as soon as the program prints this text. */
-  failOn?: Text | Text[];
-  /** Treat `until` and `failOn` as regular expressions. */
-  regex?: boolean;
-}
-
 export interface MouseMoveOptions extends KeysOptions {
   /** Hold Shift. */
   shift?: boolean;
@@ -534,35 +553,15 @@ export interface ExpectSnapshotOptions extends WaitCommandOptions {
 
 export interface GetOutputOptions extends GetOptions {}
 
-export interface ExecOptions extends WaitCommandOptions {
-  /** Keep waiting for the command left running, and print its new output. */
-  resume?: boolean;
-  /** Run this one command in this directory. */
-  cwd?: PathName;
+export interface RestartOptions extends KeysOptions {
   /** Return as soon as the program prints this text, and leave it running. */
   until?: Text | Text[];
+  /** Return once this text has left the screen. */
+  untilGone?: string | string[];
   /** Fail as soon as the program prints this text. */
   failOn?: Text | Text[];
-  /** Treat `until` and `failOn` as regular expressions. */
+  /** Treat these texts as regular expressions. */
   regex?: boolean;
-  /** If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]. */
-  maxOutput?: number;
-  /** Fail unless the command completes with exit code 0. */
-  check?: boolean;
-}
-
-export interface SubmitOptions extends RestartOptions {
-  /** Send this variable's value, and mask it from now on. */
-  fromEnv?: string;
-}
-
-export interface PasteOptions extends SubmitOptions {}
-
-export interface WriteOptions extends SubmitOptions {}
-
-export interface PressOptions extends RestartOptions {
-  /** Send only this key event, for apps that use the kitty keyboard protocol. */
-  event?: "down" | "repeat" | "up";
 }
 
 export interface MouseDownOptions extends MouseMoveOptions {
@@ -589,9 +588,37 @@ export interface ReadOptions extends WaitAnyOptions {
   tail?: number;
 }
 
-export interface TypeOptions extends SubmitOptions {
-  /** Wait this long between characters, to imitate a person typing. */
-  delay?: number;
+export interface ExecOptions extends WaitCommandOptions {
+  /** Keep waiting for the command left running, and print its new output. */
+  resume?: boolean;
+  /** Run this one command in this directory. */
+  cwd?: PathName;
+  /** Return as soon as the program prints this text, and leave it running. */
+  until?: Text | Text[];
+  /** Return once this text has left the screen. */
+  untilGone?: string | string[];
+  /** Fail as soon as the program prints this text. */
+  failOn?: Text | Text[];
+  /** Treat these texts as regular expressions. */
+  regex?: boolean;
+  /** If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]. */
+  maxOutput?: number;
+  /** Fail unless the command completes with exit code 0. */
+  check?: boolean;
+}
+
+export interface SubmitOptions extends RestartOptions {
+  /** Send this variable's value, and mask it from now on. */
+  fromEnv?: string;
+}
+
+export interface PasteOptions extends SubmitOptions {}
+
+export interface WriteOptions extends SubmitOptions {}
+
+export interface PressOptions extends RestartOptions {
+  /** Send only this key event, for apps that use the kitty keyboard protocol. */
+  event?: "down" | "repeat" | "up";
 }
 
 export interface ScreenshotOptions extends CallOptions {
@@ -613,6 +640,11 @@ export interface ScreenshotOptions extends CallOptions {
   title?: string;
   /** Embed the glyph outlines in an SVG, so that it looks the same without the font installed. */
   embedGlyphs?: boolean;
+}
+
+export interface TypeOptions extends SubmitOptions {
+  /** Wait this long between characters, to imitate a person typing. */
+  delay?: number;
 }
 
 export interface FindOptions extends CallOptions {

@@ -47,9 +47,9 @@ pub struct InputResult {
     pub stopped: bool,
     pub secret: bool,
     pub alt_screen: bool,
-    /// How many new rows have already left the top of the alternate screen. `output` has them.
+    /// The new rows that have already left the top of the alternate screen, and so come before `text`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub scrolled_off: Option<usize>,
+    pub scrolled_off: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub program_status: Option<ProgramStatus>,
     /// Only there with `--until` or `--fail-on`, as is `match`.
@@ -97,10 +97,10 @@ pub enum FocusChange {
 
 #[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct InputOptions {
-    /// Wait until the program is ready for more input, then print its response
+    /// Wait until the program wants more input, and print its response
     #[arg(long, global = true)]
     pub wait: bool,
-    /// Like --wait, but print only the rows changed since the last screen returned
+    /// Like --wait, but print only the rows that have changed
     #[arg(long, global = true)]
     pub diff: bool,
     /// With --wait: if the output is longer than this, print only its start and end; 0 means no

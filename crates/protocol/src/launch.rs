@@ -158,7 +158,7 @@ pub struct Resume(pub ExecOptions);
 pub struct ExecOptions {
     #[command(flatten)]
     pub patterns: StopPatterns,
-    /// If the output is longer than this, print only its start and end; 0 means no limit
+    /// Cut the middle of a longer output; 0 means no limit
     /// [default: 0, but 16384 in JSON and MCP]
     #[arg(long, value_name = "BYTES")]
     pub max_output: Option<usize>,
@@ -239,7 +239,7 @@ pub enum ExecStatus {
 
 #[derive(Debug, Clone, Copy, Args, Serialize, Deserialize, JsonSchema)]
 pub struct OutputLimit {
-    /// If the output is longer than this, print only its start and end; 0 means no limit
+    /// Cut the middle of a longer output; 0 means no limit
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_OUTPUT)]
     pub max_output: usize,
 }

@@ -22,16 +22,16 @@ pub struct Syntax {
 // Texts that end a wait. It has no `-i`, which `type -i` must go on sending.
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct StopPatterns {
-    /// Return as soon as the program prints this text, and leave it running
+    /// Return once the program prints this text, and leave it running
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub until: Vec<String>,
     /// Return once this text has left the screen
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub until_gone: Vec<String>,
-    /// Fail as soon as the program prints this text
+    /// Fail if the program prints this text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub fail_on: Vec<String>,
-    /// Treat these texts as regular expressions
+    /// The texts are regular expressions
     #[arg(long)]
     pub regex: bool,
 }

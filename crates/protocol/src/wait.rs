@@ -9,7 +9,7 @@ use crate::{Match, Region, Search, Settled, Syntax, Timeout};
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
-    /// Until text appears on the screen
+    /// Until text is on the screen
     Text(TextCondition),
     /// Until the title contains the text
     Title(Condition),
@@ -21,15 +21,15 @@ pub enum Wait {
         #[command(flatten)]
         timeout: Timeout,
     },
-    /// Until all submitted commands have finished
+    /// Until all submitted commands end
     Command(Timeout),
     /// Until the program waits for input, or has ended
     Input(Timeout),
-    /// Until the session's program has ended, whatever its status
+    /// Until the program has ended, whatever its status
     Exit(Timeout),
     /// Until the shell is at its prompt
     Ready(Timeout),
-    /// Until a person has opened and left `monitor --interactive`
+    /// Until a person has left `monitor --interactive`
     Detach(Timeout),
 }
 
@@ -79,7 +79,7 @@ pub enum Expect {
     },
     /// The submitted command's output contains the text
     Output(Condition),
-    /// The cursor is at a position, or is hidden or visible
+    /// The cursor is at a position, hidden or visible
     Cursor(CursorCondition),
     /// The bell has rung since the last input
     Bell {
@@ -145,7 +145,7 @@ pub struct SnapshotOptions {
     /// Compare the title too
     #[arg(long)]
     pub include_title: bool,
-    /// Ignore text that matches this regular expression, such as a clock or a pid
+    /// Ignore text that matches this regex, such as a clock or a pid
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     pub mask: Vec<String>,
     /// Compare only this rectangle

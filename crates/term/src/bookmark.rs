@@ -20,6 +20,8 @@ pub struct Bookmark {
     before_cursor: u64,
     /// The screen has been cleared, and has stood without its old rows.
     is_replaced: bool,
+    /// The lines whose old text was nowhere at the last look.
+    missing: Vec<u64>,
 }
 
 fn fingerprint(row: &Row, cols: Range<u16>) -> u64 {
@@ -76,7 +78,14 @@ impl Bookmark {
         let rows = rows.map(|(_, row)| row_fingerprint(row)).collect();
         let row = view.row(position.line);
         let before_cursor = row.map_or(0, |row| fingerprint(row, 0..position.col));
-        Self { position, top: lines.start, rows, before_cursor, is_replaced: false }
+        Self {
+            position,
+            top: lines.start,
+            rows,
+            before_cursor,
+            is_replaced: false,
+            missing: Vec::new(),
+        }
     }
 
     /// How many new lines have already left the scrollback.
@@ -103,19 +112,24 @@ impl Bookmark {
     }
 
     /// From now on, an old row that is nowhere any more counts as new if it comes back. Unless the
-    /// frame `is_whole`, a row that is blank may be about to be painted again.
+    /// frame `is_whole`, the row may be about to be painted, so it must be missing twice in a row.
     pub fn forget_gone_rows(&mut self, view: &View<'_>, is_whole: bool) {
         let is_blank = |line| view.row(line).is_none_or(Row::is_blank);
         // A clear takes them all off the screen, and leaves them at their lines.
         let is_cleared = view.scrollback.clears_after(self.top).next().is_some();
         let mut gone: Vec<_> = self.displaced(view).collect();
         gone.retain(|&(line, _)| is_whole || !is_blank(line));
+        let was_missing = std::mem::take(&mut self.missing);
         if !gone.is_empty() {
             let moved = view.rows_from(self.top).map(|(line, row)| (line, row_fingerprint(row)));
             let moved = moved.filter(|&(line, row)| self.old_row(line) != Some(row));
             let mut moved = RowCounts::of(moved.map(|(_, row)| row));
             for (line, _) in gone.into_iter().filter(|&(_, old)| !moved.take(old)) {
-                self.rows[(line - self.top) as usize] = GONE;
+                if is_whole || was_missing.contains(&line) {
+                    self.rows[(line - self.top) as usize] = GONE;
+                } else {
+                    self.missing.push(line);
+                }
             }
         }
         if is_cleared && is_whole && self.repainted(view, view.screen.top).is_empty() {
@@ -145,6 +159,14 @@ impl Bookmark {
                 continue;
             }
             let mut pairs = RowCounts::of(old.windows(2).map(pair));
+            // The line that it followed has left the top, where only a header may be.
+            let first_in_body = usize::from(new.first() == old.first());
+            let has_risen =
+                new.get(first_in_body).is_some_and(|row| old.iter().skip(2).any(|it| it == row));
+            let is_paired = new
+                .get(first_in_body..first_in_body + 2)
+                .is_some_and(|it| old.windows(2).any(|old| old == it));
+            lines.extend(numbers.get(first_in_body).filter(|_| has_risen && !is_paired));
             let mut is_first = true;
             for (index, rows) in new.windows(2).enumerate() {
                 if pairs.take(pair(rows)) {
@@ -155,13 +177,15 @@ impl Bookmark {
                 }
             }
         }
+        lines.sort_unstable();
         lines
     }
 
     /// What has been printed or redrawn since, on the bookmark's page, from the line `first` on.
     pub fn changed_since<'a>(&self, view: &'a View<'_>, first: u64) -> Vec<RowSlice<'a>> {
         // The cursor's row goes on with whatever comes next, and leaves its prompt where it was.
-        let displaced = self.displaced(view).filter(|&(line, _)| !self.has_only_grown(view, line));
+        let has_stayed = |line| self.position.col > 0 && self.has_only_grown(view, line);
+        let displaced = self.displaced(view).filter(|&(line, _)| !has_stayed(line));
         let blank = row_fingerprint(&Row::default());
         let mut displaced = RowCounts::of(displaced.map(|it| it.1).filter(|&row| row != blank));
         let repainted = self.repainted(view, first);

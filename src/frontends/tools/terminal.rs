@@ -38,9 +38,9 @@ const LEFT_OUT: &str = "scale font_size padding window title embed_glyphs checks
 const ADVICE: [(McpTool, &str); 11] = [
     (
         McpTool::Exec,
-        "The session opens if there is none, and keeps its directory and variables. Returns when \
+        "The session opens if needed, and keeps its directory and variables. Returns when \
          the command ends, asks (status needs_input: answer with `send`) or outlasts the timeout \
-         (status running: go on with resume). Anything but exit code 0 or a match of until is an error.",
+         (status running: go on with resume). All but exit 0 or a match is an error.",
     ),
     (McpTool::Start, "Start a session, replacing a live one of that name. `exec` needs no start."),
     (

@@ -117,7 +117,7 @@ fn the_daemon_checks_what_the_command_line_checks() {
     let su = Sandbox::script("cat");
     let input = |input| {
         let options = json!({ "wait": false, "diff": false, "max_output": 0 });
-        let patterns = json!({ "until": [], "fail_on": [], "regex": false });
+        let patterns = json!({ "until": [], "until_gone": [], "fail_on": [], "regex": false });
         json!({ "send_input": { "input": input, "options": options, "patterns": patterns } })
     };
     let modifiers = json!({ "shift": false, "alt": false, "ctrl": false });

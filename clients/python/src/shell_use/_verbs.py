@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ._results import Color, PathName, Region, Result, Size, Text, Timeouts, TimeoutsLike, Variables, result
 from .errors import short_tracebacks
-from .types import Opened, Match, Started, Integrated, SessionSummary, DaemonStarted, DaemonStatus, DaemonStopped, ExecResult, InputResult, Point, Highlight, State, NewOutput, Cell, TerminalModes, FieldReply, CommandSummary, InputWanted, JobReport, RecordingSummary, ExportResult, SessionEvent
+from .types import Opened, ProgramStatus, Match, Started, Integrated, SessionSummary, DaemonStarted, DaemonStatus, DaemonStopped, ExecResult, InputResult, Point, Highlight, State, NewOutput, Cell, TerminalModes, FieldReply, CommandSummary, InputWanted, JobReport, RecordingSummary, ExportResult, SessionEvent
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -153,15 +153,6 @@ class ExpectFileOptions(WaitCommandOptions, total=False):
     """The file must lack the text; with no text, it must not exist."""
 
 
-class RestartOptions(KeysOptions, total=False):
-    until: Text | Sequence[Text] | None
-    """Return as soon as the program prints this text, and leave it running."""
-    fail_on: Text | Sequence[Text] | None
-    """Fail as soon as the program prints this text."""
-    regex: bool | None
-    """Treat `until` and `fail_on` as regular expressions."""
-
-
 class MouseMoveOptions(KeysOptions, total=False):
     shift: bool | None
     """Hold Shift."""
@@ -205,39 +196,15 @@ class GetOutputOptions(GetOptions, total=False):
     pass
 
 
-class ExecOptions(WaitCommandOptions, total=False):
-    resume: bool | None
-    """Keep waiting for the command left running, and print its new output."""
-    cwd: PathName | None
-    """Run this one command in this directory."""
+class RestartOptions(KeysOptions, total=False):
     until: Text | Sequence[Text] | None
     """Return as soon as the program prints this text, and leave it running."""
+    until_gone: str | Sequence[str] | None
+    """Return once this text has left the screen."""
     fail_on: Text | Sequence[Text] | None
     """Fail as soon as the program prints this text."""
     regex: bool | None
-    """Treat `until` and `fail_on` as regular expressions."""
-    max_output: int | None
-    """If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]."""
-    check: bool | None
-    """Fail unless the command completes with exit code 0."""
-
-
-class SubmitOptions(RestartOptions, total=False):
-    from_env: str | None
-    """Send this variable's value, and mask it from now on."""
-
-
-class PasteOptions(SubmitOptions, total=False):
-    pass
-
-
-class WriteOptions(SubmitOptions, total=False):
-    pass
-
-
-class PressOptions(RestartOptions, total=False):
-    event: Literal["down", "repeat", "up"] | None
-    """Send only this key event, for apps that use the kitty keyboard protocol."""
+    """Treat these texts as regular expressions."""
 
 
 class MouseDownOptions(MouseMoveOptions, total=False):
@@ -268,9 +235,41 @@ class ReadOptions(WaitAnyOptions, total=False):
     """Print only the last N lines."""
 
 
-class TypeOptions(SubmitOptions, total=False):
-    delay: int | None
-    """Wait this long between characters, to imitate a person typing."""
+class ExecOptions(WaitCommandOptions, total=False):
+    resume: bool | None
+    """Keep waiting for the command left running, and print its new output."""
+    cwd: PathName | None
+    """Run this one command in this directory."""
+    until: Text | Sequence[Text] | None
+    """Return as soon as the program prints this text, and leave it running."""
+    until_gone: str | Sequence[str] | None
+    """Return once this text has left the screen."""
+    fail_on: Text | Sequence[Text] | None
+    """Fail as soon as the program prints this text."""
+    regex: bool | None
+    """Treat these texts as regular expressions."""
+    max_output: int | None
+    """If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]."""
+    check: bool | None
+    """Fail unless the command completes with exit code 0."""
+
+
+class SubmitOptions(RestartOptions, total=False):
+    from_env: str | None
+    """Send this variable's value, and mask it from now on."""
+
+
+class PasteOptions(SubmitOptions, total=False):
+    pass
+
+
+class WriteOptions(SubmitOptions, total=False):
+    pass
+
+
+class PressOptions(RestartOptions, total=False):
+    event: Literal["down", "repeat", "up"] | None
+    """Send only this key event, for apps that use the kitty keyboard protocol."""
 
 
 class ScreenshotOptions(TypedDict, total=False):
@@ -292,6 +291,11 @@ class ScreenshotOptions(TypedDict, total=False):
     """Show this window title instead of the one that the program set."""
     embed_glyphs: bool | None
     """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
+
+
+class TypeOptions(SubmitOptions, total=False):
+    delay: int | None
+    """Wait this long between characters, to imitate a person typing."""
 
 
 class FindOptions(TypedDict, total=False):

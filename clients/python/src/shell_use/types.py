@@ -22,6 +22,18 @@ class Opened(Result):
 
 
 @result
+class ProgramStatus(Result):
+    """What the program itself says that it is doing."""
+    state: Literal["idle", "working", "done", "error", "blocked"]
+    kind: Literal["permission", "question", "auth"] | None = None
+    """What it is blocked on, if it says."""
+    message: str | None = None
+    app: str | None = None
+    progress: int | None = None
+    """From 0 to 100."""
+
+
+@result
 class Match(Result):
     x: int | None
     """Null, as is `y`, for text that the terminal no longer holds."""
@@ -60,6 +72,9 @@ class Started(Result):
     """The program is stopped. In a shell, that has brought the prompt back."""
     secret: bool = False
     alt_screen: bool = False
+    scrolled_off: int | None = None
+    """How many new rows have already left the top of the alternate screen. `output` has them."""
+    program_status: ProgramStatus | None = None
     status: Literal["completed", "needs_input", "running", "incomplete", "matched"] | None = None
     """Only there with `--until` or `--fail-on`, as is `match`."""
     match: Match | None = None
@@ -69,9 +84,11 @@ class Started(Result):
     selected: list[str] = empty(list)
     """It has taken the look that other text has lost."""
     highlighted: list[str] = empty(list)
+    suggestion: str | None = None
+    """Faint text after the cursor, such as a completion or a placeholder, which nobody has typed."""
     reused: bool = False
     replaced: bool = False
-    _nested: ClassVar = {"match": Match}
+    _nested: ClassVar = {"program_status": ProgramStatus, "match": Match}
 
 
 @result
@@ -102,6 +119,8 @@ class SessionSummary(Result):
     """With the activity `needs_input`, as is `guess`."""
     attached: bool
     guess: bool = False
+    program_status: ProgramStatus | None = None
+    _nested: ClassVar = {"program_status": ProgramStatus}
 
 
 @result
@@ -149,6 +168,7 @@ class ExecResult(Result):
     truncated: bool
     invalid_utf8: bool = False
     """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
+    program_status: ProgramStatus | None = None
     prompt: str | None = None
     """With the status `needs_input`, as is `secret`."""
     secret: bool | None = None
@@ -162,7 +182,7 @@ class ExecResult(Result):
     """The text of `--until` or `--fail-on` that has shown."""
     command: str | None = None
     """Only there for a caller that has not named the command itself."""
-    _nested: ClassVar = {"match": Match}
+    _nested: ClassVar = {"program_status": ProgramStatus, "match": Match}
 
 
 @result
@@ -184,6 +204,9 @@ class InputResult(Result):
     """The program that read the input has ended, so it will not read the next."""
     stopped: bool = False
     """The program is stopped. In a shell, that has brought the prompt back."""
+    scrolled_off: int | None = None
+    """How many new rows have already left the top of the alternate screen. `output` has them."""
+    program_status: ProgramStatus | None = None
     status: Literal["completed", "needs_input", "running", "incomplete", "matched"] | None = None
     """Only there with `--until` or `--fail-on`, as is `match`."""
     match: Match | None = None
@@ -192,7 +215,9 @@ class InputResult(Result):
     selected: list[str] = empty(list)
     """It has taken the look that other text has lost."""
     highlighted: list[str] = empty(list)
-    _nested: ClassVar = {"match": Match}
+    suggestion: str | None = None
+    """Faint text after the cursor, such as a completion or a placeholder, which nobody has typed."""
+    _nested: ClassVar = {"program_status": ProgramStatus, "match": Match}
 
 
 @result
@@ -233,7 +258,10 @@ class State(Result):
     text: str
     stopped: bool = False
     """The foreground job is stopped, or the shell at its prompt has a stopped job."""
-    _nested: ClassVar = {"cursor": Point, "timeouts": Timeouts, "highlights": Highlight}
+    program_status: ProgramStatus | None = None
+    suggestion: str | None = None
+    """Faint text after the cursor, such as a completion or a placeholder, which nobody has typed."""
+    _nested: ClassVar = {"cursor": Point, "timeouts": Timeouts, "program_status": ProgramStatus, "highlights": Highlight}
 
 
 @result
@@ -334,6 +362,7 @@ class JobReport(Result):
     """The session's own program has ended."""
     invalid_utf8: bool = False
     """The output had bytes that are not UTF-8, and has U+FFFD in their place."""
+    program_status: ProgramStatus | None = None
     prompt: str | None = None
     """With the status `needs_input`, as is `secret`."""
     secret: bool | None = None
@@ -347,7 +376,7 @@ class JobReport(Result):
     """The text of `--until` or `--fail-on` that has shown."""
     command: str | None = None
     """Only there for a caller that has not named the command itself."""
-    _nested: ClassVar = {"match": Match}
+    _nested: ClassVar = {"program_status": ProgramStatus, "match": Match}
 
 
 @result
@@ -375,7 +404,7 @@ class SessionEvent(Result):
     """It grows by one with each of the daemon's events."""
     time_ms: int
     """Since the Unix epoch."""
-    event: Literal["state", "opened", "command_started", "command_ended", "needs_input", "title", "bell", "attached", "detached", "exited", "closed", "lost"]
+    event: Literal["state", "opened", "command_started", "command_ended", "needs_input", "status", "title", "bell", "attached", "detached", "exited", "closed", "lost"]
     program: str | None = None
     exit_code: int | None = None
     activity: Literal["prompt", "running", "needs_input", "stopped", "exited"] | None = None
@@ -388,9 +417,11 @@ class SessionEvent(Result):
     prompt: str | None = None
     """With the activity `needs_input`, as is `guess`."""
     guess: bool = False
+    program_status: ProgramStatus | None = None
     attached: bool = False
     number: int | None = None
     secret: bool = False
     title: str | None = None
     count: int | None = None
     signal: str | None = None
+    _nested: ClassVar = {"program_status": ProgramStatus}

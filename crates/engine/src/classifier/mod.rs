@@ -142,9 +142,12 @@ fn since_work(Evidence { job, screen, .. }: &Evidence) -> Option<Millis> {
 
 /// Such a read did not begin for a question, so only the screen can tell that there is one.
 fn standing_read(screen: &ScreenEvidence, policy: &Policy) -> Verdict {
-    let asks = screen.shows_prompt.then_some(policy.asking_silence);
-    let Some(needed) = asks.or(policy.blind_silence.filter(|_| !screen.shows_progress)) else {
-        return working(Reason::StandingRead);
+    let needed = match policy.blind_silence {
+        _ if screen.shows_prompt => policy.asking_silence,
+        _ if screen.shows_progress => return working(Reason::StandingRead),
+        _ if !screen.cursor_line_is_empty => LONG_PAUSE,
+        Some(silence) => silence,
+        None => return working(Reason::StandingRead),
     };
     let guess = Verdict::new(Guess, Reason::StandingRead);
     until(screen.still, needed, Reason::StandingRead).unwrap_or(guess)
@@ -184,14 +187,16 @@ fn timer(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> Option
         _ => SECOND,
     };
     let still = since_work(evidence).map_or(screen.still, |rested| rested.min(screen.still));
-    if still + left <= worth_waiting {
+    // Among ticks, one that is nearly due gets its chance, and any later one like it is a tick too.
+    let is_like_a_tick = job.next_tick.is_some() && left <= PAUSE && !screen.shows_prompt;
+    if still + left <= worth_waiting + if is_like_a_tick { PAUSE } else { 0 } {
         let is_animated = screen.frame_gap.is_some();
         let reason = if is_animated { Reason::Drawing } else { Reason::Timer(left) };
         return Some(Verdict { recheck: Some(left), ..working(reason) });
     }
     let is_doubtful = match () {
         () if screen.shows_progress || (is_unanswered_line && terminal.raw) => true,
-        () if screen.shows_prompt => false,
+        () if screen.shows_prompt || is_like_a_tick => false,
         // A monitor refreshes itself when no key comes.
         () if reader.alone && screen.full_screen => left <= SECOND,
         // A long timer does not become a short one by running down.

@@ -128,7 +128,7 @@ fn what_a_program_says_needs_no_kernel_and_outranks_it() {
 fn a_standing_read_is_at_most_a_guess() {
     let mut evidence = json!({
         "job": {"activity": {"reading": {"is_standing": true}}},
-        "screen": {"answered": true, "still": 9000},
+        "screen": {"answered": true, "still": 9000, "cursor_line_is_empty": true},
     });
     assert_eq!([Policy::QUESTION, Policy::STEP].map(|it| state(it, &evidence)), [Working, Guess]);
     evidence["screen"]["shows_prompt"] = json!(true);

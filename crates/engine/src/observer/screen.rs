@@ -174,7 +174,10 @@ impl ScreenObserver {
             } else {
                 reworded.insert(line);
             }
-            if !before.animated.contains(&place) || signs::offers_interrupt(&text(row)) {
+            let offers_interrupt = signs::offers_interrupt(&text(row));
+            // Drawing that is known to have an end does not count towards the limit for any other.
+            since.first_change.take_if(|_| offers_interrupt);
+            if !before.animated.contains(&place) || offers_interrupt {
                 own.insert(line);
                 let count = since.symbol_changes.remove(&line).unwrap_or(0).saturating_add(1);
                 let turns = signs::differ_by_symbol(&text(old_row), &text(row));
@@ -216,7 +219,13 @@ impl ScreenObserver {
         let is_pending_key = screen.page() == Page::Alternate
             && self.since.changed.iter().eq([&bottom])
             && row_at(screen, bottom).is_some_and(|row| text(row).ends_with(typed));
+        // With its cursor hidden, a program draws one of its own in a field.
+        let has_text =
+            |line: &u64| row_at(screen, *line).is_some_and(|row| text(row).contains(typed));
+        let is_in_field =
+            !screen.cursor_visible && typed.len() > 1 && self.since.changed.iter().any(has_text);
         is_pending_key
+            || is_in_field
             || screen.cursor != self.before.cursor && before_cursor(screen).ends_with(typed)
     }
 

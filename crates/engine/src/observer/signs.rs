@@ -47,7 +47,7 @@ pub fn differ_by_symbol(old: &str, new: &str) -> bool {
 
 /// Whether the text before a visible cursor is a prompt. A gauge can end with `%`, `]` or `>` too.
 pub fn is_prompt(before_cursor: &str) -> bool {
-    regex!(r"(?:[:?] *|(?:^|[^=-]|[a-z]=)> *|[$#❯»›] +|[^0-9]% +|[\[(][^0-9\[\]()#=]+[\])] +)$")
+    regex!(r"(?:[:?] *|(?:^|[^=-]|[a-z]=)> *|[$#❯»›] +|[^0-9]% +|[\[(](?:[^0-9\[\]()#=]+|\d+(?:\.\.|-)\d+)[\])] +)$")
         .is_match(before_cursor)
         && !regex!(r"#{3}").is_match(before_cursor)
 }
@@ -101,7 +101,10 @@ mod tests {
 
     #[test]
     fn prompts_are_told_from_gauges() {
-        for line in [">>> ", "(Pdb) ", "Name:", "db=> ", "db=# ", "host% ", "Go on [y/N] ", "$ "] {
+        for line in [
+            ">>> ", "(Pdb) ", "Name:", "db=> ", "db=# ", "host% ", "Go on [y/N] ", "$ ",
+            "Pick [1..4] ",
+        ] {
             assert!(is_prompt(line), "{line}");
         }
         for line in ["50% ", "[###   ] ", "[====>", "Copying (3/10) ", "#### ", "done", ""] {

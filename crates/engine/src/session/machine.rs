@@ -4,12 +4,14 @@
 
 use std::ops::Range;
 
+use shell_use_protocol::millis;
 use shell_use_sys::{ExitStatus, ProcessSample};
 use shell_use_term::{Page, SCROLLBACK_ROWS, next_run};
 use tokio::time::Instant;
 
 use super::state::Session;
 use super::waiters::{WaitCheck, Waiters};
+use crate::classifier::timing::MARGIN;
 use crate::classifier::{Activity, Policy};
 use crate::observer;
 
@@ -144,9 +146,7 @@ impl SessionMachine {
         let runs_a_program = session.commands.phase().runs_a_program();
         let is_full_screen = session.terminal.cursor().page == Page::Alternate;
         if self.backlog.is_empty() {
-            session
-                .terminal
-                .note_pause(runs_a_program && (is_full_screen || session.process.is_raw()));
+            session.terminal.note_pause();
         }
         session.process.draws_itself =
             is_full_screen || session.terminal.status().current().is_some();
@@ -185,7 +185,10 @@ impl SessionMachine {
         loop {
             session.timer.take_alarm();
             session.terminal.expire_update(&mut session.timer);
-            if session.commands.phase().runs_a_program() {
+            // A command that has only just started has had no time to paint anything twice.
+            if session.commands.phase().runs_a_program()
+                && session.timer.now() > session.timer.last_input() + millis(MARGIN)
+            {
                 session.terminal.forget_gone_rows(&session.timer);
             }
             session.notice_rest();

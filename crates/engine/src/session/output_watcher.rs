@@ -133,10 +133,7 @@ impl OutputWatcher {
             None => SearchProgress::new(output, terminal.since(output.since).clone(), session),
         };
         let mut first = None;
-        let is_still = || session.timer.has_passed(session.timer.last_output() + millis(FRAME));
-        if progress.searched == Some(terminal.log.end()) && is_still() {
-            progress.bookmarks.forget_gone_rows(terminal, true);
-        }
+        progress.bookmarks.forget_gone_rows(terminal, terminal.log.end(), &session.timer);
         if progress.searched.replace(terminal.log.end()) != Some(terminal.log.end()) {
             first = self.search_rows(session, &mut progress, end);
         }
@@ -194,7 +191,6 @@ impl OutputWatcher {
         };
         let found = earlier.flatten().filter(is_other).or(shown);
         if found.is_none() {
-            bookmarks.forget_gone_rows(&session.terminal, false);
             *first = primary.line_start(primary.screen.top);
             *log_point = Some(session.terminal.line_point());
         }

@@ -340,7 +340,14 @@ fn find_host(
         pid.is_some_and(|pid| process.io().stdin_is_terminal(pid))
             && matches!(process.current_activity(), Activity::Reading(_))
     };
-    if !(process.may_be_raw() || is_shell && (has_prompt || reads_commands())) {
+    // Until it has started its program, a shell's child has the shell's arguments too.
+    let is_editing = || process.may_be_raw() && process.current_activity() == Activity::Unknown;
+    let is_ready = if is_shell {
+        has_prompt || reads_commands() || is_editing()
+    } else {
+        process.may_be_raw()
+    };
+    if !is_ready {
         return None;
     }
     let wrapped = std::iter::successors(pid, |&parent| process.io().last_child(parent)).skip(1);

@@ -272,6 +272,10 @@ impl Readiness<'_> {
     pub fn doing(&self, policy: &Policy) -> String {
         match self.commands.phase() {
             _ if self.is_output_paused() => PAUSED_OUTPUT.into(),
+            Phase::Running if !self.input.is_empty && !self.input.is_sending => {
+                "has not asked for input, so the line is held; `type` and `press` send keys at once"
+                    .into()
+            }
             _ if !self.input.is_empty => Reason::UnreadInput.to_string(),
             phase if !phase.runs_a_program() => "has not returned to its prompt".into(),
             _ => match self.recent_verdict(policy) {

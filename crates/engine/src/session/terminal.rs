@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use shell_use_media::render;
-use shell_use_protocol::{Code, Error, ScreenText, millis};
+use shell_use_protocol::{Code, Error, ScreenText};
 use shell_use_support::secrets::Secrets;
 use shell_use_term::{
     Page, Pause, Position, SYNC_TIMEOUT, Screen, Size, StatusState, Terminal, TerminalSettings,
@@ -15,7 +15,6 @@ use tokio::time::Instant;
 use super::output::{LogPoint, OutputLog, OutputSource, OutputSpan};
 use super::timer::Timer;
 use super::unread_output::{Bookmarks, Since, UnreadOutput, as_printed, cut_at};
-use crate::classifier::timing::FRAME;
 use crate::observer::{before_cursor, signs};
 
 /// Compacting and expanding a screen take some 50 µs. A program that animates must not pay that
@@ -36,8 +35,6 @@ pub struct SessionTerminal {
     /// Output that may be the start of a secret has not been fed yet.
     pub is_output_held: bool,
     bells_before_input: u64,
-    /// Where the log ended when the screen last stood still.
-    still_at: u64,
 }
 
 /// Where a command's output has ended, on the screen and in the log.
@@ -67,7 +64,6 @@ impl SessionTerminal {
             update: None,
             is_output_held: false,
             bells_before_input: 0,
-            still_at: 0,
         }
     }
 
@@ -148,6 +144,21 @@ impl SessionTerminal {
         OutputSource::Rows(as_printed(&slices))
     }
 
+    /// The rows that are new since the input and have already left the top of the alternate screen.
+    pub fn scrolled_off(&self, view: &View<'_>, max_bytes: usize) -> Option<String> {
+        if view.screen.page() == Page::Primary {
+            return None;
+        }
+        let mut slices = self.since(Since::Input).changes(view, 0);
+        slices.retain(|slice| slice.line < view.screen.top);
+        let mut text = as_printed(&slices);
+        if (1..text.len()).contains(&max_bytes) {
+            text.truncate(text.floor_char_boundary(max_bytes));
+            text += "\n[… `text --full` has the rest …]";
+        }
+        Some(text).filter(|text| !text.is_empty())
+    }
+
     pub fn is_mid_update(&self) -> bool {
         self.update.is_some() || self.is_output_held
     }
@@ -164,22 +175,12 @@ impl SessionTerminal {
     }
 
     /// To be called when the output at hand has been fed.
-    pub fn note_pause(&mut self, may_repaint: bool) {
+    pub fn note_pause(&mut self) {
         self.terminal.note_pause();
-        if may_repaint && self.open_update().is_none() {
-            self.unread.forget_gone_rows(&self.terminal, false);
-        }
     }
 
-    /// Once a frame has stood for a moment, old text that it lacks is new if it comes back.
     pub fn forget_gone_rows(&mut self, timer: &Timer) {
-        if self.still_at != self.log.end()
-            && !self.is_mid_update()
-            && timer.has_passed(timer.last_output() + millis(FRAME))
-        {
-            self.still_at = self.log.end();
-            self.unread.forget_gone_rows(&self.terminal, true);
-        }
+        self.unread.forget_gone_rows(&self.terminal, self.log.end(), timer);
     }
 
     pub fn end_update(&mut self) {
@@ -302,10 +303,14 @@ impl SessionTerminal {
         if line.zip(start).is_some_and(|(line, start)| line < start.line) {
             return String::new();
         }
-        line.map_or_else(
+        let text = line.map_or_else(
             || view.text(false).lines().last().unwrap_or_default().into(),
             |line| line_text(&view, line),
-        )
+        );
+        // The last line of a box is only its border.
+        let is_border =
+            !view.screen.cursor_visible && text.chars().all(|c| matches!(c, ' ' | '─'..='▟'));
+        if is_border { self.drawn_question().unwrap_or_default() } else { text }
     }
 
     /// A failed wait or assertion, with the screen that shows why.

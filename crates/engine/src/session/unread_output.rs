@@ -4,9 +4,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use regex::regex;
+use shell_use_protocol::millis;
 use shell_use_term::{Bookmark, Excerpt, Padding, Page, Position, RowSlice, Terminal, View};
+use tokio::time::Instant;
 
 use super::output::LogPoint;
+use super::timer::Timer;
+use crate::classifier::timing::FRAME;
 
 const MAX_ECHOES: usize = 256;
 /// Of longer input only the start is looked for on the screen.
@@ -29,6 +33,9 @@ pub struct Bookmarks {
     /// What the program will have echoed of the input that was sent then.
     echo: String,
     pub point: LogPoint,
+    /// The length of the log at the last look at a still screen, and the time of the last look at any.
+    compared: u64,
+    looked: Option<Instant>,
 }
 
 impl Bookmarks {
@@ -39,6 +46,8 @@ impl Bookmarks {
             alternate: bookmark(Page::Alternate),
             echo: String::new(),
             point,
+            compared: point.offset,
+            looked: None,
         }
     }
 
@@ -99,7 +108,19 @@ impl Bookmarks {
         })
     }
 
-    pub fn forget_gone_rows(&mut self, terminal: &Terminal, is_whole: bool) {
+    /// Old text that has left the screen for a moment is new if it comes back. `printed` is the
+    /// length of the log.
+    pub fn forget_gone_rows(&mut self, terminal: &Terminal, printed: u64, timer: &Timer) {
+        if printed == self.compared || terminal.open_update().is_some() {
+            return;
+        }
+        let is_whole = timer.has_passed(timer.last_output() + millis(FRAME));
+        if is_whole {
+            self.compared = printed;
+        } else if self.looked.is_some_and(|time| timer.now() < time + millis(FRAME / 2)) {
+            return;
+        }
+        self.looked = Some(timer.now());
         let pages =
             [(Page::Primary, Some(&mut self.primary)), (Page::Alternate, self.alternate.as_mut())];
         for (page, bookmark) in pages {
@@ -160,9 +181,9 @@ impl UnreadOutput {
         self.bookmarks[since as usize] = now;
     }
 
-    pub fn forget_gone_rows(&mut self, terminal: &Terminal, is_whole: bool) {
+    pub fn forget_gone_rows(&mut self, terminal: &Terminal, printed: u64, timer: &Timer) {
         for bookmarks in &mut self.bookmarks {
-            bookmarks.forget_gone_rows(terminal, is_whole);
+            bookmarks.forget_gone_rows(terminal, printed, timer);
         }
     }
 

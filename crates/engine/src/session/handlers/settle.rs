@@ -6,7 +6,7 @@ use shell_use_media::render;
 use shell_use_protocol::{
     Code, ErrorData, ExecStatus, InputOptions, InputResult, Result, ScreenText, Settled,
 };
-use shell_use_term::{Page, RowSlice, Screen};
+use shell_use_term::{Page, Screen};
 
 use super::follow::{check_delivery, describe_question};
 use super::handler::timed_out;
@@ -201,13 +201,7 @@ impl InputFollower {
         let has_read = own.is_answered || settled == Some(Settled::Exit) && self.receipt.is_some();
         let has_ended = ended || command.as_ref().is_some_and(is_over);
         let secret = !process.has_exited() && session.readiness().asks_for_secret();
-        let is_above = |slice: &&RowSlice<'_>| slice.line < view.screen.top;
-        let scrolled_off = match view.screen.page() {
-            Page::Alternate => {
-                terminal.since(Since::Input).changes(&view, 0).iter().filter(is_above).count()
-            }
-            Page::Primary => 0,
-        };
+        let scrolled_off = terminal.scrolled_off(&view, self.options.limit().max_output);
         let (text, screen) = (view.text(false), view.screen.into_owned());
         let alt_screen = screen.page() == Page::Alternate;
         let emphasis = self.before.as_ref().map(|before| render::emphasis_change(before, &screen));
@@ -230,7 +224,7 @@ impl InputFollower {
             stopped,
             secret,
             alt_screen,
-            scrolled_off: (scrolled_off > 0).then_some(scrolled_off),
+            scrolled_off,
             program_status: session.program_status(),
             status: None,
             r#match: None,

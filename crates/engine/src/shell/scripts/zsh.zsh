@@ -44,7 +44,8 @@ __su_go_back() {
 __su_let_theme_start() {
     typeset -g __su_has_prompted=
     [[ -t 0 && -t 1 && -t 2 ]] || : ${(%%)PS1}
-    [[ -t 1 ]] || typeset -g __su_problem='standard output is redirected'
+    # What it has scheduled may yet give them back.
+    [[ -t 1 || -n ${zsh_scheduled_events-} ]] || typeset -g __su_problem='standard output is redirected'
 }
 
 __su_last() {

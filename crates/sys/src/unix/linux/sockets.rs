@@ -14,7 +14,8 @@ const DESKTOP_SOCKETS: [&str; 7] =
 pub fn leads_to_local_server(socket: &OwnedFd) -> bool {
     let peer = getpeername(socket).ok().flatten().and_then(|it| SocketAddrUnix::try_from(it).ok());
     let name = peer.as_ref().and_then(|peer| peer.path_bytes().or(peer.abstract_name()));
-    name.map(String::from_utf8_lossy)
+    name.filter(|name| !name.is_empty())
+        .map(String::from_utf8_lossy)
         .is_some_and(|name| !DESKTOP_SOCKETS.iter().any(|part| name.contains(part)))
 }
 
