@@ -55,8 +55,8 @@ export interface Started extends Result {
   stopped?: boolean;
   secret?: boolean;
   altScreen?: boolean;
-  /** How many new rows have already left the top of the alternate screen. `output` has them. */
-  scrolledOff?: number | null;
+  /** The new rows that have already left the top of the alternate screen, and so come before `text`. */
+  scrolledOff?: string | null;
   programStatus?: ProgramStatus | null;
   /** Only there with `--until` or `--fail-on`, as is `match`. */
   status?: "completed" | "needs_input" | "running" | "incomplete" | "matched" | null;
@@ -184,8 +184,8 @@ export interface InputResult extends Result {
   stopped?: boolean;
   secret: boolean;
   altScreen: boolean;
-  /** How many new rows have already left the top of the alternate screen. `output` has them. */
-  scrolledOff?: number | null;
+  /** The new rows that have already left the top of the alternate screen, and so come before `text`. */
+  scrolledOff?: string | null;
   programStatus?: ProgramStatus | null;
   /** Only there with `--until` or `--fail-on`, as is `match`. */
   status?: "completed" | "needs_input" | "running" | "incomplete" | "matched" | null;
@@ -445,7 +445,7 @@ export interface WaitIdleOptions extends WaitCommandOptions {
 }
 
 export interface WaitAnyOptions extends WaitCommandOptions {
-  /** If the output is longer than this, print only its start and end; 0 means no limit. */
+  /** Cut the middle of a longer output; 0 means no limit. */
   maxOutput?: number;
 }
 
@@ -455,7 +455,7 @@ export interface ExpectBellOptions extends WaitCommandOptions {
 }
 
 export interface EventsOptions extends WaitCommandOptions {
-  /** Start after the event with this `seq`, instead of with the current state. */
+  /** Start after this `seq`, instead of with the current state. */
   since?: number;
   /** Stop after this many events. */
   count?: number;
@@ -478,9 +478,9 @@ export interface ExpectCursorOptions extends WaitCommandOptions {
 }
 
 export interface KeysOptions extends WaitCommandOptions {
-  /** Wait until the program is ready for more input, then print its response. */
+  /** Wait until the program wants more input, and print its response. */
   wait?: boolean;
-  /** Like `wait`, but print only the rows changed since the last screen returned. */
+  /** Like `wait`, but print only the rows that have changed. */
   diff?: boolean;
   /** With `wait`: if the output is longer than this, print only its start and end; 0 means no limit. */
   maxOutput?: number;
@@ -545,7 +545,7 @@ export interface ExpectSnapshotOptions extends WaitCommandOptions {
   includeColors?: boolean;
   /** Compare the title too. */
   includeTitle?: boolean;
-  /** Ignore text that matches this regular expression, such as a clock or a pid. */
+  /** Ignore text that matches this regex, such as a clock or a pid. */
   mask?: Text | Text[];
   /** Compare only this rectangle. */
   region?: Region;
@@ -554,13 +554,13 @@ export interface ExpectSnapshotOptions extends WaitCommandOptions {
 export interface GetOutputOptions extends GetOptions {}
 
 export interface RestartOptions extends KeysOptions {
-  /** Return as soon as the program prints this text, and leave it running. */
+  /** Return once the program prints this text, and leave it running. */
   until?: Text | Text[];
   /** Return once this text has left the screen. */
   untilGone?: string | string[];
-  /** Fail as soon as the program prints this text. */
+  /** Fail if the program prints this text. */
   failOn?: Text | Text[];
-  /** Treat these texts as regular expressions. */
+  /** The texts are regular expressions. */
   regex?: boolean;
 }
 
@@ -593,15 +593,15 @@ export interface ExecOptions extends WaitCommandOptions {
   resume?: boolean;
   /** Run this one command in this directory. */
   cwd?: PathName;
-  /** Return as soon as the program prints this text, and leave it running. */
+  /** Return once the program prints this text, and leave it running. */
   until?: Text | Text[];
   /** Return once this text has left the screen. */
   untilGone?: string | string[];
-  /** Fail as soon as the program prints this text. */
+  /** Fail if the program prints this text. */
   failOn?: Text | Text[];
-  /** Treat these texts as regular expressions. */
+  /** The texts are regular expressions. */
   regex?: boolean;
-  /** If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]. */
+  /** Cut the middle of a longer output; 0 means no limit [default: 0, but 16384 in JSON and MCP]. */
   maxOutput?: number;
   /** Fail unless the command completes with exit code 0. */
   check?: boolean;
@@ -831,7 +831,7 @@ export interface RunOptions extends RestartOptions {
   image?: string;
   /** Copy this file or folder into the scratch directory. */
   input?: PathName | PathName[];
-  /** Let the program read this path; the sandbox hides home and temporary directories. */
+  /** Let the program read this path; home and temporary directories are hidden. */
   mount?: PathName | PathName[];
   /** Look in this folder for the program and for relative `input` paths; several folders are searched in order. */
   from?: PathName | PathName[];
@@ -876,7 +876,7 @@ export interface Verbs {
   run(program: PathName, args: PathName[], options?: RunOptions): Promise<Started>;
   run(...args: [...command: PathName[], options: RunOptions]): Promise<Started>;
   run(...command: PathName[]): Promise<Started>;
-  /** Restart the session with its original options. */
+  /** Restart the session with the same options. */
   restart(options?: RestartOptions): Promise<Started>;
   /** Turn on command tracking in a nested or remote shell. */
   integrate(options?: IntegrateOptions): Promise<Integrated>;
@@ -923,10 +923,10 @@ export interface Verbs {
   /** Press one key combination, such as Ctrl+Alt+x. */
   keys(combo: string, options: KeysOptions & ({ wait: true } | { diff: true })): Promise<InputResult>;
   keys(combo: string, options?: KeysOptions): Promise<InputResult | undefined>;
-  /** Tell the program that its window gained or lost focus. */
+  /** Tell the program that it gained or lost focus. */
   focus(change: "in" | "out", options: FocusOptions & ({ wait: true } | { diff: true })): Promise<InputResult>;
   focus(change: "in" | "out", options?: FocusOptions): Promise<InputResult | undefined>;
-  /** Change the terminal's size. */
+  /** Resize the terminal. */
   resize(cols: number, rows: number, options?: CallOptions): Promise<void>;
   /** Send a signal to the foreground job. */
   signal(name: string, options?: CallOptions): Promise<void>;
@@ -941,34 +941,34 @@ export interface Verbs {
   screenshot(path: PathName | null | undefined, options?: ScreenshotOptions): Promise<string>;
   /** Print new output since the last `read`. */
   read(options?: ReadOptions): Promise<NewOutput>;
-  /** Find the position of text on the screen. */
+  /** Find where text is on the screen. */
   find(text: Text, options?: FindOptions): Promise<Match[]>;
   /** Show cells with their colours and styles. */
   cells(x: number, y: number, options?: CallOptions): Promise<Cell[]>;
   cells(x: number, y: number, w: number | null | undefined, h: number | null | undefined, options?: CallOptions): Promise<Cell[]>;
   cells(x: number, y: number, w?: number, h?: number): Promise<Cell[]>;
-  /** Get one value, such as the last command's output or exit code. */
+  /** Get one value, such as a command's output or exit code. */
   get(field: "command" | "output" | "exit-code" | "cwd" | "cursor" | "size" | "title" | "bells" | "clipboard" | "modes", options?: GetOptions): Promise<FieldReply>;
   /** List the session's commands. */
   history(options?: CallOptions): Promise<CommandSummary[]>;
-  /** Until text appears on the screen. */
+  /** Until text is on the screen. */
   waitText(text: Text, options?: WaitTextOptions & { not?: false }): Promise<Match>;
   waitText(text: Text, options?: WaitTextOptions): Promise<Match | undefined>;
   /** Until the title contains the text. */
   waitTitle(text: Text, options?: WaitTitleOptions): Promise<void>;
   /** Until the screen has stopped changing. */
   waitIdle(options?: WaitIdleOptions): Promise<void>;
-  /** Until all submitted commands have finished. */
+  /** Until all submitted commands end. */
   waitCommand(options?: WaitCommandOptions): Promise<void>;
   /** Until the program waits for input, or has ended. */
   waitInput(options?: WaitInputOptions): Promise<InputWanted>;
-  /** Until the session's program has ended, whatever its status. */
+  /** Until the program has ended, whatever its status. */
   waitExit(options?: WaitExitOptions): Promise<void>;
   /** Until the shell is at its prompt. */
   waitReady(options?: WaitReadyOptions): Promise<void>;
-  /** Until a person has opened and left `monitor `interactive``. */
+  /** Until a person has left `monitor `interactive``. */
   waitDetach(options?: WaitDetachOptions): Promise<void>;
-  /** Until one of several sessions finishes a command, needs input or exits. */
+  /** Until any session finishes a command, needs input or exits. */
   waitAny(...args: [...names: string[], options: WaitAnyOptions]): Promise<JobReport>;
   waitAny(...names: string[]): Promise<JobReport>;
   /** The text is on the screen exactly once. */
@@ -980,7 +980,7 @@ export interface Verbs {
   expectExitCode(code: number, options?: ExpectExitCodeOptions): Promise<void>;
   /** The submitted command's output contains the text. */
   expectOutput(text: Text, options?: ExpectOutputOptions): Promise<void>;
-  /** The cursor is at a position, or is hidden or visible. */
+  /** The cursor is at a position, hidden or visible. */
   expectCursor(options?: ExpectCursorOptions): Promise<void>;
   expectCursor(x: number | null | undefined, y: number | null | undefined, options?: ExpectCursorOptions): Promise<void>;
   expectCursor(x?: number, y?: number): Promise<void>;
@@ -994,7 +994,7 @@ export interface Verbs {
   expectSnapshot(name: string, options?: ExpectSnapshotOptions): Promise<"passed" | "written" | "updated">;
   /** A file exists, or contains the text; needs no session. */
   expectFile(path: PathName, options?: ExpectFileOptions): Promise<void>;
-  /** Add a marker to the session's recording. */
+  /** Add a marker to the recording. */
   mark(label: string, options?: CallOptions): Promise<void>;
   /** Leave everything from here until `show` out of exported recordings. */
   hide(options?: CallOptions): Promise<void>;

@@ -67,7 +67,7 @@ class Verbs:
         return self._call("run", {"command": [program, *args], **options}, Started)
 
     def restart(self, **options: Unpack[RestartOptions]) -> Started:
-        """Restart the session with its original options."""
+        """Restart the session with the same options."""
         return self._call("restart", {**options}, Started)
 
     def integrate(self, **options: Unpack[IntegrateOptions]) -> Integrated:
@@ -127,11 +127,11 @@ class Verbs:
         return self._call("keys", {"combo": combo, **options}, InputResult)
 
     def focus(self, change: Literal["in", "out"], **options: Unpack[FocusOptions]) -> InputResult | Any:
-        """Tell the program that its window gained or lost focus."""
+        """Tell the program that it gained or lost focus."""
         return self._call("focus", {"change": change, **options}, InputResult)
 
     def resize(self, cols: int, rows: int) -> None:
-        """Change the terminal's size."""
+        """Resize the terminal."""
         self._call("resize", {"cols": cols, "rows": rows})
 
     def signal(self, name: str) -> None:
@@ -159,7 +159,7 @@ class Verbs:
         return self._call("read", {**options}, NewOutput)
 
     def find(self, text: Text, **options: Unpack[FindOptions]) -> list[Match]:
-        """Find the position of text on the screen."""
+        """Find where text is on the screen."""
         return self._call("find", {"text": text, **options}, lambda it: [*map(Match, it["matches"])])
 
     def cells(self, x: int, y: int, w: int | None = None, h: int | None = None) -> list[Cell]:
@@ -167,7 +167,7 @@ class Verbs:
         return self._call("cells", {"x": x, "y": y, "w": w, "h": h}, lambda it: [*map(Cell, it["cells"])])
 
     def get(self, field: Literal["command", "output", "exit-code", "cwd", "cursor", "size", "title", "bells", "clipboard", "modes"], **options: Unpack[GetOptions]) -> FieldReply:
-        """Get one value, such as the last command's output or exit code."""
+        """Get one value, such as a command's output or exit code."""
         return self._call("get", {"field": field, **options}, FieldReply)
 
     def history(self) -> list[CommandSummary]:
@@ -175,7 +175,7 @@ class Verbs:
         return self._call("history", {}, lambda it: [*map(CommandSummary, it["commands"])])
 
     def wait_text(self, text: Text, **options: Unpack[WaitTextOptions]) -> Match | Any:
-        """Until text appears on the screen."""
+        """Until text is on the screen."""
         return self._call("wait_text", {"text": text, **options}, lambda it: Match(it["match"]))
 
     def wait_title(self, text: Text, **options: Unpack[WaitTitleOptions]) -> None:
@@ -187,7 +187,7 @@ class Verbs:
         self._call("wait_idle", {**options})
 
     def wait_command(self, **options: Unpack[WaitCommandOptions]) -> None:
-        """Until all submitted commands have finished."""
+        """Until all submitted commands end."""
         self._call("wait_command", {**options})
 
     def wait_input(self, **options: Unpack[WaitInputOptions]) -> InputWanted:
@@ -195,7 +195,7 @@ class Verbs:
         return self._call("wait_input", {**options}, InputWanted)
 
     def wait_exit(self, **options: Unpack[WaitExitOptions]) -> None:
-        """Until the session's program has ended, whatever its status."""
+        """Until the program has ended, whatever its status."""
         self._call("wait_exit", {**options})
 
     def wait_ready(self, **options: Unpack[WaitReadyOptions]) -> None:
@@ -203,11 +203,11 @@ class Verbs:
         self._call("wait_ready", {**options})
 
     def wait_detach(self, **options: Unpack[WaitDetachOptions]) -> None:
-        """Until a person has opened and left `monitor `interactive``."""
+        """Until a person has left `monitor `interactive``."""
         self._call("wait_detach", {**options})
 
     def wait_any(self, *names: str, **options: Unpack[WaitAnyOptions]) -> JobReport:
-        """Until one of several sessions finishes a command, needs input or exits."""
+        """Until any session finishes a command, needs input or exits."""
         return self._call("wait_any", {"names": names, **options}, JobReport)
 
     def expect_text(self, text: Text, **options: Unpack[ExpectTextOptions]) -> Match | Any:
@@ -227,7 +227,7 @@ class Verbs:
         self._call("expect_output", {"text": text, **options})
 
     def expect_cursor(self, x: int | None = None, y: int | None = None, **options: Unpack[ExpectCursorOptions]) -> None:
-        """The cursor is at a position, or is hidden or visible."""
+        """The cursor is at a position, hidden or visible."""
         self._call("expect_cursor", {"x": x, "y": y, **options})
 
     def expect_bell(self, **options: Unpack[ExpectBellOptions]) -> None:
@@ -251,7 +251,7 @@ class Verbs:
         self._call("expect_file", {"path": path, **options})
 
     def mark(self, label: str) -> None:
-        """Add a marker to the session's recording."""
+        """Add a marker to the recording."""
         self._call("mark", {"label": label})
 
     def hide(self) -> None:
@@ -366,7 +366,7 @@ class AsyncVerbs:
         return await self._call("run", {"command": [program, *args], **options}, Started)
 
     async def restart(self, **options: Unpack[RestartOptions]) -> Started:
-        """Restart the session with its original options."""
+        """Restart the session with the same options."""
         return await self._call("restart", {**options}, Started)
 
     async def integrate(self, **options: Unpack[IntegrateOptions]) -> Integrated:
@@ -426,11 +426,11 @@ class AsyncVerbs:
         return await self._call("keys", {"combo": combo, **options}, InputResult)
 
     async def focus(self, change: Literal["in", "out"], **options: Unpack[FocusOptions]) -> InputResult | Any:
-        """Tell the program that its window gained or lost focus."""
+        """Tell the program that it gained or lost focus."""
         return await self._call("focus", {"change": change, **options}, InputResult)
 
     async def resize(self, cols: int, rows: int) -> None:
-        """Change the terminal's size."""
+        """Resize the terminal."""
         await self._call("resize", {"cols": cols, "rows": rows})
 
     async def signal(self, name: str) -> None:
@@ -458,7 +458,7 @@ class AsyncVerbs:
         return await self._call("read", {**options}, NewOutput)
 
     async def find(self, text: Text, **options: Unpack[FindOptions]) -> list[Match]:
-        """Find the position of text on the screen."""
+        """Find where text is on the screen."""
         return await self._call("find", {"text": text, **options}, lambda it: [*map(Match, it["matches"])])
 
     async def cells(self, x: int, y: int, w: int | None = None, h: int | None = None) -> list[Cell]:
@@ -466,7 +466,7 @@ class AsyncVerbs:
         return await self._call("cells", {"x": x, "y": y, "w": w, "h": h}, lambda it: [*map(Cell, it["cells"])])
 
     async def get(self, field: Literal["command", "output", "exit-code", "cwd", "cursor", "size", "title", "bells", "clipboard", "modes"], **options: Unpack[GetOptions]) -> FieldReply:
-        """Get one value, such as the last command's output or exit code."""
+        """Get one value, such as a command's output or exit code."""
         return await self._call("get", {"field": field, **options}, FieldReply)
 
     async def history(self) -> list[CommandSummary]:
@@ -474,7 +474,7 @@ class AsyncVerbs:
         return await self._call("history", {}, lambda it: [*map(CommandSummary, it["commands"])])
 
     async def wait_text(self, text: Text, **options: Unpack[WaitTextOptions]) -> Match | Any:
-        """Until text appears on the screen."""
+        """Until text is on the screen."""
         return await self._call("wait_text", {"text": text, **options}, lambda it: Match(it["match"]))
 
     async def wait_title(self, text: Text, **options: Unpack[WaitTitleOptions]) -> None:
@@ -486,7 +486,7 @@ class AsyncVerbs:
         await self._call("wait_idle", {**options})
 
     async def wait_command(self, **options: Unpack[WaitCommandOptions]) -> None:
-        """Until all submitted commands have finished."""
+        """Until all submitted commands end."""
         await self._call("wait_command", {**options})
 
     async def wait_input(self, **options: Unpack[WaitInputOptions]) -> InputWanted:
@@ -494,7 +494,7 @@ class AsyncVerbs:
         return await self._call("wait_input", {**options}, InputWanted)
 
     async def wait_exit(self, **options: Unpack[WaitExitOptions]) -> None:
-        """Until the session's program has ended, whatever its status."""
+        """Until the program has ended, whatever its status."""
         await self._call("wait_exit", {**options})
 
     async def wait_ready(self, **options: Unpack[WaitReadyOptions]) -> None:
@@ -502,11 +502,11 @@ class AsyncVerbs:
         await self._call("wait_ready", {**options})
 
     async def wait_detach(self, **options: Unpack[WaitDetachOptions]) -> None:
-        """Until a person has opened and left `monitor `interactive``."""
+        """Until a person has left `monitor `interactive``."""
         await self._call("wait_detach", {**options})
 
     async def wait_any(self, *names: str, **options: Unpack[WaitAnyOptions]) -> JobReport:
-        """Until one of several sessions finishes a command, needs input or exits."""
+        """Until any session finishes a command, needs input or exits."""
         return await self._call("wait_any", {"names": names, **options}, JobReport)
 
     async def expect_text(self, text: Text, **options: Unpack[ExpectTextOptions]) -> Match | Any:
@@ -526,7 +526,7 @@ class AsyncVerbs:
         await self._call("expect_output", {"text": text, **options})
 
     async def expect_cursor(self, x: int | None = None, y: int | None = None, **options: Unpack[ExpectCursorOptions]) -> None:
-        """The cursor is at a position, or is hidden or visible."""
+        """The cursor is at a position, hidden or visible."""
         await self._call("expect_cursor", {"x": x, "y": y, **options})
 
     async def expect_bell(self, **options: Unpack[ExpectBellOptions]) -> None:
@@ -550,7 +550,7 @@ class AsyncVerbs:
         await self._call("expect_file", {"path": path, **options})
 
     async def mark(self, label: str) -> None:
-        """Add a marker to the session's recording."""
+        """Add a marker to the recording."""
         await self._call("mark", {"label": label})
 
     async def hide(self) -> None:

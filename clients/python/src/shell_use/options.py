@@ -81,7 +81,7 @@ class WaitIdleOptions(WaitCommandOptions, total=False):
 
 class WaitAnyOptions(WaitCommandOptions, total=False):
     max_output: int | None
-    """If the output is longer than this, print only its start and end; 0 means no limit."""
+    """Cut the middle of a longer output; 0 means no limit."""
 
 
 class ExpectBellOptions(WaitCommandOptions, total=False):
@@ -91,7 +91,7 @@ class ExpectBellOptions(WaitCommandOptions, total=False):
 
 class EventsOptions(WaitCommandOptions, total=False):
     since: int | None
-    """Start after the event with this `seq`, instead of with the current state."""
+    """Start after this `seq`, instead of with the current state."""
     count: int | None
     """Stop after this many events."""
 
@@ -114,9 +114,9 @@ class ExpectCursorOptions(WaitCommandOptions, total=False):
 
 class KeysOptions(WaitCommandOptions, total=False):
     wait: bool | None
-    """Wait until the program is ready for more input, then print its response."""
+    """Wait until the program wants more input, and print its response."""
     diff: bool | None
-    """Like `wait`, but print only the rows changed since the last screen returned."""
+    """Like `wait`, but print only the rows that have changed."""
     max_output: int | None
     """With `wait`: if the output is longer than this, print only its start and end; 0 means no limit."""
 
@@ -187,7 +187,7 @@ class ExpectSnapshotOptions(WaitCommandOptions, total=False):
     include_title: bool | None
     """Compare the title too."""
     mask: Text | Sequence[Text] | None
-    """Ignore text that matches this regular expression, such as a clock or a pid."""
+    """Ignore text that matches this regex, such as a clock or a pid."""
     region: Region | None
     """Compare only this rectangle."""
 
@@ -198,13 +198,13 @@ class GetOutputOptions(GetOptions, total=False):
 
 class RestartOptions(KeysOptions, total=False):
     until: Text | Sequence[Text] | None
-    """Return as soon as the program prints this text, and leave it running."""
+    """Return once the program prints this text, and leave it running."""
     until_gone: str | Sequence[str] | None
     """Return once this text has left the screen."""
     fail_on: Text | Sequence[Text] | None
-    """Fail as soon as the program prints this text."""
+    """Fail if the program prints this text."""
     regex: bool | None
-    """Treat these texts as regular expressions."""
+    """The texts are regular expressions."""
 
 
 class MouseDownOptions(MouseMoveOptions, total=False):
@@ -241,15 +241,15 @@ class ExecOptions(WaitCommandOptions, total=False):
     cwd: PathName | None
     """Run this one command in this directory."""
     until: Text | Sequence[Text] | None
-    """Return as soon as the program prints this text, and leave it running."""
+    """Return once the program prints this text, and leave it running."""
     until_gone: str | Sequence[str] | None
     """Return once this text has left the screen."""
     fail_on: Text | Sequence[Text] | None
-    """Fail as soon as the program prints this text."""
+    """Fail if the program prints this text."""
     regex: bool | None
-    """Treat these texts as regular expressions."""
+    """The texts are regular expressions."""
     max_output: int | None
-    """If the output is longer than this, print only its start and end; 0 means no limit [default: 0, but 16384 in JSON and MCP]."""
+    """Cut the middle of a longer output; 0 means no limit [default: 0, but 16384 in JSON and MCP]."""
     check: bool | None
     """Fail unless the command completes with exit code 0."""
 
@@ -483,7 +483,7 @@ class RunOptions(RestartOptions, total=False):
     input: PathName | Sequence[PathName] | None
     """Copy this file or folder into the scratch directory."""
     mount: PathName | Sequence[PathName] | None
-    """Let the program read this path; the sandbox hides home and temporary directories."""
+    """Let the program read this path; home and temporary directories are hidden."""
     from_: PathName | Sequence[PathName] | None
     """Look in this folder for the program and for relative `input` paths; several folders are searched in order."""
     timeouts: TimeoutsLike | None

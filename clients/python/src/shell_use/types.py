@@ -72,8 +72,8 @@ class Started(Result):
     """The program is stopped. In a shell, that has brought the prompt back."""
     secret: bool = False
     alt_screen: bool = False
-    scrolled_off: int | None = None
-    """How many new rows have already left the top of the alternate screen. `output` has them."""
+    scrolled_off: str | None = None
+    """The new rows that have already left the top of the alternate screen, and so come before `text`."""
     program_status: ProgramStatus | None = None
     status: Literal["completed", "needs_input", "running", "incomplete", "matched"] | None = None
     """Only there with `--until` or `--fail-on`, as is `match`."""
@@ -204,8 +204,8 @@ class InputResult(Result):
     """The program that read the input has ended, so it will not read the next."""
     stopped: bool = False
     """The program is stopped. In a shell, that has brought the prompt back."""
-    scrolled_off: int | None = None
-    """How many new rows have already left the top of the alternate screen. `output` has them."""
+    scrolled_off: str | None = None
+    """The new rows that have already left the top of the alternate screen, and so come before `text`."""
     program_status: ProgramStatus | None = None
     status: Literal["completed", "needs_input", "running", "incomplete", "matched"] | None = None
     """Only there with `--until` or `--fail-on`, as is `match`."""
