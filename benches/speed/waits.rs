@@ -164,8 +164,7 @@ pub fn event_loops(table: &mut Table) -> Result<()> {
                 })?),
             }
         }
-        let [first, waited, searched] =
-            [waited[0], percentile(waited, 50), percentile(searched, 50)];
+        let [waited, searched] = [percentile(waited, 50), percentile(searched, 50)];
         let limit = Target::AtMost((20.0 * searched).round() / 10.0);
         table.ours(
             &format!("{name}: `press`, then `wait text`"),
@@ -174,12 +173,6 @@ pub fn event_loops(table: &mut Table) -> Result<()> {
             Target::None,
         );
         table.ours(&format!("{name}: `press --wait`"), Unit::Milliseconds, waited, limit);
-        table.ours(
-            &format!("{name}: `press --wait`, the first time"),
-            Unit::Milliseconds,
-            first,
-            Target::None,
-        );
     }
     Ok(())
 }

@@ -56,7 +56,7 @@ pub fn http_config(uses_tls: bool, idle_timeout: Duration) -> Result<ConfigBuild
         #[cfg(feature = "tls")]
         true => Ok(config.tls_config(super::tls::config()?)),
         #[cfg(not(feature = "tls"))]
-        true => Err(Error::usage("this build of shell-use has no HTTPS")
+        true => Err(shell_use_protocol::Error::usage("this build of shell-use has no HTTPS")
             .with_hint("build it with the `tls` feature")),
     }
 }

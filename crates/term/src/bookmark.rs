@@ -22,6 +22,8 @@ pub struct Bookmark {
     is_replaced: bool,
     /// The lines whose old text was nowhere at the last look.
     missing: Vec<u64>,
+    /// On the alternate page, one for each of `rows`.
+    ends: Vec<RowEnds>,
 }
 
 fn fingerprint(row: &Row, cols: Range<u16>) -> u64 {
@@ -37,6 +39,27 @@ fn row_fingerprint(row: &Row) -> u64 {
     let is_bar = text[bare.len()..].chars().count() == 1 && bare.ends_with("  ");
     (if is_bar { bare.trim_end() } else { &text }).hash(&mut hasher);
     hasher.finish()
+}
+
+/// As much of a row's start and of its end as has not changed, each with a blank beyond the text.
+#[derive(Debug, Clone, Default)]
+struct RowEnds {
+    start: String,
+    end: String,
+}
+
+impl RowEnds {
+    fn of(row: &Row) -> Self {
+        let text = row.shown(0..u16::MAX);
+        Self { start: format!("{} ", text.trim_end()), end: format!(" {}", text.trim_end()) }
+    }
+
+    fn keep_common(&mut self, now: &Self) {
+        let same = |(old, new): (char, char)| (old == new).then_some(old.len_utf8());
+        self.start.truncate(self.start.chars().zip(now.start.chars()).map_while(same).sum());
+        let kept: usize = self.end.chars().rev().zip(now.end.chars().rev()).map_while(same).sum();
+        self.end.drain(..self.end.len() - kept);
+    }
 }
 
 /// How often each text is there. Each stands for one row that may have moved.
@@ -65,7 +88,31 @@ impl Bookmark {
             Page::Primary => screen.top,
             Page::Alternate => screen.top.saturating_sub(height).max(view.first_line()),
         };
-        Self::with_rows(view, screen.cursor, top..u64::MAX)
+        let rows = view.rows_from(top).filter(|_| screen.page() == Page::Alternate);
+        let ends = rows.map(|(_, row)| RowEnds::of(row)).collect();
+        Self { ends, ..Self::with_rows(view, screen.cursor, top..u64::MAX) }
+    }
+
+    /// The rows that had left the top are new if they come back, as when a pager goes back a page.
+    pub fn forget_rows_above(&mut self, line: u64) {
+        let count = (line.saturating_sub(self.top) as usize).min(self.rows.len());
+        self.rows[..count].fill(GONE);
+        self.ends.iter_mut().take(count).for_each(|ends| *ends = RowEnds::default());
+    }
+
+    /// Whether these cells are in a part of their row that has stayed while the rest changed, as a
+    /// title does beside a clock.
+    pub fn has_stayed(&self, slice: &RowSlice<'_>) -> bool {
+        let index = slice.line.checked_sub(self.top).map(|index| index as usize);
+        let Some(ends) = index.and_then(|index| self.ends.get(index)) else { return false };
+        // With the cell on each side, since "1" is new where "10" was.
+        let text =
+            |cols: Range<u16>| slice.row.cell_texts(cols.end)[usize::from(cols.start)..].concat();
+        let after = match slice.cols.start.checked_sub(1) {
+            Some(before) => slice.row.shown(before..u16::MAX),
+            None => format!(" {}", slice.row.shown(0..u16::MAX)),
+        };
+        ends.start.starts_with(&text(0..slice.cols.end + 1)) || ends.end.ends_with(after.trim_end())
     }
 
     /// A bookmark to which everything from `position` on is new.
@@ -85,6 +132,7 @@ impl Bookmark {
             before_cursor,
             is_replaced: false,
             missing: Vec::new(),
+            ends: Vec::new(),
         }
     }
 
@@ -119,6 +167,11 @@ impl Bookmark {
         let is_cleared = view.scrollback.clears_after(self.top).next().is_some();
         let mut gone: Vec<_> = self.displaced(view).collect();
         gone.retain(|&(line, _)| is_whole || !is_blank(line));
+        for (line, ends) in (self.top..).zip(&mut self.ends) {
+            if let Some(row) = view.row(line).filter(|row| is_whole || !row.is_blank()) {
+                ends.keep_common(&RowEnds::of(row));
+            }
+        }
         let was_missing = std::mem::take(&mut self.missing);
         if !gone.is_empty() {
             let moved = view.rows_from(self.top).map(|(line, row)| (line, row_fingerprint(row)));

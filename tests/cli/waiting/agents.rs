@@ -170,3 +170,25 @@ fn a_suggestion_is_marked() {
     assert_eq!(su.data(&["state"])["suggestion"], "long-name");
     assert!(su.ok(&["type", "--wait", "l"]).ends_with("[ong-name is only suggested]"));
 }
+
+#[test]
+fn a_status_that_a_child_has_left_hides_no_question() {
+    let su = Sandbox::bash();
+    let data = &su.json(&["exec", r"env printf '\033]7501;state=working\007'; read -p 'Deploy? '"])
+        ["data"];
+    assert_eq!(json!([data["prompt"], data["guess"]]), json!(["Deploy?", true]));
+    assert_eq!(su.data(&["submit", "--wait", "y"])["exit_code"], 0);
+}
+
+#[test]
+fn a_page_that_comes_back_is_new_and_text_beside_a_change_is_not() {
+    let Some(su) = (have("less") && have("vim")).then(Sandbox::new) else { return };
+    su.write("lines", (1..=200).map(|n| format!("line {n}.\n")).collect::<String>());
+    su.ok(&["run", "--wait", "less", "lines"]);
+    su.ok(&["press", "--wait", "Space"]);
+    su.ok(&["press", "--until", "line 15.", "b"]);
+    su.ok(&["run", "--wait", "vim", "--clean", "lines"]);
+    assert!(su.ok(&["submit", "--wait", ":set number"]).contains("12 line 12."));
+    su.ok(&["expect", "text", "--new", "--not", "line 12."]);
+    su.ok(&["expect", "text", "--new", "12 line 12."]);
+}

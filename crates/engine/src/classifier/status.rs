@@ -3,7 +3,7 @@
 use shell_use_term::StatusState;
 
 use super::timing::{LONG_PAUSE, PAUSE, SECOND, SPINNER_STEP};
-use super::verdict::ProgramState::Waiting;
+use super::verdict::ProgramState::{Guess, Waiting};
 use super::{Activity, Evidence, InputKind, Policy, Reason, StatusEvidence, Verdict};
 use super::{at_work, until, working};
 
@@ -16,11 +16,16 @@ pub fn by_status(evidence: &Evidence, policy: &Policy) -> Option<Verdict> {
         return None;
     }
     if says.state == StatusState::Working {
-        // A build's progress bar stays while git asks for a password.
-        let reads_a_line =
-            matches!(job.activity, Activity::Reading(it) if it.alone && !terminal.raw);
-        let asks = terminal.secret || screen.shows_prompt && reads_a_line;
-        return (!(*is_hint && asks)).then(|| working(reason));
+        let only_reads =
+            matches!(job.activity, Activity::Reading(it) if it.alone && it.timeout.is_none());
+        let asks = terminal.secret || screen.shows_prompt && only_reads;
+        return match () {
+            () if !asks => Some(working(reason)),
+            // A build's progress bar stays while git asks for a password.
+            () if *is_hint || news_age.is_none() => None,
+            // The child that said so may have ended.
+            () => until(screen.still, SECOND, reason).or(Some(Verdict::new(Guess, Reason::Prompt))),
+        };
     }
     // A build says that it is done too, and then ends.
     let wants_input = match job.activity {

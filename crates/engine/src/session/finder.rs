@@ -75,6 +75,10 @@ impl Finder {
         for &padding in self.paddings() {
             let excerpt = Excerpt::new(&view, &slices, padding);
             let mut ranges = self.ranges(&excerpt.text);
+            if self.search.new {
+                let (since, page) = (terminal.since(Since::Input), view.screen.page());
+                ranges.retain(|range| !since.has_stayed(&excerpt, range.clone(), page));
+            }
             if prefer_output && ranges.len() > 1 {
                 let echoes = terminal.unread().echoes_in(&excerpt, view.screen.page());
                 let is_output = |range: &Range<usize>| {

@@ -174,6 +174,7 @@ impl OutputWatcher {
             let echoes = session.terminal.unread().echoes_in(&excerpt, view.screen.page());
             let is_echo = |range: &Range<usize>| {
                 echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+                    || bookmarks.has_stayed(&excerpt, range.clone(), view.screen.page())
                     || bookmarks.repeats_echo(&excerpt.text, range, view.screen.page())
             };
             let (pattern, is_failure, range) = self.first_match(&excerpt.text, is_echo)?;

@@ -273,7 +273,8 @@ impl Readiness<'_> {
         match self.commands.phase() {
             _ if self.is_output_paused() => PAUSED_OUTPUT.into(),
             Phase::Running if !self.input.is_empty && !self.input.is_sending => {
-                "has not asked for input, so the line is held; `type` and `press` send keys at once"
+                "has not asked for input, so the line is held for the shell; keys for a command that is \
+                 at work need `type` and `press` in place of `submit`"
                     .into()
             }
             _ if !self.input.is_empty => Reason::UnreadInput.to_string(),

@@ -234,7 +234,16 @@ impl SessionTerminal {
     /// `is_line` says that it is a whole line for a program that marks nothing.
     pub fn note_input(&mut self, echo: &str, is_line: bool) {
         self.bells_before_input = self.terminal.bells();
-        self.unread.input_sent(Bookmarks::new(&self.terminal, self.point()), echo);
+        let mut now = Bookmarks::new(&self.terminal, self.point());
+        // A chat brings old rows back when a dialog closes. Elsewhere, a key that does so is meant to.
+        if self.cursor().page == Page::Alternate
+            && self.status().current().is_none()
+            && !is_line
+            && !echo.contains('\r')
+        {
+            now.forget_rows_above(self.view().screen.top);
+        }
+        self.unread.input_sent(now, echo);
         if is_line {
             self.unread.line_sent(&self.terminal);
         }

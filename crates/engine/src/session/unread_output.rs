@@ -82,6 +82,19 @@ impl Bookmarks {
         slices
     }
 
+    /// Whether a match lies in the part of a full screen's row that has not changed.
+    pub fn has_stayed(&self, excerpt: &Excerpt<'_>, range: Range<usize>, page: Page) -> bool {
+        let bookmark = self.alternate.as_ref().filter(|_| page == Page::Alternate);
+        bookmark
+            .is_some_and(|it| matches!(&excerpt.cells(range)[..], [cells] if it.has_stayed(cells)))
+    }
+
+    pub fn forget_rows_above(&mut self, line: u64) {
+        if let Some(bookmark) = &mut self.alternate {
+            bookmark.forget_rows_above(line);
+        }
+    }
+
     /// How many of the new lines have already left the scrollback.
     pub fn lost_lines(&self, view: &View<'_>) -> u64 {
         self.primary.lost_lines(view)

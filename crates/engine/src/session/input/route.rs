@@ -98,6 +98,11 @@ impl InputQueue {
             // The program may yet switch to raw mode, or the shell come back to its prompt.
             Some(_) => return false,
             None if matches!(route, Route::Later | Route::Soon) => {
+                if route == Route::Later && to.readiness(status).is_reading() {
+                    item.receipt.set_note(
+                        "the line is held until the command asks for input or ends".into(),
+                    );
+                }
                 if route == Route::Later || to.timer.has_passed(deadline) {
                     self.waiting
                         .iter()
@@ -258,9 +263,8 @@ fn command_takes_input(item: &QueuedInput, now: &Readiness) -> bool {
         && (is_standing && !now.process.is_raw()
             || now.timer.has_passed(item.since + millis(PAUSE)));
     let policy = match () {
-        () if is_working => Policy::QUESTION,
         () if was_told => Policy::reader(0),
-        () if is_held => Policy::QUESTION,
+        () if is_working || is_held => Policy::QUESTION,
         () => Policy::DELIVERY,
     };
     if now.wants_input(&policy).is_some() {

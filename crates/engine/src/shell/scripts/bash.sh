@@ -191,7 +191,7 @@ __su_take_directory() {
 
 __su_enter_directory() {
     __su_back=("$PWD" ${OLDPWD+"$OLDPWD"})
-    builtin cd -- "$directory"
+    builtin cd -- "$directory" || return
 }
 
 # Before the user's hooks, so that one such as direnv's does not take the directory for the shell's.
