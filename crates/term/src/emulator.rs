@@ -71,6 +71,8 @@ pub struct Emulator {
     pub status: StatusTracker,
     /// Of the alternate page.
     pub last_frame: Option<PaintedFrame>,
+    /// Since one has scrolled, or the program has rested.
+    pub unscrolled_frames: u32,
 }
 
 impl Emulator {
@@ -101,6 +103,7 @@ impl Emulator {
             replies: String::new(),
             status: StatusTracker::default(),
             last_frame: None,
+            unscrolled_frames: 0,
         };
         emulator.release_alternate();
         emulator
@@ -208,7 +211,8 @@ impl Emulator {
     /// clears only to paint again.
     pub fn save_screen(&mut self) {
         if self.page() == Page::Alternate {
-            return self.end_frame(FrameEnd::NextFrame);
+            self.end_frame(FrameEnd::NextFrame);
+            return;
         }
         let last = (0..i32::from(self.size.rows())).rev().find(|&y| !self.row(y).is_blank());
         let count = last.map_or(0, |y| y as usize + 1 + usize::from(self.row(y).wrapped));

@@ -145,15 +145,12 @@ impl Terminal {
                     if !bytes.ends_with(b"m") {
                         self.emulator.leave_bulk();
                     }
-                    let starts_frame = matches!(bytes, b"\x1b[H" | b"\x1b[1;1H")
-                        && self.emulator.page() == Page::Alternate;
-                    if starts_frame {
-                        self.emulator.end_frame(FrameEnd::NextFrame);
-                    }
+                    let is_compared = matches!(bytes, b"\x1b[H" | b"\x1b[1;1H")
+                        && self.emulator.end_frame(FrameEnd::NextFrame);
                     if !self.emulator.intercept_sequence(bytes) {
                         parse(&mut self.emulator, bytes);
                     }
-                    if starts_frame || is_costly(bytes) {
+                    if is_compared || is_costly(bytes) {
                         return Some(Pause::Costly);
                     }
                 }
@@ -243,6 +240,11 @@ impl Terminal {
     /// The program that the status was about has ended.
     pub fn clear_status(&mut self) {
         self.emulator.status.clear();
+    }
+
+    /// The output that comes next follows a rest, and so is no flood.
+    pub fn note_rest(&mut self) {
+        self.emulator.unscrolled_frames = 0;
     }
 
     /// No more output is at hand, so a program that does not mark its frames may have ended one.

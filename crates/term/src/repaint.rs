@@ -13,6 +13,8 @@ use super::{Page, Row, Screen};
 const MAX_CELLS: usize = 1 << 16;
 /// So many rows with text must have moved together.
 const MIN_MOVED_ROWS: usize = 2;
+/// In a flood of so many frames with nothing scrolled, only one in this many is compared.
+const FLOOD_FRAMES: u32 = 64;
 const NO_TEXT: u64 = 0;
 
 /// Why a frame may have ended.
@@ -82,10 +84,17 @@ impl PaintedFrame {
 }
 
 impl Emulator {
-    pub fn end_frame(&mut self, end: FrameEnd) {
+    /// Returns whether it has compared the frame.
+    pub fn end_frame(&mut self, end: FrameEnd) -> bool {
         let cells = usize::from(self.size.rows()) * usize::from(self.size.cols());
         if self.page() != Page::Alternate || self.frozen.is_some() || cells > MAX_CELLS {
-            return;
+            return false;
+        }
+        self.unscrolled_frames = self.unscrolled_frames.wrapping_add(1);
+        if self.unscrolled_frames > FLOOD_FRAMES
+            && !self.unscrolled_frames.is_multiple_of(FLOOD_FRAMES)
+        {
+            return false;
         }
         let mut new = PaintedFrame::new(self.screen());
         // After a real scroll the rows have been kept already.
@@ -98,7 +107,7 @@ impl Emulator {
                 || end == FrameEnd::Pause && new.is_painted_over(&old)
             {
                 self.last_frame = Some(old);
-                return;
+                return true;
             }
             match shift {
                 Some(shift) => self.keep_rows(&old, &new, &shift),
@@ -107,9 +116,11 @@ impl Emulator {
             new.screen.top = self.scrollback(Page::Alternate).end();
         }
         self.last_frame = Some(new);
+        true
     }
 
     fn keep_rows(&mut self, old: &PaintedFrame, new: &PaintedFrame, shift: &Shift) {
+        self.unscrolled_frames = 0;
         // A header that has just appeared covers a row of the text.
         let covered = (0..shift.start).filter(|&y| old.words(y) != new.words(y));
         let covered = covered.filter(|&y| old.keys[y] != NO_TEXT);

@@ -121,6 +121,9 @@ impl SessionMachine {
         let (size, last_line) =
             (session.terminal.size(), session.terminal.cursor().line + STEP_LINES);
         let mut pauses = STEP_CELLS.div_ceil(usize::from(size.cols()) * usize::from(size.rows()));
+        if session.timer.now() >= session.timer.last_output() + millis(MARGIN / 2) {
+            session.terminal.note_rest();
+        }
         let mut taken = 0;
         while taken < backlog.len() && pauses > 0 && session.terminal.cursor().line <= last_line {
             let end = backlog.ceil_char_boundary(taken + SLICE_BYTES);

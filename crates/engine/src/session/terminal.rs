@@ -174,6 +174,10 @@ impl SessionTerminal {
         self.terminal.clear_status();
     }
 
+    pub fn note_rest(&mut self) {
+        self.terminal.note_rest();
+    }
+
     /// To be called when the output at hand has been fed.
     pub fn note_pause(&mut self) {
         self.terminal.note_pause();
