@@ -16,7 +16,7 @@ use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 
 use super::modes::{KittyStack, Modes};
-use super::repaint::{FrameEnd, PaintedFrame};
+use super::repaint::{FrameEnd, FramePace, PaintedFrame};
 use super::scrollback::{MAX_ROWS, Scrollback};
 use super::status::StatusTracker;
 use super::{Page, Position, Row, Screen, View};
@@ -71,8 +71,7 @@ pub struct Emulator {
     pub status: StatusTracker,
     /// Of the alternate page.
     pub last_frame: Option<PaintedFrame>,
-    /// Since one has scrolled, or the program has rested.
-    pub unscrolled_frames: u32,
+    pub frame_pace: FramePace,
 }
 
 impl Emulator {
@@ -103,7 +102,7 @@ impl Emulator {
             replies: String::new(),
             status: StatusTracker::default(),
             last_frame: None,
-            unscrolled_frames: 0,
+            frame_pace: FramePace::default(),
         };
         emulator.release_alternate();
         emulator

@@ -242,9 +242,16 @@ impl Terminal {
         self.emulator.status.clear();
     }
 
-    /// The output that comes next follows a rest, and so is no flood.
+    /// Whether it has passed over the last frames of a flood, which `note_rest` makes up for.
+    pub fn has_skipped_frames(&self) -> bool {
+        self.emulator.frame_pace.is_behind()
+    }
+
+    /// The program has printed nothing for a moment, so any flood is over.
     pub fn note_rest(&mut self) {
-        self.emulator.unscrolled_frames = 0;
+        if std::mem::take(&mut self.emulator.frame_pace).is_behind() {
+            self.note_pause();
+        }
     }
 
     /// No more output is at hand, so a program that does not mark its frames may have ended one.

@@ -13,8 +13,8 @@ use super::{Page, Row, Screen};
 const MAX_CELLS: usize = 1 << 16;
 /// So many rows with text must have moved together.
 const MIN_MOVED_ROWS: usize = 2;
-/// In a flood of so many frames with nothing scrolled, only one in this many is compared.
-const FLOOD_FRAMES: u32 = 64;
+/// After so many frames with no rest it is a flood, of which at least one frame in as many is compared.
+const FLOOD_FRAMES: usize = 64;
 const NO_TEXT: u64 = 0;
 
 /// Why a frame may have ended.
@@ -24,6 +24,27 @@ pub enum FrameEnd {
     /// The cursor goes home, or the screen is cleared.
     NextFrame,
     Pause,
+}
+
+/// Counts frames since the program last rested.
+#[derive(Default)]
+pub struct FramePace {
+    seen: usize,
+    compared: usize,
+    next: usize,
+}
+
+impl FramePace {
+    pub fn is_behind(&self) -> bool {
+        self.compared < self.seen
+    }
+
+    /// At the speed at which it has just scrolled, the next comparison comes after a third of the screen.
+    fn note_comparison(&mut self, scrolled: usize, rows: usize) {
+        let frames = self.seen - std::mem::replace(&mut self.compared, self.seen);
+        let stride = (frames * rows / 3).checked_div(scrolled).unwrap_or(2 * frames);
+        self.next = if self.seen < FLOOD_FRAMES { 0 } else { self.seen + stride.min(FLOOD_FRAMES) };
+    }
 }
 
 pub struct PaintedFrame {
@@ -90,13 +111,12 @@ impl Emulator {
         if self.page() != Page::Alternate || self.frozen.is_some() || cells > MAX_CELLS {
             return false;
         }
-        self.unscrolled_frames = self.unscrolled_frames.wrapping_add(1);
-        if self.unscrolled_frames > FLOOD_FRAMES
-            && !self.unscrolled_frames.is_multiple_of(FLOOD_FRAMES)
-        {
+        self.frame_pace.seen += 1;
+        if self.frame_pace.seen < self.frame_pace.next {
             return false;
         }
         let mut new = PaintedFrame::new(self.screen());
+        let mut scrolled = 0;
         // After a real scroll the rows have been kept already.
         let is_comparable =
             |old: &PaintedFrame| (old.screen.top, old.screen.size) == (new.screen.top, self.size);
@@ -109,18 +129,19 @@ impl Emulator {
                 self.last_frame = Some(old);
                 return true;
             }
+            scrolled = shift.as_ref().map_or(0, |shift| shift.count);
             match shift {
                 Some(shift) => self.keep_rows(&old, &new, &shift),
                 None => self.take_back_rows(&old, &new),
             }
             new.screen.top = self.scrollback(Page::Alternate).end();
         }
+        self.frame_pace.note_comparison(scrolled, new.keys.len());
         self.last_frame = Some(new);
         true
     }
 
     fn keep_rows(&mut self, old: &PaintedFrame, new: &PaintedFrame, shift: &Shift) {
-        self.unscrolled_frames = 0;
         // A header that has just appeared covers a row of the text.
         let covered = (0..shift.start).filter(|&y| old.words(y) != new.words(y));
         let covered = covered.filter(|&y| old.keys[y] != NO_TEXT);
@@ -160,6 +181,7 @@ mod tests {
                 terminal.note_pause();
             }
         }
+        terminal.note_rest();
         terminal.view().text(true).replace("│ ", "").replace('\n', " ")
     }
 
@@ -174,6 +196,12 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_flood_of_frames_loses_no_row() {
+        let text = transcript("\x1b[H", &Vec::from_iter(1..=300), 9).replace("head ", "");
+        assert_eq!(text, (1..305).map(|n| format!("n{n} ")).collect::<String>() + "foot");
     }
 
     #[test]

@@ -174,6 +174,9 @@ impl SessionMachine {
         let is_unread = self.session.terminal.log.is_ahead_of_the_disk();
         let is_outdated = has_printed || is_unread || had_input && job.as_ref().is_some_and(reads);
         let session = &mut self.session;
+        if !has_printed {
+            session.terminal.note_rest();
+        }
         session.process.record_probe(job.as_deref(), is_outdated, &session.terminal, taken);
         if session.log.path().is_some() && session.commands.phase().runs_a_program() {
             let (evidence, verdict) = session.readiness().latest_verdict(&Policy::STEP);
@@ -188,6 +191,11 @@ impl SessionMachine {
         loop {
             session.timer.take_alarm();
             session.terminal.expire_update(&mut session.timer);
+            if session.terminal.has_skipped_frames()
+                && session.timer.is_silent_for(millis(MARGIN / 2))
+            {
+                session.terminal.note_rest();
+            }
             // A command that has only just started has had no time to paint anything twice.
             if session.commands.phase().runs_a_program()
                 && session.timer.now() > session.timer.last_input() + millis(MARGIN)

@@ -34,7 +34,12 @@ pub struct Printer {
 }
 
 /// How many bytes come before the first that can move the cursor or change the character set.
+#[inline]
 fn text_length(bytes: &[u8]) -> usize {
+    // Dense colour has a sequence after every character.
+    if let [b' '..=b'~', 0x1b, ..] = bytes {
+        return 1;
+    }
     let ascii = printable_length(bytes);
     let is_text = |byte: &&u8| !matches!(byte, 0x08..=b'\n' | b'\r'..=0x0f | 0x1b);
     ascii + bytes[ascii..].iter().take_while(is_text).count()
