@@ -20,6 +20,7 @@ mod output_watcher;
 mod place;
 mod probe;
 mod process;
+mod prompt_line;
 mod pty_reader;
 mod question_watch;
 mod questions;

@@ -10,6 +10,7 @@ mod receipt;
 mod recipient;
 mod redaction;
 mod route;
+mod typing;
 mod writer;
 
 pub use self::payload::{Chunk, Payload};

@@ -10,8 +10,9 @@ use tokio::time::Instant;
 use super::payload::{Chunk, PASTE_END, PASTE_START};
 use super::receipt::{Receipt, SendStatus};
 use super::recipient::Recipient;
+use super::typing::{Typing, may_be_taken_for_paste};
 use crate::classifier::Activity;
-use crate::classifier::timing::{FRAME, SECOND, SPINNER_STEP};
+use crate::classifier::timing::{FRAME, SPINNER_STEP};
 use crate::session::input::redaction;
 
 /// How long a chunk waits for the one before it to be read, so that they do not arrive as one.
@@ -43,28 +44,6 @@ struct Transfer {
     separate: bool,
     /// The command that is to read the last chunk, which is Enter.
     enter_is_for: Option<u64>,
-}
-
-/// What has been typed since the last key that is no text.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Typing {
-    #[default]
-    Nothing,
-    /// It starts with a colon, as a command in vim does.
-    EditorCommand,
-    Text,
-}
-
-impl Typing {
-    fn after(self, bytes: &[u8]) -> Self {
-        match bytes.first() {
-            Some(b':') => Self::EditorCommand,
-            Some(b' '..=b'~' | 0x80..) if self == Self::EditorCommand => self,
-            Some(b' '..=b'~' | 0x80..) => Self::Text,
-            _ if bytes.starts_with(PASTE_START.as_bytes()) => Self::Text,
-            _ => Self::Nothing,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -324,28 +303,6 @@ impl InputWriter {
             self.replies.drain(..count);
         }
         true
-    }
-}
-
-/// A program that takes pastes may also take fast typing for one, and an Enter just after that for
-/// a newline in it. Codex does for 120 ms. A line editor that waits for nothing else has no such clock.
-fn may_be_taken_for_paste(to: &Recipient<'_>) -> bool {
-    let Recipient { process, terminal, timer, commands, .. } = to;
-    let is_app = terminal.is_full_screen() || terminal.status().current().is_some();
-    if !commands.phase().runs_a_program()
-        || !terminal.modes().bracketed_paste
-        || !process.may_be_raw()
-        || timer.has_passed_since_input(millis(SECOND))
-    {
-        return false;
-    }
-    match process.activity() {
-        Some(Activity::Reading(reader)) if reader.alone && reader.timeout.is_none() && !is_app => {
-            false
-        }
-        Some(Activity::Unknown) if !is_app => false,
-        Some(Activity::Busy) | None => true,
-        Some(_) => !timer.has_passed(process.observer.still_since() + SEPARATION),
     }
 }
 
