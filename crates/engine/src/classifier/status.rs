@@ -50,6 +50,9 @@ pub fn by_status(evidence: &Evidence, policy: &Policy) -> Option<Verdict> {
         }
         Some(_) => None,
         // It has not said that the input gave it work, and only the kernel can show that it will not.
+        None if job.activity == Activity::Unknown && input.kind == InputKind::Line => {
+            return until(input.age, SECOND, Reason::AboutToDraw);
+        }
         None if !matches!(job.activity, Activity::Reading(it) if !it.alone) => return None,
         None if at_work(job).is_some() && input.kind != InputKind::Start => return None,
         None => {
