@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::harness::{Output, Sandbox, eventually, have};
+use crate::harness::{Sandbox, eventually, have};
 
 fn piped(su: &Sandbox, args: &[&str]) -> Vec<u8> {
     su.command(args).output().unwrap().stdout
@@ -195,5 +195,5 @@ fn a_program_that_is_slow_to_load_holds_up_only_its_own_call() {
     assert_eq!(su.ok(&["--session", "new", "exec", "echo ran"]), "ran");
     assert!(slow.try_wait().unwrap().is_none());
     su.ok(&["--session", "lease", "close"]);
-    assert_eq!(Output::of(slow).code, 0);
+    assert_eq!(crate::harness::Output::of(slow).code, 0);
 }
