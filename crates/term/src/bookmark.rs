@@ -15,6 +15,8 @@ pub struct Bookmark {
     /// Where the cursor was.
     pub position: Position,
     top: u64,
+    /// The lines before this had left the screen already.
+    screen_top: u64,
     /// Programs also draw above and below the cursor, so each row's text is compared.
     rows: Vec<u64>,
     before_cursor: u64,
@@ -128,6 +130,7 @@ impl Bookmark {
         Self {
             position,
             top: lines.start,
+            screen_top: view.screen.top.min(position.line),
             rows,
             before_cursor,
             is_replaced: false,
@@ -248,7 +251,8 @@ impl Bookmark {
             displaced = RowCounts::default();
         }
         let mut slices = Vec::new();
-        for (line, row) in view.rows_from(if is_near { self.top } else { self.top.max(first) }) {
+        let top = self.top.max(self.screen_top.min(view.screen.top));
+        for (line, row) in view.rows_from(if is_near { top } else { top.max(first) }) {
             let old = self.old_row(line);
             let is_compared = old.is_some() || !displaced.0.is_empty();
             let text = is_compared.then(|| row_fingerprint(row));

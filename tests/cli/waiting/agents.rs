@@ -186,6 +186,7 @@ fn a_page_that_comes_back_is_new_and_text_beside_a_change_is_not() {
     su.write("lines", (1..=200).map(|n| format!("line {n}.\n")).collect::<String>());
     su.ok(&["run", "--wait", "less", "lines"]);
     su.ok(&["press", "--wait", "Space"]);
+    su.fails_with(&["press", "--until", "line 15.", "Down"], 1, "needs_input");
     su.ok(&["press", "--until", "line 15.", "b"]);
     su.ok(&["run", "--wait", "vim", "--clean", "lines"]);
     assert!(su.ok(&["submit", "--wait", ":set number"]).contains("12 line 12."));
