@@ -85,5 +85,8 @@ pub fn endless_wait() -> String {
 
 /// The daemon holds this lock until it has exited.
 pub fn wait_for_daemon_exit(su: &Sandbox) {
-    File::open(su.home().join("run/daemon.lock")).unwrap().lock().unwrap();
+    let file = File::open(su.home().join("run/daemon.lock")).unwrap();
+    file.lock().unwrap();
+    // Closing is not enough, since a child that another test has just forked has the file too.
+    file.unlock().unwrap();
 }
