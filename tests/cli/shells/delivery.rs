@@ -268,3 +268,12 @@ fn a_caller_without_a_locale_gets_utf8() {
         assert_eq!(su.ok(&["exec", "locale charmap"]), expected);
     }
 }
+
+#[test]
+fn a_pending_vi_operator_runs_no_half_typed_line() {
+    let Some(su) = have("zsh").then(Sandbox::new) else { return };
+    su.ok(&["open", "--shell", "zsh", "--no-rc"]);
+    su.ok(&["exec", "bindkey -v"]);
+    su.ok(&["press", "--wait", "touch half-typed", "Escape", "d"]);
+    assert_eq!(su.ok(&["exec", "echo ran; ls"]), "ran");
+}

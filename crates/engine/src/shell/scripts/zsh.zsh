@@ -120,6 +120,13 @@ __su_load() {
         emulate -L zsh
         local text name directory file=$__su_file
         local -a header
+        # As the motion of a pending `d`, its edit would be undone and the old line accepted. So the
+        # key comes again, after that.
+        if [[ $KEYMAP == vicmd ]]; then
+            zle -K main
+            zle -U $'\036'
+            return 0
+        fi
         if [[ -e $file ]]; then
             text=$(<$file)
             header=(${(s: :)${text%%$'\n'*}})
