@@ -99,6 +99,10 @@ impl ProcessSample {
         self.threads.iter().any(|thread| thread.state == state)
     }
 
+    pub fn reads_terminal(&self) -> bool {
+        self.wake_sources().any(|wait| wait.terminal)
+    }
+
     /// One for each of its blocked threads.
     pub fn wake_sources(&self) -> impl Iterator<Item = &WakeSources> {
         self.threads.iter().filter_map(ThreadSample::wake_sources)

@@ -39,6 +39,28 @@ fn a_timer_behind_a_clock_is_waited_for_or_doubted() {
 }
 
 #[test]
+fn a_late_result_after_an_acknowledgement_is_doubted() {
+    for (start, delay) in [("every(0.2, lambda: None)", 2.5), ("", 5.0)] {
+        let on_key = format!(r#"say("got it\nid 7\n"); loop.call_later({delay}, say, "result")"#);
+        let Some(su) = app(&format!("{start}\nsay('ready.')"), &on_key) else { return };
+        su.ok(&["run", "--wait", "python3", "app.py"]);
+        let data = su.data(&["press", "--wait", "x"]);
+        let has_result = data["text"].as_str().unwrap().contains("result");
+        assert!(has_result || data["settled"] == "quiet", "{delay}: {data}");
+    }
+}
+
+#[test]
+fn the_timer_that_an_editor_resets_at_each_key_raises_no_doubt() {
+    let Some(su) = have("vim").then(Sandbox::new) else { return };
+    su.write("notes", "one\ntwo\n");
+    su.ok(&["run", "--wait", "vim", "--clean", "notes"]);
+    for key in ["x", "Up", "u"] {
+        assert_eq!(su.data(&["press", "--wait", key])["settled"], "input", "{key}");
+    }
+}
+
+#[test]
 fn a_reply_through_a_unix_socket_is_waited_for_or_doubted() {
     let connect = r#"server = socket.socket(socket.AF_UNIX); server.connect("socket")
 loop.add_reader(server, lambda: say(server.recv(99).decode()))"#;

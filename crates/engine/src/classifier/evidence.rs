@@ -163,8 +163,8 @@ sparse!(
         still: Millis,
         /// Something has changed since the input.
         answered: bool,
-        /// More than one row has, so it is more than an acknowledgement.
-        answered_at_length: bool,
+        /// A third of the screen's rows have, so it is more than an acknowledgement.
+        shows_new_view: bool,
         /// Nothing shows of a line but its echo.
         only_echo: bool,
         /// The time between frames, once there have been three.

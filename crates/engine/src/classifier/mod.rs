@@ -197,12 +197,26 @@ fn timer(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> Option
     let is_doubtful = match () {
         () if screen.shows_progress || (is_unanswered_line && terminal.raw) => true,
         () if screen.shows_prompt || is_like_a_tick => false,
+        () if may_lack_answer(evidence) => still + left <= LONGEST_TIMER,
         // A monitor refreshes itself when no key comes.
         () if reader.alone && screen.full_screen => left <= SECOND,
         // A long timer does not become a short one by running down.
         () => still + left <= LONG_PAUSE + MARGIN,
     };
     is_doubtful.then(|| Verdict::new(Guess, Reason::Timer(left)))
+}
+
+/// A key that is neither text nor a move of the cursor, and has brought no prompt.
+fn is_open_command(Evidence { input, screen, .. }: &Evidence) -> bool {
+    matches!(input.kind, InputKind::Line | InputKind::Other) && !screen.shows_prompt
+}
+
+/// What has been drawn may only acknowledge the key. A new view, or an animation that has come to
+/// its end, is an answer.
+fn may_lack_answer(evidence: &Evidence) -> bool {
+    let Evidence { input, screen, .. } = evidence;
+    is_open_command(evidence) && !screen.shows_new_view && screen.frame_gap.is_none()
+        || input.kind == InputKind::Editing && !screen.answered
 }
 
 /// A helper gets a moment to answer. It may go on for long with work that nobody is waiting for.
@@ -220,7 +234,7 @@ fn helper(evidence: &Evidence, reader: TerminalReader, _: &Policy) -> Option<Ver
 
 /// Work can hide behind the timers of an idle program, or beyond a file or a socket.
 fn hidden_work(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> Option<Verdict> {
-    let Evidence { job, input, screen, .. } = evidence;
+    let Evidence { job, screen, .. } = evidence;
     let ticks = job.next_tick.is_some();
     let sign = match () {
         () if screen.shows_progress && (ticks || reader.watches_socket) => Some(Reason::Progress),
@@ -231,8 +245,7 @@ fn hidden_work(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> 
         return until(screen.still, LONG_PAUSE, reason.clone())
             .or(Some(Verdict::new(Guess, reason)));
     }
-    let is_command =
-        matches!(input.kind, InputKind::Line | InputKind::Other) && !screen.shows_prompt;
+    let is_command = is_open_command(evidence);
     let may_get_reply = is_command && reader.outside != OutsideSource::None;
     if !ticks && !may_get_reply {
         let is_cautious = policy.needs_question && !reader.alone;
@@ -252,7 +265,7 @@ fn hidden_work(evidence: &Evidence, reader: TerminalReader, policy: &Policy) -> 
         let recheck = horizon.saturating_sub(still + clear).clamp(MARGIN, FRAME);
         return Some(Verdict { recheck: Some(recheck), ..working(Reason::AboutToDraw) });
     }
-    let is_brief = is_command && !screen.answered_at_length && screen.frame_gap.is_none();
+    let is_brief = may_lack_answer(evidence);
     let doubt = match reader.outside {
         _ if is_hurried => None,
         OutsideSource::LocalServer if is_command => Some(Reason::HiddenReply),

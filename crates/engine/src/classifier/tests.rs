@@ -77,28 +77,26 @@ fn a_server_has_taken_its_input_but_asks_nothing() {
 
 #[test]
 fn a_timer_is_waited_for_then_doubted_then_ignored() {
-    let after = |timer: Millis| {
+    let after = |timer: Millis, is_new_view: bool| {
         let evidence = json!({
             "job": {"activity": {"reading": {}}, "timer": timer},
             "input": {"kind": "other"},
-            "screen": {"answered": true, "full_screen": true},
+            "screen": {"answered": true, "shows_new_view": is_new_view, "full_screen": true},
         });
-        let Verdict { state, recheck, .. } = verdict(Policy::STEP, &evidence);
-        (state, recheck)
+        state(Policy::STEP, &evidence)
     };
-    assert_eq!(
-        [800, 2000, 4000].map(after),
-        [(Working, Some(800)), (Guess, None), (Waiting, None)]
-    );
+    let timers = [800, 2000, 4000, 8000];
+    assert_eq!(timers.map(|timer| after(timer, false)), [Working, Guess, Guess, Waiting]);
+    assert_eq!(timers.map(|timer| after(timer, true)), [Working, Guess, Waiting, Waiting]);
 }
 
 #[test]
 fn ticks_are_waited_out_until_they_can_hide_no_short_timer() {
-    let after = |still: Millis, next_tick: Millis, at_length: bool| {
+    let after = |still: Millis, next_tick: Millis, is_new_view: bool| {
         let evidence = json!({
             "job": {"activity": {"reading": {}}, "next_tick": next_tick},
             "input": {"kind": "other"},
-            "screen": {"answered": true, "answered_at_length": at_length, "still": still},
+            "screen": {"answered": true, "shows_new_view": is_new_view, "still": still},
         });
         state(Policy::STEP, &evidence)
     };

@@ -12,8 +12,8 @@ pub const PAUSE: Millis = 300;
 /// Covers what happens once a second: slow spinners, and the wait that tells the Escape key from
 /// the start of a sequence. A longer timer more often takes a message away than brings one.
 pub const SECOND: Millis = 1100;
-/// Where nothing else can be known, silence this long ends a wait with a guess. A timer that is
-/// longer is taken for housekeeping, such as vim's of 4 s.
+/// Where nothing else can be known, silence this long ends a wait with a guess. After an
+/// answer, a timer that is longer is taken for housekeeping.
 pub const LONG_PAUSE: Millis = 3000;
 /// Drawing that goes on for this long with no spinner or gauge may be a game or a log.
 pub const ANIMATION: Millis = 5000;

@@ -47,6 +47,8 @@ pub struct JobObserver {
     sampled: Option<Instant>,
     baseline: Baseline,
     idle_timers: HashMap<u32, IdleTimers>,
+    /// The long timer that a process set as it started, such as vim's of 4 s. Each key resets it.
+    inactivity_timers: HashMap<u32, Millis>,
     last_work: Option<Instant>,
 }
 
@@ -171,6 +173,7 @@ impl JobObserver {
         let periodic = timers(job).filter(|&(process, thread, timer)| {
             timer <= LONG_PAUSE + MARGIN && !is_input_thread(process, thread)
         });
+        self.inactivity_timers.retain(|&pid, _| job.iter().any(|process| process.pid == pid));
         let mut known = std::mem::take(&mut self.idle_timers);
         for (process, thread, timer) in periodic {
             // This sample may have caught a shorter timer than the process has shown before.
@@ -351,6 +354,11 @@ impl JobObserver {
             if has_ticked && (is_new_program || context.is_idling) {
                 self.idle_timers.entry(process.pid).or_default().add(thread, timer);
             }
+            if is_new_program && timer > LONG_PAUSE + MARGIN {
+                self.inactivity_timers.entry(process.pid).or_insert(timer);
+            }
+            let inactivity = self.inactivity_timers.get(&process.pid).filter(|_| !is_new_program);
+            let is_old = is_old || inactivity.is_some_and(|it| it.abs_diff(timer) < SPINNER_STEP);
             // Runtimes such as Go's pass their timers from thread to thread.
             let is_sleep = thread.wake_sources().is_some_and(|it| it.is_sleep);
             let is_idle = self.idle_timers.get(&process.pid).is_some_and(|idle| {

@@ -12,8 +12,7 @@ pub fn look_through_relays(job: &mut [ProcessSample], is_relay: impl Fn(u32, boo
         if process.relays_to.is_none() {
             continue;
         }
-        let reads = |it: &ProcessSample| it.wake_sources().any(|wait| wait.terminal);
-        let has_reader = rest.iter().any(|it| it.is_relayed_to && reads(it));
+        let has_reader = rest.iter().any(|it| it.is_relayed_to && it.reads_terminal());
         is_seen_through = process.in_foreground && is_relay(process.pid, has_reader);
         process.relays_to.take_if(|_| !is_seen_through);
         for thread in process.threads.iter_mut().filter(|_| is_seen_through) {

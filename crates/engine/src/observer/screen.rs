@@ -287,12 +287,8 @@ impl ScreenObserver {
         let ends_like_prompt = cursor_line.ends_with([':', '?', '>', '$', '#', '%', ']', ')', '❯']);
         ScreenEvidence {
             answered: since.last_change.is_some(),
-            answered_at_length: since
-                .changed
-                .iter()
-                .filter(|&&line| !is_echo(line))
-                .nth(1)
-                .is_some(),
+            shows_new_view: 3 * since.changed.iter().filter(|&&line| !is_echo(line)).count()
+                >= screen.rows.len(),
             only_echo: is_line
                 && is_log
                 && cursor_line.is_empty()

@@ -56,9 +56,7 @@ impl DepartureWatcher {
         let echoes = terminal.unread().echoes_in(&excerpt, page);
         for watched in &mut self.0 {
             let mut ranges = watched.pattern.ranges(&excerpt.text, 0).into_iter();
-            if ranges
-                .any(|it| !echoes.iter().any(|echo| it.start < echo.end && echo.start < it.end))
-            {
+            if ranges.any(|it| !echoes.overlap(&it)) {
                 (watched.has_shown, watched.gone_since) = (true, None);
                 continue;
             }

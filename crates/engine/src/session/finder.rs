@@ -81,9 +81,7 @@ impl Finder {
             }
             if prefer_output && ranges.len() > 1 {
                 let echoes = terminal.unread().echoes_in(&excerpt, view.screen.page());
-                let is_output = |range: &Range<usize>| {
-                    !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
-                };
+                let is_output = |range: &Range<usize>| !echoes.overlap(range);
                 if ranges.iter().any(is_output) {
                     ranges.retain(is_output);
                 }

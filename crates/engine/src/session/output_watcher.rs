@@ -173,7 +173,7 @@ impl OutputWatcher {
             let excerpt = Excerpt::new(view, &slices, self.padding);
             let echoes = session.terminal.unread().echoes_in(&excerpt, view.screen.page());
             let is_echo = |range: &Range<usize>| {
-                echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+                echoes.overlap(range)
                     || bookmarks.has_stayed(&excerpt, range.clone(), view.screen.page())
                     || bookmarks.repeats_echo(&excerpt.text, range, view.screen.page())
             };

@@ -180,6 +180,15 @@ pub struct UnreadOutput {
     echoes: VecDeque<Echo>,
 }
 
+/// The parts of an excerpt's text that are submitted lines.
+pub struct EchoRanges(Vec<Range<usize>>);
+
+impl EchoRanges {
+    pub fn overlap(&self, range: &Range<usize>) -> bool {
+        self.0.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+    }
+}
+
 impl UnreadOutput {
     pub fn new(terminal: &Terminal) -> Self {
         let now = Bookmarks::new(terminal, LogPoint::at(0, terminal));
@@ -238,8 +247,7 @@ impl UnreadOutput {
         self.echoes.push_back(echo);
     }
 
-    /// The parts of an excerpt's text that are submitted lines.
-    pub fn echoes_in(&self, excerpt: &Excerpt<'_>, page: Page) -> Vec<Range<usize>> {
+    pub fn echoes_in(&self, excerpt: &Excerpt<'_>, page: Page) -> EchoRanges {
         let range = |echo: &Echo| match echo {
             Echo::Marked(start, end) if start.page == page => {
                 Some(excerpt.offset(*start)..excerpt.offset(*end))
@@ -250,7 +258,7 @@ impl UnreadOutput {
             }
             _ => None,
         };
-        self.echoes.iter().filter_map(range).collect()
+        EchoRanges(self.echoes.iter().filter_map(range).collect())
     }
 
     pub fn anchors(&mut self) -> impl Iterator<Item = &mut Position> {

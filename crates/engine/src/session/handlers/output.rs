@@ -92,8 +92,7 @@ fn has_unread_output(terminal: &SessionTerminal) -> bool {
     excerpt.text.split_inclusive('\n').any(|line| {
         let range = start..start + line.len();
         start = range.end;
-        !line.trim().is_empty()
-            && !echoes.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+        !line.trim().is_empty() && !echoes.overlap(&range)
     })
 }
 

@@ -58,7 +58,8 @@ pub fn sample(
     }
     if scope == Scope::Job && may_wait_for_outsider(&job) {
         let outsiders = outsiders::of_terminal(device).into_iter();
-        let readers = outsiders.filter_map(|pid| process(pid, device)).filter(|it| reads(&it.0));
+        let readers =
+            outsiders.filter_map(|pid| process(pid, device)).filter(|it| it.0.reads_terminal());
         for (reader, count) in readers {
             job.retain(|(process, _)| process.pid != reader.pid);
             job.push((ProcessSample { in_foreground: true, ..reader }, count));
@@ -78,21 +79,19 @@ pub fn sample(
     Some(job.into_iter().map(|(process, _)| process).collect())
 }
 
-fn reads(process: &ProcessSample) -> bool {
-    process.wake_sources().any(|it| it.terminal)
-}
-
 /// Whether the job waits for something outside itself, which may be asking in its place.
 fn may_wait_for_outsider(job: &[(ProcessSample, usize)]) -> bool {
     let processes = || job.iter().map(|(process, _)| process);
-    !processes().any(|it| it.in_foreground && reads(it) || it.has_thread(ThreadState::Running))
+    !processes()
+        .any(|it| it.in_foreground && it.reads_terminal() || it.has_thread(ThreadState::Running))
         && processes().flat_map(ProcessSample::wake_sources).any(|it| it.other)
 }
 
 /// The terminal that a process watches from the master's side, while it also reads its own.
 fn inner_terminal(process: &ProcessSample) -> Option<(u64, LineDiscipline)> {
     const FIRST_PTS_MAJOR: u32 = 136;
-    let master = process.wake_sources().find_map(|it| it.pty_master).filter(|_| reads(process))?;
+    let master =
+        process.wake_sources().find_map(|it| it.pty_master).filter(|_| process.reads_terminal())?;
     let master = borrow_descriptors(process.pid as i32, &[master]).pop()?;
     let name = rustix::pty::ptsname(&master, Vec::new()).ok()?;
     let number = name.to_str().ok()?.strip_prefix("/dev/pts/")?.parse().ok()?;
