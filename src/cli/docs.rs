@@ -15,6 +15,8 @@ use crate::verbs::spec::UsageEntry::Beside;
 use crate::verbs::spec::{VerbSpec, spec};
 
 const SKILL: &str = include_str!("../../SKILL.md");
+/// Claude Code looks only in the second, and most other agents only in the first.
+const SKILL_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -24,9 +26,9 @@ pub enum DocsVerb {
     /// Print SKILL.md, the guide for agents
     Skill {
         /// Install the guide as DIR/shell-use/SKILL.md instead of printing it [default:
-        /// .agents/skills]
-        #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = ".agents/skills")]
-        add: Option<PathBuf>,
+        /// .agents/skills and .claude/skills]
+        #[arg(long, value_name = "DIR", num_args = 0..=1)]
+        add: Option<Option<PathBuf>>,
     },
     /// Describe every verb and option as JSON
     AgentContext,
@@ -54,8 +56,12 @@ impl DocsVerb {
         Ok(match self {
             Self::Usage => shown("text", &usage()),
             Self::Skill { add: None } => shown("text", SKILL),
-            Self::Skill { add: Some(skills) } => {
-                shown("path", &install_skill(&skills)?.display().to_string())
+            Self::Skill { add: Some(named) } => {
+                let folders = named.map_or(SKILL_FOLDERS.map(PathBuf::from).into(), |it| vec![it]);
+                let install = |folder: &PathBuf| Ok(install_skill(folder)?.display().to_string());
+                let paths = folders.iter().map(install).collect::<Result<Vec<_>>>()?;
+                Outcome::data(json!({ "path": paths[0], "paths": paths }))
+                    .with_plain(paths.join("\n"))
             }
             Self::AgentContext => Outcome::data(agent_context::describe(grammar())),
             Self::Completions { shell } => {

@@ -68,7 +68,7 @@ enum TopLevelVerb {
     /// Let a language model work toward a goal in a recorded session, asking you before it acts
     Agent(Box<agent::AgentOptions>),
     /// Run an MCP server on standard input and output
-    Mcp,
+    Mcp(mcp::McpOptions),
     /// Answer JSON requests on standard input and output, one per line, for client libraries
     Rpc(rpc::RpcOptions),
     /// Watch a session live in this terminal, or type into it
@@ -197,9 +197,9 @@ fn run_any(arguments: &[OsString]) -> ExitCode {
         Some(TopLevelVerb::Sandboxed(options)) => return sandbox::launch::run(options),
         Some(TopLevelVerb::Codegen(options)) => codegen::run(options),
         Some(TopLevelVerb::Agent(options)) => return agent::run(*options, &cli.globals),
-        Some(TopLevelVerb::Mcp) => {
+        Some(TopLevelVerb::Mcp(options)) => {
             // Standard output is the protocol's, so no envelope goes there.
-            let served = cli.globals.context().and_then(mcp::serve);
+            let served = cli.globals.front_end_context().and_then(|it| mcp::serve(&options, it));
             return print::result(served.map(Outcome::from), false);
         }
         Some(TopLevelVerb::Rpc(options)) => {

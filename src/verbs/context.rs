@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use shell_use_client::Client;
 use shell_use_protocol::{
@@ -29,6 +30,8 @@ pub struct Context {
     pub prints_bytes: bool,
     /// The most output that it can return, whatever a call asks for.
     pub max_output: Option<usize>,
+    /// When it must have returned, whatever a call's timeout.
+    pub deadline: Option<Instant>,
     pub names: SessionNames,
     pub defaults: SessionDefaults,
     pub environment: CallerEnvironment,
@@ -49,6 +52,7 @@ impl Context {
             plain_only: false,
             prints_bytes: false,
             max_output: None,
+            deadline: None,
             names: SessionNames::default(),
             defaults: SessionDefaults::default(),
             environment: CallerEnvironment::default(),
@@ -75,7 +79,14 @@ impl Context {
         Self::new(self.client.endpoint().client(), self.caller.clone())
     }
 
+    /// Leaves the next request only the time that is left.
+    pub fn apply_deadline(&mut self) {
+        let left = self.deadline.map(|it| it.saturating_duration_since(Instant::now()));
+        self.caller.timeouts.ceiling_ms = left.map(|left| left.as_micros().div_ceil(1000) as u64);
+    }
+
     pub fn send<R: Request>(&mut self, request: R) -> Result<R::Reply> {
+        self.apply_deadline();
         self.client.send(&self.caller, request)
     }
 

@@ -12,7 +12,7 @@ use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::paths::Home;
 use shell_use_support::secrets;
 
-use super::{Context, Verb, check, input, inspect, lifecycle};
+use super::{Context, Verb, check, input, inspect, lifecycle, print};
 
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Global options")]
@@ -33,7 +33,17 @@ pub struct Globals {
 }
 
 impl Globals {
+    /// For one call, whose session must outlive it.
     pub fn context(&self) -> Result<Context> {
+        self.context_at(Endpoint::Daemon(Home::from_env()?))
+    }
+
+    /// For a front end that makes all of its calls itself, and so can do without a daemon.
+    pub fn front_end_context(&self) -> Result<Context> {
+        self.context_at(Endpoint::daemon_or_local(Home::from_env()?, print::progress))
+    }
+
+    fn context_at(&self, endpoint: Endpoint) -> Result<Context> {
         let from_env = std::env::var(SESSION_VARIABLE)
             .ok()
             .filter(|name| !name.is_empty() && self.session.is_none());
@@ -42,13 +52,19 @@ impl Globals {
             .session
             .clone()
             .or(from_env.map_err(|error| Error::usage(format!("{SESSION_VARIABLE}: {error}")))?);
-        let (client, session_was_named) =
-            (Endpoint::Daemon(Home::from_env()?).client(), named.is_some());
+        let (client, session_was_named) = (endpoint.client(), named.is_some());
         let (session, timeouts) = (named.unwrap_or_default(), Timeouts::from_env()?);
         let secrets = secrets::listed_in_environment()?;
         let project =
             CallerEnvironment::default().project(self.project.as_deref(), client.home())?;
-        let caller = Caller { session, project, verbose: self.verbose, timeouts, secrets };
+        let caller = Caller {
+            session,
+            project,
+            verbose: self.verbose,
+            timeouts,
+            secrets,
+            ..Caller::default()
+        };
         Ok(Context { session_was_named, ..Context::new(client, caller) })
     }
 }

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use serde_json::json;
 use shell_use_protocol::{
-    ActivityKind, Code, Error, EventList, ExecStatus, GetEvents, JobReport, ListSessions,
-    OutputLimit, Result, SessionActivity, SessionEvent, SessionFilter, SessionName, SessionSummary,
-    Timeout, TimeoutClass, WaitAny, cannot_write, millis, quote, to_json,
+    ActivityKind, Code, Error, EventKind, EventList, ExecStatus, GetEvents, JobReport,
+    ListSessions, OutputLimit, Result, SessionActivity, SessionEvent, SessionFilter, SessionName,
+    SessionSummary, Timeout, TimeoutClass, WaitAny, cannot_write, millis, quote, to_json,
 };
 use shell_use_support::text::printable_json;
 use shell_use_term::ProgramStatus;
@@ -36,6 +36,9 @@ pub struct EventsArgs {
     /// Start after this `seq`, instead of with the current state
     #[arg(long, value_name = "SEQ")]
     pub since: Option<u64>,
+    /// Print only events of this kind; can be repeated
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    event: Vec<EventKind>,
     /// Stop after this many events
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
@@ -168,6 +171,11 @@ impl EventsArgs {
         self.follow(context, millis(self.timeout.timeout.unwrap_or(u64::MAX)), take)
     }
 
+    /// A reader must learn that it may have missed what it waits for.
+    fn wants(&self, kind: EventKind) -> bool {
+        self.event.is_empty() || self.event.contains(&kind) || kind == EventKind::Lost
+    }
+
     fn follow(
         &self,
         context: &mut Context,
@@ -188,12 +196,13 @@ impl EventsArgs {
                 true => context.client.send_starting(&context.caller, request)?,
                 false => context.send(request)?,
             };
+            let is_late = events.is_empty() || Instant::now() >= deadline;
+            events.retain(|it| self.wants(it.detail.kind()));
             events.truncate(left.map_or(usize::MAX, |left| left as usize));
             (after, left) = (Some(seq), left.map(|left| left - events.len() as u64));
             for name in events.iter_mut().filter_map(|event| event.session.as_mut()) {
                 *name = context.names.visible_name(name).unwrap_or(name.clone());
             }
-            let is_late = events.is_empty() || Instant::now() >= deadline;
             if !take(events)? || left == Some(0) || (is_last || is_late) && left.is_none() {
                 return Ok(());
             }

@@ -1,7 +1,8 @@
 //! Requests to an engine in this process.
 
+use serde::de::DeserializeOwned;
 use shell_use_engine::LocalEngine;
-use shell_use_protocol::{Caller, Code, Envelope, Error, ReplyLine, Request, Result};
+use shell_use_protocol::{Code, Envelope, Error, ReplyLine, Result};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub struct LocalLink {
@@ -17,12 +18,7 @@ impl LocalLink {
         Self { engine, _ends_requests: cancel.clone().drop_guard(), cancel }
     }
 
-    pub fn send_if_running<R: Request>(
-        &self,
-        caller: &Caller,
-        request: R,
-    ) -> Result<Option<R::Reply>> {
-        let envelope = Envelope::new(caller.clone(), request.into());
+    pub fn send_if_running<T: DeserializeOwned>(&self, envelope: Envelope) -> Result<Option<T>> {
         let Some(reply) = self.engine.send(envelope, self.cancel.clone())? else { return Ok(None) };
         let ReplyLine(line) =
             reply.recv().map_err(|_| Error::internal("the engine has panicked"))?;
@@ -31,15 +27,14 @@ impl LocalLink {
         serde_json::from_slice::<Result<_>>(&line).map_err(unreadable)?.map(Some)
     }
 
-    pub fn send_starting<R: Request>(&self, caller: &Caller, request: R) -> Result<R::Reply> {
+    pub fn send_starting<T: DeserializeOwned>(&self, envelope: Envelope) -> Result<T> {
         self.engine.start()?;
-        let reply = self.send_if_running(caller, request)?;
+        let reply = self.send_if_running(envelope)?;
         reply.ok_or_else(|| Code::DaemonStopping.error("the engine is stopping"))
     }
 
-    pub fn hold<R: Request>(&self, caller: &Caller, request: R) -> Result<()> {
-        let envelope = Envelope::new(caller.clone(), request.into());
-        let reply = self.engine.send(envelope, self.cancel.clone())?;
-        reply.map(drop).ok_or_else(|| Error::missing_session(&caller.session))
+    pub fn hold(&self, envelope: Envelope) -> Result<()> {
+        let missing = Error::missing_session(&envelope.caller.session);
+        self.engine.send(envelope, self.cancel.clone())?.map(drop).ok_or(missing)
     }
 }

@@ -82,6 +82,7 @@ codes! {
         DaemonFull "daemon_full": "The daemon has reached its limit on sessions, clients or waiting calls",
         OtherUser "other_user": "The daemon or its folder belongs to another user",
         OtherSandbox "other_sandbox": "The daemon sees different files or has different privileges than the caller",
+        Sandboxed "sandboxed": "The caller's sandbox lets no session outlive the call, so use `batch` or the MCP server",
         SessionBusy "session_busy": "The session was too busy to answer, for example with a slow search",
         ProtocolMismatch "protocol_mismatch": "The running daemon is of another version, and still has sessions",
         BadRequest "bad_request": "The daemon cannot parse the request",

@@ -7,7 +7,7 @@ use shell_use_term::{KeyCode, KeyToken};
 
 use crate::{
     AnyRequest, Code, DaemonRequest, Error, Exec, Input, MAX_INPUT_BYTES, ProjectScope, Result,
-    Secret, SendInput, SessionKey, SessionName, SessionRequest, Timeouts, quote,
+    Secret, SendInput, SessionKey, SessionName, SessionRequest, Timeouts, quote, shares_daemon,
 };
 
 /// Any change to the protocol's source changes it. A daemon serves only its own version.
@@ -35,6 +35,9 @@ pub struct Caller {
     /// The session masks these from now on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<Secret>,
+    /// The daemon finds this out, and no caller can say it.
+    #[serde(skip)]
+    pub is_in_other_sandbox: bool,
 }
 
 impl Caller {
@@ -52,9 +55,9 @@ impl Caller {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Envelope {
     pub protocol: u32,
-    /// If it is not the daemon's, the request is refused.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sandbox_id: Option<String>,
+    /// The caller wants its commands to run in the daemon's sandbox. That lets no caller out of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepts_other_sandbox: bool,
     pub caller: Caller,
     pub request: AnyRequest,
 }
@@ -62,7 +65,7 @@ pub struct Envelope {
 impl Envelope {
     pub fn new(caller: Caller, request: AnyRequest) -> Self {
         let protocol = if request.is_stop_if_unused() { STOP_IF_UNUSED_VERSION } else { VERSION };
-        Self { protocol, sandbox_id: None, caller, request }
+        Self { protocol, accepts_other_sandbox: shares_daemon(), caller, request }
     }
 
     /// Of a client with another version, it takes only the two requests that stop the daemon.
@@ -110,7 +113,7 @@ impl Envelope {
 }
 
 impl AnyRequest {
-    fn is_stop_if_unused(&self) -> bool {
+    pub fn is_stop_if_unused(&self) -> bool {
         matches!(self, Self::Daemon(it) if matches!(**it, DaemonRequest::StopIfUnused(_)))
     }
 

@@ -1,5 +1,6 @@
 //! What happens in sessions, for callers that follow several at once.
 
+use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shell_use_term::ProgramStatus;
@@ -114,4 +115,42 @@ pub enum EventDetail {
     Lost {
         count: u64,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum EventKind {
+    State,
+    Opened,
+    CommandStarted,
+    CommandEnded,
+    NeedsInput,
+    Status,
+    Title,
+    Bell,
+    Attached,
+    Detached,
+    Exited,
+    Closed,
+    Lost,
+}
+
+impl EventDetail {
+    pub fn kind(&self) -> EventKind {
+        match self {
+            Self::State { .. } => EventKind::State,
+            Self::Opened { .. } => EventKind::Opened,
+            Self::CommandStarted { .. } => EventKind::CommandStarted,
+            Self::CommandEnded { .. } => EventKind::CommandEnded,
+            Self::NeedsInput { .. } => EventKind::NeedsInput,
+            Self::Status { .. } => EventKind::Status,
+            Self::Title { .. } => EventKind::Title,
+            Self::Bell { .. } => EventKind::Bell,
+            Self::Attached => EventKind::Attached,
+            Self::Detached => EventKind::Detached,
+            Self::Exited { .. } => EventKind::Exited,
+            Self::Closed => EventKind::Closed,
+            Self::Lost { .. } => EventKind::Lost,
+        }
+    }
 }

@@ -38,7 +38,7 @@ pub use self::envelope::{
 };
 pub use self::error::{Error, ErrorData, PartialWrite, Result, cannot_write, quote, to_json};
 pub use self::events::{
-    EventDetail, EventList, GetEvents, JobReport, SessionEvent, SessionFilter, WaitAny,
+    EventDetail, EventKind, EventList, GetEvents, JobReport, SessionEvent, SessionFilter, WaitAny,
 };
 pub use self::frame::{Frame, TextRun};
 pub use self::health::{CheckHealth, HealthReport, Highlight, Liveness};
@@ -60,7 +60,8 @@ pub use self::launch::{
 pub use self::locator::{Locator, Match, MatchList, Search, StopPatterns, Syntax};
 pub use self::once::{EndReason, OnceReport, OnceStatus, RunOnce};
 pub use self::process::{
-    Confinement, DaemonDescription, DescribeDaemon, ProcessSettings, StopIfUnused,
+    DaemonDescription, DescribeDaemon, Privileges, ProcessSettings, SHARE_VARIABLE, StopIfUnused,
+    shares_daemon,
 };
 pub use self::project::{
     PROJECT_VARIABLE, Project, ProjectScope, SESSION_PROJECT_VARIABLE, SessionKey,

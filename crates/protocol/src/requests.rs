@@ -81,11 +81,27 @@ impl AnyRequest {
         }
     }
 
-    /// Whether it has a shell run a line, which its caller expects to act on the caller's own files.
+    /// Whether it starts a program or has a shell run a line, which its caller expects to act on the
+    /// caller's own files.
     pub fn runs_a_command(&self) -> bool {
         use SessionRequest as R;
-        let Self::Session(request) = self else { return false };
-        matches!(**request, R::Exec(_) | R::SendInput(SendInput { input: Input::Submit(_), .. }))
+        match self {
+            Self::Session(it) => {
+                matches!(**it, R::Exec(_) | R::SendInput(SendInput { input: Input::Submit(_), .. }))
+            }
+            Self::Daemon(it) => matches!(**it, DaemonRequest::OpenSession(_)),
+            Self::Stop => false,
+        }
+    }
+
+    /// Whether it is of no use unless an earlier request has left a session open.
+    pub fn needs_a_session(&self) -> bool {
+        use DaemonRequest::{RestartSession, WaitAny};
+        match self {
+            Self::Session(_) => true,
+            Self::Daemon(it) => matches!(**it, RestartSession(_) | WaitAny(_)),
+            Self::Stop => false,
+        }
     }
 
     /// Whether it closes sessions, which it does even if its client has gone or the daemon is full.

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use crate::{
     CheckHealth, ExecOptions, Expect, Integrate, ReadOutput, SendInput, TakeSnapshot, TimeoutClass,
-    Timeouts, Wait, WaitAny, millis,
+    Timeouts, Wait, WaitAny,
 };
 
 /// A person is slower than a program.
-const DETACH_TIMEOUT: Duration = Duration::from_secs(600);
+const DETACH_TIMEOUT_MS: u64 = 600_000;
 
 pub trait TimeLimit {
     /// The request's own timeout, or else that of its class.
@@ -24,7 +24,7 @@ impl TimeLimit for Wait {
             Self::Command(timeout) | Self::Input(timeout) => (TimeoutClass::Command, timeout),
             Self::Exit(timeout) => (TimeoutClass::Exit, timeout),
             Self::Ready(timeout) => (TimeoutClass::Ready, timeout),
-            Self::Detach(own) => return own.timeout.map_or(DETACH_TIMEOUT, millis),
+            Self::Detach(own) => return timeouts.capped(own.timeout.unwrap_or(DETACH_TIMEOUT_MS)),
         };
         timeouts.resolve(class, own)
     }

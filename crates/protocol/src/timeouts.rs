@@ -55,13 +55,25 @@ pub struct Timeouts {
     /// This session's default timeout when waiting for the prompt
     #[arg(long, value_name = "MS")]
     timeout_ready: Option<u64>,
+    /// No wait takes longer, whatever its own timeout.
+    #[arg(skip)]
+    #[schemars(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ceiling_ms: Option<u64>,
 }
 
 impl Timeouts {
     fn from_fn(mut ms: impl FnMut(TimeoutClass) -> Option<u64>) -> Self {
         let [timeout_text, timeout_idle, timeout_command, timeout_exit, timeout_ready] =
             TimeoutClass::ALL.map(&mut ms);
-        Self { timeout_text, timeout_idle, timeout_command, timeout_exit, timeout_ready }
+        Self {
+            timeout_text,
+            timeout_idle,
+            timeout_command,
+            timeout_exit,
+            timeout_ready,
+            ceiling_ms: None,
+        }
     }
 
     pub fn from_env() -> Result<Self> {
@@ -83,7 +95,8 @@ impl Timeouts {
     }
 
     pub fn or(self, fallback: Self) -> Self {
-        Self::from_fn(|class| self.get(class).or(fallback.get(class)))
+        let merged = Self::from_fn(|class| self.get(class).or(fallback.get(class)));
+        Self { ceiling_ms: self.ceiling_ms.or(fallback.ceiling_ms), ..merged }
     }
 
     pub fn ms(&self, class: TimeoutClass) -> u64 {
@@ -96,7 +109,11 @@ impl Timeouts {
     }
 
     pub fn resolve(&self, class: TimeoutClass, explicit: Timeout) -> Duration {
-        millis(explicit.timeout.unwrap_or(self.ms(class)))
+        self.capped(explicit.timeout.unwrap_or(self.ms(class)))
+    }
+
+    pub fn capped(&self, ms: u64) -> Duration {
+        millis(ms.min(self.ceiling_ms.unwrap_or(ms)))
     }
 }
 

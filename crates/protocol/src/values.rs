@@ -105,6 +105,8 @@ pub struct Signal(Cow<'static, str>);
 
 impl Signal {
     pub const INT: Self = Self(Cow::Borrowed("INT"));
+    pub const QUIT: Self = Self(Cow::Borrowed("QUIT"));
+    pub const TSTP: Self = Self(Cow::Borrowed("TSTP"));
     pub const TERM: Self = Self(Cow::Borrowed("TERM"));
     const NAMES: &str = "ABRT ALRM BUS CHLD CONT EMT FPE HUP ILL INFO INT IO KILL PIPE PROF PWR QUIT \
         SEGV STKFLT STOP SYS TERM TRAP TSTP TTIN TTOU URG USR1 USR2 VTALRM WINCH XCPU XFSZ";

@@ -186,3 +186,11 @@ pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_lowercase().chars().take(MAX_SLUG_CHARS).collect()
 }
+
+/// Why no file may be made in a folder. It tries to make one, since a sandbox's rules need not show
+/// in the folder's permissions.
+pub fn write_denial(folder: &Path) -> Option<io::Error> {
+    use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+    let error = tempfile::tempfile_in(folder).err()?;
+    matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem).then_some(error)
+}

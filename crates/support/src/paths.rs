@@ -1,8 +1,12 @@
 //! Where things live: mostly under the home folder.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use shell_use_protocol::{Code, Error, Project, Result, SessionName};
+use shell_use_sys as sys;
+
+use crate::files;
 
 pub const HOME_VARIABLE: &str = "SHELL_USE_HOME";
 /// These two tell a run folder of `explore` from any other.
@@ -11,7 +15,25 @@ pub const RUN_FINDINGS: &str = "findings";
 
 /// The folder that holds all state. Each has a daemon of its own.
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    root: PathBuf,
+    run: PathBuf,
+}
+
+/// The temporary folder, or another if a sandbox denies that.
+pub fn temp_dir() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let named = std::env::temp_dir();
+        // srt names a folder that it has not made.
+        let is_usable = match named.exists() {
+            true => files::write_denial(&named).is_none(),
+            false => sys::host_sandbox().is_none(),
+        };
+        let mut spares = sys::SPARE_TEMP_FOLDERS.iter().filter(|_| !is_usable).map(PathBuf::from);
+        spares.find(|it| it.is_dir() && files::write_denial(it).is_none()).unwrap_or(named)
+    });
+    &FOLDER
+}
 
 impl Home {
     pub fn from_env() -> Result<Self> {
@@ -24,21 +46,26 @@ impl Home {
                 .join(".shell-use"),
         };
         std::path::absolute(&path)
-            .map(Self)
+            .map(Self::at)
             .map_err(|error| Error::usage(format!("cannot resolve {}: {error}", path.display())))
     }
 
-    pub fn at(path: PathBuf) -> Self {
-        Self(path)
+    pub fn at(root: PathBuf) -> Self {
+        Self { run: root.join("run"), root }
+    }
+
+    /// For an engine that keeps its recordings beside those of this home's daemon.
+    pub fn with_run(self, run: PathBuf) -> Self {
+        Self { run, ..self }
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     /// The daemon's socket, locks and log.
     pub fn run(&self) -> PathBuf {
-        self.0.join("run")
+        self.run.clone()
     }
 
     /// Held by the daemon for as long as it lives.
@@ -77,13 +104,13 @@ impl Home {
     /// With a `project` for a session whose name another project uses too.
     pub fn session_log(&self, session: &SessionName, project: Option<&Project>) -> PathBuf {
         match project {
-            Some(project) => self.0.join(format!("{session}.{}.log", project.id())),
-            None => self.0.join(format!("{session}.log")),
+            Some(project) => self.root.join(format!("{session}.{}.log", project.id())),
+            None => self.root.join(format!("{session}.log")),
         }
     }
 
     pub fn config(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.root.join("config.toml")
     }
 
     pub fn last_failed(&self) -> PathBuf {
@@ -91,15 +118,15 @@ impl Home {
     }
 
     pub fn transcripts(&self) -> PathBuf {
-        self.0.join("transcripts")
+        self.root.join("transcripts")
     }
 
     pub fn recordings(&self) -> PathBuf {
-        self.0.join("recordings")
+        self.root.join("recordings")
     }
 
     /// Holds the path of the project that has this id, for as long as that has a recording.
     pub fn project_file(&self, id: &str) -> PathBuf {
-        self.0.join("projects").join(id)
+        self.root.join("projects").join(id)
     }
 }

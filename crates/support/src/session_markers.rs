@@ -181,9 +181,10 @@ impl LostSession {
     }
 
     pub fn describe(&self, session: &SessionName) -> String {
-        let cause = match self.stopped {
-            true => "`daemon stop` was run in another project",
-            false => "the daemon crashed or was killed",
+        let cause = match sys::host_sandbox() {
+            _ if self.stopped => "`daemon stop` was run in another project".into(),
+            Some(sandbox) => format!("its daemon ended, as every process in {} does", sandbox.name),
+            None => "the daemon crashed or was killed".to_owned(),
         };
         let cwd = self.cwd.as_ref().map_or("unknown".into(), |cwd| format!("{cwd:?}"));
         let recording =

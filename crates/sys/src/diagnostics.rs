@@ -45,6 +45,10 @@ mod without_proc {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub fn missing_kernel_features() -> Vec<crate::MissingFeature> {
+        Vec::new()
+    }
+
     pub fn ptrace_scope() -> Option<u64> {
         None
     }

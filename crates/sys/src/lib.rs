@@ -5,6 +5,7 @@ mod blocking;
 mod diagnostics;
 mod nss;
 mod sample;
+mod sandbox;
 mod secrets;
 #[cfg(unix)]
 mod unix;
@@ -19,6 +20,7 @@ pub use self::blocking::block_in_place;
 pub use self::diagnostics::*;
 pub use self::nss::pin_nss_databases;
 pub use self::sample::*;
+pub use self::sandbox::*;
 pub use self::secrets::take_secret;
 #[cfg(unix)]
 pub use self::unix::*;
@@ -86,6 +88,8 @@ pub struct LineDiscipline {
     pub echo: bool,
     /// Ctrl+S stops output.
     pub flow_control: bool,
+    /// Ctrl+C and its kin are signals.
+    pub signal_keys: bool,
     /// Output passes unchanged, but for a return before each newline.
     pub plain_output: bool,
 }

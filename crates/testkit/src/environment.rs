@@ -12,7 +12,7 @@ use shell_use_protocol::{
     TimeoutClass, Timeouts,
 };
 use shell_use_support::caller_environment::CallerEnvironment;
-use shell_use_support::paths::HOME_VARIABLE;
+use shell_use_support::paths::{self, HOME_VARIABLE};
 use shell_use_support::{container_engine, random_token, secrets};
 use shell_use_sys as sys;
 
@@ -66,9 +66,9 @@ impl TestEnvironment {
         );
         inherited.push(("LANG".into(), sys::UTF8_LOCALE.into()));
         inherited.extend(absolute_path(caller).map(|path| ("PATH".into(), path)));
-        let temporary = path::absolute(env::temp_dir()).ok().filter(|folder| folder.is_dir());
+        let temporary = path::absolute(paths::temp_dir()).ok().filter(|folder| folder.is_dir());
         let temporary = temporary.ok_or_else(|| {
-            Error::usage(format!("no temporary directory at {}", env::temp_dir().display()))
+            Error::usage(format!("no temporary directory at {}", paths::temp_dir().display()))
         })?;
         let environment = Self { inherited, given, temporary };
         shells.iter().try_for_each(|&shell| environment.require_shell(shell))?;

@@ -23,7 +23,7 @@ use crate::verbs::Globals;
 
 impl Agent {
     pub fn start(options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Result<Self> {
-        let context = globals.context()?;
+        let context = globals.front_end_context()?;
         let home = context.client.home().clone();
         let file = ConfigFile::<AgentSettings>::read(options.config.as_deref(), &home)?;
         let folder = options.config.as_deref().and_then(Path::parent).unwrap_or(home.root());

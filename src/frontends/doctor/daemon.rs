@@ -126,6 +126,9 @@ fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Check) {
 
 fn refused(home: &Home, peer: Option<SocketPeer>, error: &Error) -> (&'static str, Check) {
     let (state, fix) = match peer {
+        _ if matches!(error.code, Code::Sandboxed | Code::OtherSandbox) => {
+            ("other_sandbox", error.hint.clone().unwrap_or_default())
+        }
         None => ("unreachable", other_home_fix()),
         Some(SocketPeer { is_owner: false, .. }) => ("other_user", other_home_fix()),
         Some(_) if error.code == Code::ProtocolMismatch => ("other_protocol", STOP_FIX.into()),

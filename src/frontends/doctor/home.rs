@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::HumanBytes;
 use serde_json::json;
+use shell_use_client::Obstacle;
 use shell_use_media::cast;
 use shell_use_protocol::{RECORDINGS_VARIABLE, Result};
 use shell_use_support::paths::{HOME_VARIABLE, Home};
@@ -80,6 +81,15 @@ fn folder(home: &Home) -> Check {
     let facts =
         json!({ "path": root.to_string_lossy(), "exists": exists, "writable": problem.is_none() });
     let check = match problem {
+        // Another home would not help, and the `sandbox` section says what does.
+        Some((detail, _))
+            if matches!(
+                Obstacle::find(home),
+                Some(Obstacle::SocketsDenied | Obstacle::EndsWithCall)
+            ) =>
+        {
+            Check::warning("folder", detail, "`batch` and `test` use a temporary folder instead")
+        }
         Some((detail, fix)) => Check::problem("folder", detail, fix),
         None if exists => Check::ok("folder", format!("{}, writable", root.display())),
         None => Check::ok("folder", format!("{}, will be created on first use", root.display())),

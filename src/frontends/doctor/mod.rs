@@ -9,6 +9,7 @@ mod model;
 mod optional;
 mod program;
 mod report;
+mod sandbox;
 mod shells;
 mod terminal;
 mod variables;
@@ -42,6 +43,7 @@ struct Section {
 }
 
 const SECTIONS: &[Section] = &[
+    Section { name: "sandbox", run: sandbox::checks, if_stuck: Severity::Warning },
     Section { name: "home", run: home::checks, if_stuck: Severity::Problem },
     Section { name: "variables", run: variables::checks, if_stuck: Severity::Problem },
     Section { name: "daemon", run: daemon::checks, if_stuck: Severity::Problem },

@@ -9,7 +9,7 @@ use shell_use_engine::KERNEL_EVIDENCE_VARIABLE;
 use shell_use_engine::daemon::IDLE_VARIABLE;
 use shell_use_protocol::{
     PROJECT_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE, SESSION_PROJECT_VARIABLE,
-    SESSION_VARIABLE, SessionName, TimeoutClass, number_from_env, quote,
+    SESSION_VARIABLE, SHARE_VARIABLE, SessionName, TimeoutClass, number_from_env, quote,
 };
 use shell_use_support::paths::HOME_VARIABLE;
 use shell_use_sys::DEBUG_VARIABLE;
@@ -33,6 +33,7 @@ fn known() -> Vec<(String, ValueKind)> {
     let fixed = [
         (HOME_VARIABLE, ValueKind::Text),
         (SESSION_ID_VARIABLE, ValueKind::Text),
+        (SHARE_VARIABLE, ValueKind::Text),
         (DEBUG_VARIABLE, ValueKind::Text),
         (PROJECT_VARIABLE, ValueKind::Text),
         (SESSION_PROJECT_VARIABLE, ValueKind::Text),

@@ -145,7 +145,7 @@ fn report(summary: &RunSummary, folder: &Path, failure: Option<Error>, json: boo
 
 /// The sessions are the run's own, and can be watched as `job1@explore-PID`.
 fn context(globals: &Globals, job: u64) -> Result<Context> {
-    let mut context = globals.context()?;
+    let mut context = globals.front_end_context()?;
     context.names = SessionNames::of_run(format!("explore-{}", std::process::id()));
     context.caller.session = context.names.session(format!("job{}", job + 1).parse()?)?;
     Ok(context)

@@ -31,5 +31,5 @@ pub fn run(options: &RpcOptions, globals: &Globals) -> Result<Outcome> {
     if options.schema {
         return Ok(Outcome::plain(schema::text()));
     }
-    server::serve(globals.context()?).map(Outcome::from)
+    server::serve(globals.front_end_context()?).map(Outcome::from)
 }

@@ -81,6 +81,7 @@ pub fn serve(mut defaults: Context) -> Result<()> {
         defaults.close_own_sessions()
     };
     let closed: Vec<_> = server.owned.projects().into_iter().map(&mut close_in).collect();
+    defaults.client.endpoint().end_fallback();
     // A client that has stopped reading must not keep the server alive.
     run_with_timeout(FINISH_GRACE, move || server.calls.cancel_all()).ok();
     for survivors in ended.into_iter().chain(closed) {

@@ -1,12 +1,12 @@
 //! Carries a call's files to and from a client on another machine, through a temporary folder.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use shell_use_protocol::{Error, Result, cannot_write, quote};
 use shell_use_support::files;
+use shell_use_support::paths::temp_dir;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -24,7 +24,8 @@ pub struct FileTransfer {
 
 impl FileTransfer {
     pub fn receive(given: EncodedFiles) -> Result<Self> {
-        let folder = TempDir::with_prefix("su-files-").map_err(cannot_write(&env::temp_dir()))?;
+        let folder =
+            TempDir::with_prefix_in("su-files-", temp_dir()).map_err(cannot_write(temp_dir()))?;
         for (name, content) in &given {
             let bytes =
                 BASE64_STANDARD.decode(content).ok().filter(|_| stays_inside(name.as_ref()));

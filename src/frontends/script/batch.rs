@@ -48,7 +48,7 @@ fn read(options: &BatchOptions, grammar: Grammar) -> Result<Vec<Step>> {
 }
 
 fn run_steps(mut options: BatchOptions, globals: &Globals, steps: &[Step]) -> Result<ExitCode> {
-    let mut context = globals.context()?;
+    let mut context = globals.front_end_context()?;
     context.prints_bytes = !globals.json && !steps.iter().any(|step| step.globals.json);
     let script = std::path::absolute(options.file().unwrap_or(Path::new("-")));
     let script = script.context("cannot tell the current directory")?;

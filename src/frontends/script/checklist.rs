@@ -39,7 +39,8 @@ pub struct Checklist {
 }
 
 pub fn run(options: ChecklistOptions, globals: &Globals, grammar: Grammar) -> Result<Outcome> {
-    let (mut context, mut printer) = (globals.context()?, RoundPrinter { json: globals.json });
+    let (mut context, mut printer) =
+        (globals.front_end_context()?, RoundPrinter { json: globals.json });
     let location = Location { file: "checklist".into(), line: 1 };
     let step = line::parse(&location, options.command, &mut Nesting::new(grammar))?;
     let round = || super::run(slice::from_ref(&step), &mut context, &mut printer);

@@ -7,8 +7,6 @@ mod parse;
 mod schema;
 pub mod terminal;
 
-use std::collections::HashSet;
-
 use clap::{Command, Subcommand};
 use shell_use_protocol::{Error, Result};
 
@@ -32,8 +30,6 @@ pub struct Tool {
     advice: &'static str,
     /// The global options that it takes.
     globals: &'static [&'static str],
-    /// The parameters that need no description, or that an earlier tool of the list describes.
-    undescribed: HashSet<String>,
     actions: Vec<ToolAction>,
 }
 
@@ -54,7 +50,6 @@ pub fn from_grammar<Verbs: Subcommand>() -> Vec<Tool> {
         read_only: false,
         advice: "",
         globals: &[],
-        undescribed: HashSet::new(),
         actions: ToolAction::leaves(&root, verb, &[]),
     };
     grammar::subcommands(&root).map(tool).collect()
@@ -77,7 +72,7 @@ impl Tool {
             [only] => only.name.clone(),
             _ => self.name,
         };
-        Some(Self { name, advice: "", globals: &[], undescribed: HashSet::new(), ..self })
+        Some(Self { name, advice: "", globals: &[], ..self })
     }
 }
 

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{ACTION, Tool, ToolAction, hints};
+use super::{ACTION, SESSION, Tool, ToolAction, hints};
 use crate::llm::ToolDefinition;
 use crate::verbs::grammar::{Parameter, Type};
 
@@ -37,7 +37,10 @@ impl Tool {
             [only] => required(only).collect(),
             actions => {
                 let names: Vec<_> = actions.iter().map(|action| &action.name).collect();
-                properties.insert(ACTION.into(), json!({ "type": "string", "enum": names }));
+                properties.insert(
+                    ACTION.into(),
+                    json!({ "type": "string", "enum": names, "description": "What to do" }),
+                );
                 vec![ACTION]
             }
         };
@@ -45,7 +48,11 @@ impl Tool {
             properties.entry(&parameter.name).or_insert_with(|| self.property(parameter));
         }
         for &name in self.globals {
-            properties.insert(name.into(), json!({ "type": "string" }));
+            let description = match name {
+                SESSION => "The terminal's name [default: default]",
+                _ => "The folder whose sessions to use, if not yours",
+            };
+            properties.insert(name.into(), json!({ "type": "string", "description": description }));
         }
         Map::from_iter([
             ("type".into(), "object".into()),
@@ -56,9 +63,7 @@ impl Tool {
 
     fn property(&self, parameter: &Parameter) -> Value {
         let mut schema = parameter.value_schema();
-        if !self.undescribed.contains(&parameter.name) {
-            schema["description"] = hints::name_options(&self.descriptions(&parameter.name)).into();
-        }
+        schema["description"] = hints::name_options(&self.descriptions(&parameter.name)).into();
         schema
     }
 

@@ -1,20 +1,15 @@
 //! The terminal tools. Each verb's spec names its tool; options and descriptions come from the grammar.
 
-use std::collections::HashSet;
-
 use shell_use_protocol::{Code, Error, Result};
 
 use super::{SESSION, Tool, ToolAction, ToolOutput, built_root, hints};
-use crate::verbs::grammar::Parameter;
 use crate::verbs::spec::{Effect, McpTool, VerbSpec};
 use crate::verbs::{Outcome, Verb};
 
 pub const INSTRUCTIONS: &str = "Real terminals that stay open between calls. Use `exec` for shell \
     commands, and `start` then `send` with wait=true for interactive programs; never sleep. Every \
     tool takes `session`, a name that keeps several terminals apart. Give a server or watcher its own \
-    session, start it with `until`, and follow many at once with `wait` and action=any. An argument \
-    with no description means the same as in the first tool that has it. Times are in ms, and x and y \
-    count from 0.";
+    session, start it with `until`, and follow many at once with `wait` and action=any.";
 
 /// The most of a program's output that one result holds.
 pub const MAX_OUTPUT_BYTES: usize = 32 << 10;
@@ -23,15 +18,7 @@ const MAX_RESULT_BYTES: usize = 48 << 10;
 /// In base64.
 const MAX_PICTURE_BYTES: usize = 512 << 10;
 
-/// Every client keeps the list of tools in its model's context, so these go without a description.
-const SELF_EXPLANATORY: &str = "timeout_text timeout_idle timeout_command timeout_exit timeout_ready \
-    x y x1 y1 x2 y2 w h cols rows shift alt ctrl direction clicks amount label no_wait_ready shell \
-    theme ignore_case head tail context count bg style link include_colors include_title image all \
-    raw path keep_prompt no_rc long contains no_strict from font signal hidden visible \
-    styles field code change delay widths max_output regex clean_env record_input wait_ready \
-    event out";
-
-/// For demos and conformance suites, and not worth their room in that list.
+/// For demos and conformance suites, and not worth their room in a model's context.
 const LEFT_OUT: &str = "scale font_size padding window title embed_glyphs checksums";
 
 /// What a model needs to know beyond each verb's own line.
@@ -107,22 +94,12 @@ pub fn all() -> Vec<Tool> {
             read_only: verbs().all(|spec| spec.effect == Effect::ReadOnly),
             advice,
             globals: &[SESSION],
-            undescribed: HashSet::new(),
             actions: verbs().flat_map(actions).collect(),
         }
     };
     let mut tools: Vec<_> = ADVICE.iter().map(tool).collect();
-    let mut described = HashSet::new();
-    for tool in &mut tools {
-        for action in &mut tool.actions {
-            action.parameters.retain(|it| LEFT_OUT.split(' ').all(|name| it.name != name));
-        }
-        let parameters = || tool.actions.iter().flat_map(|action| &action.parameters);
-        let is_new = |it: &&Parameter| !described.contains(&(it.name.clone(), it.help.clone()));
-        let new: HashSet<_> = parameters().filter(is_new).map(|it| it.name.clone()).collect();
-        let known = parameters().map(|it| it.name.clone()).filter(|name| !new.contains(name));
-        tool.undescribed = known.chain(SELF_EXPLANATORY.split(' ').map(String::from)).collect();
-        described.extend(parameters().map(|it| (it.name.clone(), it.help.clone())));
+    for action in tools.iter_mut().flat_map(|tool| &mut tool.actions) {
+        action.parameters.retain(|it| LEFT_OUT.split(' ').all(|name| it.name != name));
     }
     tools
 }
@@ -133,7 +110,7 @@ mod tests {
 
     use super::*;
     use crate::frontends::tools::{ACTION, PROJECT};
-    use crate::verbs::grammar;
+    use crate::verbs::grammar::{self, Parameter};
 
     #[test]
     fn every_verb_is_in_one_tool_or_left_out_on_purpose() {

@@ -4,6 +4,7 @@
 
 mod cancellable;
 mod connection;
+mod obstacle;
 mod startup;
 mod suitability;
 
@@ -14,7 +15,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use shell_use_protocol::{
     AnyRequest, Caller, Code, DaemonRequest, Envelope, Error, MAX_REQUEST_BYTES, OpenSession,
-    Opened, QUICK_REPLY, Request, Result, WithNote, request_too_long,
+    Opened, QUICK_REPLY, Result, WithNote, request_too_long,
 };
 use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
@@ -25,6 +26,7 @@ use self::suitability::Suitability;
 
 pub use self::cancellable::cancellable_link;
 pub use self::connection::{Connection, Dial, connect};
+pub use self::obstacle::Obstacle;
 
 /// A request may reach a daemon that is just stopping; the next try starts a new one.
 const ATTEMPTS: usize = 5;
@@ -49,49 +51,48 @@ impl DaemonLink {
         Self { home, dial, connection: None, expected: QUICK_REPLY }
     }
 
-    pub fn send_if_running<R: Request>(
+    pub fn send_if_running<T: DeserializeOwned>(
         &mut self,
-        caller: &Caller,
-        request: R,
-    ) -> Result<Option<R::Reply>> {
-        let mut envelope = Envelope::new(caller.clone(), request.into());
-        self.expected = envelope.request.expected_time(&caller.timeouts);
-        if envelope.request.runs_a_command() && !suitability::is_shared() {
-            envelope.sandbox_id = Some(sys::sandbox_id());
-        }
-        let only_looks = matches!(&envelope.request,
-            AnyRequest::Daemon(it) if matches!(**it, DaemonRequest::GetStatus(_)));
+        envelope: &Envelope,
+    ) -> Result<Option<T>> {
+        self.expected = envelope.request.expected_time(&envelope.caller.timeouts);
         let mut attempts = 1..ATTEMPTS;
         while self.connect()? {
-            let error = match self.ask(&envelope, self.expected) {
+            let error = match self.ask(envelope, self.expected) {
                 Ok(reply) => return Ok(Some(reply)),
                 Err(error) => error,
             };
             match error.code {
                 _ if attempts.next().is_none() => return Err(error),
                 Code::DaemonStopping if self.connection.is_none() => {}
-                Code::ProtocolMismatch if !only_looks && self.stop_if_unused()? => {}
-                // Another mount namespace may well show the same files.
-                Code::OtherSandbox => {
-                    self.suitability(self.expected)?.require()?;
-                    envelope.sandbox_id = None;
-                }
+                _ if !asks_for_status(envelope)
+                    && self.is_unfit(&error)
+                    && self.stop_if_unused()? => {}
                 _ => return Err(error),
             }
         }
-        Ok(None)
+        let obstacle = envelope.request.needs_a_session().then(|| Obstacle::find(&self.home));
+        obstacle.flatten().filter(Obstacle::is_sandbox).map_or(Ok(None), |it| Err(it.error()))
+    }
+
+    /// Whether a daemon that this caller started would not give this error.
+    fn is_unfit(&self, error: &Error) -> bool {
+        matches!(error.code, Code::ProtocolMismatch | Code::OtherSandbox)
+            && Obstacle::find(&self.home).is_none()
     }
 
     /// Starts the daemon first, if none is running.
-    pub fn send_starting<R: Request>(&mut self, caller: &Caller, request: R) -> Result<R::Reply> {
-        let envelope = Envelope::new(caller.clone(), request.into());
-        let expected = envelope.request.expected_time(&caller.timeouts);
-        self.with_daemon(|client, _| client.ask(&envelope, expected))
+    pub fn send_starting<T: DeserializeOwned>(&mut self, envelope: &Envelope) -> Result<T> {
+        let expected = envelope.request.expected_time(&envelope.caller.timeouts);
+        // `daemon start` is how a script says that it makes all of its calls in one sandbox.
+        let obstacle =
+            if asks_for_status(envelope) { Obstacle::to_starting } else { Obstacle::find };
+        self.with_daemon(obstacle, |client, _| client.ask(envelope, expected))
     }
 
     /// Opens a session that is the caller's in all that a daemon can pass on, or says why not.
-    pub fn open(&mut self, caller: &Caller, request: OpenSession) -> Result<WithNote<Opened>> {
-        self.with_daemon(|client, suitability| {
+    pub fn open(&mut self, caller: &Caller, request: &OpenSession) -> Result<WithNote<Opened>> {
+        self.with_daemon(Obstacle::find, |client, suitability| {
             let mut request = request.clone();
             suitability.require()?;
             request.environment.settings = suitability.settings();
@@ -104,19 +105,22 @@ impl DaemonLink {
     /// Runs `send` with the best daemon that can be had.
     fn with_daemon<T>(
         &mut self,
+        obstacle: fn(&Home) -> Option<Obstacle>,
         mut send: impl FnMut(&mut Self, Suitability) -> Result<T>,
     ) -> Result<T> {
         let mut failure =
             Code::DaemonStartFailed.error("the daemon stopped as soon as it had started");
         let mut may_replace = true;
         for _ in 0..ATTEMPTS {
-            if !self.connect()? && !self.start_daemon()? {
+            if !self.connect()? && !self.start_daemon(obstacle)? {
                 continue;
             }
             let suitability = self.suitability(self.expected.min(QUICK_REPLY));
             let is_unfit = match &suitability {
-                Ok(suitability) => suitability.prefers_new_daemon(),
-                Err(error) => error.code == Code::ProtocolMismatch,
+                Ok(suitability) => {
+                    suitability.prefers_new_daemon() && obstacle(&self.home).is_none()
+                }
+                Err(error) => self.is_unfit(error),
             };
             if is_unfit && std::mem::take(&mut may_replace) && self.stop_if_unused()? {
                 continue;
@@ -134,10 +138,11 @@ impl DaemonLink {
     }
 
     /// For a request that has no reply, and holds until this client is dropped.
-    pub fn hold<R: Request>(&mut self, caller: &Caller, request: R) -> Result<()> {
-        let line = encode(&Envelope::new(caller.clone(), request.into()))?;
+    pub fn hold(&mut self, envelope: &Envelope) -> Result<()> {
+        let line = encode(envelope)?;
         self.connect()?;
-        let connection = self.connection.as_mut().ok_or(Error::missing_session(&caller.session))?;
+        let connection =
+            self.connection.as_mut().ok_or(Error::missing_session(&envelope.caller.session))?;
         connection.get_mut().write_all(&line).map_err(|error| self.no_answer(&error))
     }
 
@@ -164,6 +169,7 @@ impl DaemonLink {
                 use ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound};
                 return match error.kind() {
                     NotFound | NotADirectory | ConnectionRefused | ConnectionReset => Ok(false),
+                    _ if sys::is_forbidden(&error) => Err(Obstacle::SocketsDenied.error()),
                     _ => Err(Code::DaemonUnreachable
                         .error(format!("cannot reach the daemon in {}: {error}", run.display()))),
                 };
@@ -198,6 +204,10 @@ impl DaemonLink {
             self.home.daemon_log().display()
         ))
     }
+}
+
+fn asks_for_status(envelope: &Envelope) -> bool {
+    matches!(&envelope.request, AnyRequest::Daemon(it) if matches!(**it, DaemonRequest::GetStatus(_)))
 }
 
 fn encode(envelope: &Envelope) -> Result<Vec<u8>> {

@@ -11,11 +11,11 @@ use shell_use_protocol::{
 };
 use shell_use_support::deadline::run_with_timeout;
 use shell_use_support::logging::LogFailure;
-use shell_use_support::paths::HOME_VARIABLE;
+use shell_use_support::paths::{HOME_VARIABLE, Home};
 use shell_use_sys as sys;
 
-use super::DaemonLink;
 use super::suitability::Suitability;
+use super::{DaemonLink, Obstacle};
 
 /// The daemon's log starts over when it has grown past this.
 const MAX_LOG_BYTES: u64 = 1 << 20;
@@ -35,13 +35,16 @@ fn cannot_write(path: &Path, error: io::Error) -> Error {
 
 impl DaemonLink {
     /// Returns whether there is a connection now.
-    pub(super) fn start_daemon(&mut self) -> Result<bool> {
+    pub(super) fn start_daemon(&mut self, obstacle: fn(&Home) -> Option<Obstacle>) -> Result<bool> {
         let home = self.home.clone();
         // A daemon of root's there would lock the owner out, and run the owner's scripts.
         if sys::is_owned_by_other_user(&home.run()) {
             return Err(Code::OtherUser
                 .error(format!("{} belongs to another user", home.run().display()))
                 .with_hint(format!("set {HOME_VARIABLE} to a folder of your own")));
+        }
+        if let Some(obstacle) = obstacle(&home) {
+            return Err(obstacle.error());
         }
         for folder in [home.root(), &home.run()] {
             sys::create_private_dir(folder).map_err(|error| cannot_write(folder, error))?;
@@ -91,10 +94,8 @@ impl DaemonLink {
     }
 
     pub(super) fn suitability(&mut self, expected: Duration) -> Result<Suitability> {
-        let sandbox_id = sys::sandbox_id();
-        let request = DescribeDaemon { sandbox_id: sandbox_id.clone() };
-        let daemon = self.ask(&Envelope::new(Caller::default(), request.into()), expected)?;
-        Ok(Suitability::new(daemon, &sandbox_id))
+        let envelope = Envelope::new(Caller::default(), DescribeDaemon.into());
+        self.ask(&envelope, expected).map(Suitability::new)
     }
 
     /// Returns whether the daemon has gone.

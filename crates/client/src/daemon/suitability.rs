@@ -1,33 +1,30 @@
-//! Whether a daemon's sessions would be what their opener expects.
+//! Whether a daemon can give its sessions the privileges and limits of their opener.
 
-use std::env;
-
-use shell_use_protocol::{Code, Confinement, DaemonDescription, ProcessSettings, Result};
+use shell_use_protocol::{
+    Code, DaemonDescription, Privileges, ProcessSettings, Result, SHARE_VARIABLE, shares_daemon,
+};
 use shell_use_sys as sys;
 use shell_use_sys::{CAPABILITIES_SETTING, GROUPS_SETTING};
 
-pub const SHARE_VARIABLE: &str = "SHELL_USE_SHARE_DAEMON";
-
 /// The caller beside the daemon.
 pub struct Suitability {
-    own: Confinement,
+    own: Privileges,
     own_settings: ProcessSettings,
     daemon: DaemonDescription,
 }
 
-/// Whether the user wants this daemon, in whatever sandbox it is.
-pub fn is_shared() -> bool {
-    env::var_os(SHARE_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0")
-}
-
 impl Suitability {
-    pub fn new(daemon: DaemonDescription, sandbox_id: &str) -> Self {
-        let own = sys::confinement(daemon.sandbox_id != sandbox_id);
-        Self { own, own_settings: sys::process_settings(), daemon }
+    pub fn new(daemon: DaemonDescription) -> Self {
+        Self { own: sys::privileges(), own_settings: sys::process_settings(), daemon }
+    }
+
+    /// Whether the user wants this daemon, in whatever sandbox it is.
+    fn is_shared(&self) -> bool {
+        self.daemon.is_shared || shares_daemon()
     }
 
     fn has_own_users(&self) -> bool {
-        self.own.user_namespace != self.daemon.confinement.user_namespace
+        self.own.user_namespace != self.daemon.privileges.user_namespace
     }
 
     /// Those within a user namespace count for nothing outside it.
@@ -37,22 +34,12 @@ impl Suitability {
 
     /// A difference that the daemon cannot make up for in a session.
     fn conflict(&self) -> Option<String> {
-        let (own, daemon) = (&self.own, &self.daemon.confinement);
-        let mut points = own.mounts.keys().chain(daemon.mounts.keys());
-        if let Some(point) = points.find(|&it| own.mounts.get(it) != daemon.mounts.get(it)) {
-            return Some(format!(
-                "sees different files at {point}, because it has a different mount namespace or \
-                 root"
-            ));
-        }
+        let (own, daemon) = (&self.own, &self.daemon.privileges);
         let own_capabilities = self.own_capabilities();
         // Within a user namespace, groups mean something else.
         let groups_differ = !self.has_own_users()
             && self.own_settings.get(GROUPS_SETTING) != self.daemon.settings.get(GROUPS_SETTING);
         let differences = [
-            (own.network_namespace != daemon.network_namespace, "has another network namespace"),
-            (own.seccomp_filters != daemon.seccomp_filters, "has different seccomp filters"),
-            (own.security_label != daemon.security_label, "has another AppArmor or SELinux label"),
             (
                 self.has_own_users() && daemon.mapped_users <= own.mapped_users,
                 "is confined to another user namespace",
@@ -72,7 +59,7 @@ impl Suitability {
     }
 
     pub fn require(&self) -> Result<()> {
-        let Some(conflict) = self.conflict().filter(|_| !is_shared()) else { return Ok(()) };
+        let Some(conflict) = self.conflict().filter(|_| !self.is_shared()) else { return Ok(()) };
         Err(Code::OtherSandbox
             .error(format!("not run: compared with this caller, the daemon {conflict}"))
             .with_hint(format!(
@@ -87,15 +74,16 @@ impl Suitability {
         let numbers =
             |version: &str| -> Vec<u64> { version.split('.').flat_map(str::parse).collect() };
         let is_outdated = numbers(&self.daemon.version) < numbers(env!("CARGO_PKG_VERSION"));
-        !is_shared()
+        !self.is_shared()
             && (is_outdated
+                || self.daemon.is_in_other_sandbox
                 || self.conflict().is_some()
                 || sys::is_more_limited(&self.daemon.settings, &self.own_settings))
     }
 
     /// What the caller's session is to get.
     pub fn settings(&self) -> ProcessSettings {
-        let (mut settings, daemon) = (self.own_settings.clone(), &self.daemon.confinement);
+        let (mut settings, daemon) = (self.own_settings.clone(), &self.daemon.privileges);
         if self.has_own_users() {
             settings.remove(GROUPS_SETTING);
             settings.remove(CAPABILITIES_SETTING);
@@ -109,8 +97,9 @@ impl Suitability {
 
     /// For a caller who might take its own sandbox to hold for the session.
     pub fn note(&self) -> Option<String> {
-        let (own, daemon) = (&self.own, &self.daemon.confinement);
-        let differs = own.pid_namespace != daemon.pid_namespace
+        let (own, daemon) = (&self.own, &self.daemon.privileges);
+        let differs = self.daemon.is_in_other_sandbox
+            || own.pid_namespace != daemon.pid_namespace
             || own.no_new_privileges != daemon.no_new_privileges
             || self.has_own_users()
             || self.conflict().is_some();

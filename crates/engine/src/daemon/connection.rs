@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use interprocess::local_socket::tokio::Stream;
-use shell_use_protocol::{Code, Envelope, Error};
+use shell_use_protocol::{Code, Envelope, Error, Result};
 use shell_use_sys as sys;
 use tokio::time::timeout;
 
-use super::Daemon;
 use super::line_stream::LineStream;
+use super::{Daemon, admission};
 
 /// How long a client that is beyond the limit has to say what it wants.
 const SPARE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -57,8 +57,19 @@ async fn refuse(daemon: &Daemon, stream: Stream, refusal: Error) {
     LineStream::new(&stream, &daemon.engine.capacity).send(refusal).await;
 }
 
+/// `difference` is that between the client's sandbox and ours.
+fn admitted(line: &[u8], difference: Option<&sys::SandboxDifference>) -> Result<Envelope> {
+    let mut envelope = Envelope::parse(line)?;
+    if let Some(difference) = difference {
+        admission::check(&envelope, difference)?;
+        envelope.caller.is_in_other_sandbox = true;
+    }
+    Ok(envelope)
+}
+
 async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
     let mut lines = LineStream::new(&stream, &daemon.engine.capacity);
+    let difference = sys::peer_sandbox(&stream);
     loop {
         let (line, permit) = match lines.receive().await {
             Ok(Some(received)) => received,
@@ -69,7 +80,7 @@ async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
             }
         };
         let _busy = BusyGuard::new(daemon);
-        let envelope = Envelope::parse(&line);
+        let envelope = admitted(&line, difference.as_ref());
         drop(line);
         let reply = match envelope {
             // Its client has given up, as on a daemon that was stopped, and has told its caller so.
@@ -95,7 +106,7 @@ async fn serve(daemon: &Arc<Daemon>, stream: Stream) {
 async fn serve_when_full(daemon: &Arc<Daemon>, stream: Stream, refusal: Error) {
     let mut lines = LineStream::new(&stream, &daemon.engine.capacity);
     let envelope = match timeout(SPARE_TIMEOUT, lines.receive()).await {
-        Ok(Ok(Some((line, _)))) => Envelope::parse(&line).ok(),
+        Ok(Ok(Some((line, _)))) => admitted(&line, sys::peer_sandbox(&stream).as_ref()).ok(),
         _ => None,
     };
     let busy = BusyGuard::new(daemon);

@@ -1,5 +1,6 @@
 //! The daemon: a process of its own around an engine, with a lock and a listener.
 
+mod admission;
 mod connection;
 mod line_stream;
 mod listener;

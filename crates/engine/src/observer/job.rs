@@ -47,8 +47,9 @@ pub struct JobObserver {
     sampled: Option<Instant>,
     baseline: Baseline,
     idle_timers: HashMap<u32, IdleTimers>,
-    /// The long timer that a process set as it started, such as vim's of 4 s. Each key resets it.
-    inactivity_timers: HashMap<u32, Millis>,
+    /// The length and deadline of the long timer that a process set as it started. Each key resets
+    /// vim's of 4 s, and node's for its garbage runs on.
+    startup_timers: HashMap<u32, (Millis, Instant)>,
     last_work: Option<Instant>,
 }
 
@@ -173,7 +174,7 @@ impl JobObserver {
         let periodic = timers(job).filter(|&(process, thread, timer)| {
             timer <= LONG_PAUSE + MARGIN && !is_input_thread(process, thread)
         });
-        self.inactivity_timers.retain(|&pid, _| job.iter().any(|process| process.pid == pid));
+        self.startup_timers.retain(|&pid, _| job.iter().any(|process| process.pid == pid));
         let mut known = std::mem::take(&mut self.idle_timers);
         for (process, thread, timer) in periodic {
             // This sample may have caught a shorter timer than the process has shown before.
@@ -355,10 +356,13 @@ impl JobObserver {
                 self.idle_timers.entry(process.pid).or_default().add(thread, timer);
             }
             if is_new_program && timer > LONG_PAUSE + MARGIN {
-                self.inactivity_timers.entry(process.pid).or_insert(timer);
+                self.startup_timers.entry(process.pid).or_insert((timer, deadline));
             }
-            let inactivity = self.inactivity_timers.get(&process.pid).filter(|_| !is_new_program);
-            let is_old = is_old || inactivity.is_some_and(|it| it.abs_diff(timer) < SPINNER_STEP);
+            let startup = self.startup_timers.get(&process.pid).filter(|_| !is_new_program);
+            let is_old = is_old
+                || startup.is_some_and(|&(length, due)| {
+                    length.abs_diff(timer) < SPINNER_STEP || is_near(due)
+                });
             // Runtimes such as Go's pass their timers from thread to thread.
             let is_sleep = thread.wake_sources().is_some_and(|it| it.is_sleep);
             let is_idle = self.idle_timers.get(&process.pid).is_some_and(|idle| {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use shell_use_protocol::{
-    AnyRequest, Caller, CloseAll, CloseSession, Closed, Code, DaemonDescription, DaemonStatus,
+    AnyRequest, Caller, CloseAll, CloseSession, Closed, DaemonDescription, DaemonStatus,
     DescribeDaemon, Envelope, Error, GetStatus, Handle, ListSessions, ReplyLine, Result,
     SessionKey, SessionList, SessionName, SessionRequest, SessionSummary, StopDaemon, StopIfUnused,
-    StopSession, VERSION, WithNote,
+    StopSession, VERSION, WithNote, shares_daemon,
 };
 use shell_use_sys as sys;
 
@@ -22,10 +22,6 @@ pub struct EngineHandler {
 impl Engine {
     pub async fn answer(self: &Arc<Self>, envelope: Envelope) -> ReplyLine {
         let handler = EngineHandler { engine: self.clone(), caller: envelope.caller };
-        let is_foreign = envelope.sandbox_id.is_some_and(|id| id != self.sandbox_id);
-        if is_foreign && handler.session().is_ok() {
-            return Code::OtherSandbox.error("the daemon is in another sandbox").into();
-        }
         let is_cancellable = envelope.request.is_cancellable();
         // On a task of its own, a panic becomes a reply.
         let task = match envelope.request {
@@ -168,16 +164,16 @@ impl Handle<GetStatus> for EngineHandler {
 }
 
 impl Handle<DescribeDaemon> for EngineHandler {
-    async fn handle(&self, request: DescribeDaemon) -> Result<DaemonDescription> {
+    async fn handle(&self, _: DescribeDaemon) -> Result<DaemonDescription> {
         if self.engine.registry.is_stopping() {
             return Err(stopping());
         }
-        let sandbox_id = self.engine.sandbox_id.clone();
         Ok(DaemonDescription {
             version: env!("CARGO_PKG_VERSION").into(),
-            confinement: sys::confinement(sandbox_id != request.sandbox_id),
+            is_shared: shares_daemon(),
+            is_in_other_sandbox: self.caller.is_in_other_sandbox,
+            privileges: sys::privileges(),
             settings: sys::process_settings(),
-            sandbox_id,
         })
     }
 }

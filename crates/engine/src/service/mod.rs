@@ -35,7 +35,6 @@ pub struct Engine {
     registry: Registry,
     events: Arc<EventLog>,
     starting: Arc<tokio::sync::Mutex<()>>,
-    sandbox_id: String,
 }
 
 /// One that an engine can run on.
@@ -55,7 +54,6 @@ impl Engine {
             registry: Registry::default(),
             events: Arc::default(),
             starting: Arc::default(),
-            sandbox_id: sys::sandbox_id(),
         }))
     }
 

@@ -38,6 +38,7 @@ pub trait SessionIo: Send {
     fn environment(&self, pid: u32) -> Vec<(OsString, OsString)>;
     fn last_child(&self, pid: u32) -> Option<u32>;
     fn stopped_job(&self, shell: u32) -> Option<u32>;
+    fn running_jobs(&self, shell: u32) -> Vec<u32>;
     fn stdin_is_terminal(&self, pid: u32) -> bool;
 
     /// Puts an order where the shell's script looks for one.
@@ -123,6 +124,10 @@ impl SessionIo for SystemIo {
 
     fn stopped_job(&self, shell: u32) -> Option<u32> {
         sys::stopped_job(shell)
+    }
+
+    fn running_jobs(&self, shell: u32) -> Vec<u32> {
+        sys::running_jobs(shell)
     }
 
     fn stdin_is_terminal(&self, pid: u32) -> bool {

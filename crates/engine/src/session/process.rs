@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use shell_use_protocol::{Code, Launch, Result, Signal};
+use shell_use_support::logging::LogFailure;
 use shell_use_sys::{ExitStatus, LineDiscipline, ProcessSample, Scope};
 use shell_use_term::Position;
 use tokio::time::Instant;
@@ -41,6 +42,8 @@ pub struct Process {
     tracked_shells: Vec<(u32, Vec<String>)>,
     /// The command line that the session's shell was given, until its first prompt.
     starting_shell: Option<Vec<String>>,
+    /// Known only where the foreground job is not.
+    background_jobs: Vec<u32>,
 }
 
 impl Process {
@@ -66,6 +69,7 @@ impl Process {
             read_style: None,
             tracked_shells: Vec::new(),
             starting_shell: is_shell.then(words),
+            background_jobs: Vec::new(),
         }
     }
 
@@ -104,22 +108,61 @@ impl Process {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> usize {
-        let count = self.io.write(bytes);
+        let count = match self.unhandled_signal_key(bytes) {
+            Some((0, signal)) => {
+                self.signal(&signal, false).log_failure("signal the job");
+                1
+            }
+            Some((position, _)) => match self.io.write(&bytes[..position]) {
+                count if count == position => count + self.write(&bytes[position..]),
+                count => count,
+            },
+            None => self.io.write(bytes),
+        };
         if count > 0 {
             self.probe.forget();
         }
         count
     }
 
+    /// A terminal that does not tell its foreground job passes Ctrl+C on as a character.
+    fn unhandled_signal_key(&self, bytes: &[u8]) -> Option<(usize, Signal)> {
+        let signal = |(position, byte): (usize, &u8)| match byte {
+            0x03 => Some((position, Signal::INT)),
+            0x1a => Some((position, Signal::TSTP)),
+            0x1c => Some((position, Signal::QUIT)),
+            _ => None,
+        };
+        bytes.iter().enumerate().find_map(signal).filter(|_| {
+            self.io.foreground().is_none() && self.discipline().is_some_and(|it| it.signal_keys)
+        })
+    }
+
     /// CONT at a shell's prompt is meant for the job that has stopped.
     pub fn signal(&mut self, signal: &Signal, at_prompt: bool) -> io::Result<()> {
         let job = (at_prompt && signal.name() == "CONT").then(|| self.stopped_job()).flatten();
-        self.io.signal(signal, job)
+        self.io.signal(signal, job.or_else(|| self.likely_foreground(at_prompt)))
+    }
+
+    /// Only for a terminal that does not tell its foreground job, as gVisor's do not. It is then the
+    /// newest job that a shell has started since its last command ended.
+    fn likely_foreground(&self, at_prompt: bool) -> Option<u32> {
+        let newest_job = |&pid: &u32| {
+            let is_shell = matches!(
+                Foreground::of(&self.io.command_line(pid)),
+                Foreground::InteractiveShell(_)
+            );
+            let mut jobs =
+                if is_shell && !at_prompt { self.io.running_jobs(pid) } else { Vec::new() };
+            jobs.pop().filter(|job| !self.background_jobs.contains(job))
+        };
+        let is_unknown = self.io.foreground().is_none();
+        std::iter::successors(is_unknown.then_some(self.pid), newest_job).last()
     }
 
     /// That of the shell which has the terminal.
     pub fn stopped_job(&self) -> Option<u32> {
-        self.io.stopped_job(self.io.foreground()?)
+        self.io.stopped_job(self.io.foreground().unwrap_or(self.pid))
     }
 
     pub fn exit(&self) -> Option<ExitStatus> {
@@ -235,6 +278,9 @@ impl Process {
 
     pub fn note_command_end(&mut self) {
         self.relayed = None;
+        if self.io.foreground().is_none() {
+            self.background_jobs = self.io.running_jobs(self.pid);
+        }
     }
 
     /// Whether a process only passes the terminal on, as ssh does.

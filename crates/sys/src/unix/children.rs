@@ -74,6 +74,12 @@ pub(super) fn unblock_signals() {
     unsafe { libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut()) };
 }
 
+/// rustix's `setsid` takes for granted that the result is a pid, and gVisor's is 0.
+pub(super) fn start_session() -> io::Result<()> {
+    // SAFETY: it takes no pointer, and is async-signal-safe.
+    if unsafe { libc::setsid() } == -1 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
 /// Starts a program on a terminal. portable-pty's own spawn would hide a failed exec, lose the
 /// signal that ends the program, and pass on ignored signals.
 pub(super) fn spawn(
@@ -91,6 +97,7 @@ pub(super) fn spawn(
     let (settings, starts_paused) = (&launch.environment.settings, launch.starts_paused);
     let file_limit = ORIGINAL_FILE_LIMIT.get().copied().filter(|_| settings.is_empty());
     let (names, appliers): (Vec<_>, Vec<_>) = super::settings::plan(settings).into_iter().unzip();
+    let stops_at_exec = starts_paused && super::os::can_stop_at_exec();
     let inherits_stdin = launch.inherits_stdin;
     let has_container = launch.container_engine().is_some();
     let tag = super::os::tagger((!has_container).then_some(id));
@@ -101,7 +108,7 @@ pub(super) fn spawn(
             // SAFETY: it installs no handler.
             unsafe { libc::signal(signal, libc::SIG_DFL) };
         }
-        rustix::process::setsid()?;
+        start_session()?;
         unblock_signals();
         rustix::process::ioctl_tiocsctty(&terminal)?;
         if !inherits_stdin {
@@ -118,7 +125,7 @@ pub(super) fn spawn(
         if pipes.is_none() {
             super::os::keep_descriptors_from_child(error_pipe);
         }
-        if starts_paused {
+        if stops_at_exec {
             super::os::stop_at_exec();
         }
         file_limit.map_or(Ok(()), |limit| Ok(setrlimit(Resource::Nofile, limit)?))

@@ -6,13 +6,14 @@ use std::{fs, io};
 
 use rustix::fs::Mode;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use shell_use_protocol::SHARE_VARIABLE;
 
 /// Returns the new process's stdout, on which it says that it is ready.
 pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
     command.env_clear().envs(std::env::vars_os().filter(|(name, _)| {
         name.to_str().is_some_and(|name| {
             name.starts_with("SHELL_USE_DAEMON_")
-                || [crate::DEBUG_VARIABLE, "RUST_BACKTRACE"].contains(&name)
+                || [crate::DEBUG_VARIABLE, SHARE_VARIABLE, "RUST_BACKTRACE"].contains(&name)
         })
     }));
     // The caller may be in a session, whose end must not take other callers' sessions with it.
@@ -21,7 +22,7 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<ChildStdout> {
     unsafe {
         command.pre_exec(move || {
             leave_session();
-            rustix::process::setsid()?;
+            super::children::start_session()?;
             // The second fork leaves the caller no child to reap.
             match libc::fork() {
                 -1 => Err(io::Error::last_os_error()),

@@ -55,7 +55,7 @@ pub fn is_out_of_resources(error: &io::Error) -> bool {
 /// Starts a program that cannot reach the caller's terminal, and that `kill_with_group` can end.
 pub fn spawn_in_own_session(command: &mut Command) -> io::Result<Child> {
     // SAFETY: setsid is async-signal-safe, and nothing is allocated.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    unsafe { command.pre_exec(super::children::start_session) };
     command.spawn()
 }
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
-use shell_use_protocol::{Confinement, Shell};
+use shell_use_protocol::{Privileges, Shell};
 
 use super::children::{Leaders, Processes, session_of};
 use crate::{ProcessSample, Scope};
@@ -89,12 +89,21 @@ pub mod settings {
 }
 
 /// No public call tells of a sandbox.
-pub fn sandbox_id() -> String {
-    String::new()
+pub fn peer_sandbox(_socket: BorrowedFd<'_>) -> Option<crate::SandboxDifference> {
+    None
 }
 
-pub fn confinement(_with_mounts: bool) -> Confinement {
-    Confinement { can_set_groups: rustix::process::geteuid().is_root(), ..Confinement::default() }
+/// Seatbelt ends no process.
+pub fn host_sandbox() -> Option<crate::HostSandbox> {
+    None
+}
+
+pub fn privileges() -> Privileges {
+    Privileges { can_set_groups: rustix::process::geteuid().is_root(), ..Privileges::default() }
+}
+
+pub fn can_stop_at_exec() -> bool {
+    false
 }
 
 /// Nothing does that here, so the parent stops the program just after its start.
@@ -140,6 +149,10 @@ pub fn real_time_signal(_name: &str) -> Option<i32> {
 /// Not looked up here.
 pub fn stopped_job(_shell: u32) -> Option<u32> {
     None
+}
+
+pub fn running_jobs(_shell: u32) -> Vec<u32> {
+    Vec::new()
 }
 
 /// Not looked up here.

@@ -29,8 +29,8 @@ pub use self::diagnostics::*;
 pub use self::files::*;
 pub use self::job::*;
 pub use self::os::{
-    DEFAULT_SHELL, command_line, confinement, environment, kill_orphans, last_child, sandbox_id,
-    stdin_is_terminal, stopped_job,
+    DEFAULT_SHELL, command_line, environment, host_sandbox, kill_orphans, last_child, privileges,
+    running_jobs, stdin_is_terminal, stopped_job,
 };
 pub use self::pty::Pty;
 pub use self::reaper::{adopt_orphans, keep_exit_statuses};
@@ -44,6 +44,10 @@ pub use self::termination::*;
 pub const SPLITS_STREAMS: bool = true;
 /// What a process needs from the environment to run at all.
 pub const ESSENTIAL_VARIABLES: &[&str] = &["PATH", "HOME", "USER", "LOGNAME", "TMPDIR"];
+/// For a caller that has none.
+pub const DEFAULT_PATH: Option<&str> = Some("/usr/local/bin:/usr/bin:/bin");
+/// Where a sandbox that denies the temporary folder may still let a process write.
+pub const SPARE_TEMP_FOLDERS: &[&str] = &["/tmp", "/dev/shm"];
 /// What `stty` must set for a program to read lines, and its output to pass unchanged.
 pub const STTY_DEFAULTS: &str = match cfg!(target_os = "linux") {
     true => {

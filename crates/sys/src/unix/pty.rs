@@ -43,6 +43,7 @@ pub(super) fn discipline_of(terminal: impl AsFd) -> Option<LineDiscipline> {
     Some(LineDiscipline {
         line_limit: modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
         echo: modes.contains(LocalModes::ECHO),
+        signal_keys: modes.contains(LocalModes::ISIG),
         flow_control: settings.input_modes.contains(InputModes::IXON),
         plain_output: settings.output_modes == OutputModes::OPOST | OutputModes::ONLCR,
     })

@@ -2,7 +2,8 @@
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -38,13 +39,7 @@ pub fn ascii_alias(folder: &Path) -> io::Result<PathBuf> {
 
 /// A short name that is only `path`'s, in a folder that is only this user's.
 fn stand_in_path(path: &Path) -> io::Result<PathBuf> {
-    let folder = PathBuf::from(format!("/tmp/shell-use-{}", geteuid().as_raw()));
-    super::create_private_dir(&folder)?;
-    let metadata = fs::symlink_metadata(&folder)?;
-    if !metadata.is_dir() || metadata.uid() != geteuid().as_raw() || metadata.mode() & 0o077 != 0 {
-        let message = format!("{} is not a private folder of this user", folder.display());
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
-    }
+    let folder = super::user_folder_in(Path::new("/tmp"))?;
     let hash = const_fnv1a_hash::fnv1a_hash_64(path.as_os_str().as_bytes(), None);
     Ok(folder.join(format!("{hash:016x}")))
 }
@@ -82,6 +77,15 @@ impl SocketStream for local_socket::tokio::Stream {
 /// Whether the other end runs as this user.
 pub fn is_owner(stream: &impl SocketStream) -> bool {
     super::os::peer_user(stream.fd()) == Some(geteuid().as_raw())
+}
+
+pub fn peer_sandbox(stream: &impl SocketStream) -> Option<crate::SandboxDifference> {
+    super::os::peer_sandbox(stream.fd())
+}
+
+/// A filter refuses the call before the kernel finds that this file is no socket.
+pub fn are_sockets_denied() -> bool {
+    UnixStream::connect("/dev/null").is_err_and(|error| super::is_forbidden(&error))
 }
 
 pub fn has_hung_up(stream: &impl SocketStream) -> bool {

@@ -1,27 +1,51 @@
 //! The signals that would end a process before it has tidied up.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::task::Poll;
+use std::sync::Arc;
 
 use rustix::process::{Signal, getpid, kill_process_group};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+/// tokio's own handler wakes its runtime with `send`, which a sandbox may deny. This one has a pipe.
+pub struct CaughtSignals(AsyncFd<OwnedFd>);
+
+impl CaughtSignals {
+    fn new(signals: impl IntoIterator<Item = i32>) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&reader, true)?;
+        rustix::io::ioctl_fionbio(&writer, true)?;
+        // The handlers stay for good, and a pipe with no reader would raise SIGPIPE.
+        let ends = Arc::new((writer, reader.try_clone()?));
+        for signal in signals {
+            let ends = ends.clone();
+            let wake = move || _ = rustix::io::write(&ends.0, &[0]);
+            // SAFETY: the action is one async-signal-safe system call.
+            unsafe { signal_hook_registry::register(signal, wake) }?;
+        }
+        super::pty::watch(reader.into(), Interest::READABLE).map(Self)
+    }
+
+    /// `None` if the runtime has ended.
+    pub async fn recv(&mut self) -> Option<()> {
+        let drain = |pipe: &OwnedFd| Ok(rustix::io::read(pipe, &mut [0; 64])?);
+        self.0.async_io(Interest::READABLE, drain).await.ok().map(drop)
+    }
+}
 
 /// Catches Ctrl+C from now on.
-pub fn interrupts() -> io::Result<tokio::signal::unix::Signal> {
-    signal(SignalKind::interrupt())
+pub fn interrupts() -> io::Result<CaughtSignals> {
+    CaughtSignals::new([libc::SIGINT])
 }
 
 /// Catches the other signals from now on. The future ends at the first.
 pub fn termination_except_interrupt() -> io::Result<impl Future<Output = ()>> {
-    let hangup = (!ignores_hangup()).then_some(SignalKind::hangup());
-    let kinds = [SignalKind::terminate(), SignalKind::quit()];
-    let mut signals = kinds.into_iter().chain(hangup).map(signal).collect::<Result<Vec<_>, _>>()?;
-    Ok(std::future::poll_fn(move |context| {
-        let came = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
-        if came { Poll::Ready(()) } else { Poll::Pending }
-    }))
+    let hangup = (!ignores_hangup()).then_some(libc::SIGHUP);
+    let mut signals = CaughtSignals::new([libc::SIGTERM, libc::SIGQUIT].into_iter().chain(hangup))?;
+    Ok(async move { signals.recv().await.unwrap_or_default() })
 }
 
 /// Keeps the terminal's Ctrl+C from the new process.

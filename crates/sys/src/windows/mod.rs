@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::Command;
 
-use shell_use_protocol::{Confinement, ProcessSettings, Shell};
+use shell_use_protocol::{Privileges, ProcessSettings, Shell};
 
 pub use self::console::{discard_typed_ahead, has_piped_input, terminal_restorer};
 pub use self::daemon::*;
@@ -28,6 +28,8 @@ pub use self::termination::*;
 pub const DEFAULT_SHELL: Shell = Shell::Powershell;
 /// Whether a program on a terminal can be given pipes for its output.
 pub const SPLITS_STREAMS: bool = false;
+pub const DEFAULT_PATH: Option<&str> = None;
+pub const SPARE_TEMP_FOLDERS: &[&str] = &[];
 /// What a process needs from the environment to run at all.
 pub const ESSENTIAL_VARIABLES: &[&str] = &[
     "PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "USERPROFILE", "USERNAME",
@@ -56,12 +58,35 @@ pub fn is_more_limited(_own: &ProcessSettings, _wanted: &ProcessSettings) -> boo
     false
 }
 
-pub fn sandbox_id() -> String {
-    String::new()
+pub fn peer_sandbox<T>(_stream: &T) -> Option<crate::SandboxDifference> {
+    None
 }
 
-pub fn confinement(_with_mounts: bool) -> Confinement {
-    Confinement::default()
+pub fn host_sandbox() -> Option<crate::HostSandbox> {
+    None
+}
+
+pub fn are_sockets_denied() -> bool {
+    false
+}
+
+/// A sandbox's refusal looks like any other here.
+pub fn is_forbidden(_error: &std::io::Error) -> bool {
+    false
+}
+
+/// Each user has a temporary folder of their own.
+pub fn user_folder_in(temporary: &std::path::Path) -> std::io::Result<std::path::PathBuf> {
+    let folder = temporary.join("shell-use");
+    create_private_dir(&folder).map(|()| folder)
+}
+
+pub fn running_jobs(_shell: u32) -> Vec<u32> {
+    Vec::new()
+}
+
+pub fn privileges() -> Privileges {
+    Privileges::default()
 }
 
 pub fn stopped_job(_shell: u32) -> Option<u32> {

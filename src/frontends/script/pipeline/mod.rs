@@ -121,6 +121,7 @@ impl Pipeline {
         let closed = self.context.close_own_sessions();
         let closed = closed.map(|survivors| print::progress(&survivors.note().unwrap_or_default()));
         let closed = closed.and(self.recordings.copy(&self.context));
+        self.context.client.endpoint().end_fallback();
         if succeeded { self.folder.record_completion().and(closed) } else { closed }
     }
 }

@@ -271,6 +271,7 @@ impl SessionIo for SimulatedIo {
             line_limit: is_line_mode.then_some(4095),
             echo: is_line_mode,
             flow_control: true,
+            signal_keys: true,
             plain_output: true,
         })
     }
@@ -310,6 +311,10 @@ impl SessionIo for SimulatedIo {
 
     fn last_child(&self, _: u32) -> Option<u32> {
         None
+    }
+
+    fn running_jobs(&self, _: u32) -> Vec<u32> {
+        Vec::new()
     }
 
     fn stopped_job(&self, _: u32) -> Option<u32> {

@@ -7,9 +7,12 @@ use std::{fs, io};
 
 use procfs::ProcessCGroup;
 use procfs::process::{Process, all_processes};
+use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit, getuid};
+use rustix::pty::OpenptFlags;
+use rustix::termios::tcgetpgrp;
 
-use crate::Quota;
+use crate::{MissingFeature, Quota};
 
 fn number(path: impl AsRef<Path>) -> Option<u64> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
@@ -83,4 +86,28 @@ pub fn try_inspecting_child() -> io::Result<()> {
 /// Yama's setting. From 2 on, a parent cannot look into its own children.
 pub fn ptrace_scope() -> Option<u64> {
     number("/proc/sys/kernel/yama/ptrace_scope")
+}
+
+pub fn missing_kernel_features() -> Vec<MissingFeature> {
+    let master = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY);
+    let features = [
+        (
+            master.is_ok_and(|master| tcgetpgrp(master) == Err(Errno::NOTTY)),
+            "foreground_job",
+            "terminals do not tell their foreground job, so `signal` and Ctrl+C go to a shell's newest one",
+        ),
+        (
+            rustix::process::child_subreaper().is_err(),
+            "subreaper",
+            "orphans do not come to the daemon, so `close` misses one that has left its session and \
+             cleared its environment",
+        ),
+        (
+            !super::confinement::shows_peers(),
+            "callers",
+            "sockets do not tell who has connected, so the daemon cannot refuse a sandboxed caller",
+        ),
+    ];
+    let missing = features.into_iter().filter(|&(is_missing, ..)| is_missing);
+    missing.map(|(_, name, cost)| MissingFeature { name, cost }).collect()
 }

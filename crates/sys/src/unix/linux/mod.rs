@@ -4,6 +4,7 @@ mod abi;
 mod confinement;
 mod container;
 pub mod diagnostics;
+mod launcher;
 mod members;
 mod outsiders;
 mod sample;
@@ -12,6 +13,7 @@ mod sockets;
 mod spawn;
 mod syscall;
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::path::Path;
@@ -23,8 +25,9 @@ use procfs::process::{Process, Stat};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use shell_use_protocol::Shell;
 
-pub use self::confinement::{confinement, sandbox_id};
+pub use self::confinement::{peer_sandbox, privileges};
 pub use self::container::ContainerTerminal;
+pub use self::launcher::host_sandbox;
 pub use self::members::{Members, kill_orphans, note_opened, tagger};
 pub use self::sample::sample;
 pub use self::spawn::spawn;
@@ -49,6 +52,11 @@ pub fn tune_allocator() {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 20);
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
+}
+
+/// gVisor would stop the child before it has let its parent go on. It is known by its made-up date.
+pub fn can_stop_at_exec() -> bool {
+    !fs::read_to_string("/proc/version").is_ok_and(|it| it.contains("Jan 10 15:06:54 PST 2016"))
 }
 
 /// For a new child. When exec closes a pipe of its own, the kernel sends it SIGSTOP, which it
@@ -78,21 +86,23 @@ pub fn set_groups(groups: &[libc::gid_t]) -> bool {
     }
 }
 
-/// interprocess and rustix take the pid 0, of a peer in another pid namespace, for a failure.
-pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
-    let mut peer = libc::ucred { pid: 0, uid: u32::MAX, gid: 0 };
-    let (fd, mut length) = (socket.as_raw_fd(), size_of_val(&peer) as libc::socklen_t);
-    // SAFETY: the pointer and the length are those of `peer`.
+/// `value` is what the kernel overwrites.
+fn socket_option<T: Copy>(socket: BorrowedFd<'_>, name: i32, mut value: T) -> io::Result<T> {
+    let (fd, mut length) = (socket.as_raw_fd(), size_of::<T>() as libc::socklen_t);
+    // SAFETY: the pointer and the length are those of `value`, which is made of integers.
     let result = unsafe {
-        libc::getsockopt(
-            fd,
-            libc::SOL_SOCKET,
-            libc::SO_PEERCRED,
-            (&raw mut peer).cast(),
-            &mut length,
-        )
+        libc::getsockopt(fd, libc::SOL_SOCKET, name, (&raw mut value).cast(), &mut length)
     };
-    (result == 0).then_some(peer.uid)
+    if result == 0 { Ok(value) } else { Err(io::Error::last_os_error()) }
+}
+
+/// interprocess and rustix take the pid 0, of a peer in another pid namespace, for a failure.
+fn peer_credentials(socket: BorrowedFd<'_>) -> Option<libc::ucred> {
+    socket_option(socket, libc::SO_PEERCRED, libc::ucred { pid: 0, uid: u32::MAX, gid: 0 }).ok()
+}
+
+pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
+    Some(peer_credentials(socket)?.uid)
 }
 
 /// procfs's `cmdline` drops empty arguments, and fails on those that are not UTF-8.
@@ -109,6 +119,16 @@ pub fn last_child(pid: u32) -> Option<u32> {
 pub fn stopped_job(shell: u32) -> Option<u32> {
     let stopped = children(shell as i32).into_iter().filter_map(stat).rfind(|it| it.state == 'T');
     stopped.map(|job| job.pgrp as u32)
+}
+
+/// The process groups of a shell's jobs that are not stopped, the oldest first.
+pub fn running_jobs(shell: u32) -> Vec<u32> {
+    let Some(shell) = stat(shell as i32) else { return Vec::new() };
+    let is_job = |it: &Stat| {
+        it.session == shell.session && it.pgrp != shell.pgrp && !matches!(it.state, 'T' | 'Z')
+    };
+    let jobs = children(shell.pid).into_iter().filter_map(stat).filter(is_job);
+    BTreeSet::from_iter(jobs.map(|job| job.pgrp as u32)).into_iter().collect()
 }
 
 /// The number of a name such as `RTMIN+2`.

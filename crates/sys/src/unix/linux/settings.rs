@@ -26,10 +26,6 @@ fn prctl(option: i32, argument: c_ulong) -> i32 {
     unsafe { libc::prctl(option, argument, unused, unused, unused) }
 }
 
-pub fn has_seccomp() -> bool {
-    prctl(libc::PR_GET_SECCOMP, 0) > 0
-}
-
 /// The most capabilities that a child can get.
 fn bounding_set() -> u64 {
     (0..64).filter(|&bit| prctl(libc::PR_CAPBSET_READ, bit) == 1).map(|bit| 1 << bit).sum()

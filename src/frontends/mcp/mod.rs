@@ -1,30 +1,49 @@
 //! `mcp`: the verbs as Model Context Protocol tools, on standard input and output.
 
+mod long_calls;
+mod workspace;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
 use anyhow::Context as _;
+use clap::Args;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
-use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Map, Value};
 use shell_use_client::Endpoint;
-use shell_use_protocol::{Caller, Error, Result, quote};
+use shell_use_protocol::{Caller, Error, Result, millis, quote};
 use shell_use_support::project;
+use shell_use_sys as sys;
 use tokio_util::sync::CancellationToken;
 
+use self::workspace::Workspace;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput, terminal};
 use crate::verbs::{Context, Outcome, Verb};
 
-const PROJECTS: &str = "Sessions belong to the project that this server was started in; to work in \
-    another, give its folder as `project`.";
+#[derive(Debug, Args)]
+pub struct McpOptions {
+    /// Return from a call that is still waiting after this long, since many clients give up at 60 s
+    #[arg(long, value_name = "MS", default_value_t = 45_000, value_parser = clap::value_parser!(u64).range(100..))]
+    max_wait: u64,
+}
 
 /// Serves until the client closes standard input. `defaults` holds for calls that name no session.
-pub fn serve(defaults: Context) -> Result<()> {
+pub fn serve(options: &McpOptions, defaults: Context) -> Result<()> {
+    let endpoint = defaults.client.endpoint().clone();
     let server = McpServer {
         tools: terminal::all().into_iter().map(Tool::with_project).collect(),
-        endpoint: defaults.client.endpoint().clone(),
+        endpoint: endpoint.clone(),
+        workspace: Workspace::new(&defaults.caller.project),
         caller: defaults.caller,
         session_was_named: defaults.session_was_named,
+        max_wait: millis(options.max_wait),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start the MCP server")?;
@@ -37,20 +56,30 @@ pub fn serve(defaults: Context) -> Result<()> {
     });
     // A thread that is reading standard input cannot be joined.
     runtime.shutdown_background();
+    endpoint.end_fallback();
     Ok(served?)
 }
 
 struct McpServer {
     tools: Vec<Tool>,
     endpoint: Endpoint,
+    workspace: Workspace,
     caller: Caller,
     session_was_named: bool,
+    max_wait: Duration,
 }
 
 impl McpServer {
     /// Each call has a thread and a connection of its own. Dropping this future ends both.
-    async fn run(&self, call: Result<ParsedCall<Verb>>) -> Result<Outcome> {
-        let ParsedCall { verb, session, project, .. } = call?;
+    async fn run(
+        &self,
+        tool: &Tool,
+        arguments: Map<String, Value>,
+        request: &RequestContext<RoleServer>,
+    ) -> Result<Outcome> {
+        let deadline = Instant::now() + self.max_wait;
+        let cwd = arguments.get("cwd").and_then(Value::as_str).map(String::from);
+        let ParsedCall::<Verb> { name, verb, session, project, .. } = tool.parse(arguments)?;
         let verb = verb?;
         let cancel = CancellationToken::new();
         let _cancels_when_dropped = cancel.drop_guard_ref();
@@ -59,18 +88,46 @@ impl McpServer {
         context.session_was_named = self.session_was_named || session.is_some();
         (context.takes_pictures, context.max_output) = (true, Some(terminal::MAX_OUTPUT_BYTES));
         context.caller.session = session.unwrap_or(context.caller.session);
-        if let Some(folder) = project {
+        context.defaults.env.extend(missing_variables());
+
+        let named = project.as_deref().or(cwd.as_deref().map(Path::new));
+        if let Some(folder) = self.workspace.folder(&context.caller.session, named, request).await?
+        {
+            context.caller.project = project::scope_of(&folder);
+            context.environment.directory = Some(folder);
+        }
+        if let Some(folder) = project.map(|folder| context.environment.resolve(&folder)) {
             context.caller.project = project::named_scope(&folder, self.endpoint.home())?;
         }
-        tools::spawn_blocking(move || verb.run(&mut context)).await
+        context.deadline = Some(deadline);
+        context.apply_deadline();
+        tools::spawn_blocking(move || verb.run(&mut context)).await.map_err(|error| {
+            match Instant::now() >= deadline {
+                true => long_calls::still_running(error, &name, self.max_wait),
+                false => error,
+            }
+        })
     }
+}
+
+/// What a shell cannot do without, and a host that starts its servers with a bare environment leaves out.
+fn missing_variables() -> impl Iterator<Item = (&'static str, OsString)> {
+    let home = env::home_dir().map(|home| ("HOME", home.into()));
+    let path = sys::DEFAULT_PATH.map(|path| ("PATH", path.into()));
+    home.into_iter()
+        .chain(path)
+        .filter(|(name, _)| sys::ESSENTIAL_VARIABLES.contains(name) && env::var_os(name).is_none())
 }
 
 impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("shell-use", env!("CARGO_PKG_VERSION")))
-            .with_instructions(format!("{} {PROJECTS}", terminal::INSTRUCTIONS))
+            .with_instructions(terminal::INSTRUCTIONS)
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        self.workspace.forget_roots().await;
     }
 
     async fn list_tools(
@@ -90,9 +147,11 @@ impl ServerHandler for McpServer {
             let message = format!("there is no tool {}", quote(&request.name));
             return Err(ErrorData::invalid_params(message, None));
         };
-        let call = tool.parse(request.arguments.unwrap_or_default());
-        let result = context.ct.run_until_cancelled(self.run(call)).await;
-        let result = result.unwrap_or_else(|| Err(Error::internal("the call was cancelled")));
+        let result = tokio::select! {
+            result = self.run(tool, request.arguments.unwrap_or_default(), &context) => result,
+            () = context.ct.cancelled() => Err(Error::internal("the call was cancelled")),
+            never = long_calls::report_progress(&context, self.max_wait) => match never {},
+        };
         Ok(content(terminal::output(result, &self.tools)).into())
     }
 }
