@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use serde_json::json;
 use shell_use_protocol::{
-    ActivityKind, Code, Error, EventKind, EventList, ExecStatus, GetEvents, JobReport,
-    ListSessions, OutputLimit, Result, SessionActivity, SessionEvent, SessionFilter, SessionName,
-    SessionSummary, Timeout, TimeoutClass, WaitAny, cannot_write, millis, quote, to_json,
+    ActivityKind, Code, Error, EventList, ExecStatus, GetEvents, JobReport, ListSessions,
+    OutputLimit, Result, SessionActivity, SessionEvent, SessionEventKind, SessionFilter,
+    SessionName, SessionSummary, Timeout, TimeoutClass, WaitAny, cannot_write, millis, quote,
+    to_json,
 };
 use shell_use_support::text::printable_json;
 use shell_use_term::ProgramStatus;
@@ -38,7 +39,7 @@ pub struct EventsArgs {
     pub since: Option<u64>,
     /// Print only events of this kind; can be repeated
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
-    event: Vec<EventKind>,
+    event: Vec<SessionEventKind>,
     /// Stop after this many events
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
@@ -172,8 +173,8 @@ impl EventsArgs {
     }
 
     /// A reader must learn that it may have missed what it waits for.
-    fn wants(&self, kind: EventKind) -> bool {
-        self.event.is_empty() || self.event.contains(&kind) || kind == EventKind::Lost
+    fn wants(&self, kind: SessionEventKind) -> bool {
+        self.event.is_empty() || self.event.contains(&kind) || kind == SessionEventKind::Lost
     }
 
     fn follow(

@@ -99,8 +99,12 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
+        Self::within(&env::temp_dir())
+    }
+
+    pub fn within(folder: &Path) -> Self {
         let sandbox = Self {
-            root: TempDir::with_prefix("su").unwrap(),
+            root: TempDir::with_prefix_in("su", folder).unwrap(),
             env: Vec::new(),
             launcher: String::new(),
         };

@@ -9,6 +9,8 @@ mod docs;
 mod everywhere;
 mod harness;
 mod helpers;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod suite;
 
 // These need `sh` and its tools.

@@ -454,13 +454,6 @@ export interface ExpectBellOptions extends WaitCommandOptions {
   not?: boolean;
 }
 
-export interface EventsOptions extends WaitCommandOptions {
-  /** Start after this `seq`, instead of with the current state. */
-  since?: number;
-  /** Stop after this many events. */
-  count?: number;
-}
-
 export interface TextOptions extends CallOptions {
   /** Include the scrollback. */
   full?: boolean;
@@ -475,6 +468,15 @@ export interface ExpectCursorOptions extends WaitCommandOptions {
   hidden?: boolean;
   /** The cursor must be visible. */
   visible?: boolean;
+}
+
+export interface EventsOptions extends WaitCommandOptions {
+  /** Start after this `seq`, instead of with the current state. */
+  since?: number;
+  /** Print only events of this kind; can be repeated. */
+  event?: "state" | "opened" | "command_started" | "command_ended" | "needs_input" | "status" | "title" | "bell" | "attached" | "detached" | "exited" | "closed" | "lost" | ("state" | "opened" | "command_started" | "command_ended" | "needs_input" | "status" | "title" | "bell" | "attached" | "detached" | "exited" | "closed" | "lost")[];
+  /** Stop after this many events. */
+  count?: number;
 }
 
 export interface KeysOptions extends WaitCommandOptions {

@@ -119,7 +119,7 @@ pub enum EventDetail {
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum EventKind {
+pub enum SessionEventKind {
     State,
     Opened,
     CommandStarted,
@@ -136,21 +136,21 @@ pub enum EventKind {
 }
 
 impl EventDetail {
-    pub fn kind(&self) -> EventKind {
+    pub fn kind(&self) -> SessionEventKind {
         match self {
-            Self::State { .. } => EventKind::State,
-            Self::Opened { .. } => EventKind::Opened,
-            Self::CommandStarted { .. } => EventKind::CommandStarted,
-            Self::CommandEnded { .. } => EventKind::CommandEnded,
-            Self::NeedsInput { .. } => EventKind::NeedsInput,
-            Self::Status { .. } => EventKind::Status,
-            Self::Title { .. } => EventKind::Title,
-            Self::Bell { .. } => EventKind::Bell,
-            Self::Attached => EventKind::Attached,
-            Self::Detached => EventKind::Detached,
-            Self::Exited { .. } => EventKind::Exited,
-            Self::Closed => EventKind::Closed,
-            Self::Lost { .. } => EventKind::Lost,
+            Self::State { .. } => SessionEventKind::State,
+            Self::Opened { .. } => SessionEventKind::Opened,
+            Self::CommandStarted { .. } => SessionEventKind::CommandStarted,
+            Self::CommandEnded { .. } => SessionEventKind::CommandEnded,
+            Self::NeedsInput { .. } => SessionEventKind::NeedsInput,
+            Self::Status { .. } => SessionEventKind::Status,
+            Self::Title { .. } => SessionEventKind::Title,
+            Self::Bell { .. } => SessionEventKind::Bell,
+            Self::Attached => SessionEventKind::Attached,
+            Self::Detached => SessionEventKind::Detached,
+            Self::Exited { .. } => SessionEventKind::Exited,
+            Self::Closed => SessionEventKind::Closed,
+            Self::Lost { .. } => SessionEventKind::Lost,
         }
     }
 }

@@ -38,7 +38,8 @@ pub use self::envelope::{
 };
 pub use self::error::{Error, ErrorData, PartialWrite, Result, cannot_write, quote, to_json};
 pub use self::events::{
-    EventDetail, EventKind, EventList, GetEvents, JobReport, SessionEvent, SessionFilter, WaitAny,
+    EventDetail, EventList, GetEvents, JobReport, SessionEvent, SessionEventKind, SessionFilter,
+    WaitAny,
 };
 pub use self::frame::{Frame, TextRun};
 pub use self::health::{CheckHealth, HealthReport, Highlight, Liveness};

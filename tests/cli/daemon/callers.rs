@@ -112,3 +112,36 @@ fn other_privileges_are_refused_with_the_cause() {
         }
     }
 }
+
+#[test]
+fn the_daemon_refuses_every_request_of_a_confined_caller_unless_its_starter_shares_it() {
+    for prefix in ["bwrap --ro-bind / / --dev /dev", "bwrap --dev-bind / / --unshare-net"] {
+        let su = Sandbox::bash();
+        if !can(&su, prefix) {
+            continue;
+        }
+        let asking = format!("SHELL_USE_SHARE_DAEMON=1 {prefix}");
+        let calls =
+            ["type true", "press Enter", "exec true", "open", "text", "close", "daemon stop"];
+        for words in calls {
+            let args: Vec<_> = ["--json"].into_iter().chain(words.split(' ')).collect();
+            let refused = call(&su, &asking, &args);
+            assert!(refused.code == 4 && refused.json()["code"] == "other_sandbox", "{refused}");
+        }
+        assert_eq!(su.ok(&["text"]).trim(), ">");
+        su.ok(&["daemon", "stop"]);
+        assert_eq!(call(&su, "SHELL_USE_SHARE_DAEMON=1", &["daemon", "start"]).code, 0);
+        let served = in_session(&su, prefix, "echo served");
+        assert!(served.stdout == "served\n" && served.stderr.contains("not confine"), "{served}");
+    }
+}
+
+#[test]
+fn the_proc_of_an_outer_pid_namespace_is_not_taken_for_ours() {
+    let (su, prefix) = (Sandbox::new(), "unshare -Urpf");
+    if can(&su, prefix) {
+        su.write("job.su", "--json run --wait sh -c 'printf \"n? \"; read n'\nclose\n");
+        let ran = call(&su, prefix, &["batch", "job.su"]);
+        assert!(ran.code == 0 && ran.stdout.contains(r#""settled":"quiet""#), "{ran}");
+    }
+}

@@ -88,9 +88,10 @@ fn the_skill_prints_and_installs() {
     assert!(skill.starts_with("---\nname: shell-use\ndescription: ") && skill.len() < 8000);
     assert_eq!(sandbox.call(&["skill"]).stdout, skill);
 
-    let installed = ".agents/skills/shell-use/SKILL.md";
-    assert_eq!(Path::new(&sandbox.ok(&["skill", "--add"])), sandbox.dir().join(installed));
-    assert_eq!(sandbox.read(installed), skill);
+    let installed = [".agents", ".claude"].map(|it| format!("{it}/skills/shell-use/SKILL.md"));
+    let printed = sandbox.ok(&["skill", "--add"]);
+    assert!(printed.lines().map(Path::new).eq(installed.iter().map(|it| sandbox.dir().join(it))));
+    assert!(installed.iter().all(|path| sandbox.read(path) == skill));
 
     sandbox.write("mine/shell-use/SKILL.md", "an older one");
     let path = sandbox.data(&["skill", "--add", "mine"])["path"].take();

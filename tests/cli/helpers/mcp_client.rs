@@ -1,7 +1,7 @@
 //! The binary's MCP server, as a client sees it.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
@@ -17,7 +17,10 @@ pub struct Server {
 
 impl Server {
     pub fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
-        let mut command = sandbox.command(&[&["mcp"], options].concat());
+        Self::of(&mut sandbox.command(&[&["mcp"], options].concat()), json!({}))
+    }
+
+    pub fn of(command: &mut Command, capabilities: Value) -> Self {
         let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
@@ -25,7 +28,7 @@ impl Server {
         let mut server = Self { child, lines, last_id: 0 };
         let hello = json!({
             "protocolVersion": "2025-06-18",
-            "capabilities": {},
+            "capabilities": capabilities,
             "clientInfo": { "name": "test", "version": "0" },
         });
         assert_eq!(server.ask("initialize", hello)["result"]["serverInfo"]["name"], "shell-use");
@@ -33,12 +36,12 @@ impl Server {
         server
     }
 
-    fn send(&mut self, mut message: Value) {
+    pub fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         writeln!(self.child.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
-    fn request(&mut self, method: &str, params: Value) -> u64 {
+    pub fn request(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
         self.send(json!({ "id": self.last_id, "method": method, "params": params }));
         self.last_id

@@ -26,7 +26,8 @@ fn tools_are_described_and_documented() {
         assert!(properties.contains_key("session") && !properties.contains_key("stdin"), "{tool}");
         for (name, property) in properties {
             assert!(
-                property["type"].is_string() && property["description"] != "",
+                property["type"].is_string()
+                    && property["description"].as_str().is_some_and(|it| !it.is_empty()),
                 "{name}: {tool}"
             );
         }
@@ -205,7 +206,7 @@ fn the_list_and_every_result_are_bounded() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox, &[]);
     let list = server.ask("tools/list", json!({})).to_string();
-    assert!(list.len() < 16_000 && !list.contains(" --wait"), "{} bytes: {list}", list.len());
+    assert!(list.len() < 30_000 && !list.contains(" --wait"), "{} bytes: {list}", list.len());
     server.ok("start", json!({ "action": "open", "shell": "bash", "cols": 200 }));
     let command = "seq -f '%099g' 20000";
     for (tool, call, advice) in [

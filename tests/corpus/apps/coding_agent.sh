@@ -1,11 +1,12 @@
 #!/bin/sh
 # Starts the coding agent that $1 names against mock_model.py: with a clean environment, a dummy key,
-# and a network that has only loopback.
+# and a network that has only loopback. With a script as $2, it runs that in the agent's place.
 set -eu
-if [ $# = 1 ]; then
+if [ "$1" != inside ]; then
     exec bwrap --dev-bind / / --unshare-net env -i PATH="$PATH" TERM="$TERM" LANG=C.UTF-8 HOME="$PWD/home" \
-        MOCK_SILENCE="${MOCK_SILENCE-2}" sh "$0" "$1" inside
+        MOCK_SILENCE="${MOCK_SILENCE-2}" sh "$0" inside "$@"
 fi
+shift
 python3 mock_model.py </dev/null >mock.log 2>&1
 agent=$PWD/node_modules/.bin/$1 url=http://127.0.0.1:8080
 mkdir -p "$HOME/.codex" "$HOME/.gemini" work
@@ -26,7 +27,7 @@ claude)
 {"hasCompletedOnboarding": true, "projects": {"$PWD": {"hasTrustDialogAccepted": true}}}
 END
     export ANTHROPIC_BASE_URL=$url ANTHROPIC_AUTH_TOKEN=dummy CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
-    exec "$agent" --permission-mode default
+    [ $# = 2 ] || exec "$agent" --permission-mode default
     ;;
 gemini)
     cat >"$HOME/.gemini/settings.json" <<END
@@ -43,4 +44,5 @@ END
     export OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_DEFAULT_PLUGINS=1
     ;;
 esac
-exec "$agent"
+[ $# = 2 ] || exec "$agent"
+PATH=$(dirname "$agent"):$PATH exec sh -euc "$2"

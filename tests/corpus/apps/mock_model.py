@@ -1,7 +1,8 @@
 """A slow model for the coding agents, with the APIs of Anthropic, OpenAI and Google.
 
 It is silent at first, and pauses in the middle of each answer. It answers the last `ask-WORD` in the
-conversation: `ask-long` with 120 lines, `ask-tool` with a command to approve, and any other briefly.
+conversation: `ask-long` with 120 lines, `ask-tool` with a command to approve, `ask-repl` with a job in a
+REPL through shell-use, and any other briefly.
 """
 
 import json
@@ -12,10 +13,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SILENCE = float(os.environ.get("MOCK_SILENCE", "2"))
 COMMAND = "touch made-by-agent"
+RESULT = r'"(?:tool_result|function_call_output|functionResponse)"'
+
+
+def repl_job():
+    """It tries the agent's own shell first, and then does as the error there advises."""
+    start = {"action": "run", "command": ["python3", "-q"], "wait": True, "cwd": os.path.abspath("work")}
+    lines = ["x = 6 * 7", "print(x, file=open('answer', 'w'), flush=True); x"]
+    steps = [("send", {"action": "submit", "text": line, "wait": True}) for line in lines]
+    return [("shell", "shell-use run --wait python3 -q"), ("start", start), *steps]
 
 
 def answer(request):
-    """The pieces of the answer, or None for a call of the shell tool."""
+    """The pieces of the answer. A pair is a tool with its arguments, or `shell` with a command."""
     turns = json.dumps([request.get(key) for key in ("messages", "input", "contents")])
     asked = list(re.finditer(r"ask-(\w+)", turns))
     # Titles, summaries and the like.
@@ -24,9 +34,13 @@ def answer(request):
         return
     word, later = asked[-1][1], turns[asked[-1].end() :]
     time.sleep(SILENCE)
-    if word == "tool" and not re.search("tool_result|function_call_output|functionResponse", later):
-        yield None
+    calls = {"tool": [("shell", COMMAND)], "repl": repl_job()}.get(word, [])
+    if calls := calls[len(re.findall(RESULT, later)) :]:
+        yield calls[0]
         return
+    if word == "repl":
+        with open("conversation.json", "w") as file:
+            json.dump(request, file)
     lines = [f"- item {n} of the answer\n" for n in range(1, 121 if word == "long" else 3)]
     for number, line in enumerate(lines):
         yield line
@@ -42,14 +56,15 @@ def anthropic(pieces, request):
         if stop is None:
             yield {"type": "message_start", "message": {**message, "type": "message", "usage": usage}}
             block, stop = {"type": "text", "text": ""}, "end_turn"
-            if piece is None:
-                name = next(tool["name"] for tool in request["tools"] if tool["name"].lower() == "bash")
-                block, stop = {"type": "tool_use", "id": "call1", "name": name, "input": {}}, "tool_use"
+            if isinstance(piece, tuple):
+                end = "bash" if piece[0] == "shell" else "__" + piece[0]
+                name = next(tool["name"] for tool in request["tools"] if tool["name"].lower().endswith(end))
+                block, stop = {"type": "tool_use", "id": message["id"], "name": name, "input": {}}, "tool_use"
             yield {"type": "content_block_start", "index": 0, "content_block": block}
         delta = {"type": "text_delta", "text": piece}
-        if piece is None:
-            arguments = json.dumps({"command": COMMAND, "description": "Make a file"})
-            delta = {"type": "input_json_delta", "partial_json": arguments}
+        if isinstance(piece, tuple):
+            arguments = {"command": piece[1], "description": "Make a file"} if piece[0] == "shell" else piece[1]
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
     yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}
@@ -61,9 +76,13 @@ def openai(pieces, _):
     item = {"type": "message", "id": name, "role": "assistant", "content": []}
     yield {"type": "response.created", "response": {"id": name}}
     for piece in pieces:
-        if piece is None:
-            arguments = {"cmd": COMMAND, "sandbox_permissions": "require_escalated", "justification": "Make it?"}
-            item = {"type": "function_call", "call_id": name, "name": "exec_command"}
+        if isinstance(piece, tuple):
+            tool, arguments = piece
+            item = {"type": "function_call", "call_id": name, "name": tool, "namespace": "mcp__shell_use"}
+            if tool == "shell":
+                item = {"type": "function_call", "call_id": name, "name": "exec_command"}
+                approval = {"sandbox_permissions": "require_escalated", "justification": "Make it?"}
+                arguments = {"cmd": arguments, **(approval if arguments == COMMAND else {})}
             item["arguments"] = json.dumps(arguments)
             break
         if not text:
@@ -78,7 +97,8 @@ def openai(pieces, _):
 def google(pieces, _):
     call = {"functionCall": {"name": "run_shell_command", "args": {"command": COMMAND}}}
     for piece in pieces:
-        yield {"candidates": [{"content": {"role": "model", "parts": [{"text": piece} if piece else call]}}]}
+        part = call if isinstance(piece, tuple) else {"text": piece}
+        yield {"candidates": [{"content": {"role": "model", "parts": [part]}}]}
     yield {"candidates": [{"content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": "STOP"}]}
 
 
@@ -100,6 +120,8 @@ class Handler(BaseHTTPRequestHandler):
 
 server = ThreadingHTTPServer(("127.0.0.1", 8080), Handler)
 # It leaves the job and the terminal, so that a wait can learn no more of it than of a real model.
-if os.fork() == 0:
+if (pid := os.fork()) == 0:
     os.setsid()
     server.serve_forever()
+with open("mock.pid", "w") as file:
+    file.write(str(pid))

@@ -89,13 +89,6 @@ class ExpectBellOptions(WaitCommandOptions, total=False):
     """The bell must not have rung."""
 
 
-class EventsOptions(WaitCommandOptions, total=False):
-    since: int | None
-    """Start after this `seq`, instead of with the current state."""
-    count: int | None
-    """Stop after this many events."""
-
-
 class TextOptions(TypedDict, total=False):
     full: bool | None
     """Include the scrollback."""
@@ -110,6 +103,15 @@ class ExpectCursorOptions(WaitCommandOptions, total=False):
     """The cursor must be hidden."""
     visible: bool | None
     """The cursor must be visible."""
+
+
+class EventsOptions(WaitCommandOptions, total=False):
+    since: int | None
+    """Start after this `seq`, instead of with the current state."""
+    event: Literal["state", "opened", "command_started", "command_ended", "needs_input", "status", "title", "bell", "attached", "detached", "exited", "closed", "lost"] | Sequence[Literal["state", "opened", "command_started", "command_ended", "needs_input", "status", "title", "bell", "attached", "detached", "exited", "closed", "lost"]] | None
+    """Print only events of this kind; can be repeated."""
+    count: int | None
+    """Stop after this many events."""
 
 
 class KeysOptions(WaitCommandOptions, total=False):

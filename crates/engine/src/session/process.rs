@@ -133,9 +133,10 @@ impl Process {
             0x1c => Some((position, Signal::QUIT)),
             _ => None,
         };
-        bytes.iter().enumerate().find_map(signal).filter(|_| {
-            self.io.foreground().is_none() && self.discipline().is_some_and(|it| it.signal_keys)
-        })
+        let is_unhandled =
+            self.io.foreground().is_none() && self.discipline().is_some_and(|it| it.signal_keys);
+        // A long input is written in many pieces, and none is longer than this.
+        bytes.iter().take(1 << 16).take_while(|_| is_unhandled).enumerate().find_map(signal)
     }
 
     /// CONT at a shell's prompt is meant for the job that has stopped.

@@ -10,6 +10,10 @@
   # Where the loaded line is to run, that line, and where to go back to.
   var directory loaded back = '' '' ''
 
+  # gVisor has no /dev/tty.
+  var tty = /dev/tty
+  try { nop >$tty } catch { set tty = /dev/stderr }
+
   fn send {|kind &text=''|
     for pair [['\' '\\'] ["\n" '\x0a'] ["\e" '\x1b'] ["\a" '\x07'] ["\x18" '\x18'] ["\x1a" '\x1a']] {
       set text = (str:replace $pair[0] $pair[1] $text)
@@ -41,7 +45,7 @@
       set back = $pwd
       cd $directory
     }
-    if (str:contains $flags t) { nop ?(e:stty @STTY@ </dev/tty 2>/dev/null) }
+    if (str:contains $flags t) { nop ?(e:stty @STTY@ <$tty 2>/dev/null) }
     if (str:contains $flags p) {
       for name [@PAGERS@] {
         set pagers[$name] = (if (has-env $name) { get-env $name } else { put $nil })
@@ -70,12 +74,12 @@
       set directory loaded = (str:split &max=2 "\n" $text)
       set text = $loaded
       if (not (path:is-dir &follow-symlink $directory/.)) {
-        send 'P;NoDirectory='$id >/dev/tty
+        send 'P;NoDirectory='$id >$tty
         return
       }
     }
     edit:close-mode
-    send 'P;Loaded='$id','(to-string $edit:-dot)',' &text=$edit:current-command >/dev/tty
+    send 'P;Loaded='$id','(to-string $edit:-dot)',' &text=$edit:current-command >$tty
     if (not-eq (read-order) $order) { return }
     if (str:contains $given r) { set edit:current-command = '' }
     edit:insert-at-dot $text

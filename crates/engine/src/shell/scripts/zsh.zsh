@@ -3,10 +3,13 @@
 
 typeset -g +x __su_nonce __su_keep __su_rc __su_file __su_id=0
 typeset -ga __su_pagers
+# gVisor has no /dev/tty, and after su the terminal's own path is another user's.
+typeset -g __su_tty=/dev/tty
+{ builtin true >>/dev/tty } 2>/dev/null || __su_tty=$TTY
 
 # One write for all its arguments. Themes redirect all three streams while they start.
 __su_mark() {
-    builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >>/dev/tty || builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >&0
+    builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >>$__su_tty || builtin printf "\033]633;%s;su=$__su_nonce\007" "$@" >&0
 }
 
 # A mark that ends in any text, then more marks.
@@ -135,7 +138,7 @@ __su_load() {
             file=
             __su_mark 'P;Request='
             # The editor has the terminal turn a newline into a return.
-            IFS=' ' read -rAd $'\r' header </dev/tty
+            IFS=' ' read -rAd $'\r' header <$__su_tty
             shift header
             text=${(g::)header[4]}
         fi

@@ -83,8 +83,8 @@ pub fn privileges() -> Privileges {
 /// How the sandbox of the process that has connected differs from ours. One that cannot be
 /// inspected counts as confined.
 pub fn peer_sandbox(socket: BorrowedFd<'_>) -> Option<SandboxDifference> {
-    // With no /proc at all, nothing can be known of any process.
-    let own_status = read(OWN, "status")?;
+    // With no /proc, nothing can be known of any process.
+    let own_status = read(OWN, "status").filter(|_| super::has_own_proc())?;
     let pid = super::peer_credentials(socket).map_or(0, |peer| peer.pid);
     // After the comparison, since the pid of a peer that has ended may be another's by now.
     let differences = compare(&pid.to_string(), &own_status).filter(|_| !has_ended(socket));
@@ -99,7 +99,7 @@ pub fn peer_sandbox(socket: BorrowedFd<'_>) -> Option<SandboxDifference> {
 pub(super) fn shows_peers() -> bool {
     let socket = UnixDatagram::unbound().ok();
     let peer = socket.and_then(|socket| super::peer_credentials(socket.as_fd()));
-    peer.is_none_or(|peer| peer.pid == 0) && read(OWN, "status").is_some()
+    peer.is_none_or(|peer| peer.pid == 0) && super::has_own_proc()
 }
 
 fn has_ended(socket: BorrowedFd<'_>) -> bool {

@@ -66,6 +66,9 @@ pub fn pty_quota() -> Option<Quota> {
 /// Reads, of a child made for the purpose, the files from which `sample` works.
 pub fn try_inspecting_child() -> io::Result<()> {
     let failed = |what: &str, error: io::Error| io::Error::other(format!("cannot {what}: {error}"));
+    if !super::has_own_proc() {
+        return Err(io::Error::other("/proc is missing, or is that of another pid namespace"));
+    }
     // It waits for commands until its input is closed.
     let mut child = (Command::new("/bin/sh").env_clear().stdin(Stdio::piped()))
         .stdout(Stdio::null())
@@ -101,6 +104,11 @@ pub fn missing_kernel_features() -> Vec<MissingFeature> {
             "subreaper",
             "orphans do not come to the daemon, so `close` misses one that has left its session and \
              cleared its environment",
+        ),
+        (
+            !super::has_own_proc(),
+            "processes",
+            "/proc does not show this sandbox's processes, so `close` ends only those that a hangup ends",
         ),
         (
             !super::confinement::shows_peers(),

@@ -37,6 +37,15 @@ pub const DEFAULT_SHELL: Shell = Shell::Bash;
 pub const LINE_LIMIT: usize = 4095;
 pub const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
+/// A sandbox may leave a process the /proc of an outer pid namespace, where its pids mean others.
+fn has_own_proc() -> bool {
+    static IS_OWN: LazyLock<bool> = LazyLock::new(|| {
+        fs::read_link("/proc/self")
+            .is_ok_and(|pid| pid == Path::new(&std::process::id().to_string()))
+    });
+    *IS_OWN
+}
+
 /// Keeps whatever a session leaves behind below the daemon, where `close` finds and reaps it.
 pub fn become_subreaper() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
@@ -107,6 +116,11 @@ pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
 
 /// procfs's `cmdline` drops empty arguments, and fails on those that are not UTF-8.
 pub fn command_line(pid: u32) -> Vec<String> {
+    if has_own_proc() { listed_command_line(pid) } else { Vec::new() }
+}
+
+/// `pid` is as /proc has it.
+fn listed_command_line(pid: u32) -> Vec<String> {
     let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
 }
@@ -146,7 +160,7 @@ pub fn real_time_signal(name: &str) -> Option<i32> {
 /// As the process was started.
 pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
     let variables = Process::new(pid as i32).and_then(|process| process.environ());
-    variables.unwrap_or_default().into_iter().collect()
+    variables.into_iter().filter(|_| has_own_proc()).flatten().collect()
 }
 
 /// The session whose id a process has in its environment.
@@ -172,7 +186,7 @@ fn with_descendants(mut pids: Vec<i32>) -> Vec<i32> {
 }
 
 fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten();
+    let entries = fs::read_dir(folder).into_iter().filter(|_| has_own_proc()).flatten();
     entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
@@ -189,7 +203,7 @@ fn children_of_threads(pid: i32, threads: impl IntoIterator<Item = i32>) -> Vec<
     // The list is a kernel option, CONFIG_PROC_CHILDREN.
     static LISTED: LazyLock<bool> =
         LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
-    if !*LISTED {
+    if !*LISTED || !has_own_proc() {
         return all_stats().filter(|it| it.ppid == pid).map(|it| it.pid).collect();
     }
     let mut children = Vec::new();
@@ -202,7 +216,7 @@ fn children_of_threads(pid: i32, threads: impl IntoIterator<Item = i32>) -> Vec<
 
 /// `None` if the process has ended.
 fn stat(pid: i32) -> Option<Stat> {
-    Stat::from_file(format!("/proc/{pid}/stat")).ok()
+    Stat::from_file(format!("/proc/{pid}/stat")).ok().filter(|_| has_own_proc())
 }
 
 fn all_stats() -> impl Iterator<Item = Stat> {
@@ -211,7 +225,8 @@ fn all_stats() -> impl Iterator<Item = Stat> {
 
 /// As opposed to a file, a pipe, or `/dev/tty` for the length of one question.
 pub fn stdin_is_terminal(pid: u32) -> bool {
-    fs::read_link(format!("/proc/{pid}/fd/0")).is_ok_and(|file| file.starts_with("/dev/pts"))
+    has_own_proc()
+        && fs::read_link(format!("/proc/{pid}/fd/0")).is_ok_and(|file| file.starts_with("/dev/pts"))
 }
 
 /// For a new child, which is to get none of this process's files. They are closed now, since the

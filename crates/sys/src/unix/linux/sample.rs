@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io;
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::time::Duration;
 
 use super::abi::Abi;
@@ -23,14 +22,14 @@ enum TreePlace {
     BehindRelay(u64),
 }
 
-/// `None` where there is no /proc.
+/// `None` where there is no /proc of our own.
 pub fn sample(
     leader: i32,
     group: i32,
     terminal: &File,
     scope: Scope,
 ) -> Option<Vec<ProcessSample>> {
-    let device = terminal.metadata().ok().filter(|_| Path::new("/proc/self").exists())?.rdev();
+    let device = terminal.metadata().ok().filter(|_| super::has_own_proc())?.rdev();
     let mut job = Vec::new();
     let start = if scope == Scope::Job { leader } else { group };
     let mut pending = VecDeque::from([(start, TreePlace::AboveJob)]);
