@@ -1,6 +1,10 @@
 //! The services' keys. They have no `Debug` and no `Serialize`, so that nothing writes them out.
 
+use std::ffi::OsString;
+
+use clap::ValueEnum;
 use shell_use_protocol::{Error, Result};
+use shell_use_support::logging::LogFailure;
 use shell_use_support::secrets::{self, Secrets};
 use shell_use_sys as sys;
 
@@ -28,14 +32,19 @@ impl ApiKeys {
         Self::read(|name| std::env::var_os(name))
     }
 
-    fn read(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Self {
+    fn read(variable: impl Fn(&str) -> Option<OsString>) -> Self {
         let key = |endpoint: ModelEndpoint| {
             let key = variable(endpoint.key_variable())?.to_string_lossy().trim().to_owned();
             (!key.is_empty()).then_some(key)
         };
+        let is_key = |name: &OsString| {
+            ModelEndpoint::value_variants().iter().any(|it| name == it.key_variable())
+        };
+        let detected = secrets::detect(std::env::vars_os().filter(|(name, _)| !is_key(name)));
         // A bad one is refused when a session opens.
         let secrets = secrets::listed_in_environment().and_then(|values| Secrets::new(&values));
         let secrets = secrets.unwrap_or_default();
+        secrets.add_detected(&detected).log_failure("mask the detected secrets");
         Self {
             openai: key(ModelEndpoint::Openai),
             anthropic: key(ModelEndpoint::Anthropic),
@@ -48,8 +57,9 @@ impl ApiKeys {
         self.secrets.mask(&self.replace_keys(text)).into()
     }
 
+    /// For a file, which must not hold the detected secrets either.
     pub fn redact_json(&self, json: &str) -> String {
-        self.secrets.mask_json(&self.replace_keys(json)).into()
+        self.secrets.for_files().mask_json(&self.replace_keys(json)).into()
     }
 
     fn replace_keys(&self, text: &str) -> String {

@@ -44,6 +44,8 @@ pub struct Model {
     settings: ModelSettings,
     keys: ApiKeys,
     has_warned: AtomicBool,
+    /// The key is held back, and the user has yet to hear of that.
+    must_tell_of_key: AtomicBool,
 }
 
 /// What happens while a reply is awaited.
@@ -76,6 +78,8 @@ impl Model {
             let hint = "set it in the environment, or give the --base-url of another service";
             return Err(Code::ModelNotConfigured.error(message).with_hint(hint));
         }
+        let is_exposed = key.is_some() && !base_url.is_https() && !base_url.is_loopback();
+        let key = key.filter(|_| !is_exposed);
         let limit_field = settings.output_limit_field.unwrap_or(match is_default_host {
             true => LimitField::MaxCompletionTokens,
             false => LimitField::MaxTokens,
@@ -92,12 +96,23 @@ impl Model {
             settings: settings.clone(),
             keys: keys.clone(),
             has_warned: AtomicBool::new(false),
+            must_tell_of_key: AtomicBool::new(is_exposed),
         })
     }
 
     /// Another model with the same settings. What `choice` leaves open stays as it is.
     pub fn switch_to(&self, choice: ModelChoice) -> Result<Self> {
         Self::new(choice.or(self.choice()), &self.settings, &self.keys)
+    }
+
+    /// Its address, if a key goes there that the user's own settings would not send there.
+    pub fn foreign_key_recipient(&self) -> Option<&BaseUrl> {
+        let own = self.settings.choice().base_url.and_then(|url| BaseUrl::parse(&url).ok());
+        let is_own = own.is_some_and(|own| own.to_string() == self.base_url.to_string())
+            || self.base_url.has_host_of(self.target.endpoint.dialect().default_url);
+        let has_key = self.keys.for_header(self.target.endpoint).is_ok_and(|key| key.is_some());
+        let sends_key = has_key && (self.base_url.is_https() || self.base_url.is_loopback());
+        (sends_key && !is_own).then_some(&self.base_url)
     }
 
     /// With every field set.
@@ -151,6 +166,12 @@ impl Model {
         request: ChatRequest<'_>,
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<ChatReply> {
+        if self.must_tell_of_key.swap(false, Ordering::Relaxed) {
+            let (variable, url) = (self.target.endpoint.key_variable(), &self.base_url);
+            on_event(ChatEvent::Warning(&format!(
+                "{variable} is not sent to {url}, because a key goes only over HTTPS or to this machine"
+            )));
+        }
         let limit = request.max_output_tokens.unwrap_or(u64::MAX);
         let limit = limit.clamp(1, self.settings.max_output_tokens());
         let body = self.target.body(request, limit).to_string();

@@ -2,7 +2,8 @@
 
 use clap::Subcommand;
 use shell_use_protocol::{
-    CheckHealth, Code, Expect, InputWanted, JobReport, Result, TextFound, Timeout, Wait, WaitResult,
+    CheckHealth, Code, Expect, InputWanted, JobReport, Liveness, Result, TextFound, Timeout, Wait,
+    WaitResult,
 };
 
 use super::file::FileArgs;
@@ -56,7 +57,11 @@ pub const SPECS: &[VerbSpec] = &[
         "wait",
         ReadOnly,
         Some(McpTool::Wait),
-        Line(Topic::Wait, "wait text T|title T|any|idle|command|input|exit|ready|detach", ""),
+        Line(
+            Topic::Wait,
+            "wait text T|title T|clipboard|any|idle|command|input|exit|ready|detach",
+            "",
+        ),
     ),
     spec(
         "expect",
@@ -64,7 +69,7 @@ pub const SPECS: &[VerbSpec] = &[
         Some(McpTool::Expect),
         Line(
             Topic::Assert,
-            "expect text|title|output|exit-code|snapshot|file|cursor|bell|no-crash",
+            "expect text|title|output|exit-code|snapshot|file|cursor|mode|bell|no-crash",
             "",
         ),
     ),
@@ -72,6 +77,7 @@ pub const SPECS: &[VerbSpec] = &[
 
 pub const RESULTS: &[ResultSpec] = &[
     returns::<Option<TextFound>>("wait text"),
+    returns::<TextFound>("wait clipboard"),
     returns::<InputWanted>("wait input"),
     returns::<JobReport>("wait any"),
     returns::<Option<TextFound>>("expect text"),
@@ -83,13 +89,14 @@ impl CheckVerb {
         match self {
             Self::Wait { condition: WaitCondition::Any(any) } => any.run(context),
             Self::Wait { condition: WaitCondition::InSession(wait) } => {
-                let is_regex = matches!(&wait, Wait::Text(it) if it.search.locator.syntax.regex);
+                let is_shown = matches!(&wait, Wait::Text(it) if it.search.locator.syntax.regex)
+                    || matches!(wait, Wait::Clipboard { .. });
                 Ok(match context.send(wait)? {
                     Some(WaitResult::Input(reply)) => Outcome {
                         warning: super::input::doubt(reply.settled, &reply.reason),
                         ..Outcome::data(reply)
                     },
-                    Some(WaitResult::Text(found)) => found_text(found, is_regex),
+                    Some(WaitResult::Text(found)) => found_text(found, is_shown),
                     None => Outcome::default(),
                 })
             }
@@ -120,5 +127,10 @@ fn found_text(found: TextFound, is_shown: bool) -> Outcome {
 fn no_crash(context: &mut Context, timeout: Timeout) -> Result<Outcome> {
     let report = context.send(CheckHealth { eager: false, timeout })?;
     let Some(fault) = crash::detect(&report) else { return Ok(Outcome::default()) };
+    let crashes = context.crashes.clone().unwrap_or_default();
+    let has_failed = matches!(report.liveness, Liveness::Exited(code) if code != 0);
+    if !has_failed && crashes.is_only_displayed(&mut context.client, &context.caller, &fault)? {
+        return Ok(Outcome::default());
+    }
     Err(Code::Crashed.error(&fault.summary).with_report(fault).with_screen(report.text))
 }

@@ -69,6 +69,9 @@ impl Context {
         context.defaults.withheld = bed.setup.environment.withheld();
         context.environment = bed.environment.clone();
         context.snapshots.beside = bed.setup.folder.clone();
+        context.snapshots.masks = bed.snapshot_masks();
+        context.defaults.project_size = bed.setup.defaults.size();
+        context.caller.timeouts = context.caller.timeouts.or(bed.setup.defaults.timeouts());
         context.crashes = Some(bed.crashes.clone());
         context.add_secrets(bed.secrets.values());
         context
@@ -110,6 +113,15 @@ impl Context {
         for secret in secrets {
             if !self.caller.secrets.contains(&secret) {
                 self.caller.secrets.push(secret);
+            }
+        }
+    }
+
+    /// Each session that gets a request from now on keeps them out of its files.
+    pub fn add_detected_secrets(&mut self, secrets: Vec<Secret>) {
+        for secret in secrets {
+            if !self.caller.detected_secrets.contains(&secret) {
+                self.caller.detected_secrets.push(secret);
             }
         }
     }

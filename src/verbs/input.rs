@@ -264,6 +264,23 @@ impl InputVerb {
         options.wait || options.diff || self.patterns().is_some_and(|it| !it.is_empty())
     }
 
+    /// Whether it tells the program to end.
+    pub fn interrupts(&self) -> bool {
+        const ENDING_SIGNALS: [&str; 5] = ["INT", "TERM", "HUP", "QUIT", "KILL"];
+        let ends = |token: &KeyToken| matches!(token, KeyToken::Key(key) if ['c', 'd', '\\'].map(Key::ctrl).contains(key));
+        match self {
+            Self::Kill => true,
+            Self::Signal { signal } => ENDING_SIGNALS.contains(&signal.name()),
+            Self::Press { keys, .. } => keys.iter().any(ends),
+            Self::Keys { combo, .. } => ends(combo),
+            Self::Write(TextInput { text: Some(text), .. })
+            | Self::Type { input: TextInput { text: Some(text), .. }, .. } => {
+                text.to_string_lossy().contains(['\x03', '\x04', '\x1c'])
+            }
+            _ => false,
+        }
+    }
+
     pub fn variable_to_send(&self) -> Option<&str> {
         let (Self::Submit(it) | Self::Type { input: it, .. } | Self::Paste(it) | Self::Write(it)) =
             self
@@ -365,6 +382,9 @@ pub(super) fn send(
     context: &mut Context,
     mut request: SendInput,
 ) -> Result<WithNote<Option<InputResult>>> {
+    if let Input::Submit(line) | Input::Type(line) | Input::Paste(line) = &request.input {
+        context.add_detected_secrets(secrets::detect_in_command(line));
+    }
     request.options.max_output = context.bounded(request.options.limit()).max_output;
     context.send(request)
 }
@@ -421,6 +441,7 @@ fn end_warning(exit_code: Option<i64>) -> String {
 }
 
 fn exec(context: &mut Context, request: Exec) -> Result<Outcome> {
+    context.add_detected_secrets(secrets::detect_in_command(&request.command));
     match show_job(context, request.clone()) {
         // Not a session that was closed meanwhile: its command may have run.
         Err(error) if error.code == Code::SessionNotFound => {

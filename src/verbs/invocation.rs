@@ -55,6 +55,7 @@ impl Globals {
         let (client, session_was_named) = (endpoint.client(), named.is_some());
         let (session, timeouts) = (named.unwrap_or_default(), Timeouts::from_env()?);
         let secrets = secrets::listed_in_environment()?;
+        let detected_secrets = secrets::detect(std::env::vars_os());
         let project =
             CallerEnvironment::default().project(self.project.as_deref(), client.home())?;
         let caller = Caller {
@@ -63,6 +64,7 @@ impl Globals {
             verbose: self.verbose,
             timeouts,
             secrets,
+            detected_secrets,
             ..Caller::default()
         };
         Ok(Context { session_was_named, ..Context::new(client, caller) })

@@ -40,7 +40,7 @@ pub use self::session_names::{RUN_SEPARATOR, SessionNames};
 pub use self::session_options::{
     DEFAULT_TOTAL_RECORDING_BYTES, SessionOptions, parse_variable, recording_budget,
 };
-pub use self::snapshot::{Snapshots, sized_snapshot};
+pub use self::snapshot::{SnapshotChange, Snapshots, sized_snapshot};
 pub use self::test_step::step_output;
 
 #[derive(Debug, Clone, Subcommand)]

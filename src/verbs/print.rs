@@ -1,12 +1,11 @@
 //! How a result looks, as text or as the JSON envelope.
 
-use std::io::{ErrorKind, Write, stderr, stdout};
+use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
 use std::process::ExitCode;
 
 use serde_json::{Map, Value};
 use shell_use_protocol::{Code, ErrorData, Printed, Result, to_json};
 use shell_use_support::text::printable_json;
-use std::io::IsTerminal;
 
 use super::{Outcome, printed};
 
@@ -67,6 +66,20 @@ fn take_printed(result: &mut Result<Outcome>) -> Option<Printed> {
 /// A line for people, on standard error.
 pub fn progress(text: &str) {
     line(stderr(), text).ok();
+}
+
+pub fn can_ask() -> bool {
+    std::io::stdin().is_terminal() && stderr().is_terminal()
+}
+
+/// Anything but a yes, even the end of the input, is a no.
+pub fn ask(question: &str) -> bool {
+    if std::io::stdin().is_terminal() {
+        shell_use_sys::discard_typed_ahead();
+    }
+    write!(stderr(), "{question} [y/N] ").ok();
+    let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }
 
 /// On a stream that is a terminal.

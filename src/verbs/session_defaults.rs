@@ -14,6 +14,8 @@ pub struct SessionDefaults {
     pub shell: Option<Shell>,
     /// For a session that names none. Snapshots then have it in their files' names.
     pub size: Option<Size>,
+    /// Where there is no `size` either. It does not go into the names of snapshots.
+    pub project_size: Option<Size>,
     /// For a session that names none.
     pub widths: Option<Widths>,
     /// As if each shell had `--no-rc`.

@@ -106,6 +106,7 @@ impl SessionOptions {
             checksums: self.checksums,
         };
         let mut environment = self.environment(&context.environment, &context.defaults)?;
+        context.add_detected_secrets(secrets::detect(environment.env.iter().cloned()));
         // The session's programs reach its project, however the caller has chosen that.
         let is_given = |name: &OsString| self.env.iter().any(|(given, _)| *name == **given);
         let names_project =
@@ -123,7 +124,9 @@ impl SessionOptions {
         let hidden = context.hidden.as_mut().map(|it| it.insert(context.caller.session.clone()));
         let request = OpenSession {
             program,
-            size: self.size_or(context.defaults.size.unwrap_or_default())?,
+            size: self.size_or(
+                context.defaults.size.or(context.defaults.project_size).unwrap_or_default(),
+            )?,
             environment,
             terminal,
             wait_ready: (self.wait_ready || self.no_wait_ready).then_some(self.wait_ready),

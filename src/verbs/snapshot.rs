@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use shell_use_media::render::{Expected, MaskSet};
 use shell_use_protocol::{
     Code, Error, Result, SnapshotOptions, SnapshotText, TakeSnapshot, Timeout,
@@ -26,6 +26,9 @@ pub struct SnapshotArgs {
     /// Write the screen to the file, even if it differs
     #[arg(short, long)]
     update: bool,
+    /// Compare only the text, where a test's new snapshot would have styles and the cursor
+    #[arg(long, conflicts_with_all = ["styles", "include_colors", "cursor"])]
+    text_only: bool,
     #[command(flatten)]
     pub options: SnapshotOptions,
     #[command(flatten)]
@@ -56,6 +59,17 @@ pub struct Snapshots {
     pub used: Vec<PathBuf>,
     pub last_was_written: bool,
     pub mismatch: Option<SnapshotMismatch>,
+    /// Added to those of each snapshot.
+    pub masks: Vec<String>,
+    /// With `--review`, those that differ go here instead of failing.
+    pub changed: Option<Vec<SnapshotChange>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SnapshotChange {
+    pub path: PathBuf,
+    pub actual: String,
+    pub differences: String,
 }
 
 /// `NAME.snap` becomes `NAME.40x10.snap`.
@@ -65,17 +79,21 @@ pub fn sized_snapshot(path: &Path, size: Option<Size>) -> PathBuf {
 
 impl SnapshotArgs {
     pub(super) fn run(mut self, context: &mut Context) -> Result<Outcome> {
-        let Context { snapshots, environment, defaults: SessionDefaults { size, .. }, .. } =
-            context;
+        let Context {
+            snapshots, environment, crashes, defaults: SessionDefaults { size, .. }, ..
+        } = context;
         let path = environment.resolve(&snapshots.beside.join(sized_snapshot(&self.path(), *size)));
         let (update, in_ci) = (self.update || snapshots.update, is_on(environment.variable("CI")));
         snapshots.used.push(path.clone());
         let stored = read(&path)?;
-        let masks = MaskSet::new(&self.options.mask)?;
         let options = &mut self.options;
-        // A file that has its colours as JSON stays so.
-        if options.styles && stored.as_ref().is_some_and(|it| it.contains("╯\n{\n  \"colors\"")) {
-            (options.styles, options.include_colors) = (false, true);
+        options.mask.extend(snapshots.masks.clone());
+        let masks = MaskSet::new(&options.mask)?;
+        if !self.text_only {
+            let is_stored = stored.clone().is_some_and(|it| Expected::new(it).keep_form(options));
+            if !is_stored && crashes.is_some() {
+                (options.styles, options.cursor) = (!options.include_colors, true);
+            }
         }
         let expected = stored.clone().filter(|_| !update);
         let request = TakeSnapshot { options: options.clone(), expected, timeout: self.timeout };
@@ -87,6 +105,16 @@ impl SnapshotArgs {
         let status = match differences.zip(stored) {
             Some((lines, _)) if lines.is_empty() => SnapshotStatus::Passed,
             Some(_) if update => SnapshotStatus::Updated,
+            Some((lines, _)) if context.snapshots.changed.is_some() => {
+                require_success(context, false)?;
+                let change = SnapshotChange {
+                    path: path.clone(),
+                    actual: actual.clone(),
+                    differences: lines.join("\n"),
+                };
+                context.snapshots.changed.get_or_insert_default().push(change);
+                SnapshotStatus::Passed
+            }
             Some((lines, expected)) => {
                 let mismatch = SnapshotMismatch { expected, actual, masks: self.options.mask };
                 context.snapshots.mismatch = Some(mismatch);

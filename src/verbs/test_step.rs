@@ -1,12 +1,12 @@
 //! What a verb is to a test: a step of its trace, and perhaps the end of a session or an assertion
 //! on an exit code.
 
-use shell_use_protocol::{Code, Error, Expect, Field, Result};
+use shell_use_protocol::{AwaitReaction, Code, Error, Expect, Field, Result, Timeout, Wait};
 use shell_use_support::logging::LogFailure;
 use shell_use_testkit::StepEffect;
 use shell_use_testkit::crash::{CrashWatch, ExitAssertions};
 
-use super::check::{Assertion, CheckVerb};
+use super::check::{Assertion, CheckVerb, WaitCondition};
 use super::input::InputVerb;
 use super::inspect::InspectVerb;
 use super::lifecycle::LifecycleVerb::{Close, Daemon, Open, Restart, Run};
@@ -25,12 +25,37 @@ impl Verb {
 
     /// A session that the step would end is looked at first.
     pub(super) fn run_watched(
-        self,
+        mut self,
         crashes: &CrashWatch,
         context: &mut Context,
     ) -> Result<Outcome> {
+        if let Self::Check(CheckVerb::Expect { assertion: Assertion::InSession(expect) }) = &self
+            && let Expect::ExitCode { code: wanted, .. } = expect
+            && let Some(code) = crashes.take_failed_once()
+        {
+            let wrong = Code::NotMet.error(format!("expected exit code {wanted}, got {code}"));
+            return if code == *wanted { Ok(Outcome::default()) } else { Err(wrong) };
+        }
+        if self.step_effect().acts {
+            crashes.settle_once();
+        }
+        if let Self::Check(CheckVerb::Wait {
+            condition: WaitCondition::InSession(Wait::Text(it)),
+        }) = &mut self
+        {
+            it.is_assertion = true;
+        }
         let Context { client, caller, .. } = context;
         match &self {
+            Self::Input(input) if input.interrupts() => {
+                crashes.note_interrupt(client, caller).log_failure("note an interrupt");
+            }
+            Self::Input(_) => crashes.note_input(&caller.session),
+            // A library's caller asserts on what these return.
+            Self::Inspect(_) | Self::Check(CheckVerb::Expect { assertion: Assertion::File(_) }) => {
+                let request = AwaitReaction { timeout: Timeout::default() };
+                client.send(caller, request).log_failure("let the program react");
+            }
             Self::Lifecycle(Close { all: true } | Daemon(_)) => crashes.inspect_all(client, caller),
             Self::Lifecycle(Open { session, .. } | Run { session, .. }) if session.reuse => {}
             Self::Lifecycle(Open { .. } | Run { .. } | Restart { .. } | Close { .. }) => {

@@ -27,10 +27,10 @@ export interface ShellUseOptions {
 
 let names = 0;
 
-/** A session name that no other call or process gets. */
+/** A session name that no other call or process gets. It has at most 64 characters. */
 export function uniqueSession(prefix = "shell-use"): string {
-  const start = prefix.replace(/[^\w-]/g, "-").slice(0, 64);
-  return `${start}-${process.pid}-${randomBytes(4).toString("hex")}-${++names}`;
+  const end = `-${process.pid}-${randomBytes(4).toString("hex")}-${++names}`;
+  return prefix.replace(/[^\w-]/g, "-").slice(0, 64 - end.length) + end;
 }
 
 function methodsOf(specs: Record<string, MethodSpec>): Record<string, unknown> {

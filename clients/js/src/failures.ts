@@ -26,7 +26,9 @@ export function errorOf(reply: Reply): errors.ShellUseError {
     message += `\n\nOutput:\n${data.output}`;
   }
   if (screen !== undefined) message += `\n\nTerminal content:\n${screen}`;
-  const error = new (CLASSES[reply.kind ?? ""] ?? errors.InternalError)(message, reply.code);
+  // What a call waited for has not come if its session was closed meanwhile.
+  const kind = reply.code === "session_closed" ? "assertion" : reply.kind;
+  const error = new (CLASSES[kind ?? ""] ?? errors.InternalError)(message, reply.code);
   const terminal = screen === undefined ? undefined : { text: screen };
   return Object.assign(error, { hint, terminal, data: data && fromWire(data) });
 }

@@ -88,8 +88,7 @@ export class IsolatedTest implements AsyncDisposable {
         new UsageError("the test has ended before this assertion: it lacks `await`", "invalid_argument"),
       );
     }
-    const { note } = await call(this.scope, "check_test");
-    if (note) process.emitWarning(note);
+    await call(this.scope, "check_test");
   }
 
   /** Saves the artifacts of a failure, and returns each session's name and screen. */

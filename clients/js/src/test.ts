@@ -25,6 +25,10 @@ export function setTerminalDefaults(options: TerminalOptions): void {
   defaults = { ...defaults, ...options };
 }
 
+export function getTerminalDefaults(): TerminalOptions {
+  return { ...defaults };
+}
+
 export function resetTerminalDefaults(): void {
   defaults = {};
 }

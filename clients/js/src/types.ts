@@ -310,6 +310,11 @@ export interface CommandSummary extends Result {
   running: boolean;
 }
 
+export interface TextFound extends Result {
+  /** The first, if there are several. */
+  match: Match;
+}
+
 export interface InputWanted extends Result {
   settled: "input" | "prompt" | "exit" | "quiet" | "stopped";
   reason: string;
@@ -454,6 +459,11 @@ export interface ExpectBellOptions extends WaitCommandOptions {
   not?: boolean;
 }
 
+export interface ExpectModeOptions extends WaitCommandOptions {
+  /** The mode must be off. */
+  not?: boolean;
+}
+
 export interface TextOptions extends CallOptions {
   /** Include the scrollback. */
   full?: boolean;
@@ -490,11 +500,16 @@ export interface KeysOptions extends WaitCommandOptions {
 
 export interface FocusOptions extends KeysOptions {}
 
-export interface WaitTitleOptions extends WaitCommandOptions {
+export interface WaitClipboardOptions extends WaitCommandOptions {
   /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
   regex?: boolean;
   /** Ignore case when matching. */
   ignoreCase?: boolean;
+  /** Let any white space, such as a line break, match any other. */
+  ignoreWhitespace?: boolean;
+}
+
+export interface WaitTitleOptions extends WaitClipboardOptions {
   /** The text must be absent. */
   not?: boolean;
 }
@@ -503,13 +518,9 @@ export interface ExpectTitleOptions extends WaitTitleOptions {}
 
 export interface ExpectOutputOptions extends WaitTitleOptions {}
 
-export interface ExpectFileOptions extends WaitCommandOptions {
+export interface ExpectFileOptions extends WaitClipboardOptions {
   /** The file must contain this text. */
   contains?: Text;
-  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
-  regex?: boolean;
-  /** Ignore case when matching. */
-  ignoreCase?: boolean;
   /** The file must lack the text; with no text, it must not exist. */
   not?: boolean;
 }
@@ -536,21 +547,6 @@ export interface GetOptions extends GetCommandOptions {
   tail?: number;
   /** Print only lines A to B, counting from 1; either may be left out. */
   lines?: string;
-}
-
-export interface ExpectSnapshotOptions extends WaitCommandOptions {
-  /** Write the screen to the file, even if it differs. */
-  update?: boolean;
-  /** Compare colours, styles and links too, written as letters under each row. */
-  styles?: boolean;
-  /** Compare colours and styles too, written as JSON. */
-  includeColors?: boolean;
-  /** Compare the title too. */
-  includeTitle?: boolean;
-  /** Ignore text that matches this regex, such as a clock or a pid. */
-  mask?: Text | Text[];
-  /** Compare only this rectangle. */
-  region?: Region;
 }
 
 export interface GetOutputOptions extends GetOptions {}
@@ -644,6 +640,25 @@ export interface ScreenshotOptions extends CallOptions {
   embedGlyphs?: boolean;
 }
 
+export interface ExpectSnapshotOptions extends WaitCommandOptions {
+  /** Write the screen to the file, even if it differs. */
+  update?: boolean;
+  /** Compare only the text, where a test's new snapshot would have styles and the cursor. */
+  textOnly?: boolean;
+  /** Compare colours, styles and links too, written as letters under each row. */
+  styles?: boolean;
+  /** Compare colours and styles too, written as JSON. */
+  includeColors?: boolean;
+  /** Compare the cursor's position too. */
+  cursor?: boolean;
+  /** Compare the title too. */
+  includeTitle?: boolean;
+  /** Ignore text that matches this regex, such as a clock or a pid. */
+  mask?: Text | Text[];
+  /** Compare only this rectangle. */
+  region?: Region;
+}
+
 export interface TypeOptions extends SubmitOptions {
   /** Wait this long between characters, to imitate a person typing. */
   delay?: number;
@@ -654,6 +669,8 @@ export interface FindOptions extends CallOptions {
   regex?: boolean;
   /** Ignore case when matching. */
   ignoreCase?: boolean;
+  /** Let any white space, such as a line break, match any other. */
+  ignoreWhitespace?: boolean;
   /** Look only inside this rectangle. */
   region?: Region;
   /** Use only the Nth match, counting from 0; -1 is the last. */
@@ -677,11 +694,6 @@ export interface FindOptions extends CallOptions {
 export interface WaitTextOptions extends FindOptions, WaitCommandOptions {
   /** The text must be absent. */
   not?: boolean;
-}
-
-export interface ExpectTextOptions extends WaitTextOptions {
-  /** False allows more than one match. */
-  strict?: boolean;
 }
 
 export interface ExportOptions extends CallOptions {
@@ -713,6 +725,11 @@ export interface ExportOptions extends CallOptions {
   title?: string;
   /** Embed the glyph outlines in an SVG, so that it looks the same without the font installed. */
   embedGlyphs?: boolean;
+}
+
+export interface ExpectTextOptions extends WaitTextOptions {
+  /** False allows more than one match. */
+  strict?: boolean;
 }
 
 export interface OpenOptions extends CallOptions {
@@ -759,6 +776,8 @@ export interface MouseScrollOptions extends MouseMoveOptions {
   regex?: boolean;
   /** Ignore case when matching. */
   ignoreCase?: boolean;
+  /** Let any white space, such as a line break, match any other. */
+  ignoreWhitespace?: boolean;
   /** Look only inside this rectangle. */
   region?: Region;
   /** Use only the Nth match, counting from 0; -1 is the last. */
@@ -784,6 +803,8 @@ export interface MouseClickOptions extends MouseDownOptions {
   regex?: boolean;
   /** Ignore case when matching. */
   ignoreCase?: boolean;
+  /** Let any white space, such as a line break, match any other. */
+  ignoreWhitespace?: boolean;
   /** Look only inside this rectangle. */
   region?: Region;
   /** Use only the Nth match, counting from 0; -1 is the last. */
@@ -958,6 +979,9 @@ export interface Verbs {
   waitText(text: Text, options?: WaitTextOptions): Promise<Match | undefined>;
   /** Until the title contains the text. */
   waitTitle(text: Text, options?: WaitTitleOptions): Promise<void>;
+  /** Until the program has copied text to the clipboard, and print that. */
+  waitClipboard(options?: WaitClipboardOptions): Promise<TextFound>;
+  waitClipboard(text: Text | null | undefined, options?: WaitClipboardOptions): Promise<TextFound>;
   /** Until the screen has stopped changing. */
   waitIdle(options?: WaitIdleOptions): Promise<void>;
   /** Until all submitted commands end. */
@@ -988,6 +1012,8 @@ export interface Verbs {
   expectCursor(x?: number, y?: number): Promise<void>;
   /** The bell has rung since the last input. */
   expectBell(options?: ExpectBellOptions): Promise<void>;
+  /** The program has turned a mode of the terminal on. */
+  expectMode(mode: "alt-screen" | "mouse" | "paste" | "keyboard", options?: ExpectModeOptions): Promise<void>;
   /** The program has read its input, and has not crashed, hung or left the terminal broken. */
   expectNoCrash(options?: ExpectNoCrashOptions): Promise<void>;
   /** The program has crashed, as the test intends. */

@@ -50,7 +50,7 @@ impl EngineFallback {
             if is_home_denied { Home::at(own.join("home")) } else { self.daemon_home.clone() };
         (self.announce)(&format!(
             "note: the daemon cannot be used here, so sessions end with this process; their \
-             recordings are in {}",
+             recordings are in {}, if the sandbox keeps that",
             home.recordings().display()
         ));
         self.engine.get_or_init(|| LocalEngine::new(home.with_run(folder.path().into())));

@@ -35,6 +35,9 @@ pub struct Caller {
     /// The session masks these from now on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<Secret>,
+    /// It keeps these out of its files, but returns them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub detected_secrets: Vec<Secret>,
     /// The daemon finds this out, and no caller can say it.
     #[serde(skip)]
     pub is_in_other_sandbox: bool,

@@ -16,6 +16,27 @@ pub struct CheckHealth {
     pub timeout: Timeout,
 }
 
+/// Answered once the screen no longer shows only the state from before the last input.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct AwaitReaction {
+    pub timeout: Timeout,
+}
+
+/// Waits for the work that the last input has started, but not for what is meant to go on.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct FinishWork {
+    /// How long after that input the program may still be computing.
+    pub timeout: Timeout,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkEnd {
+    Over,
+    /// With what shows it.
+    Hang(String),
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Liveness {
@@ -30,6 +51,8 @@ pub enum Liveness {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct HealthReport {
     pub liveness: Liveness,
+    /// A signal has ended the program.
+    pub is_killed: bool,
     pub size: Size,
     pub text: String,
     pub highlights: Vec<Highlight>,

@@ -17,6 +17,8 @@ pub struct InputState {
     pub echo_is_off: bool,
     /// A program in raw mode shows the word for one on the cursor's line.
     pub names_a_secret: bool,
+    /// Input is on its way, or has been submitted and has yet to start.
+    pub has_input_pending: bool,
     pub command: Option<LastCommand>,
     pub exit_code: Option<i64>,
     pub since_input_ms: u64,

@@ -212,7 +212,7 @@ impl LineFilter {
     }
 
     pub fn syntax(&self) -> Syntax {
-        Syntax { regex: true, ignore_case: self.ignore_case }
+        Syntax { regex: true, ignore_case: self.ignore_case, ..Syntax::TEXT }
     }
 }
 

@@ -42,7 +42,9 @@ pub use self::events::{
     WaitAny,
 };
 pub use self::frame::{Frame, TextRun};
-pub use self::health::{CheckHealth, HealthReport, Highlight, Liveness};
+pub use self::health::{
+    AwaitReaction, CheckHealth, FinishWork, HealthReport, Highlight, Liveness, WorkEnd,
+};
 pub use self::input::{
     Button, ButtonAt, DEFAULT_MAX_OUTPUT, FocusChange, Input, InputOptions, InputResult,
     MAX_INPUT_BYTES, Mouse, MouseTarget, RESUME_ADVICE, SendInput, Settled,
@@ -72,7 +74,7 @@ pub use self::requests::{
     GetStatus, Kill, ListSessions, QUICK_REPLY, Resize, RestartSession, SendSignal, SessionRequest,
     StopSession,
 };
-pub use self::secret::{MIN_SECRET_CHARS, SECRETS_VARIABLE, Secret};
+pub use self::secret::{MIN_SECRET_CHARS, NOT_SECRETS_VARIABLE, SECRETS_VARIABLE, Secret};
 pub use self::time_limit::TimeLimit;
 pub use self::timeouts::{
     EffectiveTimeouts, Timeout, TimeoutClass, Timeouts, millis, number_from_env,
@@ -82,5 +84,5 @@ pub use self::values::{
 };
 pub use self::wait::{
     Condition, CursorCondition, Expect, InputWanted, SnapshotOptions, SnapshotText, TakeSnapshot,
-    TextCondition, TextFound, Wait, WaitResult,
+    TerminalMode, TextCondition, TextFound, Wait, WaitResult,
 };

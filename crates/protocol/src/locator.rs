@@ -17,6 +17,14 @@ pub struct Syntax {
     /// Ignore case when matching
     #[arg(long, short = 'i')]
     pub ignore_case: bool,
+    /// Let any white space, such as a line break, match any other
+    #[arg(long, conflicts_with = "regex")]
+    pub ignore_whitespace: bool,
+}
+
+impl Syntax {
+    pub const TEXT: Self = Self { regex: false, ignore_case: false, ignore_whitespace: false };
+    pub const REGEX: Self = Self { regex: true, ..Self::TEXT };
 }
 
 // Texts that end a wait. It has no `-i`, which `type -i` must go on sending.

@@ -9,13 +9,14 @@ use shell_use_term::Size;
 
 use crate::time_limit::TimeLimit;
 use crate::{
-    AnyRequest, CellList, CheckHealth, Closed, CommandList, DaemonDescription, DaemonStatus,
-    DescribeDaemon, EventList, Exec, ExecResult, Expect, FieldReply, Frame, GetCells, GetEvents,
-    GetField, GetFrame, GetInputState, GetText, Handle, HealthReport, Input, InputResult,
-    InputState, Integrate, Integrated, JobReport, MarkerLabel, MatchList, MonitorFrame, NewOutput,
-    OnceReport, OpenSession, Opened, ReadOutput, ReplyLine, Request, Resume, RunOnce, ScreenText,
-    Search, SendInput, SessionList, SessionState, Signal, SnapshotText, StopIfUnused, TakeSnapshot,
-    TextFound, Timeouts, Wait, WaitAny, WaitResult, Watch, WithNote, millis,
+    AnyRequest, AwaitReaction, CellList, CheckHealth, Closed, CommandList, DaemonDescription,
+    DaemonStatus, DescribeDaemon, EventList, Exec, ExecResult, Expect, FieldReply, FinishWork,
+    Frame, GetCells, GetEvents, GetField, GetFrame, GetInputState, GetText, Handle, HealthReport,
+    Input, InputResult, InputState, Integrate, Integrated, JobReport, MarkerLabel, MatchList,
+    MonitorFrame, NewOutput, OnceReport, OpenSession, Opened, ReadOutput, ReplyLine, Request,
+    Resume, RunOnce, ScreenText, Search, SendInput, SessionList, SessionState, Signal,
+    SnapshotText, StopIfUnused, TakeSnapshot, TextFound, Timeouts, Wait, WaitAny, WaitResult,
+    Watch, WithNote, WorkEnd, millis,
 };
 
 /// For a request that does not wait.
@@ -63,6 +64,8 @@ requests! {
         Expect => Option<TextFound>,
         TakeSnapshot => SnapshotText,
         CheckHealth => HealthReport,
+        AwaitReaction => (),
+        FinishWork => WorkEnd,
         GetInputState => InputState,
         Watch => MonitorFrame,
         Attach => (),
@@ -145,6 +148,8 @@ impl SessionRequest {
             R::ReadOutput(it) => it.time_limit(timeouts),
             R::TakeSnapshot(it) => it.time_limit(timeouts),
             R::CheckHealth(it) => it.time_limit(timeouts),
+            R::AwaitReaction(it) => it.time_limit(timeouts),
+            R::FinishWork(it) => it.time_limit(timeouts),
             R::GetInputState(it) => millis(it.timeout_ms),
             // A monitor waits for as long as the person does.
             R::Watch(_) => millis(u64::MAX),
@@ -160,7 +165,7 @@ impl SessionRequest {
             R::SendInput(send) => send.waits(),
             R::Exec(_) | R::Integrate(_) | R::Wait(_) | R::Expect(_) | R::TakeSnapshot(_) => true,
             R::CheckHealth(_) | R::GetInputState(_) | R::Watch(_) => true,
-            R::Resume(_) | R::Attach(_) => true,
+            R::Resume(_) | R::Attach(_) | R::AwaitReaction(_) | R::FinishWork(_) => true,
             _ => false,
         }
     }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Code, Error, Result};
 
 pub const SECRETS_VARIABLE: &str = "SHELL_USE_SECRETS";
+/// Names the variables that only look as if they held secrets.
+pub const NOT_SECRETS_VARIABLE: &str = "SHELL_USE_NOT_SECRETS";
 /// A shorter one turns up in other text, where its placeholder would give it away.
 pub const MIN_SECRET_CHARS: usize = 8;
 const MAX_SECRET_BYTES: usize = 16 << 10;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    CheckHealth, ExecOptions, Expect, Integrate, ReadOutput, SendInput, TakeSnapshot, TimeoutClass,
-    Timeouts, Wait, WaitAny,
+    AwaitReaction, CheckHealth, ExecOptions, Expect, FinishWork, Integrate, ReadOutput, SendInput,
+    TakeSnapshot, TimeoutClass, Timeouts, Wait, WaitAny,
 };
 
 /// A person is slower than a program.
@@ -20,6 +20,7 @@ impl TimeLimit for Wait {
         let (class, own) = match *self {
             Self::Text(ref it) => (TimeoutClass::Text, it.timeout),
             Self::Title(ref it) => (TimeoutClass::Text, it.timeout),
+            Self::Clipboard { timeout, .. } => (TimeoutClass::Text, timeout),
             Self::Idle { timeout, .. } => (TimeoutClass::Idle, timeout),
             Self::Command(timeout) | Self::Input(timeout) => (TimeoutClass::Command, timeout),
             Self::Exit(timeout) => (TimeoutClass::Exit, timeout),
@@ -36,7 +37,9 @@ impl TimeLimit for Expect {
             Self::Text { condition, .. } => (TimeoutClass::Text, condition.timeout),
             Self::Title(it) => (TimeoutClass::Text, it.timeout),
             Self::Cursor(it) => (TimeoutClass::Text, it.timeout),
-            Self::Bell { timeout, .. } => (TimeoutClass::Text, *timeout),
+            Self::Bell { timeout, .. } | Self::Mode { timeout, .. } => {
+                (TimeoutClass::Text, *timeout)
+            }
             Self::ExitCode { timeout, .. } => (TimeoutClass::Command, *timeout),
             Self::Output(it) => (TimeoutClass::Command, it.timeout),
         };
@@ -82,4 +85,4 @@ macro_rules! in_class {
 }
 
 in_class!(Command: ExecOptions, WaitAny);
-in_class!(Text: CheckHealth, Integrate, TakeSnapshot);
+in_class!(Text: AwaitReaction, CheckHealth, FinishWork, Integrate, TakeSnapshot);

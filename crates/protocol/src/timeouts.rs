@@ -63,7 +63,7 @@ pub struct Timeouts {
 }
 
 impl Timeouts {
-    fn from_fn(mut ms: impl FnMut(TimeoutClass) -> Option<u64>) -> Self {
+    pub fn from_fn(mut ms: impl FnMut(TimeoutClass) -> Option<u64>) -> Self {
         let [timeout_text, timeout_idle, timeout_command, timeout_exit, timeout_ready] =
             TimeoutClass::ALL.map(&mut ms);
         Self {

@@ -1,6 +1,6 @@
 //! Waits and assertions.
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,16 @@ pub enum Wait {
     Text(TextCondition),
     /// Until the title contains the text
     Title(Condition),
+    /// Until the program has copied text to the clipboard, and print that
+    Clipboard {
+        /// The clipboard must contain this text
+        #[arg(allow_hyphen_values = true)]
+        text: Option<String>,
+        #[command(flatten)]
+        syntax: Syntax,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
     /// Until the screen has stopped changing
     Idle {
         /// How long the screen must stay the same
@@ -33,7 +43,7 @@ pub enum Wait {
     Detach(Timeout),
 }
 
-/// The reply to `wait input` or `wait text`. The other waits have none.
+/// The reply to `wait input`, `wait text` or `wait clipboard`. The other waits have none.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum WaitResult {
@@ -89,6 +99,28 @@ pub enum Expect {
         #[command(flatten)]
         timeout: Timeout,
     },
+    /// The program has turned a mode of the terminal on
+    Mode {
+        /// The alternate screen, mouse reports, bracketed paste, or a keyboard protocol
+        mode: TerminalMode,
+        /// The mode must be off
+        #[arg(long)]
+        not: bool,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TerminalMode {
+    #[value(alias = "alternate-screen")]
+    AltScreen,
+    Mouse,
+    #[value(alias = "bracketed-paste")]
+    Paste,
+    #[value(alias = "kitty-keyboard")]
+    Keyboard,
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]
@@ -112,6 +144,9 @@ pub struct CursorCondition {
 pub struct TextCondition {
     #[command(flatten)]
     pub search: Search,
+    /// As for `expect`, a match within a submitted line does not count.
+    #[arg(skip)]
+    pub is_assertion: bool,
     /// The text must be absent
     #[arg(long)]
     pub not: bool,
@@ -142,6 +177,9 @@ pub struct SnapshotOptions {
     /// Compare colours and styles too, written as JSON
     #[arg(long)]
     pub include_colors: bool,
+    /// Compare the cursor's position too
+    #[arg(long)]
+    pub cursor: bool,
     /// Compare the title too
     #[arg(long)]
     pub include_title: bool,

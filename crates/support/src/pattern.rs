@@ -36,11 +36,10 @@ pub fn compile(text: &str, syntax: Syntax) -> Result<Pattern> {
     let steps = match syntax {
         // A counted repetition multiplies what it repeats.
         Syntax { regex: true, .. } if text.contains('{') => QUICK_STEPS,
-        Syntax { regex: false, ignore_case: false } => 0,
+        Syntax { regex: false, ignore_case: false, ignore_whitespace: false } => 0,
         _ => text.len(),
     };
-    let mut builder =
-        RegexBuilder::new(&if syntax.regex { text.into() } else { regex::escape(text) });
+    let mut builder = RegexBuilder::new(&as_regex(text, syntax));
     builder.multi_line(true).case_insensitive(syntax.ignore_case).size_limit(MAX_COMPILED_BYTES);
     let built = offload_if_slow(steps.saturating_mul(text.len()), || builder.build());
     let regex = built.map_err(|error| match error {
@@ -51,6 +50,16 @@ pub fn compile(text: &str, syntax: Syntax) -> Result<Pattern> {
         error => Code::InvalidPattern.error(format!("invalid regex {}: {error}", quote(text))),
     })?;
     Ok(Pattern { regex, steps })
+}
+
+pub fn as_regex(text: &str, syntax: Syntax) -> String {
+    match syntax {
+        Syntax { regex: true, .. } => text.into(),
+        Syntax { ignore_whitespace: true, .. } if !text.trim().is_empty() => {
+            text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+")
+        }
+        _ => regex::escape(text),
+    }
 }
 
 /// Finds what `compile` would refuse. A short regex that repeats nothing by number cannot be too
@@ -103,7 +112,7 @@ pub fn compile_stop_pattern(text: &str, patterns: &StopPatterns) -> Result<Patte
     if text.is_empty() {
         return Err(Error::usage("the text to look for is empty"));
     }
-    compile(text, Syntax { regex: patterns.regex, ignore_case: false })
+    compile(text, Syntax { regex: patterns.regex, ..Syntax::TEXT })
 }
 
 /// So that a mistake in one is found before anything is started.
@@ -128,6 +137,11 @@ impl Pattern {
     /// How many lines with text above its last line a match can begin, if there is a limit.
     pub fn lines_above(&self) -> Option<usize> {
         line_ends(&parse(self.regex.as_str())?)
+    }
+
+    /// In bytes, if there is a limit.
+    pub fn longest_match(&self) -> Option<usize> {
+        parse(self.regex.as_str())?.properties().maximum_len()
     }
 
     pub fn first(&self, text: &str) -> Option<Range<usize>> {
@@ -202,14 +216,14 @@ mod tests {
             (r"(?s)a.*b", None),
             (r"\Aa", None),
         ] {
-            let pattern = compile(regex, Syntax { regex: true, ignore_case: false }).unwrap();
+            let pattern = compile(regex, Syntax::REGEX).unwrap();
             assert_eq!(pattern.lines_above(), lines, "{regex}");
         }
     }
 
     #[test]
     fn a_regex_that_is_only_parsed_can_be_compiled() {
-        let syntax = Syntax { regex: true, ignore_case: true };
+        let syntax = Syntax { ignore_case: true, ..Syntax::REGEX };
         assert!(compile(&r"\w".repeat(SMALL_REGEX_BYTES / 2), syntax).is_ok());
         assert!(check("(", syntax).is_err() && check(r"\w{999}{99}", syntax).is_err());
     }

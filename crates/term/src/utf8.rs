@@ -14,9 +14,9 @@ impl Default for Utf8Decoder {
 }
 
 impl Utf8Decoder {
-    /// For a file, whose byte order mark is no part of its text.
+    /// For a file, whose byte order mark is no part of its text, and may say that it is UTF-16.
     pub fn for_file() -> Self {
-        Self(UTF_8.new_decoder_with_bom_removal())
+        Self(UTF_8.new_decoder())
     }
 
     pub fn decode(&mut self, bytes: &[u8]) -> String {

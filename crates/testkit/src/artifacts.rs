@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 use jiff::Timestamp;
-use shell_use_media::cast::{self, CastReader, EventKind, RecordingFile};
+use shell_use_media::cast::{self, CastReader, RecordingFile};
 use shell_use_media::export::clip::Clip;
 use shell_use_media::export::playback::last_frame;
 use shell_use_media::export::{StepStatus, Timing, Trace, TraceFailure, TraceSession, TraceStep};
@@ -16,7 +16,7 @@ use shell_use_protocol::{Frame, Result, cannot_write};
 use shell_use_support::files;
 use shell_use_support::text::{markdown_block, markdown_code, one_line, sanitize};
 
-use crate::{SnapshotMismatch, StepRecord, TestBed, TestFailure};
+use crate::{Redaction, SnapshotMismatch, StepRecord, TestBed, TestFailure};
 
 pub const TRACE_PAGE: &str = "trace.html";
 pub const FAILURE_PICTURE: &str = "failure.png";
@@ -51,12 +51,11 @@ pub fn folder_name(title: &str, label: &str) -> String {
 impl FailedAttempt<'_> {
     /// Saves what it can, and returns why it could not save the rest.
     pub fn save(&self, bed: &TestBed, folder: &Path) -> Vec<String> {
+        let redaction = Redaction::of(bed);
         let mut steps = bed.steps.lock().to_vec();
         for step in &mut steps {
-            step.text = bed.secrets.mask(&step.text).into();
+            (step.text, step.output) = (redaction.text(&step.text), redaction.output(&step.output));
         }
-        // This makes each session write all of its recording.
-        bed.screens();
         let (failed_at, began) = (Timestamp::now(), steps.first().map(|it| it.started));
         let clock = |time: Timestamp| time.duration_since(began.unwrap_or(failed_at)).as_secs_f64();
         let mut counts = HashMap::new();
@@ -85,7 +84,6 @@ impl FailedAttempt<'_> {
         clock: &dyn Fn(Timestamp) -> f64,
         now: f64,
     ) -> Trace {
-        let shown: String = sessions.iter().map(|it| recorded_text(&it.recording.path)).collect();
         // The last to start is not the failed one if a `checklist` gave up between two rounds.
         let is_failed = |it: &StepRecord| {
             it.location.line == self.failure.line && one_line(&it.text) == self.failure.step
@@ -108,13 +106,7 @@ impl FailedAttempt<'_> {
             let own = || sessions.iter().filter(|it| it.recording.session == name.as_str());
             let file = record.location.file.file_name().unwrap_or_default().display();
             TraceStep {
-                label: match &record.effect.typed {
-                    // Artifacts get passed around, and what the terminal never showed may be a password.
-                    Some((verb, typed)) if !typed.lines().all(|line| shown.contains(line)) => {
-                        format!("{verb} (text not echoed)")
-                    }
-                    _ => one_line(&format!("{:.MAX_STEP_CHARS$}", record.text)),
-                },
+                label: one_line(&format!("{:.MAX_STEP_CHARS$}", record.text)),
                 location: Some(one_line(&format!("{file}:{}", record.location.line))),
                 session: own()
                     .rfind(|it| it.offset <= ended)
@@ -224,14 +216,4 @@ fn save_page(trace: &Trace, sessions: &[KeptSession], path: &Path) -> Result<()>
 
 fn save_picture(frame: &Frame, path: &Path) -> Result<()> {
     files::replace(path, &Painter::new(&PictureStyle::default())?.png(frame)?)
-}
-
-/// A recording's output and commands.
-fn recorded_text(recording: &Path) -> String {
-    let Ok(mut reader) = CastReader::open(recording) else { return String::new() };
-    let texts = std::iter::from_fn(|| reader.next_event().ok()?).map(|event| match event.kind {
-        EventKind::Output(text) | EventKind::Marker(text) => text,
-        _ => String::new(),
-    });
-    texts.collect()
 }

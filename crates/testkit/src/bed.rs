@@ -1,6 +1,7 @@
 //! One attempt at a test, from its empty folders to its verdict.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,15 +10,16 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use shell_use_client::{Endpoint, LocalEngine};
 use shell_use_protocol::{
-    Caller, GetText, ListSessions, ProjectScope, Result, SessionName, Survivors, cannot_write,
+    Caller, GetText, ListSessions, ProjectScope, Result, SessionName, Survivors, Timeouts,
+    cannot_write,
 };
 use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::logging::LogFailure;
 use shell_use_support::project;
-use shell_use_support::secrets::Secrets;
+use shell_use_support::secrets::{self, Secrets};
 
-use crate::crash::{CrashWatch, ExitAssertions};
-use crate::{ScratchDirs, SessionFailure, StepLog, TestEnvironment};
+use crate::crash::{CrashWatch, ExitAssertions, InputFolders};
+use crate::{ProjectDefaults, ScratchDirs, SessionFailure, StepLog, TestEnvironment};
 
 /// Set in a test's sessions to the folder of its source file.
 pub const TEST_DIR_VARIABLE: &str = "SHELL_USE_TEST_DIR";
@@ -32,14 +34,15 @@ pub struct TestSetup {
     /// Of its source file, where `__snapshots__` is.
     pub folder: PathBuf,
     pub exit_assertions: ExitAssertions,
-    /// A program that fails with no sign of a crash fails the test, instead of giving a warning.
-    pub strict_exit: bool,
+    pub defaults: ProjectDefaults,
 }
 
 impl TestSetup {
     pub fn new(environment: TestEnvironment, folder: PathBuf) -> Result<Self> {
         let (scratch, exit_assertions) = (environment.new_scratch()?, ExitAssertions::default());
-        Ok(Self { environment, scratch, folder, exit_assertions, strict_exit: false })
+        let defaults = ProjectDefaults::find(&folder)?;
+        let environment = environment.with_defaults(&defaults.env);
+        Ok(Self { environment, scratch, folder, exit_assertions, defaults })
     }
 }
 
@@ -58,15 +61,18 @@ pub struct TestBed {
 
 impl TestBed {
     pub fn start(setup: TestSetup) -> Result<Self> {
-        let TestSetup { environment, scratch, exit_assertions, .. } = &setup;
+        let TestSetup { environment, scratch, exit_assertions, defaults, folder } = &setup;
         scratch.create().map_err(cannot_write(scratch.root()))?;
-        let variables = Some(environment.variables(scratch).into());
+        let (variables, secrets) = (environment.variables(scratch), Secrets::default());
+        secrets.add_detected(&secrets::detect(variables.iter().cloned().chain(env::vars_os())))?;
+        let variables = Some(variables.into());
+        let inputs = InputFolders { work: Some(scratch.cwd()), source: folder.clone() };
         Ok(Self {
             project: project::scope_of(&scratch.cwd()),
             environment: CallerEnvironment { directory: Some(scratch.cwd()), variables },
-            crashes: Arc::new(CrashWatch::new(*exit_assertions)),
+            crashes: Arc::new(CrashWatch::new(*exit_assertions, defaults.strict_exit, inputs)),
             steps: Mutex::default(),
-            secrets: Secrets::default(),
+            secrets,
             engine: LocalEngine::new(scratch.engine_home()),
             setup,
         })
@@ -88,27 +94,24 @@ impl TestBed {
             session,
             project: self.project.clone(),
             secrets: self.secrets.values(),
+            timeouts: Timeouts::from_env().unwrap_or_default().or(self.setup.defaults.timeouts()),
             ..Caller::default()
         }
     }
 
-    /// The first crash so far.
-    pub fn crash(&self) -> Option<SessionFailure> {
-        self.crashes
-            .first_crash(&mut self.endpoint().client(), &self.caller(SessionName::default()))
+    /// The project's, and one for the folders that differ from run to run or from machine to machine.
+    pub fn snapshot_masks(&self) -> Vec<String> {
+        let TestSetup { scratch, folder, defaults, .. } = &self.setup;
+        let source = Some(folder.to_string_lossy()).filter(|_| folder.components().count() > 2);
+        let folders = source.iter().map(|it| format!(r"{}\b", regex::escape(it)));
+        let own = scratch.path_regexes().into_iter().chain(folders).collect::<Vec<_>>().join("|");
+        defaults.masks.iter().cloned().chain([own]).collect()
     }
 
-    /// For a test whose steps have all passed. Returns its warnings if it passes too.
-    pub fn verdict(&self) -> Result<Vec<String>, SessionFailure> {
-        self.crash().map_or(Ok(()), Err)?;
-        let failures = self.crashes.unasserted_failures();
-        if let Some(first) = failures.first().filter(|_| self.setup.strict_exit) {
-            return Err(first.clone());
-        }
-        let warning = |SessionFailure { error, .. }| {
-            format!("{}; {}", error.message, error.hint.as_deref().unwrap_or_default())
-        };
-        Ok(failures.into_iter().map(warning).collect())
+    /// The first crash, hang or failed exit so far. It lets the programs finish their work first.
+    pub fn failure(&self) -> Option<SessionFailure> {
+        self.crashes
+            .first_failure(&mut self.endpoint().client(), &self.caller(SessionName::default()))
     }
 
     /// Each session's name and screen. A session that has answered has written all of its recording.

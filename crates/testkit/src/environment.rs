@@ -8,8 +8,8 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 use shell_use_protocol::{
-    Code, Error, RECORDING_VARIABLE, RECORDINGS_VARIABLE, Result, SECRETS_VARIABLE, Shell,
-    TimeoutClass, Timeouts,
+    Code, Error, NOT_SECRETS_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE, Result,
+    SECRETS_VARIABLE, Shell, TimeoutClass, Timeouts,
 };
 use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::paths::{self, HOME_VARIABLE};
@@ -49,7 +49,10 @@ impl TestEnvironment {
         secrets::listed_in_environment()?;
         let secrets = secrets::listed_names();
         let timeouts = TimeoutClass::ALL.map(TimeoutClass::variable);
-        let ours = [CI_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE, SECRETS_VARIABLE];
+        let ours = [
+            CI_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE, SECRETS_VARIABLE,
+            NOT_SECRETS_VARIABLE,
+        ];
         let names = sys::ESSENTIAL_VARIABLES.iter().copied().chain(ours);
         let names = names.chain(secrets.iter().map(String::as_str));
         let mut inherited: Variables =
@@ -73,6 +76,12 @@ impl TestEnvironment {
         let environment = Self { inherited, given, temporary };
         shells.iter().try_for_each(|&shell| environment.require_shell(shell))?;
         Ok(environment)
+    }
+
+    /// What `--env` gives comes after these.
+    pub(crate) fn with_defaults(mut self, defaults: &BTreeMap<String, String>) -> Self {
+        self.given.splice(..0, defaults.iter().map(|(name, value)| (name.clone(), value.into())));
+        self
     }
 
     fn require_shell(&self, shell: Shell) -> Result<()> {

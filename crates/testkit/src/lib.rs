@@ -7,11 +7,15 @@ mod bed;
 pub mod crash;
 mod environment;
 mod failure;
+mod project_defaults;
+mod redaction;
 mod scratch;
 mod step_log;
 
 pub use self::bed::{DIR_VARIABLE, TEST_DIR_VARIABLE, TestBed, TestSetup};
 pub use self::environment::{CI_VARIABLE, TestEnvironment};
 pub use self::failure::{Location, SessionFailure, SnapshotMismatch, TestFailure};
+pub use self::project_defaults::ProjectDefaults;
+pub use self::redaction::Redaction;
 pub use self::scratch::ScratchDirs;
 pub use self::step_log::{StepEffect, StepLog, StepRecord};

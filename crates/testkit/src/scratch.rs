@@ -50,6 +50,27 @@ impl ScratchDirs {
         Home::at(self.0.join("state"))
     }
 
+    /// They match its path, also as a program shortens that at either end or in the middle.
+    pub(crate) fn path_regexes(&self) -> Vec<String> {
+        const FEWEST: usize = 10;
+        let name = self.0.file_name().unwrap_or_default().to_string_lossy();
+        let (prefix, token) = name.split_at(name.rfind('-').map_or(0, |dash| dash + 1));
+        let real = dunce::canonicalize(&self.0).unwrap_or(self.0.clone());
+        let mut regexes =
+            Vec::from([real, self.0.clone()].map(|it| regex::escape(&it.to_string_lossy())));
+        for length in (1..=token.len()).rev() {
+            let (start, end) = (&token[..length], &token[token.len() - length..]);
+            regexes.push(regex::escape(&format!("{prefix}{start}")));
+            // A short end could be any other text, unless a folder's name follows it.
+            regexes.push(if length < FEWEST {
+                format!(r"{end}[/\\](work|home|tmp)\b")
+            } else {
+                end.into()
+            });
+        }
+        regexes
+    }
+
     pub(crate) fn create(&self) -> io::Result<()> {
         let folders = [self.cwd(), self.user_home(), self.tmp(), self.engine_home().run()];
         folders.iter().try_for_each(|folder| sys::create_private_dir(folder))

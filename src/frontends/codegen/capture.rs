@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
 use std::time::{Duration, Instant};
 
-use shell_use_protocol::{InputState, Mouse, Result, Waiting, quote};
+use shell_use_protocol::{Input, InputState, Mouse, Result, Waiting, quote};
+use shell_use_term::KeyCode;
 
+use super::compose::typed_text;
 use super::steps;
 use crate::frontends::monitor::{AssertionChoice, FLUSH_TIMEOUT, UserAction};
 use crate::verbs::Context;
@@ -31,6 +33,36 @@ pub struct ActionLog {
 }
 
 impl ActionLog {
+    /// Marks what was typed into a field that has shown stars for it, or that is a password's and
+    /// has shown nothing. Only the screen afterwards tells that from any other typing.
+    fn mark_hidden_fields(&mut self) {
+        let is_typing = |it: &InputRecord| {
+            it.action.character().is_some()
+                || matches!(it.action, UserAction::Input(Input::Paste(_)))
+                || it.action.unmodified_key() == Some(KeyCode::Backspace)
+        };
+        let stars = |state: &InputState| state.text.matches(['*', '•', '●', '·']).count();
+        let mut start = 0;
+        while start < self.entries.len() {
+            let end = start + self.entries[start..].iter().take_while(|it| is_typing(it)).count();
+            let (run, after) =
+                (&self.entries[start..end], self.entries.get(end).map(|it| &it.before));
+            if let Some((first, after)) = run.first().zip(after.or(self.end.as_ref())) {
+                let typed = typed_text(run);
+                let is_shown =
+                    after.text.matches(&typed).count() > first.before.text.matches(&typed).count();
+                let has_stars = 2 * stars(after).saturating_sub(stars(&first.before))
+                    >= typed.chars().count().max(4);
+                if !is_shown
+                    && (has_stars || first.before.names_a_secret && after.text == first.before.text)
+                {
+                    self.entries[start..end].iter_mut().for_each(|it| it.is_secret = true);
+                }
+            }
+            start = end + 1;
+        }
+    }
+
     /// Of the snapshot that is taken after this many entries.
     pub fn snapshot_name(&self, entries: usize) -> String {
         let is_snapshot =
@@ -53,7 +85,9 @@ pub fn capture(
     while let Some(action) = capture.next(&save) {
         capture.forward(action, &notify).unwrap_or_else(|error| notify(error.message));
     }
-    ActionLog { end: capture.context.input_state(LINE_SETTLE_MS).ok(), ..capture.log }
+    capture.log.end = capture.context.input_state(LINE_SETTLE_MS).ok();
+    capture.log.mark_hidden_fields();
+    capture.log
 }
 
 struct InputCapture {
@@ -69,6 +103,7 @@ impl InputCapture {
         self.queued.pop_front().or_else(|| match self.inbox.recv_timeout(SAVE_PAUSE) {
             Err(RecvTimeoutError::Timeout) => {
                 self.log.end = self.context.input_state(KEY_SETTLE_MS).ok();
+                self.log.mark_hidden_fields();
                 save(&self.log);
                 self.inbox.recv().ok()
             }
@@ -153,7 +188,9 @@ impl InputCapture {
         let is_text = |entry: &&InputRecord| matches!(entry.action, UserAction::Input(_));
         let last = self.log.entries.iter().rfind(is_text);
         let in_line = last.filter(|last| !last.action.is_enter() && !last.action.is_interrupt());
-        let is_named = before.names_a_secret && in_line.is_none_or(|last| last.is_secret);
+        let is_named = before.names_a_secret
+            && !before.full_screen
+            && in_line.is_none_or(|last| last.is_secret);
         !needs_no_reader(action) && (before.echo_is_off || is_named)
     }
 }

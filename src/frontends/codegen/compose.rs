@@ -46,7 +46,7 @@ pub fn compose_test(
 }
 
 /// With Backspace applied.
-fn typed_text(entries: &[InputRecord]) -> String {
+pub fn typed_text(entries: &[InputRecord]) -> String {
     let mut text = String::new();
     for InputRecord { action, .. } in entries {
         match action {

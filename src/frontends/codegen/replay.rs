@@ -43,7 +43,7 @@ pub fn check(draft: &mut TestDraft, path: &Path, folder: &Path, window: &Window)
         }
         if failure.is_none() && unmet.is_empty() {
             let last_step = draft.steps().last().map(|(index, _)| index);
-            failure = last_step.zip(bed.verdict().err().map(|crash| *crash.error));
+            failure = last_step.zip(bed.failure().map(|crash| *crash.error));
         }
         let Some(last) = failure.as_ref().map(|&(index, _)| index).or(unmet.last().copied()) else {
             return Ok(true);

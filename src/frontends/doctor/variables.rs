@@ -8,8 +8,9 @@ use serde_json::json;
 use shell_use_engine::KERNEL_EVIDENCE_VARIABLE;
 use shell_use_engine::daemon::IDLE_VARIABLE;
 use shell_use_protocol::{
-    PROJECT_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE, SESSION_PROJECT_VARIABLE,
-    SESSION_VARIABLE, SHARE_VARIABLE, SessionName, TimeoutClass, number_from_env, quote,
+    NOT_SECRETS_VARIABLE, PROJECT_VARIABLE, RECORDING_VARIABLE, RECORDINGS_VARIABLE,
+    SECRETS_VARIABLE, SESSION_PROJECT_VARIABLE, SESSION_VARIABLE, SHARE_VARIABLE, SessionName,
+    TimeoutClass, number_from_env, quote,
 };
 use shell_use_support::paths::HOME_VARIABLE;
 use shell_use_sys::DEBUG_VARIABLE;
@@ -33,6 +34,8 @@ fn known() -> Vec<(String, ValueKind)> {
     let fixed = [
         (HOME_VARIABLE, ValueKind::Text),
         (SESSION_ID_VARIABLE, ValueKind::Text),
+        (SECRETS_VARIABLE, ValueKind::Text),
+        (NOT_SECRETS_VARIABLE, ValueKind::Text),
         (SHARE_VARIABLE, ValueKind::Text),
         (DEBUG_VARIABLE, ValueKind::Text),
         (PROJECT_VARIABLE, ValueKind::Text),

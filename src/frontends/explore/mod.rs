@@ -99,6 +99,9 @@ fn prepare(
     config.check_model_options(&given)?;
     let llm = config.needs_model().then(|| SharedLlm::new(&mut config, keys).map(Arc::new));
     let llm = llm.transpose()?;
+    if let Some(llm) = llm.as_ref().filter(|_| given.model.base_url.is_none()) {
+        llm.require_consent_to_url()?;
+    }
     config.out.iter().try_for_each(|out| folder::check_unused(out))?;
     if config.build {
         build::with_coverage(&mut config)?;

@@ -15,6 +15,7 @@ use super::config::Config;
 use super::record::{ModelReport, ModelStop, ModelVerdict};
 use crate::frontends::project::ProjectFiles;
 use crate::llm::{ApiKeys, ChatEvent, ChatReply, ChatRequest, ConfigFile, Model};
+use crate::verbs::print;
 
 const DEFAULT_MAX_TOKENS: u64 = 1_000_000;
 /// A reply with less room than this would be cut short.
@@ -60,6 +61,17 @@ impl SharedLlm {
         };
         let state = LlmState { report, failure: None, is_interrupted: false }.into();
         Ok(Self { model, keys, project, cancel: CancellationToken::new(), state })
+    }
+
+    /// For a service that a project's file has named, and the user has not.
+    pub fn require_consent_to_url(&self) -> Result<()> {
+        let Some(url) = self.model.foreign_key_recipient() else { return Ok(()) };
+        let problem = format!("the settings file would send your API key to {url}");
+        if print::can_ask() && print::ask(&format!("{problem}. Allow that?")) {
+            return Ok(());
+        }
+        Err(Error::usage(format!("not run: {problem}"))
+            .with_hint(format!("if you trust that service, add --base-url {url}")))
     }
 
     pub fn report(&self) -> ModelReport {

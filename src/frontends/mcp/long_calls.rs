@@ -35,15 +35,15 @@ pub fn still_running(error: Error, verb: &str, limit: Duration) -> Error {
         return error;
     }
     let (output, data) = (error.output().map(String::from), error.data.clone());
-    let advice = match (data.as_deref(), &error.hint) {
-        (Some(ErrorData::Exec(_)), Some(hint)) => hint,
+    let advice = match data.as_deref() {
+        Some(ErrorData::Exec(_)) => "go on with `exec --resume`",
         _ if ["wait", "expect", "read"].contains(&verb) => "repeat the call to go on waiting",
         _ => {
-            "do not repeat the call; go on with `wait input`, or with `exec --resume` and your --until"
+            "do not repeat the call; `wait input` goes on waiting, and `read` then gives the new output"
         }
     };
-    let hint =
-        format!("a call returns after {} ms, whatever its timeout; {advice}", limit.as_millis());
+    let ms = limit.as_millis();
+    let hint = format!("a call returns after {ms} ms, whatever its timeout; {advice}");
     let mut json = data.map_or(json!({}), |data| data.into_json());
     if json["status"].is_null() {
         json["status"] = "running".into();

@@ -91,8 +91,7 @@ impl McpServer {
         context.defaults.env.extend(missing_variables());
 
         let named = project.as_deref().or(cwd.as_deref().map(Path::new));
-        if let Some(folder) = self.workspace.folder(&context.caller.session, named, request).await?
-        {
+        if let Some(folder) = self.workspace.folder(named, request).await? {
             context.caller.project = project::scope_of(&folder);
             context.environment.directory = Some(folder);
         }

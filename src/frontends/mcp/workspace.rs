@@ -1,16 +1,15 @@
 //! Which folder a call is about. A host may start the server in its plugin's folder, with no sign of
 //! where its user works.
 
-use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
-use shell_use_protocol::{Error, ProjectScope, Result, SessionName};
+use shell_use_protocol::{Error, ProjectScope, Result};
 use shell_use_support::files;
 use shell_use_support::logging::LogFailure;
 
@@ -28,14 +27,9 @@ pub struct Workspace {
     started_in: Option<PathBuf>,
     /// `None` until the client has been asked.
     roots: tokio::sync::Mutex<Option<Vec<PathBuf>>>,
-    /// Where there is no other folder, the one that a call has last named for each session.
-    implied: Mutex<ImpliedFolders>,
-}
-
-#[derive(Default)]
-struct ImpliedFolders {
-    of_session: HashMap<SessionName, PathBuf>,
-    latest: Option<PathBuf>,
+    /// Where there is no other folder, the first that a call has named. It never changes, or one
+    /// command elsewhere would move all later ones.
+    implied: OnceLock<PathBuf>,
 }
 
 impl Workspace {
@@ -44,10 +38,7 @@ impl Workspace {
             is_fixed: project.named.is_some(),
             started_in: env::current_dir().ok().filter(|folder| !is_plugins(folder)),
             roots: tokio::sync::Mutex::default(),
-            implied: Mutex::new(ImpliedFolders {
-                latest: project.named.clone(),
-                ..ImpliedFolders::default()
-            }),
+            implied: project.named.clone().map(OnceLock::from).unwrap_or_default(),
         }
     }
 
@@ -59,7 +50,6 @@ impl Workspace {
     /// call's own `project` or `cwd`.
     pub async fn folder(
         &self,
-        session: &SessionName,
         named: Option<&Path>,
         request: &RequestContext<RoleServer>,
     ) -> Result<Option<PathBuf>> {
@@ -76,25 +66,20 @@ impl Workspace {
         }
         match roots.first() {
             Some(root) => Ok(Some(root.clone())),
-            None => self.implied(session, named).map(Some),
+            None => self.implied(named).map(Some),
         }
     }
 
-    fn implied(&self, session: &SessionName, named: Option<&Path>) -> Result<PathBuf> {
-        let mut implied = self.implied.lock();
-        let named = named.filter(|it| it.is_absolute() && it.is_dir() && !self.is_fixed);
-        let known = implied.of_session.get(session);
-        // A `cwd` below it is for one command in the same shell.
-        if let Some(folder) = named.filter(|it| !known.is_some_and(|known| it.starts_with(known))) {
-            implied.of_session.insert(session.clone(), folder.into());
-            implied.latest = Some(folder.into());
+    fn implied(&self, named: Option<&Path>) -> Result<PathBuf> {
+        if let Some(folder) = self.implied.get() {
+            return Ok(folder.clone());
         }
-        let folder = implied.of_session.get(session).or(implied.latest.as_ref()).cloned();
-        let folder = folder.ok_or_else(|| {
-            Error::usage("not run: this server was started in its plugin's folder, and does not know yours")
-                .with_hint("give the absolute path of your working directory as `cwd` or `project`; later calls keep it")
-        })?;
-        Ok(implied.of_session.entry(session.clone()).or_insert(folder).clone())
+        match named.filter(|folder| folder.is_absolute()) {
+            Some(folder) if folder.is_dir() => Ok(self.implied.get_or_init(|| folder.into()).clone()),
+            Some(folder) => Err(Error::usage(format!("not run: there is no directory {}", folder.display()))),
+            None => Err(Error::usage("not run: this server was started in its plugin's folder, and does not know yours")
+                .with_hint("give the absolute path of your working directory as `cwd` or `project`; later calls keep it")),
+        }
     }
 }
 

@@ -14,7 +14,8 @@ use shell_use_support::text::{one_line, sanitize};
 use shell_use_testkit::artifacts::{self, FailedAttempt};
 use shell_use_testkit::crash::ExitAssertions;
 use shell_use_testkit::{
-    Location, SnapshotMismatch, StepEffect, TestBed, TestEnvironment, TestFailure, TestSetup,
+    Location, Redaction, SnapshotMismatch, StepEffect, TestBed, TestEnvironment, TestFailure,
+    TestSetup,
 };
 
 use super::request::SourceLine;
@@ -139,7 +140,7 @@ impl IsolatedTest {
             result => self.bed.steps.lock().end(number, step_output(result)),
         }
         *self.mismatch.lock() = context.snapshots.mismatch.take();
-        self.bed.secrets.add(&context.caller.secrets).and(result)
+        self.bed.secrets.add_from(&context.caller).and(result)
     }
 
     /// If two tests wrote one snapshot, both would pass and the next run would fail. Returns a hint.
@@ -162,10 +163,8 @@ impl IsolatedTest {
         "to write it, run pytest with --terminal-update or vitest with -u".into()
     }
 
-    /// The note has the warnings.
     pub fn check(&self) -> Result<Outcome> {
-        let warnings = self.bed.verdict().map_err(|failure| *failure.error)?;
-        Ok(Outcome::default().with_note(warnings.into_iter().reduce(|a, b| a + "\n" + &b)))
+        self.bed.failure().map_or(Ok(Outcome::default()), |failure| Err(*failure.error))
     }
 
     pub fn report(
@@ -179,11 +178,11 @@ impl IsolatedTest {
         let Some(folder) = artifacts else {
             return Ok(FailureEvidence { screens, warnings: vec![] });
         };
-        self.bed.secrets.add(&context.caller.secrets)?;
+        self.bed.secrets.add_from(&context.caller)?;
         let mut error = self.bed.secrets.mask_error(Code::NotMet.error(message));
         let (at, mut steps) = (Location::from(at), self.bed.steps.lock());
         let last = steps.last().cloned();
-        let crashed = self.bed.crash().map(|crash| crash.session);
+        let crashed = self.bed.failure().map(|crash| crash.session);
         let session = crashed.or(last.as_ref().map(|it| it.session.clone())).unwrap_or_default();
         let is_here =
             |it: &Location| it.line == at.line && it.file.file_name() == at.file.file_name();
@@ -205,10 +204,10 @@ impl IsolatedTest {
         let attempt = FailedAttempt {
             title: &one_line(&self.options.title),
             command: None,
-            failure: &TestFailure {
+            failure: &Redaction::of(&self.bed).failure(TestFailure {
                 session: Some(session),
-                ..TestFailure::new(&last.location, &self.bed.secrets.mask(&last.text), &error)
-            },
+                ..TestFailure::new(&last.location, &last.text, &error)
+            }),
             snapshot: mismatch.as_ref(),
         };
         let warnings = attempt.save(&self.bed, &context.environment.resolve(&folder));

@@ -177,7 +177,7 @@ impl RpcServer {
             Some(test) => test.context(client, self.caller.clone()),
             None => Context::new(client, self.caller.clone()),
         };
-        context.caller.timeouts = request.timeouts.or(self.caller.timeouts);
+        context.caller.timeouts = request.timeouts.or(context.caller.timeouts);
         context.session_was_named = self.session_was_named || request.session.is_some();
         let mut session = request.session.take();
         if test.is_none() {

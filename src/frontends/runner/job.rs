@@ -8,6 +8,8 @@ use shell_use_protocol::Shell;
 use shell_use_term::{Size, Widths};
 use shell_use_testkit::{Location, TestFailure, TestSetup};
 
+use crate::verbs::SnapshotChange;
+
 #[derive(Serialize, Deserialize)]
 pub struct WorkerJob {
     pub title: String,
@@ -23,6 +25,8 @@ pub struct WorkerJob {
     pub timeout_ms: u64,
     /// With `-u`, the snapshots that are this attempt's to write.
     pub updates: Option<BTreeSet<PathBuf>>,
+    /// A snapshot that differs is returned, and does not fail the attempt.
+    pub reviews: bool,
     pub artifacts: Option<PathBuf>,
 }
 
@@ -34,6 +38,7 @@ pub struct Attempt {
     pub artifacts: Option<String>,
     pub used_snapshots: Vec<PathBuf>,
     pub written_snapshots: Vec<PathBuf>,
+    pub changed_snapshots: Vec<SnapshotChange>,
     /// What went wrong around the test, and does not fail it.
     pub warnings: Vec<String>,
 }

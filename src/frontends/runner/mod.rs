@@ -7,6 +7,7 @@ mod options;
 mod plan;
 mod pool;
 mod report;
+mod review;
 mod snapshots;
 mod steps;
 mod trace;
@@ -27,7 +28,7 @@ use anyhow::Context as _;
 use shell_use_protocol::{Error, Result, cannot_write};
 use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::{files, interrupt, text};
-use shell_use_testkit::TestEnvironment;
+use shell_use_testkit::{ProjectDefaults, TestEnvironment};
 
 use self::discovery::real_path;
 use self::plan::TestCase;
@@ -101,6 +102,10 @@ impl TestRunner<'_> {
         let (started, Self { options, as_json, workers, .. }) = (Instant::now(), self);
         let suite = discovery::discover(options, self.grammar)?;
         let mut cases = plan::cases(&suite.tests, options)?;
+        // So that a mistake in a project's file is found before anything runs.
+        for folder in BTreeSet::from_iter(cases.iter().map(|case| &case.test.folder)) {
+            ProjectDefaults::find(folder)?;
+        }
         if options.list {
             return Ok((print::result(Ok(json::list(&cases)), *as_json), Vec::new()));
         }
@@ -117,7 +122,7 @@ impl TestRunner<'_> {
         let junit_file = options.junit.as_deref().map(create).transpose()?;
 
         let console = &ConsoleReporter::new(cases.len(), *as_json);
-        let snapshot_locks = SnapshotLocks::new(&cases, options.update);
+        let snapshot_locks = SnapshotLocks::new(&cases, options.update || options.review);
         let results =
             TestPool { options, environment, workers, console, snapshot_locks }.run(&cases);
         let summary = TestSummary {

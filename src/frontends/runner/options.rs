@@ -43,11 +43,10 @@ pub struct TestOptions {
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u32).range(1..=MAX_REPEATS))]
     pub repeat: u32,
-    /// Fail a test if one attempt at it takes longer than this; 0 means no limit
-    #[arg(long, value_name = "MS", default_value_t = 120_000)]
-    pub timeout: u64,
-    /// Fail a test, instead of warning, if its program exits with a failure that the test did not
-    /// assert
+    /// Fail a test if one attempt at it takes longer than this; 0 means no limit [default: 120000]
+    #[arg(long, value_name = "MS")]
+    pub timeout: Option<u64>,
+    /// Also fail a test if a submitted command fails, and the test did not assert that
     #[arg(long)]
     pub strict_exit: bool,
     /// Stop at the first test that fails
@@ -68,6 +67,9 @@ pub struct TestOptions {
     /// Update the snapshot files to match the screen
     #[arg(short, long)]
     pub update: bool,
+    /// Show each snapshot that has changed, and ask whether to accept it
+    #[arg(long, conflicts_with_all = ["update", "retries"])]
+    pub review: bool,
     /// Pass one of your environment variables to the tests (KEY), or set one (KEY=VALUE)
     #[arg(long, value_name = "KEY[=VALUE]", value_parser = variable)]
     pub env: Vec<(String, Option<String>)>,

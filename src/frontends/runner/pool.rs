@@ -12,8 +12,11 @@ use super::TestOptions;
 use super::job::{Attempt, AttemptEnd, WorkerJob};
 use super::plan::TestCase;
 use super::report::{CaseResult, CaseStatus, ConsoleReporter};
+use super::review::review;
 use super::snapshots::SnapshotLocks;
 use super::workers::Workers;
+
+const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 
 pub struct TestPool<'a> {
     pub options: &'a TestOptions,
@@ -72,22 +75,26 @@ impl TestPool<'_> {
 
     fn attempt(&self, case: &TestCase, artifacts: Option<PathBuf>) -> anyhow::Result<Attempt> {
         let test = case.test;
-        let setup = TestSetup::new(self.environment.clone(), test.folder.clone())?;
+        let mut setup = TestSetup::new(self.environment.clone(), test.folder.clone())?;
+        setup.defaults.strict_exit |= self.options.strict_exit;
+        let timeout_ms = test.options.timeout.or(self.options.timeout).or(setup.defaults.timeout);
         let guard = self.snapshot_locks.lock(case);
         let job = WorkerJob {
             title: case.title(),
             location: test.location.clone(),
             lines: test.lines.clone(),
-            setup: TestSetup { strict_exit: self.options.strict_exit, ..setup },
+            setup,
             shell: case.shell,
             size: case.size,
             widths: self.options.widths,
             command: case.command(self.options),
-            timeout_ms: test.options.timeout.unwrap_or(self.options.timeout),
+            timeout_ms: timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS),
             updates: self.options.update.then(|| guard.files()),
+            reviews: self.options.review && !guard.files().is_empty(),
             artifacts,
         };
         let mut attempt = self.workers.run(&job)?;
+        review(&mut attempt, case, self.console);
         guard.release(&attempt.used_snapshots);
         let saved = job.artifacts.filter(|folder| attempt.failure().is_some() && folder.is_dir());
         attempt.artifacts = saved.map(|folder| folder.display().to_string());

@@ -62,6 +62,7 @@ impl Observer for Tracer {
     }
 
     fn passed(&mut self, _: &Step, outcome: Outcome, context: &mut Context) -> Result<()> {
+        self.bed.secrets.add_from(&context.caller)?;
         let written = self.snapshot.take().filter(|_| context.snapshots.last_was_written);
         if let Some(all) = &mut *self.written_snapshots.lock() {
             self.bed.steps.lock().end(self.latest, outcome.plain.as_deref());

@@ -2,7 +2,7 @@
 //! even after a runner that was killed.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{self, PathBuf};
+use std::path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -14,18 +14,18 @@ use shell_use_support::interrupt;
 use shell_use_support::logging::LogFailure;
 use shell_use_sys as sys;
 use shell_use_testkit::artifacts::FailedAttempt;
-use shell_use_testkit::{SessionFailure, SnapshotMismatch, TestBed, TestFailure};
+use shell_use_testkit::{Redaction, SessionFailure, SnapshotMismatch, TestBed, TestFailure};
 
 use super::job::{Attempt, AttemptEnd, WorkerJob};
 use super::trace::Tracer;
 use crate::frontends::script::{self, Grammar, Script, Step, StepFailure};
-use crate::verbs::{Context, Globals, Outcome};
+use crate::verbs::{Context, Globals, Outcome, Snapshots};
 
 /// For a step that was aborted. `once` needs half of it to end a program that ignores TERM.
 const STEP_GRACE: Duration = Duration::from_secs(1);
 
 enum WorkerEvent {
-    Passed { used_snapshots: Vec<PathBuf>, warnings: Vec<String> },
+    Passed(Box<Snapshots>),
     Failed(Box<FailureCause>),
     Cancelled,
 }
@@ -69,6 +69,7 @@ pub fn run_worker(grammar: Grammar) -> Result<Outcome> {
     context.defaults.shell = job.shell;
     context.defaults.size = job.size;
     context.defaults.widths = job.widths;
+    context.snapshots.changed = job.reviews.then(Vec::new);
     let tracer = Tracer::new(bed.clone(), job.updates.clone().unwrap_or_default());
     let run = StepRun {
         bed: bed.clone(),
@@ -98,16 +99,15 @@ impl StepRun {
         let Self { bed, mut context, mut tracer, is_updating } = self;
         let Err(StepFailure(step, mut error)) = script::run(steps, &mut context, &mut tracer)
         else {
-            return match bed.verdict() {
-                Ok(warnings) => {
-                    WorkerEvent::Passed { used_snapshots: context.snapshots.used, warnings }
-                }
-                Err(SessionFailure { session, error }) => WorkerEvent::Failed(
+            return match bed.failure() {
+                None => WorkerEvent::Passed(context.snapshots.into()),
+                Some(SessionFailure { session, error }) => WorkerEvent::Failed(
                     FailureCause { session: Some(session), ..(*error).into() }.into(),
                 ),
             };
         };
         tracer.failed(&error);
+        bed.secrets.add_from(&context.caller).log_failure("note the secrets");
         if is_updating && error.kind() == ErrorKind::Assertion && tracer.is_comparing(&context) {
             let hint = "this run has already written that snapshot from another screen: give each its \
                         own name, or mask what differs";
@@ -115,7 +115,7 @@ impl StepRun {
         }
         // A crash is the likely cause, unless the step has told of it.
         if !matches!(error.code, Code::Crashed | Code::CommandFailed)
-            && let Some(crash) = bed.crash()
+            && let Some(crash) = bed.failure()
         {
             error.message += &format!("\n\n{}", crash.error.message);
         }
@@ -143,9 +143,9 @@ fn supervise(
     let mut snapshot = None;
     attempt.end = match event {
         Some(WorkerEvent::Cancelled) => AttemptEnd::Cancelled,
-        Some(WorkerEvent::Passed { used_snapshots, warnings }) => {
-            attempt.used_snapshots = used_snapshots;
-            attempt.warnings = warnings;
+        Some(WorkerEvent::Passed(snapshots)) => {
+            attempt.used_snapshots = snapshots.used;
+            attempt.changed_snapshots = snapshots.changed.unwrap_or_default();
             AttemptEnd::Passed
         }
         Some(WorkerEvent::Failed(mut cause)) => {
@@ -191,5 +191,5 @@ fn describe_failure(job: &WorkerJob, bed: &TestBed, cause: FailureCause) -> Test
     let (location, text) = step
         .or(last.as_ref().map(|it| (&it.location, it.text.as_str())))
         .unwrap_or((&job.location, ""));
-    TestFailure { session, ..TestFailure::new(location, text, &error) }
+    Redaction::of(bed).failure(TestFailure { session, ..TestFailure::new(location, text, &error) })
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use clap::Args;
-use pulldown_cmark::{Event, Parser};
+use pulldown_cmark::{Event, Parser, Tag};
+use regex::regex;
 use serde_json::json;
 use shell_use_protocol::{Code, Result, quote};
 use shell_use_support::files;
@@ -117,12 +118,33 @@ impl Tasks {
         let text = files::read_text(plan, MAX_PLAN_BYTES)?.replace(is_odd_space, " ");
         let mut tasks = Self { done: 0, total: 0, next: None };
         let events = Parser::new_ext(&text, pulldown_cmark::Options::ENABLE_TASKLISTS);
+        // A box that Markdown does not take for one would be left undone without a word.
+        let boxes =
+            regex!(r"(?m)^[ \t>]*(?:[-*+]|\d+[.)])[ \t]*(\[[ \t]*[^\]\d\s]?[ \t]*\])(?:[^(\[:]|$)");
+        let mut unread: Vec<_> = boxes.captures_iter(&text).filter_map(|it| it.get(1)).collect();
         for (event, range) in events.into_offset_iter() {
+            if let Event::TaskListMarker(_) | Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) =
+                event
+            {
+                let [from, to] =
+                    [range.start, range.end].map(|at| unread.partition_point(|it| it.start() < at));
+                unread.drain(from..to);
+            }
             let Event::TaskListMarker(checked) = event else { continue };
             (tasks.done, tasks.total) = (tasks.done + usize::from(checked), tasks.total + 1);
             if !checked && tasks.next.is_none() {
                 tasks.next = Some(text[range.end..].lines().next().unwrap_or("").trim().into());
             }
+        }
+        if let Some(odd) = unread.first() {
+            let line = text[..odd.start()].matches('\n').count() + 1;
+            let shown = quote(text.lines().nth(line - 1).unwrap_or_default().trim());
+            return Err(Code::InvalidFile
+                .error(format!(
+                    "{}:{line}: {shown} is neither checked nor unchecked",
+                    plan.display()
+                ))
+                .with_hint("write it as `- [ ] task` or `- [x] task`"));
         }
         if tasks.total == 0 {
             return Err(Code::NotMet

@@ -6,7 +6,8 @@ use std::process::Stdio;
 use anyhow::Context as _;
 use serde_json::json;
 use shell_use_protocol::{
-    Code, Error, PROJECT_VARIABLE, ProjectScope, Result, SESSION_PROJECT_VARIABLE, SESSION_VARIABLE,
+    Code, Error, OnceReport, PROJECT_VARIABLE, ProjectScope, Result, SESSION_PROJECT_VARIABLE,
+    SESSION_VARIABLE,
 };
 use shell_use_sys as sys;
 
@@ -80,7 +81,14 @@ fn run_one<'a>(
         }
         StepKind::Verb(verb) => verb.clone().run(context).map_err(failure)?,
         StepKind::Subprocess { words, is_interactive } => {
-            run_subprocess(words, *is_interactive, context).map_err(failure)?
+            let outcome = run_subprocess(words, *is_interactive, context).map_err(failure)?;
+            let report = outcome.data.clone().and_then(|data| serde_json::from_value(data).ok());
+            if let Some((OnceReport { exit_code: Some(code), stderr, .. }, crashes)) =
+                report.zip(context.crashes.as_ref())
+            {
+                crashes.note_once(context.caller.session.clone(), &step.text, code, &stderr);
+            }
+            outcome
         }
     };
     observer.passed(step, outcome, context).map_err(failure)

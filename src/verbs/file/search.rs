@@ -24,7 +24,9 @@ pub fn holds(mut file: impl Read, pattern: &Pattern, give_up: Instant) -> io::Re
         ));
         after_return = text.ends_with('\r');
         if is_last || search.is_found() {
-            return Ok(search.finish());
+            let too_long =
+                || io::Error::other("it is too long for a pattern whose match has no limit");
+            return search.finish().ok_or_else(too_long);
         }
         if search.has_moved() && Instant::now() >= give_up {
             return Err(io::Error::other("it is too long to search in that time"));

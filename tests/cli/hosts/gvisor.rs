@@ -31,9 +31,13 @@ fn signals_and_their_keys_reach_the_foreground_job_alone() {
         job='sh -c \"echo started; exec sleep 500\"'
         s exec --until started \"$job\" >/dev/null; s signal TERM; s expect exit-code 143
         s exec --until started \"$job\" >/dev/null; s press Ctrl+C; s expect exit-code 130
+        s exec --until started 'sleep 700 & echo started; wait' >/dev/null; s press Ctrl+C; s expect exit-code 130
         s signal INT; s exec 'jobs -r'";
     let Some(printed) = in_gvisor(script) else { return };
-    assert!(printed.contains("sleep 600") && !printed.contains("500"), "{printed}");
+    assert!(
+        printed.contains("sleep 600") && printed.contains("sleep 700") && !printed.contains("500"),
+        "{printed}"
+    );
 }
 
 #[test]

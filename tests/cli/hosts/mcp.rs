@@ -28,6 +28,7 @@ fn nothing_runs_in_the_plugins_folder() {
     server.ok("exec", json!({ "command": "kept=yes", "cwd": work }));
     let below = json!({ "command": "echo $kept; ls", "cwd": format!("{work}/sub") });
     assert_eq!(server.ok("exec", below)[0], "yes\nfile");
+    assert_eq!(server.ok("exec", json!({ "command": "echo $kept", "cwd": "/" }))[0], "yes");
     assert_eq!(server.ok("exec", json!({ "command": "pwd", "session": "other" }))[0], work);
     server.ok("screenshot", json!({ "out": "shot.svg" }));
     assert!(su.dir().join("my work/shot.svg").exists());

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::with_hosts;
-use crate::harness::Sandbox;
+use crate::docs::reference::in_repository;
+use crate::harness::{Output, Sandbox};
 use crate::helpers::mcp_client::Server;
 
 const CODEX: &str = "../node_modules/.bin/codex sandbox";
@@ -94,4 +95,15 @@ fn a_signal_is_noticed_where_send_is_denied() {
     let report =
         su.call(&["once", "-t", "600", "sh", "-c", "kill -TERM $PPID; exec sleep 600"]).json();
     assert!(report["message"].as_str().unwrap().contains("interrupted"), "{report}");
+}
+
+#[test]
+fn the_python_library_needs_no_folder_to_write_in() {
+    let Some(mut su) = inside(CODEX) else { return };
+    su.env.push(("PYTHONPATH".into(), in_repository("clients/python/src").display().to_string()));
+    let program =
+        "from shell_use import Terminal; print(Terminal.ephemeral().exec('echo $((6*7))').output)";
+    let script = format!("{} python3 -c \"$0\"", su.launcher);
+    let output = Output::of(su.program("sh").args(["-c", &script, program]).spawn().unwrap());
+    assert_eq!(output.stdout, "42\n", "{output}");
 }

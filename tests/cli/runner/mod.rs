@@ -10,6 +10,7 @@ mod selection;
 mod snapshots;
 #[cfg(target_os = "linux")]
 mod trace;
+mod verdicts;
 
 use std::fs;
 

@@ -13,4 +13,5 @@ pub mod sandbox;
 #[cfg(target_os = "linux")]
 pub mod secrets;
 #[cfg(target_os = "linux")]
+mod stored_secrets;
 mod supervision;

@@ -31,13 +31,20 @@ SETTINGS = ("SHELL_USE_", "HOME")
 _encode = json.JSONEncoder(ensure_ascii=False, default=to_json, separators=(",", ":")).encode
 
 
+def _nameless_file() -> IO[bytes]:
+    # A sandbox may leave no folder to write in.
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+        return open(os.memfd_create("shell-use"), "w+b")
+    return tempfile.TemporaryFile()
+
+
 class Connection:
     def __init__(self, command: tuple[str, ...]) -> None:
         self.failure: Message | None = None
         self._argv = [*(command or [local_binary()]), "rpc"]
         self._ids = itertools.count(1)
         self._listeners: dict[int, Listener] = {}
-        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        self._stderr = _nameless_file()
         # Ctrl+C, and a kill of our process group, must leave it to close the sessions.
         flags = 0
         if sys.platform == "win32":

@@ -40,9 +40,9 @@ _counter = itertools.count(1)
 
 
 def unique_session(prefix: str | None = None) -> str:
-    """A session name that no other call or process gets."""
-    start = re.sub(r"[^A-Za-z0-9_-]", "-", prefix or "shell-use")[:64]
-    return f"{start}-{os.getpid()}-{os.urandom(4).hex()}-{next(_counter)}"
+    """A session name that no other call or process gets. It has at most 64 characters."""
+    end = f"-{os.getpid()}-{os.urandom(4).hex()}-{next(_counter)}"
+    return re.sub(r"[^A-Za-z0-9_-]", "-", prefix or "shell-use")[: 64 - len(end)] + end
 
 
 @dataclass

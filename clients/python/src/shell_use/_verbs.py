@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ._results import Color, PathName, Region, Result, Size, Text, Timeouts, TimeoutsLike, Variables, result
 from .errors import short_tracebacks
-from .types import Opened, ProgramStatus, Match, Started, Integrated, SessionSummary, DaemonStarted, DaemonStatus, DaemonStopped, ExecResult, InputResult, Point, Highlight, State, NewOutput, Cell, TerminalModes, FieldReply, CommandSummary, InputWanted, JobReport, RecordingSummary, ExportResult, SessionEvent
+from .types import Opened, ProgramStatus, Match, Started, Integrated, SessionSummary, DaemonStarted, DaemonStatus, DaemonStopped, ExecResult, InputResult, Point, Highlight, State, NewOutput, Cell, TerminalModes, FieldReply, CommandSummary, TextFound, InputWanted, JobReport, RecordingSummary, ExportResult, SessionEvent
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from .options import OpenOptions, RunOptions, RestartOptions, IntegrateOptions, SessionsOptions, EventsOptions, CloseOptions, DaemonStopOptions, ExecOptions, SubmitOptions, TypeOptions, PasteOptions, WriteOptions, PressOptions, KeysOptions, MouseClickOptions, MouseMoveOptions, MouseDownOptions, MouseUpOptions, MouseDragOptions, MouseScrollOptions, FocusOptions, TextOptions, ScreenshotOptions, ReadOptions, FindOptions, GetOptions, WaitTextOptions, WaitTitleOptions, WaitIdleOptions, WaitCommandOptions, WaitInputOptions, WaitExitOptions, WaitReadyOptions, WaitDetachOptions, WaitAnyOptions, ExpectTextOptions, ExpectTitleOptions, ExpectExitCodeOptions, ExpectOutputOptions, ExpectCursorOptions, ExpectBellOptions, ExpectNoCrashOptions, ExpectCrashOptions, ExpectSnapshotOptions, ExpectFileOptions, RecordingsOptions, ExportOptions, GetCommandOptions, GetOutputOptions, GetExitCodeOptions
+    from .options import OpenOptions, RunOptions, RestartOptions, IntegrateOptions, SessionsOptions, EventsOptions, CloseOptions, DaemonStopOptions, ExecOptions, SubmitOptions, TypeOptions, PasteOptions, WriteOptions, PressOptions, KeysOptions, MouseClickOptions, MouseMoveOptions, MouseDownOptions, MouseUpOptions, MouseDragOptions, MouseScrollOptions, FocusOptions, TextOptions, ScreenshotOptions, ReadOptions, FindOptions, GetOptions, WaitTextOptions, WaitTitleOptions, WaitClipboardOptions, WaitIdleOptions, WaitCommandOptions, WaitInputOptions, WaitExitOptions, WaitReadyOptions, WaitDetachOptions, WaitAnyOptions, ExpectTextOptions, ExpectTitleOptions, ExpectExitCodeOptions, ExpectOutputOptions, ExpectCursorOptions, ExpectBellOptions, ExpectModeOptions, ExpectNoCrashOptions, ExpectCrashOptions, ExpectSnapshotOptions, ExpectFileOptions, RecordingsOptions, ExportOptions, GetCommandOptions, GetOutputOptions, GetExitCodeOptions
 
 __tracebackhide__ = True
 
@@ -182,6 +182,10 @@ class Verbs:
         """Until the title contains the text."""
         self._call("wait_title", {"text": text, **options})
 
+    def wait_clipboard(self, text: Text | None = None, **options: Unpack[WaitClipboardOptions]) -> TextFound:
+        """Until the program has copied text to the clipboard, and print that."""
+        return self._call("wait_clipboard", {"text": text, **options}, TextFound)
+
     def wait_idle(self, **options: Unpack[WaitIdleOptions]) -> None:
         """Until the screen has stopped changing."""
         self._call("wait_idle", {**options})
@@ -233,6 +237,10 @@ class Verbs:
     def expect_bell(self, **options: Unpack[ExpectBellOptions]) -> None:
         """The bell has rung since the last input."""
         self._call("expect_bell", {**options})
+
+    def expect_mode(self, mode: Literal["alt-screen", "mouse", "paste", "keyboard"], **options: Unpack[ExpectModeOptions]) -> None:
+        """The program has turned a mode of the terminal on."""
+        self._call("expect_mode", {"mode": mode, **options})
 
     def expect_no_crash(self, **options: Unpack[ExpectNoCrashOptions]) -> None:
         """The program has read its input, and has not crashed, hung or left the terminal broken."""
@@ -481,6 +489,10 @@ class AsyncVerbs:
         """Until the title contains the text."""
         await self._call("wait_title", {"text": text, **options})
 
+    async def wait_clipboard(self, text: Text | None = None, **options: Unpack[WaitClipboardOptions]) -> TextFound:
+        """Until the program has copied text to the clipboard, and print that."""
+        return await self._call("wait_clipboard", {"text": text, **options}, TextFound)
+
     async def wait_idle(self, **options: Unpack[WaitIdleOptions]) -> None:
         """Until the screen has stopped changing."""
         await self._call("wait_idle", {**options})
@@ -532,6 +544,10 @@ class AsyncVerbs:
     async def expect_bell(self, **options: Unpack[ExpectBellOptions]) -> None:
         """The bell has rung since the last input."""
         await self._call("expect_bell", {**options})
+
+    async def expect_mode(self, mode: Literal["alt-screen", "mouse", "paste", "keyboard"], **options: Unpack[ExpectModeOptions]) -> None:
+        """The program has turned a mode of the terminal on."""
+        await self._call("expect_mode", {"mode": mode, **options})
 
     async def expect_no_crash(self, **options: Unpack[ExpectNoCrashOptions]) -> None:
         """The program has read its input, and has not crashed, hung or left the terminal broken."""

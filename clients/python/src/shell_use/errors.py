@@ -58,9 +58,17 @@ class DaemonError(InternalError):
     kind, exit_code, code = "daemon", 4, "daemon_unreachable"
 
 
+class _InterruptedError(ExpectationError, NoSessionError):
+    """The session was closed during a call, so what that waited for has not come."""
+
+    kind, exit_code = NoSessionError.kind, NoSessionError.exit_code
+
+
 def error_of(reply: Mapping[str, Any]) -> ShellUseError:
     classes = (ExpectationError, UsageError, NoSessionError, DaemonError)
     kind = next((it for it in classes if it.kind == reply["kind"]), InternalError)
+    if reply["code"] == "session_closed":
+        kind = _InterruptedError
     hint, screen = reply.get("hint"), reply.get("screen")
     output = reply.get("data", {}).get("output")
     message = reply["message"] + (f"\nhint: {hint}" if hint else "")

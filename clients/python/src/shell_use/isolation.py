@@ -77,9 +77,8 @@ class IsolatedTest:
         return "default" if self._terminals == 1 else f"terminal-{self._terminals}"
 
     def check(self) -> None:
-        """Fails if a program has crashed, unless the test has asked for its exit code."""
-        if note := self._call("check_test").get("note"):
-            warnings.warn(note, stacklevel=3)
+        """Fails if a program has crashed, hung or failed, unless the test has read its exit code."""
+        self._call("check_test")
 
     def report(self, message: str, file: PathName, line: int, attempt: int = 1) -> dict[str, str]:
         """Saves the artifacts of a failure, and returns each session's name and screen."""

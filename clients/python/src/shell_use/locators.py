@@ -43,7 +43,7 @@ class BaseLocator(Generic[Owner]):
         return target
 
     def __bool__(self) -> bool:
-        raise TypeError("a locator is neither true nor false; use its expect() or count()")
+        raise TypeError("a locator is neither true nor false; use its .expect() or .count()")
 
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._search.items())

@@ -89,6 +89,11 @@ class ExpectBellOptions(WaitCommandOptions, total=False):
     """The bell must not have rung."""
 
 
+class ExpectModeOptions(WaitCommandOptions, total=False):
+    not_: bool | None
+    """The mode must be off."""
+
+
 class TextOptions(TypedDict, total=False):
     full: bool | None
     """Include the scrollback."""
@@ -127,11 +132,16 @@ class FocusOptions(KeysOptions, total=False):
     pass
 
 
-class WaitTitleOptions(WaitCommandOptions, total=False):
+class WaitClipboardOptions(WaitCommandOptions, total=False):
     regex: bool | None
     """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
     """Ignore case when matching."""
+    ignore_whitespace: bool | None
+    """Let any white space, such as a line break, match any other."""
+
+
+class WaitTitleOptions(WaitClipboardOptions, total=False):
     not_: bool | None
     """The text must be absent."""
 
@@ -144,13 +154,9 @@ class ExpectOutputOptions(WaitTitleOptions, total=False):
     pass
 
 
-class ExpectFileOptions(WaitCommandOptions, total=False):
+class ExpectFileOptions(WaitClipboardOptions, total=False):
     contains: Text | None
     """The file must contain this text."""
-    regex: bool | None
-    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
-    ignore_case: bool | None
-    """Ignore case when matching."""
     not_: bool | None
     """The file must lack the text; with no text, it must not exist."""
 
@@ -177,21 +183,6 @@ class GetOptions(GetCommandOptions, total=False):
     """Print only the last N lines."""
     lines: str | None
     """Print only lines A to B, counting from 1; either may be left out."""
-
-
-class ExpectSnapshotOptions(WaitCommandOptions, total=False):
-    update: bool | None
-    """Write the screen to the file, even if it differs."""
-    styles: bool | None
-    """Compare colours, styles and links too, written as letters under each row."""
-    include_colors: bool | None
-    """Compare colours and styles too, written as JSON."""
-    include_title: bool | None
-    """Compare the title too."""
-    mask: Text | Sequence[Text] | None
-    """Ignore text that matches this regex, such as a clock or a pid."""
-    region: Region | None
-    """Compare only this rectangle."""
 
 
 class GetOutputOptions(GetOptions, total=False):
@@ -295,6 +286,25 @@ class ScreenshotOptions(TypedDict, total=False):
     """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
 
 
+class ExpectSnapshotOptions(WaitCommandOptions, total=False):
+    update: bool | None
+    """Write the screen to the file, even if it differs."""
+    text_only: bool | None
+    """Compare only the text, where a test's new snapshot would have styles and the cursor."""
+    styles: bool | None
+    """Compare colours, styles and links too, written as letters under each row."""
+    include_colors: bool | None
+    """Compare colours and styles too, written as JSON."""
+    cursor: bool | None
+    """Compare the cursor's position too."""
+    include_title: bool | None
+    """Compare the title too."""
+    mask: Text | Sequence[Text] | None
+    """Ignore text that matches this regex, such as a clock or a pid."""
+    region: Region | None
+    """Compare only this rectangle."""
+
+
 class TypeOptions(SubmitOptions, total=False):
     delay: int | None
     """Wait this long between characters, to imitate a person typing."""
@@ -305,6 +315,8 @@ class FindOptions(TypedDict, total=False):
     """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
     """Ignore case when matching."""
+    ignore_whitespace: bool | None
+    """Let any white space, such as a line break, match any other."""
     region: Region | None
     """Look only inside this rectangle."""
     nth: int | None
@@ -328,11 +340,6 @@ class FindOptions(TypedDict, total=False):
 class WaitTextOptions(FindOptions, WaitCommandOptions, total=False):
     not_: bool | None
     """The text must be absent."""
-
-
-class ExpectTextOptions(WaitTextOptions, total=False):
-    strict: bool | None
-    """False allows more than one match."""
 
 
 class ExportOptions(TypedDict, total=False):
@@ -364,6 +371,11 @@ class ExportOptions(TypedDict, total=False):
     """Show this window title instead of the one that the program set."""
     embed_glyphs: bool | None
     """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
+
+
+class ExpectTextOptions(WaitTextOptions, total=False):
+    strict: bool | None
+    """False allows more than one match."""
 
 
 class OpenOptions(TypedDict, total=False):
@@ -410,6 +422,8 @@ class MouseScrollOptions(MouseMoveOptions, total=False):
     """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
     """Ignore case when matching."""
+    ignore_whitespace: bool | None
+    """Let any white space, such as a line break, match any other."""
     region: Region | None
     """Look only inside this rectangle."""
     nth: int | None
@@ -435,6 +449,8 @@ class MouseClickOptions(MouseDownOptions, total=False):
     """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
     ignore_case: bool | None
     """Ignore case when matching."""
+    ignore_whitespace: bool | None
+    """Let any white space, such as a line break, match any other."""
     region: Region | None
     """Look only inside this rectangle."""
     nth: int | None

@@ -42,6 +42,10 @@ def set_terminal_defaults(**options: Any) -> None:
     _defaults.update(options)
 
 
+def get_terminal_defaults() -> TerminalOptions:
+    return TerminalOptions(**_defaults)
+
+
 def reset_terminal_defaults() -> None:
     _defaults.clear()
 

@@ -340,6 +340,13 @@ class CommandSummary(Result):
 
 
 @result
+class TextFound(Result):
+    match: Match
+    """The first, if there are several."""
+    _nested: ClassVar = {"match": Match}
+
+
+@result
 class InputWanted(Result):
     settled: Literal["input", "prompt", "exit", "quiet", "stopped"]
     reason: str

@@ -51,6 +51,10 @@ pub struct JobObserver {
     /// vim's of 4 s, and node's for its garbage runs on.
     startup_timers: HashMap<u32, (Millis, Instant)>,
     last_work: Option<Instant>,
+    /// The process that has the terminal, at the last sample.
+    own: Option<u32>,
+    /// A sample has shown a thread that waits for the terminal.
+    has_had_reader: bool,
 }
 
 /// What the screen and the input say of the time of a sample.
@@ -195,6 +199,17 @@ impl JobObserver {
         !self.idle_timers.is_empty() || is_fed || !matches!(activity(job), Activity::Reading(_))
     }
 
+    /// Whether the terminal has gone to a process that the input has started.
+    pub fn has_new_program(&self) -> bool {
+        self.own.is_none_or(|pid| !self.baseline.processes.contains_key(&pid))
+    }
+
+    /// Whether it ran before the input too and has never waited for one, as a loop that polls does.
+    pub fn always_runs(&self) -> bool {
+        !self.has_had_reader
+            && self.own.is_some_and(|pid| self.baseline.processes.get(&pid) == Some(&true))
+    }
+
     /// Returns the records that it replaces, and when they were made.
     fn record(
         &mut self,
@@ -202,6 +217,7 @@ impl JobObserver {
         now: Instant,
     ) -> (HashMap<u32, ThreadRecord>, Instant) {
         let (previous, sampled) = (std::mem::take(&mut self.threads), self.sampled.replace(now));
+        self.has_had_reader |= find_reader(job).is_some();
         for thread in job.iter().flat_map(|process| &process.threads) {
             let timer = thread.wake_sources().and_then(|it| it.timer);
             let total = timer.filter(|it| matches!(it, ThreadTimer::Total(_)));
@@ -237,6 +253,7 @@ impl JobObserver {
         }
         let below = reader.map(|reader| descendants(job, reader.pid)).unwrap_or_default();
         let own = reader.or(job.first());
+        self.own = own.map(|process| process.pid);
         let mut busy_time = Duration::ZERO;
         for process in job {
             let was_running = self.baseline.processes.get(&process.pid).copied();

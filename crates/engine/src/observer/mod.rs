@@ -54,7 +54,7 @@ struct LastInput {
 
 pub struct ProgramObserver {
     input: LastInput,
-    job: JobObserver,
+    pub job: JobObserver,
     screen: ScreenObserver,
     /// How often the program's status had changed at the last input.
     status_at_input: u64,
@@ -131,6 +131,11 @@ impl ProgramObserver {
         let key = str::from_utf8(bytes).ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
         let key = key.filter(|_| !continues).map(Into::into);
         self.input = LastInput { kind, key, began, ended: now, is_done: false };
+    }
+
+    /// Since the program or command has started.
+    pub fn has_had_input(&self) -> bool {
+        self.input.kind != InputKind::Start
     }
 
     /// Whether a caller has been told that the program is done with its last input.

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use shell_use_protocol::{
-    AnyRequest, Caller, CloseAll, CloseSession, Closed, DaemonDescription, DaemonStatus,
-    DescribeDaemon, Envelope, Error, GetStatus, Handle, ListSessions, ReplyLine, Result,
-    SessionKey, SessionList, SessionName, SessionRequest, SessionSummary, StopDaemon, StopIfUnused,
-    StopSession, VERSION, WithNote, shares_daemon,
+    AnyRequest, Caller, CloseAll, CloseSession, Closed, DaemonDescription, DaemonRequest,
+    DaemonStatus, DescribeDaemon, Envelope, Error, GetStatus, Handle, ListSessions, ReplyLine,
+    Result, SessionKey, SessionList, SessionName, SessionRequest, SessionSummary, StopDaemon,
+    StopIfUnused, StopSession, VERSION, WithNote, shares_daemon,
 };
+use shell_use_support::secrets::Secrets;
 use shell_use_sys as sys;
 
 use super::Engine;
@@ -29,10 +30,10 @@ impl Engine {
                 return handler.pass_to_session(*request).await.unwrap_or_else(Into::into);
             }
             AnyRequest::Daemon(request) if is_cancellable => {
-                return request.dispatch(&handler).await;
+                return handler.answer_about_sessions(*request).await;
             }
             AnyRequest::Daemon(request) => {
-                tokio::spawn(async move { request.dispatch(&handler).await })
+                tokio::spawn(async move { handler.answer_about_sessions(*request).await })
             }
             AnyRequest::Stop => {
                 tokio::spawn(async move { ReplyLine::new(handler.handle(StopDaemon).await) })
@@ -68,18 +69,33 @@ impl EngineHandler {
         let (secrets, handler) = (session.secrets.clone(), self.enter(session).await?);
         let reply = request.dispatch(&handler).await;
         // The request may quote a secret, and the screen may have one from before it was named.
-        Ok(match secrets.is_empty() {
-            true => reply,
-            false => {
-                ReplyLine(secrets.mask_json(&String::from_utf8_lossy(&reply.0)).as_bytes().into())
-            }
-        })
+        Ok(secrets.mask_reply(reply))
+    }
+
+    /// For a reply that may quote any of the project's sessions.
+    async fn answer_about_sessions(&self, request: DaemonRequest) -> ReplyLine {
+        let quotes_sessions = matches!(
+            request,
+            DaemonRequest::WaitAny(_)
+                | DaemonRequest::GetEvents(_)
+                | DaemonRequest::ListSessions(_)
+        );
+        let reply = request.dispatch(self).await;
+        if !quotes_sessions {
+            return reply;
+        }
+        let callers = Secrets::new(&self.caller.secrets).unwrap_or_default();
+        let sessions = self.engine.registry.all().into_iter().map(|it| it.secrets.clone());
+        sessions.chain([callers]).fold(reply, |reply, secrets| secrets.mask_reply(reply))
     }
 
     /// Also gives the session the caller's secrets, and turns its log on if the caller is verbose.
     pub(super) async fn enter(&self, session: Arc<SessionHandle>) -> Result<SessionHandler> {
-        session.secrets.add(&self.caller.secrets)?;
+        let has_new_secrets = session.secrets.add_from(&self.caller)?;
         let handler = SessionHandler::new(session, self.caller.timeouts);
+        if has_new_secrets {
+            handler.scrub_files().await?;
+        }
         if self.caller.verbose {
             handler.turn_log_on().await?;
         }

@@ -24,8 +24,9 @@ impl Handle<OpenSession> for EngineHandler {
 impl Handle<RestartSession> for EngineHandler {
     async fn handle(&self, _: RestartSession) -> Result<WithNote<Opened>> {
         let old = self.session()?;
-        old.secrets.add(&self.caller.secrets)?;
-        let caller = Caller { secrets: old.secrets.values(), ..self.caller.clone() };
+        old.secrets.add_from(&self.caller)?;
+        let (secrets, detected_secrets) = (old.secrets.values(), old.secrets.for_files().values());
+        let caller = Caller { secrets, detected_secrets, ..self.caller.clone() };
         let mut open = OpenSession::clone(&old.opened_with);
         open.recording.hidden = *old.is_hidden.lock();
         Self { engine: self.engine.clone(), caller }.open(open.into(), true).await

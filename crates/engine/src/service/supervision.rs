@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::handlers::EngineHandler;
 use crate::event_log::event_now;
-use crate::session::{SessionHandle, SessionHandler, timed_out};
+use crate::session::{SessionHandle, timed_out};
 
 impl EngineHandler {
     fn require_named(&self, filter: &SessionFilter) -> Result<()> {
@@ -61,8 +61,11 @@ impl Handle<WaitAny> for EngineHandler {
                 sessions.iter().filter_map(|it| Some((it.pending_since()?, it))).collect();
             pending.sort_by_key(|&(since, _)| since);
             for (_, session) in pending {
-                let handler = SessionHandler::new(session.clone(), timeouts);
                 // Another caller may have been first, or have closed the session.
+                let handler = match self.enter(session.clone()).await {
+                    Err(error) if error.code == Code::SessionClosed => continue,
+                    entered => entered?,
+                };
                 if let Some(report) = handler.take_report(limit).await? {
                     return Ok(report);
                 }

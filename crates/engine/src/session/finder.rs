@@ -19,6 +19,20 @@ pub struct Found {
     pub matches: Vec<Match>,
     /// How the first match that has the wrong look differs.
     pub mismatch: Option<String>,
+    /// The text is only in submitted lines.
+    pub is_echoed: bool,
+}
+
+/// What becomes of a match in a submitted line.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EchoRule {
+    Counts,
+    /// It counts only if there is no other.
+    LastResort,
+    /// One that lies wholly in such a line never counts.
+    Ignored,
+    /// The same for a shell's command. An answer that shows must count, since it may be a password.
+    IgnoredInCommands,
 }
 
 pub struct Finder {
@@ -57,13 +71,12 @@ impl Finder {
         Ok(Self { pattern, after, search, searched: None, lines_above })
     }
 
-    /// With `prefer_output`, a match in a submitted command line counts only when there is no other.
     /// `--new` finds nothing while input is still `in_flight`.
     pub fn find(
         &mut self,
         terminal: &SessionTerminal,
         in_flight: bool,
-        prefer_output: bool,
+        echo_rule: EchoRule,
     ) -> Result<Found> {
         let view = terminal.view();
         let is_pending = self.search.new && in_flight;
@@ -72,6 +85,7 @@ impl Finder {
         }
         let slices = if is_pending { Vec::new() } else { self.slices(terminal, &view, 0) };
         let slices = in_region(self.search.locator.region, slices, &view)?;
+        let mut is_echoed = false;
         for &padding in self.paddings() {
             let excerpt = Excerpt::new(&view, &slices, padding);
             let mut ranges = self.ranges(&excerpt.text);
@@ -79,18 +93,22 @@ impl Finder {
                 let (since, page) = (terminal.since(Since::Input), view.screen.page());
                 ranges.retain(|range| !since.has_stayed(&excerpt, range.clone(), page));
             }
-            if prefer_output && ranges.len() > 1 {
+            if echo_rule != EchoRule::Counts && !ranges.is_empty() {
                 let echoes = terminal.unread().echoes_in(&excerpt, view.screen.page());
                 let is_output = |range: &Range<usize>| !echoes.overlap(range);
                 if ranges.iter().any(is_output) {
                     ranges.retain(is_output);
+                } else if echo_rule != EchoRule::LastResort {
+                    ranges
+                        .retain(|it| !echoes.contain(it, echo_rule == EchoRule::IgnoredInCommands));
+                    is_echoed = ranges.is_empty();
                 }
             }
             if !ranges.is_empty() {
                 return Ok(self.select(&view, &excerpt, ranges));
             }
         }
-        Ok(Found::default())
+        Ok(Found { is_echoed, ..Found::default() })
     }
 
     /// A quick test for a wait, which reads only the lines that can have changed since its last.
@@ -268,7 +286,7 @@ proptest::proptest! {
         for piece in pieces {
             terminal.feed(&mut piece.as_str());
             let mut fresh = Finder { lines_above: None, ..Finder::new(search.clone()).unwrap() };
-            let count = |it: &mut Finder| it.find(&terminal, false, true).unwrap().matches.len();
+            let count = |it: &mut Finder| it.find(&terminal, false, EchoRule::LastResort).unwrap().matches.len();
             assert_eq!(count(&mut waiting), count(&mut fresh));
         }
     }

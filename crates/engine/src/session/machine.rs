@@ -143,7 +143,7 @@ impl SessionMachine {
             }
             taken = end - slice.len() - unfed;
         }
-        session.log.traffic("read", &backlog.as_bytes()[..taken]);
+        session.log.output(&backlog[..taken]);
         self.backlog = backlog[taken..].into();
         session.timer.note_output();
         let runs_a_program = session.commands.phase().runs_a_program();

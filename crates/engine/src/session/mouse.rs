@@ -5,7 +5,7 @@ use shell_use_protocol::{
 };
 use shell_use_term::{Modifiers, MouseAction, MouseButton, MouseEvent, Point, encode_mouse};
 
-use super::finder::Finder;
+use super::finder::{EchoRule, Finder};
 use super::input::Chunk;
 use super::terminal::SessionTerminal;
 
@@ -67,7 +67,7 @@ impl Pointer {
         };
         let search =
             Search { text: text.clone(), locator: target.locator.clone(), full: false, new: false };
-        let found = Finder::new(search)?.find(terminal, false, true)?;
+        let found = Finder::new(search)?.find(terminal, false, EchoRule::LastResort)?;
         let first = found.matches.first().map(|first| first.middle);
         first.ok_or_else(|| {
             terminal.failure(

@@ -44,6 +44,8 @@ pub struct Process {
     starting_shell: Option<Vec<String>>,
     /// Known only where the foreground job is not.
     background_jobs: Vec<u32>,
+    /// How many jobs the running command puts in the background, by its line.
+    ampersands: usize,
 }
 
 impl Process {
@@ -70,6 +72,7 @@ impl Process {
             tracked_shells: Vec::new(),
             starting_shell: is_shell.then(words),
             background_jobs: Vec::new(),
+            ampersands: 0,
         }
     }
 
@@ -155,7 +158,8 @@ impl Process {
             );
             let mut jobs =
                 if is_shell && !at_prompt { self.io.running_jobs(pid) } else { Vec::new() };
-            jobs.pop().filter(|job| !self.background_jobs.contains(job))
+            jobs.retain(|job| !self.background_jobs.contains(job));
+            jobs.into_iter().skip(if pid == self.pid { self.ampersands } else { 0 }).next_back()
         };
         let is_unknown = self.io.foreground().is_none();
         std::iter::successors(is_unknown.then_some(self.pid), newest_job).last()
@@ -275,6 +279,18 @@ impl Process {
 
     pub fn is_echo_off(&self) -> bool {
         self.discipline().is_some_and(LineDiscipline::is_secret)
+    }
+
+    pub fn note_command_start(&mut self, line: &str) {
+        let is_redirection = |at: usize| {
+            line[..at].ends_with(['&', '>', '<', '|']) || line[at + 1..].starts_with(['&', '>'])
+        };
+        // Every second piece between quotes is quoted.
+        let is_quoted =
+            |at: usize| ['\'', '"'].iter().any(|&it| line[..at].matches(it).count() % 2 == 1);
+        let is_needed = self.io.foreground().is_none();
+        let signs = line.match_indices('&').take(if is_needed { 64 } else { 0 });
+        self.ampersands = signs.filter(|&(at, _)| !is_redirection(at) && !is_quoted(at)).count();
     }
 
     pub fn note_command_end(&mut self) {

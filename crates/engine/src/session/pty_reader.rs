@@ -18,7 +18,7 @@ const DRAIN_BYTES: usize = 4 * REQUEST_BYTES;
 #[derive(Default)]
 pub struct PtyReader {
     decoder: ExactDecoder,
-    /// Secrets are masked here, so that no screen, log or file ever holds one.
+    /// Declared secrets are masked here, so that no screen, log or file ever holds one.
     mask: StreamMask,
     /// When the output that the mask holds back is shown, if no more has come.
     release_time: Option<Instant>,
@@ -82,6 +82,7 @@ impl PtyReader {
         if !text.is_empty() && !session.secrets.is_empty() {
             let column = session.terminal.cursor().col.into();
             text = self.mask.feed(&session.secrets, &text, column).into_owned();
+            session.has_masked_output = self.mask.has_masked;
             self.release_time = self.mask.hold().map(|hold| Instant::now() + hold);
         }
         (text, bytes.len())

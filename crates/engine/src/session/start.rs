@@ -124,6 +124,7 @@ impl SessionParts {
             left_running: None,
             log: self.log,
             secrets: self.secrets,
+            has_masked_output: false,
             live_marker: self.live_marker,
             resets_modes: false,
         };
@@ -216,8 +217,9 @@ impl PreparedSession {
         log_path: PathBuf,
         starts_paused: bool,
     ) -> Result<SpawnedSession> {
-        let secrets = Secrets::new(&caller.secrets)?;
-        let mut log = TrafficLog::new(log_path, secrets.clone());
+        let secrets = Secrets::default();
+        secrets.add_from(caller)?;
+        let mut log = TrafficLog::new(log_path, secrets.for_files());
         if caller.verbose {
             log.turn_on()?;
         }
@@ -253,7 +255,7 @@ impl SpawnedSession {
         let Self { prepared, key, pty, processes, mut log, secrets, marker } = self;
         let (program, pid) = (prepared.program(&secrets), processes.pid());
         log.event(format_args!("started {program:?} as pid {pid} at {}", prepared.open.size));
-        let recorder = Recorder::start(home, &key, &program, &prepared.open, secrets.clone());
+        let recorder = Recorder::start(home, &key, &program, &prepared.open, secrets.for_files());
         if let Ok(marker) = &marker {
             marker.set_recording(recorder.path());
             marker.set_cwd(&secrets.mask(&prepared.launch.environment.cwd.to_string_lossy()));

@@ -45,6 +45,8 @@ pub struct Session {
     pub(super) left_running: Option<Job>,
     pub(super) log: TrafficLog,
     pub(super) secrets: Secrets,
+    /// The program has printed a declared secret.
+    pub(super) has_masked_output: bool,
     pub(super) live_marker: Weak<LiveMarker>,
     /// The command that is about to start gets the terminal in its default modes.
     pub(super) resets_modes: bool,
@@ -150,6 +152,8 @@ impl Session {
                 }
                 self.terminal.note_command_start(self.commands.prompt());
                 self.observe_new_program();
+                let line = self.commands.current().and_then(|it| it.line.as_deref());
+                self.process.note_command_start(line.unwrap_or_default());
                 self.input.let_program_start(self.timer.now() + COMMAND_START);
                 self.input.clear_line_file(self.process.io_mut());
             }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use shell_use_protocol::{Result, cannot_write};
 use shell_use_support::files;
 use shell_use_support::logging::LogFailure;
-use shell_use_support::secrets::Secrets;
+use shell_use_support::secrets::{Secrets, StreamMask};
 use shell_use_sys as sys;
 
 use crate::classifier::{Evidence, ProgramState, Reason, Verdict};
@@ -22,12 +22,20 @@ pub struct TrafficLog {
     file: Option<File>,
     length: u64,
     secrets: Secrets,
+    output_mask: StreamMask,
     last_verdict: Option<(ProgramState, Discriminant<Reason>)>,
 }
 
 impl TrafficLog {
     pub fn new(path: PathBuf, secrets: Secrets) -> Self {
-        Self { path, file: None, length: 0, secrets, last_verdict: None }
+        Self {
+            path,
+            file: None,
+            length: 0,
+            secrets,
+            output_mask: StreamMask::default(),
+            last_verdict: None,
+        }
     }
 
     pub fn turn_on(&mut self) -> Result<()> {
@@ -76,6 +84,26 @@ impl TrafficLog {
             let evidence = serde_json::to_string(evidence).unwrap_or_default();
             self.event(format_args!("verdict {:?} {evidence} {verdict}", verdict.state));
         }
+    }
+
+    pub fn output(&mut self, text: &str) {
+        if self.file.is_some() {
+            let text = self.output_mask.pass(&self.secrets, text);
+            self.traffic("read", text.as_bytes());
+        }
+    }
+
+    /// Takes the secrets that have become known out of what it has written.
+    pub fn scrub(&mut self) -> Result<()> {
+        if self.file.take().is_none() {
+            return Ok(());
+        }
+        for path in [self.path.clone(), self.path.with_extension("log.1")] {
+            if let Ok(text) = fs::read_to_string(&path) {
+                files::replace(&path, self.secrets.mask(&text).as_bytes())?;
+            }
+        }
+        self.turn_on()
     }
 
     pub fn traffic(&mut self, direction: &str, bytes: &[u8]) {

@@ -180,12 +180,17 @@ pub struct UnreadOutput {
     echoes: VecDeque<Echo>,
 }
 
-/// The parts of an excerpt's text that are submitted lines.
-pub struct EchoRanges(Vec<Range<usize>>);
+/// The parts of an excerpt's text that are submitted lines, each with whether a shell ran it.
+pub struct EchoRanges(Vec<(Range<usize>, bool)>);
 
 impl EchoRanges {
     pub fn overlap(&self, range: &Range<usize>) -> bool {
-        self.0.iter().any(|echo| range.start < echo.end && echo.start < range.end)
+        self.0.iter().any(|(echo, _)| range.start < echo.end && echo.start < range.end)
+    }
+
+    pub fn contain(&self, range: &Range<usize>, only_commands: bool) -> bool {
+        let mut echoes = self.0.iter().filter(|&&(_, is_command)| is_command || !only_commands);
+        echoes.any(|(echo, _)| echo.start <= range.start && range.end <= echo.end)
     }
 }
 
@@ -250,11 +255,13 @@ impl UnreadOutput {
     pub fn echoes_in(&self, excerpt: &Excerpt<'_>, page: Page) -> EchoRanges {
         let range = |echo: &Echo| match echo {
             Echo::Marked(start, end) if start.page == page => {
-                Some(excerpt.offset(*start)..excerpt.offset(*end))
+                Some((excerpt.offset(*start)..excerpt.offset(*end), true))
             }
             Echo::Expected(start, text) if start.page == page && excerpt.holds(start.line) => {
                 let start = excerpt.offset(*start);
-                excerpt.text[start..].starts_with(text).then_some(start..start + text.len())
+                excerpt.text[start..]
+                    .starts_with(text)
+                    .then_some((start..start + text.len(), false))
             }
             _ => None,
         };

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io;
-use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use shell_use_protocol::RecordingOptions;
 use shell_use_support::files;
 use shell_use_support::paths::Home;
+use shell_use_support::secrets::{Secrets, StreamMask};
 use shell_use_sys as sys;
 use shell_use_term::Size;
 
@@ -69,6 +70,34 @@ impl CastFile {
         self.file.write_all(line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
         self.length += line.len() as u64;
         store::account(&self.home, line.len() as u64, self.options.max_total_bytes);
+        Ok(())
+    }
+
+    /// Writes the file again, with these secrets masked.
+    pub fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
+        let command =
+            secrets.mask(self.header["command"].as_str().unwrap_or_default()).into_owned();
+        self.header["command"] = command.into();
+        let old = BufReader::new(File::open(&self.path)?);
+        let (mut mask, mut resizes) = (StreamMask::default(), Vec::new());
+        let mut file = files::write_atomically(&self.path, sys::private_file(), |new| {
+            let mut new = BufWriter::new(new);
+            writeln!(new, "{}", self.header)?;
+            for line in old.lines().skip(1) {
+                let (seconds, code, data): (f64, String, String) = serde_json::from_str(&line?)?;
+                let data =
+                    if code == "o" { mask.pass(secrets, &data) } else { secrets.mask(&data) };
+                if code == "r" {
+                    resizes.push(new.stream_position()?);
+                }
+                writeln!(new, "{}", json!([seconds, code, data]))?;
+            }
+            new.flush()
+        })?;
+        for ((offset, _), moved) in self.sizes.iter_mut().rev().zip(resizes.into_iter().rev()) {
+            *offset = moved;
+        }
+        (self.length, self.file) = (file.stream_position()?, file);
         Ok(())
     }
 

@@ -1,13 +1,16 @@
 //! Turns what happens in one session into its recording's events.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
-use shell_use_protocol::{COMMAND_PREFIX, EditRecording, OpenSession, SessionKey};
+use shell_use_protocol::{
+    COMMAND_PREFIX, EditRecording, OpenSession, Result, SessionKey, cannot_write,
+};
 use shell_use_support::paths::Home;
-use shell_use_support::secrets::Secrets;
+use shell_use_support::secrets::{Secrets, StreamMask};
 use shell_use_term::Size;
 
 use super::file::{CastEntry, CastFile};
@@ -21,8 +24,8 @@ pub struct Recorder {
     pending: String,
     in_command: bool,
     takes_input: bool,
-    /// For markers and input. Output is masked before the terminal gets it.
     secrets: Secrets,
+    output_mask: StreamMask,
 }
 
 impl Recorder {
@@ -41,7 +44,7 @@ impl Recorder {
             "width": size.cols(),
             "height": size.rows(),
             "timestamp": jiff::Timestamp::now().as_second(),
-            "command": program,
+            "command": secrets.mask(program),
             "title": session.name,
             "env": { "TERM": "xterm-256color" },
             "widths": settings.widths,
@@ -57,6 +60,7 @@ impl Recorder {
             in_command: false,
             takes_input: options.input,
             secrets,
+            output_mask: StreamMask::default(),
         };
         if options.hidden {
             recorder.edit(EditRecording::Hide);
@@ -73,6 +77,7 @@ impl Recorder {
             in_command: false,
             takes_input: false,
             secrets: Secrets::default(),
+            output_mask: StreamMask::default(),
         }
     }
 
@@ -98,8 +103,18 @@ impl Recorder {
     pub fn flush(&mut self) {
         let text = std::mem::take(&mut self.pending);
         if !text.is_empty() {
-            self.push(CastEntry::Text("o", text));
+            let masked = match self.output_mask.pass(&self.secrets, &text) {
+                Cow::Borrowed(same) if same.len() == text.len() => text,
+                masked => masked.into(),
+            };
+            self.push(CastEntry::Text("o", masked));
         }
+    }
+
+    /// Takes the secrets that have become known out of what it has written.
+    pub fn scrub(&mut self) -> Result<()> {
+        self.flush();
+        self.writer.scrub(&self.secrets).map_err(cannot_write(self.path()))
     }
 
     pub fn resize(&mut self, size: Size) {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use shell_use_support::secrets::Secrets;
 use tokio::sync::Semaphore;
 
 use super::file::{CastEntry, CastFile};
@@ -88,6 +89,11 @@ impl CastWriter {
                 *file = None;
             }
         }
+    }
+
+    pub fn scrub(&self, secrets: &Secrets) -> io::Result<()> {
+        self.catch_up();
+        self.file.lock().as_mut().map_or(Ok(()), |file| file.scrub(secrets))
     }
 
     pub fn finish(&self) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use shell_use_protocol::{Frame, quote};
+use shell_use_protocol::{Frame, SnapshotOptions, quote};
 use shell_use_term::{Color, Pen};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -46,6 +46,13 @@ impl Expected {
         if old.title != new.title && (remasked.is_none() || remasked != new.title) {
             let [old, new] = [old, &new].map(|s| s.title.as_deref().map_or("none".into(), quote));
             lines.push(format!("title: expected {old}, got {new}"));
+        }
+        // A mask that is newer than the file leaves only the cursor's row.
+        let row =
+            |cursor: &Option<String>| Some(format!("row {}", cursor.as_ref()?.split_once(',')?.1));
+        if old.cursor != new.cursor && (new.cursor.is_none() || row(&old.cursor) != new.cursor) {
+            let [old, new] = [old, &new].map(|it| it.cursor.as_deref().unwrap_or("none"));
+            lines.push(format!("cursor: expected {old}, got {new}"));
         }
 
         let [mut old_texts, new_texts] =
@@ -102,6 +109,17 @@ impl Expected {
         let pairs = one.rows.iter().flatten().zip(other.rows.iter().flatten());
         one.size() == other.size()
             && pairs.filter(|(a, b)| a != b && !a.text.is_empty()).count() == 1
+    }
+
+    /// Asks for all that the file has. Returns whether it is a snapshot at all.
+    pub fn keep_form(&self, options: &mut SnapshotOptions) -> bool {
+        let Some(stored) = &self.parsed else { return false };
+        options.cursor |= stored.cursor.is_some();
+        if stored.has_colors {
+            (options.styles, options.include_colors) = (false, true);
+        }
+        options.styles |= stored.has_styles && !options.include_colors;
+        true
     }
 
     pub fn fits_legacy_widths(&self) -> bool {

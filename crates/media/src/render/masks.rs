@@ -16,7 +16,7 @@ impl MaskSet {
             return Err(Code::LimitExceeded
                 .error(format!("that is {count} masks, and the limit is {MAX_MASKS}")));
         }
-        let syntax = Syntax { regex: true, ignore_case: false };
+        let syntax = Syntax::REGEX;
         regexes.iter().map(|regex| compile(regex, syntax)).collect::<Result<_>>().map(Self)
     }
 

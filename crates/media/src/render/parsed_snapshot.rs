@@ -22,6 +22,11 @@ pub struct ParsedSnapshot {
     cols: usize,
     pub rows: Vec<Vec<ParsedCell>>,
     pub title: Option<String>,
+    pub cursor: Option<String>,
+    /// It has a legend.
+    pub has_styles: bool,
+    /// It has its colours as JSON.
+    pub has_colors: bool,
     /// Each row is as wide as the frame with legacy widths.
     pub fits_legacy_widths: bool,
 }
@@ -31,6 +36,7 @@ pub struct ParsedSnapshot {
 struct Extras {
     colors: HashMap<String, BTreeMap<String, Value>>,
     title: Option<String>,
+    cursor: Option<String>,
 }
 
 impl ParsedSnapshot {
@@ -38,11 +44,12 @@ impl ParsedSnapshot {
         let (framed, rest) = text.strip_prefix('╭')?.split_once("\n╰")?;
         let (bottom, extras) = rest.split_once("╯\n")?;
         let (legend, extras) = split_legend(extras)?;
-        let Extras { mut colors, title } = if extras.is_empty() {
+        let Extras { mut colors, title, cursor } = if extras.is_empty() {
             Extras::default()
         } else {
             serde_json::from_str(extras).ok()?
         };
+        let (has_styles, has_colors) = (!legend.is_empty(), !colors.is_empty());
         let (mut attributes, mut style) = (BTreeMap::new(), Arc::<str>::from(PLAIN));
         style = legend.get(OTHER).cloned().unwrap_or(style);
         let mut rows: Vec<Vec<ParsedCell>> = Vec::new();
@@ -71,7 +78,7 @@ impl ParsedSnapshot {
             };
             rows.push(texts.into_iter().enumerate().map(cell).collect());
         }
-        Some(Self { cols, rows, title, fits_legacy_widths })
+        Some(Self { cols, rows, title, cursor, has_styles, has_colors, fits_legacy_widths })
     }
 
     pub fn fits_a_terminal(&self) -> bool {

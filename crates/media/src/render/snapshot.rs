@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 use shell_use_protocol::{Error, Region, Result, SnapshotOptions};
-use shell_use_term::{Attribute, Excerpt, Padding, RowSlice, Size, Style, View};
+use shell_use_term::{Attribute, Excerpt, Padding, Point, RowSlice, Size, Style, View};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::cells::cell_style;
@@ -28,6 +28,7 @@ pub fn snapshot(
     masks: Option<Masks<'_>>,
 ) -> Result<String> {
     let mut rows = masked_cells(view, masks);
+    let cursor = options.cursor.then(|| describe_cursor(view, &rows, options.region));
     if let Some(region) = options.region {
         rows = crop(&rows, region, view.screen.size)?;
     }
@@ -48,6 +49,7 @@ pub fn snapshot(
     let colors = options.include_colors.then(|| color_changes(&rows));
     let extras = [
         colors.filter(|changes| !changes.is_empty()).map(|colors| ("colors", json!(colors))),
+        cursor.map(|cursor| ("cursor", json!(cursor))),
         title.map(|title| ("title", json!(title))),
     ];
     let extras: BTreeMap<_, _> = extras.into_iter().flatten().collect();
@@ -55,6 +57,24 @@ pub fn snapshot(
         text += &format!("{:#}\n", json!(extras));
     }
     Ok(text)
+}
+
+/// Its position is that on the screen. After a masked text, whose width may vary, it has only a row.
+fn describe_cursor(
+    view: &View<'_>,
+    rows: &[Vec<StyledText<'_>>],
+    region: Option<Region>,
+) -> String {
+    let Point { x, y } = view.screen.cursor_point();
+    let mut before = rows[usize::from(y)].iter().take(x.into());
+    match region {
+        Some(region) if !(region.rows().contains(&y) && region.columns().contains(&x)) => {
+            "elsewhere".into()
+        }
+        _ if !view.screen.cursor_visible => region.map_or("hidden", |_| "elsewhere").into(),
+        _ if before.any(|&(text, ..)| text == MASKED) => format!("row {y}"),
+        _ => format!("{x},{y}"),
+    }
 }
 
 fn describe_styles(row: &[StyledText<'_>]) -> Vec<String> {

@@ -76,7 +76,9 @@ impl<'a> StyleLegend<'a> {
             let too_many = || {
                 let message =
                     format!("the screen has {} styles, too many for a legend", counts.len());
-                Code::LimitExceeded.error(message).with_hint("use --region, or --include-colors")
+                Code::LimitExceeded
+                    .error(message)
+                    .with_hint("use --region, --include-colors or --text-only")
             };
             keys.insert(style, key.ok_or_else(too_many)?);
         }

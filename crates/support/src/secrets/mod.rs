@@ -1,5 +1,6 @@
 //! Replaces secrets in text with one `*` for each column, so that a screen keeps its layout.
 
+mod detect;
 mod search;
 mod stream;
 #[cfg(test)]
@@ -7,41 +8,94 @@ mod tests;
 
 use std::borrow::Cow;
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use regex::regex;
-use shell_use_protocol::{Code, Error, Result, SECRETS_VARIABLE, Secret, to_json};
+use serde_json::Value;
+use shell_use_protocol::{
+    Caller, Code, Error, ReplyLine, Result, SECRETS_VARIABLE, Secret, to_json,
+};
 
+pub use self::detect::{detect, detect_in_command};
 use self::search::SecretSearch;
 pub use self::stream::StreamMask;
 
 const MAX_SECRETS: usize = 256;
+const MAX_UNSTORED: usize = 8 * MAX_SECRETS;
+
+/// In a reply these hold the protocol's own words and names, which no program has printed.
+const OWN_FIELDS: [&str; 20] = [
+    "activity", "closed", "code", "event", "kind", "liveness", "name", "project", "projects",
+    "recording", "session", "session_shell", "settled", "shell", "state", "status", "underline",
+    "underline_style", "waiting", "widths",
+];
+
+type SharedSearch = Arc<Mutex<Option<Arc<SecretSearch>>>>;
 
 /// Its clones share their values, so one that is added later is masked by all of them.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<Mutex<Option<Arc<SecretSearch>>>>);
+pub struct Secrets {
+    declared: SharedSearch,
+    /// The declared ones, and those that were only detected.
+    unstored: SharedSearch,
+}
+
+/// Returns whether any value was new.
+fn extend(search: &SharedSearch, values: &[Secret], limit: usize) -> Result<bool> {
+    let mut search = search.lock();
+    let known = search.as_ref().map_or(&[][..], |search| &search.values);
+    let new: Vec<_> = values.iter().filter(|value| !known.contains(value)).cloned().collect();
+    if known.len() + new.len() > limit {
+        return Err(Code::LimitExceeded.error(format!("too many secrets: the limit is {limit}")));
+    }
+    if !new.is_empty() {
+        *search = Some(Arc::new(SecretSearch::new([known, &new].concat())));
+    }
+    Ok(!new.is_empty())
+}
+
+fn mask_fields(value: &mut Value, secrets: &Secrets, has_own_names: bool) {
+    match value {
+        Value::String(text) => *text = secrets.mask(text).into(),
+        Value::Array(items) => items.iter_mut().for_each(|it| mask_fields(it, secrets, true)),
+        Value::Object(fields) => {
+            let is_foreign = |name: &str| !(has_own_names && OWN_FIELDS.contains(&name));
+            for (name, field) in fields.iter_mut().filter(|(name, _)| is_foreign(name)) {
+                // A caller has named the groups of its regular expression.
+                mask_fields(field, secrets, name != "named");
+            }
+        }
+        _ => {}
+    }
+}
 
 impl Secrets {
     pub fn new(values: &[Secret]) -> Result<Self> {
         let secrets = Self::default();
-        secrets.add(values).map(|()| secrets)
+        secrets.add(values).map(|_| secrets)
     }
 
-    pub fn add(&self, values: &[Secret]) -> Result<()> {
-        let mut search = self.0.lock();
-        let known = search.as_ref().map_or(&[][..], |search| &search.values);
-        let new: Vec<_> = values.iter().filter(|value| !known.contains(value)).cloned().collect();
-        if known.len() + new.len() > MAX_SECRETS {
-            return Err(
-                Code::LimitExceeded.error(format!("too many secrets: the limit is {MAX_SECRETS}"))
-            );
-        }
-        if !new.is_empty() {
-            *search = Some(Arc::new(SecretSearch::new([known, &new].concat())));
-        }
-        Ok(())
+    /// Returns whether files may hold one that was not known.
+    pub fn add(&self, values: &[Secret]) -> Result<bool> {
+        extend(&self.declared, values, MAX_SECRETS)?;
+        self.add_detected(values)
+    }
+
+    /// The same for values that only `for_files` masks.
+    pub fn add_detected(&self, values: &[Secret]) -> Result<bool> {
+        extend(&self.unstored, values, MAX_UNSTORED)
+    }
+
+    /// Both kinds of a caller's.
+    pub fn add_from(&self, caller: &Caller) -> Result<bool> {
+        Ok(self.add(&caller.secrets)? | self.add_detected(&caller.detected_secrets)?)
+    }
+
+    /// For whatever is kept.
+    pub fn for_files(&self) -> Self {
+        Self { declared: self.unstored.clone(), unstored: self.unstored.clone() }
     }
 
     pub fn values(&self) -> Vec<Secret> {
@@ -53,7 +107,7 @@ impl Secrets {
     }
 
     fn search(&self) -> Option<Arc<SecretSearch>> {
-        self.0.lock().clone()
+        self.declared.lock().clone()
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -76,6 +130,22 @@ impl Secrets {
         regex!(r#""(?:[^"\\]|\\.)*":?"#).replace_all(json, mask)
     }
 
+    pub fn mask_reply(&self, reply: ReplyLine) -> ReplyLine {
+        let parsed = (!self.is_empty()).then(|| serde_json::from_slice(&reply.0).ok()).flatten();
+        let Some(mut value) = parsed else { return reply };
+        mask_fields(&mut value, self, true);
+        ReplyLine(format!("{value}\n").into())
+    }
+
+    /// A regular expression with the stars in place of each secret that it spells, if it has any.
+    pub fn mask_regex(&self, regex: &str) -> Option<String> {
+        let replace = |regex: String, secret: &Secret| {
+            let stars = regex::escape(&self.mask(secret.expose()));
+            regex.replace(&regex::escape(secret.expose()), &stars).replace(secret.expose(), &stars)
+        };
+        Some(self.values().iter().fold(regex.into(), replace)).filter(|masked| masked != regex)
+    }
+
     pub fn mask_error(&self, error: Error) -> Error {
         let mask = |text: String| self.mask(&text).into_owned();
         let (hint, screen) = (error.hint.map(mask), error.screen.map(mask));
@@ -93,7 +163,10 @@ pub fn from_variable(name: &str, value: Option<OsString>) -> Result<Secret> {
 
 /// The variables that `SHELL_USE_SECRETS` names.
 pub fn listed_names() -> Vec<String> {
-    let list = env::var_os(SECRETS_VARIABLE).unwrap_or_default();
+    names_in(&env::var_os(SECRETS_VARIABLE).unwrap_or_default())
+}
+
+fn names_in(list: &OsStr) -> Vec<String> {
     let is_separator = |c: char| c.is_whitespace() || matches!(c, ',' | ':' | ';');
     list.to_string_lossy().split(is_separator).filter(|it| !it.is_empty()).map(Into::into).collect()
 }

@@ -26,6 +26,8 @@ pub struct StreamMask {
     /// What was shown for those.
     shown: String,
     hold: Duration,
+    /// Whether a secret has been in the stream.
+    pub has_masked: bool,
 }
 
 impl StreamMask {
@@ -41,6 +43,7 @@ impl StreamMask {
     fn decide<'a>(&mut self, secrets: &Secrets, text: &'a str, column: usize) -> Cow<'a, str> {
         let Some(search) = secrets.search() else { return text.into() };
         let (found, partial) = search.find(text, text.len() < MAX_UNDECIDED_BYTES);
+        self.has_masked |= !found.is_empty();
         let is_harmless = partial.as_ref().is_some_and(|it| it.chars <= HARMLESS_CHARS);
         self.hold = if is_harmless { SHORT_HOLD } else { LONG_HOLD };
         let end = partial.map_or(text.len(), |partial| partial.range.start);
@@ -56,6 +59,16 @@ impl StreamMask {
             return rest;
         }
         ("\x08".repeat(shown.width()) + &right + &rest).into()
+    }
+
+    /// For a file, which cannot wait for what follows.
+    pub fn pass<'a>(&mut self, secrets: &Secrets, text: &'a str) -> Cow<'a, str> {
+        let decided = self.feed(secrets, text, usize::MAX);
+        if self.hold().is_some() {
+            (decided.into_owned() + &self.release(secrets)).into()
+        } else {
+            decided
+        }
     }
 
     /// How long to wait for more before `release`, if any text is held back.

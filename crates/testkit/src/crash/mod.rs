@@ -1,5 +1,6 @@
 //! Tells a crash, a hang or a broken terminal from an ordinary end.
 
+mod displayed;
 mod traceback;
 mod uncaught;
 mod watch;
@@ -10,6 +11,7 @@ use shell_use_media::cast;
 use shell_use_protocol::{HealthReport, Liveness};
 use shell_use_sys as sys;
 
+pub use self::displayed::InputFolders;
 pub use self::watch::{CrashWatch, ExitAssertions};
 
 /// Enough for a long traceback, or one and the redrawing of a screen after it.
@@ -73,7 +75,8 @@ fn detect_in_command(code: i64, output: &str) -> Option<Fault> {
 
 fn detect_in_exit(code: i64, printed: &str) -> Option<Fault> {
     let has_failed = code != 0 || traceback::ends_with_framework_report(printed);
-    if let Some(fault) = traceback::find(printed, has_failed) {
+    let is_quoted = is_own_failure(code) && ends_with_test_summary(printed);
+    if let Some(fault) = traceback::find(printed, has_failed).filter(|_| !is_quoted) {
         return Some(fault);
     }
     let Some(signal) = signal_of(code).filter(|name| FATAL_SIGNALS.contains(name)) else {
@@ -85,6 +88,19 @@ fn detect_in_exit(code: i64, printed: &str) -> Option<Fault> {
     };
     let (summary, cause) = (format!("ended by {cause}"), traceback::without_numbers(&cause));
     Some(Fault { kind: FaultKind::Signal, cause, summary, report: None })
+}
+
+/// A test runner prints the crashes of the code that it checks, and then counts them.
+fn ends_with_test_summary(printed: &str) -> bool {
+    let summaries = regex!(
+        r"^(test result: FAILED\.|FAIL\s+\S+\s+[\d.]+s$|FAILED \((failures|errors)=|=* ?\d+ failed.* in [\d.]+s|\s*Tests:? +\d+ failed|\s*Summary \[.*\d+ failed)"
+    );
+    printed
+        .lines()
+        .rev()
+        .filter(|line| !line.trim().is_empty())
+        .take(12)
+        .any(|line| summaries.is_match(line))
 }
 
 /// Whether a program chose to fail with this exit code, and was not ended by a signal.
@@ -99,8 +115,9 @@ fn signal_of(code: i64) -> Option<&'static str> {
 
 /// The causes of the reports that a text quotes.
 pub fn causes_in(text: &str) -> Vec<String> {
-    let starts =
-        regex!(r"thread '|The application panicked|panic: |fatal error: |Exception in thread");
+    let starts = regex!(
+        r"thread '|The application panicked|panic: |fatal error: |Exception in (thread|callback)|Task exception was|Unhandled exception in"
+    );
     let reports = starts.find_iter(text).take(MAX_QUOTED).map(|start| &text[start.start()..]);
     reports
         .filter_map(|report| {

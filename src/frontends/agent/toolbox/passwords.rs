@@ -28,7 +28,7 @@ pub struct Passwords {
 
 pub fn is_prompt(state: &InputState) -> bool {
     // In raw mode only its text gives it away, and that may as well be a REPL's half-typed line.
-    let ends_like_a_prompt = regex!(r"[:?：][\s*]*$").is_match(&state.text);
+    let ends_like_a_prompt = !state.full_screen && regex!(r"[:?：][\s*]*$").is_match(&state.text);
     // Some programs ask with echo on.
     let asks_with_echo = state.waiting == Waiting::ForInput
         && !state.full_screen

@@ -1,7 +1,6 @@
 //! Has the model write a Dockerfile for the source, until one builds.
 
-use std::io::IsTerminal;
-use std::{fs, io};
+use std::fs;
 
 use anyhow::Context as _;
 use clap::Subcommand;
@@ -31,8 +30,7 @@ enum ImageVerb {
 }
 
 pub fn write_and_build(config: &mut Config, llm: &SharedLlm) -> Result<()> {
-    let can_ask = io::stdin().is_terminal() && io::stderr().is_terminal();
-    if !config.yes && !can_ask {
+    if !config.yes && !print::can_ask() {
         return Err(Error::usage(
             "the model's Dockerfile needs your approval before it is built, but there is no \
              terminal to ask at",
@@ -56,7 +54,7 @@ pub fn write_and_build(config: &mut Config, llm: &SharedLlm) -> Result<()> {
         tries += 1;
         chat.mark_progress();
         sanitize(&dockerfile).lines().for_each(|line| print::progress(&format!("  | {line}")));
-        if !config.yes && !confirm() {
+        if !config.yes && !print::ask("Its commands will run with network access. Build it?") {
             return Err(with_usage(Code::NotRun.error("the Dockerfile was not built"), llm));
         }
         fs::write(&file, &dockerfile).map_err(cannot_write(file.path()))?;
@@ -71,12 +69,4 @@ pub fn write_and_build(config: &mut Config, llm: &SharedLlm) -> Result<()> {
             Err(error) => chat.answer(Err(error)),
         }
     }
-}
-
-fn confirm() -> bool {
-    shell_use_sys::discard_typed_ahead();
-    eprint!("Its commands will run with network access. Build it? [y/N] ");
-    io::stdin().lines().next().is_some_and(|answer| {
-        answer.is_ok_and(|it| ["y", "yes"].contains(&it.trim().to_lowercase().as_str()))
-    })
 }

@@ -62,10 +62,16 @@ impl ConsoleReporter {
     /// A reader that has gone is no reason to stop the tests, whose exit code still counts.
     fn print(&self, lines: &[String]) {
         let text = lines.join("\n") + "\n";
-        self.bar.suspend(|| match self.uses_stderr {
+        self.alone(|| match self.uses_stderr {
             true => io::stderr().write_all(text.as_bytes()).ok(),
             false => io::stdout().write_all(text.as_bytes()).ok(),
         });
+    }
+
+    /// Nothing else is printed meanwhile.
+    pub fn alone<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _stdout = io::stdout().lock();
+        self.bar.suspend(work)
     }
 
     fn colored(&self, text: String, color: Color) -> String {

@@ -106,7 +106,11 @@ impl SessionHandler {
         condition: Condition,
         timeout: Duration,
     ) -> Result<()> {
-        let Condition { text, syntax, not, .. } = condition;
+        let Condition { mut text, mut syntax, not, .. } = condition;
+        if self.names_a_secret(&text) {
+            self.after_commands(timeout, |_| Ok(())).await?;
+        }
+        self.match_masked(&mut text, &mut syntax, not).await?;
         let pattern = compile(&text, syntax)?;
         let take = |session: &Session| {
             let Session { commands, terminal, .. } = session;

@@ -6,13 +6,24 @@ use shell_use_protocol::{
 };
 
 use super::handler::SessionHandler;
-use super::wait::{REACTION_TIME, has_reacted};
+use super::reaction::{REACTION_TIME, has_reacted};
 use crate::session::input::COMMAND_START;
 use crate::session::state::Session;
 
 impl Handle<Resize> for SessionHandler {
     async fn handle(&self, Resize(size): Resize) -> Result<()> {
         self.session.with(move |session| session.resize(size)).await
+    }
+}
+
+impl SessionHandler {
+    /// For secrets that have become known after the session may have stored them.
+    pub async fn scrub_files(&self) -> Result<()> {
+        let scrub = |Session { recorder, log, .. }: &mut Session| {
+            // Other sessions move to another thread meanwhile.
+            shell_use_sys::block_in_place(|| recorder.scrub().and(log.scrub()))
+        };
+        self.session.with(scrub).await
     }
 }
 

@@ -89,6 +89,7 @@ fn report(
     ];
     HealthReport {
         liveness,
+        is_killed: process.exit().is_some_and(|status| status.signal.is_some()),
         size: view.screen.size,
         text: view.text(false),
         highlights: render::highlights(&view.screen),

@@ -50,7 +50,8 @@ fn input_state(session: &Session, is_settled: bool) -> InputState {
         text: terminal.text(),
         full_screen: terminal.is_full_screen(),
         echo_is_off: process.is_echo_off(),
-        names_a_secret: !terminal.is_full_screen() && names_a_secret(process, terminal, commands),
+        names_a_secret: names_a_secret(process, terminal, commands),
+        has_input_pending: session.has_input_in_flight(),
         command: commands.latest().map(|command| LastCommand {
             number: command.number,
             line: command.line.clone(),

@@ -16,7 +16,7 @@ use super::handler::SessionHandler;
 use super::output::numbered_command;
 use crate::classifier::Activity;
 use crate::session::commands::{CommandRecord, Phase, Tracker};
-use crate::session::finder::{Finder, MAX_MATCHES, in_region};
+use crate::session::finder::{EchoRule, Finder, MAX_MATCHES, in_region};
 use crate::session::state::Session;
 use crate::session::terminal::SessionTerminal;
 
@@ -93,7 +93,9 @@ impl Handle<GetCells> for SessionHandler {
 impl Handle<Search> for SessionHandler {
     async fn handle(&self, search: Search) -> Result<MatchList> {
         let mut finder = Finder::new(search)?;
-        let find = move |s: &mut Session| finder.find(&s.terminal, s.has_input_in_flight(), false);
+        let find = move |s: &mut Session| {
+            finder.find(&s.terminal, s.has_input_in_flight(), EchoRule::Counts)
+        };
         let matches = self.session.with(find).await?.matches;
         if matches.len() > MAX_MATCHES {
             let message = format!("the number of matches is over the limit of {MAX_MATCHES}");

@@ -16,6 +16,7 @@ mod integrate;
 mod lifecycle;
 mod once;
 mod output;
+mod reaction;
 mod reply_output;
 mod settle;
 mod snapshot;

@@ -1,5 +1,6 @@
 //! The screen in snapshot form: once it is the expected one, or once it is fit to be kept.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use shell_use_media::export::playback;
@@ -10,6 +11,7 @@ use shell_use_term::{Terminal, Widths};
 use tokio::time::Instant;
 
 use super::handler::{SessionHandler, timed_out};
+use super::reaction::has_reacted;
 use crate::classifier::{Policy, Reason};
 use crate::session::state::Session;
 use crate::session::status::Readiness;
@@ -29,11 +31,18 @@ impl Handle<TakeSnapshot> for SessionHandler {
         let TakeSnapshot { options, expected, .. } = request;
         let (mask_set, expected) = (MaskSet::new(&options.mask)?, expected.map(Expected::new));
         let mut stability = Stability { timeout, shown: None, previous: None };
-        let mut replayed_until = None;
+        let (mut replayed_until, mut may_be_stale) = (None, true);
         let check = move |session: &mut Session, expired: bool| {
             mask_set.apply(|masks| {
                 let terminal = &session.terminal;
                 let actual = render::snapshot(&terminal.view(), terminal.title(), &options, masks)?;
+                // The file is kept. One that has a secret from before keeps its verdict.
+                let is_expected =
+                    |text: &str| expected.as_ref().is_some_and(|it| it.matches(text, masks));
+                let actual = match session.secrets.for_files().mask(&actual) {
+                    Cow::Owned(masked) if !is_expected(&actual) => masked,
+                    _ => actual,
+                };
                 if let Some(phase) = stability.blink_phase(&actual, &session.timer) {
                     return Ok(Some(SnapshotText { snapshot: phase, screen: terminal.text() }));
                 }
@@ -45,7 +54,7 @@ impl Handle<TakeSnapshot> for SessionHandler {
                 {
                     let snapshot =
                         render::snapshot(&legacy.view(), legacy.title(), &options, masks)?;
-                    if expected.matches(&snapshot, masks) {
+                    if expected.matches(&snapshot, masks) && has_reacted(session, expired) {
                         return Ok(Some(SnapshotText {
                             snapshot,
                             screen: session.terminal.text(),
@@ -54,7 +63,13 @@ impl Handle<TakeSnapshot> for SessionHandler {
                 }
                 let done = match &expected {
                     _ if session.process.has_exited() => true,
-                    Some(expected) => expired || expected.matches(&actual, masks),
+                    Some(_) if is_expected(&actual) => {
+                        !may_be_stale || has_reacted(session, expired)
+                    }
+                    Some(_) => {
+                        may_be_stale &= session.has_input_in_flight();
+                        expired
+                    }
                     None => stability.is_reached(session.readiness(), &actual, masks, expired)?,
                 };
                 Ok(done.then(|| SnapshotText { snapshot: actual, screen: session.terminal.text() }))

@@ -3,23 +3,22 @@
 use std::time::Duration;
 
 use shell_use_protocol::{
-    Code, Condition, CursorCondition, Expect, Handle, InputWanted, Result, Settled, TextCondition,
-    TextFound, TimeLimit, Wait, WaitResult, millis, quote,
+    AwaitReaction, Code, Condition, CursorCondition, Expect, Handle, InputWanted, Match, Result,
+    Search, Settled, Syntax, TerminalMode, TextCondition, TextFound, TimeLimit, Wait, WaitResult,
+    millis, quote,
 };
-use shell_use_support::pattern::compile;
+use shell_use_support::pattern::{as_regex, compile};
 use shell_use_term::{Point, Screen};
 use tokio::time::Instant;
 
 use super::handler::{SessionHandler, timed_out};
+use super::reaction::has_reacted;
 use crate::classifier::timing::SECOND;
 use crate::classifier::{Activity, Policy};
 use crate::session::events::Job;
-use crate::session::finder::{Finder, MAX_MATCHES, is_complete};
+use crate::session::finder::{EchoRule, Finder, MAX_MATCHES, is_complete};
 use crate::session::state::Session;
 use crate::session::status::Settlement;
-
-/// How long a program that stays busy gets to show what an input has brought about.
-pub(super) const REACTION_TIME: Duration = Duration::from_millis(500);
 
 /// The failure for a condition that does not hold, once it is clear that it will not.
 fn unmet<T>(
@@ -39,13 +38,6 @@ fn unmet<T>(
     Err(session.terminal.failure(code, format!("{cause} {}{advice}", problem())))
 }
 
-/// What holds before the program has dealt with the last input proves nothing about that input.
-pub(super) fn has_reacted(session: &mut Session, expired: bool) -> bool {
-    expired
-        || session.input.is_empty() && session.timer.has_passed_since_input(REACTION_TIME)
-        || session.readiness().settled().is_some()
-}
-
 impl Handle<Wait> for SessionHandler {
     async fn handle(&self, request: Wait) -> Result<Option<WaitResult>> {
         let timeout = request.time_limit(&self.timeouts);
@@ -53,7 +45,12 @@ impl Handle<Wait> for SessionHandler {
             Wait::Text(condition) => {
                 return Ok(self.text(condition, false, timeout).await?.map(WaitResult::Text));
             }
-            Wait::Title(condition) => self.title(condition, timeout).await?,
+            Wait::Title(condition) => self.title(condition, false, timeout).await?,
+            Wait::Clipboard { text, syntax, .. } => {
+                let text = self.clipboard(text.unwrap_or_default(), syntax, timeout).await?;
+                let r#match = Match { text, ..Match::default() };
+                return Ok(Some(WaitResult::Text(TextFound { r#match })));
+            }
             Wait::Idle { quiet, .. } => self.idle(millis(quiet), timeout).await?,
             Wait::Command(_) => self.after_commands(timeout, |_| Ok(())).await?,
             Wait::Input(_) => {
@@ -72,13 +69,16 @@ impl Handle<Expect> for SessionHandler {
         let timeout = request.time_limit(&self.timeouts);
         match request {
             Expect::Text { condition, no_strict } => {
-                return self.text(condition, !no_strict, timeout).await;
+                return self
+                    .text(TextCondition { is_assertion: true, ..condition }, !no_strict, timeout)
+                    .await;
             }
-            Expect::Title(condition) => self.title(condition, timeout).await?,
+            Expect::Title(condition) => self.title(condition, true, timeout).await?,
             Expect::ExitCode { code, .. } => self.expect_exit_code(code, timeout).await?,
             Expect::Output(condition) => self.expect_output(condition, timeout).await?,
             Expect::Cursor(condition) => self.cursor(condition, timeout).await?,
             Expect::Bell { not, .. } => self.bell(not, timeout).await?,
+            Expect::Mode { mode, not, .. } => self.mode(mode, not, timeout).await?,
         }
         Ok(None)
     }
@@ -91,19 +91,45 @@ impl SessionHandler {
         strict: bool,
         timeout: Duration,
     ) -> Result<Option<TextFound>> {
-        let TextCondition { search, not, .. } = condition;
-        let mut finder = Finder::new(search)?;
+        let TextCondition { mut search, not, is_assertion, timeout: own_timeout } = condition;
+        let named = quote(&search.text);
+        if self.names_a_secret(&search.text) && not {
+            self.handle(AwaitReaction { timeout: own_timeout }).await?;
+        }
+        self.match_masked(&mut search.text, &mut search.locator.syntax, not).await?;
+        let echo_rule = match (is_assertion, not) {
+            (false, _) => EchoRule::LastResort,
+            (true, false) => EchoRule::Ignored,
+            (true, true) => EchoRule::IgnoredInCommands,
+        };
+        let is_stale_possible = is_assertion && !not && !search.new;
+        let new = is_stale_possible.then(|| Finder::new(Search { new: true, ..search.clone() }));
+        let (mut new, mut finder) = (new.transpose()?, Finder::new(search)?);
         let check = move |session: &mut Session, expired: bool| {
-            let found = finder.find(&session.terminal, session.has_input_in_flight(), true)?;
+            let in_flight = session.has_input_in_flight();
+            let found = finder.find(&session.terminal, in_flight, echo_rule)?;
+            if found.matches.is_empty() {
+                // What shows after it has been missing is new.
+                new.take_if(|_| !in_flight);
+            }
             let problem = match (found.matches.len(), not, found.mismatch) {
                 (0, true, _) => return Ok(has_reacted(session, expired).then_some(None)),
                 (count @ 1.., false, _) if count == 1 || !strict => {
                     let first = found.matches.into_iter().next();
-                    let is_final =
-                        expired || first.iter().all(|it| is_complete(it, session.readiness()));
+                    let is_new = match &mut new {
+                        Some(new) => {
+                            !new.find(&session.terminal, in_flight, echo_rule)?.matches.is_empty()
+                        }
+                        None => true,
+                    };
+                    let is_final = (is_new || has_reacted(session, expired))
+                        && (expired || first.iter().all(|it| is_complete(it, session.readiness())));
                     return Ok(is_final.then(|| first.map(|r#match| TextFound { r#match })));
                 }
                 (_, true, _) => "is still there".into(),
+                (0, false, None) if found.is_echoed => {
+                    "is only in a line that was submitted, which does not count".into()
+                }
                 (0, false, None) => "was not found".into(),
                 (0, false, Some(mismatch)) => format!("is there, but {mismatch}"),
                 (count, false, _) if count > MAX_MATCHES => {
@@ -113,21 +139,90 @@ impl SessionHandler {
                     "has {count} matches, and strict mode wants one (see --no-strict and --nth)"
                 ),
             };
-            unmet(session, expired.then_some(timeout), || {
-                format!("{} {problem}", quote(&finder.search.text))
-            })
+            unmet(session, expired.then_some(timeout), || format!("{named} {problem}"))
         };
         self.session.until(timeout, check).await
     }
 
-    async fn title(&self, condition: Condition, timeout: Duration) -> Result<()> {
-        let Condition { text, syntax, not, .. } = condition;
+    pub(super) fn names_a_secret(&self, text: &str) -> bool {
+        self.session.secrets.mask(text) != text
+    }
+
+    /// Makes a text that holds a secret match the stars that stand for that too. Stars prove its
+    /// presence only if a secret has been masked, since a password field shows them as well.
+    pub(super) async fn match_masked(
+        &self,
+        text: &mut String,
+        syntax: &mut Syntax,
+        not: bool,
+    ) -> Result<()> {
+        let regex = as_regex(text, *syntax);
+        if let Some(masked) = self.session.secrets.mask_regex(&regex)
+            && (!not || self.session.with(|session| Ok(session.has_masked_output)).await?)
+        {
+            (*text, syntax.regex) = (format!("(?:{regex})|(?:{masked})"), true);
+        }
+        Ok(())
+    }
+
+    async fn clipboard(&self, text: String, syntax: Syntax, timeout: Duration) -> Result<String> {
         let pattern = compile(&text, syntax)?;
+        let check = move |session: &mut Session, expired: bool| match session.terminal.clipboard() {
+            Some(copied) if pattern.is_match(copied) => {
+                Ok(has_reacted(session, expired).then(|| copied.to_owned()))
+            }
+            copied => unmet(session, expired.then_some(timeout), || match copied {
+                Some(copied) => {
+                    format!("the clipboard has {}, without {}", quote(copied), quote(&text))
+                }
+                None => "nothing has been copied to the clipboard".into(),
+            }),
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn mode(&self, mode: TerminalMode, not: bool, timeout: Duration) -> Result<()> {
+        let check = move |session: &mut Session, expired: bool| {
+            let modes = session.terminal.modes();
+            let (name, is_on) = match mode {
+                TerminalMode::AltScreen => {
+                    ("the alternate screen", session.terminal.is_full_screen())
+                }
+                TerminalMode::Mouse => ("mouse reporting", modes.mouse_tracking.is_some()),
+                TerminalMode::Paste => ("bracketed paste", modes.bracketed_paste),
+                TerminalMode::Keyboard => (
+                    "the keyboard protocol",
+                    modes.kitty_flags != 0 || modes.modify_other_keys != 0,
+                ),
+            };
+            if is_on != not {
+                return Ok(has_reacted(session, expired).then_some(()));
+            }
+            let problem = || format!("{name} is {}", if is_on { "on" } else { "off" });
+            unmet(session, expired.then_some(timeout), problem)
+        };
+        self.session.until(timeout, check).await
+    }
+
+    async fn title(
+        &self,
+        condition: Condition,
+        is_assertion: bool,
+        timeout: Duration,
+    ) -> Result<()> {
+        let Condition { mut text, mut syntax, not, timeout: own_timeout } = condition;
+        if self.names_a_secret(&text) && not {
+            self.handle(AwaitReaction { timeout: own_timeout }).await?;
+        }
+        self.match_masked(&mut text, &mut syntax, not).await?;
+        let pattern = compile(&text, syntax)?;
+        let mut may_be_stale = is_assertion;
         let check = move |session: &mut Session, expired: bool| {
             let title = session.terminal.title();
             if title.is_some_and(|title| pattern.is_match(title)) != not {
-                return Ok((!not || has_reacted(session, expired)).then_some(()));
+                return Ok((!not && !may_be_stale || has_reacted(session, expired)).then_some(()));
             }
+            may_be_stale &= session.has_input_in_flight();
             let verb = if not { "still contains" } else { "does not contain" };
             let title = title.map_or("(none)".into(), quote);
             unmet(session, expired.then_some(timeout), || {

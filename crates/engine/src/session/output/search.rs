@@ -29,14 +29,11 @@ impl<'a> OutputSearch<'a> {
         let search = WindowSearch::new(pattern, Output::MAX_BYTES);
         let Self { search, mut shown, has_lost } =
             source.read(Self { search, shown: Output::default(), has_lost: false });
-        let may_span_windows = search.has_moved() && pattern.lines_above().is_none();
         let result = match search.finish() {
-            true => SearchResult::Found,
-            false if has_lost => SearchResult::Unknown("part of it is no longer kept"),
-            false if may_span_windows => SearchResult::Unknown(
-                "it is too long for a pattern that can span any number of lines",
-            ),
-            false => SearchResult::Absent,
+            Some(true) => SearchResult::Found,
+            _ if has_lost => SearchResult::Unknown("part of it is no longer kept"),
+            None => SearchResult::Unknown("it is too long for a pattern whose match has no limit"),
+            Some(false) => SearchResult::Absent,
         };
         shown.cut_to(SHOWN_BYTES);
         (result, shown.render(""))

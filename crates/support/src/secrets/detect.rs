@@ -1,0 +1,70 @@
+//! Finds the secrets that nobody has declared, by the names of the variables that hold them.
+
+use std::env;
+use std::ffi::OsStr;
+
+use shell_use_protocol::{NOT_SECRETS_VARIABLE, Secret};
+
+use super::{MAX_SECRETS, names_in};
+
+/// No regular expression, which every call would have to compile.
+const ENDINGS: [&str; 15] = [
+    "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL", "CREDENTIALS",
+    "SECRET_KEY_BASE", "MYSQL_PWD", "_KEY", "_PASS", "_PAT", "_AUTH", "_WEBHOOK_URL",
+];
+
+fn is_secret_name(name: &str) -> bool {
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').to_ascii_uppercase();
+    ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.ends_with("PUBLIC_KEY")
+}
+
+/// As in `postgres://user:password@host`.
+fn password_in_url(value: &str) -> Option<&str> {
+    let authority = value.split_once("://")?.1.split('/').next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}
+
+/// A value that is too short or too long to mask is left out, and so is a file's path.
+pub fn detect<N: AsRef<OsStr>, V: AsRef<OsStr>>(
+    variables: impl IntoIterator<Item = (N, V)>,
+) -> Vec<Secret> {
+    let exempt = names_in(&env::var_os(NOT_SECRETS_VARIABLE).unwrap_or_default());
+    let secret = |(name, value): (N, V)| {
+        let (name, value) = (name.as_ref().to_str()?, value.as_ref().to_str()?);
+        let is_path = || value.starts_with('/') && std::path::Path::new(value).exists();
+        let value =
+            if is_secret_name(name) && !is_path() { value } else { password_in_url(value)? };
+        Secret::try_from(value.to_owned()).ok().filter(|_| !exempt.iter().any(|it| it == name))
+    };
+    variables.into_iter().filter_map(secret).take(MAX_SECRETS).collect()
+}
+
+/// Those that a command line assigns, as `export API_TOKEN=…` does.
+pub fn detect_in_command(line: &str) -> Vec<Secret> {
+    let words = line.split(|c: char| c.is_whitespace() || c == ';');
+    let assignments = words.filter_map(|word| word.split_once('='));
+    let unquoted = assignments.map(|(name, value)| (name, value.trim_matches(['"', '\''])));
+    detect(unquoted.filter(|(_, value)| !value.contains(['$', '`'])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_or_a_url_marks_a_secret() {
+        let values =
+            |secrets: Vec<Secret>| Vec::from_iter(secrets.iter().map(|it| it.expose().to_owned()));
+        let found = detect([
+            ("GITHUB_TOKEN", "token-value"),
+            ("db_password_2", "password-value"),
+            ("DATABASE_URL", "postgres://me:url-value@host/db"),
+            ("SHORT_TOKEN", "1"),
+            ("TOKEN_FILE", "not-a-secret"),
+            ("MONKEY", "not-a-secret"),
+        ]);
+        assert_eq!(values(found), ["token-value", "password-value", "url-value"]);
+        let line = "export A_SECRET='typed-value'; B_TOKEN=$(cat some-file) make";
+        assert_eq!(values(detect_in_command(line)), ["typed-value"]);
+    }
+}

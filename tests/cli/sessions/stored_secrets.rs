@@ -1,0 +1,94 @@
+//! What is kept of secrets that nobody has declared, or has declared late.
+
+use crate::harness::{Sandbox, have};
+
+const TOKEN: &str = "ghp_4eC39HqLyjWDarjtT1zdp7dc";
+
+/// The files in the home and the caller's directory that hold a text.
+fn holders(su: &Sandbox, text: &str) -> String {
+    let mut grep = su.program("grep");
+    let found = grep
+        .args(["-rlF", "--exclude=*.su", "-D", "skip", text])
+        .args([su.home(), su.dir()])
+        .output();
+    String::from_utf8(found.unwrap().stdout).unwrap()
+}
+
+fn with(name: &str, value: &str) -> Sandbox {
+    let mut su = Sandbox::new();
+    su.env.push((name.into(), value.into()));
+    su
+}
+
+#[test]
+fn a_variable_that_is_named_as_a_secret_is_returned_but_not_kept() {
+    let mut su = with("GITHUB_TOKEN", TOKEN);
+    assert!(su.ok(&["-v", "exec", "env"]).contains(TOKEN));
+    su.ok(&[
+        "exec",
+        r#"echo "$GITHUB_TOKEN" | fold -w 5 | while read p; do printf $p; sleep 0.01; done"#,
+    ]);
+    su.ok(&["exec", "export MY_PASSWORD=correct-horse; echo $MY_PASSWORD"]);
+    su.ok(&["expect", "snapshot", "s"]);
+    su.ok(&["expect", "snapshot", "s"]);
+    su.ok(&["export", "-o", "out.txt"]);
+    assert!(su.read("out.txt").contains(&format!("GITHUB_TOKEN={}", "*".repeat(TOKEN.len()))));
+    assert_eq!(holders(&su, &TOKEN[5..10]) + &holders(&su, "correct-horse"), "");
+
+    su.env.push(("SHELL_USE_NOT_SECRETS".into(), "GITHUB_TOKEN".into()));
+    su.ok(&["--session", "exempt", "exec", "env"]);
+    assert!(holders(&su, TOKEN).contains("exempt"));
+}
+
+#[test]
+fn a_secret_that_is_declared_late_leaves_the_recording_and_every_reply() {
+    let mut su = with("LATE", TOKEN);
+    su.ok(&["-v", "open"]);
+    su.ok(&["resize", "90", "20"]);
+    su.ok(&["submit", "echo $LATE"]);
+    su.ok(&["wait", "text", TOKEN]);
+    assert_ne!(holders(&su, TOKEN), "");
+    su.env.push(("SHELL_USE_SECRETS".into(), "LATE".into()));
+    assert!(su.ok(&["wait", "any"]).ends_with(&"*".repeat(TOKEN.len())));
+    assert_eq!(holders(&su, TOKEN), "");
+    su.ok(&["exec", "echo later"]);
+    su.ok(&["export", "-o", "out.txt"]);
+    assert!(su.read("out.txt").contains("***\n> echo later\nlater"));
+}
+
+#[test]
+fn an_assertion_that_a_secret_does_not_show_can_fail() {
+    let su = with("T", TOKEN);
+    su.ok(&["open", "--secret", "T"]);
+    su.ok(&["exec", &format!("echo '{}'", "*".repeat(TOKEN.len()))]);
+    su.ok(&["expect", "text", "--not", TOKEN]);
+    su.ok(&["exec", "echo $T"]);
+    for what in ["text", "output"] {
+        let failed = su.call(&["expect", what, "--not", TOKEN, "--timeout", "300"]);
+        assert!(failed.code == 1 && !failed.stderr.contains(&TOKEN[4..]), "{failed}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_one_of_the_protocols_words_breaks_nothing() {
+    let su = with("T", "completed");
+    su.ok(&["open", "--secret", "T"]);
+    let data = su.data(&["exec", "echo $T"]);
+    assert_eq!([&data["status"], &data["output"]], ["completed", "*********"]);
+}
+
+#[test]
+fn a_failed_tests_reports_hold_no_password_and_no_token() {
+    let Some(su) = have("python3").then(|| with("GITHUB_TOKEN", TOKEN)) else { return };
+    let start =
+        "run --wait python3 -c 'import getpass, os; print(os.environ); getpass.getpass(); input()'";
+    let tests = "test a\nsubmit hunter2 --until Welcome --timeout 200\ntest b\nsubmit hunter2\nexpect text hunter2 --timeout 200";
+    su.write("t.su", format!("{start}\n{tests}\n"));
+    let run =
+        su.call(&["test", "--artifacts", "out", "--junit", "out.xml", "--env", "GITHUB_TOKEN"]);
+    assert!(
+        run.stdout.contains("2 failed") && su.read("out/index.html").contains("not echoed"),
+        "{run}"
+    );
+    assert_eq!(holders(&su, "hunter2") + &holders(&su, &TOKEN[4..14]), "");
+}
