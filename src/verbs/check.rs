@@ -57,11 +57,7 @@ pub const SPECS: &[VerbSpec] = &[
         "wait",
         ReadOnly,
         Some(McpTool::Wait),
-        Line(
-            Topic::Wait,
-            "wait text T|title T|clipboard|any|idle|command|input|exit|ready|detach",
-            "",
-        ),
+        Line(Topic::Wait, "wait text T|title T|any|idle|command|input|exit|ready|detach", ""),
     ),
     spec(
         "expect",
@@ -69,7 +65,7 @@ pub const SPECS: &[VerbSpec] = &[
         Some(McpTool::Expect),
         Line(
             Topic::Assert,
-            "expect text|title|output|exit-code|snapshot|file|cursor|mode|bell|no-crash",
+            "expect text|title|output|exit-code|snapshot|file|cursor|mode|no-crash",
             "",
         ),
     ),

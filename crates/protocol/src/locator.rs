@@ -19,6 +19,7 @@ pub struct Syntax {
     pub ignore_case: bool,
     /// Let any white space, such as a line break, match any other
     #[arg(long, conflicts_with = "regex")]
+    #[serde(default)]
     pub ignore_whitespace: bool,
 }
 

@@ -146,6 +146,7 @@ pub struct TextCondition {
     pub search: Search,
     /// As for `expect`, a match within a submitted line does not count.
     #[arg(skip)]
+    #[serde(default)]
     pub is_assertion: bool,
     /// The text must be absent
     #[arg(long)]
@@ -179,6 +180,7 @@ pub struct SnapshotOptions {
     pub include_colors: bool,
     /// Compare the cursor's position too
     #[arg(long)]
+    #[serde(default)]
     pub cursor: bool,
     /// Compare the title too
     #[arg(long)]

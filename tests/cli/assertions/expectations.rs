@@ -63,7 +63,7 @@ fn strict_wants_one_match_and_discounts_the_echo() {
     su.submit_and_wait("echo twice twice; : only-echoed");
     su.fails(&["expect", "text", "twice", "--timeout", "0"], 1, "has 2 matches");
     su.ok(&["expect", "text", "twice", "--no-strict"]);
-    su.ok(&["expect", "text", "only-echoed"]);
+    su.fails(&["expect", "text", "only-echoed", "--timeout", "0"], 1, "was submitted");
 
     let su = Sandbox::script("read line; echo \"got $line\"");
     su.ok(&["submit", "--wait", "word"]);

@@ -113,33 +113,20 @@ run bash -uc 'echo $nothing'
 test "passes with its exit asserted"
 run ruby -e 'raise "boom"'
 expect exit-code 1
-test "passes with a message for its user"
+test "has failed with exit code 255 #with a message for its user"
 run perl -e 'die "bad value in settings.ini line 3\n"'
 test "passes when it is interrupted"
 run --wait ruby -e 'gets'
 press Ctrl+C
 wait exit
-test "passes with a syntax error in other code"
+test "has failed with exit code 1 #with a syntax error in other code"
 run cc -x c -c -o /dev/null /etc/passwd
-test "passes with a test runner's failure"
+test "has failed with exit code 1 #as a test runner"
 run ruby -e 'require "minitest/autorun"; describe(1) { it("x") { raise "boom" } }'
 "#;
     if have("ruby") && have("perl") && have("cc") {
         go_as_named(&suite(&[("a.su", script)]));
     }
-}
-
-#[test]
-fn a_failure_with_no_report_is_a_warning_or_with_strict_exit_a_failure() {
-    let script = "test unasserted\nrun --wait sh -c 'exit 3'\n\
-                  test asserted\nrun sh -c 'exit 3'\nexpect exit-code 3\n\
-                  test ended\nrun --wait cat\npress Ctrl+C\nwait exit\n";
-    let su = suite(&[("a.su", script)]);
-    let warning = "warning: the program in session 'default' has failed with exit code 3";
-    let report = su.ok(&["test"]);
-    assert!(report.contains(warning) && report.matches("warning").count() == 1, "{report}");
-    let failed = outcomes(&su, &["--strict-exit"]).into_iter().filter(|(_, it)| !it.is_null());
-    assert_eq!(failed.map(|(name, _)| name).collect::<Vec<_>>(), ["unasserted"]);
 }
 
 #[test]

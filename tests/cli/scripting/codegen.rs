@@ -144,7 +144,7 @@ fn lines_that_are_not_one_command_are_kept_as_typed() {
 #[test]
 fn output_that_the_person_waited_for_gets_a_wait() {
     let su = Sandbox::new();
-    let script = "stty -icanon -echo; read -rn1; read -rt 0.4 || echo loaded; read -rn1";
+    let script = "stty -icanon -echo; read -rn1; read -rt 0.4 || echo loaded; read -rn1; stty sane";
     start(&su, &["bash", "-c", script]);
     hand(&su, "r", "loaded");
     let test = passing(&su, "q");
@@ -214,7 +214,7 @@ fn the_mouse_and_pastes_reach_a_program_given_by_its_path() {
     let script = r#"stty -icanon -echo; printf '\e[?1000;1006h'; cat "$1"; echo
         read -rd m click; [[ $click == *'<0;4;2M'* ]] && echo clicked
         read -rd M wheel; [[ $wheel == *'<65;'* ]] && echo scrolled
-        read -r text; [[ $text == 'a b' ]]"#;
+        read -r text; stty sane; printf '\e[?1000l'; [[ $text == 'a b' ]]"#;
     program(&su, "app", script);
     start(&su, &["./app", "data.txt"]);
     su.ok(&["wait", "text", "ready now"]);

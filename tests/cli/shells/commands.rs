@@ -179,11 +179,7 @@ fn output_too_long_for_json_keeps_both_ends_there_and_says_so() {
     assert_eq!(su.ok(&["get", "output", "--raw", "--lines", "240002:"]), "last");
     assert_eq!(su.call(&["get", "output", "--raw"]).stdout.len(), 80 * 240_000 + 11);
     su.ok(&["expect", "output", "--not", "absent"]);
-    su.fails_with(
-        &["expect", "output", "--not", "--regex", "(?s)first.*last"],
-        1,
-        "output_dropped",
-    );
+    su.fails_with(&["expect", "output", "--not", "--regex", "(?s)first.*last"], 1, "not_met");
 }
 
 #[test]

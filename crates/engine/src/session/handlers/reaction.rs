@@ -10,6 +10,7 @@ use crate::classifier::timing::{LONG_PAUSE, MARGIN, Millis, PAUSE, SECOND};
 use crate::classifier::{Activity, Evidence, Policy, ProgramState, Reason, classify};
 use crate::session::state::Session;
 use crate::session::status::Readiness;
+use crate::session::terminal::SessionTerminal;
 use crate::session::unread_output::Since;
 
 /// How long a program that stays busy gets to show what an input has brought about.
@@ -17,6 +18,11 @@ pub(super) const REACTION_TIME: Duration = Duration::from_millis(500);
 
 fn fresh_evidence(now: &Readiness) -> Option<Evidence> {
     Some(now.evidence(now.process.probe.request()?.clone()))
+}
+
+/// Whether there was anything on the screen before the last input.
+pub(super) fn had_drawn(terminal: &SessionTerminal) -> bool {
+    terminal.since(Since::Input).point.offset > 0
 }
 
 /// What holds before the program has dealt with the last input proves nothing about that input. A
@@ -83,12 +89,12 @@ fn possible_hang(
     if !now.commands.phase().runs_a_program() || !observer.has_had_input() {
         return None;
     }
-    let had_drawn = now.terminal.since(Since::Input).point.offset > 0;
     let has_other_work = job.child.is_some() || job.reader_beside_threads.is_some();
     match job.activity {
         _ if has_other_work => None,
         Activity::Busy
-            if !observer.job.has_new_program() && !(observer.job.always_runs() && had_drawn) =>
+            if !observer.job.has_new_program()
+                && !(observer.job.always_runs() && had_drawn(now.terminal)) =>
         {
             Some("it is still computing")
         }

@@ -11,7 +11,7 @@ use shell_use_term::{Terminal, Widths};
 use tokio::time::Instant;
 
 use super::handler::{SessionHandler, timed_out};
-use super::reaction::has_reacted;
+use super::reaction::{had_drawn, has_reacted};
 use crate::classifier::{Policy, Reason};
 use crate::session::state::Session;
 use crate::session::status::Readiness;
@@ -33,6 +33,7 @@ impl Handle<TakeSnapshot> for SessionHandler {
         let mut stability = Stability { timeout, shown: None, previous: None };
         let (mut replayed_until, mut may_be_stale) = (None, true);
         let check = move |session: &mut Session, expired: bool| {
+            may_be_stale &= had_drawn(&session.terminal) || session.has_input_in_flight();
             mask_set.apply(|masks| {
                 let terminal = &session.terminal;
                 let actual = render::snapshot(&terminal.view(), terminal.title(), &options, masks)?;
@@ -50,11 +51,12 @@ impl Handle<TakeSnapshot> for SessionHandler {
                 if let Some(expected) = expected.as_ref().filter(|it| it.fits_legacy_widths())
                     && terminal.has_joined_clusters()
                     && !expected.matches(&actual, masks)
+                    && (!may_be_stale || has_reacted(session, expired))
                     && let Some(legacy) = legacy_terminal(session, &mut replayed_until, expired)
                 {
                     let snapshot =
                         render::snapshot(&legacy.view(), legacy.title(), &options, masks)?;
-                    if expected.matches(&snapshot, masks) && has_reacted(session, expired) {
+                    if expected.matches(&snapshot, masks) {
                         return Ok(Some(SnapshotText {
                             snapshot,
                             screen: session.terminal.text(),
