@@ -11,6 +11,7 @@ mod explore;
 mod floods;
 mod growth;
 mod libraries;
+mod mutation;
 mod pictures;
 mod process;
 mod scripts;
@@ -53,6 +54,8 @@ const GROUPS: &[(&str, Group)] = &[
 /// These run only when they are named.
 const LONG_GROUPS: &[(&str, Group)] = &[
     ("four-thousand", sessions::four_thousand),
+    ("mutation", mutation::faults),
+    ("mutation-clean", mutation::clean),
     ("corpus", waits::idle),
     ("corpus-busy", waits::busy),
     ("corpus-no-kernel", waits::without_kernel),
