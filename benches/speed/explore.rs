@@ -38,7 +38,7 @@ pub fn speed(table: &mut Table) -> Result<()> {
     for seed in SEEDS {
         let summary = explore(seed, "10", &["less", &file.path().to_string_lossy()])?;
         slowest =
-            slowest.min(number(&summary["actions"])? * 1e3 / number(&summary["duration_ms"])?);
+            slowest.min(number(&summary["actions"])? * 1e3 / number(&summary["exploring_ms"])?);
     }
     table.ours("`explore` of less: actions a second", Unit::Count, slowest, Target::AtLeast(100.0));
     Ok(())

@@ -14,6 +14,7 @@ mod libraries;
 mod mutation;
 mod pictures;
 mod process;
+mod real_apps;
 mod scripts;
 mod sessions;
 mod supervision;
@@ -54,6 +55,7 @@ const GROUPS: &[(&str, Group)] = &[
 /// These run only when they are named.
 const LONG_GROUPS: &[(&str, Group)] = &[
     ("four-thousand", sessions::four_thousand),
+    ("explore-apps", real_apps::run),
     ("mutation", mutation::faults),
     ("mutation-clean", mutation::clean),
     ("corpus", waits::idle),

@@ -43,7 +43,7 @@ impl Apps {
         Ok(Self { ours, folder })
     }
 
-    /// The first line of each failure.
+    /// The first lines of each failure.
     fn failures(&self, suite: &Path, options: &[&str]) -> Result<Vec<String>> {
         let mut command = self.ours.home().command(&self.ours.binary)?;
         let apps = self.folder.display();
@@ -54,7 +54,8 @@ impl Apps {
             serde_json::from_slice(&command.args(options).arg(suite).output()?.stdout)?;
         let tests = report["data"]["tests"].as_array().with_context(|| report.to_string())?;
         let failure = |test: &Value| {
-            let reason = test["failure"]["message"].as_str()?.lines().next()?;
+            let reason = test["failure"]["message"].as_str()?.lines().take(3);
+            let reason = Vec::from_iter(reason).join(" ");
             Some(format!("{}: {reason}", test["name"].as_str()?))
         };
         Ok(tests.iter().filter_map(failure).collect())

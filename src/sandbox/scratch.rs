@@ -30,8 +30,9 @@ impl ScratchDir {
         let root = tempfile::TempDir::with_prefix("su-sandbox-")
             .context("cannot make a scratch directory")?;
         let scratch = Self(root.keep());
-        for folder in ["home", "tmp", Self::WORK] {
-            fs::create_dir(scratch.0.join(folder)).context("cannot make a scratch directory")?;
+        // Some apps count on the folders that every real home has.
+        for folder in ["home/.cache", "home/.config", "home/.local/share", "tmp", Self::WORK] {
+            fs::create_dir_all(scratch.0.join(folder)).context("cannot make a scratch directory")?;
         }
         copy_inputs(inputs, &scratch.0.join(Self::WORK))?;
         Ok(scratch)

@@ -43,7 +43,13 @@ pub enum Assertion {
     #[command(flatten)]
     InSession(Expect),
     /// The program has read its input, and has not crashed, hung or left the terminal broken
-    NoCrash(Timeout),
+    NoCrash {
+        /// Go on as soon as the program reads again, though its work is not done; for races
+        #[arg(long)]
+        eager: bool,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
     /// The program has crashed, as the test intends
     Crash(Timeout),
     /// The screen equals __snapshots__/NAME.snap
@@ -101,7 +107,9 @@ impl CheckVerb {
                     .send(expect)?
                     .map(|found| found_text(found, false))
                     .unwrap_or_default()),
-                Assertion::NoCrash(timeout) => no_crash(context, timeout),
+                Assertion::NoCrash { eager, timeout } => {
+                    no_crash(context, CheckHealth { eager, timeout })
+                }
                 Assertion::Crash(timeout) => {
                     let crashes = context.crashes.clone().unwrap_or_default();
                     crashes.expect(&mut context.client, &context.caller, timeout).map(Outcome::from)
@@ -120,8 +128,8 @@ fn found_text(found: TextFound, is_shown: bool) -> Outcome {
 }
 
 /// The check that the explorer makes after each action.
-fn no_crash(context: &mut Context, timeout: Timeout) -> Result<Outcome> {
-    let report = context.send(CheckHealth { eager: false, timeout })?;
+fn no_crash(context: &mut Context, check: CheckHealth) -> Result<Outcome> {
+    let report = context.send(check)?;
     let Some(fault) = crash::detect(&report) else { return Ok(Outcome::default()) };
     let crashes = context.crashes.clone().unwrap_or_default();
     let has_failed = matches!(report.liveness, Liveness::Exited(code) if code != 0);

@@ -426,8 +426,6 @@ export interface WaitDetachOptions extends WaitCommandOptions {}
 
 export interface ExpectExitCodeOptions extends WaitCommandOptions {}
 
-export interface ExpectNoCrashOptions extends WaitCommandOptions {}
-
 export interface ExpectCrashOptions extends WaitCommandOptions {}
 
 export interface RecordingsOptions extends SessionsOptions {}
@@ -462,6 +460,11 @@ export interface ExpectBellOptions extends WaitCommandOptions {
 export interface ExpectModeOptions extends WaitCommandOptions {
   /** The mode must be off. */
   not?: boolean;
+}
+
+export interface ExpectNoCrashOptions extends WaitCommandOptions {
+  /** Go on as soon as the program reads again, though its work is not done; for races. */
+  eager?: boolean;
 }
 
 export interface TextOptions extends CallOptions {

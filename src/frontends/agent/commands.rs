@@ -15,7 +15,7 @@ use super::compact::CompactWhen;
 use super::consent::ConsentMode;
 use super::toolbox::edits;
 use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile};
-use super::{Agent, system_prompt};
+use super::{Agent, display, system_prompt};
 use crate::llm::{ModelChoice, ModelEndpoint, ToolCall};
 
 const BAR_CELLS: u64 = 30;
@@ -50,6 +50,7 @@ pub const COMMANDS: &[PromptCommand] = &[
     command("/pin", "[TEXT]", "keep TEXT, or your last request, word for word in the context", Agent::pin),
     command("/unpin", "[N]", "remove pin N, or the last pin", Agent::unpin),
     command("/undo", "", "undo the last file change", |agent, _| edits::undo_by_user(&agent.toolbox.project, &mut agent.transcript)),
+    command("/trail", "[N]", "list the file changes so far, or show change N", Agent::trail),
     command("/read", "PATH", "show the model a file", |agent, path| agent.use_tool("read_file", "path", &unquoted(path))),
     command("/run", "COMMAND", "run a command, and show the model its output", |agent, line| agent.use_tool("exec", "command", line)),
     command("/browse", "URL", "show the model a web page", |agent, url| agent.use_tool("read_url", "url", url)),
@@ -58,14 +59,19 @@ pub const COMMANDS: &[PromptCommand] = &[
     command("/allow", "[PATTERN]", "list the allow and deny patterns, or allow one for this run", Agent::allow),
     command("/dry-run", "", "turn dry run on or off", |agent, _| Ok(agent.toolbox.consent.toggle_dry_run().into())),
     command("/system", "[FILE]", "show the system prompt, or take the persona from a file", Agent::change_persona),
-    command("/config", "", "show the settings", |agent, _| Ok(agent.describe_settings())),
-    command("/mcp", "", "list the tools of the MCP servers", |agent, _| Ok(agent.server_tools())),
+    command("/persona", "[NAME]", "list the named personas, or take one", Agent::choose_persona),
+    command("/format", "[text|json [SCHEMA]]", "show the format of the answers, or change it", Agent::change_format),
+    command("/config", "[KEY=VALUE]", "show the settings, or change and save one", Agent::configure),
+    command("/mcp", "[add NAME COMMAND|URL] [remove NAME]", "list the tools of the MCP servers, or add or remove a server", Agent::manage_servers),
     command("/new", "", "start another transcript", |agent, _| {
         let mut new = Transcript::create(&agent.home, agent.toolbox.project.root(), None, &agent.keys)?;
         agent.transcript.state.persona.clone().map_or(Ok(()), |text| new.record(TranscriptEntry::Persona { text }))?;
         agent.switch_to(new)
     }),
-    command("/sessions", "", "list the transcripts", |agent, _| Ok(transcript::list::all(&agent.home).plain.unwrap_or_default())),
+    command("/tag", "[NAME] [-NAME]", "show this transcript's tags, or add or remove some", Agent::tag),
+    command("/sessions", "[TAG]", "list the transcripts, or those with a tag", |agent, tag| {
+        Ok(transcript::list::all(&agent.home, Some(tag).filter(|it| !it.is_empty())).plain.unwrap_or_default())
+    }),
     command("/load", "ID", "continue another transcript", |agent, id| {
         agent.switch_to(Transcript::resume(&agent.home, &agent.other_transcript(id)?, &agent.keys)?)
     }),
@@ -82,14 +88,14 @@ pub const COMMANDS: &[PromptCommand] = &[
 
 fn help() -> String {
     let line = |it: &PromptCommand| {
-        format!("{:20}{}\n", format!("{} {}", it.name, it.arguments), it.about)
+        format!("{:22} {}\n", format!("{} {}", it.name, it.arguments), it.about)
     };
     COMMANDS.iter().map(line).collect::<String>()
         + "Anything else goes to the model. Ctrl+C cancels its turn."
 }
 
 /// A command line would need the quotes, so people type them here too.
-fn unquoted(text: &str) -> Cow<'_, str> {
+pub fn unquoted(text: &str) -> Cow<'_, str> {
     regex!(r#"^'([^']*)'$|^"([^"]*)"$"#).replace(text, "$1$2")
 }
 
@@ -236,29 +242,36 @@ impl Agent {
         self.enter(".".as_ref()).map(|()| "the persona is changed".into())
     }
 
-    fn describe_settings(&self) -> String {
-        let Self { settings, model, toolbox, transcript, .. } = self;
-        let budget = settings.max_tokens.map_or("none".into(), |it| it.to_string());
-        format!(
-            "model: {model}\n{}\nproject: {}\ntranscript: {}\nconsent: {:?}\nmax_steps: {}\nmax_tokens: {budget}\npictures: {}\n{}",
-            model.describe_settings(),
-            toolbox.project.root().display(),
-            transcript.path.display(),
-            toolbox.consent.mode,
-            settings.max_steps(),
-            settings.pictures,
-            toolbox.consent.patterns,
-        )
+    fn tag(&mut self, names: &str) -> Result<String> {
+        let mut tags = self.transcript.state.tags.clone();
+        for name in names.split_whitespace() {
+            match name.strip_prefix('-') {
+                Some(name) => tags.remove(name),
+                None => tags.insert(name.into()),
+            };
+        }
+        let listed = Vec::from_iter(tags.clone()).join(" ");
+        if tags != self.transcript.state.tags {
+            self.transcript.record(TranscriptEntry::Tags { tags })?;
+        }
+        Ok(if listed.is_empty() { "no tags".into() } else { format!("tags: {listed}") })
     }
 
-    fn server_tools(&self) -> String {
-        let tools = self.toolbox.servers.tools.iter().map(|it| &it.definition);
-        let lines = tools.map(|it| {
-            format!("{}: {}", it.name, it.description.lines().next().unwrap_or_default())
+    fn trail(&mut self, which: &str) -> Result<String> {
+        let edits = &self.transcript.state.edits;
+        if !which.is_empty() {
+            let edit = &edits[number(which, 1, edits.len(), "file change")? - 1];
+            display::diff(&edit.diff(), false);
+            return Ok(edit.path.clone());
+        }
+        let lines = (1..).zip(edits).map(|(number, edit)| {
+            let diff = edit.diff();
+            let [added, removed] =
+                ['+', '-'].map(|sign| diff.lines().filter(|it| it.starts_with(sign)).count());
+            let verb = if edit.before.is_some() { "changed" } else { "created" };
+            format!("{number}. {verb} {} (+{added} -{removed})", edit.path)
         });
-        lines
-            .reduce(|all, line| all + "\n" + &line)
-            .unwrap_or("no MCP server in the config has a tool".into())
+        Ok(lines.reduce(|all, line| all + "\n" + &line).unwrap_or("no file changes".into()))
     }
 
     fn other_transcript(&self, name: &str) -> Result<String> {

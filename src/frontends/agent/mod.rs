@@ -1,14 +1,19 @@
 //! `agent`: a model works toward a goal in real sessions, with the user's consent.
 
 mod allowlist;
+mod answer_format;
 mod commands;
 mod compact;
+mod config_file;
 mod consent;
 mod denylist;
 mod display;
+mod first_run;
 mod options;
+mod project_kind;
 mod repl;
 mod report;
+mod settings_commands;
 mod signals;
 mod skills;
 mod start;
@@ -19,6 +24,7 @@ mod turn;
 mod user_input;
 
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
@@ -27,6 +33,7 @@ use shell_use_protocol::{Error, Result};
 use shell_use_support::paths::Home;
 use shell_use_support::{files, text};
 
+use self::answer_format::JsonAnswers;
 use self::consent::ConsentMode;
 pub use self::options::AgentOptions;
 use self::options::AgentSettings;
@@ -50,8 +57,9 @@ struct Agent {
     transcript: Transcript,
     settings: AgentSettings,
     signals: Signals,
-    /// Whether the model's text goes to standard output as it arrives.
-    streams: bool,
+    config_path: PathBuf,
+    json_answers: Option<JsonAnswers>,
+    can_stream: bool,
     /// This and `steps` count only what this process has done.
     used: TokenUsage,
     steps: u64,
@@ -60,7 +68,9 @@ struct Agent {
 pub fn run(options: AgentOptions, globals: &Globals) -> ExitCode {
     let keys = ApiKeys::take();
     let outcome = match (&options.export, &options.undo) {
-        _ if options.list => Home::from_env().map(|home| transcript::list::all(&home)),
+        _ if options.list => {
+            Home::from_env().map(|home| transcript::list::all(&home, options.tag.as_deref()))
+        }
         (Some(name), _) => export(name),
         (_, Some(name)) => undo(name, &keys),
         _ => match run_agent(options, globals, keys) {
@@ -119,6 +129,11 @@ fn run_agent(mut options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Res
 }
 
 impl Agent {
+    /// Whether the model's text goes to standard output as it arrives.
+    fn streams(&self) -> bool {
+        self.can_stream && self.json_answers.is_none()
+    }
+
     fn work(&mut self, goal: Option<String>, json: bool) -> Result<TurnEnd> {
         let has_prompt = goal.is_none() && self.toolbox.consent.user.is_some();
         // At a prompt, whoever cancelled the turn says what comes next.

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use serde::Deserialize;
-use shell_use_protocol::Result;
+use shell_use_protocol::{Error, Result, quote};
 
 use super::allowlist::AllowPattern;
+use super::answer_format::AnswerFormat;
 use super::consent::ConsentPatterns;
 use super::denylist;
+use super::system_prompt::PERSONA;
 use super::toolbox::WebSettings;
 use crate::llm::ModelChoice;
 
@@ -34,6 +36,12 @@ pub struct AgentOptions {
     /// Show the model's commands, keystrokes and file changes without carrying them out
     #[arg(long)]
     pub dry_run: bool,
+    /// The form of the answer [default: text, or json with --schema]
+    #[arg(long)]
+    pub format: Option<AnswerFormat>,
+    /// The answer must be JSON that matches the JSON Schema in this file
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
     /// Continue a saved conversation (transcript); `last` means the latest one in this folder
     #[arg(long, value_name = "ID", conflicts_with = "fork")]
     pub resume: Option<String>,
@@ -43,6 +51,9 @@ pub struct AgentOptions {
     /// List the saved transcripts
     #[arg(long, group = "no_model")]
     pub list: bool,
+    /// With --list: only those that have this tag
+    #[arg(long, value_name = "NAME", requires = "list")]
+    pub tag: Option<String>,
     /// Print a transcript as Markdown
     #[arg(long, value_name = "ID", group = "no_model")]
     pub export: Option<String>,
@@ -68,13 +79,18 @@ pub struct AgentSettings {
     pub web: WebSettings,
     /// Stop working on a request after this many replies from the model [default: 50]
     #[arg(long, value_name = "N")]
-    max_steps: Option<NonZeroU64>,
+    pub max_steps: Option<NonZeroU64>,
     /// The most tokens that the model may use, counting input and output
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<NonZeroU64>,
     /// Replace the persona in the system prompt with this file's text; the rules for tools stay
     #[arg(long, value_name = "FILE")]
     pub system: Option<PathBuf>,
+    /// Take the persona with this name from the config
+    #[arg(long, value_name = "NAME", conflicts_with = "system")]
+    pub persona: Option<String>,
+    #[arg(skip)]
+    personas: BTreeMap<String, String>,
     /// Also load skills (NAME/SKILL.md) from this folder
     #[arg(long, value_name = "DIR")]
     pub skills: Vec<PathBuf>,
@@ -104,6 +120,10 @@ impl AgentSettings {
     /// What `self` leaves open is taken from `file`, whose paths are from `folder`.
     pub fn or(self, file: Self, folder: &Path) -> Self {
         let skills = file.skills.iter().map(|skills| folder.join(skills));
+        let (persona, system) = match (self.persona, self.system) {
+            (None, None) => (file.persona, file.system.map(|system| folder.join(system))),
+            given => given,
+        };
         Self {
             allow: self.allow.into_iter().chain(file.allow).collect(),
             deny: self.deny.into_iter().chain(file.deny).collect(),
@@ -111,7 +131,9 @@ impl AgentSettings {
             web: file.web,
             max_steps: self.max_steps.or(file.max_steps),
             max_tokens: self.max_tokens.or(file.max_tokens),
-            system: self.system.or(file.system.map(|system| folder.join(system))),
+            system,
+            persona,
+            personas: file.personas,
             skills: self.skills.into_iter().chain(skills).collect(),
             pictures: self.pictures || file.pictures,
             mcp: file.mcp,
@@ -122,6 +144,18 @@ impl AgentSettings {
         let defaults = denylist::DEFAULTS.iter().filter(|_| self.default_deny != Some(false));
         let deny = self.deny.iter().cloned().map(Ok).chain(defaults.map(|it| it.parse()));
         Ok(ConsentPatterns { allow: self.allow.clone(), deny: deny.collect::<Result<_>>()? })
+    }
+
+    pub fn named_persona(&self, name: &str) -> Result<String> {
+        let text = self.personas.get(name).cloned().or((name == "default").then(|| PERSONA.into()));
+        text.ok_or_else(|| {
+            Error::usage(format!("there is no persona {}", quote(name)))
+                .with_hint(format!("{}; add more under [agent.personas]", self.persona_names()))
+        })
+    }
+
+    pub fn persona_names(&self) -> String {
+        self.personas.keys().fold("personas: default".into(), |all, name| all + ", " + name)
     }
 
     pub fn max_steps(&self) -> u64 {

@@ -47,7 +47,7 @@ impl Agent {
 
     /// Shows how a turn ended, and returns what has been used so far.
     pub(super) fn show_turn_end(&self, end: TurnEnd) -> String {
-        if let Some(answer) = end.answer.filter(|_| !self.streams) {
+        if let Some(answer) = end.answer.filter(|_| !self.streams()) {
             display::model_text(&answer);
         }
         if let Some(error) = end.error {

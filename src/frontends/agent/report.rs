@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use shell_use_support::interrupt;
 use shell_use_support::text::sanitize;
 
@@ -18,10 +18,13 @@ impl Agent {
         let TurnEnd { status, answer, error } = end;
         let (id, consent) = (&self.transcript.id, &self.toolbox.consent);
         let files: BTreeSet<_> = self.transcript.state.edits.iter().map(|e| &e.path).collect();
+        let value = answer.as_deref().filter(|_| self.json_answers.is_some() && error.is_none());
+        let value = value.and_then(|text| serde_json::from_str::<Value>(text).ok());
         let data = json!({
             "id": id,
             "status": status,
             "answer": answer,
+            "value": value,
             "steps": self.steps,
             "usage": self.used,
             "refused": consent.refused,
@@ -40,7 +43,13 @@ impl Agent {
         if !self.transcript.state.goals.is_empty() {
             display::note(&format!("{}; go on with: shell-use agent --resume {id}", self.used));
         }
-        let plain = sanitize(answer.filter(|_| !self.streams).unwrap_or_default().trim());
+        let shown = answer.filter(|_| !self.streams()).unwrap_or_default();
+        let plain = match (&self.json_answers, value) {
+            (None, _) => sanitize(shown.trim()),
+            // In JSON this can only be inside a string, where a CI log would still obey it.
+            (Some(_), Some(_)) => shown.replace("##", r"#\u0023"),
+            (Some(_), None) => String::new(),
+        };
         let code = match error {
             None => print::result(Ok(Outcome::data(data).with_plain(plain)), json),
             Some(error) if json => print::result(Err(error.with_report(data)), true),

@@ -8,6 +8,8 @@ use anyhow::Context as _;
 use shell_use_protocol::{Error, Result};
 use tokio::runtime::Handle;
 
+use super::answer_format::{AnswerFormat, JsonAnswers};
+use super::config_file::ConfigDraft;
 use super::consent::{Consent, ConsentMode};
 use super::options::{AgentOptions, AgentSettings};
 use super::signals::Signals;
@@ -15,19 +17,19 @@ use super::skills::Skills;
 use super::toolbox::{AgentSessions, McpServers, Toolbox};
 use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile, TranscriptState};
 use super::user_input::UserInput;
-use super::{Agent, display, system_prompt};
+use super::{Agent, display, first_run, system_prompt};
 use crate::frontends::project::ProjectFiles;
 use crate::frontends::script::words;
-use crate::llm::{ApiKeys, ConfigFile, Model, TokenUsage};
+use crate::llm::{ApiKeys, ConfigFile, Model, ModelChoice, TokenUsage};
 use crate::verbs::Globals;
 
 impl Agent {
     pub fn start(options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Result<Self> {
         let context = globals.front_end_context()?;
         let home = context.client.home().clone();
-        let file = ConfigFile::<AgentSettings>::read(options.config.as_deref(), &home)?;
+        let mut file = ConfigFile::<AgentSettings>::read(options.config.as_deref(), &home)?;
         let folder = options.config.as_deref().and_then(Path::parent).unwrap_or(home.root());
-        let mut settings = options.settings.or(file.agent, folder);
+        let mut settings = options.settings.or(std::mem::take(&mut file.agent), folder);
         // They are read again after a change of folder.
         settings
             .skills
@@ -40,19 +42,44 @@ impl Agent {
             Some(id) => TranscriptFile::read(&home, id)?.state(),
             None => TranscriptState { project: ".".into(), ..TranscriptState::default() },
         };
-        let model = Model::new(options.choice.or(state.choice.clone()), &file.model, &keys)?;
-        let user = UserInput::at_terminal();
+        let config_path = options.config.clone().unwrap_or(home.config());
+        let config_path = std::path::absolute(config_path).context("cannot find the config")?;
+        let (mut choice, mut user) =
+            (options.choice.or(state.choice.clone()), UserInput::at_terminal());
+        if let Some(user) = &mut user
+            && choice == ModelChoice::default()
+            && file.model.choice().model.is_none()
+        {
+            choice = first_run::choose_model(user, ConfigDraft::open(config_path.clone())?)?;
+            file = ConfigFile::read(Some(&config_path), &home)?;
+        }
+        let model = Model::new(choice, &file.model, &keys)?;
+        let json_answers = match (options.format, options.schema.as_deref()) {
+            (Some(AnswerFormat::Text), Some(_)) => {
+                return Err(Error::usage("--schema needs --format json"));
+            }
+            (Some(AnswerFormat::Text) | None, None) => None,
+            (_, schema) => Some(JsonAnswers::new(schema)?),
+        };
         if options.goal.is_none() && user.is_none() && !state.is_unfinished() {
             return Err(Error::usage("no goal was given, and there is no terminal to ask for one")
                 .with_hint("give the goal as an argument, or - to read it from standard input"));
         }
 
         let project = ProjectFiles::new(&state.project, &home, &keys)?;
-        let persona = settings.system.as_deref().map(system_prompt::read_persona).transpose()?;
+        let named = settings.persona.as_deref().map(|name| settings.named_persona(name));
+        let persona = named.or_else(|| settings.system.as_deref().map(system_prompt::read_persona));
+        let persona = persona.transpose()?;
         let agents_files = system_prompt::agents_files(&project)?;
         let skills = Skills::find(&settings.skills, &project)?;
         let role = persona.as_deref().or(state.persona.as_deref());
-        let system = keys.redact(&system_prompt::build(role, &project, &agents_files, &skills));
+        let system = keys.redact(&system_prompt::build(
+            role,
+            &project,
+            &agents_files,
+            &skills,
+            json_answers.as_ref(),
+        ));
         // The verbs take their paths from here. Those of the options have all been read.
         std::env::set_current_dir(project.root())
             .with_context(|| format!("cannot enter {}", project.root().display()))?;
@@ -102,7 +129,9 @@ impl Agent {
             transcript,
             settings,
             signals,
-            streams: !globals.json && io::stdout().is_terminal(),
+            config_path,
+            json_answers,
+            can_stream: !globals.json && io::stdout().is_terminal(),
             used: TokenUsage::default(),
             steps: 0,
         };
@@ -125,8 +154,13 @@ impl Agent {
         env::set_current_dir(project.root())
             .with_context(|| format!("cannot enter {}", folder.display()))?;
         let persona = self.transcript.state.persona.as_deref();
-        self.system =
-            self.keys.redact(&system_prompt::build(persona, &project, &agents_files, &skills));
+        self.system = self.keys.redact(&system_prompt::build(
+            persona,
+            &project,
+            &agents_files,
+            &skills,
+            self.json_answers.as_ref(),
+        ));
         let has_moved = project.root() != self.toolbox.project.root();
         self.toolbox.set_project(project, skills);
         self.tools = self.toolbox.definitions();

@@ -6,6 +6,8 @@ use shell_use_protocol::{Error, Result};
 use shell_use_support::files;
 use shell_use_sys as sys;
 
+use super::answer_format::JsonAnswers;
+use super::project_kind;
 use super::skills::Skills;
 use crate::frontends::project::ProjectFiles;
 use crate::frontends::tools::terminal;
@@ -13,7 +15,7 @@ use crate::frontends::tools::terminal;
 const FILE: &str = "AGENTS.md";
 /// The limit on a persona or an AGENTS.md, since they go into every request.
 const MAX_BYTES: usize = 64 << 10;
-const PERSONA: &str = "You are a careful coding and operating assistant. You reach the person's \
+pub const PERSONA: &str = "You are a careful coding and operating assistant. You reach the person's \
     goal by using a terminal and the files of their project.";
 const RULES: &str = include_str!("rules.md");
 
@@ -44,10 +46,12 @@ pub fn build(
     project: &ProjectFiles,
     agents_files: &[(PathBuf, String)],
     skills: &Skills,
+    json_answers: Option<&JsonAnswers>,
 ) -> String {
     let environment = format!(
-        "The project is {}, where sessions start. The system is {}, and the shell is {}.",
+        "The project is {}, where sessions start.{} The system is {}, and the shell is {}.",
         project.root().display(),
+        project_kind::describe(project),
         std::env::consts::OS,
         sys::DEFAULT_SHELL
     );
@@ -58,5 +62,5 @@ pub fn build(
     let ours = ours.map(|part| part.trim().to_owned());
     let parts =
         ours.into_iter().chain(agents_files.iter().map(agents_file)).chain(skills.catalog());
-    parts.collect::<Vec<_>>().join("\n\n")
+    parts.chain(json_answers.map(JsonAnswers::instruction)).collect::<Vec<_>>().join("\n\n")
 }

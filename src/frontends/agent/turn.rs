@@ -1,7 +1,7 @@
 //! A turn: the model replies and its calls are made, until it answers or a limit is reached.
 
 use shell_use_protocol::{Code, Error, Result};
-use shell_use_support::text::truncate_middle;
+use shell_use_support::text::{printable_json, truncate_middle};
 
 use super::Agent;
 use super::compact::CompactWhen;
@@ -15,6 +15,9 @@ use crate::llm::{
 
 /// The limit on one tool result, which is also held to a quarter of the context.
 const MAX_RESULT_BYTES: usize = 48 << 10;
+
+/// How often in a turn the model may mend an answer that has the wrong format.
+const MAX_REPAIRS: usize = 2;
 
 pub struct TurnEnd {
     pub status: TurnStatus,
@@ -56,6 +59,7 @@ impl Agent {
 
     fn run_steps(&mut self) -> Result<TurnEnd> {
         let max_steps = self.settings.max_steps();
+        let mut repairs = 0;
         for _ in 0..max_steps {
             let ChatReply { assistant: mut message, stop, usage } = self.next_reply()?;
             self.steps += 1;
@@ -66,9 +70,21 @@ impl Agent {
             self.transcript
                 .record(TranscriptEntry::Assistant { message: message.clone(), usage })?;
             if message.calls.is_empty() {
-                return Ok(answered(message.text, stop));
+                let json = self.json_answers.as_ref().filter(|_| stop == StopReason::Finished);
+                let problem = match json.map(|json| json.parse(&message.text)) {
+                    None => return Ok(answered(message.text, stop)),
+                    Some(Ok(value)) => return Ok(answered(printable_json(value), stop)),
+                    Some(Err(problem)) => format!("answer {problem}"),
+                };
+                if repairs == MAX_REPAIRS {
+                    let error = Some(Code::NotMet.error(format!("the model's {problem}")));
+                    return Ok(TurnEnd { status: TurnStatus::InvalidAnswer, answer: None, error });
+                }
+                repairs += 1;
+                self.transcript.note(&format!("Your {problem}. Give it again."))?;
+                continue;
             }
-            if !self.streams {
+            if !self.streams() {
                 display::model_text(&message.text);
             }
             for (number, call) in (1..).zip(&message.calls) {
@@ -92,7 +108,7 @@ impl Agent {
             let messages = self.visible_messages();
             let (system, tools) = (&self.system, &self.tools);
             let request = ChatRequest { system, messages: &messages, tools, max_output_tokens };
-            match self.ask(request, self.streams) {
+            match self.ask(request, self.streams()) {
                 Err(error)
                     if error.code == Code::ContextTooLong && self.compact(CompactWhen::Now)? => {}
                 reply => return reply,

@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn the_saved_line_parses_to_the_verb_that_was_sent() {
-        let mut random = Random::new(1);
+        let mut random = Random::new(1, Default::default());
         for action in (0..1000).map(|_| random.for_raw_mode(Size::default())) {
             let matches = Invocation::match_quickly(&words::split(&action.line()).unwrap());
             let parsed = format!("{:?}", Invocation::of(matches.unwrap()).unwrap().verb);

@@ -8,6 +8,8 @@ use shell_use_protocol::{
 
 use super::action::Action;
 use super::launch_spec::LaunchSpec;
+use super::screen_rules::ScreenRules;
+use super::settings::RunSettings;
 use crate::verbs::Context;
 use shell_use_testkit::crash::{self, Fault};
 
@@ -34,6 +36,7 @@ pub struct App {
     launch: LaunchSpec,
     /// The causes of crash reports in the input files. A viewer shows those without having crashed.
     quoted: Vec<String>,
+    rules: ScreenRules,
     /// Of the launch that is running.
     pub recording: Option<PathBuf>,
     probe: Option<Box<dyn Probe>>,
@@ -42,8 +45,9 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(context: Context, launch: LaunchSpec, quoted: Vec<String>) -> Self {
-        Self { context, launch, quoted, recording: None, probe: None, next_probe: None }
+    pub fn new(context: Context, settings: &RunSettings, quoted: Vec<String>) -> Self {
+        let (launch, rules) = (LaunchSpec::new(settings), settings.rules.clone());
+        Self { context, launch, quoted, rules, recording: None, probe: None, next_probe: None }
     }
 
     pub fn launch(&mut self) -> Result<HealthReport> {
@@ -55,22 +59,32 @@ impl App {
         self.check(WaitPolicy { eager: false, hang_ms: START_MS })
     }
 
-    /// Also returns whether the action was sent: the app may have ended by itself just before.
+    /// Returns whether it was sent: the app may have ended by itself just before.
+    pub fn send(&mut self, action: &Action) -> Result<bool> {
+        match action.verb()?.run(&mut self.context) {
+            Err(error) if error.kind() != ErrorKind::Assertion => Err(error),
+            sent => Ok(sent.is_ok()),
+        }
+    }
+
     pub fn act(&mut self, action: &Action, policy: WaitPolicy) -> Result<(HealthReport, bool)> {
-        let sent = match action.verb()?.run(&mut self.context) {
-            Err(error) if error.kind() != ErrorKind::Assertion => return Err(error),
-            sent => sent.is_ok(),
-        };
-        Ok((self.check(policy)?, sent))
+        let was_sent = self.send(action)?;
+        Ok((self.check(policy)?, was_sent))
     }
 
     pub fn check(&mut self, policy: WaitPolicy) -> Result<HealthReport> {
         let timeout = Timeout { timeout: Some(policy.hang_ms) };
-        self.context.send(CheckHealth { eager: policy.eager, timeout })
+        let health = self.context.send(CheckHealth { eager: policy.eager, timeout })?;
+        // Text is also missing from a screen that is half drawn.
+        if policy.eager && !has_ended(&health) && self.rules.missing(&health).is_some() {
+            return self.check(WaitPolicy { eager: false, ..policy });
+        }
+        Ok(health)
     }
 
     pub fn detect_fault(&self, health: &HealthReport) -> Option<Fault> {
-        crash::detect(health).filter(|fault| !self.quoted.contains(&fault.cause))
+        let crash = crash::detect(health).filter(|fault| !self.quoted.contains(&fault.cause));
+        crash.or_else(|| self.rules.fault(health))
     }
 
     /// Closes the session, and moves its recording out of the user's own: to `keep`, or away.

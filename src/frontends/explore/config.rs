@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use shell_use_protocol::{Code, Error, Result};
 use shell_use_support::files;
 
+use super::strategy::Weights;
 use crate::llm::ModelChoice;
 use crate::sandbox;
 
@@ -58,9 +59,12 @@ pub struct Config {
     /// Stop after this many actions
     #[arg(long, value_name = "N", conflicts_with = "time")]
     pub actions: Option<u64>,
-    /// Stop after this long [default: 60, or 300 with an llm strategy]
+    /// Stop after exploring for this long [default: 60, or 300 with an llm strategy]
     #[arg(long, value_name = "SECONDS")]
     pub time: Option<f64>,
+    /// The time for confirming and shrinking each finding, on top of --time [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    pub shrink_time: Option<u64>,
     /// How many copies of the app to run at once [default: 1]
     #[arg(long, value_name = "N")]
     pub jobs: Option<u64>,
@@ -113,6 +117,18 @@ pub struct Config {
     /// Report a hang if the app leaves input unread for this long [default: 3000]
     #[arg(long, value_name = "MS")]
     pub hang_timeout: Option<u64>,
+    /// Report a finding if the screen matches this; each text of its first group is a separate one
+    #[arg(long, value_name = "REGEX")]
+    pub fail_on: Vec<String>,
+    /// Report a finding if the screen does not match this, at its initial size or a larger one
+    #[arg(long, value_name = "REGEX")]
+    pub always: Vec<String>,
+    /// Never send this key, not even inside a text
+    #[arg(long, value_name = "KEY")]
+    pub forbid_key: Vec<String>,
+    /// A text to type; half of all texts are then taken from these
+    #[arg(long, value_name = "TEXT")]
+    pub word: Vec<String>,
     /// The format in which to save each distinct screen [default: text]
     #[arg(long, value_name = "FORMAT")]
     pub screens: Option<ScreenFormat>,
@@ -134,6 +150,8 @@ pub struct Config {
     pub command: Vec<String>,
     #[arg(skip)]
     pub env: BTreeMap<String, String>,
+    #[arg(skip)]
+    pub weights: Option<Weights>,
     // A table, as in the user's own file.
     #[command(flatten)]
     #[serde(skip_serializing_if = "is_unset")]
@@ -180,6 +198,12 @@ impl Config {
             seed: self.seed.or(file.seed),
             actions: if has_budget { self.actions } else { file.actions },
             time: if has_budget { self.time } else { file.time },
+            shrink_time: self.shrink_time.or(file.shrink_time),
+            fail_on: [file.fail_on, self.fail_on].concat(),
+            always: [file.always, self.always].concat(),
+            forbid_key: [file.forbid_key, self.forbid_key].concat(),
+            word: [file.word, self.word].concat(),
+            weights: file.weights,
             jobs: self.jobs.or(file.jobs),
             strategy: self.strategy.or(file.strategy),
             out: self.out.or(file.out),
@@ -236,6 +260,8 @@ impl Config {
         let is_unconfined = self.sandbox == Some(sandbox::SandboxKind::None);
         Err(Error::usage(if given.goal.is_some() && !strategy.uses_model() {
             "--goal needs --strategy llm-guided or llm-script"
+        } else if strategy.uses_model() && !self.forbid_key.is_empty() {
+            "a model's keys cannot be forbidden: use --strategy guided or random"
         } else if is_for_model && !self.needs_model() {
             "this run would use no model: give --strategy llm-guided or llm-script, or --source with no program"
         } else if self.dockerfile.is_some() && self.sandbox.is_some_and(|it| !it.is_container()) {

@@ -7,6 +7,7 @@ use shell_use_protocol::HealthReport;
 use shell_use_term::{KeyCode, KeyToken, Point, Widths};
 
 use super::action::Action;
+use super::vocabulary::Vocabulary;
 
 /// A screen of help has fewer; a screen with more is data that looks like keys.
 const MAX_CONTROLS: usize = 200;
@@ -37,13 +38,18 @@ impl Control {
     }
 }
 
-pub fn of(health: &HealthReport) -> Vec<Control> {
+pub fn of(health: &HealthReport, vocabulary: &Vocabulary) -> Vec<Control> {
     let mut controls = Vec::new();
     for (y, line) in (0..).zip(health.text.lines()) {
-        keys_in(line, &mut controls);
+        let mut hints = Vec::new();
+        keys_in(line, &mut hints);
         if health.takes_mouse {
-            buttons_in(line, y, &mut controls);
+            buttons_in(line, y, &mut hints);
         }
+        // A hint with no label, such as [y/n], needs the app's words beside it.
+        controls.extend(hints.into_iter().filter(|hint| {
+            vocabulary.has_own_word(hint.name.split_once(' ').map_or(line, |(_, label)| label))
+        }));
     }
     without_repeats(controls)
 }

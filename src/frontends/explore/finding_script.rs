@@ -5,8 +5,10 @@ use std::path::Path;
 use super::app::START_MS;
 use super::findings::Occurrence;
 use super::launch_spec;
+use super::record::Pace;
 use super::settings::RunSettings;
 use crate::frontends::script::words;
+use shell_use_testkit::crash::FaultKind;
 
 const MAX_NAME_CHARS: usize = 120;
 /// Follows each action.
@@ -31,8 +33,13 @@ pub fn script(occurrence: &Occurrence, settings: &RunSettings, run: &Path) -> St
     lines.extend(report.map(|line| format!("#   {}", printable(line)).trim_end().into()));
     let name: String = printable(&fault.summary).chars().take(MAX_NAME_CHARS).collect();
     lines.extend(opening(&name, settings, run));
-    for action in &occurrence.actions {
-        lines.extend([action.line(), CHECK.into()]);
+    let Occurrence { actions, pace, health, .. } = occurrence;
+    let check = if *pace == Pace::Eager { format!("{CHECK} --eager") } else { CHECK.into() };
+    for (index, action) in actions.iter().enumerate() {
+        lines.push(action.line());
+        lines.extend(pace.checks_after(index, actions.len()).then(|| check.clone()));
     }
+    lines.extend(settings.rules.step(health).filter(|_| fault.kind == FaultKind::Rule));
+    lines.extend((*pace == Pace::Eager).then(|| CHECK.into()));
     lines.join("\n") + "\n"
 }

@@ -4,18 +4,20 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use regex::regex;
-use shell_use_protocol::{Code, Error, Liveness, Result};
+use shell_use_protocol::{Code, Error, HealthReport, Liveness, Result};
 
 use super::action::{Action, Channel};
 use super::app::{App, WaitPolicy, has_ended};
 use super::config::StrategyKind;
 use super::findings::Occurrence;
 use super::llm::{LlmGuided, LlmScript};
-use super::reproduce::reproduce;
-use super::run::{ActiveLaunch, ExploreRun};
+use super::record::Pace;
+use super::reproduce::investigate;
+use super::run::{ActiveLaunch, ExploreRun, Sighting};
 use super::screen::AppScreen;
 use super::settings::Budget;
 use super::strategy::{Guided, Next, Random, Strategy};
+use super::vocabulary::Vocabulary;
 use crate::sandbox::launch::OWN_FAILURE;
 use shell_use_testkit::crash::Fault;
 
@@ -34,6 +36,15 @@ pub struct ExploreJob<'a> {
     /// Each job has its own share of a budget of actions, so that its actions depend on no other.
     actions_left: u64,
     has_read_input: bool,
+    vocabulary: Vocabulary,
+}
+
+/// The actions of a launch, with the UI state and the recording's clock before each.
+#[derive(Default)]
+struct Walk {
+    actions: Vec<Action>,
+    states: Vec<u64>,
+    times: Vec<f64>,
 }
 
 impl<'a> ExploreJob<'a> {
@@ -46,12 +57,13 @@ impl<'a> ExploreJob<'a> {
         };
         let seed = random.u64(..);
         let strategy: Box<dyn Strategy> = match settings.strategy {
-            StrategyKind::Guided => Box::new(Guided::new(seed)),
-            StrategyKind::Random => Box::new(Random::new(seed)),
+            StrategyKind::Guided => Box::new(Guided::new(seed, settings.repertoire.clone())),
+            StrategyKind::Random => Box::new(Random::new(seed, settings.repertoire.clone())),
             StrategyKind::LlmGuided => Box::new(LlmGuided::new(run, number)),
             StrategyKind::LlmScript => Box::new(LlmScript::new(run, number)),
         };
-        Self { run, number, app, strategy, random, actions_left, has_read_input: false }
+        let vocabulary = Vocabulary::default();
+        Self { run, number, app, strategy, random, actions_left, has_read_input: false, vocabulary }
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -73,31 +85,32 @@ impl<'a> ExploreJob<'a> {
                 let keep = self.run.end_launch(&launch, self.app.recording.as_deref(), None, None);
                 self.app.end(keep.ok().flatten().as_deref()).ok();
             });
-            let (screen, actions, states) = driven?;
-            let fault = self.app.detect_fault(&screen.health);
-            let (recording, liveness) =
-                (self.app.recording.as_deref(), Some(screen.health.liveness));
-            let keep = self.run.end_launch(&launch, recording, liveness, fault.as_ref())?;
+            let (screen, walk) = driven?;
+            let (health, last_action) = (&screen.health, walk.actions.last().cloned());
+            let fault = self.app.detect_fault(health);
+            let never_read = !self.has_read_input && matches!(health.liveness, Liveness::Stuck(_));
+            let is_false_start = last_action.is_none() && !self.is_live(&screen);
+            false_starts = if is_false_start { false_starts + 1 } else { 0 };
+            let is_hopeless = never_read
+                || is_false_start && fault.as_ref().is_some_and(is_missing_file)
+                || fault.is_none() && false_starts == MAX_FALSE_STARTS;
+            let claimed = match fault.clone().filter(|_| !is_hopeless) {
+                Some(fault) => self.record_fault(fault, walk, health, &launch)?,
+                None => None,
+            };
+            let recording = self.app.recording.as_deref();
+            let keep = self.run.end_launch(&launch, recording, Some(health), fault.as_ref())?;
             let notified =
-                self.strategy.ended(launch.number, &screen.health, fault.as_ref(), &mut self.app);
+                self.strategy.ended(launch.number, health, fault.as_ref(), &mut self.app);
             if let Some(lines) = &self.run.lines {
-                lines.request_exit(&mut self.app, &screen.health, actions.last());
+                lines.request_exit(&mut self.app, health, last_action.as_ref());
             }
             self.app.end(keep.as_deref()).and(notified)?;
-            let never_read =
-                !self.has_read_input && matches!(screen.health.liveness, Liveness::Stuck(_));
-            false_starts =
-                if actions.is_empty() && has_ended(&screen.health) { false_starts + 1 } else { 0 };
-            let is_missing_file = false_starts > 0 && fault.as_ref().is_some_and(is_missing_file);
-            if never_read
-                || is_missing_file
-                || (fault.is_none() && false_starts == MAX_FALSE_STARTS)
-            {
+            if is_hopeless {
                 return Err(cannot_explore(&screen));
             }
-            if let Some(fault) = fault {
-                let (times, health) = (Vec::new(), screen.health);
-                self.investigate(Occurrence { fault, actions, states, times, health }, &launch)?;
+            if let Some(seen) = claimed {
+                self.run.clock.paused(|| investigate(&mut self.app, seen, &launch, self.run))?;
             }
             if false_starts >= MAX_FALSE_STARTS {
                 return Ok(());
@@ -110,8 +123,18 @@ impl<'a> ExploreJob<'a> {
         !has_ended(&screen.health) && self.app.detect_fault(&screen.health).is_none()
     }
 
-    /// Returns the last screen, the actions, and the UI state before each.
-    fn drive(&mut self, launch: &mut ActiveLaunch) -> Result<(AppScreen, Vec<Action>, Vec<u64>)> {
+    fn see(&mut self, health: HealthReport, action: Option<&Action>) -> AppScreen {
+        self.vocabulary.see(&health.text, action);
+        AppScreen::new(health, &self.vocabulary)
+    }
+
+    fn recheck(&mut self, policy: WaitPolicy) -> Result<AppScreen> {
+        let health = self.app.check(policy)?;
+        Ok(self.see(health, Some(&Action::Type(String::new()))))
+    }
+
+    /// Returns the last screen.
+    fn drive(&mut self, launch: &mut ActiveLaunch) -> Result<(AppScreen, Walk)> {
         let (policy, length) = match self.run.settings.strategy.uses_model() {
             // A model needs each screen whole, and ends its launches itself.
             true => (WaitPolicy { eager: false, hang_ms: self.run.settings.hang_ms }, usize::MAX),
@@ -120,8 +143,8 @@ impl<'a> ExploreJob<'a> {
                 LAUNCH_LENGTHS[self.random.usize(..LAUNCH_LENGTHS.len())],
             ),
         };
-        let (mut screen, mut actions, mut states) =
-            (AppScreen::new(self.app.launch()?), Vec::new(), Vec::new());
+        let health = self.app.launch()?;
+        let (mut screen, mut walk) = (self.see(health, None), Walk::default());
         self.run.record_screen(&screen, &mut self.app)?;
         let mut is_live = self.is_live(&screen);
         // What was last done at a screen whose app was reading: the cause, if a hang follows.
@@ -130,14 +153,15 @@ impl<'a> ExploreJob<'a> {
         while is_live {
             self.has_read_input |= screen.health.liveness == Liveness::Reading;
             // An app that has not come back may hang, which only a further input can show.
-            let may_hang = unanswered.is_some() && actions.len() < length.saturating_add(10);
-            let is_over = is_ending || !self.has_budget() || (actions.len() >= length && !may_hang);
+            let may_hang = unanswered.is_some() && walk.actions.len() < length.saturating_add(10);
+            let is_over =
+                is_ending || !self.has_budget() || (walk.actions.len() >= length && !may_hang);
             let next =
                 if is_over { Next::End } else { self.strategy.next(&screen, &mut self.app)? };
             let action = match next {
                 Next::Act(action) => action,
                 Next::Recheck => {
-                    screen = AppScreen::new(self.app.check(policy)?);
+                    screen = self.recheck(policy)?;
                     is_live = self.is_live(&screen);
                     unanswered.take_if(|_| screen.health.liveness == Liveness::Reading);
                     continue;
@@ -147,13 +171,13 @@ impl<'a> ExploreJob<'a> {
                     Action::probe()
                 }
                 Next::End => {
-                    screen = AppScreen::new(self.app.check(WaitPolicy { eager: false, ..policy })?);
+                    screen = self.recheck(WaitPolicy { eager: false, ..policy })?;
                     break;
                 }
             };
             launch.acted = Instant::now();
             let (health, was_sent) = self.app.act(&action, policy)?;
-            let before = std::mem::replace(&mut screen, AppScreen::new(health));
+            let before = std::mem::replace(&mut screen, self.see(health, Some(&action)));
             is_live = self.is_live(&screen);
             if !was_sent && !is_live {
                 break;
@@ -162,8 +186,9 @@ impl<'a> ExploreJob<'a> {
             self.has_read_input |=
                 is_live && !before.health.line_mode && action.channel() == Channel::Keyboard;
             self.run.record_action(launch, &before, &action, &screen, &mut self.app)?;
-            states.push(before.state);
-            actions.push(action.clone());
+            walk.states.push(before.state);
+            walk.times.push(before.health.clock);
+            walk.actions.push(action.clone());
             let is_stuck = matches!(screen.health.liveness, Liveness::Stuck(_));
             let (cause, by) = unanswered
                 .as_ref()
@@ -176,21 +201,23 @@ impl<'a> ExploreJob<'a> {
                 _ => {}
             }
         }
-        Ok((screen, actions, states))
+        Ok((screen, walk))
     }
 
-    fn investigate(&mut self, occurrence: Occurrence, launch: &ActiveLaunch) -> Result<()> {
-        if !self.run.claim(&occurrence) {
-            return Ok(());
-        }
-        let reproduction = reproduce(&mut self.app, &occurrence, self.run);
-        let interrupted = |error| if self.run.is_interrupted() { Ok(None) } else { Err(error) };
-        self.run.record_finding(
-            occurrence,
-            launch,
-            reproduction.or_else(interrupted)?,
-            &mut self.app,
-        )
+    /// Returns it if this job is to investigate it.
+    fn record_fault(
+        &mut self,
+        fault: Fault,
+        Walk { actions, states, times }: Walk,
+        health: &HealthReport,
+        launch: &ActiveLaunch,
+    ) -> Result<Option<Occurrence>> {
+        let pace =
+            if self.run.settings.strategy.uses_model() { Pace::Stepwise } else { Pace::Eager };
+        let seen = Occurrence { fault, actions, pace, states, times, health: health.clone() };
+        let is_claimed =
+            self.run.record_fault(&seen, launch, Sighting::Exploring, &mut self.app)?;
+        Ok(is_claimed.then_some(seen))
     }
 }
 

@@ -3,9 +3,11 @@
 mod action;
 mod app;
 mod build;
+mod clock;
 mod config;
 mod controls;
 mod coverage;
+mod failed_exits;
 mod finding_script;
 mod findings;
 mod folder;
@@ -20,11 +22,13 @@ mod report;
 mod reproduce;
 mod run;
 mod screen;
+mod screen_rules;
 mod settings;
 mod shared_llm;
 mod shrink;
 mod strategy;
 mod suite;
+mod vocabulary;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -41,7 +45,6 @@ use self::app::App;
 use self::config::Config;
 pub use self::config::Language;
 use self::job::ExploreJob;
-use self::launch_spec::LaunchSpec;
 pub use self::line_coverage::CoverageTool;
 use self::record::{RunOutcome, RunSummary};
 use self::run::ExploreRun;
@@ -124,7 +127,7 @@ fn prepare(
     }
 }
 
-/// `failure` is the model's. What was found before it is still reported.
+/// What was found before a failure is still reported.
 fn report(summary: &RunSummary, folder: &Path, failure: Option<Error>, json: bool) -> ExitCode {
     let (mut data, text) = (json!(summary), report::text(summary, folder));
     data["path"] = folder.display().to_string().into();
@@ -168,8 +171,8 @@ fn explore(
     llm: Option<Arc<SharedLlm>>,
     globals: &Globals,
 ) -> Result<ExitCode> {
-    let (launch, quoted) = (LaunchSpec::new(&settings), quoted_reports(&settings)?);
-    let app = |job| Ok(App::new(context(globals, job)?, launch.clone(), quoted.clone()));
+    let quoted = quoted_reports(&settings)?;
+    let app = |job| Ok(App::new(context(globals, job)?, &settings, quoted.clone()));
     let apps: Vec<_> = (0..settings.jobs).map(app).collect::<Result<_>>()?;
     let run = Arc::new(ExploreRun::begin(settings, llm)?);
     let interrupted = run.clone();
@@ -200,8 +203,13 @@ fn explore(
         None => RunOutcome::Completed,
     };
     let summary = run.end(outcome, any.map(|error| error.message.clone()));
-    let summary = failure.map_or(summary, Err)?;
-    Ok(report(&summary, &run.path, model_failure, globals.json))
+    match (summary, failure) {
+        (Ok(summary), Some(failure)) if summary.findings.is_empty() => Err(failure),
+        (Ok(summary), failure) => {
+            Ok(report(&summary, &run.path, failure.or(model_failure), globals.json))
+        }
+        (Err(error), failure) => Err(failure.unwrap_or(error)),
+    }
 }
 
 fn quoted_reports(settings: &RunSettings) -> Result<Vec<String>> {

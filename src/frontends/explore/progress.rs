@@ -59,7 +59,7 @@ impl ProgressLine {
     pub fn show(&self, summary: &RunSummary) {
         let done = match self.budget {
             Budget::Actions(all) => summary.actions as f64 / all as f64,
-            Budget::Time(all) => summary.duration_ms as f64 / all.as_millis() as f64,
+            Budget::Time(all) => summary.exploring_ms as f64 / all.as_millis() as f64,
         };
         let mut line = format!("{:.0}%: {}", 100.0 * done.min(1.0), stats_line(summary));
         line.extend(summary.model.as_ref().map(|model| format!(", {}", model.usage)));
@@ -82,7 +82,8 @@ impl ProgressLine {
 
     pub fn found(&self, finding: &FindingRecord, folder: &Path) {
         let actions = pluralize(finding.actions.len() as u64, "action");
-        self.print(&format!("confirmed in {actions}: {}", folder.join(&finding.test).display()));
+        let verdict = if finding.repeats > 0 { "confirmed in" } else { "not repeated, saved with" };
+        self.print(&format!("{verdict} {actions}: {}", folder.join(&finding.test).display()));
     }
 
     pub fn finish(&self) {

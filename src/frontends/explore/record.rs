@@ -109,12 +109,17 @@ pub struct RunSummary {
     pub command: Vec<String>,
     pub seed: u64,
     pub duration_ms: u64,
+    /// Without the time spent confirming and shrinking.
+    #[serde(default)]
+    pub exploring_ms: u64,
     pub actions: u64,
     pub launches: u64,
     pub findings: Vec<FindingRecord>,
-    /// Faults that did not show again, or that an interrupt left no time for.
+    /// A hang that did not show again, or that an interrupt left no time for.
     #[serde(default)]
     pub unconfirmed: Vec<FindingRecord>,
+    #[serde(default)]
+    pub failed_exits: Vec<FailedExit>,
     pub coverage: Coverage,
     /// Why no lines were counted, or what the count leaves out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -189,7 +194,41 @@ pub enum TestStatus {
     Unknown,
 }
 
+/// Launches that ended alike, with a failure but with no fault.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FailedExit {
+    pub exit_code: i64,
+    pub last_line: String,
+    pub count: u64,
+    /// The first of them.
+    pub launch: u64,
+}
+
+/// How soon an action follows the one before.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pace {
+    /// As soon as the app reads again, as in exploring.
+    Eager,
+    /// At once.
+    Burst,
+    /// When the app has dealt with it.
+    #[default]
+    #[serde(other)]
+    Stepwise,
+}
+
+impl Pace {
+    /// From the calmest.
+    pub const ALL: [Self; 3] = [Self::Stepwise, Self::Eager, Self::Burst];
+
+    /// Even a burst pauses before its last action, since only a later input can show a hang.
+    pub fn checks_after(self, index: usize, actions: usize) -> bool {
+        self != Self::Burst || index + 2 >= actions
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct FindingRecord {
     pub kind: FaultKind,
     pub summary: String,
@@ -202,6 +241,16 @@ pub struct FindingRecord {
     /// The `at` of each in `recording`.
     #[serde(default)]
     pub action_times: Vec<f64>,
+    #[serde(default)]
+    pub pace: Pace,
+    /// How often it showed again, in how many replays.
+    #[serde(default)]
+    pub repeats: u32,
+    #[serde(default)]
+    pub replays: u32,
+    /// It first showed in a replay of another fault of `launch`.
+    #[serde(default)]
+    pub in_replay: bool,
     /// False if shrinking was cut short.
     pub shrunk: bool,
     /// Where it first showed, after how many of that launch's actions, and when in the run.
@@ -210,4 +259,11 @@ pub struct FindingRecord {
     pub found_ms: u64,
     #[serde(rename = "sightings")]
     pub occurrences: u64,
+}
+
+impl FindingRecord {
+    /// The arguments that follow its test's path, for a test that does not always fail.
+    pub fn test_options(&self) -> &'static [&'static str] {
+        if self.repeats < self.replays { &["--repeat", "10"] } else { &[] }
+    }
 }

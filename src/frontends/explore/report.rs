@@ -5,10 +5,14 @@ use std::path::Path;
 use shell_use_support::text::{one_line, pluralize};
 
 use super::record::{
-    CONFIG, ModelReport, ModelStop, ModelTest, ModelVerdict, RunSummary, TestStatus,
+    CONFIG, FailedExit, FindingRecord, ModelReport, ModelStop, ModelTest, ModelVerdict, RunSummary,
+    SUMMARY, TestStatus,
 };
 use super::suite;
 use crate::frontends::script::words;
+
+const MAX_ACTIONS_SHOWN: usize = 12;
+const MAX_EXITS_SHOWN: usize = 5;
 
 pub fn stats_line(summary: &RunSummary) -> String {
     let coverage = summary.coverage;
@@ -19,7 +23,7 @@ pub fn stats_line(summary: &RunSummary) -> String {
         "{}, {} ({}/s), {}, {}, {}/{} controls used{}",
         pluralize(summary.findings.len() as u64, "finding"),
         pluralize(summary.actions, "action"),
-        summary.actions * 1000 / summary.duration_ms.max(1),
+        summary.actions * 1000 / summary.exploring_ms.max(1),
         pluralize(summary.launches, "launch"),
         pluralize(coverage.screens, "screen"),
         coverage.controls_used,
@@ -36,18 +40,51 @@ pub fn text(summary: &RunSummary, folder: &Path) -> String {
     let mut lines = Vec::new();
     for (label, findings) in [("", &summary.findings), ("not confirmed: ", &summary.unconfirmed)] {
         for finding in findings {
-            lines.push(format!("{label}{}", one_line(&finding.summary)));
-            let shown = finding.actions.iter().filter(|_| label.is_empty()).take(12);
-            lines.extend(shown.map(|action| format!("    {action}")));
-            lines.push(format!("  shell-use test {}", shell_word(&folder.join(&finding.test))));
+            lines.extend(finding_lines(label, finding, folder));
         }
     }
+    lines.extend(failed_exit_lines(&summary.failed_exits));
     lines.extend(test_lines(&summary.tests, folder));
     lines.extend(summary.model.iter().flat_map(|model| model_lines(model, folder)));
     lines.push(format!("{} in {:.1} s", stats_line(summary), summary.duration_ms as f64 / 1e3));
     lines.extend(summary.coverage_warning.clone());
     lines.push(format!("shell-use replay {}", shell_word(folder)));
     lines.join("\n")
+}
+
+fn finding_lines(label: &str, finding: &FindingRecord, folder: &Path) -> Vec<String> {
+    let FindingRecord { actions, repeats, replays, .. } = finding;
+    let mut lines = vec![format!("{label}{}", one_line(&finding.summary))];
+    match actions.len() {
+        ..=MAX_ACTIONS_SHOWN => lines.extend(actions.iter().map(|action| format!("    {action}"))),
+        count => lines.push(format!("    ({count} actions)")),
+    }
+    let remarks = [
+        (repeats < replays).then(|| format!("repeated in {repeats} of {replays} replays")),
+        (*replays == 0).then(|| "not replayed".into()),
+        (*repeats > 0 && !finding.shrunk).then(|| "partly shrunk".into()),
+    ];
+    let remarks = Vec::from_iter(remarks.into_iter().flatten()).join(", ");
+    if !remarks.is_empty() {
+        lines.push(format!("  seen {}, {remarks}", pluralize(finding.occurrences, "time")));
+    }
+    let test = folder.join(&finding.test);
+    let command = ["shell-use", "test", &test.to_string_lossy()];
+    lines.push(format!("  {}", words::join(&[&command, finding.test_options()].concat())));
+    lines
+}
+
+fn failed_exit_lines(groups: &[FailedExit]) -> Vec<String> {
+    let describe = |FailedExit { exit_code, last_line, count, launch }: &FailedExit| {
+        format!("  {count} with exit code {exit_code}, first in launch {launch}: {last_line}")
+    };
+    let total = groups.iter().map(|group| group.count).sum();
+    let heading = format!("{} failed without a crash:", pluralize(total, "launch"));
+    let rest = groups.iter().skip(MAX_EXITS_SHOWN).map(|group| group.count).sum::<u64>();
+    let mut lines = Vec::from_iter((total > 0).then_some(heading));
+    lines.extend(groups.iter().take(MAX_EXITS_SHOWN).map(describe));
+    lines.extend((rest > 0).then(|| format!("  {rest} more, which {SUMMARY} lists")));
+    lines
 }
 
 impl ModelReport {

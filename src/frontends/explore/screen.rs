@@ -7,6 +7,7 @@ use rustc_hash::FxHasher;
 use shell_use_protocol::HealthReport;
 
 use super::controls::{self, Control};
+use super::vocabulary::Vocabulary;
 
 /// A screen with more highlights than this is striped, and has no one selection.
 const MAX_SELECTED: usize = 4;
@@ -33,8 +34,8 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl AppScreen {
-    pub fn new(health: HealthReport) -> Self {
-        let controls = controls::of(&health);
+    pub fn new(health: HealthReport, vocabulary: &Vocabulary) -> Self {
+        let controls = controls::of(&health, vocabulary);
         if health.line_mode {
             // The lines above are only its history, and what follows a prompt there is our own echo.
             let lines = health.text.lines().rev().take(2);

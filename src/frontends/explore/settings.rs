@@ -12,10 +12,13 @@ use shell_use_term::Size;
 use tempfile::TempDir;
 
 use super::config::{Config, ScreenFormat, StrategyKind};
+use super::screen_rules::ScreenRules;
+use super::strategy::Repertoire;
 use crate::sandbox::{self, SandboxKind};
 
 const DEFAULT_SECONDS: f64 = 60.0;
 const DEFAULT_MODEL_SECONDS: f64 = 300.0;
+const DEFAULT_SHRINK_SECONDS: u64 = 60;
 const DEFAULT_HANG_MS: u64 = 3000;
 const MAX_JOBS: u64 = 256;
 
@@ -31,6 +34,10 @@ pub struct RunSettings {
     pub jobs: u64,
     pub strategy: StrategyKind,
     pub hang_ms: u64,
+    /// For each finding.
+    pub shrink_time: Duration,
+    pub rules: ScreenRules,
+    pub repertoire: Repertoire,
     pub screens: ScreenFormat,
     /// Each original, and its path in the scratch directory.
     pub inputs: Vec<(PathBuf, PathBuf)>,
@@ -78,10 +85,11 @@ impl RunSettings {
         // Short enough to type again.
         let random_seed = u64::from_str_radix(&random_token()?[..7], 16).unwrap_or_default();
         let default = Size::default();
-        Size::new(
+        let size = Size::new(
             *config.cols.get_or_insert(default.cols()),
             *config.rows.get_or_insert(default.rows()),
         )?;
+        let shrink_seconds = *config.shrink_time.get_or_insert(DEFAULT_SHRINK_SECONDS);
         choose_sandbox(config)?;
         Ok(Self {
             seed: *config.seed.get_or_insert(random_seed),
@@ -90,6 +98,9 @@ impl RunSettings {
             budget,
             jobs,
             hang_ms,
+            shrink_time: millis(shrink_seconds.saturating_mul(1000)),
+            rules: ScreenRules::new(config, size)?,
+            repertoire: Repertoire::new(config)?,
             inputs: Vec::new(),
             written_inputs: None,
             config: config.clone(),

@@ -11,6 +11,7 @@ use shell_use_support::paths::Home;
 use shell_use_support::text;
 use tokio_util::sync::CancellationToken;
 
+use super::clock::ExploringClock;
 use super::config::Config;
 use super::record::{ModelReport, ModelStop, ModelVerdict};
 use crate::frontends::project::ProjectFiles;
@@ -101,9 +102,12 @@ impl SharedLlm {
     }
 
     /// A request that is in flight by then is given up.
-    pub fn end_after(self: Arc<Self>, time: Duration) {
+    pub fn end_after(self: Arc<Self>, time: Duration, clock: Arc<ExploringClock>) {
         thread::spawn(move || {
-            thread::sleep(time);
+            // The clock may stand still for a while.
+            while let Some(left) = time.checked_sub(clock.elapsed()) {
+                thread::sleep(left.max(Duration::from_millis(10)));
+            }
             self.cancel.cancel();
         });
     }

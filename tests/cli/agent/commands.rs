@@ -121,3 +121,69 @@ fn a_deny_pattern_wins_over_yes_however_the_command_is_sent() {
             && !fixture.results()[4].contains(".env")
     );
 }
+
+#[test]
+fn settings_and_servers_are_changed_and_saved_beside_the_users_comments() {
+    let fixture = AgentFixture::new(vec![Step::say("Noted."); 3]);
+    fixture.configure("# mine\n[agent.personas]\nreviewer = 'You only review.'\n");
+    fixture.su.write("package.json", r#"{"scripts": {"test": "vitest"}}"#);
+    fixture.su.write("yarn.lock", "");
+    fixture.at_terminal(&[]);
+    fixture.command("/config temperature=9", "from 0 to 2");
+    fixture.command("/config temperature=0.5", "saved in");
+    fixture.command("/mcp add broken no-such-program", "did not start");
+    fixture.command("/mcp add inner shell-use mcp", "saved in");
+    fixture.command("/persona reviewer", "the persona is reviewer");
+    fixture.prompts_after("one");
+    let seen = fixture.server.seen().pop().unwrap();
+    assert!(seen.system.starts_with("You only review.") && seen.system.contains("`yarn test`"));
+    assert!(seen.body["temperature"] == 0.5 && seen.tools.contains(&"inner__exec".into()));
+    let saved = || std::fs::read_to_string(fixture.su.home().join("config.toml")).unwrap();
+    assert!(saved().contains("# mine") && saved().contains("inner") && !saved().contains("broken"));
+    fixture.command("/mcp remove inner", "saved in");
+    fixture.prompts_after("two");
+    assert!(!fixture.server.seen().pop().unwrap().tools.contains(&"inner__exec".into()));
+    assert!(saved().contains("temperature = 0.5") && !saved().contains("inner"));
+}
+
+#[test]
+fn transcripts_are_tagged_and_the_trail_shows_the_edits() {
+    let edit = serde_json::json!({ "path": "a.txt", "content": "one\ntwo\n" });
+    let fixture = AgentFixture::calling(&[("write_file", edit)]);
+    fixture.at_terminal(&["--yes"]);
+    fixture.prompts_after("write it");
+    fixture.command("/trail", "1. created a.txt (+2 -0)");
+    fixture.command("/trail 1", "+two");
+    fixture.command("/tag bug old", "tags: bug old");
+    fixture.command("/tag -old", "tags: bug");
+    assert!(fixture.su.ok(&["agent", "--list", "--tag", "bug"]).contains("#bug write it"));
+    assert_eq!(fixture.su.ok(&["agent", "--list", "--tag", "old"]), "no transcripts");
+}
+
+#[test]
+fn a_json_answer_is_checked_and_mended() {
+    let answers = ["Sure!", r#"{"n": "1"}"#, "```json\n{\"n\": 1}\n```", "no", "no", "no"];
+    let fixture = AgentFixture::new(answers.map(Step::say).into());
+    fixture.su.write("s.json", "\u{feff}{\"properties\": {\"n\": {\"type\": \"integer\"}}}\r\n");
+    assert_eq!(fixture.call(&["--schema", "s.json", "count"]).stdout, "{\"n\":1}\n");
+    assert!(fixture.server.seen()[2].prompts[2].contains("does not match the schema"));
+    let failed = fixture.call(&["--format", "json", "count"]);
+    assert!(failed.code == 1 && failed.stdout.is_empty(), "{failed}");
+    fixture.su.write("s.json", r#"{"type": 3}"#);
+    assert!(fixture.call(&["--schema", "s.json", "x"]).stderr.contains("is not a JSON Schema"));
+}
+
+#[test]
+fn a_first_run_asks_for_the_model_and_saves_it_without_the_key() {
+    let mut fixture = AgentFixture::new(vec![Step::say("Hello."), Step::say("Again.")]);
+    fixture.su.env.push(("OPENAI_API_KEY".into(), "sk-0123456789".into()));
+    let args = fixture.server.args();
+    let url = args.iter().find(|it| it.starts_with("http")).unwrap();
+    fixture.su.ok(&["run", "--until", "Service [", "shell-use", "agent", "greet"]);
+    for (answer, next) in [("3", "URL:"), (url, "name:"), ("my-model", "Hello.")] {
+        fixture.su.ok(&["submit", answer]);
+        fixture.sees(next);
+    }
+    assert_eq!(fixture.su.ok(&["agent", "greet"]), "Again.");
+    assert!(!fixture.has_stored("sk-0123456789"));
+}

@@ -1,6 +1,7 @@
 //! The explorer.
 
 mod coverage;
+mod findings;
 pub mod guided;
 mod launch;
 pub mod random;

@@ -23,7 +23,7 @@ pub fn can_explore() -> bool {
     have("bwrap") && have("python3")
 }
 
-fn explore(su: &Sandbox, options: &str, app: &[&str]) -> (Output, Value) {
+pub fn explore(su: &Sandbox, options: &str, app: &[&str]) -> (Output, Value) {
     let args: Vec<_> =
         ["explore", "--out", "run"].into_iter().chain(options.split(' ')).chain(["--"]).collect();
     let output = su.call(&[&args, app].concat());
@@ -199,20 +199,10 @@ fn guided_learns_which_keys_quit_and_coverage_adds_up_over_launches() {
 }
 
 #[test]
-fn a_fault_that_does_not_show_again_or_is_only_quoted_is_no_finding() {
+fn a_report_that_is_only_quoted_is_no_finding() {
     if !can_explore() || !have("less") {
         return;
     }
-    let su = Sandbox::new();
-    let once = su.dir().join("once").display().to_string();
-    keys_app(&su, "x: go", &format!("x) mkdir {once} 2>&- && kill -SEGV $$ ;;"));
-    let (output, summary) = explore(&su, "--seed 1 --actions 10 --sandbox none", &["./app"]);
-    assert_eq!(
-        (output.code, &summary["unconfirmed"][0]["summary"]),
-        (0, &json!("ended by SIGSEGV")),
-        "{output}"
-    );
-
     let su = Sandbox::new();
     su.write("log", "thread 'main' panicked at src/main.rs:2:5:\noh no\n");
     let (output, summary) = explore(&su, "--seed 1 --actions 20", &["less", "log"]);

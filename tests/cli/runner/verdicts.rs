@@ -158,7 +158,9 @@ fn a_project_file_sets_the_defaults() {
 fn changed_snapshots_are_reviewed_one_by_one() {
     let su = Sandbox::new();
     let steps = |word| {
-        format!("run --wait sh -c 'echo {word}; read x'\nexpect snapshot a --timeout 200\nexpect snapshot b --timeout 200\n")
+        format!(
+            "run --wait sh -c 'echo {word}; read x'\nexpect snapshot a --timeout 200\nexpect snapshot b --timeout 200\n"
+        )
     };
     su.write("t.su", steps("old"));
     su.ok(&["test"]);

@@ -48,10 +48,6 @@ class ExpectExitCodeOptions(WaitCommandOptions, total=False):
     pass
 
 
-class ExpectNoCrashOptions(WaitCommandOptions, total=False):
-    pass
-
-
 class ExpectCrashOptions(WaitCommandOptions, total=False):
     pass
 
@@ -92,6 +88,11 @@ class ExpectBellOptions(WaitCommandOptions, total=False):
 class ExpectModeOptions(WaitCommandOptions, total=False):
     not_: bool | None
     """The mode must be off."""
+
+
+class ExpectNoCrashOptions(WaitCommandOptions, total=False):
+    eager: bool | None
+    """Go on as soon as the program reads again, though its work is not done; for races."""
 
 
 class TextOptions(TypedDict, total=False):

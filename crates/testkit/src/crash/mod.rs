@@ -12,6 +12,7 @@ use shell_use_protocol::{HealthReport, Liveness};
 use shell_use_sys as sys;
 
 pub use self::displayed::InputFolders;
+pub use self::traceback::without_numbers;
 pub use self::watch::{CrashWatch, ExitAssertions};
 
 /// Enough for a long traceback, or one and the redrawing of a screen after it.
@@ -21,14 +22,17 @@ const MAX_QUOTED: usize = 1000;
 const FATAL_SIGNALS: [&str; 7] =
     ["SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP", "SIGSYS"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
     Signal,
     Panic,
     Hang,
     Terminal,
+    /// The screen has broken a rule that the explorer was given.
+    Rule,
     /// Only read from a run folder that a later release wrote.
+    #[default]
     #[serde(other)]
     Unknown,
 }
@@ -80,7 +84,10 @@ fn detect_in_exit(code: i64, printed: &str) -> Option<Fault> {
         return Some(fault);
     }
     let Some(signal) = signal_of(code).filter(|name| FATAL_SIGNALS.contains(name)) else {
-        return is_own_failure(code).then(|| uncaught::find(printed))?.map(traceback::to_fault);
+        let uncaught = is_own_failure(code).then(|| uncaught::find(printed))?;
+        return uncaught
+            .map(traceback::to_fault)
+            .or_else(|| caught_signal(printed).filter(|_| !is_quoted));
     };
     let cause = match traceback::abort_message(printed) {
         Some(message) => format!("{signal}: {message}"),
@@ -88,6 +95,26 @@ fn detect_in_exit(code: i64, printed: &str) -> Option<Fault> {
     };
     let (summary, cause) = (format!("ended by {cause}"), traceback::without_numbers(&cause));
     Some(Fault { kind: FaultKind::Signal, cause, summary, report: None })
+}
+
+/// A program that catches a fatal signal says so, and exits with a failure of its own.
+fn caught_signal(printed: &str) -> Option<Fault> {
+    let wording = regex!(
+        r"(?x) (?i:caught|receiv|\bgot\b|crash|fatal|deadly|kill(ed)?\ by|terminat|died)
+               .{0,40}? \b(SIG)?(?<name>SEGV|ABRT|BUS|ILL|FPE)\b
+        | (?<SEGV>Segmentation\ fault) | (?<FPE>Floating\ point\ exception)
+        | (?<BUS>Bus\ error) | (?<ILL>Illegal\ instruction)
+        | (?i:(caught|received|fatal|by)\ signal)\ (?<number>4|6|8|11)\b"
+    );
+    let mut last_lines = printed.lines().rev().filter(|line| !line.trim().is_empty()).take(6);
+    let (line, found) = last_lines.find_map(|line| Some((line, wording.captures(line)?)))?;
+    let described = ["SEGV", "FPE", "BUS", "ILL"].into_iter().find(|it| found.name(it).is_some());
+    let signal = match described.or(found.name("name").map(|name| name.as_str())) {
+        Some(name) => format!("SIG{name}"),
+        None => sys::signal_name(found["number"].parse().ok()?)?.into(),
+    };
+    let (summary, report) = (format!("caught {signal}, and exited"), Some(line.trim().into()));
+    Some(Fault { kind: FaultKind::Signal, cause: signal, summary, report })
 }
 
 /// A test runner prints the crashes of the code that it checks, and then counts them.
@@ -109,7 +136,7 @@ fn is_own_failure(code: i64) -> bool {
 }
 
 /// From the code, because a sandbox or a wrapping script passes on nothing else.
-fn signal_of(code: i64) -> Option<&'static str> {
+pub fn signal_of(code: i64) -> Option<&'static str> {
     i32::try_from(code - 128).ok().and_then(sys::signal_name)
 }
 

@@ -168,15 +168,18 @@ fn python(output: &str, failed: bool) -> Option<Traceback<'_>> {
     if ["KeyboardInterrupt", "EOFError"].contains(&name) {
         return None;
     }
-    let stack = &text[..exception.get(0)?.start()];
+    // Rich wraps a long path inside its box.
+    let wraps = regex!(r"([^\s│]) │\n│ ([^\s│])");
+    let stack = &wraps.replace_all(&text[..exception.get(0)?.start()], "$1$2");
     // Python's own form, then that of Rich.
     let patterns = [
         regex!(r#"File "(?<file>[^"]+)", line (?<line>\d+)"#),
-        regex!(r"(?<file>\S+\.py):(?<line>\d+)( in | +│)"),
+        regex!(r"(?<file>\S+\.py):(?<line>\d+)( ?in | +│)"),
     ];
     // Bugs in different places may all fail in one line of a library. The last of the best counts.
     let app_code_rank = |frame: &Captures<'_>| match group(frame, "file") {
-        file if file.contains("-packages") => 1,
+        // A console script only calls its package.
+        file if file.contains("-packages") || file.contains("/bin/") => 1,
         file if regex!(r"(?i)lib[/\\]python|^<").is_match(file) => 0,
         _ => 2,
     };
@@ -245,4 +248,15 @@ fn node_value(output: &str) -> Option<Traceback<'_>> {
     let name = found.name("name").map_or("Node exception", |name| name.as_str());
     let text = &output[found.get(0)?.start()..];
     Some(Traceback { text, name, location: None, message: group(&found, "message") })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_that_rich_has_wrapped_is_read_whole() {
+        let output = "╭─ Traceback (most recent call last) ─╮\n\
+            │ /home/me/app/dialogs/my_text_dialo │\n│ g.py:82 in open                    │\n\
+            ╰────────────────────────────────────╯\nKeyError: 'x'\n";
+        assert_eq!(super::find(output, true).unwrap().cause, "KeyError at my_text_dialog.py:82");
+    }
 }

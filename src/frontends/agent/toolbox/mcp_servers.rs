@@ -32,7 +32,7 @@ const MAX_STDERR_BYTES: usize = 2000;
 
 #[derive(Default)]
 pub struct McpServers {
-    running: Vec<RunningServer>,
+    running: BTreeMap<String, RunningServer>,
     pub tools: Vec<ServerTool>,
 }
 
@@ -47,38 +47,43 @@ pub struct ServerTool {
     /// Its name is `SERVER__TOOL`.
     pub definition: ToolDefinition,
     original_name: String,
-    server: usize,
+    server: String,
 }
 
 impl McpServers {
     pub async fn start(configs: &BTreeMap<String, McpServerConfig>) -> Result<Self> {
         let mut servers = Self::default();
         for (name, config) in configs {
-            let mut stderr_file = tempfile::tempfile().context("cannot make a temporary file")?;
-            let started = RunningServer::start(config, &stderr_file).await;
-            let (running, tools) = started.map_err(|error| {
-                let mut stderr = String::new();
-                stderr_file.rewind().and_then(|()| stderr_file.read_to_string(&mut stderr)).ok();
-                let stderr = sanitize(&truncate_middle(stderr.trim(), MAX_STDERR_BYTES));
-                let message = format!("the MCP server '{name}' did not start: {error:#}\n{stderr}");
-                Code::CannotRun.error(message.trim_end())
-            })?;
-            for tool in tools {
-                let definition = ToolDefinition {
-                    name: servers.unique_name(&format!("{name}__{}", tool.name)),
-                    description: tool.description.unwrap_or_default().into(),
-                    schema: as_one_object((*tool.input_schema).clone()),
-                };
-                let server = servers.running.len();
-                servers.tools.push(ServerTool {
-                    definition,
-                    original_name: tool.name.into(),
-                    server,
-                });
-            }
-            servers.running.push(running);
+            servers.add(name, config).await?;
         }
         Ok(servers)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.running.contains_key(name)
+    }
+
+    pub async fn add(&mut self, name: &str, config: &McpServerConfig) -> Result<()> {
+        let mut stderr_file = tempfile::tempfile().context("cannot make a temporary file")?;
+        let started = RunningServer::start(config, &stderr_file).await;
+        let (running, tools) = started.map_err(|error| {
+            let mut stderr = String::new();
+            stderr_file.rewind().and_then(|()| stderr_file.read_to_string(&mut stderr)).ok();
+            let stderr = sanitize(&truncate_middle(stderr.trim(), MAX_STDERR_BYTES));
+            let message = format!("the MCP server '{name}' did not start: {error:#}\n{stderr}");
+            Code::CannotRun.error(message.trim_end())
+        })?;
+        for tool in tools {
+            let definition = ToolDefinition {
+                name: self.unique_name(&format!("{name}__{}", tool.name)),
+                description: tool.description.unwrap_or_default().into(),
+                schema: as_one_object((*tool.input_schema).clone()),
+            };
+            let (original_name, server) = (tool.name.into(), name.into());
+            self.tools.push(ServerTool { definition, original_name, server });
+        }
+        self.running.insert(name.into(), running);
+        Ok(())
     }
 
     fn unique_name(&self, wanted: &str) -> String {
@@ -100,7 +105,7 @@ impl McpServers {
         tool: &ServerTool,
         arguments: Map<String, Value>,
     ) -> Result<ToolOutput> {
-        let server = &self.running[tool.server];
+        let server = &self.running[&tool.server];
         let request =
             CallToolRequestParams::new(tool.original_name.clone()).with_arguments(arguments);
         let result = timeout(server.timeout, server.service.call_tool(request)).await;
@@ -130,7 +135,14 @@ impl McpServers {
     }
 
     pub async fn stop(&mut self) {
-        for RunningServer { mut service, process, .. } in self.running.drain(..) {
+        while let Some(name) = self.running.keys().next().cloned() {
+            self.remove(&name).await;
+        }
+    }
+
+    pub async fn remove(&mut self, name: &str) {
+        self.tools.retain(|tool| tool.server != name);
+        if let Some(RunningServer { mut service, process, .. }) = self.running.remove(name) {
             service.close_with_timeout(SHUTDOWN_TIMEOUT).await.log_failure("close an MCP server");
             if let Some(mut child) = process {
                 timeout(SHUTDOWN_TIMEOUT, child.wait()).await.log_failure("wait for an MCP server");

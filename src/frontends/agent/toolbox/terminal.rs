@@ -105,7 +105,7 @@ impl Toolbox {
                     Assertion::Snapshot(args) => write(&args.path()),
                     // A search, too, tells what is in a file.
                     Assertion::File(args) => self.project.check_readable(&args.path).map(|()| None),
-                    Assertion::InSession(_) | Assertion::NoCrash(_) | Assertion::Crash(_) => {
+                    Assertion::InSession(_) | Assertion::NoCrash { .. } | Assertion::Crash(_) => {
                         Ok(None)
                     }
                 };

@@ -1,5 +1,6 @@
 //! The stored form of a transcript: one of these a line. Fields may be added, with a default.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -59,6 +60,10 @@ pub enum TranscriptEntry {
     Unpin {
         text: String,
     },
+    /// All of them, from now on.
+    Tags {
+        tags: BTreeSet<String>,
+    },
     /// The folder from now on.
     Project {
         path: PathBuf,
@@ -102,6 +107,8 @@ pub enum TurnStatus {
     /// The answer ran into the limit on one reply.
     CutShort,
     Declined,
+    /// It did not have the format that was asked for.
+    InvalidAnswer,
     Cancelled,
     Failed,
 }

@@ -33,27 +33,32 @@ pub fn latest_here(home: &Home) -> Option<String> {
 }
 
 /// Oldest first. One that cannot be read is named in the note.
-pub fn all(home: &Home) -> Outcome {
+pub fn all(home: &Home, tag: Option<&str>) -> Outcome {
     let (mut rows, mut lines, mut problems) = (Vec::new(), Vec::new(), Vec::new());
     for id in ids(home).into_iter().rev() {
         let file = TranscriptFile::read(home, &id).map_err(|error| problems.push(error.message));
         let Ok(state) = file.map(TranscriptFile::state) else { continue };
+        if tag.is_some_and(|tag| !state.tags.contains(tag)) {
+            continue;
+        }
+        let tags: String = state.tags.iter().map(|tag| format!("#{tag} ")).collect();
         let (started, project, goal) =
             (state.started, state.project.display(), state.goals.first());
         let status = state.status.map_or("unfinished".into(), TurnStatus::name);
         let first_line = goal.and_then(|goal| goal.lines().next()).unwrap_or_default();
         lines.push(one_line(&format!(
-            "{id}  {started}  {status:10}  {project}  {first_line:.GOAL_CHARS$}"
+            "{id}  {started}  {status:10}  {project}  {tags}{first_line:.GOAL_CHARS$}"
         )));
         rows.push(json!({
-                        "id": id,
-                        "started": started,
-                        "status": status,
-                        "project": state.project,
-                        "model": state.choice.model,
-                        "goal": goal,
-                        "usage": state.usage,
-                        "path": path_of(home, &id).display().to_string(),
+            "id": id,
+            "started": started,
+            "status": status,
+            "project": state.project,
+            "model": state.choice.model,
+            "goal": goal,
+            "tags": state.tags,
+            "usage": state.usage,
+            "path": path_of(home, &id).display().to_string(),
         }));
     }
     let plain = if lines.is_empty() { "no transcripts".into() } else { lines.join("\n") };

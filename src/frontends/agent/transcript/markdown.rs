@@ -48,6 +48,13 @@ pub fn render(stored: &TranscriptFile) -> String {
             }
             TranscriptEntry::Pin { text } => parts.extend(["## Pinned".into(), quoted(text)]),
             TranscriptEntry::Unpin { text } => parts.extend(["## Unpinned".into(), quoted(text)]),
+            TranscriptEntry::Tags { tags } => {
+                let tags = Vec::from_iter(tags.iter().map(|tag| code(tag)));
+                parts.push(format!(
+                    "Tags: {}",
+                    if tags.is_empty() { "none".into() } else { tags.join(" ") }
+                ));
+            }
             TranscriptEntry::Project { path } => {
                 parts.push(format!("The folder is now {}.", code(&path.to_string_lossy())))
             }

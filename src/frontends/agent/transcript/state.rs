@@ -1,5 +1,6 @@
 //! What a transcript's entries add up to.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Edit, TranscriptEntry, TurnStatus};
@@ -11,6 +12,7 @@ pub struct TranscriptState {
     pub project: PathBuf,
     pub choice: ModelChoice,
     pub persona: Option<String>,
+    pub tags: BTreeSet<String>,
     /// What the user has asked for, in order.
     pub goals: Vec<String>,
     /// What the model is shown.
@@ -36,6 +38,7 @@ impl TranscriptState {
             }
             TranscriptEntry::Model(choice) => (self.choice, self.counted_tokens) = (choice, None),
             TranscriptEntry::Persona { text } => self.persona = Some(text),
+            TranscriptEntry::Tags { tags } => self.tags = tags,
             TranscriptEntry::User { text } => {
                 self.goals.push(text.clone());
                 self.turn_starts.push(self.messages.len());

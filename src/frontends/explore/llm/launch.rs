@@ -12,7 +12,6 @@ use super::view;
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::{App, WaitPolicy, has_ended};
 use crate::frontends::explore::config::Config;
-use crate::frontends::explore::launch_spec::LaunchSpec;
 use crate::frontends::explore::on_interrupt;
 use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::explore::shared_llm::SharedLlm;
@@ -131,7 +130,7 @@ pub(super) fn with_usage(error: Error, llm: &SharedLlm) -> Error {
 }
 
 fn try_out(settings: RunSettings, context: Context) -> Result<RunSettings> {
-    let mut app = App::new(context, LaunchSpec::new(&settings), Vec::new());
+    let mut app = App::new(context, &settings, Vec::new());
     let tried = check_start(&mut app, settings.hang_ms);
     app.end(None).and(tried).map(|()| settings)
 }

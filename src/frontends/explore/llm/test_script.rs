@@ -133,7 +133,7 @@ fn timeout_of(check: &mut CheckVerb) -> Option<&mut Timeout> {
             Assertion::InSession(Expect::Text { condition, .. }) => Some(&mut condition.timeout),
             Assertion::InSession(Expect::Title(title)) => Some(&mut title.timeout),
             Assertion::InSession(Expect::ExitCode { timeout, .. }) => Some(timeout),
-            Assertion::NoCrash(timeout) => Some(timeout),
+            Assertion::NoCrash { timeout, .. } => Some(timeout),
             _ => None,
         },
     }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shell_use_protocol::Result;
 
 use super::random::Random;
-use super::{Next, Strategy};
+use super::{Next, Repertoire, Strategy};
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::app::App;
 use crate::frontends::explore::screen::AppScreen;
@@ -48,21 +48,22 @@ pub struct Guided {
     random: Random,
     screens: FxHashSet<u64>,
     states: FxHashMap<u64, StateNode>,
-    /// Of keys, wherever they were pressed.
+    /// Of keys and of classes of size, wherever they were sent.
     keys: FxHashMap<Action, ActionStats>,
 }
 
 impl Guided {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, repertoire: Repertoire) -> Self {
         let (screens, states, keys) = Default::default();
-        Self { random: Random::new(seed), screens, states, keys }
+        Self { random: Random::new(seed, repertoire), screens, states, keys }
     }
 
     fn visit(&mut self, screen: &AppScreen) {
         self.screens.insert(screen.id);
-        self.states
-            .entry(screen.state)
-            .or_insert_with(|| StateNode { untried: offered(screen), ..StateNode::default() });
+        self.states.entry(screen.state).or_insert_with(|| StateNode {
+            untried: offered(screen, &self.random.repertoire),
+            ..StateNode::default()
+        });
     }
 
     /// The first step of the shortest known path to a state with an untried control.
@@ -84,7 +85,7 @@ impl Guided {
 
     /// Scales an action's weight by its past results.
     fn factor(&self, state: &StateNode, action: &Action) -> f64 {
-        let (here, anywhere) = (state.stats.get(action), self.keys.get(action));
+        let (here, anywhere) = (state.stats.get(action), self.keys.get(&class_of(action)));
         let novelty = |stats: &ActionStats| {
             (1.0 + 3.0 * f64::from(stats.new_screens)) / f64::from(1 + stats.tries)
         };
@@ -97,7 +98,14 @@ impl Guided {
     }
 }
 
-fn offered(screen: &AppScreen) -> Vec<Action> {
+/// An app that dies of one narrow or low terminal dies of most, which would end every launch early.
+fn class_of(action: &Action) -> Action {
+    let Action::Resize(size) = action else { return action.clone() };
+    let class = (if size.cols() < 20 { 2 } else { 80 }, if size.rows() < 8 { 1 } else { 24 });
+    Action::Resize(class.try_into().expect("each is within the limits"))
+}
+
+fn offered(screen: &AppScreen, repertoire: &Repertoire) -> Vec<Action> {
     let sendable = |action: &Action| match action {
         Action::Press(key) if screen.health.line_mode && key.len() == 1 => {
             Action::Submit(key.clone())
@@ -107,26 +115,25 @@ fn offered(screen: &AppScreen) -> Vec<Action> {
     let mut actions: Vec<_> =
         screen.controls.iter().map(|control| sendable(&control.action)).collect();
     actions.extend(SELECTING.map(Action::press).into_iter().filter(|_| screen.has_selection));
+    actions.retain(|action| repertoire.allows(action));
     let mut distinct = FxHashSet::default();
     actions.retain(|action| action.fits(&screen.health) && distinct.insert(action.clone()));
     actions
 }
 
 impl Guided {
-    fn choose(&mut self, screen: &AppScreen) -> Action {
+    fn choose(&mut self, screen: &AppScreen) -> Result<Action> {
         if self.states.len() > MAX_STATES {
             self.states.clear();
         }
         self.visit(screen);
-        let mut options: Vec<_> =
-            (0..RANDOM_DRAWS).map(|_| (self.random.choose(screen), 1.0)).collect();
-        if let Some(word) = self.random.0.choice(screen.words()) {
-            options.push((
-                Action::Submit(word.into()),
-                if screen.health.line_mode { 3.0 } else { 0.2 },
-            ));
-        }
-        let (state, offered) = (&self.states[&screen.state], offered(screen));
+        let draws = (0..RANDOM_DRAWS).map(|_| Ok((self.random.choose(screen)?, 1.0)));
+        let mut options = draws.collect::<Result<Vec<_>>>()?;
+        let Random { rng, repertoire } = &mut self.random;
+        let word = rng.choice(screen.words()).map(|word| Action::Submit(word.into()));
+        let weight = if screen.health.line_mode { 3.0 } else { 0.2 };
+        options.extend(word.filter(|word| repertoire.allows(word)).map(|word| (word, weight)));
+        let (state, offered) = (&self.states[&screen.state], offered(screen, repertoire));
         for action in &offered {
             let weight = match state.untried.contains(action) {
                 true => UNTRIED / state.untried.len() as f64,
@@ -142,19 +149,20 @@ impl Guided {
                 self.toward_untried(screen.state).filter(|action| action.fits(&screen.health));
             options.extend(step.map(|action| (action, TOWARD_UNTRIED)));
         }
-        let mut left = self.random.0.f64() * options.iter().map(|(_, weight)| weight).sum::<f64>();
+        let mut left =
+            self.random.rng.f64() * options.iter().map(|(_, weight)| weight).sum::<f64>();
         let is_drawn = |(_, weight): &(_, f64)| {
             left -= weight;
             left <= 0.0
         };
         let drawn = options.iter().position(is_drawn).unwrap_or(0);
-        options.swap_remove(drawn).0
+        Ok(options.swap_remove(drawn).0)
     }
 }
 
 impl Strategy for Guided {
     fn next(&mut self, screen: &AppScreen, _: &mut App) -> Result<Next> {
-        Ok(Next::Act(self.choose(screen)))
+        self.choose(screen).map(Next::Act)
     }
 
     fn learn(&mut self, before: &AppScreen, action: &Action, after: Option<&AppScreen>) {
@@ -162,12 +170,12 @@ impl Strategy for Guided {
         after.into_iter().for_each(|after| self.visit(after));
         let state = self.states.entry(before.state).or_default();
         let was_offered = state.untried.extract_if(.., |untried| untried == action).count() > 0;
-        let is_key = matches!(action, Action::Press(_));
-        // Texts, points and sizes seldom come twice, so only what they ended is worth keeping.
+        let is_key = matches!(action, Action::Press(_) | Action::Resize(_));
+        // Texts and points seldom come twice, so only what they ended is worth keeping.
         if !(is_key || was_offered || after.is_none() || state.stats.contains_key(action)) {
             return;
         }
-        let anywhere = is_key.then(|| self.keys.entry(action.clone()).or_default());
+        let anywhere = is_key.then(|| self.keys.entry(class_of(action)).or_default());
         for stats in [state.stats.entry(action.clone()).or_default()].into_iter().chain(anywhere) {
             stats.tries += 1;
             stats.new_screens += u32::from(is_new);

@@ -2,11 +2,13 @@
 
 mod guided;
 mod random;
+mod repertoire;
 
 use shell_use_protocol::{HealthReport, Result};
 
 pub use self::guided::Guided;
 pub use self::random::Random;
+pub use self::repertoire::{Repertoire, Weights};
 use super::action::Action;
 use super::app::App;
 use super::screen::AppScreen;

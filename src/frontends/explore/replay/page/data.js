@@ -6,7 +6,8 @@
  *   lines_covered?: number | null, lines_total?: number | null }} Coverage
  * @typedef {{ kind: string, summary: string, report: string | null, command?: string, problem?: string,
  *   actions: string[], action_times: number[], shrunk: boolean, launch: number,
- *   original_actions: number, found_ms: number, sightings: number }} Finding
+ *   original_actions: number, found_ms: number, sightings: number, repeats: number, replays: number,
+ *   in_replay: boolean }} Finding
  * @typedef {{ number: number, job: number, began: number, ended: number, action_count: number,
  *   reason: string | null, exit_code: number | null, fault: string | null }} Launch
  * @typedef {{ name: string, requests: number, goal: string | null, stop: string | null,

@@ -17,8 +17,10 @@ function badge(tag, number) {
 function findingCard(finding, number, on) {
   const actions = count(finding.actions.length, "action");
   const shrunk = `${actions}, ${finding.shrunk ? "shrunk" : "partly shrunk"} from ${finding.original_actions}`;
-  const facts = [finding.kind, number ? shrunk : `not confirmed by a replay · ${actions}`, `seen ${count(finding.sightings, "time")}`];
-  const origin = button(on.showOrigin, `First seen: launch ${finding.launch}, at ${clock(finding.found_ms / 1000)}`);
+  const neverRepeated = !number || (finding.replays > 0 && finding.repeats === 0);
+  const facts = [finding.kind, neverRepeated ? `not confirmed by a replay · ${actions}` : shrunk, `seen ${count(finding.sightings, "time")}`];
+  if (finding.replays) facts.push(`repeated in ${finding.repeats} of ${count(finding.replays, "replay")}`);
+  const origin = button(on.showOrigin, `First seen: ${finding.in_replay ? "a replay of " : ""}launch ${finding.launch}, at ${clock(finding.found_ms / 1000)}`);
   return element(
     "article",
     element("h3", badge("span", number), finding.summary),

@@ -101,8 +101,8 @@ impl ReplayPage {
         let mut shown = json!(FindingRecord { test: String::new(), ..finding.clone() });
         match self.source.file(&finding.test) {
             Ok(_) => {
-                shown["command"] =
-                    words::join(&["shell-use", "test", &test.to_string_lossy()]).into();
+                let command = ["shell-use", "test", &test.to_string_lossy()];
+                shown["command"] = words::join(&[&command, finding.test_options()].concat()).into();
             }
             Err(why) => shown["problem"] = format!("Its test {why}.").into(),
         }

@@ -1,5 +1,7 @@
 //! What the jobs of a run share: its budget, its counts and its folder.
 
+mod faults;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,23 +10,21 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use shell_use_media::render::{Painter, PictureStyle};
 use shell_use_protocol::{Code, Error, GetFrame, HealthReport, Liveness, Result};
-use shell_use_support::files;
-use shell_use_support::paths::RUN_FINDINGS;
 
+pub use self::faults::Sighting;
 use super::action::Action;
 use super::app::{App, QUICK_HANG_MS, has_ended};
+use super::clock::ExploringClock;
 use super::config::ScreenFormat;
 use super::coverage::UiCoverage;
-use super::finding_script;
-use super::findings::{Findings, Occurrence};
+use super::failed_exits::FailedExits;
+use super::findings::Findings;
 use super::folder::RunWriter;
 use super::line_coverage::{CoverageTooling, LineCoverage};
 use super::progress::ProgressLine;
 use super::record::{
-    Coverage, ExitReason, FindingRecord, LogLine, ModelTest, RunEvent, RunOutcome, RunSummary,
-    TestStatus, VERSION,
+    Coverage, ExitReason, LogLine, ModelTest, RunEvent, RunOutcome, RunSummary, TestStatus, VERSION,
 };
-use super::reproduce::Reproduction;
 use super::screen::AppScreen;
 use super::settings::{Budget, RunSettings};
 use super::shared_llm::SharedLlm;
@@ -53,6 +53,7 @@ struct RunState {
     recording_bytes: u64,
     interface: UiCoverage,
     findings: Findings,
+    failed_exits: FailedExits,
     suite: GeneratedSuite,
     /// The time into the run and the coverage, at the last save.
     saved: (Duration, Coverage),
@@ -65,6 +66,7 @@ pub struct ExploreRun {
     pub lines: Option<LineCoverage>,
     pub llm: Option<Arc<SharedLlm>>,
     began: Instant,
+    pub clock: Arc<ExploringClock>,
     interrupted: AtomicBool,
     pub progress: ProgressLine,
     state: Mutex<RunState>,
@@ -83,8 +85,9 @@ impl ExploreRun {
         let (folder, began) = (RunWriter::create(&settings)?, Instant::now());
         let (path, state) = (folder.path.clone(), RunState { painter, ..RunState::default() });
         let progress = ProgressLine::start(&settings, &path);
+        let clock = Arc::new(ExploringClock::start(settings.jobs as u32));
         if let (Some(llm), Budget::Time(time)) = (&llm, settings.budget) {
-            llm.clone().end_after(time);
+            llm.clone().end_after(time, clock.clone());
         }
         let run = Self {
             llm,
@@ -92,6 +95,7 @@ impl ExploreRun {
             settings,
             path,
             began,
+            clock,
             interrupted: false.into(),
             progress,
             state: state.into(),
@@ -110,10 +114,14 @@ impl ExploreRun {
         self.interrupted.load(Ordering::Relaxed)
     }
 
+    pub fn check_interrupt(&self) -> Result<()> {
+        if self.is_interrupted() { Err(Error::internal("the run was interrupted")) } else { Ok(()) }
+    }
+
     pub fn is_over(&self) -> bool {
         self.is_interrupted()
             || self.llm.as_ref().is_some_and(|llm| llm.has_ended())
-            || matches!(self.settings.budget, Budget::Time(time) if self.began.elapsed() >= time)
+            || matches!(self.settings.budget, Budget::Time(time) if self.clock.elapsed() >= time)
     }
 
     /// All hangs are one finding, so after the first there is no need to be sure.
@@ -155,10 +163,12 @@ impl ExploreRun {
         health: &HealthReport,
         app: &mut App,
     ) -> Result<String> {
-        let mut frame = || app.context.send(GetFrame { full: false });
-        let (ending, bytes) = match (&mut state.painter, self.settings.screens) {
-            (Some(painter), ScreenFormat::Png) => ("png", painter.png(&frame()?)?),
-            (Some(painter), _) => ("svg", painter.svg(&frame()?).into()),
+        // An interrupt closes the session, which leaves only the text.
+        let frame =
+            state.painter.as_ref().and_then(|_| app.context.send(GetFrame { full: false }).ok());
+        let (ending, bytes) = match (state.painter.as_mut().zip(frame), self.settings.screens) {
+            (Some((painter, frame)), ScreenFormat::Png) => ("png", painter.png(&frame)?),
+            (Some((painter, frame)), _) => ("svg", painter.svg(&frame).into()),
             (None, _) => ("txt", format!("{}\n", health.text).into()),
         };
         let name = format!("{stem}.{ending}");
@@ -190,11 +200,17 @@ impl ExploreRun {
         &self,
         launch: &ActiveLaunch,
         recording: Option<&Path>,
-        liveness: Option<Liveness>,
+        health: Option<&HealthReport>,
         fault: Option<&Fault>,
     ) -> Result<Option<PathBuf>> {
         let state = &mut self.state.lock();
+        let liveness = health.map(|health| health.liveness);
         let exit_code = if let Some(Liveness::Exited(code)) = liveness { Some(code) } else { None };
+        if let (Some(code), Some(health), None) = (exit_code, health, fault)
+            && code != 0
+        {
+            state.failed_exits.add(code, health, launch.number);
+        }
         let reason = match (fault, exit_code) {
             (Some(_), _) => ExitReason::Fault,
             (None, Some(_)) => ExitReason::Quit,
@@ -248,72 +264,6 @@ impl ExploreRun {
         self.save(state, RunOutcome::Running, None).map(drop)
     }
 
-    pub fn claim(&self, occurrence: &Occurrence) -> bool {
-        let is_claimed = self.state.lock().findings.claim(occurrence);
-        if is_claimed {
-            self.progress.shrinking(&occurrence.fault.summary, occurrence.actions.len());
-        }
-        is_claimed
-    }
-
-    /// With a reproduction, `app` has just shown it.
-    pub fn record_finding(
-        &self,
-        first: Occurrence,
-        launch: &ActiveLaunch,
-        again: Option<Reproduction>,
-        app: &mut App,
-    ) -> Result<()> {
-        let state = &mut *self.state.lock();
-        let describe = |stem: &str, occurrence: &Occurrence| {
-            let test = format!("{stem}.su");
-            let script = finding_script::script(occurrence, &self.settings, &self.path);
-            self.folder.lock().write(&test, script.as_bytes())?;
-            Ok::<_, Error>(FindingRecord {
-                kind: occurrence.fault.kind,
-                summary: occurrence.fault.summary.clone(),
-                report: occurrence.fault.report.clone(),
-                test,
-                recording: None,
-                screen: None,
-                actions: occurrence.actions.iter().map(Action::line).collect(),
-                action_times: occurrence.times.clone(),
-                shrunk: false,
-                launch: launch.number,
-                original_actions: first.actions.len(),
-                found_ms: (launch.acted - self.began).as_millis() as u64,
-                // `Findings` fills in the count.
-                occurrences: 0,
-            })
-        };
-        let slug = files::slug(&first.fault.cause);
-        match again {
-            Some(Reproduction { occurrence, .. }) if state.findings.merge(&first, &occurrence) => {}
-            Some(Reproduction { occurrence, is_shrunk }) => {
-                let number = state.findings.next_number();
-                let stem = format!("{RUN_FINDINGS}/{number:02}-{slug}");
-                let screen = Some(self.save_screen(state, &stem, &occurrence.health, app)?);
-                let recording = format!("{stem}.cast");
-                app.end(Some(&self.path.join(&recording)))?;
-                let mut finding = describe(&stem, &occurrence)?;
-                (finding.screen, finding.recording) = (screen, Some(recording));
-                finding.shrunk = is_shrunk;
-                self.progress.found(&finding, &self.path);
-                for replaced in state.findings.confirm([&first, &occurrence], finding) {
-                    std::fs::remove_file(self.path.join(replaced.test)).ok();
-                }
-                self.log(RunEvent::Finding { launch: launch.number, finding: number })?;
-            }
-            None => {
-                if let kept @ None = state.findings.unconfirmed_slot(&first) {
-                    let stem = format!("unconfirmed/{:05}-{slug}", launch.number);
-                    *kept = Some(describe(&stem, &first)?);
-                }
-            }
-        }
-        self.save(state, RunOutcome::Running, None).map(drop)
-    }
-
     fn save(
         &self,
         state: &mut RunState,
@@ -332,10 +282,12 @@ impl ExploreRun {
             command: self.settings.config.command.clone(),
             seed: self.settings.seed,
             duration_ms: self.began.elapsed().as_millis() as u64,
+            exploring_ms: self.clock.elapsed().as_millis() as u64,
             actions: state.actions,
             launches: state.launches,
             findings: state.findings.confirmed(),
             unconfirmed: state.findings.unconfirmed(),
+            failed_exits: state.failed_exits.groups(),
             coverage,
             coverage_warning: self.lines.as_ref().and_then(LineCoverage::warning),
             unused_controls: state.interface.unused().take(MAX_UNUSED_LISTED).cloned().collect(),
