@@ -9,7 +9,6 @@ pub mod cli;
 mod frontends;
 
 mod llm;
-mod verbs;
-
 mod lookups;
-mod sandbox;
+
+use shell_use_verbs::{self as verbs, sandbox};

@@ -1,9 +1,11 @@
-//! The Python library beside tui-test's and pexpect, and under pytest.
+//! The libraries beside tui-test's and pexpect, and under their test runners.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
+use shell_use_sdk::Terminal;
 
 use crate::drivers::{Driver, Ours, Tool};
 use crate::table::{Figures, Table, Target, Unit, percentile, timed};
@@ -29,6 +31,78 @@ fn python(ours: &Ours, args: &[&str]) -> Result<String> {
     Ok(stdout?)
 }
 
+const GO_TESTS: &str = r#"
+package bench
+
+import (
+	"fmt"
+	"testing"
+
+	shelluse "github.com/OWNER/shell-use/clients/go"
+)
+
+func TestIt(t *testing.T) {
+	for number := range 200 {
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			term := shelluse.New(t)
+			term.Open()
+			term.Submit(fmt.Sprintf("echo $((%d + 1))", number))
+			term.ExpectOutput(fmt.Sprint(number + 1))
+		})
+	}
+}
+"#;
+
+/// In bursts, as the Python libraries are timed.
+fn rust_screen() -> Result<f64> {
+    let terminal = Terminal::shell()?;
+    terminal.exec("seq -f '%079g' 40")?;
+    let times = (0..1000).map(|_| timed(|| Ok(terminal.screen()?)));
+    Ok(percentile(times.collect::<Result<_>>()?, 50))
+}
+
+/// On a thread for each core, as under `cargo test`.
+fn rust_tests() -> Result<()> {
+    let next = AtomicUsize::new(0);
+    let work = || -> Result<()> {
+        while let number @ ..200 = next.fetch_add(1, Ordering::Relaxed) {
+            let terminal = Terminal::shell()?;
+            terminal.submit(&format!("echo $(({number} + 1))"))?;
+            terminal.expect_output(&(number + 1).to_string())?;
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let cores = thread::available_parallelism()?.get();
+        let threads = Vec::from_iter((0..cores).map(|_| scope.spawn(work)));
+        threads.into_iter().try_for_each(|it| it.join().expect("no test crashes"))
+    })
+}
+
+pub fn compiled(table: &mut Table) -> Result<()> {
+    let mut report = |language: &str, run: &dyn Fn() -> Result<()>| {
+        let seconds = percentile((0..3).map(|_| timed(run)).collect::<Result<_>>()?, 50) / 1e3;
+        let measure = format!("200 three-step tests in {language}");
+        table.ours(&measure, Unit::Seconds, seconds, Target::AtMost(2.0));
+        Ok(())
+    };
+    report("Rust", &rust_tests)?;
+    if which::which("go").is_err() {
+        println!("go is absent, and skipped");
+        return Ok(());
+    }
+    let (ours, module) = (Ours::start()?, "github.com/OWNER/shell-use/clients/go");
+    let manifest = format!(
+        "module bench\ngo 1.24\nrequire {module} v0.0.0\nreplace {module} => {ROOT}/clients/go\n"
+    );
+    fs::write(ours.home().path("go.mod"), manifest)?;
+    fs::write(ours.home().path("it_test.go"), GO_TESTS)?;
+    ours.home().call("go", &["test", "-c"])?;
+    let binary = format!("SHELL_USE_BIN={}", ours.binary);
+    report("Go", &|| ours.home().call("env", &[&binary, "./bench.test"]).map(drop))
+}
+
 pub fn run(table: &mut Table) -> Result<()> {
     let ours = Ours::start()?;
     if python(&ours, &["-c", "import pexpect, tui_test, xdist"]).is_err() {
@@ -42,6 +116,12 @@ pub fn run(table: &mut Table) -> Result<()> {
     let each = |figure: &dyn Fn(&HashMap<String, f64>) -> f64| -> Figures {
         runs.iter().map(|(&build, run)| (build, figure(run))).collect()
     };
+    let text = Figures::from([
+        (Tool::Ours, rust_screen()?),
+        (Tool::TuiTest, runs[&Tool::Ours]["text_tui_test"]),
+    ]);
+    let target = Target::Times(0.1, Tool::TuiTest);
+    table.compare("`Terminal::screen()` in Rust", Unit::Milliseconds, &text, target);
     for (class, suffix) in [("Terminal", ""), ("ShellUse", "_async")] {
         let mut text = each(&|run| run[&format!("text{suffix}")]);
         text.insert(Tool::TuiTest, runs[&Tool::Ours]["text_tui_test"]);

@@ -45,6 +45,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("batch", scripts::batch),
     ("tests", scripts::tests),
     ("libraries", libraries::run),
+    ("compiled-libraries", libraries::compiled),
     ("examples", scripts::examples),
     ("explore", explore::speed),
     ("faults", explore::faults),

@@ -77,7 +77,10 @@ pub fn faults(table: &mut Table) -> Result<()> {
     let apps = Apps::install()?;
     let unplanted = apps.failures(Path::new(SUITES), &[])?;
     ensure!(unplanted.is_empty(), "the suites fail without a fault: {unplanted:?}");
-    let Faults { fault: faults } = toml::from_str(include_str!("mutation/faults.toml"))?;
+    let Faults { fault: mut faults } = toml::from_str(include_str!("mutation/faults.toml"))?;
+    let wanted = env::var("SHELL_USE_BENCH_PROGRAMS").ok();
+    faults
+        .retain(|fault| wanted.iter().all(|it| it.split(',').any(|it| fault.file.starts_with(it))));
     let mut caught = 0;
     for fault in &faults {
         let failures = apps.failures_with(fault)?;

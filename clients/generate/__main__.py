@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+import golang
 import javascript
 import model
 import python
@@ -20,7 +21,7 @@ def main() -> None:
     api = model.load(json.loads((ROOT / "docs/rpc.schema.json").read_text("utf-8")))
     version = re.findall(r'(?m)^version = "(.+)"', (ROOT / "Cargo.toml").read_text("utf-8"))[0]
     manifest = (ROOT / "clients/js/package.json").read_text("utf-8")
-    files = python.files(api, version) | javascript.files(api)
+    files = python.files(api, version) | javascript.files(api) | golang.files(api)
     files["js/package.json"] = re.sub(r'"version": ".+"', f'"version": "{version}"', manifest)
     for name, text in files.items():
         path = ROOT / "clients" / name

@@ -36,10 +36,10 @@ class Terminal:
         self.resize(80, 30)
         os.set_blocking(self.master, False)
         sandbox = "--ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --unshare-all --die-with-parent"
-        home = ["--bind", folder, "/tmp/work", "--chdir", "/tmp/work", "--dir", "/tmp/home"]
+        home = ["--bind", folder, "/tmp/work", "--chdir", "/tmp/work", "--dir", "/tmp/home/.config"]
         # As in a shell, a signal from the keyboard must end the app and not its sandbox.
         start = ["env", "--ignore-signal=INT,QUIT", "bwrap", *sandbox.split(), *home]
-        env = {"HOME": "/tmp/home", "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        env = {"HOME": "/tmp/home", "TERM": "xterm-256color", "LANG": "C.UTF-8", "ESCDELAY": "25"}
         self.child = subprocess.Popen(
             ["setsid", "--ctty", *start, "env", "--default-signal", *command],
             stdin=self.slave,

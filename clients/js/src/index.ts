@@ -5,6 +5,6 @@ export type { ArtifactOptions, ShellUseOptions } from "./client.js";
 export * from "./errors.js";
 export type { EventStream } from "./events.js";
 export { IsolatedTest, type IsolatedTestOptions } from "./isolation.js";
-export { Locator } from "./locator.js";
+export { type Area, Locator } from "./locator.js";
 export type * from "./types.js";
 export type * from "./values.js";

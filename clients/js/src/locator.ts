@@ -1,5 +1,6 @@
 import type { ShellUse } from "./client.js";
 import { CallSite } from "./failures.js";
+import { toParams } from "./params.js";
 import type { FindOptions, InputResult, Match, MouseClickOptions } from "./types.js";
 import type { CallOptions, Text } from "./values.js";
 
@@ -8,6 +9,11 @@ export interface LocatorWaitOptions extends CallOptions {
   not?: boolean;
   /** Give up after this many milliseconds. */
   timeout?: number;
+}
+
+/** A part of the screen around a locator's text, in which to look for other text. */
+export interface Area {
+  getByText(text: Text, options?: FindOptions): Locator;
 }
 
 /** Says where a text shows, and waits for it by itself. */
@@ -34,6 +40,35 @@ export class Locator {
 
   last(): Locator {
     return this.nth(-1);
+  }
+
+  /** Only where it lies inside a match of the other. */
+  within(other: Locator): Locator {
+    return this.with("within", other);
+  }
+
+  /** The matches of both. */
+  or(other: Locator): Locator {
+    return new Locator(this.terminal, `${this.text} or ${other.text}`, {}).with("anyOf", this).with("anyOf", other);
+  }
+
+  /** The innermost box that is drawn around the text, or that has it as its title. */
+  enclosingBox(): Area {
+    return this.area("inBox");
+  }
+
+  /** The whole row that shows the text. */
+  row(): Area {
+    return this.area("inRow");
+  }
+
+  private area(name: "inBox" | "inRow"): Area {
+    return { getByText: (text, options = {}) => new Locator(this.terminal, text, options).with(name, this) };
+  }
+
+  private with(name: "inBox" | "inRow" | "within" | "anyOf", other: Locator): Locator {
+    const nested = JSON.stringify(toParams({ ...other.options, text: other.text }));
+    return this.filter({ [name]: [this.options[name] ?? [], nested].flat() });
   }
 
   /** Waits until there is exactly one match, or none with `not`. */

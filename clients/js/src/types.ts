@@ -667,38 +667,6 @@ export interface TypeOptions extends SubmitOptions {
   delay?: number;
 }
 
-export interface FindOptions extends CallOptions {
-  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
-  regex?: boolean;
-  /** Ignore case when matching. */
-  ignoreCase?: boolean;
-  /** Let any white space, such as a line break, match any other. */
-  ignoreWhitespace?: boolean;
-  /** Look only inside this rectangle. */
-  region?: Region;
-  /** Use only the Nth match, counting from 0; -1 is the last. */
-  nth?: number;
-  /** Look only after the first occurrence of this text. */
-  after?: string;
-  /** Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name. */
-  fg?: Color;
-  /** Match only text with this background colour. */
-  bg?: Color;
-  /** Match only text with this style. */
-  style?: "bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink" | ("bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink")[];
-  /** Match only text that is a hyperlink to this address. */
-  link?: string;
-  /** Include the scrollback. */
-  full?: boolean;
-  /** Look only at output since the last input, without its echo. */
-  new?: boolean;
-}
-
-export interface WaitTextOptions extends FindOptions, WaitCommandOptions {
-  /** The text must be absent. */
-  not?: boolean;
-}
-
 export interface ExportOptions extends CallOptions {
   /** Play this many times as fast. */
   speed?: number;
@@ -730,9 +698,39 @@ export interface ExportOptions extends CallOptions {
   embedGlyphs?: boolean;
 }
 
-export interface ExpectTextOptions extends WaitTextOptions {
-  /** False allows more than one match. */
-  strict?: boolean;
+export interface FindOptions extends CallOptions {
+  /** Treat the text as a regular expression; ^ and $ match at the start and end of each line. */
+  regex?: boolean;
+  /** Ignore case when matching. */
+  ignoreCase?: boolean;
+  /** Let any white space, such as a line break, match any other. */
+  ignoreWhitespace?: boolean;
+  /** Look only inside this rectangle. */
+  region?: Region;
+  /** Use only the Nth match, counting from 0; -1 is the last. */
+  nth?: number;
+  /** Look only after the first occurrence of this text. */
+  after?: string;
+  /** Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name. */
+  fg?: Color;
+  /** Match only text with this background colour. */
+  bg?: Color;
+  /** Match only text with this style. */
+  style?: "bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink" | ("bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink")[];
+  /** Match only text that is a hyperlink to this address. */
+  link?: string;
+  /** Look only inside the drawn box, such as a dialog, that shows this text. */
+  inBox?: string | string[];
+  /** Look only in a row that shows this text. */
+  inRow?: string | string[];
+  /** Look only inside a match of this text. */
+  within?: string | string[];
+  /** Look for each of these instead of the text, which then only names them. */
+  anyOf?: string | string[];
+  /** Include the scrollback. */
+  full?: boolean;
+  /** Look only at output since the last input, without its echo. */
+  new?: boolean;
 }
 
 export interface OpenOptions extends CallOptions {
@@ -772,6 +770,16 @@ export interface OpenOptions extends CallOptions {
   retries?: number;
 }
 
+export interface WaitTextOptions extends FindOptions, WaitCommandOptions {
+  /** The text must be absent. */
+  not?: boolean;
+}
+
+export interface ExpectTextOptions extends WaitTextOptions {
+  /** False allows more than one match. */
+  strict?: boolean;
+}
+
 export interface MouseScrollOptions extends MouseMoveOptions {
   /** Aim at the middle of the first match of this text. */
   onText?: Text;
@@ -795,6 +803,14 @@ export interface MouseScrollOptions extends MouseMoveOptions {
   style?: "bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink" | ("bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink")[];
   /** Match only text that is a hyperlink to this address. */
   link?: string;
+  /** Look only inside the drawn box, such as a dialog, that shows this text. */
+  inBox?: string | string[];
+  /** Look only in a row that shows this text. */
+  inRow?: string | string[];
+  /** Look only inside a match of this text. */
+  within?: string | string[];
+  /** Look for each of these instead of the text, which then only names them. */
+  anyOf?: string | string[];
   /** How many notches to turn the wheel. */
   amount?: number;
 }
@@ -822,6 +838,14 @@ export interface MouseClickOptions extends MouseDownOptions {
   style?: "bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink" | ("bold" | "dim" | "italic" | "underline" | "inverse" | "invisible" | "strike" | "blink")[];
   /** Match only text that is a hyperlink to this address. */
   link?: string;
+  /** Look only inside the drawn box, such as a dialog, that shows this text. */
+  inBox?: string | string[];
+  /** Look only in a row that shows this text. */
+  inRow?: string | string[];
+  /** Look only inside a match of this text. */
+  within?: string | string[];
+  /** Look for each of these instead of the text, which then only names them. */
+  anyOf?: string | string[];
   /** How many times to click. */
   clicks?: number;
 }

@@ -25,8 +25,14 @@ function call(terminal, path, args, given) {
   const [name, ...owners] = camelCase(path).split(".").reverse();
   const options = mapFields(given, ([key, value]) => [camelCase(key), valueOf(value)]);
   if (owners.at(-1) === "locator") {
-    const locator = terminal.getByText(...args).filter(options);
-    return (owners.length > 1 ? locator[owners[0]]() : locator)[name]();
+    const texts = args.values();
+    let located = terminal.getByText(texts.next().value);
+    for (const step of owners.toReversed().slice(1)) {
+      if (step === "getByText") located = located.getByText(texts.next().value);
+      else if (["or", "within"].includes(step)) located = located[step](terminal.getByText(texts.next().value));
+      else located = located[step]();
+    }
+    return located.filter(options)[name]();
   }
   return (owners.length > 0 ? terminal.mouse : terminal)[name](...valueOf(args), options);
 }

@@ -32,8 +32,17 @@ def call(terminal, path, args, options):
     *owners, name = path.split(".")
     options = {"not_" if key == "not" else key: value_of(it) for key, it in options.items()}
     if owners[:1] == ["locator"]:
-        locator = terminal.get_by_text(*args).filter(**options)
-        return getattr(getattr(locator, owners[1])() if owners[1:] else locator, name)()
+        texts = iter(args)
+        located = terminal.get_by_text(next(texts))
+        for step in owners[1:]:
+            if step == "get_by_text":
+                located = located.get_by_text(next(texts))
+            elif step in ("or", "within"):
+                other = terminal.get_by_text(next(texts))
+                located = located.or_(other) if step == "or" else located.within(other)
+            else:
+                located = getattr(located, step)()
+        return getattr(located.filter(**options), name)()
     return getattr(terminal.mouse if owners else terminal, name)(*value_of(args), **options)
 
 

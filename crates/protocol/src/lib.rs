@@ -60,7 +60,7 @@ pub use self::launch::{
     OpenSession, Opened, OutputLimit, Printed, ProcessEnvironment, Program, RECORDING_VARIABLE,
     RECORDINGS_VARIABLE, RecordingOptions, Resume, Shell, ShellOptions,
 };
-pub use self::locator::{Locator, Match, MatchList, Search, StopPatterns, Syntax};
+pub use self::locator::{Locator, Match, MatchList, NestedSearch, Search, StopPatterns, Syntax};
 pub use self::once::{EndReason, OnceReport, OnceStatus, RunOnce};
 pub use self::process::{
     DaemonDescription, DescribeDaemon, Privileges, ProcessSettings, SHARE_VARIABLE, StopIfUnused,

@@ -1,10 +1,13 @@
 //! How a caller points at text.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::str::FromStr;
 
-use clap::Args;
+use clap::{Args, Command, FromArgMatches};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use shell_use_term::{Attribute, Color, Point};
 
 use crate::Region;
@@ -80,6 +83,54 @@ pub struct Locator {
     /// Match only text that is a hyperlink to this address
     #[arg(long, value_name = "URL")]
     pub link: Option<String>,
+    /// Look only inside the drawn box, such as a dialog, that shows this text
+    #[arg(long, value_name = "LOCATOR", allow_hyphen_values = true)]
+    pub in_box: Vec<NestedSearch>,
+    /// Look only in a row that shows this text
+    #[arg(long, value_name = "LOCATOR", allow_hyphen_values = true)]
+    pub in_row: Vec<NestedSearch>,
+    /// Look only inside a match of this text
+    #[arg(long, value_name = "LOCATOR", allow_hyphen_values = true)]
+    pub within: Vec<NestedSearch>,
+    /// Look for each of these instead of the text, which then only names them
+    #[arg(long, value_name = "LOCATOR", allow_hyphen_values = true)]
+    pub any_of: Vec<NestedSearch>,
+}
+
+/// A plain text, or a JSON object with a `text` and the other parameters of `find`.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct NestedSearch(pub Search);
+
+impl FromStr for NestedSearch {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let fields = serde_json::from_str::<Map<String, Value>>(text).ok();
+        let Some(mut fields) = fields.filter(|it| it.contains_key("text")) else {
+            let (text, locator) = (text.into(), Locator::default());
+            return Ok(Self(Search { text, locator, full: false, new: false }));
+        };
+        let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let (text, mut words) = (fields.remove("text").unwrap_or_default(), Vec::new());
+        for (name, value) in fields {
+            let option = format!("--{}", name.replace('_', "-"));
+            match value {
+                Value::Null | Value::Bool(false) => {}
+                Value::Bool(true) => words.push(option),
+                Value::Array(all) => {
+                    words.extend(all.iter().map(|it| format!("{option}={}", word(it))))
+                }
+                one => words.push(format!("{option}={}", word(&one))),
+            }
+        }
+        let grammar = Search::augment_args(Command::new("find").no_binary_name(true));
+        let matches =
+            grammar.try_get_matches_from(words.into_iter().chain(["--".into(), word(&text)]));
+        let search = matches.and_then(|it| Search::from_arg_matches(&it));
+        search
+            .map(Self)
+            .map_err(|error| error.to_string().lines().next().unwrap_or_default().into())
+    }
 }
 
 // A text, and where to look for it.
@@ -119,6 +170,9 @@ pub struct Match {
     /// Where the mouse aims. It stays in the daemon.
     #[serde(skip)]
     pub middle: Point,
+    /// Its columns in each line. They stay there too.
+    #[serde(skip)]
+    pub cells: Vec<(u64, Range<u16>)>,
     /// It ends at the cursor, and more output could make it longer.
     #[serde(skip)]
     pub may_grow: bool,

@@ -6,6 +6,7 @@ pub mod deadline;
 pub mod files;
 pub mod interrupt;
 pub mod logging;
+pub mod own_binary;
 pub mod paths;
 pub mod pattern;
 pub mod programs;
@@ -14,6 +15,8 @@ pub mod secrets;
 pub mod session_markers;
 pub mod text;
 pub mod tool;
+pub mod window_search;
+pub mod words;
 
 use shell_use_protocol::{Error, Result};
 
@@ -31,4 +34,3 @@ pub fn in_ci() -> bool {
 pub fn is_on(value: Option<std::ffi::OsString>) -> bool {
     value.is_some_and(|value| !["", "0", "false"].iter().any(|off| value.eq_ignore_ascii_case(off)))
 }
-pub mod window_search;

@@ -42,12 +42,6 @@ struct KeptSession {
     offset: f64,
 }
 
-/// The name of a test's folder. The hash of its `title` separates those with the same `label`.
-pub fn folder_name(title: &str, label: &str) -> String {
-    let hash = const_fnv1a_hash::fnv1a_hash_str_32(title);
-    format!("{}-{hash:08x}", files::slug(label)).trim_start_matches('-').into()
-}
-
 impl FailedAttempt<'_> {
     /// Saves what it can, and returns why it could not save the rest.
     pub fn save(&self, bed: &TestBed, folder: &Path) -> Vec<String> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use shell_use_media::render::{Expected, MaskSet};
 use shell_use_protocol::{Code, Error, Frame, SessionName};
-use shell_use_support::text;
+use shell_use_support::{files, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Location {
@@ -111,4 +111,10 @@ impl std::fmt::Display for TestFailure {
         write!(f, "{}:{}: {}\n{}", self.file, self.line, self.step, self.reason())?;
         self.evidence().try_for_each(|(heading, text)| write!(f, "\n\n{heading}:\n{text}"))
     }
+}
+
+/// The name of the folder for a test's artifacts. The hash of its `title` separates those with the same `label`.
+pub fn artifacts_folder_name(title: &str, label: &str) -> String {
+    let hash = const_fnv1a_hash::fnv1a_hash_str_32(title);
+    format!("{}-{hash:08x}", files::slug(label)).trim_start_matches('-').into()
 }

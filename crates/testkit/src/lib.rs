@@ -14,7 +14,9 @@ mod step_log;
 
 pub use self::bed::{DIR_VARIABLE, TEST_DIR_VARIABLE, TestBed, TestSetup};
 pub use self::environment::{CI_VARIABLE, TestEnvironment};
-pub use self::failure::{Location, SessionFailure, SnapshotMismatch, TestFailure};
+pub use self::failure::{
+    Location, SessionFailure, SnapshotMismatch, TestFailure, artifacts_folder_name,
+};
 pub use self::project_defaults::ProjectDefaults;
 pub use self::redaction::Redaction;
 pub use self::scratch::ScratchDirs;

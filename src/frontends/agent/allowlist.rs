@@ -7,7 +7,7 @@ use regex::regex;
 use serde::Deserialize;
 use shell_use_protocol::{Error, Result, quote};
 
-use crate::frontends::script::words;
+use shell_use_support::words;
 
 /// The permission that an action needs.
 #[derive(Debug, Clone, PartialEq)]

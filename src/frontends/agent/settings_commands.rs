@@ -12,8 +12,8 @@ use super::answer_format::JsonAnswers;
 use super::commands::unquoted;
 use super::config_file::ConfigDraft;
 use super::transcript::TranscriptEntry;
-use crate::frontends::script::words;
 use crate::llm::Model;
+use shell_use_support::words;
 
 /// What `/config` can change while the agent runs, and the table of each.
 const SETTINGS: &[(&str, &str)] = &[

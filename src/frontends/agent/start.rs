@@ -19,9 +19,9 @@ use super::transcript::{self, Transcript, TranscriptEntry, TranscriptFile, Trans
 use super::user_input::UserInput;
 use super::{Agent, display, first_run, system_prompt};
 use crate::frontends::project::ProjectFiles;
-use crate::frontends::script::words;
 use crate::llm::{ApiKeys, ConfigFile, Model, ModelChoice, TokenUsage};
 use crate::verbs::Globals;
+use shell_use_support::words;
 
 impl Agent {
     pub fn start(options: AgentOptions, globals: &Globals, keys: ApiKeys) -> Result<Self> {

@@ -81,26 +81,34 @@ impl TestDraft {
 
     /// In the language that the file's name calls for.
     pub fn render(&self, path: &Path) -> String {
-        let (language, mut methods) = (language_of(path), RpcMethods::new());
-        let TestFrame { start, indent, comment, end } = language.frame(path);
+        let (frame, lines) = self.rendered_lines(path);
+        frame.start + &lines.concat() + frame.end
+    }
+
+    /// Of the line with that index, in the file.
+    pub fn line_number(&self, path: &Path, index: usize) -> usize {
+        let (frame, lines) = self.rendered_lines(path);
+        (frame.start + &lines[..index].concat()).lines().count() + 1
+    }
+
+    /// A statement may take several lines of the file.
+    fn rendered_lines(&self, path: &Path) -> (TestFrame, Vec<String>) {
+        let language = TestLanguage::of(path).unwrap_or(TestLanguage::Script);
+        let uses_time = self.steps().any(|(_, words)| {
+            words.iter().take_while(|it| **it != "--").any(|it| *it == "--timeout")
+        });
+        let (frame, mut methods) = (language.frame(path, uses_time), RpcMethods::new());
+        let TestFrame { indent, comment, .. } = frame;
         let mut statement = |words: Vec<&str>| language.statement(&words, &mut methods);
         let lines = self.0.iter().map(|line| match (line, line.words()) {
             (_, Some(words)) => format!("{indent}{}\n", statement(words)),
             (DraftLine::Disabled(step), _) => {
-                format!("{indent}{comment} {}\n", statement(step.words()))
+                let disable = |line: &str| format!("{indent}{comment} {}\n", line.trim_start());
+                statement(step.words()).lines().map(disable).collect()
             }
             (DraftLine::Comment(text), _) => format!("{indent}{comment} {text}\n"),
             _ => "\n".into(),
         });
-        start + &lines.collect::<String>() + end
+        (frame, lines.collect())
     }
-}
-
-fn language_of(path: &Path) -> TestLanguage {
-    TestLanguage::of(path).unwrap_or(TestLanguage::Script)
-}
-
-/// Of the line with that index, in the file.
-pub fn line_number(path: &Path, index: usize) -> usize {
-    language_of(path).frame(path).start.lines().count() + index + 1
 }

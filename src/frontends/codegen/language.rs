@@ -1,4 +1,4 @@
-//! Writes a test as a `.su` script, or for pytest or vitest with the libraries.
+//! Writes a test as a `.su` script, or for one of the libraries.
 
 use std::path::Path;
 
@@ -7,14 +7,19 @@ use serde_json::Value;
 use shell_use_support::files;
 use shell_use_support::text::printable_json;
 
+use super::compiled;
 use crate::frontends::rpc::RpcMethods;
-use crate::frontends::script::words;
+use shell_use_support::words;
+
+const GO_MODULE: &str = "github.com/OWNER/shell-use/clients/go";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum TestLanguage {
     Script,
     Python,
     JavaScript,
+    Rust,
+    Go,
 }
 
 /// What stands around a test's lines.
@@ -31,19 +36,27 @@ impl TestLanguage {
             "su" => Some(Self::Script),
             "py" => Some(Self::Python),
             "js" | "mjs" | "ts" | "mts" => Some(Self::JavaScript),
+            "rs" => Some(Self::Rust),
+            "go" if path.to_str()?.ends_with("_test.go") => Some(Self::Go),
             _ => None,
         }
     }
 
-    pub fn runner(self) -> &'static [&'static str] {
-        match self {
-            Self::Script => &["shell-use", "test"],
-            Self::Python => &["pytest"],
-            Self::JavaScript => &["npx", "vitest", "run"],
-        }
+    pub fn runner(self, path: &Path) -> Vec<String> {
+        let (file, stem) = (path.to_string_lossy(), path.file_stem().unwrap_or_default());
+        let package = Path::new(".").join(path.parent().unwrap_or(path));
+        let words: &[&str] = match self {
+            Self::Script => &["shell-use", "test", &file],
+            Self::Python => &["pytest", &file],
+            Self::JavaScript => &["npx", "vitest", "run", &file],
+            Self::Rust => &["cargo", "test", "--test", &stem.to_string_lossy()],
+            Self::Go => &["go", "test", &package.to_string_lossy()],
+        };
+        words.iter().map(|&word| word.into()).collect()
     }
 
-    pub fn frame(self, path: &Path) -> TestFrame {
+    /// `uses_time` is for Go, which refuses an import that is not used.
+    pub fn frame(self, path: &Path, uses_time: bool) -> TestFrame {
         let slug = files::slug(&path.file_stem().unwrap_or_default().to_string_lossy());
         let is_name = |word: &&str| word.is_ascii() && !["", "test", "spec"].contains(word);
         let words: Vec<_> = slug.split('-').filter(is_name).collect();
@@ -71,12 +84,37 @@ impl TestLanguage {
                 comment: "//",
                 end: "});\n",
             },
+            Self::Rust => TestFrame {
+                start: format!(
+                    "use shell_use_sdk::{{Result, Terminal}};\n\n#[test]\nfn test_{}() -> Result {{\n    \
+                     let terminal = Terminal::builder()\n",
+                    name("_")
+                ),
+                indent: "    ",
+                comment: "//",
+                end: "    terminal.finish()\n}\n",
+            },
+            Self::Go => TestFrame {
+                start: format!(
+                    "package {}\n\nimport (\n\t\"testing\"\n{}\n\tshelluse \"{GO_MODULE}\"\n)\n\n\
+                     func Test{}(t *testing.T) {{\n\tterm := shelluse.New(t)\n",
+                    compiled::go_package(path),
+                    if uses_time { "\t\"time\"\n" } else { "" },
+                    compiled::pascal_case(&name("_"))
+                ),
+                indent: "\t",
+                comment: "//",
+                end: "}\n",
+            },
         }
     }
 
     pub fn statement(self, words: &[&str], methods: &mut RpcMethods) -> String {
-        if self == Self::Script {
-            return words::join(words);
+        match self {
+            Self::Script => return words::join(words),
+            Self::Rust => return compiled::rust(words, methods),
+            Self::Go => return compiled::go(words, methods),
+            Self::Python | Self::JavaScript => {}
         }
         let (action, parameters) = methods.call_of(words).expect("a recorded step is a verb");
         let (mut arguments, mut options) = (Vec::new(), Vec::new());

@@ -2,6 +2,7 @@
 
 mod anchor;
 mod capture;
+mod compiled;
 mod compose;
 mod draft;
 mod language;
@@ -28,12 +29,12 @@ use self::draft::TestDraft;
 use self::language::TestLanguage;
 use self::launch::LaunchSteps;
 use crate::frontends::monitor::{CloseReason, MonitorMode, Window};
-use crate::frontends::script::words;
 use crate::verbs::{Context, Outcome, print};
+use shell_use_support::words;
 
 #[derive(Debug, Args)]
 pub struct CodegenOptions {
-    /// The test to write: .su, .py for pytest, or .ts or .js for vitest
+    /// The test to write: .su, .py for pytest, .ts or .js for vitest, .rs for cargo test, or _test.go
     #[arg(short, long, value_name = "FILE")]
     out: PathBuf,
     /// Overwrite the file if it exists
@@ -71,7 +72,7 @@ pub fn run(options: CodegenOptions) -> Result<Outcome> {
     let passed = checked.transpose()?.unwrap_or(false);
     closed.map_err(|error| error.with_hint(format!("what was recorded is in {file}")))?;
     let verdict = if passed { "it passed when replayed" } else { "it has not been replayed" };
-    let command = words::join(&[language.runner(), &[&file]].concat());
+    let command = words::join(&language.runner(&options.out));
     let data = json!({ "path": file, "steps": draft.steps().count(), "replayed": passed });
     Ok(Outcome::data(data).with_plain(format!("wrote {file}; {verdict}\nrun it with: {command}")))
 }
@@ -127,8 +128,9 @@ fn check_destination(path: &Path, force: bool) -> Result<(PathBuf, TestLanguage)
     if path.is_dir() {
         return Err(unwritable(&"it is a folder"));
     }
-    let language = TestLanguage::of(path)
-        .ok_or_else(|| unwritable(&"the file name must end in .su, .py, .ts or .js"))?;
+    let language = TestLanguage::of(path).ok_or_else(|| {
+        unwritable(&"the file name must end in .su, .py, .ts, .js, .rs or _test.go")
+    })?;
     if path.symlink_metadata().is_ok() && !force {
         return Err(unwritable(&"it exists").with_hint("--force overwrites it"));
     }

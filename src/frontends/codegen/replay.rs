@@ -7,11 +7,11 @@ use shell_use_protocol::{Code, Error, ErrorKind, Result};
 use shell_use_support::interrupt;
 use tokio_util::sync::CancellationToken;
 
-use super::draft::{DraftLine, DraftStep, TestDraft, line_number};
+use super::draft::{DraftLine, DraftStep, TestDraft};
 use super::steps;
 use crate::frontends::monitor::Window;
-use crate::frontends::script::words;
 use crate::verbs::print::progress;
+use shell_use_support::words;
 
 const MAX_REPLAYS: usize = 4;
 
@@ -53,7 +53,7 @@ pub fn check(draft: &mut TestDraft, path: &Path, folder: &Path, window: &Window)
         match (secret, failure) {
             (Some(secret), _) => disable_from(draft, secret),
             (None, Some((index, error))) => {
-                let (path, line) = (path.display(), line_number(path, index));
+                let (path, line) = (path.display(), draft.line_number(path, index));
                 let message =
                     format!("the test is written, but fails when replayed: {path}:{line}: {error}");
                 let error = Error { screen: error.screen, ..Code::TestsFailed.error(message) };

@@ -5,8 +5,8 @@ use shell_use_protocol::{
 };
 use shell_use_term::{Direction, Modifiers, MouseButton, Point, Size};
 
-use crate::frontends::script::words;
 use crate::verbs::input::{InputVerb, TextInput};
+use shell_use_support::words;
 
 /// The default of `mouse scroll --amount`.
 const SCROLL_NOTCHES: u16 = 3;

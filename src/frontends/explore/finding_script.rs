@@ -7,7 +7,7 @@ use super::findings::Occurrence;
 use super::launch_spec;
 use super::record::Pace;
 use super::settings::RunSettings;
-use crate::frontends::script::words;
+use shell_use_support::words;
 use shell_use_testkit::crash::FaultKind;
 
 const MAX_NAME_CHARS: usize = 120;

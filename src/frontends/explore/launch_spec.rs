@@ -6,9 +6,9 @@ use shell_use_protocol::{Opened, Result};
 
 use super::record::INPUTS;
 use super::settings::RunSettings;
-use crate::frontends::script::words;
 use crate::sandbox;
 use crate::verbs::{Context, SessionOptions};
+use shell_use_support::words;
 
 #[derive(Clone)]
 pub struct LaunchSpec {

@@ -11,8 +11,8 @@ use shell_use_support::text::{one_line, pluralize, sanitize};
 use super::record::{FindingRecord, RunSummary};
 use super::report::stats_line;
 use super::settings::{Budget, RunSettings};
-use crate::frontends::script::words;
 use crate::verbs::print;
+use shell_use_support::words;
 
 /// Without a terminal, a line is printed this often.
 const LINE_INTERVAL_MS: u64 = 10_000;

@@ -9,7 +9,7 @@ use super::record::{
     SUMMARY, TestStatus,
 };
 use super::suite;
-use crate::frontends::script::words;
+use shell_use_support::words;
 
 const MAX_ACTIONS_SHOWN: usize = 12;
 const MAX_EXITS_SHOWN: usize = 5;

@@ -7,7 +7,7 @@ use shell_use_term::Size;
 use shell_use_testkit::crash::{Fault, FaultKind};
 
 use super::config::Config;
-use crate::frontends::script::words;
+use shell_use_support::words;
 
 #[derive(Clone, Default)]
 pub struct ScreenRules {

@@ -9,22 +9,23 @@ use shell_use_protocol::{Error, Result, SessionEvent, to_json};
 use tokio_util::sync::CancellationToken;
 
 use super::calls::{PendingCalls, SessionTurn, scope_ended};
-use super::isolated_test::{IsolatedTest, ReportFailure};
 use super::request::{CallId, SourceLine};
 use super::scope::CallScope;
+use super::test_scope::TestScope;
 use super::transfer::{EncodedFiles, FileTransfer};
 use crate::verbs::input::InputVerb;
 use crate::verbs::inspect::InspectVerb;
+use crate::verbs::isolated_test::ReportFailure;
 use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::recordings::RecordingVerb;
 use crate::verbs::{Context, Outcome, Verb};
 
 pub enum CallTask {
     /// With its words, and the test that it is a step of.
-    Verb(Box<Verb>, Vec<String>, Option<Arc<IsolatedTest>>),
-    CheckTest(Arc<IsolatedTest>),
-    ReportTest(Arc<IsolatedTest>, ReportFailure),
-    EndTest(Arc<IsolatedTest>),
+    Verb(Box<Verb>, Vec<String>, Option<Arc<TestScope>>),
+    CheckTest(Arc<TestScope>),
+    ReportTest(Arc<TestScope>, ReportFailure),
+    EndTest(Arc<TestScope>),
 }
 
 impl CallTask {
@@ -76,12 +77,12 @@ impl RpcCall {
                         };
                         events.stream(context, send).map(Outcome::from)
                     }
-                    (verb, Some(test)) => test.run(verb, &words, location, context),
+                    (verb, Some(it)) => it.test.run(verb, &words, location.into(), context),
                     (verb, None) => verb.run(context),
                 },
-                CallTask::CheckTest(test) => test.check(),
-                CallTask::ReportTest(test, failure) => {
-                    test.report(failure, location, context).map(Outcome::data)
+                CallTask::CheckTest(it) => it.test.check(),
+                CallTask::ReportTest(it, failure) => {
+                    it.test.report(failure, location.into(), context).map(Outcome::data)
                 }
                 CallTask::EndTest(test) => test.end().map(Outcome::from),
             })

@@ -2,13 +2,13 @@
 
 mod call;
 mod calls;
-mod isolated_test;
 mod methods;
 mod projects;
 mod request;
 mod schema;
 mod scope;
 mod server;
+mod test_scope;
 mod transfer;
 
 use clap::Args;

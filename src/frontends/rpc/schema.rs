@@ -5,12 +5,12 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 use shell_use_protocol::{ErrorKind, SessionEvent};
 
-use super::isolated_test::{FailureEvidence, ReportFailure, StartTest, TestStarted};
 use super::request::{CancelCall, RpcRequest};
 use super::{RPC_VERSION, RpcMethods};
 use crate::frontends::tools::ToolAction;
 use crate::verbs::Verb;
 use crate::verbs::grammar::Parameter;
+use crate::verbs::isolated_test::{FailureEvidence, ReportFailure, StartTest, TestStarted};
 
 /// With a line for each method and type, which keeps it short and its changes readable.
 pub fn text() -> String {

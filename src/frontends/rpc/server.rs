@@ -20,11 +20,12 @@ use shell_use_support::interrupt;
 
 use super::call::{CallTask, RpcCall};
 use super::calls::{PendingCalls, scope_ended};
-use super::isolated_test::{IsolatedTest, SnapshotAuthors};
 use super::projects::RequestProjects;
 use super::request::{self, CancelCall, RpcRequest};
 use super::scope::CallScope;
+use super::test_scope::TestScope;
 use super::{RPC_VERSION, RpcMethods};
+use crate::verbs::isolated_test::{IsolatedTest, SnapshotAuthors};
 use crate::verbs::{Context, Outcome, OwnedSessions, SessionNames, print};
 
 /// For the calls under way when the input ends.
@@ -43,7 +44,7 @@ struct RpcServer {
     owned: OwnedSessions,
     snapshot_authors: SnapshotAuthors,
     /// `None` once the server is ending.
-    tests: Mutex<Option<HashMap<String, Arc<IsolatedTest>>>>,
+    tests: Mutex<Option<HashMap<String, Arc<TestScope>>>>,
     shutdown: mpsc::Sender<()>,
 }
 
@@ -147,12 +148,12 @@ impl RpcServer {
         let caller = environment(&mut request, CallerEnvironment::default());
         let test =
             IsolatedTest::start(request.take_params()?, &caller, self.snapshot_authors.clone())?;
-        let outcome = Outcome::data(test.describe());
+        let (outcome, test) = (Outcome::data(test.describe()), TestScope::new(test));
         tests.insert(name, test.into());
         Ok(outcome)
     }
 
-    fn find_test(&self, name: &str) -> Result<Arc<IsolatedTest>> {
+    fn find_test(&self, name: &str) -> Result<Arc<TestScope>> {
         let test = self.tests.lock().as_ref().and_then(|tests| tests.get(name).cloned());
         test.ok_or_else(|| Error::usage(format!("the test {} is not running", quote(name))))
     }
@@ -174,7 +175,7 @@ impl RpcServer {
         let scope = test.as_ref().filter(|_| !is_end).map_or(&self.scope, |it| &it.scope).clone();
         let (client, cancel) = scope.take_client();
         let mut context = match &test {
-            Some(test) => test.context(client, self.caller.clone()),
+            Some(it) => it.test.context(client, self.caller.clone()),
             None => Context::new(client, self.caller.clone()),
         };
         context.caller.timeouts = request.timeouts.or(context.caller.timeouts);

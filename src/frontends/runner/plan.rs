@@ -9,8 +9,8 @@ use shell_use_term::{Size, Widths};
 
 use super::discovery::DiscoveredTest;
 use super::{TestOptions, last_failed};
-use crate::frontends::script::words;
 use crate::verbs::sized_snapshot;
+use shell_use_support::words;
 
 /// One test, with one shell and size, once.
 #[derive(Clone, Copy)]
@@ -76,7 +76,7 @@ impl TestCase<'_> {
     pub fn artifacts_name(&self) -> String {
         let file = self.test.name.as_ref().and(self.test.location.file.file_stem());
         let label = format!("{} {}", file.unwrap_or_default().display(), self.name());
-        shell_use_testkit::artifacts::folder_name(&self.title(), &label)
+        shell_use_testkit::artifacts_folder_name(&self.title(), &label)
     }
 
     pub fn title(&self) -> String {

@@ -8,13 +8,14 @@ use shell_use_support::pattern::{self, check_patterns};
 use shell_use_term::Size;
 use shell_use_testkit::Location;
 
-use super::{BatchOptions, ChecklistOptions, Grammar, Script, Step, StepKind, words};
+use super::{BatchOptions, ChecklistOptions, Grammar, Script, Step, StepKind};
 use crate::verbs::check::{Assertion, CheckVerb, WaitCondition};
 use crate::verbs::grammar::{subcommands, usage_error};
 use crate::verbs::input::InputVerb;
 use crate::verbs::inspect::InspectVerb;
 use crate::verbs::lifecycle::LifecycleVerb::{Open, Restart, Run};
 use crate::verbs::{Globals, Invocation, Verb};
+use shell_use_support::words;
 
 const MAX_DEPTH: usize = 16;
 /// These keep the terminal, or standard input and output, to themselves.

@@ -6,7 +6,6 @@ mod line;
 mod pipeline;
 mod run;
 mod source;
-pub mod words;
 
 use std::slice;
 

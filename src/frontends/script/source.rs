@@ -12,9 +12,10 @@ use shell_use_term::Size;
 use shell_use_testkit::Location;
 
 use super::line::{self, Nesting};
-use super::{Grammar, Step, StepKind, words};
+use super::{Grammar, Step, StepKind};
 use crate::verbs::Globals;
 use crate::verbs::grammar::usage_error;
+use shell_use_support::words;
 
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_LINES: usize = 200_000;

@@ -34,7 +34,9 @@ fn no_two_types_share_a_name() {
     let is_other_platform = |file: &str| {
         file.starts_with("crates/sys/src/windows/") || file == "crates/sys/src/unix/macos.rs"
     };
-    for (file, text) in sources().into_iter().filter(|(file, _)| !is_other_platform(file)) {
+    // The library's names are for its users, who see no others.
+    let counts = |file: &str| !is_other_platform(file) && !file.starts_with("crates/sdk/");
+    for (file, text) in sources().into_iter().filter(|(file, _)| counts(file)) {
         for found in
             regex!(r"(?m)^(?:pub\S* )?(?:struct|enum|trait|type) (\w+)").captures_iter(&text)
         {

@@ -42,12 +42,17 @@ fn a_hang_that_never_repeats_stays_unconfirmed_with_its_screen() {
 #[test]
 fn a_failing_exit_is_a_crash_if_it_names_a_signal_and_is_counted_otherwise() {
     let Some(su) = sandbox() else { return };
-    let cases = "a) echo 'app: Oops (caught SIGFPE)'; exit 1 ;;\nb) echo \"no item $RANDOM\"; exit 3 ;;";
+    let cases =
+        "a) echo 'app: Oops (caught SIGFPE)'; exit 1 ;;\nb) echo \"no item $RANDOM\"; exit 3 ;;";
     keys_app(&su, "a: one  b: two", cases);
-    let (output, run) = explore(&su, "--seed 1 --actions 300 --strategy random --word b", &["./app"]);
+    let (output, run) =
+        explore(&su, "--seed 1 --actions 300 --strategy random --word b", &["./app"]);
     assert_eq!(summaries(&run), ["caught SIGFPE, and exited"]);
     let count = events(&su, "exit").iter().filter(|it| it["exit_code"] == 3).count();
-    assert!(count > 1 && output.stdout.contains(&format!("  {count} with exit code 3")), "{output}");
+    assert!(
+        count > 1 && output.stdout.contains(&format!("  {count} with exit code 3")),
+        "{output}"
+    );
 }
 
 #[test]
@@ -73,7 +78,9 @@ fn a_kill_during_shrinking_keeps_the_finding() {
     su.ok(&["signal", "KILL"]);
     su.ok(&["wait", "exit"]);
     let run: Value = serde_json::from_str(&su.read("run/session.json")).unwrap();
-    assert!(su.read(&format!("run/{}", only_finding(&run)["test"].as_str().unwrap())).contains('x'));
+    assert!(
+        su.read(&format!("run/{}", only_finding(&run)["test"].as_str().unwrap())).contains('x')
+    );
 }
 
 #[test]
@@ -90,8 +97,12 @@ fn the_users_rules_make_findings_whose_tests_fail_until_the_app_is_mended() {
     let Some(su) = sandbox() else { return };
     let cases = r"a) echo KeyError ;; b) echo TypeError ;; c) printf '\e[2J' ;;";
     keys_app(&su, "a: one  b: two  c: three", cases);
-    su.write("e.toml", "weights = { resize = 0 }\nalways = ['a: one']\nforbid_key = ['q', 'Enter']");
-    let (_, run) = explore(&su, r"--config e.toml --seed 1 --actions 60 --fail-on (\w+Error)", &["./app"]);
+    su.write(
+        "e.toml",
+        "weights = { resize = 0 }\nalways = ['a: one']\nforbid_key = ['q', 'Enter']",
+    );
+    let (_, run) =
+        explore(&su, r"--config e.toml --seed 1 --actions 60 --fail-on (\w+Error)", &["./app"]);
     let expected = [r#"lacks "a: one""#, r#"shows "KeyError""#, r#"shows "TypeError""#];
     assert_eq!(summaries(&run), expected.map(|it| format!("the screen {it}")));
     for action in events(&su, "action") {

@@ -54,6 +54,33 @@ pub fn package_tool(su: &Sandbox, package: &Path, name: &str) -> Command {
     command
 }
 
+fn go(su: &Sandbox) -> Option<Command> {
+    let mut command = have("go").then(|| su.program("go"))?;
+    command.env("GOCACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("go"));
+    command.envs([("GOPROXY", "off"), ("GOFLAGS", "-count=1"), ("CGO_ENABLED", "0")]);
+    Some(command)
+}
+
+/// Makes the sandbox's directory a module that uses the Go library.
+pub fn go_in_module(su: &Sandbox) -> Option<Command> {
+    let (name, path) = ("github.com/OWNER/shell-use/clients/go", in_repository("clients/go"));
+    let path = path.display();
+    su.write(
+        "go.mod",
+        format!("module app\ngo 1.24\nrequire {name} v0.0.0\nreplace {name} => {path}\n"),
+    );
+    go(su)
+}
+
+#[test]
+fn golang() {
+    let su = Sandbox::new();
+    let Some((mut own, mut user)) = go(&su).zip(go_in_module(&su)) else { return };
+    succeeds(own.current_dir(in_repository("clients/go")).arg("test"));
+    su.write("greeting_test.go", &examples("clients/go/README.md", "go")[0]);
+    assert!(succeeds(user.args(["test", "-v"])).contains("PASS: TestGreets"));
+}
+
 fn with_remote_binary() -> Option<Sandbox> {
     let mut su = with_ssh()?;
     let options = format!("-F {}/ssh.conf -o StrictHostKeyChecking=no", su.dir().display());

@@ -108,6 +108,27 @@ fn it_writes_tests_that_pass_under_pytest_and_vitest() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn it_writes_tests_for_cargo_and_for_go() {
+    use crate::interfaces::libraries::{go_in_module, succeeds};
+    let su = Sandbox::new();
+    let Some(mut go) = go_in_module(&su) else { return };
+    su.write("greeting.txt", "Greetings\n");
+    let app = ["sh", "-c", "echo Name?; read -r name; cat $0", "greeting.txt"];
+    for file in ["recorded.rs", "recorded_test.go"] {
+        start_writing(&su, file, &app);
+        su.ok(&["wait", "text", "Name?"]);
+        su.ok(&["write", "-\"A\\da\"\r"]);
+        su.ok(&["expect", "exit-code", "0"]);
+    }
+    // That one is compiled and run with the library's own tests.
+    let (written, compiled) =
+        (su.read("recorded.rs"), include_str!("../../../crates/sdk/tests/recorded.rs"));
+    assert!(written.split_whitespace().eq(compiled.split_whitespace()), "{written}");
+    assert!(succeeds(go.args(["test", "-v"])).contains("PASS: TestRecorded"));
+}
+
+#[test]
 fn f12_asserts_a_text_or_a_snapshot() {
     let su = Sandbox::new();
     start(&su, &["sh", "-c", "stty -echo; echo alpha beta-1 alpha; read line; echo bye"]);

@@ -311,38 +311,6 @@ class TypeOptions(SubmitOptions, total=False):
     """Wait this long between characters, to imitate a person typing."""
 
 
-class FindOptions(TypedDict, total=False):
-    regex: bool | None
-    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
-    ignore_case: bool | None
-    """Ignore case when matching."""
-    ignore_whitespace: bool | None
-    """Let any white space, such as a line break, match any other."""
-    region: Region | None
-    """Look only inside this rectangle."""
-    nth: int | None
-    """Use only the Nth match, counting from 0; -1 is the last."""
-    after: str | None
-    """Look only after the first occurrence of this text."""
-    fg: Color | None
-    """Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name."""
-    bg: Color | None
-    """Match only text with this background colour."""
-    style: Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"] | Sequence[Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"]] | None
-    """Match only text with this style."""
-    link: str | None
-    """Match only text that is a hyperlink to this address."""
-    full: bool | None
-    """Include the scrollback."""
-    new: bool | None
-    """Look only at output since the last input, without its echo."""
-
-
-class WaitTextOptions(FindOptions, WaitCommandOptions, total=False):
-    not_: bool | None
-    """The text must be absent."""
-
-
 class ExportOptions(TypedDict, total=False):
     speed: float | None
     """Play this many times as fast."""
@@ -374,9 +342,39 @@ class ExportOptions(TypedDict, total=False):
     """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
 
 
-class ExpectTextOptions(WaitTextOptions, total=False):
-    strict: bool | None
-    """False allows more than one match."""
+class FindOptions(TypedDict, total=False):
+    regex: bool | None
+    """Treat the text as a regular expression; ^ and $ match at the start and end of each line."""
+    ignore_case: bool | None
+    """Ignore case when matching."""
+    ignore_whitespace: bool | None
+    """Let any white space, such as a line break, match any other."""
+    region: Region | None
+    """Look only inside this rectangle."""
+    nth: int | None
+    """Use only the Nth match, counting from 0; -1 is the last."""
+    after: str | None
+    """Look only after the first occurrence of this text."""
+    fg: Color | None
+    """Match only text in this colour: default, 0-255, #rrggbb, r,g,b or a name."""
+    bg: Color | None
+    """Match only text with this background colour."""
+    style: Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"] | Sequence[Literal["bold", "dim", "italic", "underline", "inverse", "invisible", "strike", "blink"]] | None
+    """Match only text with this style."""
+    link: str | None
+    """Match only text that is a hyperlink to this address."""
+    in_box: str | Sequence[str] | None
+    """Look only inside the drawn box, such as a dialog, that shows this text."""
+    in_row: str | Sequence[str] | None
+    """Look only in a row that shows this text."""
+    within: str | Sequence[str] | None
+    """Look only inside a match of this text."""
+    any_of: str | Sequence[str] | None
+    """Look for each of these instead of the text, which then only names them."""
+    full: bool | None
+    """Include the scrollback."""
+    new: bool | None
+    """Look only at output since the last input, without its echo."""
 
 
 class OpenOptions(TypedDict, total=False):
@@ -416,6 +414,16 @@ class OpenOptions(TypedDict, total=False):
     """If it fails, try this many more times."""
 
 
+class WaitTextOptions(FindOptions, WaitCommandOptions, total=False):
+    not_: bool | None
+    """The text must be absent."""
+
+
+class ExpectTextOptions(WaitTextOptions, total=False):
+    strict: bool | None
+    """False allows more than one match."""
+
+
 class MouseScrollOptions(MouseMoveOptions, total=False):
     on_text: Text | None
     """Aim at the middle of the first match of this text."""
@@ -439,6 +447,14 @@ class MouseScrollOptions(MouseMoveOptions, total=False):
     """Match only text with this style."""
     link: str | None
     """Match only text that is a hyperlink to this address."""
+    in_box: str | Sequence[str] | None
+    """Look only inside the drawn box, such as a dialog, that shows this text."""
+    in_row: str | Sequence[str] | None
+    """Look only in a row that shows this text."""
+    within: str | Sequence[str] | None
+    """Look only inside a match of this text."""
+    any_of: str | Sequence[str] | None
+    """Look for each of these instead of the text, which then only names them."""
     amount: int | None
     """How many notches to turn the wheel."""
 
@@ -466,6 +482,14 @@ class MouseClickOptions(MouseDownOptions, total=False):
     """Match only text with this style."""
     link: str | None
     """Match only text that is a hyperlink to this address."""
+    in_box: str | Sequence[str] | None
+    """Look only inside the drawn box, such as a dialog, that shows this text."""
+    in_row: str | Sequence[str] | None
+    """Look only in a row that shows this text."""
+    within: str | Sequence[str] | None
+    """Look only inside a match of this text."""
+    any_of: str | Sequence[str] | None
+    """Look for each of these instead of the text, which then only names them."""
     clicks: int | None
     """How many times to click."""
 

@@ -11,6 +11,7 @@ use shell_use_protocol::{
 };
 use shell_use_support::deadline::run_with_timeout;
 use shell_use_support::logging::LogFailure;
+use shell_use_support::own_binary;
 use shell_use_support::paths::{HOME_VARIABLE, Home};
 use shell_use_sys as sys;
 
@@ -55,7 +56,7 @@ impl DaemonLink {
         }
         let log = open_log(&home.daemon_log())
             .map_err(|error| cannot_write(&home.daemon_log(), error))?;
-        let mut command = sys::current_exe_command().map_err(cannot_start)?;
+        let mut command = own_binary::command().map_err(cannot_start)?;
         command.args(["daemon", "serve"]).arg(home.root()).stderr(log);
         let stdout = sys::spawn_detached(&mut command).map_err(cannot_start)?;
         let read = move || BufReader::new(stdout).lines().next().and_then(Result::ok);

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use shell_use_protocol::{Error, Match, Region, Result, Search, Syntax, millis, quote};
+use shell_use_protocol::{
+    Error, Locator, Match, NestedSearch, Region, Result, Search, Syntax, millis, quote,
+};
 use shell_use_support::pattern::{Pattern, compile};
 use shell_use_term::{Excerpt, Padding, Page, Point, Row, RowSlice, Size, View};
 
+use super::nested_search::{ScopeKind, alternative, lies_in};
 use super::status::Readiness;
 use super::terminal::SessionTerminal;
 use super::unread_output::Since;
@@ -43,6 +46,10 @@ pub struct Finder {
     searched: Option<Searched>,
     /// As [`Pattern::lines_above`], for a search that reaches into the scrollback.
     lines_above: Option<usize>,
+    /// A match must lie in an area of each.
+    scopes: Vec<(ScopeKind, Finder)>,
+    /// If there are any, their matches are this one's.
+    alternatives: Vec<Finder>,
 }
 
 /// The lines before `top` were in the scrollback, and so stay as they are until a resize.
@@ -63,12 +70,24 @@ impl Finder {
         let after = search.locator.after.as_deref();
         let after =
             after.map(|text| compile(text, Syntax { regex: false, ..syntax })).transpose()?;
-        let pattern = compile(&search.text, syntax)?;
+        let Locator { in_box, in_row, within, any_of, .. } = &search.locator;
+        let pattern = compile(&search.text, if any_of.is_empty() { syntax } else { Syntax::TEXT })?;
+        let alternatives = any_of.iter().map(|it| Self::new(alternative(it, &search)));
+        let alternatives = alternatives.collect::<Result<_>>()?;
+        let mut scopes = Vec::new();
+        for (kind, all) in
+            [(ScopeKind::Box, in_box), (ScopeKind::Row, in_row), (ScopeKind::Match, within)]
+        {
+            for NestedSearch(scope) in all {
+                let full = scope.full || search.full && scope.locator.region.is_none();
+                scopes.push((kind, Self::new(Search { full, ..scope.clone() })?));
+            }
+        }
         let is_long = (search.full || search.new) && search.locator.region.is_none();
         // `--new` leaves out rows, so a match of several lines could reach up further.
         let lines_above = is_long.then(|| pattern.lines_above()).flatten();
         let lines_above = lines_above.filter(|&lines| lines == 0 || !search.new);
-        Ok(Self { pattern, after, search, searched: None, lines_above })
+        Ok(Self { pattern, after, search, searched: None, lines_above, scopes, alternatives })
     }
 
     /// `--new` finds nothing while input is still `in_flight`.
@@ -78,6 +97,9 @@ impl Finder {
         in_flight: bool,
         echo_rule: EchoRule,
     ) -> Result<Found> {
+        if !self.alternatives.is_empty() {
+            return self.find_any(terminal, in_flight, echo_rule);
+        }
         let view = terminal.view();
         let is_pending = self.search.new && in_flight;
         if !is_pending && self.is_absent(terminal, &view) {
@@ -85,10 +107,18 @@ impl Finder {
         }
         let slices = if is_pending { Vec::new() } else { self.slices(terminal, &view, 0) };
         let slices = in_region(self.search.locator.region, slices, &view)?;
+        let mut scopes = Vec::new();
+        for (kind, scope) in &mut self.scopes {
+            let found = scope.find(terminal, in_flight, EchoRule::LastResort)?;
+            scopes.push(kind.areas(found.matches, &view));
+        }
         let mut is_echoed = false;
         for &padding in self.paddings() {
             let excerpt = Excerpt::new(&view, &slices, padding);
             let mut ranges = self.ranges(&excerpt.text);
+            for areas in &scopes {
+                ranges.retain(|range| lies_in(&excerpt.cells(range.clone()), areas));
+            }
             if self.search.new {
                 let (since, page) = (terminal.since(Since::Input), view.screen.page());
                 ranges.retain(|range| !since.has_stayed(&excerpt, range.clone(), page));
@@ -109,6 +139,30 @@ impl Finder {
             }
         }
         Ok(Found { is_echoed, ..Found::default() })
+    }
+
+    fn find_any(
+        &mut self,
+        terminal: &SessionTerminal,
+        in_flight: bool,
+        echo_rule: EchoRule,
+    ) -> Result<Found> {
+        let mut all = Found::default();
+        for alternative in &mut self.alternatives {
+            let Found { matches, mismatch, is_echoed } =
+                alternative.find(terminal, in_flight, echo_rule)?;
+            all.matches.extend(matches);
+            (all.mismatch, all.is_echoed) = (all.mismatch.or(mismatch), all.is_echoed || is_echoed);
+        }
+        all.matches.sort_by_key(|it| (it.y, it.x));
+        all.matches.dedup_by(|a, b| a.cells == b.cells);
+        if let Some(nth) = self.search.locator.nth {
+            let index =
+                if nth < 0 { all.matches.len() as i64 + i64::from(nth) } else { nth.into() };
+            let found = usize::try_from(index).ok().and_then(|it| all.matches.get(it));
+            all.matches = found.into_iter().cloned().collect();
+        }
+        Ok(all)
     }
 
     /// A quick test for a wait, which reads only the lines that can have changed since its last.
@@ -254,6 +308,7 @@ pub fn locate(
         x: Some(first.cols.start),
         y: Some(y(first)),
         middle: Point { x, y: y(slice).max(0) as u16 },
+        cells: slices.iter().map(|slice| (slice.line, slice.cols.clone())).collect(),
         may_grow: (last.line, last.cols.end) == (cursor.line, cursor.col)
             && pattern.is_open_ended(&excerpt.text, range.clone()),
         ..pattern.describe(&excerpt.text, range)

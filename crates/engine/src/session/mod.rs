@@ -3,6 +3,7 @@
 //! The `machine` holds all of its state, and changes only when it is given an event and the time.
 //! The `task` reads the terminal and the clock for it. The files here import each other in no circle.
 
+mod boxes;
 mod commands;
 mod departure_watcher;
 mod events;
@@ -15,6 +16,7 @@ mod job;
 mod machine;
 mod markers;
 mod mouse;
+mod nested_search;
 mod output;
 mod output_watcher;
 mod place;

@@ -93,7 +93,10 @@ fn detect_in_exit(code: i64, printed: &str) -> Option<Fault> {
         Some(message) => format!("{signal}: {message}"),
         None => signal.into(),
     };
+    // Where the allocator notices a corrupted heap is a matter of chance.
+    let is_heap = regex!(r"\(\): |double free").is_match(&cause) && !cause.contains("Assertion");
     let (summary, cause) = (format!("ended by {cause}"), traceback::without_numbers(&cause));
+    let cause = if is_heap { format!("{signal}: heap corruption") } else { cause };
     Some(Fault { kind: FaultKind::Signal, cause, summary, report: None })
 }
 

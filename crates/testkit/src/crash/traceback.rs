@@ -127,9 +127,9 @@ fn go(output: &str) -> Option<Traceback<'_>> {
     let found = start.captures(output)?;
     let text = &output[found.get(0)?.start()..];
     // A handler that caught the panic comes first in the stack.
-    let stack = text.rsplit_once("/runtime/panic.go").map_or(text, |(_, below)| below);
+    let stack = text.rsplit_once("runtime/panic.go").map_or(text, |(_, below)| below);
     let mut frames = regex!(r"\t(?<file>\S+\.go):(?<line>\d+)").captures_iter(stack);
-    let own = frames.find(|frame| !group(frame, "file").contains("/runtime/"));
+    let own = frames.find(|frame| !regex!("(^|/)runtime/").is_match(group(frame, "file")));
     Some(Traceback {
         text,
         name: "Go panic",

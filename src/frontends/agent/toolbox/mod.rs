@@ -26,11 +26,11 @@ use super::display;
 use super::skills::{SkillVerb, Skills};
 use super::transcript::Transcript;
 use crate::frontends::project::{ProjectFiles, ReadVerb};
-use crate::frontends::script::words;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput};
 use crate::llm::{ToolCall, ToolDefinition};
 use crate::verbs::Verb;
 use crate::verbs::input::InputVerb;
+use shell_use_support::words;
 
 pub struct Toolbox {
     pub project: ProjectFiles,

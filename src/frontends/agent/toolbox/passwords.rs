@@ -8,10 +8,10 @@ use shell_use_protocol::{InputOptions, InputState, SessionName, Waiting};
 use super::Toolbox;
 use crate::frontends::agent::consent::ConsentMode;
 use crate::frontends::agent::display;
-use crate::frontends::script::words;
 use crate::frontends::tools::terminal;
 use crate::verbs::Verb;
 use crate::verbs::input::{InputVerb, TextInput};
+use shell_use_support::words;
 
 const SUBMIT: InputOptions = InputOptions { wait: true, ..InputOptions::DEFAULT };
 /// Hiding a shorter one would garble the output, and so give it away.

@@ -11,13 +11,13 @@ use shell_use_protocol::{
 use tokio_util::sync::CancellationToken;
 
 use super::on_thread;
-use crate::frontends::script::words;
 use crate::frontends::tools::terminal;
 use crate::verbs::input::InputVerb;
 use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::{
     Context, Outcome, SessionDefaults, SessionNames, SessionOptions, Verb, print, supervise,
 };
+use shell_use_support::words;
 
 pub struct AgentSessions {
     endpoint: Endpoint,

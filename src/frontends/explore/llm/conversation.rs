@@ -64,7 +64,7 @@ impl<'a> Conversation<'a> {
     pub fn of_job(run: &'a ExploreRun, job: u64, system: &str, tools: Vec<Tool>) -> Self {
         let llm = run.llm.as_deref().expect("a model's strategy has a model");
         let (settings, mut system) = (&run.settings, system.to_owned());
-        let command = crate::frontends::script::words::join(&settings.config.command);
+        let command = shell_use_support::words::join(&settings.config.command);
         system += &format!("\nThe app is started as: {command}\n");
         if settings.jobs > 1 {
             let (number, all) = (job + 1, settings.jobs);

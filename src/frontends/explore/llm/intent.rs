@@ -5,9 +5,9 @@ use shell_use_term::{Direction, Key, KeyCode, KeyToken, Modifiers, Point, Size, 
 
 use crate::frontends::explore::action::{Action, Channel};
 use crate::frontends::explore::app::App;
-use crate::frontends::script::words;
 use crate::frontends::tools::{Tool, terminal};
 use crate::verbs::input::{InputVerb, TextInput};
+use shell_use_support::words;
 
 /// A terminal in line mode cuts a longer line on macOS.
 const MAX_TEXT_BYTES: usize = 1000;

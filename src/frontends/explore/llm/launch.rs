@@ -15,9 +15,9 @@ use crate::frontends::explore::config::Config;
 use crate::frontends::explore::on_interrupt;
 use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::explore::shared_llm::SharedLlm;
-use crate::frontends::script::words;
 use crate::frontends::tools;
 use crate::verbs::{Context, print};
+use shell_use_support::words;
 
 const PROMPT: &str = include_str!("prompts/launch.md");
 const MAX_TRIES: u32 = 5;

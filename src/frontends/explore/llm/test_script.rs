@@ -11,9 +11,10 @@ use super::intent::InputIntent;
 use crate::frontends::explore::action::Action;
 use crate::frontends::explore::finding_script;
 use crate::frontends::explore::run::ExploreRun;
-use crate::frontends::script::{self, Script, words};
+use crate::frontends::script::{self, Script};
 use crate::verbs::check::{Assertion, CheckVerb, WaitCondition};
 use crate::verbs::{Globals, Invocation, Verb};
+use shell_use_support::words;
 
 const MAX_STEPS: usize = 300;
 const MAX_MISTAKES: usize = 10;

@@ -7,8 +7,8 @@ use std::{env, io};
 use shell_use_support::in_ci;
 use shell_use_sys as sys;
 
-use crate::frontends::script::words;
 use crate::verbs::print;
+use shell_use_support::words;
 
 /// Returns whether a browser was started. It is not waited for.
 pub fn show(page: &Path) -> bool {

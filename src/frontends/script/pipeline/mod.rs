@@ -93,7 +93,7 @@ impl Pipeline {
             Some(_) => format!(
                 "running in {}; to watch: shell-use monitor --session {}",
                 folder.path.display(),
-                super::words::join(&[context.caller.session.as_str()])
+                shell_use_support::words::join(&[context.caller.session.as_str()])
             ),
             None => format!("{} has already run to its end", folder.path.display()),
         });

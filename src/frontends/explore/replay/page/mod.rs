@@ -15,7 +15,7 @@ use shell_use_term::Theme;
 use super::log::{Log, LoggedAction, LoggedLaunch};
 use super::source::RunReader;
 use crate::frontends::explore::record::{ExitReason, FindingRecord, RunSummary};
-use crate::frontends::script::words;
+use shell_use_support::words;
 
 const FRAME: &str = include_str!("frame.html");
 const STYLE: &str = include_str!("style.css");

@@ -32,7 +32,8 @@ impl ScratchDir {
         let scratch = Self(root.keep());
         // Some apps count on the folders that every real home has.
         for folder in ["home/.cache", "home/.config", "home/.local/share", "tmp", Self::WORK] {
-            fs::create_dir_all(scratch.0.join(folder)).context("cannot make a scratch directory")?;
+            fs::create_dir_all(scratch.0.join(folder))
+                .context("cannot make a scratch directory")?;
         }
         copy_inputs(inputs, &scratch.0.join(Self::WORK))?;
         Ok(scratch)

@@ -54,7 +54,8 @@ pub fn check() -> Result<()> {
 }
 
 pub fn command(plan: &SandboxPlan, scratch: &Path) -> Result<Command> {
-    let binary = env::current_exe().context("cannot find shell-use's own binary")?;
+    let binary =
+        shell_use_support::own_binary::path().context("cannot find shell-use's own binary")?;
     let private = [env::home_dir(), Some(env::temp_dir())].into_iter().flatten();
     let hidden =
         HIDDEN.map(PathBuf::from).into_iter().chain(private).flat_map(|path| path.canonicalize());

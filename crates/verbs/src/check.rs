@@ -10,9 +10,9 @@ use super::file::FileArgs;
 use super::snapshot::{SnapshotArgs, SnapshotResult};
 use super::supervise::WaitAnyArgs;
 use super::{Context, Outcome};
-use crate::verbs::spec::Effect::{Other, ReadOnly};
-use crate::verbs::spec::UsageEntry::Line;
-use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
+use crate::spec::Effect::{Other, ReadOnly};
+use crate::spec::UsageEntry::Line;
+use crate::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 use shell_use_testkit::crash;
 
 #[derive(Debug, Clone, Subcommand)]

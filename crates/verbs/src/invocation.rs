@@ -43,6 +43,16 @@ impl Globals {
         self.context_at(Endpoint::daemon_or_local(Home::from_env()?, print::progress))
     }
 
+    /// With the timeouts and the secrets that this process's variables name.
+    pub fn caller_from_env() -> Result<Caller> {
+        Ok(Caller {
+            timeouts: Timeouts::from_env()?,
+            secrets: secrets::listed_in_environment()?,
+            detected_secrets: secrets::detect(std::env::vars_os()),
+            ..Caller::default()
+        })
+    }
+
     fn context_at(&self, endpoint: Endpoint) -> Result<Context> {
         let from_env = std::env::var(SESSION_VARIABLE)
             .ok()
@@ -53,20 +63,10 @@ impl Globals {
             .clone()
             .or(from_env.map_err(|error| Error::usage(format!("{SESSION_VARIABLE}: {error}")))?);
         let (client, session_was_named) = (endpoint.client(), named.is_some());
-        let (session, timeouts) = (named.unwrap_or_default(), Timeouts::from_env()?);
-        let secrets = secrets::listed_in_environment()?;
-        let detected_secrets = secrets::detect(std::env::vars_os());
         let project =
             CallerEnvironment::default().project(self.project.as_deref(), client.home())?;
-        let caller = Caller {
-            session,
-            project,
-            verbose: self.verbose,
-            timeouts,
-            secrets,
-            detected_secrets,
-            ..Caller::default()
-        };
+        let (session, verbose) = (named.unwrap_or_default(), self.verbose);
+        let caller = Caller { session, project, verbose, ..Self::caller_from_env()? };
         Ok(Context { session_was_named, ..Context::new(client, caller) })
     }
 }

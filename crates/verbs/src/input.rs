@@ -20,9 +20,9 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::inspect::with_emphasis;
 use super::{Context, Outcome, session_options};
-use crate::verbs::spec::Effect::{ControlsSession, Other, SendsInput};
-use crate::verbs::spec::UsageEntry::{Beside, Line};
-use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
+use crate::spec::Effect::{ControlsSession, Other, SendsInput};
+use crate::spec::UsageEntry::{Beside, Line};
+use crate::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

@@ -1,44 +1,40 @@
-//! A test of another runner, such as pytest, with the surroundings and evidence of a `.su` test.
+//! A test of another runner, such as pytest or cargo, with the surroundings and evidence of a `.su` test.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shell_use_client::Client;
-use shell_use_protocol::{Caller, Code, Error, Result, SessionName, Shell, Survivors, quote};
+use shell_use_protocol::{Caller, Code, Error, Result, SessionName, Shell, quote};
 use shell_use_support::caller_environment::CallerEnvironment;
-use shell_use_support::text::{one_line, sanitize};
-use shell_use_testkit::artifacts::{self, FailedAttempt};
+use shell_use_support::text::sanitize;
 use shell_use_testkit::crash::ExitAssertions;
-use shell_use_testkit::{
-    Location, Redaction, SnapshotMismatch, StepEffect, TestBed, TestEnvironment, TestFailure,
-    TestSetup,
-};
+use shell_use_testkit::{Location, SnapshotMismatch, TestBed, TestEnvironment, TestSetup};
 
-use super::request::SourceLine;
-use super::scope::CallScope;
-use crate::frontends::script::words;
-use crate::verbs::check::{Assertion, CheckVerb};
-use crate::verbs::{Context, Outcome, Verb, step_output};
+use crate::check::{Assertion, CheckVerb};
+use crate::{Context, Outcome, Verb, step_output};
+use shell_use_support::words;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StartTest {
     /// Names it in its artifacts.
-    title: String,
+    pub title: String,
     /// The folder of its source file, where `__snapshots__` is.
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// For `exec`, and for an `open` that names none.
-    shell: Option<Shell>,
+    pub shell: Option<Shell>,
     /// More variables for its programs.
     #[serde(default)]
-    env: BTreeMap<String, String>,
+    pub env: BTreeMap<String, String>,
     /// Write each snapshot, even if it differs.
     #[serde(default)]
-    update_snapshots: bool,
+    pub update_snapshots: bool,
+    /// How its runner is told to write a snapshot, for hints.
+    pub how_to_update: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -48,38 +44,33 @@ pub struct TestStarted {
     /// Its `HOME`.
     home: String,
     /// A name for the folder of its artifacts.
-    artifacts_name: String,
+    pub artifacts_name: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReportFailure {
     /// Why the test has failed. The request's `location` says where.
-    message: String,
+    pub message: String,
     /// Save the artifacts in this folder.
-    artifacts: Option<PathBuf>,
+    pub artifacts: Option<PathBuf>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct FailureEvidence {
     /// Each session's name and screen.
-    screens: BTreeMap<SessionName, String>,
+    pub screens: BTreeMap<SessionName, String>,
     /// Why some artifacts could not be saved.
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
-impl From<SourceLine> for Location {
-    fn from(SourceLine { file, line }: SourceLine) -> Self {
-        Self { file, line }
-    }
-}
+type Screens = BTreeMap<SessionName, String>;
 
 /// For each snapshot that has been updated, the title of the test that did so.
 pub type SnapshotAuthors = Arc<Mutex<HashMap<PathBuf, String>>>;
 
 pub struct IsolatedTest {
-    pub scope: Arc<CallScope>,
-    bed: TestBed,
+    pub bed: TestBed,
     /// That of the latest step, if it has failed so.
     mismatch: Mutex<Option<SnapshotMismatch>>,
     options: StartTest,
@@ -98,8 +89,7 @@ impl IsolatedTest {
         let setup =
             TestSetup::new(TestEnvironment::of(caller, given, options.shell.as_slice())?, folder)?;
         let bed = TestBed::start(TestSetup { exit_assertions: ExitAssertions::Read, ..setup })?;
-        let scope = Arc::new(CallScope::new(bed.endpoint()));
-        Ok(Self { scope, bed, mismatch: Mutex::default(), options, authors })
+        Ok(Self { bed, mismatch: Mutex::default(), options, authors })
     }
 
     pub fn describe(&self) -> TestStarted {
@@ -107,7 +97,7 @@ impl IsolatedTest {
         TestStarted {
             directory: scratch.cwd().display().to_string(),
             home: scratch.user_home().display().to_string(),
-            artifacts_name: artifacts::folder_name(title, title),
+            artifacts_name: shell_use_testkit::artifacts_folder_name(title, title),
         }
     }
 
@@ -122,12 +112,12 @@ impl IsolatedTest {
         &self,
         verb: Verb,
         words: &[String],
-        at: SourceLine,
+        at: Location,
         context: &mut Context,
     ) -> Result<Outcome> {
         let session = context.caller.session.clone();
         let number =
-            self.bed.steps.lock().start(at.into(), words::join(words), verb.step_effect(), session);
+            self.bed.steps.lock().start(at, words::join(words), verb.step_effect(), session);
         let hint = self.share_snapshot(&verb, context);
         let result = verb.run(context).map_err(|error| match error.code {
             Code::SnapshotMismatch | Code::SnapshotMissing => error.with_hint(hint),
@@ -160,7 +150,11 @@ impl IsolatedTest {
                 );
             }
         }
-        "to write it, run pytest with --terminal-update or vitest with -u".into()
+        let how = self.options.how_to_update.as_deref();
+        format!(
+            "to write it, {}",
+            how.unwrap_or("run pytest with --terminal-update or vitest with -u")
+        )
     }
 
     pub fn check(&self) -> Result<Outcome> {
@@ -170,17 +164,45 @@ impl IsolatedTest {
     pub fn report(
         &self,
         ReportFailure { message, artifacts }: ReportFailure,
-        at: SourceLine,
+        at: Location,
         context: &mut Context,
     ) -> Result<FailureEvidence> {
         let mut screens = self.bed.screens();
         screens.values_mut().for_each(|screen| *screen = sanitize(screen));
-        let Some(folder) = artifacts else {
-            return Ok(FailureEvidence { screens, warnings: vec![] });
-        };
+        let save = |folder: PathBuf| self.save_artifacts(message, at, &screens, &folder, context);
+        let warnings = artifacts.map(save).transpose()?.unwrap_or_default();
+        Ok(FailureEvidence { screens, warnings })
+    }
+
+    #[cfg(not(feature = "pictures"))]
+    fn save_artifacts(
+        &self,
+        _: String,
+        _: Location,
+        _: &Screens,
+        _: &Path,
+        _: &Context,
+    ) -> Result<Vec<String>> {
+        Ok(vec!["no artifacts are saved, since the feature `artifacts` is off".into()])
+    }
+
+    /// Returns why some could not be saved.
+    #[cfg(feature = "pictures")]
+    fn save_artifacts(
+        &self,
+        message: String,
+        at: Location,
+        screens: &Screens,
+        folder: &Path,
+        context: &Context,
+    ) -> Result<Vec<String>> {
+        use shell_use_support::text::one_line;
+        use shell_use_testkit::artifacts::FailedAttempt;
+        use shell_use_testkit::{Redaction, StepEffect, TestFailure};
+
         self.bed.secrets.add_from(&context.caller)?;
         let mut error = self.bed.secrets.mask_error(Code::NotMet.error(message));
-        let (at, mut steps) = (Location::from(at), self.bed.steps.lock());
+        let mut steps = self.bed.steps.lock();
         let last = steps.last().cloned();
         let crashed = self.bed.failure().map(|crash| crash.session);
         let session = crashed.or(last.as_ref().map(|it| it.session.clone())).unwrap_or_default();
@@ -210,12 +232,6 @@ impl IsolatedTest {
             }),
             snapshot: mismatch.as_ref(),
         };
-        let warnings = attempt.save(&self.bed, &context.environment.resolve(&folder));
-        Ok(FailureEvidence { screens, warnings })
-    }
-
-    pub fn end(&self) -> Result<Survivors> {
-        self.scope.end();
-        self.bed.end()
+        Ok(attempt.save(&self.bed, &context.environment.resolve(folder)))
     }
 }

@@ -19,9 +19,9 @@ use super::copy::CopyArgs;
 use super::supervise::{self, EventsArgs};
 use super::{Context, Outcome, SessionOptions, input};
 use crate::sandbox;
-use crate::verbs::spec::Effect::{ControlsSession, Other, ReadOnly};
-use crate::verbs::spec::UsageEntry::{Beside, Line};
-use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
+use crate::spec::Effect::{ControlsSession, Other, ReadOnly};
+use crate::spec::UsageEntry::{Beside, Line};
+use crate::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]

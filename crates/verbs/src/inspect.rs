@@ -9,11 +9,12 @@ use shell_use_protocol::{
 };
 use shell_use_support::text::printable_json;
 
+#[cfg(feature = "pictures")]
 use super::screenshot::{Screenshot, ScreenshotResult};
 use super::{Context, Outcome};
-use crate::verbs::spec::Effect::{Other, ReadOnly};
-use crate::verbs::spec::UsageEntry::{Beside, Line};
-use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
+use crate::spec::Effect::{Other, ReadOnly};
+use crate::spec::UsageEntry::{Beside, Line};
+use crate::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 #[derive(Debug, Clone, Subcommand)]
 #[command(defer = true)]
@@ -23,6 +24,7 @@ pub enum InspectVerb {
     /// Print the screen
     Text(GetText),
     /// Save the screen as a PNG or SVG picture; with no file, print it
+    #[cfg(feature = "pictures")]
     Screenshot(Screenshot),
     /// Print new output since the last `read`
     Read(ReadOutput),
@@ -78,6 +80,7 @@ pub const RESULTS: &[ResultSpec] = &[
     returns::<SessionState>("state"),
     returns::<MatchList>("find"),
     returns::<CellList>("cells"),
+    #[cfg(feature = "pictures")]
     returns::<ScreenshotResult>("screenshot"),
     returns::<NewOutput>("read"),
     returns::<FieldReply>("get"),
@@ -89,6 +92,7 @@ impl InspectVerb {
         match self {
             Self::State => context.show(GetState, state),
             Self::Text(request) => context.show(request, |it| with_emphasis(it.text, &it.emphasis)),
+            #[cfg(feature = "pictures")]
             Self::Screenshot(screenshot) => screenshot.run(context),
             Self::Read(request) => {
                 let limit = context.bounded(request.limit);

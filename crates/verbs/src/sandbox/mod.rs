@@ -201,7 +201,8 @@ impl SandboxPlan {
 
     /// The command line for the session.
     pub fn command(&self) -> Result<Vec<OsString>> {
-        let binary = std::env::current_exe().context("cannot find shell-use's own binary")?;
+        let binary =
+            shell_use_support::own_binary::path().context("cannot find shell-use's own binary")?;
         let plan = serde_json::to_string(self)
             .map_err(|_| Error::usage("a sandbox's paths must be UTF-8"))?;
         Ok(vec![binary.into(), LAUNCH_VERB.into(), plan.into()])

@@ -5,19 +5,24 @@
 pub mod check;
 mod context;
 mod copy;
+#[cfg(feature = "pictures")]
 mod export;
 mod file;
 pub mod grammar;
 pub mod input;
 pub mod inspect;
 mod invocation;
+pub mod isolated_test;
 pub mod lifecycle;
 mod outcome;
 mod owned_sessions;
+#[cfg(feature = "pictures")]
 mod picture_options;
 pub mod print;
 mod printed;
 pub mod recordings;
+pub mod sandbox;
+#[cfg(feature = "pictures")]
 mod screenshot;
 mod session_defaults;
 mod session_names;

@@ -9,11 +9,12 @@ use shell_use_protocol::{
     AddMarker, Code, EditRecording, ErrorKind, MarkerLabel, Project, Result, SessionName,
 };
 
+#[cfg(feature = "pictures")]
 use super::export::{Export, ExportResult};
 use super::{Context, Outcome};
-use crate::verbs::spec::Effect::{ControlsSession, Other, ReadOnly};
-use crate::verbs::spec::UsageEntry::{Beside, Line};
-use crate::verbs::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
+use crate::spec::Effect::{ControlsSession, Other, ReadOnly};
+use crate::spec::UsageEntry::{Beside, Line};
+use crate::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 
 const MAX_PAUSE_MS: i64 = 3_600_000;
 
@@ -49,6 +50,7 @@ pub enum RecordingVerb {
         name: Option<SessionName>,
     },
     /// Turn a recording into a GIF, a browser replay, a video, a picture or text
+    #[cfg(feature = "pictures")]
     Export(Box<Export>),
 }
 
@@ -70,6 +72,7 @@ pub const SPECS: &[VerbSpec] = &[
 pub const RESULTS: &[ResultSpec] = &[
     returns::<RecordingList>("recordings"),
     returns::<RecordingText>("get-recording"),
+    #[cfg(feature = "pictures")]
     returns::<ExportResult>("export"),
 ];
 
@@ -108,6 +111,7 @@ impl RecordingVerb {
             }
             Self::Recordings { all } => Ok(list(context, all)),
             Self::GetRecording { name } => recording(context, name),
+            #[cfg(feature = "pictures")]
             Self::Export(export) => export.run(context),
         }
     }

@@ -1,0 +1,3 @@
+module github.com/OWNER/shell-use/clients/go
+
+go 1.24

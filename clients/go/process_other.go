@@ -1,0 +1,7 @@
+//go:build !unix
+
+package shelluse
+
+import "os/exec"
+
+func detach(*exec.Cmd) {}
