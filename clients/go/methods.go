@@ -775,6 +775,28 @@ func (term *Terminal) Pause(milliseconds int) {
 	term.must(term.Session.Pause(term.t.Context(), milliseconds))
 }
 
+// Sleep: Let the program run for this long, as for an animation in a demo.
+func (s *Session) Sleep(ctx context.Context, milliseconds int) error {
+	return s.Call(ctx, "sleep", map[string]any{"milliseconds": milliseconds}, nil)
+}
+
+// Sleep is [Session.Sleep], and ends the test if that fails.
+func (term *Terminal) Sleep(milliseconds int) {
+	term.t.Helper()
+	term.must(term.Session.Sleep(term.t.Context(), milliseconds))
+}
+
+// TypingDelay: In a script, type at this pace from now on, except between Hide and Show.
+func (s *Session) TypingDelay(ctx context.Context, milliseconds int) error {
+	return s.Call(ctx, "typing_delay", map[string]any{"milliseconds": milliseconds}, nil)
+}
+
+// TypingDelay is [Session.TypingDelay], and ends the test if that fails.
+func (term *Terminal) TypingDelay(milliseconds int) {
+	term.t.Helper()
+	term.must(term.Session.TypingDelay(term.t.Context(), milliseconds))
+}
+
 // Recordings: List the project's recordings, oldest first, with their size and age.
 func (s *Session) Recordings(ctx context.Context, options ...RecordingsOptions) ([]RecordingSummary, error) {
 	return invoke[[]RecordingSummary](ctx, s, "recordings", withOptions(map[string]any{}, options...), "recordings")

@@ -992,6 +992,12 @@ type PressOptions struct {
 	// Send only this key event, for apps that use the kitty keyboard protocol.
 	Event string `rpc:"event"`
 
+	// Press all of the keys this many times.
+	Repeat int `rpc:"repeat"`
+
+	// Wait this long between keys.
+	Delay int `rpc:"delay"`
+
 	// Wait until the program wants more input, and print its response.
 	Wait bool `rpc:"wait"`
 
@@ -1340,8 +1346,17 @@ type ScreenshotOptions struct {
 	// Enlarge the picture by this factor, such as 2 for a high-DPI display.
 	Scale int `rpc:"scale"`
 
-	// The margin around the terminal's contents [default: 12].
+	// The space between the terminal's contents and the window's edge [default: 12].
 	Padding *int `rpc:"padding"`
+
+	// The space around the window.
+	Margin int `rpc:"margin"`
+
+	// The colour of the margin, and behind rounded corners [default: transparent, or black in a video].
+	MarginColor string `rpc:"margin_color"`
+
+	// Round the window's corners.
+	CornerRadius int `rpc:"corner_radius"`
 
 	// Whether to draw a title bar.
 	Window string `rpc:"window"`
@@ -1829,6 +1844,12 @@ type ExportOptions struct {
 	// With an .svg file: write an animation instead of the last screen.
 	Animate bool `rpc:"animate"`
 
+	// The most frames in a second of an animation or a video [default: 30].
+	Fps int `rpc:"fps"`
+
+	// In an animation or a video, caption the keys that were pressed, and mark clicks.
+	ShowKeys bool `rpc:"show_keys"`
+
 	// How to measure the width of text [default: as it was recorded; legacy if the recording does not say].
 	Widths string `rpc:"widths"`
 
@@ -1844,8 +1865,17 @@ type ExportOptions struct {
 	// Enlarge the picture by this factor, such as 2 for a high-DPI display.
 	Scale int `rpc:"scale"`
 
-	// The margin around the terminal's contents [default: 12].
+	// The space between the terminal's contents and the window's edge [default: 12].
 	Padding *int `rpc:"padding"`
+
+	// The space around the window.
+	Margin int `rpc:"margin"`
+
+	// The colour of the margin, and behind rounded corners [default: transparent, or black in a video].
+	MarginColor string `rpc:"margin_color"`
+
+	// Round the window's corners.
+	CornerRadius int `rpc:"corner_radius"`
 
 	// Whether to draw a title bar.
 	Window string `rpc:"window"`

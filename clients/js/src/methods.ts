@@ -66,6 +66,8 @@ export const VERBS: Record<string, MethodSpec> = {
   hide: { rpc: "hide" },
   show: { rpc: "show" },
   pause: { rpc: "pause", positional: ["milliseconds"] },
+  sleep: { rpc: "sleep", positional: ["milliseconds"] },
+  typingDelay: { rpc: "typing_delay", positional: ["milliseconds"] },
   recordings: { rpc: "recordings", returned: ["recordings"] },
   getRecording: { rpc: "get_recording", positional: ["name"], returned: ["cast"] },
   export: { rpc: "export", positional: ["output", "source"] },

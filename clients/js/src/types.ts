@@ -617,32 +617,6 @@ export interface PasteOptions extends SubmitOptions {}
 
 export interface WriteOptions extends SubmitOptions {}
 
-export interface PressOptions extends RestartOptions {
-  /** Send only this key event, for apps that use the kitty keyboard protocol. */
-  event?: "down" | "repeat" | "up";
-}
-
-export interface ScreenshotOptions extends CallOptions {
-  /** Include the scrollback. */
-  full?: boolean;
-  /** The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]. */
-  theme?: string;
-  /** The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]. */
-  font?: string;
-  /** The font size, rounded so that a cell is a whole number of pixels [default: 16.6]. */
-  fontSize?: number;
-  /** Enlarge the picture by this factor, such as 2 for a high-DPI display. */
-  scale?: number;
-  /** The margin around the terminal's contents [default: 12]. */
-  padding?: number;
-  /** Whether to draw a title bar. */
-  window?: "bar" | "none";
-  /** Show this window title instead of the one that the program set. */
-  title?: string;
-  /** Embed the glyph outlines in an SVG, so that it looks the same without the font installed. */
-  embedGlyphs?: boolean;
-}
-
 export interface ExpectSnapshotOptions extends WaitCommandOptions {
   /** Write the screen to the file, even if it differs. */
   update?: boolean;
@@ -667,19 +641,18 @@ export interface TypeOptions extends SubmitOptions {
   delay?: number;
 }
 
-export interface ExportOptions extends CallOptions {
-  /** Play this many times as fast. */
-  speed?: number;
-  /** Shorten idle periods to at most this long [default: the recording's own limit, if it has one]. */
-  idleLimit?: number;
-  /** Start at this time in the recording, in seconds or as MM:SS. */
-  from?: number;
-  /** Stop at this time in the recording. */
-  to?: number;
-  /** With an .svg file: write an animation instead of the last screen. */
-  animate?: boolean;
-  /** How to measure the width of text [default: as it was recorded; legacy if the recording does not say]. */
-  widths?: "grapheme" | "legacy";
+export interface PressOptions extends RestartOptions {
+  /** Send only this key event, for apps that use the kitty keyboard protocol. */
+  event?: "down" | "repeat" | "up";
+  /** Press all of the keys this many times. */
+  repeat?: number;
+  /** Wait this long between keys. */
+  delay?: number;
+}
+
+export interface ScreenshotOptions extends CallOptions {
+  /** Include the scrollback. */
+  full?: boolean;
   /** The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]. */
   theme?: string;
   /** The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]. */
@@ -688,8 +661,14 @@ export interface ExportOptions extends CallOptions {
   fontSize?: number;
   /** Enlarge the picture by this factor, such as 2 for a high-DPI display. */
   scale?: number;
-  /** The margin around the terminal's contents [default: 12]. */
+  /** The space between the terminal's contents and the window's edge [default: 12]. */
   padding?: number;
+  /** The space around the window. */
+  margin?: number;
+  /** The colour of the margin, and behind rounded corners [default: transparent, or black in a video]. */
+  marginColor?: Color;
+  /** Round the window's corners. */
+  cornerRadius?: number;
   /** Whether to draw a title bar. */
   window?: "bar" | "none";
   /** Show this window title instead of the one that the program set. */
@@ -778,6 +757,47 @@ export interface WaitTextOptions extends FindOptions, WaitCommandOptions {
 export interface ExpectTextOptions extends WaitTextOptions {
   /** False allows more than one match. */
   strict?: boolean;
+}
+
+export interface ExportOptions extends CallOptions {
+  /** Play this many times as fast. */
+  speed?: number;
+  /** Shorten idle periods to at most this long [default: the recording's own limit, if it has one]. */
+  idleLimit?: number;
+  /** Start at this time in the recording, in seconds or as MM:SS. */
+  from?: number;
+  /** Stop at this time in the recording. */
+  to?: number;
+  /** With an .svg file: write an animation instead of the last screen. */
+  animate?: boolean;
+  /** The most frames in a second of an animation or a video [default: 30]. */
+  fps?: number;
+  /** In an animation or a video, caption the keys that were pressed, and mark clicks. */
+  showKeys?: boolean;
+  /** How to measure the width of text [default: as it was recorded; legacy if the recording does not say]. */
+  widths?: "grapheme" | "legacy";
+  /** The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]. */
+  theme?: string;
+  /** The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]. */
+  font?: string;
+  /** The font size, rounded so that a cell is a whole number of pixels [default: 16.6]. */
+  fontSize?: number;
+  /** Enlarge the picture by this factor, such as 2 for a high-DPI display. */
+  scale?: number;
+  /** The space between the terminal's contents and the window's edge [default: 12]. */
+  padding?: number;
+  /** The space around the window. */
+  margin?: number;
+  /** The colour of the margin, and behind rounded corners [default: transparent, or black in a video]. */
+  marginColor?: Color;
+  /** Round the window's corners. */
+  cornerRadius?: number;
+  /** Whether to draw a title bar. */
+  window?: "bar" | "none";
+  /** Show this window title instead of the one that the program set. */
+  title?: string;
+  /** Embed the glyph outlines in an SVG, so that it looks the same without the font installed. */
+  embedGlyphs?: boolean;
 }
 
 export interface MouseScrollOptions extends MouseMoveOptions {
@@ -1057,6 +1077,10 @@ export interface Verbs {
   show(options?: CallOptions): Promise<void>;
   /** Add a pause to exported recordings, without actually waiting. */
   pause(milliseconds: number, options?: CallOptions): Promise<void>;
+  /** Let the program run for this long, as for an animation in a demo. */
+  sleep(milliseconds: number, options?: CallOptions): Promise<void>;
+  /** In a script, type at this pace from now on, except between `hide` and `show`. */
+  typingDelay(milliseconds: number, options?: CallOptions): Promise<void>;
   /** List the project's recordings, oldest first, with their size and age. */
   recordings(options?: RecordingsOptions): Promise<RecordingSummary[]>;
   /** Print the asciicast recording of a live or closed session. */

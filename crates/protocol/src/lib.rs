@@ -72,7 +72,7 @@ pub use self::project::{
 pub use self::requests::{
     AddMarker, Attach, CloseAll, CloseSession, DaemonRequest, EditRecording, GetHistory, GetState,
     GetStatus, Kill, ListSessions, QUICK_REPLY, Resize, RestartSession, SendSignal, SessionRequest,
-    StopSession,
+    Sleep, StopSession,
 };
 pub use self::secret::{MIN_SECRET_CHARS, NOT_SECRETS_VARIABLE, SECRETS_VARIABLE, Secret};
 pub use self::time_limit::TimeLimit;

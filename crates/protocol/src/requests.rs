@@ -52,6 +52,7 @@ requests! {
         Kill => (),
         AddMarker => (),
         EditRecording => (),
+        Sleep => (),
         GetState => SessionState,
         GetText => ScreenText,
         GetFrame => Frame,
@@ -204,6 +205,10 @@ pub struct Kill;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AddMarker(pub MarkerLabel);
+
+/// Lets the program run for so many milliseconds, and makes the recording last that long.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub struct Sleep(pub u32);
 
 /// Tells exports how to play what follows.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -40,6 +40,7 @@ struct KeptSession {
     stem: String,
     /// On the trace's clock.
     offset: f64,
+    running_for: Option<f64>,
 }
 
 impl FailedAttempt<'_> {
@@ -56,8 +57,18 @@ impl FailedAttempt<'_> {
         let keep = |recording: RecordingFile| {
             let name = recording.session.clone();
             let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-            let stem = if count == 1 { name } else { format!("{name}~{count}") };
-            KeptSession { offset: recording.started().map_or(0.0, clock), recording, stem }
+            let is_taken =
+                [TRACE_PAGE, FAILURE_PICTURE].iter().chain(&SNAPSHOT_PICTURES).any(|file| {
+                    file.split('.').next().is_some_and(|stem| stem.eq_ignore_ascii_case(&name))
+                });
+            let stem = if count == 1 && !is_taken { name } else { format!("{name}~{count}") };
+            let running_for = recording.session.parse().ok().and_then(|it| bed.running_for(it));
+            KeptSession {
+                running_for,
+                offset: recording.started().map_or(0.0, clock),
+                recording,
+                stem,
+            }
         };
         let sessions: Vec<_> = cast::list(bed.endpoint().home()).into_iter().map(keep).collect();
         let trace = self.trace(&steps, &sessions, &clock, clock(failed_at));
@@ -66,7 +77,6 @@ impl FailedAttempt<'_> {
             self.save_pictures(&trace, &sessions, folder),
             files::replace(&folder.join("failure.md"), self.markdown(&trace, &sessions).as_bytes()),
         ];
-        // Last, since they keep their names even for a session that is called `trace` or `failure`.
         saved.extend(sessions.iter().map(|session| session.save(&trace, folder)));
         saved.into_iter().filter_map(Result::err).map(|error| error.message).collect()
     }
@@ -108,6 +118,7 @@ impl FailedAttempt<'_> {
                     .map(|it| it.stem.clone()),
                 start,
                 end,
+                is_hurried: record.effect.returns_at_once,
                 seconds: Some(ended - start),
                 status: has_failed.then(|| StepStatus::Bad("failed".into())),
                 output: sanitize(&record.output),
@@ -171,7 +182,9 @@ impl FailedAttempt<'_> {
 
 impl KeptSession {
     fn clip(&self) -> Result<Clip> {
-        Clip::new(CastReader::open(&self.recording.path)?, Timing::AS_RECORDED)
+        let mut clip = Clip::new(CastReader::open(&self.recording.path)?, Timing::AS_RECORDED)?;
+        clip.running_for = self.running_for;
+        Ok(clip)
     }
 
     fn save(&self, whole: &Trace, folder: &Path) -> Result<()> {

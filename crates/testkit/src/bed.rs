@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use shell_use_client::{Endpoint, LocalEngine};
 use shell_use_protocol::{
-    Caller, GetText, ListSessions, ProjectScope, Result, SessionName, Survivors, Timeouts,
-    cannot_write,
+    Caller, GetHistory, GetText, ListSessions, ProjectScope, Result, SessionName, Survivors,
+    Timeouts, cannot_write,
 };
 use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::logging::LogFailure;
@@ -127,6 +127,18 @@ impl TestBed {
                 .insert(session.name, screen.log_failure("read a screen").unwrap_or_default().text);
         }
         screens
+    }
+
+    /// For how many seconds a session's command has been running, if one is.
+    pub fn running_for(&self, session: SessionName) -> Option<f64> {
+        let last = self
+            .endpoint()
+            .client()
+            .send(&self.caller(session), GetHistory)
+            .ok()?
+            .commands
+            .pop()?;
+        last.running.then_some(last.duration_ms as f64 / 1e3)
     }
 
     /// Ends its processes, after which no step can start another.

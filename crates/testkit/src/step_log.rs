@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
-use shell_use_protocol::SessionName;
+use shell_use_protocol::{SessionName, quote};
 use shell_use_support::text::truncate_middle;
 
 use crate::Location;
@@ -85,6 +85,16 @@ impl StepLog {
 
     pub fn last(&self) -> Option<&StepRecord> {
         self.steps.back()
+    }
+
+    /// The step to blame for a bad end that was found later: the one that submitted the command which
+    /// `message` names, or else the session's last input.
+    pub fn cause_of(&self, session: &SessionName, message: &str) -> Option<&StepRecord> {
+        let inputs = || self.steps.iter().filter(|it| it.effect.acts && it.session == *session);
+        let is_named = |step: &&StepRecord| {
+            step.effect.typed.as_ref().is_some_and(|(_, text)| message.starts_with(&quote(text)))
+        };
+        inputs().rfind(is_named).or(inputs().next_back())
     }
 
     pub fn to_vec(&self) -> Vec<StepRecord> {

@@ -6,8 +6,9 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::Serialize;
 use shell_use_media::cast::{self, CastReader};
-use shell_use_media::export::{self, ExportFormat, Timing};
-use shell_use_protocol::{Error, Result, SessionName};
+use shell_use_media::export::playback::Film;
+use shell_use_media::export::{self, ExportFormat, ExportSettings, Timing};
+use shell_use_protocol::{Caller, Error, GetHistory, Result, SessionName};
 use shell_use_term::Widths;
 
 use super::picture_options::PictureOptions;
@@ -18,7 +19,7 @@ pub struct Export {
     /// A session, live or closed, or an asciicast file [default: the current session]
     #[arg(value_name = "SESSION|FILE.cast")]
     source: Option<PathBuf>,
-    /// The file to write: .gif, .html, .mp4 or .txt, or .png or .svg for the last screen
+    /// The file to write: .gif, .html, .mp4, .webm or .txt, or .png or .svg for the last screen
     #[arg(short, long = "out", alias = "output", value_name = "FILE")]
     output: PathBuf,
     /// Play this many times as fast
@@ -37,6 +38,12 @@ pub struct Export {
     /// With an .svg file: write an animation instead of the last screen
     #[arg(long)]
     animate: bool,
+    /// The most frames in a second of an animation or a video [default: 30]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=60))]
+    fps: Option<u64>,
+    /// In an animation or a video, caption the keys that were pressed, and mark clicks
+    #[arg(long)]
+    pub show_keys: bool,
     /// How to measure the width of text [default: as it was recorded; legacy if the recording does
     /// not say]
     #[arg(long)]
@@ -53,8 +60,20 @@ pub(super) struct ExportResult {
 }
 
 impl Export {
-    pub(super) fn run(self, context: &Context) -> Result<Outcome> {
-        let Self { source, output, speed, idle_limit, from, to, animate, widths, look } = self;
+    pub(super) fn run(self, context: &mut Context) -> Result<Outcome> {
+        let Self {
+            source,
+            output,
+            speed,
+            idle_limit,
+            from,
+            to,
+            animate,
+            fps,
+            show_keys,
+            widths,
+            look,
+        } = self;
         let output = context.environment.resolve(&output);
         let format = match ExportFormat::of(&output)? {
             ExportFormat::Svg if animate => ExportFormat::AnimatedSvg,
@@ -63,14 +82,35 @@ impl Export {
             }
             format => format,
         };
-        let look = look.load(context)?;
+        if !format.is_film() && (show_keys || fps.is_some()) {
+            return Err(Error::usage(
+                "--fps and --show-keys work only with an animation or a video",
+            ));
+        }
+        if format == ExportFormat::Gif && fps > Some(50) {
+            return Err(Error::usage("browsers play a GIF at no more than 50 frames a second"));
+        }
+        let style = look.load(context)?;
         if from.zip(to).is_some_and(|(from, to)| from > to) {
             return Err(Error::usage("--from is later than --to"));
         }
-        let mut recording = CastReader::open(&locate(source.as_deref(), context)?)?;
+        let (file, session) = locate(source.as_deref(), context)?;
+        let mut recording = CastReader::open(&file)?;
         widths.into_iter().for_each(|widths| recording.set_widths(widths));
-        let timing = Timing { speed, idle_limit, from, to, is_edited: true };
-        let report = export::run(recording, &output, format, timing, &look)?;
+        let skips_startup = format.is_film() && from.is_none();
+        let settings = ExportSettings {
+            format,
+            timing: Timing { speed, idle_limit, from, to, is_edited: true, skips_startup },
+            film: Film {
+                frame_rate: fps.unwrap_or(Film::DEFAULT_FRAME_RATE),
+                shows_keys: show_keys,
+            },
+            style,
+            running_for: session
+                .filter(|_| format == ExportFormat::Html)
+                .and_then(|it| running_for(it, context)),
+        };
+        let report = export::run(recording, &output, settings)?;
         let path = std::path::absolute(&output).unwrap_or(output).display().to_string();
         let data = ExportResult {
             path: path.clone(),
@@ -78,12 +118,22 @@ impl Export {
             duration_ms: (report.seconds * 1000.0).round() as u64,
         };
         let note = "the recording's last line is incomplete, and was left out";
-        let note = report.was_cut_off.then(|| note.into());
+        let notes =
+            report.was_cut_off.then(|| note.to_owned()).into_iter().chain(report.missing_glyphs);
+        let note = notes.reduce(|all, one| all + "\n" + &one);
         Ok(Outcome::data(data).with_plain(path).with_note(note))
     }
 }
 
-fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
+/// A recording does not tell how long a command has been silent.
+fn running_for(session: SessionName, context: &mut Context) -> Option<f64> {
+    let caller = Caller { session, ..context.caller.clone() };
+    let last = context.client.send_if_running(&caller, GetHistory).ok()??.commands.pop()?;
+    last.running.then_some(last.duration_ms as f64 / 1e3)
+}
+
+/// With its session, if it was named by that.
+fn locate(source: Option<&Path>, context: &Context) -> Result<(PathBuf, Option<SessionName>)> {
     let file = |path| context.environment.resolve(path);
     let as_name = |path: &Path| path.to_str()?.parse::<SessionName>().ok();
     let name = match source.map(|path| (path, as_name(path))) {
@@ -91,10 +141,11 @@ fn locate(source: Option<&Path>, context: &Context) -> Result<PathBuf> {
         Some((path, Some(name))) if path.extension().is_none_or(|ending| ending != "cast") => {
             context.names.session(name)?
         }
-        Some((path, _)) => return Ok(file(path)),
+        Some((path, _)) => return Ok((file(path), None)),
     };
-    cast::latest(context.client.home(), &context.caller.project, &name)
-        .or_else(|missing| source.map(file).filter(|path| path.is_file()).ok_or(missing))
+    let latest = cast::latest(context.client.home(), &context.caller.project, &name);
+    let as_file = source.map(file).filter(|path| path.is_file()).map(|path| (path, None));
+    latest.map(|path| (path, Some(name))).or_else(|missing| as_file.ok_or(missing))
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {

@@ -70,6 +70,12 @@ pub enum InputVerb {
         /// Send only this key event, for apps that use the kitty keyboard protocol
         #[arg(long)]
         event: Option<KeyPhase>,
+        /// Press all of the keys this many times
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=10_000))]
+        repeat: Option<u16>,
+        /// Wait this long between keys
+        #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(..=60_000))]
+        delay: Option<u64>,
         #[command(flatten)]
         options: InputOptions,
         #[command(flatten)]
@@ -300,6 +306,7 @@ impl InputVerb {
             context.add_secrets([secret]);
         }
         let patterns = self.patterns().cloned().unwrap_or_default();
+        let pace = context.defaults.typing_delay.filter(|_| context.hidden.is_none());
         let (input, options) = match self {
             Self::Resize { cols, rows } => {
                 return Ok(context.send(Resize(Size::new(cols, rows)?))?.into());
@@ -328,11 +335,20 @@ impl InputVerb {
                 Input::Submit(value.to_string_lossy().trim_end_matches(['\r', '\n']).into()),
                 options,
             ),
-            Self::Submit(given) => (Input::Submit(line(given.text, given.stdin)?), given.options),
+            Self::Submit(given) => match (line(given.text, given.stdin)?, pace) {
+                (line, Some(delay)) if !line.contains(char::is_control) => {
+                    send_slowly(context, typing(&line), delay)?;
+                    (Input::Keys(vec!["Enter".parse()?]), given.options)
+                }
+                (line, _) => (Input::Submit(line), given.options),
+            },
             Self::Type { input: given, delay } => {
                 let mut text = text(given.text, given.stdin)?;
-                if let Some(delay) = delay {
-                    text = type_all_but_last(context, &text, Duration::from_millis(delay))?;
+                if let Some(delay) = delay.or(pace.filter(|_| given.from_env.is_none())) {
+                    let last =
+                        text.split_off(text.grapheme_indices(true).last().map_or(0, |it| it.0));
+                    send_slowly(context, typing(&text), delay)?;
+                    text = last;
                 }
                 (Input::Type(text), given.options)
             }
@@ -341,7 +357,7 @@ impl InputVerb {
             Self::Write(TextInput { text, stdin, options, .. }) => {
                 (Input::Write(BASE64_STANDARD.encode(bytes(text, stdin)?)), options)
             }
-            Self::Press { keys, event, options, .. } => {
+            Self::Press { keys, event, repeat, delay, options, .. } => {
                 let with_event = |token| match (token, event) {
                     (KeyToken::Key(key), _) => Ok(KeyToken::Key(Key { event, ..key })),
                     (KeyToken::Text(text), Some(_)) => Err(Error::usage(format!(
@@ -350,7 +366,13 @@ impl InputVerb {
                     ))),
                     (text, None) => Ok(text),
                 };
-                (Input::Keys(keys.into_iter().map(with_event).collect::<Result<_>>()?), options)
+                let keys = keys.into_iter().map(with_event).collect::<Result<Vec<_>>>()?;
+                let mut keys = vec![keys; repeat.unwrap_or(1).into()].concat();
+                if let Some(delay) = delay.or(pace) {
+                    let earlier = keys.drain(..keys.len().saturating_sub(1));
+                    send_slowly(context, earlier.map(|key| Input::Keys(vec![key])), delay)?;
+                }
+                (Input::Keys(keys), options)
             }
             Self::Keys { combo, options } => (Input::Keys(vec![combo]), options),
             Self::Mouse { action, options } => (Input::Mouse(action), options),
@@ -363,19 +385,24 @@ impl InputVerb {
     }
 }
 
-/// Returns the last character, with which the caller's options go.
-fn type_all_but_last(context: &mut Context, text: &str, delay: Duration) -> Result<String> {
-    let mut characters = text.graphemes(true);
-    let last = characters.next_back().unwrap_or_default();
-    for character in characters {
-        let input = Input::Type(character.into());
+fn typing(text: &str) -> impl Iterator<Item = Input> {
+    text.graphemes(true).map(|character| Input::Type(character.into()))
+}
+
+/// For all but the last input of a step, with which the caller's options go.
+fn send_slowly(
+    context: &mut Context,
+    inputs: impl Iterator<Item = Input>,
+    delay_ms: u64,
+) -> Result<()> {
+    for input in inputs {
         send(
             context,
             SendInput { input, options: InputOptions::DEFAULT, patterns: StopPatterns::NONE },
         )?;
-        thread::sleep(delay);
+        thread::sleep(Duration::from_millis(delay_ms));
     }
-    Ok(last.into())
+    Ok(())
 }
 
 pub(super) fn send(

@@ -198,18 +198,29 @@ impl IsolatedTest {
     ) -> Result<Vec<String>> {
         use shell_use_support::text::one_line;
         use shell_use_testkit::artifacts::FailedAttempt;
-        use shell_use_testkit::{Redaction, StepEffect, TestFailure};
+        use shell_use_testkit::{Redaction, SessionFailure, StepEffect, TestFailure};
 
         self.bed.secrets.add_from(&context.caller)?;
         let mut error = self.bed.secrets.mask_error(Code::NotMet.error(message));
+        let crash = self.bed.failure();
         let mut steps = self.bed.steps.lock();
+        let is_reported = |it: &&SessionFailure| {
+            error.message.contains(it.error.message.lines().next().unwrap_or_default())
+        };
+        let cause = crash
+            .as_ref()
+            .filter(is_reported)
+            .and_then(|it| steps.cause_of(&it.session, &it.error.message))
+            .cloned();
         let last = steps.last().cloned();
-        let crashed = self.bed.failure().map(|crash| crash.session);
-        let session = crashed.or(last.as_ref().map(|it| it.session.clone())).unwrap_or_default();
+        let session = crash
+            .map(|it| it.session)
+            .or(last.as_ref().map(|it| it.session.clone()))
+            .unwrap_or_default();
         let is_here =
             |it: &Location| it.line == at.line && it.file.file_name() == at.file.file_name();
         // An assertion of the runner's own becomes a step.
-        if !last.is_some_and(|it| is_here(&it.location)) {
+        if cause.is_none() && !last.is_some_and(|it| is_here(&it.location)) {
             steps.start(
                 at,
                 error.message.lines().next().unwrap_or_default().into(),
@@ -220,7 +231,7 @@ impl IsolatedTest {
         if !error.message.contains("Terminal content:") {
             error.screen = screens.get(&session).cloned();
         }
-        let last = steps.last().cloned().expect("one has been recorded");
+        let last = cause.or(steps.last().cloned()).expect("one has been recorded");
         drop(steps);
         let mismatch = self.mismatch.lock().take();
         let attempt = FailedAttempt {

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use clap::Args;
-use shell_use_media::render::{PictureStyle, WindowStyle};
+use shell_use_media::render::{Margin, PictureStyle, WindowStyle};
 use shell_use_media::themes;
 use shell_use_protocol::Result;
+use shell_use_term::{Color, Rgb, Theme};
 
 use super::Context;
 
@@ -24,9 +25,18 @@ pub struct PictureOptions {
     /// Enlarge the picture by this factor, such as 2 for a high-DPI display
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=8))]
     scale: u32,
-    /// The margin around the terminal's contents [default: 12]
+    /// The space between the terminal's contents and the window's edge [default: 12]
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(..=1000))]
     padding: Option<u32>,
+    /// The space around the window
+    #[arg(long, value_name = "PIXELS", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=1000))]
+    margin: u32,
+    /// The colour of the margin, and behind rounded corners [default: transparent, or black in a video]
+    #[arg(long, value_name = "COLOR", value_parser = margin_color)]
+    margin_color: Option<Rgb>,
+    /// Round the window's corners
+    #[arg(long, value_name = "PIXELS", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=1000))]
+    corner_radius: u32,
     /// Whether to draw a title bar
     #[arg(long, default_value = "bar")]
     window: WindowStyle,
@@ -40,7 +50,12 @@ pub struct PictureOptions {
 
 impl PictureOptions {
     pub fn load(self, context: &Context) -> Result<PictureStyle> {
-        let Self { theme, font, font_size, scale, padding, window, title, embed_glyphs } = self;
+        let margin = Margin {
+            width: self.margin,
+            color: self.margin_color,
+            corner_radius: self.corner_radius,
+        };
+        let Self { theme, font, font_size, scale, padding, window, title, embed_glyphs, .. } = self;
         let locate = |path: &Path| context.environment.resolve(path);
         let theme = theme.map(|name| themes::load(&name, locate)).transpose()?;
         Ok(PictureStyle {
@@ -49,6 +64,7 @@ impl PictureOptions {
             font_size,
             scale: Some(scale),
             padding,
+            margin,
             window,
             title,
             embed_glyphs,
@@ -59,4 +75,9 @@ impl PictureOptions {
 fn font_size(text: &str) -> Result<f64, &'static str> {
     let size = text.parse().ok().filter(|size| (6.0..=100.0).contains(size));
     size.ok_or("the font size must be a number from 6 to 100")
+}
+
+fn margin_color(text: &str) -> Result<Rgb> {
+    let theme = Theme::default();
+    Ok(theme.resolve(text.parse::<Color>()?, theme.background))
 }

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use shell_use_media::cast::{self, RecordingFile};
 use shell_use_protocol::{
-    AddMarker, Code, EditRecording, ErrorKind, MarkerLabel, Project, Result, SessionName,
+    AddMarker, Code, EditRecording, Error, ErrorKind, MarkerLabel, Project, Result, SessionName,
+    Sleep,
 };
 
 #[cfg(feature = "pictures")]
@@ -37,6 +38,18 @@ pub enum RecordingVerb {
         #[arg(value_name = "MS", value_parser = clap::value_parser!(u32).range(..=MAX_PAUSE_MS))]
         milliseconds: u32,
     },
+    /// Let the program run for this long, as for an animation in a demo
+    Sleep {
+        /// The time, in milliseconds
+        #[arg(value_name = "MS", value_parser = clap::value_parser!(u32).range(..=MAX_PAUSE_MS))]
+        milliseconds: u32,
+    },
+    /// In a script, type at this pace from now on, except between `hide` and `show`
+    TypingDelay {
+        /// The time between two keys of `type`, `submit` and `press`; 0 sends them at once
+        #[arg(value_name = "MS", value_parser = clap::value_parser!(u64).range(..=60_000))]
+        milliseconds: u64,
+    },
     /// List the project's recordings, oldest first, with their size and age
     Recordings {
         /// List every project's, each with its project
@@ -59,13 +72,15 @@ pub const SPECS: &[VerbSpec] = &[
     spec("hide", ControlsSession, None, Beside("mark")),
     spec("show", ControlsSession, None, Beside("mark")),
     spec("pause", ControlsSession, None, Beside("mark")),
+    spec("sleep", ControlsSession, None, Beside("mark")),
+    spec("typing-delay", Other, None, Beside("mark")),
     spec("recordings", ReadOnly, None, Beside("mark")),
     spec("get-recording", ReadOnly, None, Beside("mark")),
     spec(
         "export",
         Other,
         None,
-        Line(Topic::Record, "export [SESSION] -o FILE", ".gif, .html, .mp4, .txt, .png or .svg"),
+        Line(Topic::Record, "export [SESSION] -o FILE", ".gif .html .mp4 .webm .txt .png .svg"),
     ),
 ];
 
@@ -108,6 +123,15 @@ impl RecordingVerb {
             Self::Show => show(context).map(Outcome::from),
             Self::Pause { milliseconds } => {
                 context.send(EditRecording::Pause(milliseconds)).map(Outcome::from)
+            }
+            Self::Sleep { milliseconds } => context.send(Sleep(milliseconds)).map(Outcome::from),
+            Self::TypingDelay { .. } if context.defaults.script_folder().is_none() => {
+                Err(Error::usage("`typing-delay` works only in a script")
+                    .with_hint("use `type --delay`"))
+            }
+            Self::TypingDelay { milliseconds } => {
+                context.defaults.typing_delay = Some(milliseconds).filter(|&it| it > 0);
+                Ok(Outcome::default())
             }
             Self::Recordings { all } => Ok(list(context, all)),
             Self::GetRecording { name } => recording(context, name),

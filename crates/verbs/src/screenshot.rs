@@ -62,6 +62,7 @@ impl Screenshot {
         let file = context.environment.resolve(&path);
         files::write_atomically(&file, File::options(), |file| file.write_all(&bytes))
             .map_err(|error| Error::usage(format!("cannot write {}: {error}", path.display())))?;
-        Ok(Outcome::data(ScreenshotResult::Saved { path: path.display().to_string() }))
+        let saved = ScreenshotResult::Saved { path: path.display().to_string() };
+        Ok(Outcome::data(saved).with_note(painter.missing_glyphs()))
     }
 }

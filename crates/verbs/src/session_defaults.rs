@@ -18,6 +18,10 @@ pub struct SessionDefaults {
     pub project_size: Option<Size>,
     /// For a session that names none.
     pub widths: Option<Widths>,
+    /// As if each had `--record-input`.
+    pub record_input: bool,
+    /// For the inputs that give no `--delay`.
+    pub typing_delay: Option<u64>,
     /// As if each shell had `--no-rc`.
     pub no_rc: bool,
     /// Set in each new session, even with `--clean-env`.

@@ -133,7 +133,7 @@ impl SessionOptions {
             reuse: self.reuse,
             timeouts: self.timeouts,
             recording: RecordingOptions {
-                input: self.record_input,
+                input: self.record_input || context.defaults.record_input,
                 hidden: hidden.is_some(),
                 max_bytes: recording_budget(RECORDING_VARIABLE, DEFAULT_RECORDING_BYTES)?,
                 max_total_bytes: recording_budget(

@@ -39,7 +39,8 @@ fn read_and_play(path: &Path) -> Result<()> {
 
     let end = first.last().map_or(0.0, |event| event.time);
     for (from, to) in [(None, None), (Some(end / 2.0), Some(end * 0.75))] {
-        let timing = Timing { speed: 1.0, idle_limit: None, from, to, is_edited: true };
+        let timing =
+            Timing { speed: 1.0, idle_limit: None, from, to, is_edited: true, skips_startup: true };
         let mut clip = Clip::new(CastReader::open(path).unwrap(), timing).unwrap();
         let size = clip.largest();
         if usize::from(size.cols()) * usize::from(size.rows()) > MAX_PLAYED_CELLS {
@@ -62,5 +63,5 @@ fn play(clip: &mut Clip) {
         assert!(std::mem::replace(&mut now, until) < until, "a frame that lasts no time");
         Ok(())
     };
-    playback::frames(clip, show).unwrap();
+    playback::frames(clip, playback::Film { frame_rate: 30, shows_keys: true }, show).unwrap();
 }

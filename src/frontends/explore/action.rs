@@ -64,6 +64,8 @@ impl Action {
             Self::Press(ref key) => InputVerb::Press {
                 keys: vec![key.parse()?],
                 event: None,
+                repeat: None,
+                delay: None,
                 options,
                 patterns: StopPatterns::NONE,
             },

@@ -182,7 +182,10 @@ fn supervise(
 
 fn describe_failure(job: &WorkerJob, bed: &TestBed, cause: FailureCause) -> TestFailure {
     let FailureCause { step, session, mut error, .. } = cause;
-    let last = bed.steps.lock().last().cloned();
+    let last = {
+        let steps = bed.steps.lock();
+        session.as_ref().and_then(|it| steps.cause_of(it, &error.message)).or(steps.last()).cloned()
+    };
     let session = session.or(last.as_ref().map(|last| last.session.clone()));
     if let Some(session) = session.as_ref().filter(|_| error.screen.is_none()) {
         error.screen = bed.screens().remove(session);

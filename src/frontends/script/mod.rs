@@ -12,6 +12,7 @@ use std::slice;
 use shell_use_testkit::Location;
 
 use crate::verbs::input::InputVerb;
+use crate::verbs::recordings::RecordingVerb;
 use crate::verbs::{Globals, Verb};
 
 pub use self::batch::BatchOptions;
@@ -59,6 +60,12 @@ impl Step {
 
     pub fn verb(&self) -> Option<&Verb> {
         if let StepKind::Verb(verb) = &self.kind { Some(verb) } else { None }
+    }
+
+    /// Whether it, or a step inside it, makes a film that needs the input.
+    pub fn shows_keys(&self) -> bool {
+        matches!(self.verb(), Some(Verb::Recordings(RecordingVerb::Export(it))) if it.show_keys)
+            || self.children().iter().any(Self::shows_keys)
     }
 
     /// Whether it, or a step inside it, reads standard input or takes over the terminal.

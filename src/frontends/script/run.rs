@@ -42,6 +42,7 @@ pub fn run<'a>(
     context: &mut Context,
     observer: &mut dyn Observer,
 ) -> StepResult<'a> {
+    context.defaults.record_input |= steps.iter().any(Step::shows_keys);
     for step in steps {
         let outer = (context.caller.clone(), context.session_was_named);
         if let Some(session) = step.globals.session.clone() {

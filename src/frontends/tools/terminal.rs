@@ -19,7 +19,7 @@ const MAX_RESULT_BYTES: usize = 48 << 10;
 const MAX_PICTURE_BYTES: usize = 512 << 10;
 
 /// For demos and conformance suites, and not worth their room in a model's context.
-const LEFT_OUT: &str = "scale font_size padding window title embed_glyphs checksums within any_of";
+const LEFT_OUT: &str = "scale font_size padding margin margin_color corner_radius window title embed_glyphs checksums within any_of";
 
 /// What a model needs to know beyond each verb's own line.
 const ADVICE: [(McpTool, &str); 11] = [

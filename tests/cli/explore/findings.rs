@@ -50,7 +50,9 @@ fn a_failing_exit_is_a_crash_if_it_names_a_signal_and_is_counted_otherwise() {
     assert_eq!(summaries(&run), ["caught SIGFPE, and exited"]);
     let count = events(&su, "exit").iter().filter(|it| it["exit_code"] == 3).count();
     assert!(
-        count > 1 && output.stdout.contains(&format!("  {count} with exit code 3")),
+        count > 1
+            && output.stdout.contains("with exit code 3, first in launch")
+            && run["failed_exits"][0]["count"].as_u64() > Some(count as u64 / 2),
         "{output}"
     );
 }

@@ -166,8 +166,68 @@ fn the_readmes_demo_passes_as_a_test() {
         su.write("fib.py", include_str!("../../../examples/demo/fib.py"));
         su.write(
             "demo.su",
-            regex::regex!(r" --(delay|scale) \d+").replace_all(demo, "").as_bytes(),
+            regex::regex!(r" --(delay|scale) \d+|typing-delay \d+")
+                .replace_all(demo, "")
+                .as_bytes(),
         );
         su.ok(&["test"]);
+    }
+}
+
+/// The texts of an animated SVG, which has each of its rows once.
+fn rows_of(svg: &str) -> Vec<String> {
+    let text = |row: &str| regex::regex!("<[^>]*>").replace_all(row, "").trim().to_owned();
+    svg.lines().filter(|line| line.contains("<text")).map(text).collect()
+}
+
+#[test]
+fn keys_and_clicks_are_captioned_but_no_password_is() {
+    let su = Sandbox::new();
+    let app = r"read -rsp Password: word; stty raw -echo; printf '\033[?1049h\033[2J\033[?1000h\033[?1006hmenu'
+        while key=$(head -c 1) && [ $key != q ]; do printf .; done; stty sane; printf '\033[?1049l\033[?1000l'";
+    su.write("app", app);
+    let steps = "typing-delay 50\nrun --wait bash app\nsubmit --wait hunter2\npause 2000\n\
+                 press --wait --repeat 3 Down\ntype --wait j\npause 2000\nmouse click --wait 1 0\npause 2000\n\
+                 export -o a.svg --animate --show-keys";
+    su.write("demo.su", steps);
+    su.ok(&["batch", "demo.su"]);
+    let rows = rows_of(&su.read("a.svg")).join("\n").replace(' ', "");
+    assert!(rows.contains("↓×3j") && rows.contains("Click") && !rows.contains("nte2"), "{rows}");
+    assert!(!rows.contains('h'), "{rows}");
+    su.ok(&["run", "echo"]);
+    su.fails(&["export", "-o", "a.gif", "--show-keys"], 2, "--record-input");
+    su.fails(&["typing-delay", "5"], 2, "only in a script");
+}
+
+#[test]
+fn a_film_lasts_through_a_sleep_and_leaves_out_an_apps_start() {
+    let su = Sandbox::new();
+    let slow_app = r"printf '\033[?1049hloading'; sleep 1; printf '\rmenu   '; read key";
+    su.ok(&["run", "--wait", "sh", "-c", slow_app]);
+    let length = |file: &str| su.data(&["export", "-o", file])["duration_ms"].as_u64().unwrap();
+    assert!(length("a.gif") == 0 && length("a.html") >= 1000);
+    su.ok(&["sleep", "300"]);
+    assert!(length("a.gif") >= 300);
+}
+
+#[test]
+fn a_picture_has_its_margin_and_corners_and_names_a_missing_glyph() {
+    let su = Sandbox::script(r"printf '\364\217\277\240'; read x");
+    su.ok(&["wait", "input"]);
+    let plain = picture(&su, &[]);
+    let framed =
+        picture(&su, &["--margin", "10", "--margin-color", "#ff0000", "--corner-radius", "8"]);
+    assert_eq!((framed.width(), framed.height()), (plain.width() + 20, plain.height() + 20));
+    assert_eq!([color(&framed, 0, 0), color(&framed, 10, 10)], [[255, 0, 0]; 2]);
+    assert_eq!(color(&framed, 10, 100), color(&plain, 0, 90));
+    assert_eq!(picture(&su, &["--corner-radius", "8"]).pixel(0, 0).unwrap().alpha(), 0);
+    for verb in ["screenshot", "export"] {
+        assert!(su.call(&[verb, "-o", "a.png"]).stderr.contains("no font has U+10FFE0"));
+    }
+    if have("ffprobe") {
+        su.ok(&["export", "-o", "a.webm", "--fps", "12", "--margin", "5"]);
+        let probed = su.program("ffprobe").arg("a.webm").output().unwrap().stderr;
+        let probed = String::from_utf8(probed).unwrap();
+        assert!(probed.contains("vp9") && probed.contains("12 fps"), "{probed}");
     }
 }

@@ -3,5 +3,6 @@
 #[cfg(target_os = "linux")]
 mod demos;
 mod export;
+mod pages;
 mod pictures;
 mod recording;

@@ -167,3 +167,21 @@ fn the_report_lists_failures_first_and_shards_merge_into_one() {
     su.fails(&["merge-reports", "-o", "all", "old"], 2, "leads out of the folder");
     su.fails(&["merge-reports", "-o", "all", "."], 2, "has no results");
 }
+
+#[test]
+fn a_late_crash_is_laid_at_its_input_and_no_session_takes_the_traces_name() {
+    let script = "run --session trace --wait sh -c 'read l; sleep 0.3; kill -SEGV $$'\n\
+                  submit --session trace go\nexec true\n";
+    let (su, folder) = failed(script, ".");
+    assert!(su.read(&format!("{folder}/failure.md")).contains("FAILED a.su:2: submit"));
+    assert!(su.read(&format!("{folder}/trace~1.html")).contains("(session trace~1)"));
+    assert!(!su.read(&format!("{folder}/trace.html")).contains("(session trace"));
+
+    su.fails(&["merge-reports", "-o", "all", "out", "out"], 2, "would count twice");
+    std::fs::remove_dir_all(su.dir().join(&folder)).unwrap();
+    su.fails(
+        &["merge-reports", "-o", "all", "out"],
+        2,
+        "attempt-1\" of a failed attempt is missing",
+    );
+}

@@ -274,6 +274,14 @@ class Verbs:
         """Add a pause to exported recordings, without actually waiting."""
         self._call("pause", {"milliseconds": milliseconds})
 
+    def sleep(self, milliseconds: int) -> None:
+        """Let the program run for this long, as for an animation in a demo."""
+        self._call("sleep", {"milliseconds": milliseconds})
+
+    def typing_delay(self, milliseconds: int) -> None:
+        """In a script, type at this pace from now on, except between `hide` and `show`."""
+        self._call("typing_delay", {"milliseconds": milliseconds})
+
     def recordings(self, **options: Unpack[RecordingsOptions]) -> list[RecordingSummary]:
         """List the project's recordings, oldest first, with their size and age."""
         return self._call("recordings", {**options}, lambda it: [*map(RecordingSummary, it["recordings"])])
@@ -580,6 +588,14 @@ class AsyncVerbs:
     async def pause(self, milliseconds: int) -> None:
         """Add a pause to exported recordings, without actually waiting."""
         await self._call("pause", {"milliseconds": milliseconds})
+
+    async def sleep(self, milliseconds: int) -> None:
+        """Let the program run for this long, as for an animation in a demo."""
+        await self._call("sleep", {"milliseconds": milliseconds})
+
+    async def typing_delay(self, milliseconds: int) -> None:
+        """In a script, type at this pace from now on, except between `hide` and `show`."""
+        await self._call("typing_delay", {"milliseconds": milliseconds})
 
     async def recordings(self, **options: Unpack[RecordingsOptions]) -> list[RecordingSummary]:
         """List the project's recordings, oldest first, with their size and age."""

@@ -261,32 +261,6 @@ class WriteOptions(SubmitOptions, total=False):
     pass
 
 
-class PressOptions(RestartOptions, total=False):
-    event: Literal["down", "repeat", "up"] | None
-    """Send only this key event, for apps that use the kitty keyboard protocol."""
-
-
-class ScreenshotOptions(TypedDict, total=False):
-    full: bool | None
-    """Include the scrollback."""
-    theme: str | None
-    """The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]."""
-    font: str | None
-    """The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]."""
-    font_size: float | None
-    """The font size, rounded so that a cell is a whole number of pixels [default: 16.6]."""
-    scale: int | None
-    """Enlarge the picture by this factor, such as 2 for a high-DPI display."""
-    padding: int | None
-    """The margin around the terminal's contents [default: 12]."""
-    window: Literal["bar", "none"] | None
-    """Whether to draw a title bar."""
-    title: str | None
-    """Show this window title instead of the one that the program set."""
-    embed_glyphs: bool | None
-    """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
-
-
 class ExpectSnapshotOptions(WaitCommandOptions, total=False):
     update: bool | None
     """Write the screen to the file, even if it differs."""
@@ -311,19 +285,18 @@ class TypeOptions(SubmitOptions, total=False):
     """Wait this long between characters, to imitate a person typing."""
 
 
-class ExportOptions(TypedDict, total=False):
-    speed: float | None
-    """Play this many times as fast."""
-    idle_limit: float | None
-    """Shorten idle periods to at most this long [default: the recording's own limit, if it has one]."""
-    from_: float | None
-    """Start at this time in the recording, in seconds or as MM:SS."""
-    to: float | None
-    """Stop at this time in the recording."""
-    animate: bool | None
-    """With an .svg file: write an animation instead of the last screen."""
-    widths: Literal["grapheme", "legacy"] | None
-    """How to measure the width of text [default: as it was recorded; legacy if the recording does not say]."""
+class PressOptions(RestartOptions, total=False):
+    event: Literal["down", "repeat", "up"] | None
+    """Send only this key event, for apps that use the kitty keyboard protocol."""
+    repeat: int | None
+    """Press all of the keys this many times."""
+    delay: int | None
+    """Wait this long between keys."""
+
+
+class ScreenshotOptions(TypedDict, total=False):
+    full: bool | None
+    """Include the scrollback."""
     theme: str | None
     """The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]."""
     font: str | None
@@ -333,7 +306,13 @@ class ExportOptions(TypedDict, total=False):
     scale: int | None
     """Enlarge the picture by this factor, such as 2 for a high-DPI display."""
     padding: int | None
-    """The margin around the terminal's contents [default: 12]."""
+    """The space between the terminal's contents and the window's edge [default: 12]."""
+    margin: int | None
+    """The space around the window."""
+    margin_color: Color | None
+    """The colour of the margin, and behind rounded corners [default: transparent, or black in a video]."""
+    corner_radius: int | None
+    """Round the window's corners."""
     window: Literal["bar", "none"] | None
     """Whether to draw a title bar."""
     title: str | None
@@ -422,6 +401,47 @@ class WaitTextOptions(FindOptions, WaitCommandOptions, total=False):
 class ExpectTextOptions(WaitTextOptions, total=False):
     strict: bool | None
     """False allows more than one match."""
+
+
+class ExportOptions(TypedDict, total=False):
+    speed: float | None
+    """Play this many times as fast."""
+    idle_limit: float | None
+    """Shorten idle periods to at most this long [default: the recording's own limit, if it has one]."""
+    from_: float | None
+    """Start at this time in the recording, in seconds or as MM:SS."""
+    to: float | None
+    """Stop at this time in the recording."""
+    animate: bool | None
+    """With an .svg file: write an animation instead of the last screen."""
+    fps: int | None
+    """The most frames in a second of an animation or a video [default: 30]."""
+    show_keys: bool | None
+    """In an animation or a video, caption the keys that were pressed, and mark clicks."""
+    widths: Literal["grapheme", "legacy"] | None
+    """How to measure the width of text [default: as it was recorded; legacy if the recording does not say]."""
+    theme: str | None
+    """The colours: a built-in theme, such as dark or light, or a theme file [default: the session's theme, or dark]."""
+    font: str | None
+    """The family name of an installed font, or a font file [default: DejaVu Sans Mono, built in]."""
+    font_size: float | None
+    """The font size, rounded so that a cell is a whole number of pixels [default: 16.6]."""
+    scale: int | None
+    """Enlarge the picture by this factor, such as 2 for a high-DPI display."""
+    padding: int | None
+    """The space between the terminal's contents and the window's edge [default: 12]."""
+    margin: int | None
+    """The space around the window."""
+    margin_color: Color | None
+    """The colour of the margin, and behind rounded corners [default: transparent, or black in a video]."""
+    corner_radius: int | None
+    """Round the window's corners."""
+    window: Literal["bar", "none"] | None
+    """Whether to draw a title bar."""
+    title: str | None
+    """Show this window title instead of the one that the program set."""
+    embed_glyphs: bool | None
+    """Embed the glyph outlines in an SVG, so that it looks the same without the font installed."""
 
 
 class MouseScrollOptions(MouseMoveOptions, total=False):

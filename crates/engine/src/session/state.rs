@@ -211,7 +211,7 @@ impl Session {
     /// Tells the recording and the event log what has happened since the last call.
     pub(super) fn publish_events(&mut self) {
         self.events.compare(&self.terminal);
-        self.markers.catch_up(&self.commands, &mut self.recorder, &mut self.events);
+        self.markers.catch_up(&self.commands, &self.terminal, &mut self.recorder, &mut self.events);
     }
 
     /// Acts as if the program had printed this, so that the recording plays as the screen looked.

@@ -42,12 +42,20 @@ pub enum EventKind {
     Output(String),
     Resize(Size),
     Marker(String),
+    /// What the session knew of the latest command, just before its end.
+    CommandRecord {
+        seconds: f64,
+        output: Option<String>,
+    },
+    /// A full-screen program has finished starting.
+    Ready,
+    Input(String),
     /// The latest command ended, with this exit code if it is known.
     CommandEnd(Option<i64>),
     /// The recorded program ended.
     Exit(Option<i64>),
     Edit(EditRecording),
-    /// Input, or a code that the format may gain. Only its time counts.
+    /// A code that the format may gain. Only its time counts.
     Other,
 }
 
@@ -302,8 +310,18 @@ fn parse_kind(code: &str, data: Value) -> Result<EventKind, String> {
         ("o" | "m" | "r", _) => {
             return Err(format!("the data of a {code:?} event must be a string"));
         }
+        ("i", Value::String(text)) => EventKind::Input(text),
+        ("d", Value::String(text)) => {
+            let (ms, output) =
+                text.split_once(' ').map_or((&*text, None), |(ms, it)| (ms, Some(it)));
+            ms.parse::<u32>().map_or(EventKind::Other, |ms| EventKind::CommandRecord {
+                seconds: f64::from(ms) / 1e3,
+                output: output.map(Into::into),
+            })
+        }
         ("c", data) => EventKind::CommandEnd(status(&data)),
         ("e", Value::String(edit)) => match edit.as_str() {
+            "ready" => EventKind::Ready,
             "hide" => EventKind::Edit(EditRecording::Hide),
             "show" => EventKind::Edit(EditRecording::Show),
             _ => {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use shell_use_protocol::{
@@ -149,6 +149,19 @@ impl Recorder {
     pub fn start_command(&mut self, line: &str) {
         self.in_command = true;
         self.mark(&format!("{COMMAND_PREFIX}{line}"));
+    }
+
+    /// The same that `exec` and `history` give, which the screen alone does not tell.
+    pub fn describe_command(&mut self, record: impl FnOnce() -> (Duration, Option<String>)) {
+        if self.in_command {
+            let (duration, output) = record();
+            let output = output.map(|text| format!(" {text}")).unwrap_or_default();
+            self.event("d", &format!("{}{output}", duration.as_millis()));
+        }
+    }
+
+    pub fn ready(&mut self) {
+        self.event("e", "ready");
     }
 
     pub fn end_command(&mut self, exit_code: Option<i64>) {

@@ -6,24 +6,28 @@ use std::io::Write;
 use std::ops::Range;
 
 use super::clip::Clip;
-use super::playback::{self, FRAME_RATE, HOLD_TICKS};
+use super::playback::{self, Film};
 use crate::render::{Painter, SvgWriter};
 
 /// After that many, earlier rows are forgotten, so that memory does not grow with a recording.
 const MAX_KNOWN_ROWS: usize = 100_000;
 
-pub fn write(clip: &mut Clip, painter: Painter, mut out: impl Write) -> anyhow::Result<()> {
-    let (size, total) =
-        (clip.largest(), (clip.seconds() * FRAME_RATE as f64).round() as u64 + HOLD_TICKS);
-    let mut svg = SvgWriter::new(&painter, size.cols(), size.rows().into());
+pub fn write(
+    clip: &mut Clip,
+    film: Film,
+    painter: &Painter,
+    mut out: impl Write,
+) -> anyhow::Result<()> {
+    let ((cols, rows), total) = (film.size(clip), film.ticks(clip));
+    let mut svg = SvgWriter::new(painter, cols, rows);
     // The windows lie under all rows, but are known only at the end.
     writeln!(out, "{}<use xlink:href=\"#windows\"/>", svg.start())?;
     let (mut windows, mut known, mut count, hasher) =
         (String::new(), HashMap::new(), 0, RandomState::new());
     // For the window and then each row: the number of what it shows, and since which tick.
-    let mut showing: Vec<Option<(usize, u64)>> = vec![None; usize::from(size.rows()) + 1];
+    let mut showing: Vec<Option<(usize, u64)>> = vec![None; rows + 1];
     let mut now = 0;
-    playback::frames(clip, |frame, until| {
+    playback::frames(clip, film, |frame, until| {
         for (index, shown) in showing.iter_mut().enumerate() {
             let (content, offset) = match index.checked_sub(1) {
                 None => (svg.window(frame), 0),
@@ -46,7 +50,7 @@ pub fn write(clip: &mut Clip, painter: Painter, mut out: impl Write) -> anyhow::
             for ((number, start), end) in
                 gone.into_iter().chain(last).filter(|&((_, start), end)| start < end)
             {
-                let element = timed_use(number, offset, start..end, total);
+                let element = timed_use(number, offset, start..end, total, film);
                 if index == 0 { windows += &element } else { out.write_all(element.as_bytes())? }
             }
         }
@@ -57,14 +61,14 @@ pub fn write(clip: &mut Clip, painter: Painter, mut out: impl Write) -> anyhow::
 }
 
 /// A viewer that does not animate shows the last screen.
-fn timed_use(number: usize, y: u32, ticks: Range<u64>, total: u64) -> String {
+fn timed_use(number: usize, y: u32, ticks: Range<u64>, total: u64, film: Film) -> String {
     let start = format!("<use xlink:href=\"#r{number}\" y=\"{y}\"");
     if ticks == (0..total) {
         return start + "/>\n";
     }
     let at_rest = if ticks.end == total { "visible" } else { "hidden" };
     let [from, to] = [ticks.start, ticks.end].map(|tick| tick as f64 / total as f64);
-    let seconds = total as f64 / FRAME_RATE as f64;
+    let seconds = total as f64 / film.frame_rate as f64;
     format!(
         "{start} visibility=\"{at_rest}\"><animate attributeName=\"visibility\" values=\"hidden;visible;{at_rest}\" \
          keyTimes=\"0;{from:.7};{to:.7}\" calcMode=\"discrete\" dur=\"{seconds:.3}s\" repeatCount=\"indefinite\"/></use>\n"

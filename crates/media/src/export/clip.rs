@@ -1,9 +1,10 @@
 //! The part of a recording that is exported, on the export's own clock.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use shell_use_protocol::{EditRecording, Error, Result};
+use shell_use_protocol::{COMMAND_PREFIX, EditRecording, Error, Result};
 use shell_use_term::{Size, Terminal};
 
 use crate::cast::{CastEvent, CastHeader, CastReader, EventKind};
@@ -20,6 +21,8 @@ pub struct Timing {
     pub to: Option<f64>,
     /// Whether `hide`, `show` and `pause` count.
     pub is_edited: bool,
+    /// Whether the time that a full-screen program takes to start is left out.
+    pub skips_startup: bool,
 }
 
 impl Timing {
@@ -30,6 +33,7 @@ impl Timing {
         from: Some(0.0),
         to: None,
         is_edited: false,
+        skips_startup: false,
     };
 }
 
@@ -50,6 +54,11 @@ pub struct Clip {
     stops_early: bool,
     /// How many events there are before a `hide` that lasts to the end.
     hidden_from: Option<u64>,
+    /// The numbers of the events in which a program starts, in order.
+    startups: Vec<Range<u64>>,
+    has_input: bool,
+    /// How long the last command has been running, if it has not ended yet.
+    pub running_for: Option<f64>,
     progress: ProgressBar,
     started: Instant,
 }
@@ -70,17 +79,42 @@ impl Clip {
             events: 0,
             stops_early: false,
             hidden_from: None,
+            startups: Vec::new(),
+            has_input: false,
+            running_for: None,
             progress,
             started,
         };
+        if timing.skips_startup {
+            clip.find_startups()?;
+        }
         clip.scan()?;
         Ok(clip)
+    }
+
+    /// One that the script has given time of its own, as with `sleep`, is meant to be seen.
+    fn find_startups(&mut self) -> Result<()> {
+        let (mut start, mut number) = (Some(0), 0);
+        while let Some(event) = self.reader.next_event()? {
+            match event.kind {
+                EventKind::Marker(label) if label.starts_with(COMMAND_PREFIX) => {
+                    start = Some(number + 1)
+                }
+                EventKind::Edit(EditRecording::Pause(_)) => start = None,
+                EventKind::Ready => self.startups.extend(start.take().map(|start| start..number)),
+                _ => {}
+            }
+            number += 1;
+        }
+        Ok(())
     }
 
     fn scan(&mut self) -> Result<()> {
         let (mut size, mut largest) = (self.largest, None::<Size>);
         let (mut seconds, mut end, mut events, mut shown) = (0.0, 0.0, 0, 0);
+        let mut has_input = false;
         self.play(|timed| {
+            has_input |= matches!(timed.event.kind, EventKind::Input(_));
             (seconds, end, events) = (timed.time, timed.event.time, events + 1);
             let before = size;
             if let EventKind::Resize(new) = timed.event.kind {
@@ -104,6 +138,7 @@ impl Clip {
                 .with_hint("`show` ends a `hide`"));
         }
         (self.largest, self.seconds, self.events) = (largest.unwrap_or(size), seconds, events);
+        self.has_input = has_input;
         self.hidden_from = (shown > 0 && shown < events).then_some(shown);
         Ok(())
     }
@@ -115,7 +150,7 @@ impl Clip {
     ) -> Result<(), E> {
         self.reader.rewind()?;
         self.progress.reset();
-        let Timing { speed, idle_limit, from, to, is_edited } = self.timing;
+        let Timing { speed, idle_limit, from, to, is_edited, .. } = self.timing;
         // With no `from` the clip starts at the first event, which is late if older ones were dropped.
         let (mut previous, mut elapsed, mut is_hidden) = (from, 0.0, false);
         for number in 0.. {
@@ -134,9 +169,11 @@ impl Clip {
                 None
             };
             let is_before = from.is_some_and(|from| event.time < from);
+            let startup = self.startups.get(self.startups.partition_point(|it| it.end < number));
+            let startup = startup.filter(|it| it.start <= number);
             if !is_before {
                 let pause = event.time - previous.replace(event.time).unwrap_or(event.time);
-                elapsed += if is_hidden {
+                elapsed += if is_hidden || startup.is_some() {
                     0.0
                 } else {
                     idle_limit.map_or(pause, |limit| pause.min(limit))
@@ -167,6 +204,15 @@ impl Clip {
             self.progress.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.progress.inc(1);
+    }
+
+    /// How long so many seconds of one pause take to play.
+    pub fn played(&self, seconds: f64) -> f64 {
+        self.timing.idle_limit.map_or(seconds, |limit| seconds.min(limit)) / self.timing.speed
+    }
+
+    pub fn has_input(&self) -> bool {
+        self.has_input
     }
 
     pub fn header(&self) -> &CastHeader {

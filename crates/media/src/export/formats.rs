@@ -9,8 +9,8 @@ use shell_use_support::files;
 
 use super::clip::{Clip, Timing};
 use super::html::{Trace, TraceSession};
-use super::playback::last_frame;
-use super::{animated_svg, gif, mp4, text};
+use super::playback::{Film, last_frame};
+use super::{animated_svg, ffmpeg, gif, text};
 use crate::cast::CastReader;
 use crate::render::{Painter, PictureStyle};
 
@@ -23,6 +23,7 @@ pub enum ExportFormat {
     Png,
     Svg,
     Text,
+    Webm,
 }
 
 impl ExportFormat {
@@ -35,11 +36,16 @@ impl ExportFormat {
             Some("png") => Ok(Self::Png),
             Some("svg") => Ok(Self::Svg),
             Some("txt") => Ok(Self::Text),
+            Some("webm") => Ok(Self::Webm),
             _ => Err(Error::usage(format!(
-                "cannot export to {}: the name must end in .gif, .html, .mp4, .png, .svg or .txt",
+                "cannot export to {}: the name must end in .gif, .html, .mp4, .png, .svg, .txt or .webm",
                 path.display()
             ))),
         }
+    }
+
+    pub fn is_film(self) -> bool {
+        matches!(self, Self::AnimatedSvg | Self::Gif | Self::Mp4 | Self::Webm)
     }
 }
 
@@ -49,17 +55,34 @@ pub struct ExportReport {
     pub seconds: f64,
     /// The recording's last line was incomplete, and is left out.
     pub was_cut_off: bool,
+    pub missing_glyphs: Option<String>,
 }
 
-pub fn run(
-    recording: CastReader,
-    output: &Path,
-    format: ExportFormat,
-    timing: Timing,
-    style: &PictureStyle,
-) -> Result<ExportReport> {
+pub struct ExportSettings {
+    pub format: ExportFormat,
+    pub timing: Timing,
+    pub film: Film,
+    pub style: PictureStyle,
+    /// How long the last command has been running, if its session says that it still is.
+    pub running_for: Option<f64>,
+}
+
+pub fn run(recording: CastReader, output: &Path, settings: ExportSettings) -> Result<ExportReport> {
+    let ExportSettings { format, timing, film, mut style, running_for } = settings;
     let mut clip = Clip::new(recording, timing)?;
-    let (seconds, was_cut_off) = (clip.seconds(), clip.was_cut_off());
+    clip.running_for = running_for;
+    if film.shows_keys && !clip.has_input() {
+        return Err(Error::usage("--show-keys needs a recording that has input").with_hint(
+            "start the session with --record-input, or export from the script that drives it",
+        ));
+    }
+    if matches!(format, ExportFormat::Mp4 | ExportFormat::Webm) {
+        // These have no transparency.
+        style.margin.color.get_or_insert([0; 3]);
+    }
+    let (seconds, was_cut_off, mut painter) =
+        (clip.seconds(), clip.was_cut_off(), Painter::new(&style)?);
+    let (style, brush) = (&style, &mut painter);
     let write = move |out: &mut BufWriter<File>| match format {
         ExportFormat::Text => text::write(&mut clip, out),
         ExportFormat::Html => {
@@ -69,16 +92,13 @@ pub fn run(
             let session = TraceSession { name: title.clone(), clip, offset: 0.0 };
             Trace { title, ..Trace::default() }.write(&mut [session], theme, out)
         }
-        ExportFormat::AnimatedSvg => animated_svg::write(&mut clip, Painter::new(style)?, out),
-        ExportFormat::Gif => gif::write(&mut clip, Painter::new(style)?, out),
-        ExportFormat::Mp4 => mp4::write(&mut clip, Painter::new(style)?, out),
-        ExportFormat::Png => {
-            Ok(out.write_all(&Painter::new(style)?.png(&last_frame(&mut clip)?)?)?)
-        }
-        ExportFormat::Svg => {
-            Ok(write!(out, "{}", Painter::new(style)?.svg(&last_frame(&mut clip)?))?)
-        }
+        ExportFormat::AnimatedSvg => animated_svg::write(&mut clip, film, brush, out),
+        ExportFormat::Gif => gif::write(&mut clip, film, brush, out),
+        ExportFormat::Mp4 => ffmpeg::write(&mut clip, film, "mp4", brush, out),
+        ExportFormat::Webm => ffmpeg::write(&mut clip, film, "webm", brush, out),
+        ExportFormat::Png => Ok(out.write_all(&brush.png(&last_frame(&mut clip)?)?)?),
+        ExportFormat::Svg => Ok(write!(out, "{}", brush.svg(&last_frame(&mut clip)?))?),
     };
     let bytes = files::replace_when_done(output, write)?;
-    Ok(ExportReport { bytes, seconds, was_cut_off })
+    Ok(ExportReport { bytes, seconds, was_cut_off, missing_glyphs: painter.missing_glyphs() })
 }

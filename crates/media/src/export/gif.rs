@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::clip::Clip;
 use super::palette::{self, ColorCount};
-use super::playback::{self, FRAME_RATE};
+use super::playback::{self, Film};
 use super::video_frame::{Rectangle, VideoFrame};
 use crate::render::Painter;
 
@@ -15,17 +15,23 @@ const PALETTE_SIZE: usize = 256;
 /// In hundredths of a second. Browsers stretch a shorter delay to a tenth of a second.
 const MIN_DELAY: u64 = 2;
 
-pub fn write(clip: &mut Clip, mut painter: Painter, out: impl Write) -> anyhow::Result<()> {
-    let mut canvas = VideoFrame::new(clip.largest(), &painter)?;
+pub fn write(
+    clip: &mut Clip,
+    film: Film,
+    painter: &mut Painter,
+    out: impl Write,
+) -> anyhow::Result<()> {
+    let mut canvas = VideoFrame::new(film.size(clip), painter)?;
     let mut shown = canvas.clone();
     let mut encoder = Encoder::new(out, canvas.width.try_into()?, canvas.height.try_into()?, &[])?;
     encoder.set_repeat(Repeat::Infinite)?;
     let mut elapsed = 0;
-    playback::frames(clip, |frame, until| {
-        canvas.paint(&mut painter, frame)?;
+    playback::frames(clip, film, |frame, until| {
+        canvas.paint(painter, frame)?;
+        canvas.harden_corners();
         let mut changed = canvas.difference(&shown);
         // From the total, so that rounding never adds up.
-        let end = until * 100 / FRAME_RATE;
+        let end = until * 100 / film.frame_rate;
         // One delay holds at most eleven minutes, so a longer pause takes empty frames.
         while elapsed < end {
             let area = changed.take().unwrap_or(Rectangle { x: 0..1, y: 0..1 });
@@ -83,7 +89,7 @@ impl Histogram {
         for y in area.y.clone() {
             let (row, old) = (canvas.row(y), shown.map(|shown| shown.row(y)));
             for x in area.x.clone() {
-                if old.is_some_and(|old| old[x] == row[x]) {
+                if row[x][3] == 0 || old.is_some_and(|old| old[x] == row[x]) {
                     pixels.push(Self::UNCHANGED);
                     continue;
                 }
@@ -107,7 +113,7 @@ mod tests {
     #[test]
     fn a_rectangle_of_256_colours_is_exact() {
         let pixels = (0..=255).chain([7]).map(|red| [red, 1, 2, 255]).collect();
-        let canvas = VideoFrame { width: 257, height: 1, pixels };
+        let canvas = VideoFrame { width: 257, height: 1, pixels, ..VideoFrame::default() };
         let mut shown = VideoFrame { pixels: vec![[0; 4]; 257], ..canvas };
         shown.pixels[7] = canvas.pixels[7];
         let frame = patch(&canvas, &shown, &canvas.difference(&shown).unwrap());

@@ -5,15 +5,16 @@
 
 #[cfg(feature = "pictures")]
 mod animated_svg;
+mod captions;
 pub mod clip;
+#[cfg(feature = "pictures")]
+mod ffmpeg;
 #[cfg(feature = "pictures")]
 mod formats;
 #[cfg(feature = "pictures")]
 mod gif;
 #[cfg(feature = "pictures")]
 mod html;
-#[cfg(feature = "pictures")]
-mod mp4;
 #[cfg(feature = "pictures")]
 mod palette;
 pub mod playback;
@@ -23,7 +24,7 @@ mod video_frame;
 
 pub use self::clip::Timing;
 #[cfg(feature = "pictures")]
-pub use self::formats::{ExportFormat, ExportReport, run};
+pub use self::formats::{ExportFormat, ExportReport, ExportSettings, run};
 #[cfg(feature = "pictures")]
 pub use self::html::{
     Parts, StepStatus, Trace, TraceFailure, TraceSession, TraceStep, page, write_recording,

@@ -3,16 +3,40 @@
 use std::path::Path;
 
 use shell_use_protocol::{Error, Frame, Result};
-use shell_use_term::{Position, SYNC_TIMEOUT, Terminal, Widths};
+use shell_use_term::{Page, Position, SYNC_TIMEOUT, Terminal, Widths};
 
+use super::captions::Captions;
 use super::clip::{Clip, Timing};
 use crate::cast::{CastReader, EventKind};
 use crate::render;
 
-/// A video's clock ticks this often in a second.
-pub const FRAME_RATE: u64 = 30;
-/// The last frame stays long enough to be read before a video loops.
-pub const HOLD_TICKS: u64 = 2 * FRAME_RATE;
+/// The last frame stays for this many seconds, so that it can be read before a video loops.
+const HOLD_SECONDS: u64 = 2;
+
+/// The settings of an animation or a video.
+#[derive(Debug, Clone, Copy)]
+pub struct Film {
+    /// Its clock ticks this often in a second.
+    pub frame_rate: u64,
+    pub shows_keys: bool,
+}
+
+impl Film {
+    pub const DEFAULT_FRAME_RATE: u64 = 30;
+
+    fn tick(self, seconds: f64) -> u64 {
+        (seconds * self.frame_rate as f64).round() as u64
+    }
+
+    pub fn ticks(self, clip: &Clip) -> u64 {
+        self.tick(clip.seconds()) + HOLD_SECONDS * self.frame_rate
+    }
+
+    /// The columns and rows that hold each of its frames.
+    pub fn size(self, clip: &Clip) -> (u16, usize) {
+        (clip.largest().cols(), usize::from(clip.largest().rows()) + usize::from(self.shows_keys))
+    }
+}
 
 pub(super) struct Playback {
     terminal: Terminal,
@@ -64,15 +88,14 @@ impl Playback {
 
     #[cfg(feature = "pictures")]
     pub fn start_output(&mut self) {
-        self.output_start =
-            self.terminal.page_view(shell_use_term::Page::Primary).map(|view| view.screen.cursor);
+        self.output_start = self.terminal.page_view(Page::Primary).map(|view| view.screen.cursor);
     }
 
     /// The lines since `start_output`, as far as the scrollback still has them.
     #[cfg(feature = "pictures")]
     pub fn take_output(&mut self) -> String {
         let Some((start, view)) =
-            self.output_start.take().zip(self.terminal.page_view(shell_use_term::Page::Primary))
+            self.output_start.take().zip(self.terminal.page_view(Page::Primary))
         else {
             return String::new();
         };
@@ -124,26 +147,57 @@ fn play_to_end(clip: &mut Clip) -> Result<Playback> {
 /// screen appears when the one before it goes, and the first at tick 0.
 pub fn frames(
     clip: &mut Clip,
+    film: Film,
     mut show: impl FnMut(&Frame, u64) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let mut playback = Playback::new(clip);
+    let (mut playback, mut captions) = (Playback::new(clip), Captions::default());
     let (mut showing, mut now) = (None::<Frame>, 0);
-    let mut change_to = |frame: Frame, tick: u64| match showing.replace(frame) {
-        Some(old) if showing.as_ref() != Some(&old) => show(&old, tick),
-        _ => Ok(()),
+    let mut change_to = |mut frame: Frame, captions: &Captions, tick: u64| {
+        if film.shows_keys {
+            captions.draw(&mut frame);
+        }
+        match showing.replace(frame) {
+            Some(old) if showing.as_ref() != Some(&old) => show(&old, tick),
+            _ => Ok(()),
+        }
     };
     clip.play(|timed| {
         playback.wait_until(timed.event.time);
-        let tick = (timed.time * FRAME_RATE as f64).round() as u64;
-        if tick > now
-            && let Some(frame) = playback.changed_frame()
-        {
-            change_to(frame, now)?;
+        let expiry = captions.expiry(timed.time).map(|time| (time, true));
+        for (time, is_expiry) in expiry.into_iter().chain([(timed.time, false)]) {
+            if film.tick(time) > now
+                && let Some(frame) = playback.changed_frame()
+            {
+                change_to(frame, &captions, now)?;
+            }
+            now = film.tick(time);
+            if is_expiry {
+                captions.clear();
+                playback.is_dirty = true;
+            }
         }
-        now = tick;
         playback.apply(timed.event.time, &timed.event.kind);
+        let terminal = &playback.terminal;
+        match &timed.event.kind {
+            _ if !film.shows_keys || timed.is_early => {}
+            EventKind::Input(input) => {
+                let is_full_screen = terminal.view().screen.page() == Page::Alternate;
+                captions.input(
+                    timed.time,
+                    input,
+                    is_full_screen.then(|| terminal.view().text(false)),
+                );
+                playback.is_dirty = true;
+            }
+            EventKind::Output(_) => captions.output(timed.time, || terminal.view().text(false)),
+            _ => {}
+        }
         anyhow::Ok(())
     })?;
-    change_to(playback.finish(clip), now)?;
-    showing.map_or(Ok(()), |last| show(&last, now + HOLD_TICKS))
+    let (end, last) = (film.ticks(clip), playback.finish(clip));
+    change_to(last.clone(), &captions, now)?;
+    if let Some(tick) = captions.expiry(f64::INFINITY).map(|time| film.tick(time)) {
+        change_to(last, &Captions::default(), tick)?;
+    }
+    showing.map_or(Ok(()), |last| show(&last, end))
 }

@@ -3,21 +3,21 @@
 use std::ops::Range;
 
 use shell_use_protocol::{Code, Frame, Result};
-use shell_use_term::Size;
 
-use crate::render::Painter;
+use crate::render::{Margin, Painter};
 
-/// Red, green, blue, and an alpha that is always opaque once painted.
+/// Red, green, blue, and an alpha that is opaque once painted, except in a margin.
 pub type Pixel = [u8; 4];
 
 /// Well above an 8K screen. A video of the largest terminal would need gigabytes.
 const MAX_PIXELS: usize = 64 << 20;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct VideoFrame {
     pub width: usize,
     pub height: usize,
     pub pixels: Vec<Pixel>,
+    pub margin: Margin,
 }
 
 pub struct Rectangle {
@@ -27,31 +27,46 @@ pub struct Rectangle {
 
 impl VideoFrame {
     /// Starts transparent, so that it differs everywhere from any frame.
-    pub fn new(size: Size, painter: &Painter) -> Result<Self> {
-        let (width, height) = painter.dimensions(size.cols(), size.rows().into());
+    pub fn new((cols, rows): (u16, usize), painter: &Painter) -> Result<Self> {
+        let (width, height) = painter.dimensions(cols, rows);
         // Video encoders want even sides.
         let [width, height] = [width, height].map(|side| side.next_multiple_of(2) as usize);
         if width * height > MAX_PIXELS {
             return Err(Code::LimitExceeded
-                .error(format!("a {size} terminal is too large for a GIF or video"))
+                .error(format!("a {cols}x{rows} terminal is too large for a GIF or video"))
                 .with_hint("use a smaller --scale, or export to .html or .txt"));
         }
-        Ok(Self { width, height, pixels: vec![[0; 4]; width * height] })
+        Ok(Self { width, height, pixels: vec![[0; 4]; width * height], margin: painter.margin() })
     }
 
-    /// Puts `frame` at the top left, with the colour of its last corner around it.
+    /// Puts `frame` at the top left of the window, with the colour of its last corner around it.
     pub fn paint(&mut self, painter: &mut Painter, frame: &Frame) -> Result<()> {
         let picture = painter.raster(frame)?;
         let (pixels, _) = picture.data().as_chunks::<4>();
-        let margin = pixels.last().copied().unwrap_or_default();
-        let mut rows = pixels.chunks(picture.width() as usize);
-        for row in self.pixels.chunks_mut(self.width) {
-            let source = rows.next().unwrap_or_default();
-            let (covered, rest) = row.split_at_mut(source.len());
-            covered.copy_from_slice(source);
-            rest.fill(margin);
+        let (filler, offset) =
+            (pixels.last().copied().unwrap_or_default(), self.margin.width as usize);
+        let (width, height) = (self.width - 2 * offset, self.height - 2 * offset);
+        if offset > 0 {
+            self.pixels.fill(self.margin.background());
         }
+        let mut rows = pixels.chunks(picture.width() as usize);
+        for row in self.pixels.chunks_mut(self.width).skip(offset).take(height) {
+            let source = rows.next().unwrap_or_default();
+            let (covered, rest) = row[offset..][..width].split_at_mut(source.len());
+            covered.copy_from_slice(source);
+            rest.fill(filler);
+        }
+        self.margin.round_corners(&mut self.pixels, self.width, (width as u32, height as u32));
         Ok(())
+    }
+
+    /// For a GIF, whose pixels are either transparent or opaque.
+    pub fn harden_corners(&mut self) {
+        if self.margin.corner_radius > 0 && self.margin.color.is_none() {
+            for pixel in self.pixels.iter_mut().filter(|pixel| pixel[3] < 255) {
+                *pixel = if pixel[3] < 128 { [0; 4] } else { [pixel[0], pixel[1], pixel[2], 255] };
+            }
+        }
     }
 
     pub fn row(&self, y: usize) -> &[Pixel] {

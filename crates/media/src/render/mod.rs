@@ -22,6 +22,6 @@ pub use self::frame::frame;
 pub use self::highlights::highlights;
 pub use self::masks::MaskSet;
 #[cfg(feature = "pictures")]
-pub use self::picture::{InstalledFonts, Painter, PictureStyle, SvgWriter, WindowStyle};
+pub use self::picture::{InstalledFonts, Margin, Painter, PictureStyle, SvgWriter, WindowStyle};
 pub use self::snapshot::{Masks, snapshot};
 pub use self::suggestion::suggestion;

@@ -59,7 +59,8 @@ pub fn ends_with_framework_report(output: &str) -> bool {
 }
 
 fn ends_with_rich_report(output: &str) -> bool {
-    let ending = regex!(r"╰─*╯\n[A-Za-z_][\w.]*(:.*)?(\n.+){0,20}(\s+NOTE: (?s:.{0,200}))?\s*$");
+    // The box loses its right side if the terminal has just become narrower.
+    let ending = regex!(r"╰─*╯?\n[A-Za-z_][\w.]*(:.*)?(\n.+){0,20}(\s+NOTE: (?s:.{0,200}))?\s*$");
     last_traceback(output).is_some_and(|start| ending.is_match(&output[start..]))
 }
 

@@ -268,8 +268,8 @@ impl CrashWatch {
         caller: &Caller,
         fault: &Fault,
     ) -> Result<bool> {
-        let now = SystemTime::now();
         let sessions = client.send(caller, ListSessions { all: false })?.sessions;
+        let now = SystemTime::now();
         let session = sessions.iter().find(|it| it.name == caller.session);
         Ok(session.is_some_and(|it| self.inputs.hold(fault, &it.program, now - millis(it.age_ms))))
     }

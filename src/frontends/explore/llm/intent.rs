@@ -49,6 +49,7 @@ impl InputIntent {
                 return Err(Error::usage("there is no text"));
             }
             InputVerb::Press { event: Some(_), .. } => return Err(unsupported("--event")),
+            InputVerb::Press { repeat: Some(_), .. } => return Err(unsupported("--repeat")),
             InputVerb::Press { keys, .. } if keys.len() > MAX_KEYS => {
                 return Err(Error::usage(format!("press at most {MAX_KEYS} keys at a time")));
             }

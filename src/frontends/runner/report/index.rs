@@ -40,7 +40,7 @@ pub struct MergeOptions {
     out: PathBuf,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct StoredResults {
     version: u32,
     /// Each shard that it covers, and of how many.
@@ -49,7 +49,7 @@ struct StoredResults {
     tests: Vec<StoredTest>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct StoredTest {
     title: String,
     status: CaseStatus,
@@ -134,6 +134,23 @@ fn read(folder: &Path) -> Result<StoredResults> {
 
 pub fn merge(MergeOptions { folders, out }: &MergeOptions) -> Result<Outcome> {
     let parts = folders.iter().map(|folder| read(folder)).collect::<Result<Vec<_>>>()?;
+    for (index, (folder, part)) in folders.iter().zip(&parts).enumerate() {
+        let refuse =
+            |cause: String| Err(Code::InvalidFile.error(format!("{}: {cause}", folder.display())));
+        // Runs on two systems have the same shards, but never all of the same times.
+        let is_same =
+            |other: &StoredResults| other == part && part.tests.iter().any(|it| it.duration_ms > 0);
+        if let Some(first) = parts[..index].iter().position(is_same) {
+            return refuse(format!(
+                "its results would count twice, since {} has them too",
+                folders[first].display()
+            ));
+        }
+        let mut attempts = part.tests.iter().flat_map(|test| &test.attempts);
+        if let Some(attempt) = attempts.find(|it| !folder.join(it).is_dir()) {
+            return refuse(format!("the folder {} of a failed attempt is missing", quote(attempt)));
+        }
+    }
     let is_in_place = folders.iter().any(|it| real_path(it) == real_path(out));
     if is_in_place && folders.len() > 1 {
         return Err(Error::usage("the folder to write must not be one of those to merge"));

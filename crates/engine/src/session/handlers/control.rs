@@ -1,8 +1,8 @@
 //! Requests that act on a session without sending it input.
 
 use shell_use_protocol::{
-    AddMarker, Code, EditRecording, Handle, Kill, Resize, Result, SendSignal, Signal, TimeLimit,
-    Timeout, Wait,
+    AddMarker, Code, EditRecording, Handle, Kill, Resize, Result, SendSignal, Signal, Sleep,
+    TimeLimit, Timeout, Wait, millis,
 };
 
 use super::handler::SessionHandler;
@@ -51,6 +51,15 @@ impl Handle<EditRecording> for SessionHandler {
             session.recorder.error().map_or(Ok(Some(())), |it| Err(Code::CannotWrite.error(it)))
         };
         self.session.until(REACTION_TIME, record).await
+    }
+}
+
+impl Handle<Sleep> for SessionHandler {
+    async fn handle(&self, Sleep(milliseconds): Sleep) -> Result<()> {
+        let record = |session: &mut Session, expired: bool| {
+            Ok(expired.then(|| session.recorder.edit(EditRecording::Pause(0))))
+        };
+        self.session.until(millis(milliseconds.into()), record).await
     }
 }
 

@@ -204,6 +204,10 @@ impl InputFollower {
         let scrolled_off = terminal.scrolled_off(&view, self.options.limit().max_output);
         let (text, screen) = (view.text(false), view.screen.into_owned());
         let alt_screen = screen.page() == Page::Alternate;
+        let is_waiting = matches!(settled, Some(Settled::Input | Settled::Quiet));
+        if alt_screen && is_waiting && !session.process.observer.has_had_input() {
+            session.recorder.ready();
+        }
         let emphasis = self.before.as_ref().map(|before| render::emphasis_change(before, &screen));
         let screen = match self.options.diff {
             true => session.terminal.return_diff(screen, text),

@@ -83,3 +83,16 @@ function clock(seconds) {
   return `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 }
 
+/**
+ * A command line, with a button that copies it.
+ * @param {string} command
+ */
+function copyable(command) {
+  const code = element("code", command);
+  const copy = button(async () => {
+    // A page that is served without HTTPS has no clipboard, and then the selection helps.
+    getSelection()?.selectAllChildren(code);
+    await navigator.clipboard?.writeText(command).then(() => (copy.textContent = "Copied"), () => {});
+  }, "Copy");
+  return element("span.command", code, copy);
+}

@@ -3,6 +3,7 @@
 //! Our own emulator plays the recording, and the page gets its screens as text. So the page shows
 //! what the test saw, and needs no terminal of its own.
 
+mod colors;
 mod frames;
 pub mod page;
 mod parts;

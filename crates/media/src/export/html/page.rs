@@ -1,10 +1,12 @@
 //! What every page has. It is one file, and works offline.
 
-use crate::markup::escape;
 use std::io;
 use std::io::Write;
 
-use shell_use_term::{Color, Theme};
+use shell_use_term::Theme;
+
+use super::colors;
+use crate::markup::escape;
 
 const STYLE: &str = include_str!("page.css");
 const VIEWER_STYLE: &str = include_str!("viewer.css");
@@ -12,13 +14,14 @@ const VIEWER_SCRIPT: &str = concat!(
     include_str!("elements.js"),
     include_str!("screens.js"),
     include_str!("timeline.js"),
+    include_str!("step_list.js"),
     include_str!("viewer.js"),
 );
 
 /// The page may load nothing but what `allowed` says.
 fn head(title: &str, styles: &str, theme: Theme, allowed: &str) -> String {
     debug_assert!(stays_in_its_element(styles));
-    let (title, colors) = (escape(title), colors(theme));
+    let (title, colors) = (escape(title), colors::variables(theme));
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -52,17 +55,4 @@ pub fn end(script: &str, out: &mut impl Write) -> io::Result<()> {
 fn stays_in_its_element(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     !["</script", "</style", "<!--"].iter().any(|tag| text.contains(tag))
-}
-
-/// The theme of the pictures, as variables.
-fn colors(theme: Theme) -> String {
-    let ansi = (0..16).map(|n| (n.to_string(), theme.resolve(Color::Indexed(n), [0; 3])));
-    let variables: String = [("foreground".into(), theme.foreground)]
-        .into_iter()
-        .chain([("background".into(), theme.background)])
-        .chain(ansi)
-        .map(|(name, rgb)| format!("--term-color-{name}:{};", Color::Rgb(rgb)))
-        .collect();
-    let scheme = if theme.is_light() { "light" } else { "dark" };
-    format!(":root {{color-scheme:{scheme};{variables}}}")
 }

@@ -18,7 +18,7 @@ async function showTrace({ paced, steps, sessions: names, failure }) {
   const screens = [0, 1, 2].flatMap((time) => lastReached(frames, (frame) => frame.time <= time) ?? []);
   const snapshot = compared && screens;
   const failed = failure ? { ...failure, step: steps[failure.step ?? -1], snapshot } : undefined;
-  new Viewer().show({ paced, steps, sessions, failure: failed });
+  new Viewer().show({ paced, steps, sessions, failure: failed }, addressedStep()?.index);
 }
 
 unpack("trace").then((overview) => showTrace(/** @type {Overview} */ (overview)));

@@ -35,7 +35,9 @@ pub struct TraceStep {
     /// The screens before and after it are those at these times.
     pub start: f64,
     pub end: f64,
-    /// How long it took.
+    /// It has not waited for its effect, which may show only after `end`.
+    pub is_hurried: bool,
+    /// How long it took, whatever the speed of playback.
     pub seconds: Option<f64>,
     pub status: Option<StepStatus>,
     pub output: String,

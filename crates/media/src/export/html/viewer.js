@@ -3,7 +3,7 @@
 
 const VIEWER = `
 <section id="failure" aria-label="Failure" hidden>
-  <h2></h2><pre id="reason" tabindex="0"></pre><p id="again">Run it again: <code></code></p>
+  <h2></h2><pre id="reason" tabindex="0"></pre><p id="again"></p>
 </section>
 <section id="detail" aria-label="Screen">
   <p id="choices">
@@ -32,15 +32,18 @@ const VIEWER = `
 </section>
 <section id="list" aria-label="Steps">
   <input id="search" type="search" placeholder="Search steps, screens and output" aria-label="Search">
-  <nav aria-label="Steps"><ol id="steps"></ol></nav>
+  <nav aria-label="Steps"><ol id="steps"></ol><p id="nothing" class="unknown" role="status" hidden></p></nav>
 </section>`;
 
 class Viewer {
   /** @type {Trace} */ trace = { paced: false, steps: [], sessions: [] };
   /** @type {Step[]} */ steps = [];
-  /** @type {HTMLElement[]} */ rows = [];
+  list = new StepList();
+  /** @type {WeakMap<Frame, string>} In lower case. */ screenTexts = new WeakMap();
+  /** What the address has before the step's number. */ place = "step";
   /** @type {Moment[]} */ moments = [];
   /** @type {Frame | Frame[] | string | undefined} What the stage holds. */ drawn;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */ addressTimer;
   index = -1;
   time = 0;
   /** @type {number | undefined} When playback last moved on. */ playedAt;
@@ -73,20 +76,19 @@ class Viewer {
     if (!(by ?? sideways) || hasOwnKeys || event.altKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     this.move(by ?? sideways ?? 0);
-    if (isInList) this.rows[this.index]?.focus({ preventScroll: true });
+    if (isInList) this.list.rows[this.index]?.focus({ preventScroll: true });
   }
 
   /**
    * @param {Trace} trace
-   * @param {number} [index] The step to start at. By default it is the failed one, or else the end.
+   * @param {number} [index] The step to start at. By default it is the first that has failed, or else the end.
    */
   show(trace, index) {
     const { sessions, failure } = (this.trace = trace);
     byId("viewer").removeAttribute("aria-busy");
     this.steps = allSteps(trace);
     this.moments = momentsOf(trace, this.steps);
-    this.rows = this.steps.map((step, index) => stepRow(step, sessions.length > 1, () => this.go(index)));
-    fill(byId("steps"), this.rows.map((row) => element("li", row)));
+    this.list.show(this.steps, sessions.length > 1, (index) => this.go(index));
     fill(byId("session"), sessions.map(({ name }) => new Option(`Session: ${visible(name)}`, name)));
     byId("session").hidden = sessions.length < 2;
     byId("play").disabled = sessions.length === 0;
@@ -94,14 +96,14 @@ class Viewer {
     showFailure(failure);
     this.index = -1;
     this.search();
-    if (index !== undefined || failure?.step) this.go(index ?? this.steps.findIndex((it) => it === failure?.step));
+    const failed = this.steps.findIndex((it) => (failure ? it === failure.step : it.status?.kind === "bad"));
+    if (index !== undefined || failed >= 0) this.go(index ?? failed);
     else this.seek(Infinity);
   }
 
   /** @param {number} by Steps that the search hides are passed over. */
   move(by) {
-    const listed = [...this.rows.keys()].filter((index) => !this.rows[index].hidden);
-    const ahead = listed.filter((index) => (index - this.index) * by > 0);
+    const ahead = this.list.listed().filter((index) => (index - this.index) * by > 0);
     const wanted = ahead.at((by > 0) === Number.isFinite(by) ? 0 : -1);
     if (wanted !== undefined) this.go(wanted);
   }
@@ -112,6 +114,9 @@ class Viewer {
     this.select(Math.min(Math.max(wanted, 0), this.steps.length - 1));
     byId(!byId("compare").disabled ? "compare" : wasBefore ? "before" : "after").checked = true;
     this.showStep();
+    // Browsers refuse to change the address many times a second.
+    clearTimeout(this.addressTimer);
+    this.addressTimer = setTimeout(() => history.replaceState(null, "", `#${this.place}/${this.index}`), 100);
   }
 
   showStep() {
@@ -130,18 +135,15 @@ class Viewer {
     byId("output").hidden = !step?.output;
     if (sessions.some(({ name }) => name === step?.session)) byId("session").value = step.session ?? "";
     if (index === this.index) return;
-    // Only the current row is in the order of the Tab key.
-    for (const row of [this.rows[this.index], this.rows[0]]) row?.setAttribute("tabindex", "-1");
-    this.rows[index]?.setAttribute("tabindex", "0");
-    markCurrent(byId("steps"), this.rows[(this.index = index)]);
+    this.list.mark((this.index = index));
     byId("output").lastElementChild?.replaceChildren(visible(step?.output ?? ""));
     this.onMove?.(index);
   }
 
   /** @param {number} position On the clock of playback. */
   seek(position) {
-    this.time = lastReached(this.moments, (it) => it.position <= position)?.time ?? 0;
-    const index = this.steps.findLastIndex((step) => step.start < this.time);
+    this.time = timeAt(this.moments, position);
+    const index = position >= (this.moments.at(-1)?.position ?? 0) ? Infinity : stepAt(this.steps, this.time);
     const reached = Math.min(Math.max(index, 0), this.steps.length - 1);
     if (reached !== this.index || reached < 0) this.select(reached);
     for (const view of ["before", "after", "compare"]) byId(view).checked = false;
@@ -186,39 +188,22 @@ class Viewer {
     byId("size").value = frame ? `${frame.cols}×${frame.rows.length}` : "";
     byId("time").value = duration(Math.max(this.time - (this.moments[0]?.time ?? 0), 0));
     // Drawing it again would lose what is selected.
-    if (shown !== this.drawn) fill(byId("stage"), stageOf((this.drawn = shown)));
+    if (shown !== this.drawn) {
+      fill(byId("stage"), stageOf((this.drawn = shown)));
+      if (compared) revealDifference(compared);
+    }
     highlight(byId("search").value, document.querySelectorAll("#stage pre, #output pre, #reason"));
   }
 
   search() {
     const wanted = byId("search").value.toLowerCase();
-    /** @type {Map<Frame | undefined, boolean>} */
-    const frames = new Map();
-    const shows = (/** @type {Frame | undefined} */ frame) =>
-      frames.get(frame) ?? frames.set(frame, textOf(frame).toLowerCase().includes(wanted)).get(frame);
-    this.steps.forEach(({ label, output = "", session, end }, index) => {
-      const isInText = `${label}\n${output}`.toLowerCase().includes(wanted);
-      this.rows[index].hidden = !isInText && !shows(this.frameAt(session, end));
+    this.list.filter(wanted, (index) => {
+      const frame = this.frameAt(this.steps[index].session, this.steps[index].end);
+      if (frame && !this.screenTexts.has(frame)) this.screenTexts.set(frame, textOf(frame).toLowerCase());
+      return frame !== undefined && (this.screenTexts.get(frame) ?? "").includes(wanted);
     });
     this.draw();
   }
-}
-
-/**
- * @param {Step} step
- * @param {boolean} namesSession
- * @param {() => unknown} onPick
- */
-function stepRow({ label, location, session, seconds, status, isNested }, namesSession, onPick) {
-  const place = [location, namesSession && session].filter(Boolean).join(" · ");
-  const row = button(
-    onPick,
-    element("span", element("code", label), place ? element("small", place) : ""),
-    typeof seconds === "number" ? element("time", duration(seconds)) : "",
-    status ? element(`b.${status.kind}`, status.words) : "",
-  );
-  row.classList.toggle("nested", Boolean(isNested));
-  return Object.assign(row, { tabIndex: -1 });
 }
 
 /** @param {Failure | undefined} failure */
@@ -232,7 +217,7 @@ function showFailure(failure) {
     element({ "- ": "span.bad", "+ ": "span.good" }[text.slice(0, 2)] ?? "span", `${text}\n`);
   fill(byId("reason"), reason.split("\n").map(line));
   byId("again").hidden = !command;
-  byId("again").lastElementChild?.replaceChildren(visible(command ?? ""));
+  byId("again").replaceChildren("Run it again:", copyable(command ?? ""));
 }
 
 /** @param {Frame | Frame[] | string} shown */
@@ -241,7 +226,25 @@ function stageOf(shown) {
   if (!Array.isArray(shown)) return [drawScreen(shown)];
   const captions = ["Expected", "Actual", "Difference"];
   return shown.map((frame, index) => {
-    const figure = element("figure", element("figcaption", captions[index]), drawScreen(frame));
+    const figure = element("figure", element("figcaption", captions[index]), element("div", drawScreen(frame)));
     return Object.assign(figure, { style: `--cols: ${frame.cols}` });
   });
+}
+
+/**
+ * Scrolls each of a snapshot's screens to the first row that differs.
+ * @param {Frame[]} frames
+ */
+function revealDifference(frames) {
+  const { rows, styles } = frames[2];
+  const first = rows.findIndex((runs) => runs.some(([, style]) => styles[style].includes("background")));
+  document.querySelectorAll("#stage figure div").forEach((box, index) => {
+    box.scrollTop = (box.scrollHeight * (first + 0.5)) / frames[index].rows.length - box.clientHeight / 2;
+  });
+}
+
+/** The place and the step that the address names. */
+function addressedStep() {
+  const [, place, index] = /^#(.+)\/(\d+)$/.exec(location.hash) ?? [];
+  return place ? { place, index: Number(index) } : undefined;
 }

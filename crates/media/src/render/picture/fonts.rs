@@ -1,6 +1,7 @@
 //! Which font draws a text: the chosen one, the built-in ones, or else whichever is installed.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 
 use fontdb::{Database, Family, ID, Query, Style, Weight};
 use shell_use_protocol::{Error, Result, quote};
@@ -14,11 +15,17 @@ pub struct Fonts {
     chosen: Option<(Database, String)>,
     /// Loaded only for a character that the others lack.
     installed: OnceCell<InstalledFonts>,
+    /// Those that have been drawn as the replacement character.
+    pub missing: RefCell<BTreeSet<char>>,
 }
 
 impl Fonts {
     pub fn new(name: Option<&str>) -> Result<Self> {
-        Ok(Self { chosen: name.map(choose).transpose()?, installed: OnceCell::new() })
+        Ok(Self {
+            chosen: name.map(choose).transpose()?,
+            installed: OnceCell::new(),
+            missing: RefCell::default(),
+        })
     }
 
     pub fn family(&self) -> Option<&str> {
@@ -31,6 +38,7 @@ impl Fonts {
             let mut parts =
                 glyph.text.split_inclusive(|_| true).filter(|it| !it.starts_with(is_invisible));
             let first = parts.next().and_then(|first| self.draw_text(first, glyph));
+            self.missing.borrow_mut().extend(glyph.text.chars().next().filter(|_| first.is_none()));
             let mut drawing =
                 first.or_else(|| self.draw_text("\u{fffd}", glyph)).unwrap_or_default();
             let marks = parts.filter(|it| Widths::Legacy.text_width(it) == 0);

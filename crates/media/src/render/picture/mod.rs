@@ -5,6 +5,7 @@ mod fonts;
 mod glyphs;
 mod layout;
 mod legacy_computing;
+mod margin;
 mod raster;
 mod scene;
 mod shapes;
@@ -12,12 +13,13 @@ mod svg;
 
 use clap::ValueEnum;
 use shell_use_protocol::{Error, Frame, Result};
-use shell_use_term::Theme;
+use shell_use_term::{Theme, mix};
 use tiny_skia::Pixmap;
 
 use self::fonts::Fonts;
 pub use self::fonts::InstalledFonts;
 use self::layout::Layout;
+pub use self::margin::Margin;
 use self::raster::Canvas;
 pub use self::svg::SvgWriter;
 
@@ -35,6 +37,7 @@ pub struct PictureStyle {
     pub font_size: Option<f64>,
     pub scale: Option<u32>,
     pub padding: Option<u32>,
+    pub margin: Margin,
     pub window: WindowStyle,
     pub title: Option<String>,
     pub embed_glyphs: bool,
@@ -70,7 +73,25 @@ impl Painter {
 
     /// The picture's width and height in pixels.
     pub fn dimensions(&self, cols: u16, rows: usize) -> (u32, u32) {
-        Layout::scaled(&self.style).dimensions(cols, rows)
+        self.margin().around(Layout::scaled(&self.style).dimensions(cols, rows))
+    }
+
+    pub fn margin(&self) -> Margin {
+        self.style.margin.scaled(self.style.scale.unwrap_or(1))
+    }
+
+    /// A warning about the characters so far that no font has.
+    pub fn missing_glyphs(&self) -> Option<String> {
+        const MAX_NAMED: usize = 8;
+        let missing = self.fonts.missing.borrow();
+        let named =
+            missing.iter().take(MAX_NAMED).map(|&it| format!("U+{:04X} ({it})", u32::from(it)));
+        let more =
+            (missing.len() > MAX_NAMED).then(|| format!("{} more", missing.len() - MAX_NAMED));
+        let all = named.chain(more).reduce(|all, one| all + ", " + &one)?;
+        Some(format!(
+            "no font has {all}, so � is drawn instead; install one that does, or give --font"
+        ))
     }
 
     pub fn svg(&self, frame: &Frame) -> String {
@@ -80,14 +101,35 @@ impl Painter {
         svg + &writer.end()
     }
 
-    /// Opaque pixels. Only the rows that differ from the last call's are painted again.
+    /// Opaque pixels, without the margin. Only the rows that differ from the last call's are painted again.
     pub fn raster(&mut self, frame: &Frame) -> Result<&Pixmap> {
         self.canvas.draw(frame, &self.style, &self.fonts)
     }
 
     pub fn png(&mut self, frame: &Frame) -> Result<Vec<u8>> {
-        self.raster(frame)?
-            .encode_png()
-            .map_err(|error| Error::internal(format!("cannot encode the PNG: {error}")))
+        let (margin, (width, height)) =
+            (self.margin(), self.dimensions(frame.cols, frame.rows.len()));
+        let window = self.raster(frame)?;
+        let encoded = match margin == Margin::default() {
+            true => window.encode_png(),
+            false => with_margin(window, margin, raster::new_pixmap(width, height)?).encode_png(),
+        };
+        encoded.map_err(|error| Error::internal(format!("cannot encode the PNG: {error}")))
     }
+}
+
+fn with_margin(window: &Pixmap, margin: Margin, mut picture: Pixmap) -> Pixmap {
+    let (stride, offset) = (picture.width() as usize, margin.width as usize);
+    let (pixels, _) = picture.data_mut().as_chunks_mut::<4>();
+    pixels.fill(margin.background());
+    let rows = window.data().as_chunks::<4>().0.chunks(window.width() as usize);
+    for (row, source) in pixels.chunks_mut(stride).skip(offset).zip(rows) {
+        row[offset..][..source.len()].copy_from_slice(source);
+    }
+    margin.round_corners(pixels, stride, (window.width(), window.height()));
+    // A pixmap's colours are premultiplied.
+    for [red, green, blue, alpha] in pixels.iter_mut().filter(|pixel| pixel[3] < 255) {
+        [*red, *green, *blue] = mix([*red, *green, *blue], [0; 3], *alpha);
+    }
+    picture
 }

@@ -162,7 +162,7 @@ fn draw_bitmap(pixels: &mut Pixmap, png: &[u8], left: f32, side: f32) -> Option<
     Some(())
 }
 
-fn new_pixmap(width: u32, height: u32) -> Result<Pixmap> {
+pub fn new_pixmap(width: u32, height: u32) -> Result<Pixmap> {
     let allowed = u64::from(width) * u64::from(height) <= MAX_PIXELS;
     allowed.then(|| Pixmap::new(width, height)).flatten().ok_or_else(|| {
         Code::LimitExceeded

@@ -32,7 +32,8 @@ impl<'a> SvgWriter<'a> {
     }
 
     pub fn start(&self) -> String {
-        let (width, height) = self.layout.dimensions(self.cols, self.rows);
+        let (width, height) =
+            self.painter.style.margin.around(self.layout.dimensions(self.cols, self.rows));
         let (shown_width, shown_height) = self.painter.dimensions(self.cols, self.rows);
         let chosen = self.painter.fonts.family();
         let chosen = chosen
@@ -41,15 +42,21 @@ impl<'a> SvgWriter<'a> {
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" xmlns:xlink=\"http://www.w3.org/1999/xlink\" \
              width=\"{shown_width}\" height=\"{shown_height}\" viewBox=\"0 0 {width} {height}\" \
-             font-family=\"{chosen}{FAMILIES}\" font-size=\"{}\" text-anchor=\"middle\" xml:space=\"preserve\">\n",
-            FONT_SIZE * self.layout.zoom()
+             font-family=\"{chosen}{FAMILIES}\" font-size=\"{}\" text-anchor=\"middle\" xml:space=\"preserve\">\n{}",
+            FONT_SIZE * self.layout.zoom(),
+            self.margin().0
         )
     }
 
+    fn margin(&self) -> (String, &'static str) {
+        self.painter.style.margin.svg(self.layout.dimensions(self.cols, self.rows))
+    }
+
     pub fn end(self) -> String {
+        let margin = self.margin().1;
         match self.definitions.as_str() {
-            "" => "</svg>\n".into(),
-            glyphs => format!("<defs>\n{glyphs}</defs>\n</svg>\n"),
+            "" => format!("{margin}</svg>\n"),
+            glyphs => format!("{margin}<defs>\n{glyphs}</defs>\n</svg>\n"),
         }
     }
 

@@ -96,13 +96,13 @@ function drawChart(run, marks, onPick) {
     pointed.textContent = time === undefined ? "click to see a moment" : `at ${clock(time)}`;
   };
   /** @param {MouseEvent} event */
-  const timeAt = (event) => ((event.clientX - area.getBoundingClientRect().left) / area.clientWidth) * seconds;
+  const timeUnder = (event) => ((event.clientX - area.getBoundingClientRect().left) / area.clientWidth) * seconds;
   /** @type {(item: HTMLElement, time: number) => HTMLElement} */
   const place = (item, time) => Object.assign(item, { style: `left: ${Math.min(time / seconds, 1) * 100}%` });
 
-  area.onmousemove = (event) => label(timeAt(event));
+  area.onmousemove = (event) => label(timeUnder(event));
   area.onmouseleave = () => label();
-  area.onclick = (event) => onPick(timeAt(event));
+  area.onclick = (event) => onPick(timeUnder(event));
   label();
   const axis = element("p.axis", element("time", "0"), pointed, element("time", clock(seconds)));
   const rules = marks.map(({ time }) => place(element("div.rule"), time));

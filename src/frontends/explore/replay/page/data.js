@@ -16,7 +16,7 @@
  * @typedef {{ name: string, status: string, problem: string | null, launch: number | null }} Test
  * @typedef {{ outcome: string, error?: string, duration_ms: number, actions: number,
  *   launches: number, coverage: Coverage, unused_controls: string[], model?: ModelReport,
- *   tests?: Test[] }} Summary
+ *   tests?: Test[], failed_exits?: { exit_code: number, last_line: string, count: number, launch: number }[] }} Summary
  * @typedef {{ folder: string, summary: Summary, seed: string, findings: Finding[], unconfirmed: Finding[],
  *   launches: Launch[], launch_count: number, action_count: number, seconds: number,
  *   coverage: [number, Coverage][], damaged_lines: number, start: number | null }} Run

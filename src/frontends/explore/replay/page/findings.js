@@ -27,7 +27,7 @@ function findingCard(finding, number, on) {
     element("p.unknown", facts.join(" · ")),
     fill(element("ol"), finding.actions.map((line) => element("li", element("code", line)))),
     finding.report ? element("details", element("summary", "Report"), element("pre", finding.report)) : "",
-    finding.command ? element("code", finding.command) : element("p.unknown", finding.problem ?? ""),
+    finding.command ? copyable(finding.command) : element("p.unknown", finding.problem ?? ""),
     element("p.buttons", number ? button(on.play, "Play") : "", origin),
   );
 }

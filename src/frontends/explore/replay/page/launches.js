@@ -71,7 +71,7 @@ function listLaunches(launches, onPick) {
     first = index - (index % PAGE_ROWS);
     const page = listed().slice(first, first + PAGE_ROWS);
     const rows = page.map(row);
-    fill(byId("rows"), rows.map((one) => element("li", one)));
+    fill(byId("rows"), rows.length ? rows.map((one) => element("li", one)) : [element("li.unknown.empty", "There are none.")]);
     markCurrent(byId("rows"), shown && rows[page.indexOf(shown)]);
     byId("range").value = `${first + 1} to ${first + page.length} of ${listed().length}`;
     byId("pages").hidden = listed().length <= PAGE_ROWS;

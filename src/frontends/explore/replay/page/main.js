@@ -18,6 +18,9 @@ function describeRun(run) {
     summary.outcome === "running" && "The run had not ended: it was killed, or was still going when this page was written.",
     summary.error && `The run failed: ${summary.error}`,
     run.damaged_lines && `Left out: ${count(run.damaged_lines, "damaged or unfinished line")} of session.jsonl.`,
+    ...(summary.failed_exits ?? []).slice(0, 5).map(
+      (it) => `${count(it.count, "launch")} failed without a crash, with exit code ${it.exit_code} (first in launch ${it.launch}): ${it.last_line}`,
+    ),
     leftOut &&
       `Left out to keep the page small: ${count(leftOut, "launch")}${unlisted ? `, ${unlisted.toLocaleString("en")} of them not listed` : ""}. ` +
         `To see one: shell-use replay ${run.folder} --launch N`,
@@ -29,12 +32,21 @@ function describeRun(run) {
   }
 }
 
+/**
+ * Only a run that has looked to its end may say so in green.
+ * @param {Run} run
+ */
+function noFindings({ summary }) {
+  const hasLooked = summary.outcome === "completed" && summary.model?.stop !== "tokens" && summary.actions > 0;
+  return hasLooked ? element("p.good", "None.") : element("p.unknown", "None so far, but the run did not finish looking.");
+}
+
 /** @param {Run} run */
 async function showRun(run) {
   const player = new Player((time) => movePlayhead(time));
   const atStart = () => 0;
   // In one column the player may be out of sight.
-  const reveal = () => byId("stage").scrollIntoView({ block: "nearest" });
+  const reveal = () => byId("detail").scrollIntoView({ block: "nearest" });
 
   /** @type {(launch: Launch | undefined, pickStep: (actions: Action[]) => number) => Promise<boolean>} */
   const showLaunch = async (launch, pickStep) => {
@@ -66,7 +78,7 @@ async function showRun(run) {
       showOrigin: () => showOrigin(finding),
     }),
   );
-  byId("findings").append(fill(element("div"), cards.length ? cards : [element("p.good", "None.")]));
+  byId("findings").append(fill(element("div"), cards.length ? cards : [noFindings(run)]));
   const marks = findings.map((finding, index) => ({
     time: finding.found_ms / 1000,
     badge: Object.assign(badge("button", numberOf(index)), { title: finding.summary, onclick: () => showOrigin(finding) }),
@@ -83,7 +95,11 @@ async function showRun(run) {
   movePlayhead(undefined);
   cards[0]?.querySelector("details")?.setAttribute("open", "");
   // The screen on which it goes wrong tells more than what a crash leaves, which may be nothing.
-  if (run.start === null && run.findings.length) await showFinding(0, () => run.findings[0].actions.length - 1);
+  const { place = "", index: step = 0 } = addressedStep() ?? {};
+  const [kind, number] = [place.split("-")[0], Number(place.split("-")[1])];
+  if (kind === "finding" && run.findings[number - 1]) await showFinding(number - 1, () => step);
+  else if (kind === "launch" && numbered(number)) await showLaunch(numbered(number), () => step);
+  else if (run.start === null && run.findings.length) await showFinding(0, () => run.findings[0].actions.length - 1);
   else await showLaunch(numbered(run.start) ?? run.launches[0], atStart);
 }
 

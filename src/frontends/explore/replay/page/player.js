@@ -43,6 +43,7 @@ class Player {
     const sessions = part.recording ? [{ name: "app", frames, steps: [] }] : [];
     this.times = [subject.began, ...actions.map((action) => action.time)];
     byId("showing").textContent = visible(subject.title);
+    this.viewer.place = subject.id;
     this.viewer.show({ paced: true, steps, sessions, problem: part.problem }, pickStep(actions));
     return true;
   }

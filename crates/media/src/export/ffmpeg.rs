@@ -1,4 +1,4 @@
-//! An MP4, from raw frames piped to ffmpeg.
+//! An MP4 or a WebM, from raw frames piped to ffmpeg.
 
 use std::fs::File;
 use std::io;
@@ -9,29 +9,40 @@ use anyhow::{Context as _, bail};
 use shell_use_protocol::Error;
 
 use super::clip::Clip;
-use super::playback::{self, FRAME_RATE};
+use super::playback::{self, Film};
 use super::video_frame::VideoFrame;
 use crate::render::Painter;
 
-pub fn write(clip: &mut Clip, mut painter: Painter, mut out: impl Write) -> anyhow::Result<()> {
+pub fn write(
+    clip: &mut Clip,
+    film: Film,
+    container: &str,
+    painter: &mut Painter,
+    mut out: impl Write,
+) -> anyhow::Result<()> {
     let program = which::which("ffmpeg").map_err(|_| {
-        Error::internal("an .mp4 needs ffmpeg, which is not on PATH")
+        Error::internal(format!("a .{container} video needs ffmpeg, which is not on PATH"))
             .with_hint("install ffmpeg, or export to .gif or .html, which need no other program")
     })?;
-    let mut canvas = VideoFrame::new(clip.largest(), &painter)?;
+    let mut canvas = VideoFrame::new(film.size(clip), painter)?;
     // The index goes at the front, so ffmpeg needs a file that it can seek in.
     let folder = tempfile::tempdir()?;
-    let video = folder.path().join("video.mp4");
+    let video = folder.path().join(format!("video.{container}"));
     // A pipe that nobody reads would stall it.
     let mut stderr = tempfile::tempfile()?;
+    let encoding = match container {
+        // The default bit rate would blur text.
+        "webm" => "-c:v libvpx-vp9 -crf 24 -b:v 0 -deadline realtime -cpu-used 6 -row-mt 1",
+        _ => "-movflags +faststart",
+    };
     let mut ffmpeg = Command::new(program)
         .args(["-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"])
         .args(["-video_size", &format!("{}x{}", canvas.width, canvas.height)])
-        .args(["-framerate", &FRAME_RATE.to_string(), "-i", "pipe:0"])
+        .args(["-framerate", &film.frame_rate.to_string(), "-i", "pipe:0"])
         // The form that browsers and phones play, labelled so that they do not guess its colours.
         .args(["-vf", "scale=out_color_matrix=bt709", "-pix_fmt", "yuv420p"])
         .args(["-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "iec61966-2-1"])
-        .args(["-movflags", "+faststart"])
+        .args(encoding.split(' '))
         .arg(&video)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
@@ -41,8 +52,8 @@ pub fn write(clip: &mut Clip, mut painter: Painter, mut out: impl Write) -> anyh
 
     let mut pipe = ffmpeg.stdin.take().expect("stdin is piped");
     let mut now = 0;
-    let piped = playback::frames(clip, |frame, until| {
-        canvas.paint(&mut painter, frame)?;
+    let piped = playback::frames(clip, film, |frame, until| {
+        canvas.paint(painter, frame)?;
         let mut ticks = std::mem::replace(&mut now, until)..until;
         Ok(ticks.try_for_each(|_| pipe.write_all(canvas.pixels.as_flattened()))?)
     });
