@@ -74,13 +74,13 @@ pub const SPECS: &[VerbSpec] = &[
     spec("pause", ControlsSession, None, Beside("mark")),
     spec("sleep", ControlsSession, None, Beside("mark")),
     spec("typing-delay", Other, None, Beside("mark")),
-    spec("recordings", ReadOnly, None, Beside("mark")),
-    spec("get-recording", ReadOnly, None, Beside("mark")),
+    spec("recordings", ReadOnly, None, Beside("export")),
+    spec("get-recording", ReadOnly, None, Beside("export")),
     spec(
         "export",
         Other,
         None,
-        Line(Topic::Record, "export [SESSION] -o FILE", ".gif .html .mp4 .webm .txt .png .svg"),
+        Line(Topic::Record, "export [SESSION] -o FILE.gif|html|mp4|svg", ""),
     ),
 ];
 

@@ -53,10 +53,10 @@ fn a_version_1_folder_opens_and_each_click_leads_to_its_screen() {
     }
     let script = r##"
         await shows("0");
-        const seen = { tally: text("#tally"), card: texts("article > :is(h3, ol, code), article pre") };
+        const seen = { tally: text("#tally"), card: texts("article > :is(h3, ol), .command code, article pre") };
         seen.legend = texts("#chart .lanes b");
         seen.launches = all("#rows button").map((row) => [...row.children].map((cell) => cell.textContent.trim()));
-        click("article button", 1);
+        click(".buttons button", 1);
         await shows("0 1 0 panicked");
         seen.origin = [text("#showing"), step()];
         click("#steps button", 1);
@@ -66,7 +66,7 @@ fn a_version_1_folder_opens_and_each_click_leads_to_its_screen() {
         const { left, width } = all("#chart .lanes")[0].getBoundingClientRect();
         all("#chart .lanes")[0].dispatchEvent(new MouseEvent("click", { clientX: left + width / 4 }));
         await shows("zero one");
-        click("article button", 0);
+        click(".buttons button", 0);
         await until(() => step() === 1 && screen() === "0 panicked" && text("#play") === "Play");
         click("#rows button", 2);
         await until(() => text("#stage p"));

@@ -118,7 +118,7 @@ fn a_failed_export_says_why_and_touches_nothing() {
     fails(&sandbox, &["a.cast", "--to", "nan"], 2, "a time must be");
     fails(&sandbox, &["a.cast", "--from", "9"], 2, "past the end");
     fails(&sandbox, &["a.cast", "--from", "1", "--to", "0"], 2, "later than --to");
-    sandbox.fails(&["export", "a.cast", "-o", "a.webm"], 2, "must end in .gif");
+    sandbox.fails(&["export", "a.cast", "-o", "a.avi"], 2, "must end in .gif");
     sandbox.fails(&["export", "a.cast", "-o", "no/a.txt"], 5, "cannot write no/a.txt");
 
     let bin = sandbox.dir().join("bin");
@@ -206,7 +206,7 @@ fn a_replay_seeks_by_click_and_keeps_text_as_text() {
         return;
     }
     let script = r##"
-        await until(() => screen()?.includes("last"));
+        await until(() => step() === 1);
         const look = (index) => { click("#steps button", index); return [screen(), text("#output pre")]; };
         report({
             screens: [1, 0].map(look),
