@@ -82,7 +82,7 @@ fn it_opens_at_the_first_failure_and_its_clock_and_its_search_tell_the_truth() {
         choose("#position", 4);
         seen.push(step(), text("#time"));
         choose("#search", "failed");
-        seen.push(texts("#steps li:not([hidden]) [tabindex='0'] code"));
+        seen.push(texts("#steps [tabindex='0'] code"));
         choose("#search", "nowhere");
         seen.push(text("#nothing:not([hidden])"));
         choose("#search", "");

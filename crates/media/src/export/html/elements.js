@@ -60,8 +60,9 @@ function markCurrent(list, item) {
   const scroll = () => {
     const [box, row] = [item?.closest("nav"), item?.closest("li") ?? item];
     if (!box || !(row instanceof HTMLElement) || !item?.hasAttribute("aria-current")) return;
-    const lowest = row.offsetTop + Math.min(2 * row.offsetHeight, box.clientHeight) - box.clientHeight;
-    box.scrollTop = Math.min(Math.max(box.scrollTop, lowest), row.offsetTop - row.offsetHeight);
+    const top = row.getBoundingClientRect().top - box.getBoundingClientRect().top + box.scrollTop;
+    const lowest = top + Math.min(2 * row.offsetHeight, box.clientHeight) - box.clientHeight;
+    box.scrollTop = Math.min(Math.max(box.scrollTop, lowest), top - row.offsetHeight);
   };
   scroll();
   // The rows that have come into view get their real heights in the next frame.

@@ -30,8 +30,8 @@ pub fn write_recording(
 ) -> anyhow::Result<()> {
     let (mut playback, mut frames) = (Playback::new(clip), FrameWriter::begin(out, theme)?);
     let (mut steps, mut latest) = (StepList::default(), offset - LEAST_GAP);
-    // How many moments the screen has changed after, and whether it has just done so.
-    let (mut answered, mut is_first_change, mut recorded) = (0, false, 0.0);
+    // Each moment may be an input's, whose effect must be a screen of its own.
+    let (mut answered, mut is_answer, mut recorded) = (0, false, 0.0);
     clip.play(|TimedEvent { time, is_early, event }| {
         playback.wait_until(event.time);
         let time = (offset + time).max(latest + LEAST_GAP);
@@ -44,14 +44,15 @@ pub fn write_recording(
         let draws = matches!(event.kind, EventKind::Output(_) | EventKind::Resize(_));
         let is_step = !draws && !matches!(event.kind, EventKind::Input(_) | EventKind::Other);
         let is_due =
-            is_step || is_first_change || period(time) != period(latest) || latest < offset;
+            is_step || is_answer || period(time) != period(latest) || latest < offset;
         if !is_early
             && is_due
             && let Some(frame) = playback.changed_frame()
         {
             frames.add(latest, frame)?;
         }
-        is_first_change = draws && std::mem::replace(&mut answered, period(time).1) < answered;
+        is_answer = draws && answered < period(time).1;
+        answered += usize::from(is_answer);
         if is_early && let Some(running) = &mut steps.running {
             running.is_whole = false;
             playback.start_output();

@@ -1,8 +1,11 @@
 // @ts-check
 // The list of a trace's steps, and searching it.
 
+const GROUP_ROWS = 50;
+
 class StepList {
   /** @type {HTMLElement[]} */ rows = [];
+  /** @type {HTMLElement[]} */ items = [];
   /** @type {string[]} In lower case, for each step. */ texts = [];
   /** @type {HTMLElement | undefined} The only row in the order of the Tab key. */ tabStop;
   current = -1;
@@ -18,7 +21,7 @@ class StepList {
       [label, location, status?.words, status?.kind === "bad" ? "failed" : "", output].join("\n").toLowerCase(),
     );
     this.current = -1;
-    fill(byId("steps"), this.rows.map((row) => element("li", row)));
+    this.items = this.rows.map((row) => element("li", row));
   }
 
   /** The indices of the rows that the search leaves. */
@@ -37,10 +40,11 @@ class StepList {
    * @param {(index: number) => boolean} isOnScreen
    */
   filter(wanted, isOnScreen) {
-    this.rows.forEach((row, index) => {
-      const isHidden = !this.texts[index].includes(wanted) && !isOnScreen(index);
-      if (row.hidden !== isHidden) /** @type {HTMLElement} */ (row.parentElement).hidden = row.hidden = isHidden;
-    });
+    this.rows.forEach((row, index) => (row.hidden = !this.texts[index].includes(wanted) && !isOnScreen(index)));
+    // In groups, which the browser lays out only when they come into view.
+    const items = this.listed().map((index) => this.items[index]);
+    const starts = Array.from({ length: Math.ceil(items.length / GROUP_ROWS) }, (_, group) => group * GROUP_ROWS);
+    fill(byId("steps"), starts.map((start) => element("ol", ...items.slice(start, start + GROUP_ROWS))));
     byId("nothing").hidden = this.rows.some((row) => !row.hidden);
     byId("nothing").textContent = this.rows.length ? "No step matches the search." : "There are no commands or markers.";
     this.mark(this.current);

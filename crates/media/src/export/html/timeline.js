@@ -12,6 +12,7 @@
  * @property {{ kind: string, words: string } | null} [status]
  * @property {string} [output]
  * @property {boolean} [is_hurried]
+ * @property {number} [before] The time of its screen before, if that is later than `start`.
  * @property {boolean} [isNested] A command or marker among a test's own steps.
  * @typedef {{ name: string, frames: Frame[], steps: Step[] }} Session
  * @typedef {{ step: Step | undefined, reason: string, command: string | null, snapshot?: Frame[] }} Failure
@@ -33,20 +34,24 @@ const HURRY_SECONDS = 0.1;
 function allSteps({ steps, sessions }) {
   const isNested = steps.length > 0;
   const recorded = sessions.flatMap(({ name, steps }) => steps.map((step) => ({ ...step, session: name, isNested })));
-  return [...steps.map((step) => withEffect(step, sessions)), ...recorded].sort((a, b) => a.start - b.start);
+  for (const session of sessions) awaitEffects(steps.filter((step) => step.session === session.name), session.frames);
+  return [...steps, ...recorded].sort((a, b) => a.start - b.start);
 }
 
 /**
- * Makes a step last until the screen has changed, if the next input came before that.
- * @param {Step} step
- * @param {Session[]} sessions
- * @returns {Step}
+ * Gives each of several inputs that came faster than the program drew one change of the screen, in order.
+ * @param {Step[]} steps
+ * @param {Frame[]} frames
  */
-function withEffect(step, sessions) {
-  const { frames = [] } = sessions.find(({ name }) => name === step.session) ?? {};
-  if (!step.is_hurried || step.end - step.start > HURRY_SECONDS) return step;
-  const changed = frames[frames.findLastIndex(({ time }) => time <= step.start) + 1]?.time;
-  return changed - step.start < MAX_PAUSE_SECONDS ? Object.assign(step, { end: Math.max(step.end, changed) }) : step;
+function awaitEffects(steps, frames) {
+  let shown = -Infinity;
+  for (const step of steps) {
+    const before = (step.before = Math.max(step.start, shown));
+    const isHurried = step.is_hurried && step.end - step.start < HURRY_SECONDS;
+    const changed = isHurried ? frames.find(({ time }) => time > before)?.time : undefined;
+    shown = changed !== undefined && changed - step.start < MAX_PAUSE_SECONDS ? changed : shown;
+    step.end = Math.max(step.end, shown);
+  }
 }
 
 /**

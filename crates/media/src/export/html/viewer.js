@@ -32,7 +32,7 @@ const VIEWER = `
 </section>
 <section id="list" aria-label="Steps">
   <input id="search" type="search" placeholder="Search steps, screens and output" aria-label="Search">
-  <nav aria-label="Steps"><ol id="steps"></ol><p id="nothing" class="unknown" role="status" hidden></p></nav>
+  <nav aria-label="Steps"><div id="steps"></div><p id="nothing" class="unknown" role="status" hidden></p></nav>
 </section>`;
 
 class Viewer {
@@ -122,7 +122,7 @@ class Viewer {
   showStep() {
     const step = this.steps[this.index];
     this.pause();
-    this.time = (byId("before").checked ? step?.start : step?.end) ?? this.time;
+    this.time = (byId("before").checked ? (step?.before ?? step?.start) : step?.end) ?? this.time;
     byId("position").value = String(lastReached(this.moments, (it) => it.time <= this.time)?.position ?? 0);
     this.draw();
   }
