@@ -8,6 +8,7 @@ use crate::{Match, Region, Search, Settled, Syntax, Timeout};
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "one value for each call, and clap parses into it")]
 pub enum Wait {
     /// Until text is on the screen
     Text(TextCondition),
@@ -68,6 +69,7 @@ pub struct InputWanted {
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "one value for each call, and clap parses into it")]
 pub enum Expect {
     /// The text is on the screen exactly once
     Text {

@@ -31,6 +31,7 @@ pub enum CheckVerb {
 }
 
 #[derive(Debug, Clone, Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "one value for each call, and clap parses into it")]
 pub enum WaitCondition {
     #[command(flatten)]
     InSession(Wait),

@@ -307,6 +307,12 @@ impl InputVerb {
         }
         let patterns = self.patterns().cloned().unwrap_or_default();
         let pace = context.defaults.typing_delay.filter(|_| context.hidden.is_none());
+        if let (Some(delay), Self::Submit(_) | Self::Type { .. } | Self::Press { .. }) =
+            (pace, &self)
+        {
+            // The gap after the last key of the step before.
+            thread::sleep(Duration::from_millis(delay));
+        }
         let (input, options) = match self {
             Self::Resize { cols, rows } => {
                 return Ok(context.send(Resize(Size::new(cols, rows)?))?.into());
@@ -345,8 +351,8 @@ impl InputVerb {
             Self::Type { input: given, delay } => {
                 let mut text = text(given.text, given.stdin)?;
                 if let Some(delay) = delay.or(pace.filter(|_| given.from_env.is_none())) {
-                    let last =
-                        text.split_off(text.grapheme_indices(true).last().map_or(0, |it| it.0));
+                    let last = text
+                        .split_off(text.grapheme_indices(true).next_back().map_or(0, |it| it.0));
                     send_slowly(context, typing(&text), delay)?;
                     text = last;
                 }

@@ -37,9 +37,10 @@ impl JsonAnswers {
         // The model would not see another file that the schema refers to.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let url = "file:///schema.json";
-        let added = compiler.add_resource(url, schema.clone());
-        let root = added.and_then(|()| compiler.compile(url, &mut compiled));
-        Ok(Self { root: root.map_err(|error| invalid(format!("{error:#}")))?, schema, compiled })
+        let explain = |error: boon::CompileError| invalid(format!("{error:#}"));
+        compiler.add_resource(url, schema.clone()).map_err(explain)?;
+        let root = compiler.compile(url, &mut compiled).map_err(explain)?;
+        Ok(Self { root, schema, compiled })
     }
 
     /// For the system prompt.

@@ -121,7 +121,11 @@ impl Investigation<'_> {
             }
         }
         // If none has repeated, the one replay that shrinking kept is all that there is.
-        let counts = if chosen.0 == 0 { (1, replays * Pace::ALL.len() as u32 + 1) } else { (chosen.0, replays) };
+        let counts = if chosen.0 == 0 {
+            (1, replays * Pace::ALL.len() as u32 + 1)
+        } else {
+            (chosen.0, replays)
+        };
         self.run.update_finding(&self.identity, |it| (it.repeats, it.replays) = counts)
     }
 

@@ -46,7 +46,9 @@ impl Captions {
         let (after, names_secret) =
             (screen(), regex!(r"(?i)pass(word|phrase|code)|\bpin\b|secret|token"));
         let masks = |screen: &str| screen.matches(MASKS).count();
-        if !names_secret.is_match(&before) && masks(&after) <= masks(&before) {
+        // One row is all that a mask of any kind changes, or a clock beside a field with no echo.
+        let changes_one_row = changed_rows(&before, &after) == 1;
+        if !names_secret.is_match(&before) && masks(&after) <= masks(&before) && !changes_one_row {
             self.show(time, name);
         }
     }
@@ -88,6 +90,11 @@ impl Captions {
         }
         frame.rows.push(row);
     }
+}
+
+fn changed_rows(before: &str, after: &str) -> usize {
+    let [before, after] = [before, after].map(|screen| Vec::from_iter(screen.lines()));
+    (0..before.len().max(after.len())).filter(|&row| before.get(row) != after.get(row)).count()
 }
 
 fn mark_cell(row: &mut Vec<TextRun>, column: u16, marked: Pen) {
@@ -195,6 +202,8 @@ mod tests {
             ("", "a", ""),
             ("Password:", "b", "Password:"),
             ("Key:", "c", "Key: •"),
+            ("Key:", "d", "Key: #"),
+            ("Key:\n12:00", "e", "Key:\n12:01"),
             ("x", "word", "x"),
         ];
         assert_eq!(captioned(&hidden), "");

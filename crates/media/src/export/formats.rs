@@ -73,7 +73,7 @@ pub fn run(recording: CastReader, output: &Path, settings: ExportSettings) -> Re
     clip.running_for = running_for;
     if film.shows_keys && !clip.has_input() {
         return Err(Error::usage("--show-keys needs a recording that has input").with_hint(
-            "start the session with --record-input, or export from the script that drives it",
+            "start the session with --record-input, or export from the script that drives it; a password does not count, since it is not recorded",
         ));
     }
     if matches!(format, ExportFormat::Mp4 | ExportFormat::Webm) {

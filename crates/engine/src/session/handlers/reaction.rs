@@ -93,8 +93,8 @@ fn possible_hang(
     match job.activity {
         _ if has_other_work => None,
         Activity::Busy
-            if !observer.job.has_new_program()
-                && !(observer.job.always_runs() && had_drawn(now.terminal)) =>
+            if !(observer.job.has_new_program()
+                || observer.job.always_runs() && had_drawn(now.terminal)) =>
         {
             Some("it is still computing")
         }

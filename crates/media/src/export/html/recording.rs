@@ -43,8 +43,7 @@ pub fn write_recording(
         };
         let draws = matches!(event.kind, EventKind::Output(_) | EventKind::Resize(_));
         let is_step = !draws && !matches!(event.kind, EventKind::Input(_) | EventKind::Other);
-        let is_due =
-            is_step || is_answer || period(time) != period(latest) || latest < offset;
+        let is_due = is_step || is_answer || period(time) != period(latest) || latest < offset;
         if !is_early
             && is_due
             && let Some(frame) = playback.changed_frame()
