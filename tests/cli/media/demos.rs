@@ -184,7 +184,7 @@ fn rows_of(svg: &str) -> Vec<String> {
 fn keys_and_clicks_are_captioned_but_no_password_is() {
     let su = Sandbox::new();
     let app = r"read -rsp Password: word; stty raw -echo; printf '\033[?1049h\033[2J\033[?1000h\033[?1006hmenu'
-        while key=$(head -c 1) && [ $key != q ]; do printf .; done; stty sane; printf '\033[?1049l\033[?1000l'";
+        while key=$(head -c 1) && [ $key != q ]; do printf '.\r\n.'; done; stty sane; printf '\033[?1049l\033[?1000l'";
     su.write("app", app);
     let steps = "typing-delay 50\nrun --wait bash app\nsubmit --wait hunter2\npause 2000\n\
                  press --wait --repeat 3 Down\ntype --wait j\npause 2000\nmouse click --wait 1 0\npause 2000\n\
