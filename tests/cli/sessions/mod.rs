@@ -14,4 +14,5 @@ pub mod sandbox;
 pub mod secrets;
 #[cfg(target_os = "linux")]
 mod stored_secrets;
+#[cfg(target_os = "linux")]
 mod supervision;

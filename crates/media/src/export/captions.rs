@@ -118,7 +118,7 @@ fn mouse(token: &str) -> Option<(&'static str, Option<Point>)> {
             .strip_prefix("\x1b[<")?
             .strip_suffix('M')?
             .split(';')
-            .flat_map(str::parse)
+            .flat_map(str::parse::<u16>)
             .collect(),
     }[..] else {
         return None;
