@@ -105,9 +105,6 @@ fn parse_error(error: &clap::Error, words: &[String], grammar: &clap::Command) -
              like an option"
                 .into()
         }
-        (ErrorKind::InvalidSubcommand, Some(word)) if word == "sleep" => {
-            "there is no verb \"sleep\"; the nearest is `wait`".into()
-        }
         (ErrorKind::InvalidSubcommand, Some(word)) if word == grammar.get_name() => {
             format!("start the line with its verb, without `{word}`")
         }

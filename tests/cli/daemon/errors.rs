@@ -7,7 +7,7 @@ use crate::harness::Sandbox;
 #[test]
 fn each_failure_names_its_cause_and_agent_context_lists_it() {
     let su = Sandbox::new();
-    su.write("bad.su", "sleep 1\n");
+    su.write("bad.su", "slumber 1\n");
     su.write("bad.cast", "nonsense\n");
     su.write("__snapshots__/other.snap", "╭──╮\n│no│\n╰──╯\n");
     su.write("failing.su", "expect file absent --timeout 0\n");

@@ -88,7 +88,10 @@ fn slow_searches_hold_up_only_their_own_sessions() {
     su.ok(&["run", "cat"]);
     let search = json!({ "search": {
         "text": "(?s)(.?){5000}[1-5].{2000}[!?]",
-        "locator": { "syntax": { "regex": true, "ignore_case": false }, "style": [] },
+        "locator": {
+            "syntax": { "regex": true, "ignore_case": false },
+            "style": [], "in_box": [], "in_row": [], "within": [], "any_of": [],
+        },
         "full": true,
         "new": false,
     } });
