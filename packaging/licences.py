@@ -12,7 +12,7 @@ from release import Refusal, output_of
 
 ALLOWED = {
     "0BSD", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "CC0-1.0", "ISC", "MIT",
-    "Unicode-3.0", "Zlib",
+    "MIT-0", "Unicode-3.0", "Zlib",
 }  # fmt: skip
 NOTICE_NAME = re.compile(r"licen[cs]e|^copying|^notice|^copyright", re.IGNORECASE)
 NOT_LINKED = {"tests", "examples", "benches", "tools", ".github"}

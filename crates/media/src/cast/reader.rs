@@ -371,7 +371,7 @@ mod tests {
 
     #[test]
     fn version_3_means_the_same_as_version_2() {
-        let v2 = "[0.1,\"o\",\"a\"]\n[0.3,\"z\",{}]\n[1.3,\"r\",\"9x2\"]";
+        let v2 = "[0.1,\"o\",\"a\"]\n[0.3,\"i\",\"b\"]\n[1.3,\"r\",\"9x2\"]";
         let v3 = "\u{feff}{\"version\":3,\"term\":{\"cols\":20,\"rows\":5}}\r\n# note\r\n\
                   [0.1,\"o\",\"a\"]\r\n\r\n[0.2,\"i\",\"b\"]\r\n[1,\"r\",\"9x2\"]\r\n";
         assert_eq!(read(v3).unwrap(), read(format!("{HEADER}{v2}")).unwrap());

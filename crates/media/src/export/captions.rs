@@ -25,7 +25,7 @@ impl Captions {
     pub fn input(&mut self, time: f64, input: &str, screen: Option<String>) {
         self.typed = None;
         let tokens = regex!(
-            r"(?s)\x1b\[200~.*|\x1b\[M...|\x1b\[[<\d;:]*[~A-Za-z]|\x1bO.|\x1b?[\x00-\x1f\x7f]|\x1b.|[^\x00-\x1f\x7f]+"
+            r"(?s)\x1b\[200~.*|\x1b\[M...|\x1b\[[<\d;:]*[~A-Za-z]|\x1bO.|\x1b.|[\x00-\x1f\x7f]|[^\x00-\x1f\x7f]+"
         );
         for token in tokens.find_iter(input).map(|token| token.as_str()) {
             if let Some((name, at)) = mouse(token) {
