@@ -21,9 +21,9 @@ use crate::harness::{Output, Sandbox, have};
 
 /// The home directory in the output that the guides show.
 const SHOWN_HOME: &str = "/home/you";
-/// Durations, clocks, pids and their masks, the names of recordings, and the explorer's statistics.
+/// Durations, clocks, pids, their masks and the styles under those, the names of recordings, and the explorer's statistics.
 const VARYING: &str = concat!(
-    r#"\d+\.\d+ s\b|\d\d:\d\d:\d\d|(pid|pid":|duration_ms":) ?\d+|▩[▩ ]*"#,
+    r#"\d+\.\d+ s\b|\d\d:\d\d:\d\d|(pid|pid":|duration_ms":) ?\d+|▩[▩ ]*(│\n┊.*)?"#,
     r"|\d{8}T[\d.]+Z|\(\d+/s\).* used"
 );
 /// Stands on each side of a command's exit code, after its output.
