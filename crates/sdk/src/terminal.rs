@@ -334,7 +334,7 @@ impl Terminal {
         let shown = Vec::from_iter(shown.map(|word| word.to_string_lossy().into_owned()));
         let (at, state) = (Location::caller(), &mut *self.state.lock());
         state.has_reacted = false;
-        let result = verb_of(&argv).and_then(|verb| {
+        let mut result = verb_of(&argv).and_then(|verb| {
             if matches!(verb, Verb::Input(_)) && std::mem::take(&mut state.is_starting) {
                 // A key that comes before raw mode is echoed, or thrown away.
                 state.context.send(CheckHealth { eager: true, timeout: Timeout::default() })?;
@@ -344,6 +344,12 @@ impl Terminal {
                 None => verb.run(&mut state.context),
             }
         });
+        if let Err(error) = &mut result
+            && error.screen.is_none()
+            && argv.first().is_some_and(|verb| verb == "expect")
+        {
+            error.screen = state.context.send(GetText::default()).ok().map(|it| it.text.into());
+        }
         let result = result.map_err(|error| Error::new(error, &words::join(&shown), at));
         if let Some(test) = &self.test {
             *test.last_step.lock() = (at, result.as_ref().err().cloned());

@@ -72,6 +72,20 @@ fn locators_are_chained_and_wait() -> Result {
     text("Sure?").row().get_by_text("OK").expect_absent()
 }
 
+#[test]
+fn a_chained_locator_names_the_part_that_is_missing() -> Result {
+    let terminal = sh("echo OK a; echo b")?;
+    let text = |text| terminal.get_by_text(text);
+    let misspelt = text("Suer?").row().get_by_text("Error").expect_absent().unwrap_err();
+    assert!(misspelt.message().ends_with(r#"because "Suer?" was not found"#), "{misspelt}");
+    let unboxed = text("a").enclosing_box().get_by_text("OK").expect_absent().unwrap_err();
+    assert!(unboxed.message().ends_with(r#""a" has no box around it"#), "{unboxed}");
+    let elsewhere = text("b").row().get_by_text("OK").expect().unwrap_err();
+    assert!(elsewhere.message().ends_with(r#"is there, but not in the row of "b""#), "{elsewhere}");
+    assert_eq!(terminal.expect_exit_code(1).unwrap_err().screen(), Some("OK a\nb"));
+    Ok(())
+}
+
 /// Run by the next test, in a process with its variables.
 #[test]
 #[ignore]

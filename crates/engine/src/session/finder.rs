@@ -20,10 +20,26 @@ pub const MAX_MATCHES: usize = 100_000;
 pub struct Found {
     /// Stops at one more than `MAX_MATCHES`.
     pub matches: Vec<Match>,
-    /// How the first match that has the wrong look differs.
+    /// How the first match that has the wrong look or place differs.
     pub mismatch: Option<String>,
     /// The text is only in submitted lines.
     pub is_echoed: bool,
+    /// Why there was nowhere to look: the text that names the place is missing, or has no box.
+    pub missing_scope: Option<String>,
+}
+
+impl Found {
+    /// Completes a sentence that starts with the text, when there is no match.
+    pub fn why_none(&self) -> String {
+        match (&self.missing_scope, &self.mismatch) {
+            (Some(reason), _) => format!("cannot be looked for, because {reason}"),
+            (None, Some(mismatch)) => format!("is there, but {mismatch}"),
+            (None, None) if self.is_echoed => {
+                "is only in a line that was submitted, which does not count".into()
+            }
+            (None, None) => "was not found".into(),
+        }
+    }
 }
 
 /// What becomes of a match in a submitted line.
@@ -102,22 +118,37 @@ impl Finder {
         }
         let view = terminal.view();
         let is_pending = self.search.new && in_flight;
+        let mut scopes = Vec::new();
+        for (kind, scope) in &mut self.scopes {
+            let found = scope.find(terminal, in_flight, EchoRule::LastResort)?;
+            let areas = kind.areas(&found.matches, &view);
+            if areas.is_empty() {
+                let why = match found.matches.is_empty() {
+                    true => found.why_none(),
+                    false => "has no box around it".into(),
+                };
+                let missing_scope = Some(format!("{} {why}", quote(&scope.search.text)));
+                return Ok(Found { missing_scope, ..Found::default() });
+            }
+            scopes.push(areas);
+        }
         if !is_pending && self.is_absent(terminal, &view) {
             return Ok(Found::default());
         }
         let slices = if is_pending { Vec::new() } else { self.slices(terminal, &view, 0) };
         let slices = in_region(self.search.locator.region, slices, &view)?;
-        let mut scopes = Vec::new();
-        for (kind, scope) in &mut self.scopes {
-            let found = scope.find(terminal, in_flight, EchoRule::LastResort)?;
-            scopes.push(kind.areas(found.matches, &view));
-        }
+        let mut mismatch = None;
         let mut is_echoed = false;
         for &padding in self.paddings() {
             let excerpt = Excerpt::new(&view, &slices, padding);
             let mut ranges = self.ranges(&excerpt.text);
+            let is_anywhere = !ranges.is_empty();
             for areas in &scopes {
                 ranges.retain(|range| lies_in(&excerpt.cells(range.clone()), areas));
+            }
+            if is_anywhere && ranges.is_empty() {
+                let names = self.scopes.iter().map(|(kind, it)| kind.describe(&it.search.text));
+                mismatch = Some(format!("not in {}", Vec::from_iter(names).join(" and ")));
             }
             if self.search.new {
                 let (since, page) = (terminal.since(Since::Input), view.screen.page());
@@ -138,7 +169,7 @@ impl Finder {
                 return Ok(self.select(&view, &excerpt, ranges));
             }
         }
-        Ok(Found { is_echoed, ..Found::default() })
+        Ok(Found { is_echoed, mismatch, ..Found::default() })
     }
 
     fn find_any(
@@ -149,10 +180,11 @@ impl Finder {
     ) -> Result<Found> {
         let mut all = Found::default();
         for alternative in &mut self.alternatives {
-            let Found { matches, mismatch, is_echoed } =
-                alternative.find(terminal, in_flight, echo_rule)?;
-            all.matches.extend(matches);
-            (all.mismatch, all.is_echoed) = (all.mismatch.or(mismatch), all.is_echoed || is_echoed);
+            let found = alternative.find(terminal, in_flight, echo_rule)?;
+            all.matches.extend(found.matches);
+            all.mismatch = all.mismatch.or(found.mismatch);
+            all.missing_scope = all.missing_scope.or(found.missing_scope);
+            all.is_echoed |= found.is_echoed;
         }
         all.matches.sort_by_key(|it| (it.y, it.x));
         all.matches.dedup_by(|a, b| a.cells == b.cells);

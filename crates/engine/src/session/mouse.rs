@@ -72,7 +72,7 @@ impl Pointer {
         first.ok_or_else(|| {
             terminal.failure(
                 Code::NotMet,
-                format!("{} was not found, so nothing was sent", quote(text)),
+                format!("{} {}, so nothing was sent", quote(text), found.why_none()),
             )
         })
     }

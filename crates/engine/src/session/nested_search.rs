@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use shell_use_protocol::{Locator, Match, NestedSearch, Search};
+use shell_use_protocol::{Locator, Match, NestedSearch, Search, quote};
 use shell_use_term::{Row, RowSlice, View};
 
 use super::boxes::box_around;
@@ -19,8 +19,16 @@ pub enum ScopeKind {
 }
 
 impl ScopeKind {
-    pub fn areas(self, matches: Vec<Match>, view: &View<'_>) -> Vec<Area> {
-        let areas = matches.into_iter().map(|it| it.cells);
+    pub fn describe(self, text: &str) -> String {
+        match self {
+            Self::Box => format!("the box of {}", quote(text)),
+            Self::Row => format!("the row of {}", quote(text)),
+            Self::Match => quote(text),
+        }
+    }
+
+    pub fn areas(self, matches: &[Match], view: &View<'_>) -> Vec<Area> {
+        let areas = matches.iter().map(|it| it.cells.clone());
         match self {
             Self::Match => areas.collect(),
             Self::Row => areas

@@ -112,9 +112,13 @@ impl SessionHandler {
                 // What shows after it has been missing is new.
                 new.take_if(|_| !in_flight);
             }
-            let problem = match (found.matches.len(), not, found.mismatch) {
-                (0, true, _) => return Ok(has_reacted(session, expired).then_some(None)),
-                (count @ 1.., false, _) if count == 1 || !strict => {
+            let problem = match (found.matches.len(), not) {
+                // With a misspelt name for its place, any text would be absent.
+                (0, true) if !is_assertion || found.missing_scope.is_none() => {
+                    return Ok(has_reacted(session, expired).then_some(None));
+                }
+                (0, _) => found.why_none(),
+                (count, false) if count == 1 || !strict => {
                     let first = found.matches.into_iter().next();
                     let is_new = match &mut new {
                         Some(new) => {
@@ -126,16 +130,11 @@ impl SessionHandler {
                         && (expired || first.iter().all(|it| is_complete(it, session.readiness())));
                     return Ok(is_final.then(|| first.map(|r#match| TextFound { r#match })));
                 }
-                (_, true, _) => "is still there".into(),
-                (0, false, None) if found.is_echoed => {
-                    "is only in a line that was submitted, which does not count".into()
-                }
-                (0, false, None) => "was not found".into(),
-                (0, false, Some(mismatch)) => format!("is there, but {mismatch}"),
-                (count, false, _) if count > MAX_MATCHES => {
+                (_, true) => "is still there".into(),
+                (count, false) if count > MAX_MATCHES => {
                     format!("has over {MAX_MATCHES} matches, and strict mode wants one")
                 }
-                (count, false, _) => format!(
+                (count, false) => format!(
                     "has {count} matches, and strict mode wants one (see --no-strict and --nth)"
                 ),
             };
