@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
 use std::time::{Duration, Instant};
 
 use shell_use_protocol::{Input, InputState, Mouse, Result, Waiting, quote};
+use shell_use_support::secrets::count_stars;
 use shell_use_term::KeyCode;
 
 use super::compose::typed_text;
@@ -41,7 +42,7 @@ impl ActionLog {
                 || matches!(it.action, UserAction::Input(Input::Paste(_)))
                 || it.action.unmodified_key() == Some(KeyCode::Backspace)
         };
-        let stars = |state: &InputState| state.text.matches(['*', '•', '●', '·']).count();
+        let stars = |state: &InputState| count_stars(&state.text);
         let mut start = 0;
         while start < self.entries.len() {
             let end = start + self.entries[start..].iter().take_while(|it| is_typing(it)).count();

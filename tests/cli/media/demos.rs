@@ -187,7 +187,7 @@ fn keys_and_clicks_are_captioned_but_no_password_is() {
         while key=$(head -c 1) && [ $key != q ]; do printf '.\r\n.'; done; stty sane; printf '\033[?1049l\033[?1000l'";
     su.write("app", app);
     let steps = "typing-delay 50\nrun --wait bash app\nsubmit --wait hunter2\npause 2000\n\
-                 press --wait --repeat 3 Down\ntype --wait j\npause 2000\nmouse click --wait 1 0\npause 2000\n\
+                 press --wait --repeat 3 Down\npress --wait j\npause 2000\nmouse click --wait 1 0\npause 2000\n\
                  export -o a.svg --animate --show-keys";
     su.write("demo.su", steps);
     su.ok(&["batch", "demo.su"]);
@@ -197,6 +197,36 @@ fn keys_and_clicks_are_captioned_but_no_password_is() {
     su.ok(&["run", "echo"]);
     su.fails(&["export", "-o", "a.gif", "--show-keys"], 2, "--record-input");
     su.fails(&["typing-delay", "5"], 2, "only in a script");
+}
+
+#[test]
+fn no_password_of_a_full_screen_form_is_recorded() {
+    // Two rows change with each key, as beside a clock and a spinner.
+    let form = r"stty raw -echo; printf '\033[?1049h\033[2J\033[H%s' $1; count=0
+        while key=$(head -c 1) && [ $key != $'\r' ]; do
+            count=$((count + 1)); printf '%s\0337\033[5H%s\033[6H%s\0338' \
+                $(echo -n $key | tr a-z $2)@ $count $count | tr -d @_
+        done; printf ' done'; read -n 1";
+    for (label, shown, input, is_kept) in [
+        ("Key:", "_", "submit zebra", false),
+        ("Key:", "#", "submit zebra", false),
+        ("Key:", "*", "press z e b r a Enter", false),
+        ("PIN:", "_", "press z e b r a Enter", false),
+        ("Name:", "a-z", "submit zebra", true),
+    ] {
+        let su = Sandbox::new();
+        su.write("form", format!("set -f; {form}"));
+        let steps = format!(
+            "typing-delay 30\nrun --wait bash form {label} '{shown}'\n{input}\nwait text done\n\
+             export -o a.svg --animate --show-keys\nget-recording"
+        );
+        su.write("demo.su", steps);
+        let output = su.ok(&["batch", "demo.su"]);
+        let keys = regex::regex!(r#""i", ?"([a-z])""#).captures_iter(&output);
+        let keys: String = keys.map(|it| it[1].to_owned()).collect();
+        assert_eq!(keys, if is_kept { "zebra" } else { "" }, "{label} {shown}");
+        assert!(is_kept || !rows_of(&su.read("a.svg")).concat().contains('z'), "{label} {shown}");
+    }
 }
 
 #[test]

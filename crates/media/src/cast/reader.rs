@@ -28,6 +28,8 @@ pub struct CastHeader {
     pub idle_limit: Option<f64>,
     pub terminal: TerminalSettings,
     has_relative_times: bool,
+    /// Input was recorded, without what may be a password. Other recordings have every key.
+    pub input_is_filtered: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -145,6 +147,7 @@ impl CastReader {
             idle_limit: None,
             terminal: TerminalSettings { widths: Widths::Legacy, ..Default::default() },
             has_relative_times: true,
+            input_is_filtered: false,
         };
         (self.whole, self.line) = (Some((cast.stdout, 0)), Vec::new());
         Ok(true)
@@ -286,6 +289,7 @@ fn parse_header(line: &[u8]) -> Result<CastHeader, String> {
             checksums: false,
         },
         has_relative_times: version == Some(3),
+        input_is_filtered: header["input"] == "filtered",
     })
 }
 

@@ -49,6 +49,9 @@ impl Recorder {
             "env": { "TERM": "xterm-256color" },
             "widths": settings.widths,
         });
+        if options.input {
+            header["input"] = "filtered".into();
+        }
         if let Some(theme) = &settings.theme {
             header["theme"] = themes::to_asciicast(theme);
         }

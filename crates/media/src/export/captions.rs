@@ -6,8 +6,6 @@ use shell_use_term::{Color, Pen, Point};
 
 /// How long a caption or a mark stays, in seconds.
 const HOLD: f64 = 1.2;
-/// What a password field shows for each character.
-const MASKS: [char; 4] = ['*', '•', '●', '·'];
 
 #[derive(Default)]
 pub struct Captions {
@@ -16,14 +14,11 @@ pub struct Captions {
     click: Option<Point>,
     /// When they go.
     until: Option<f64>,
-    /// A character, and the screen that it was typed at.
-    typed: Option<(String, String)>,
 }
 
 impl Captions {
-    /// `screen` is the text of a full-screen program. Any other echoes what may be seen.
-    pub fn input(&mut self, time: f64, input: &str, screen: Option<String>) {
-        self.typed = None;
+    /// Named keys and clicks are always shown, and single characters if `with_characters`.
+    pub fn input(&mut self, time: f64, input: &str, with_characters: bool) {
         let tokens = regex!(
             r"(?s)\x1b\[200~.*|\x1b\[M...|\x1b\[[<\d;:]*[~A-Za-z]|\x1bO.|\x1b.|[\x00-\x1f\x7f]|[^\x00-\x1f\x7f]+"
         );
@@ -33,23 +28,9 @@ impl Captions {
                 self.click = at;
             } else if let Some(name) = key_name(token) {
                 self.show(time, name);
-            } else if token.chars().count() == 1 {
-                let name = if token == " " { "Space" } else { token };
-                self.typed = screen.clone().map(|screen| (name.into(), screen));
+            } else if with_characters && token.chars().count() == 1 {
+                self.show(time, if token == " " { "Space" } else { token }.into());
             }
-        }
-    }
-
-    /// A character is captioned only once the screen shows that it is no part of a password.
-    pub fn output(&mut self, time: f64, screen: impl FnOnce() -> String) {
-        let Some((name, before)) = self.typed.take() else { return };
-        let (after, names_secret) =
-            (screen(), regex!(r"(?i)pass(word|phrase|code)|\bpin\b|secret|token"));
-        let masks = |screen: &str| screen.matches(MASKS).count();
-        // One row is all that a mask of any kind changes, or a clock beside a field with no echo.
-        let changes_one_row = changed_rows(&before, &after) == 1;
-        if !names_secret.is_match(&before) && masks(&after) <= masks(&before) && !changes_one_row {
-            self.show(time, name);
         }
     }
 
@@ -68,7 +49,7 @@ impl Captions {
     }
 
     pub fn clear(&mut self) {
-        *self = Self { typed: self.typed.take(), ..Self::default() };
+        *self = Self::default();
     }
 
     /// Adds a row to the frame.
@@ -90,11 +71,6 @@ impl Captions {
         }
         frame.rows.push(row);
     }
-}
-
-fn changed_rows(before: &str, after: &str) -> usize {
-    let [before, after] = [before, after].map(|screen| Vec::from_iter(screen.lines()));
-    (0..before.len().max(after.len())).filter(|&row| before.get(row) != after.get(row)).count()
 }
 
 fn mark_cell(row: &mut Vec<TextRun>, column: u16, marked: Pen) {
@@ -179,12 +155,9 @@ fn key_name(token: &str) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn captioned(steps: &[(&str, &str, &str)]) -> String {
+    fn captioned(input: &str, with_characters: bool) -> String {
         let mut captions = Captions::default();
-        for (before, input, after) in steps {
-            captions.input(0.0, input, Some(before.to_string()).filter(|it| !it.is_empty()));
-            captions.output(0.0, || after.to_string());
-        }
+        captions.input(0.0, input, with_characters);
         Vec::from_iter(captions.keys.iter().map(|(name, count)| format!("{name}{count}"))).join(" ")
     }
 
@@ -192,20 +165,12 @@ mod tests {
     fn keys_are_named() {
         let input = "\x1bOB\x1b[B\x1b[1;5C\x1b[24~\x17\x1bx\x1b[13;2u\x1b[<0;3;4M\x1b[<0;3;4m\r";
         let names = "↓2 Ctrl+→1 F121 Ctrl+W1 Alt+x1 Shift+Enter1 Click1 Enter1";
-        assert_eq!(captioned(&[("", input, "")]), names);
+        assert_eq!(captioned(input, false), names);
     }
 
     #[test]
-    fn no_text_that_may_be_a_password_is() {
-        assert_eq!(captioned(&[("list", "j", "list")]), "j1");
-        let hidden = [
-            ("", "a", ""),
-            ("Password:", "b", "Password:"),
-            ("Key:", "c", "Key: •"),
-            ("Key:", "d", "Key: #"),
-            ("Key:\n12:00", "e", "Key:\n12:01"),
-            ("x", "word", "x"),
-        ];
-        assert_eq!(captioned(&hidden), "");
+    fn a_character_is_shown_only_alone_and_on_request() {
+        assert_eq!(captioned("j\rword", true), "j1 Enter1");
+        assert_eq!(captioned("j\rword", false), "Enter1");
     }
 }

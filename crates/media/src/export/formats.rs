@@ -71,9 +71,9 @@ pub fn run(recording: CastReader, output: &Path, settings: ExportSettings) -> Re
     let ExportSettings { format, timing, film, mut style, running_for } = settings;
     let mut clip = Clip::new(recording, timing)?;
     clip.running_for = running_for;
-    if film.shows_keys && !clip.has_input() {
+    if film.shows_keys && !clip.has_input() && !clip.header().input_is_filtered {
         return Err(Error::usage("--show-keys needs a recording that has input").with_hint(
-            "start the session with --record-input, or export from the script that drives it; a password does not count, since it is not recorded",
+            "start the session with --record-input, or export from the script that drives it",
         ));
     }
     if matches!(format, ExportFormat::Mp4 | ExportFormat::Webm) {

@@ -152,6 +152,7 @@ pub fn frames(
 ) -> anyhow::Result<()> {
     let (mut playback, mut captions) = (Playback::new(clip), Captions::default());
     let (mut showing, mut now) = (None::<Frame>, 0);
+    let has_no_passwords = clip.header().input_is_filtered;
     let mut change_to = |mut frame: Frame, captions: &Captions, tick: u64| {
         if film.shows_keys {
             captions.draw(&mut frame);
@@ -177,20 +178,14 @@ pub fn frames(
             }
         }
         playback.apply(timed.event.time, &timed.event.kind);
-        let terminal = &playback.terminal;
-        match &timed.event.kind {
-            _ if !film.shows_keys || timed.is_early => {}
-            EventKind::Input(input) => {
-                let is_full_screen = terminal.view().screen.page() == Page::Alternate;
-                captions.input(
-                    timed.time,
-                    input,
-                    is_full_screen.then(|| terminal.view().text(false)),
-                );
-                playback.is_dirty = true;
-            }
-            EventKind::Output(_) => captions.output(timed.time, || terminal.view().text(false)),
-            _ => {}
+        if let EventKind::Input(input) = &timed.event.kind
+            && film.shows_keys
+            && !timed.is_early
+        {
+            // Elsewhere the screen shows what is typed.
+            let is_full_screen = playback.terminal.view().screen.page() == Page::Alternate;
+            captions.input(timed.time, input, is_full_screen && has_no_passwords);
+            playback.is_dirty = true;
         }
         anyhow::Ok(())
     })?;

@@ -184,3 +184,8 @@ pub fn listed(variable: impl Fn(&str) -> Option<OsString>) -> Result<Vec<Secret>
 pub fn listed_in_environment() -> Result<Vec<Secret>> {
     listed(|name| env::var_os(name))
 }
+
+/// Counts the characters that a password field shows in place of those typed.
+pub fn count_stars(screen: &str) -> usize {
+    screen.matches(['*', '•', '●', '·']).count()
+}

@@ -2,12 +2,13 @@
 //!
 //! A program can turn echo off, read what was typed ahead and turn echo on again between two looks
 //! at the terminal. So input is kept only if its reader is already there, and asks for no secret.
-//! With echo off, text for a command is kept only once the command has shown it.
+//! With echo off, text for a program is kept only once the program has shown it. A character that
+//! was pressed as a key is a full-screen program's command, unless the screen says otherwise.
 
 use memchr::memmem;
 use regex::regex;
-use shell_use_support::secrets::StreamMask;
-use shell_use_term::{Page, Position, View};
+use shell_use_support::secrets::{StreamMask, count_stars};
+use shell_use_term::{Key, KeyCode, Page, Position, View, encode_key};
 
 use super::payload::{PASTE_END, PASTE_START};
 use super::recipient::Recipient;
@@ -20,14 +21,23 @@ const MAX_UNCONFIRMED_BYTES: usize = 64 << 10;
 pub struct Recordable {
     /// How many of the chunk's bytes may be kept.
     length: usize,
-    /// The terminal does not echo them, so that is left to the program.
-    needs_echo: bool,
+    /// The terminal does not echo them, so the program's answer must show that they are no secret.
+    proof: Option<Proof>,
     /// Whether the next chunk will go to the same reader.
     pub same_reader: bool,
 }
 
-/// Input that is recorded if the program shows it.
+#[derive(Clone, Copy, PartialEq)]
+enum Proof {
+    /// The program shows the text.
+    Echo,
+    /// The screen has no more than this many of the stars that a password field shows.
+    NoNewStar(usize),
+}
+
+/// Input that is recorded if the program's answer gives the proof.
 struct UnconfirmedInput {
+    proof: Proof,
     chunks: Vec<Vec<u8>>,
     /// What they would show, and where.
     text: String,
@@ -45,24 +55,30 @@ pub struct InputRecorder {
 impl InputRecorder {
     pub fn record(&mut self, recordable: Recordable, chunk: &[u8], to: &mut Recipient) {
         let (kept, left_out) = chunk.split_at(recordable.length);
-        let text = if recordable.needs_echo { shown_text(kept) } else { String::new() };
-        let is_answered = |it: &mut UnconfirmedInput| {
-            it.chunks.last().is_some_and(|last| first_line_end(last).is_some())
+        let text = shown_text(kept);
+        let is_over = |it: &mut UnconfirmedInput| {
+            recordable.proof != Some(it.proof)
+                || it.chunks.last().is_some_and(|last| first_line_end(last).is_some())
         };
-        if self.unconfirmed.take_if(|it| !recordable.needs_echo || is_answered(it)).is_some() {
+        if self.unconfirmed.take_if(is_over).is_some() {
             note_left_out(to);
         }
-        if !text.is_empty() || self.unconfirmed.is_some() {
-            let input = self.unconfirmed.get_or_insert_with(|| UnconfirmedInput {
-                chunks: Vec::new(),
-                text: String::new(),
-                start: to.terminal.cursor(),
-                command: to.commands.running(),
-            });
-            input.chunks.push(kept.into());
-            input.text += &text;
-        } else if !kept.is_empty() {
-            self.write(kept, to);
+        match recordable.proof {
+            Some(proof)
+                if proof != Proof::Echo || !text.is_empty() || self.unconfirmed.is_some() =>
+            {
+                let input = self.unconfirmed.get_or_insert_with(|| UnconfirmedInput {
+                    proof,
+                    chunks: Vec::new(),
+                    text: String::new(),
+                    start: to.terminal.cursor(),
+                    command: to.commands.running(),
+                });
+                input.chunks.push(kept.into());
+                input.text += &text;
+            }
+            _ if kept.is_empty() => {}
+            _ => self.write(kept, to),
         }
         if !left_out.is_empty() {
             note_left_out(to);
@@ -72,11 +88,18 @@ impl InputRecorder {
     /// To be called after output.
     pub fn look_for_echo(&mut self, to: &mut Recipient) {
         let Some(input) = self.unconfirmed.take() else { return };
-        let shown = line_from(&to.terminal.view(), input.start);
-        let text = to.secrets.mask(input.text.trim_end());
-        if !text.is_empty() && shown.starts_with(&*text) {
+        let view = to.terminal.view();
+        let is_proven = match input.proof {
+            Proof::Echo => {
+                let text = to.secrets.mask(input.text.trim_end());
+                !text.is_empty() && line_from(&view, input.start).starts_with(&*text)
+            }
+            Proof::NoNewStar(before) => count_stars(&view.text(false)) <= before,
+        };
+        let may_come = input.proof == Proof::Echo && input.command == to.commands.running();
+        if is_proven {
             input.chunks.iter().for_each(|chunk| self.write(chunk, to));
-        } else if input.command == to.commands.running() && text.len() < MAX_UNCONFIRMED_BYTES {
+        } else if may_come && input.text.len() < MAX_UNCONFIRMED_BYTES {
             self.unconfirmed = Some(input);
         } else {
             note_left_out(to);
@@ -95,9 +118,9 @@ fn note_left_out(to: &mut Recipient) {
     to.log.event(format_args!("write (left out: it may be a secret)"));
 }
 
-/// The chunk without the marks of a paste, and without the keys that type nothing.
+/// The chunk without the marks of a paste, mouse reports, and the keys that type nothing.
 fn shown_text(chunk: &[u8]) -> String {
-    let keys = regex!(r"\x1b(\[[0-9;]*[~A-DFHZ]|O[A-DFHP-S])|[\x00-\x1f\x7f]");
+    let keys = regex!(r"(?s)\x1b(\[M...|\[<?[0-9;]*[~A-DFHIMOZm]|O[A-DFHP-S])|[\x00-\x1f\x7f]");
     keys.replace_all(&String::from_utf8_lossy(chunk), "").into()
 }
 
@@ -112,24 +135,55 @@ fn line_from(view: &View<'_>, start: Position) -> String {
     text
 }
 
-/// Must be asked before the chunk is written, since that wakes its reader.
-pub fn recordable(chunk: &[u8], reader_is_known: bool, to: &mut Recipient) -> Recordable {
+/// Must be asked before the chunk is written, since that wakes its reader. `key` is the key that it encodes.
+pub fn recordable(
+    chunk: &[u8],
+    key: Option<Key>,
+    reader_is_known: bool,
+    to: &mut Recipient,
+) -> Recordable {
     let is_wanted = to.recorder.takes_input() || to.log.path().is_some();
     if !is_wanted || to.process.is_echo_off() {
         return Recordable::default();
     }
-    let is_full_screen = to.process.is_raw() && to.terminal.cursor().page == Page::Alternate;
     // Ctrl+C, Ctrl+Z and Ctrl+\ are for the terminal driver.
-    if is_full_screen || matches!(chunk, [0x03 | 0x1a | 0x1c]) {
+    if matches!(chunk, [0x03 | 0x1a | 0x1c]) {
         return Recordable { length: chunk.len(), ..Recordable::default() };
+    }
+    if to.process.may_be_raw() && to.terminal.cursor().page == Page::Alternate {
+        return for_full_screen(chunk, key, &to.terminal.view());
     }
     if names_a_secret(to.process, to.terminal, to.commands) || !(reader_is_known || has_reader(to))
     {
         return Recordable::default();
     }
     let echoes = to.process.io().discipline().is_some_and(|tty| tty.echo);
-    let (end, needs_echo) = (first_line_end(chunk), !echoes && to.commands.running().is_some());
-    Recordable { length: end.unwrap_or(chunk.len()), needs_echo, same_reader: end.is_none() }
+    let proof = (!echoes && to.commands.phase().runs_a_program()).then_some(Proof::Echo);
+    let end = first_line_end(chunk);
+    Recordable { length: end.unwrap_or(chunk.len()), proof, same_reader: end.is_none() }
+}
+
+fn for_full_screen(chunk: &[u8], key: Option<Key>, view: &View<'_>) -> Recordable {
+    let proof = match key {
+        None if shown_text(chunk).is_empty() => None,
+        None => Some(Proof::Echo),
+        // Enter goes with the text before it.
+        Some(_) if chunk == b"\r" => Some(Proof::Echo),
+        Some(key) if types_a_character(key) => {
+            let screen = view.text(false);
+            match regex!(r"(?i)pass(word|phrase|code)|\bpin\b|secret|token").is_match(&screen) {
+                true => Some(Proof::Echo),
+                false => Some(Proof::NoNewStar(count_stars(&screen))),
+            }
+        }
+        _ => None,
+    };
+    Recordable { length: chunk.len(), proof, same_reader: false }
+}
+
+fn types_a_character(key: Key) -> bool {
+    let plain = encode_key(key, Default::default());
+    matches!(key.code, KeyCode::Char(_)) && !plain.starts_with(char::is_control)
 }
 
 fn has_reader(to: &mut Recipient) -> bool {

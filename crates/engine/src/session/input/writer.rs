@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use shell_use_protocol::{Code, Error, ErrorData, PartialWrite, Result, millis};
-use shell_use_term::encode_key;
+use shell_use_term::{Key, encode_key};
 use tokio::time::Instant;
 
 use super::payload::{Chunk, PASTE_END, PASTE_START};
@@ -36,6 +36,8 @@ struct Transfer {
     chunks: VecDeque<Chunk>,
     /// The chunk being written, and how much of it has gone.
     current: (Vec<u8>, usize),
+    /// The key that this chunk encodes, if it is one.
+    key: Option<Key>,
     receipt: Receipt,
     timeout: Duration,
     progressed: Instant,
@@ -71,6 +73,7 @@ impl InputWriter {
             bytes: PartialWrite { sent: 0, total: chunks.iter().map(Chunk::len).sum() },
             chunks: chunks.into_iter().filter(|chunk| chunk.len() > 0).collect(),
             current: (Vec::new(), 0),
+            key: None,
             receipt,
             timeout,
             progressed: now,
@@ -176,6 +179,7 @@ impl InputWriter {
                 }
                 let Some(chunk) = transfer.chunks.pop_front() else { return Ok(true) };
                 let kind = chunk.kind();
+                transfer.key = if let Chunk::Key(key) = chunk { Some(key) } else { None };
                 transfer.current = match chunk {
                     Chunk::Bytes(bytes) => (bytes, 0),
                     Chunk::Key(key) => (encode_key(key, to.terminal.modes()).into(), 0),
@@ -194,8 +198,8 @@ impl InputWriter {
                 );
             }
             let (bytes, offset) = &mut transfer.current;
-            let recordable =
-                (*offset == 0).then(|| redaction::recordable(bytes, self.reader_is_known, to));
+            let recordable = (*offset == 0)
+                .then(|| redaction::recordable(bytes, transfer.key, self.reader_is_known, to));
             let raw = to.process.may_be_raw();
             let count @ 1.. = to.process.write(&bytes[*offset..]) else {
                 self.blocked = true;
