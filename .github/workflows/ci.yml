@@ -31,7 +31,7 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: 22
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -44,6 +44,11 @@ jobs:
             xargs curl --fail --location --create-dirs --output-dir "$WINGET_SCHEMAS" --remote-name-all
           echo "WINGET_SCHEMAS=$WINGET_SCHEMAS" >>"$GITHUB_ENV"
       - run: .ci/run
+      - &readme
+        name: Run the README's examples
+        if: ${{ !cancelled() }}
+        timeout-minutes: 5
+        run: python3 packaging/readme.py target/debug
 
   macos:
     runs-on: macos-15
@@ -71,8 +76,9 @@ jobs:
             echo "SHELL_USE_TEST_TEXTUAL_PYTHON=$(command -v python)"
           } >>"$GITHUB_ENV"
       - run: cargo test --locked --no-fail-fast
+      - *readme
 
-  # The runner comes with powershell, pwsh and cmd.
+  # The runner comes with powershell, pwsh and cmd, and its Git with sh and vim.
   windows:
     runs-on: windows-2025
     timeout-minutes: 45
@@ -81,7 +87,12 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      # This also provides the name python3, which the README uses.
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
       - run: cargo test --locked --no-fail-fast
+      - *readme
 
   package:
     name: install the crate, with the oldest Rust
