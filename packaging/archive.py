@@ -27,6 +27,9 @@ def build(target: str) -> Path:
     if "windows" in target:
         # So that it starts without the Visual C++ redistributable.
         env["RUSTFLAGS"] = env.get("RUSTFLAGS", "") + " -C target-feature=+crt-static"
+    if target in release.OLDEST_MACOS:
+        # Without it, ring's C code is compiled for the macOS of this machine's SDK.
+        env["MACOSX_DEPLOYMENT_TARGET"] = release.OLDEST_MACOS[target]
     command = [
         "cargo",
         "build",

@@ -35,6 +35,14 @@ def filled(template: Path, values: Mapping[str, str]) -> str:
         raise Refusal(f"{template} has the unknown placeholder {name}") from name
 
 
+def formula(values: Mapping[str, str]) -> str:
+    text = filled(ROOT / "Formula/shell-use.rb", values)
+    # Homebrew reads such a version from the address, and `brew audit` rejects a line that repeats it.
+    if re.search(r"github\.com/.+/releases/download/v\d+(\.\d+)+/", text):
+        return re.sub(r'(?m)^  version ".*"\n', "", text)
+    return text
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", help="its address, as https://HOST/OWNER/NAME")
@@ -53,7 +61,7 @@ def main() -> None:
         values[f"URL_{target}"] = f"{address[0]}/releases/download/v{release.VERSION}/{name}"
         values[f"SHA256_{target}"] = digest
         outputs["SHA256SUMS"] += f"{digest}  {name}\n"
-    outputs["shell-use.rb"] = filled(ROOT / "Formula/shell-use.rb", values)
+    outputs["shell-use.rb"] = formula(values)
     for template in sorted(ROOT.glob("winget/*.yaml")):
         outputs[f"{address['owner']}.{template.name}"] = filled(template, values)
     for name, text in outputs.items():

@@ -14,6 +14,8 @@ TARGETS = [
     for system in ("unknown-linux-gnu", "apple-darwin", "pc-windows-msvc")
     for processor in ("x86_64", "aarch64")
 ]
+# The oldest macOS that Rust supports on each target. The wheels' tags claim the same.
+OLDEST_MACOS = {"x86_64-apple-darwin": "10.12", "aarch64-apple-darwin": "11.0"}
 COMPLETIONS = {
     "bash": "completions/shell-use.bash",
     "zsh": "completions/_shell-use",

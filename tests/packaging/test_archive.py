@@ -1,11 +1,14 @@
 """The crate, the archive, and its notices."""
 
+import os
 import re
+from unittest import mock
 
 import archive
 import licences
 import release
 from fixtures import Case, run, unpacked
+from packages import PLATFORMS
 from release import ROOT, Refusal
 
 
@@ -41,6 +44,13 @@ class Archive(Case):
     def test_a_dynamic_binary_is_refused(self) -> None:
         finished = run(ROOT / "packaging/archive.py", "--binary", "/bin/sh", "--out", self.folder)
         self.refuses(finished, "linked dynamically")
+
+    def test_macos_is_built_for_the_version_that_its_wheel_claims(self) -> None:
+        self.fake("cargo", """printf '{"executable": "%s"}' "$MACOSX_DEPLOYMENT_TARGET" """)
+        self.enterContext(mock.patch.dict(os.environ, self.env))
+        for target in ("x86_64-apple-darwin", "aarch64-apple-darwin"):
+            version = archive.build(target).name.replace(".", "_")
+            self.assertRegex(PLATFORMS[target][0], f"^macosx_{version}_(x86_64|arm64)$")
 
     def test_another_version_is_refused(self) -> None:
         self.fake("old", "echo shell-use 0.0.0")

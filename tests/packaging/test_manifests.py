@@ -4,10 +4,12 @@ import os
 import re
 import unittest
 import zipfile
+from collections import defaultdict
 
 import archive
 import release
 from fixtures import REPOSITORY, Case, published, run, unpacked, yaml
+from manifests import formula as filled_formula
 from release import ROOT, VERSION
 
 FILLER = ROOT / "packaging/manifests.py"
@@ -42,6 +44,16 @@ class Filled(Case):
             self.assertEqual(pairs, [("arm", *arm), ("intel", *intel)])
         installed = re.findall(r'\.install "(.*?)"', formula)
         self.assertEqual([(unpacked() / path).exists() for path in installed], [True] * 6)
+
+    def test_the_formula_states_only_a_version_that_homebrew_cannot_read(self) -> None:
+        for host, version, is_stated in (
+            ("github.com", "1.2.3", False),
+            ("github.com", "1.2.3-next", True),
+            ("example.invalid", "1.2.3", True),
+        ):
+            address = f"https://{host}/owner/name/releases/download/v{version}/archive.tar.gz"
+            values = defaultdict(str, {"VERSION": version, "URL_x86_64-apple-darwin": address})
+            self.assertEqual(f'version "{version}"' in filled_formula(values), is_stated, address)
 
     def test_winget_finds_each_binary(self) -> None:
         manifests = {m["ManifestType"]: m for m in map(yaml, published().glob("1234.*.yaml"))}
