@@ -61,6 +61,7 @@ const LONG_GROUPS: &[(&str, Group)] = &[
     ("mutation-clean", mutation::clean),
     ("corpus", waits::idle),
     ("corpus-busy", waits::busy),
+    ("corpus-counters", waits::on_counters),
     ("corpus-no-kernel", waits::without_kernel),
     ("corpus-silence", waits::silence),
     ("corpus-evidence", waits::save_evidence),

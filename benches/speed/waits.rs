@@ -25,6 +25,10 @@ pub fn busy(_: &mut Table) -> Result<()> {
     with_busy_cores(|| score(Method::Wait))
 }
 
+pub fn on_counters(_: &mut Table) -> Result<()> {
+    score(Method::WaitOnCounters)
+}
+
 pub fn without_kernel(_: &mut Table) -> Result<()> {
     score(Method::WaitWithoutKernel)
 }
@@ -58,8 +62,9 @@ fn score(method: Method) -> Result<()> {
             // One run that breaks off must not cost the others.
             let steps = Ours::start().and_then(|ours| run(&ours, program, method));
             let steps = steps.inspect_err(|error| println!("{name} broke off: {error:#}"));
-            for step in steps.iter().flatten().filter(|_| method == Method::Wait) {
-                if !step.is_right || step.timed_out || step.is_guess && !program.relay {
+            for step in steps.iter().flatten().filter(|_| method != Method::Silence) {
+                let may_guess = program.relay || method != Method::Wait;
+                if !step.is_right || step.timed_out || step.is_guess && !may_guess {
                     let (right, data) = (step.is_right, &step.reply["data"]);
                     eprintln!(
                         "{name}, `{}`: right: {right}; {}: {}",

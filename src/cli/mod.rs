@@ -185,7 +185,7 @@ fn run_any(arguments: &[OsString]) -> ExitCode {
             return batch::run(options, &cli.globals, Cli::command);
         }
         Some(TopLevelVerb::Test(options)) => {
-            return runner::run(&options, &cli.globals, Cli::command);
+            return runner::run(options, &cli.globals, Cli::command);
         }
         Some(TopLevelVerb::MergeReports(options)) => runner::merge(&options),
         Some(TopLevelVerb::TestWorker) => runner::run_worker(Cli::command),

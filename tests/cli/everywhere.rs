@@ -1,5 +1,6 @@
 //! The main paths, in words that Linux, macOS and Windows all take.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::json;
@@ -93,8 +94,54 @@ fn scripts_run_in_a_batch_and_as_tests() {
 }
 
 #[test]
+fn a_wildcard_that_no_shell_has_expanded_finds_its_tests() {
+    let su = Sandbox::new();
+    for file in ["t/a.su", "t/b.su", "t/below/c.su"] {
+        su.write(file, "run shell-use --version\nexpect exit-code 0\n");
+    }
+    let pattern = |name: &str| format!("t{}{name}", std::path::MAIN_SEPARATOR);
+    assert_eq!(su.data(&["test", &pattern("*.su")])["passed"], 2);
+    su.fails(&["test", &pattern("*.missing")], 2, "*.missing");
+}
+
+#[test]
+fn names_that_a_file_system_takes_for_one_or_for_a_device_each_have_a_recording() {
+    let (su, names) = (Sandbox::new(), ["abc", "Abc", "abc.", "nul", "con"]);
+    for name in names {
+        su.ok(&["--session", name, "--verbose", "run", "shell-use", "--version"]);
+        su.ok(&["--session", name, "wait", "exit"]);
+        su.ok(&["--session", name, "mark", &format!("in {name}!")]);
+    }
+    su.ok(&["close", "--all"]);
+    for name in names {
+        assert!(su.ok(&["--session", name, "get-recording"]).contains(&format!("in {name}!")));
+    }
+    let listed = su.data(&["recordings"])["recordings"].take();
+    let listed = listed.as_array().unwrap().iter().map(|it| it["session"].as_str().unwrap());
+    assert_eq!(listed.collect::<BTreeSet<_>>(), names.into());
+}
+
+#[test]
+fn each_submitted_line_reaches_the_program_and_a_password_prompt_is_known() {
+    let su = Sandbox::new();
+    let scripts = [
+        r#"printf 'Name? '; read a; read b; stty -echo; printf "$a and $b\nPassword: "; read c"#,
+        "set /p a=Name? \r\nset /p b=\r\necho %a% and %b%\r\nset /p c=Password: ",
+    ];
+    su.ok(&[&["run"], &app(&su, scripts)[..]].concat());
+    su.ok(&["wait", "text", "Name?"]);
+    su.ok(&["submit", "Ada\nBob"]);
+    su.ok(&["wait", "text", "Ada and Bob"]);
+    assert_eq!(su.data(&["wait", "input"])["secret"], true);
+}
+
+#[test]
 fn the_mcp_server_starts_a_daemon_and_drives_a_program() {
     let su = Sandbox::new();
+    if cfg!(windows) {
+        // In cargo's job object, the server would keep its sessions to itself.
+        su.ok(&["daemon", "start"]);
+    }
     let mut server = Server::start(&su, &[]);
     server.ok("start", json!({ "action": "run", "command": app(&su, GREETER) }));
     server.ok("wait", json!({ "action": "text", "text": "Name?" }));
@@ -116,6 +163,10 @@ fn powershell_is_tracked(name: &str) {
     assert_eq!(su.data(&["open", "--shell", name, "--no-rc"])["ready"], true);
     assert_eq!(su.submit_and_wait("'one'\n'twö'"), ("one\ntwö".into(), 0));
     assert_eq!(su.submit_and_wait("Get-Item missing").1, 1);
+    // Windows PowerShell makes this error of a program's stderr under `2>&1`.
+    let noisy = "shell-use --version; Write-Error warning -ErrorId NativeCommandError";
+    assert_eq!(su.submit_and_wait(noisy).1, 0);
+    assert_eq!(su.submit_and_wait("shell-use --version; Get-Item missing").1, 1);
     su.ok(&["resize", "100", "20"]);
     assert_eq!(su.submit_and_wait("cd '世界 é'; [Console]::WindowWidth").0, "100");
     assert_eq!(su.get("cwd"), su.dir().join("世界 é").to_str().unwrap());

@@ -37,7 +37,9 @@ pub struct Program {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
     Wait,
-    /// `--wait` as on macOS and Windows.
+    /// `--wait` with only the counters that macOS gives.
+    WaitOnCounters,
+    /// `--wait` as through ssh.
     WaitWithoutKernel,
     /// 250 ms with no change on the screen.
     Silence,
@@ -103,7 +105,11 @@ impl Program {
             shell.args(["-c", &format!("exec \"$0\" --json {line}"), binary]);
             shell.env(
                 "SHELL_USE_KERNEL_EVIDENCE",
-                if method == Method::Wait { "on" } else { "off" },
+                match method {
+                    Method::Wait => "on",
+                    Method::WaitOnCounters => "counters",
+                    Method::WaitWithoutKernel | Method::Silence => "off",
+                },
             );
             serde_json::from_slice(&shell.output()?.stdout).context(line.to_owned())
         };

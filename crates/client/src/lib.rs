@@ -81,7 +81,11 @@ impl Endpoint {
     ) -> Client {
         let link = match self.local_engine() {
             Some(engine) => EngineLink::Local(LocalLink::new(engine.clone(), &cancel)),
-            None => EngineLink::Daemon(link(self.home().clone())),
+            None => {
+                let mut link = link(self.home().clone());
+                link.has_fallback = matches!(self, Self::DaemonOrLocal(_));
+                EngineLink::Daemon(link)
+            }
         };
         Client { endpoint: self.clone(), link, cancel }
     }

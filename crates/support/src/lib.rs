@@ -12,6 +12,7 @@ pub mod pattern;
 pub mod programs;
 pub mod project;
 pub mod secrets;
+pub mod session_file_name;
 pub mod session_markers;
 pub mod text;
 pub mod tool;

@@ -103,6 +103,7 @@ impl Home {
 
     /// With a `project` for a session whose name another project uses too.
     pub fn session_log(&self, session: &SessionName, project: Option<&Project>) -> PathBuf {
+        let session = crate::session_file_name::encode(session.as_str());
         match project {
             Some(project) => self.root.join(format!("{session}.{}.log", project.id())),
             None => self.root.join(format!("{session}.log")),

@@ -18,6 +18,7 @@ use shell_use_sys as sys;
 use super::files;
 use super::paths::Home;
 use crate::logging::LogFailure;
+use crate::session_file_name;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -32,7 +33,7 @@ pub struct LostSession {
 }
 
 fn file_name(session: &SessionKey) -> String {
-    format!("{}.{}", session.project.id(), session.name)
+    format!("{}.{}", session.project.id(), session_file_name::encode(session.name.as_str()))
 }
 
 /// Removes its file when it is dropped.
@@ -163,7 +164,9 @@ impl LostSession {
         let projects: Vec<_> = scope.projects().map(|project| project.id()).collect();
         let is_meant = |file_name: &str| {
             let parts = file_name.split_once('.');
-            parts.is_some_and(|(id, name)| projects.iter().any(|it| it == id) && is_meant(name))
+            parts.is_some_and(|(id, name)| {
+                projects.iter().any(|it| it == id) && is_meant(session_file_name::decode(name))
+            })
         };
         if let Some(_lock) = lock_if_abandoned(home) {
             for (path, id, name) in live_markers(home) {

@@ -17,6 +17,33 @@ impl Quota {
     }
 }
 
+/// How to get a program or a font that only some verbs need, in the words of one system.
+pub struct InstallAdvice {
+    pub ffmpeg: &'static str,
+    pub cjk_font: &'static str,
+    pub emoji_font: &'static str,
+}
+
+pub const INSTALL_ADVICE: InstallAdvice = if cfg!(windows) {
+    InstallAdvice {
+        ffmpeg: "run `winget install Gyan.FFmpeg`",
+        cjk_font: "add that language's supplemental fonts under Optional features in Settings",
+        emoji_font: "install one, such as Noto Color Emoji",
+    }
+} else if cfg!(target_os = "macos") {
+    InstallAdvice {
+        ffmpeg: "run `brew install ffmpeg`",
+        cjk_font: "install one, such as Homebrew's font-noto-sans-cjk",
+        emoji_font: "install one, such as Homebrew's font-noto-color-emoji",
+    }
+} else {
+    InstallAdvice {
+        ffmpeg: "install ffmpeg",
+        cjk_font: "install one, such as Debian's fonts-noto-cjk",
+        emoji_font: "install one, such as Debian's fonts-noto-color-emoji",
+    }
+};
+
 pub struct Ownership {
     pub user: u32,
     pub is_own: bool,

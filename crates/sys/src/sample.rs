@@ -1,5 +1,4 @@
 //! What the kernel shows of a terminal's foreground job at one moment.
-#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux can tell"))]
 
 use std::time::Duration;
 
@@ -13,6 +12,8 @@ pub enum Scope {
     Job,
     /// Only the leader of that group.
     Leader,
+    /// The group and its descendants, with no more than macOS tells: each blocked thread is hidden.
+    Counters,
 }
 
 /// A sample lists parents before their children.
@@ -23,6 +24,8 @@ pub struct ProcessSample {
     pub name: String,
     /// It may read the terminal.
     pub in_foreground: bool,
+    /// The kernel shows its counters, but not what it waits for.
+    pub is_opaque: bool,
     /// It may read a second terminal, to which an ancestor passes on what it reads from the first.
     pub is_relayed_to: bool,
     /// The settings of that second terminal, if this is the ancestor.
@@ -34,7 +37,7 @@ pub struct ProcessSample {
 pub struct ThreadSample {
     pub id: u32,
     pub state: ThreadState,
-    /// How often it has been scheduled, if the kernel counts that.
+    /// How often it has been scheduled, if the kernel counts that. macOS counts for a whole process.
     pub runs: Option<u64>,
     /// How long it has been running or ready to run.
     pub busy_time: Duration,

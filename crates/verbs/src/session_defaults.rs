@@ -33,7 +33,7 @@ pub struct SessionDefaults {
 impl SessionDefaults {
     pub fn shell_program(&self, shell: Option<Shell>, options: ShellOptions) -> Program {
         let options = ShellOptions { no_rc: options.no_rc || self.no_rc, ..options };
-        Program::Shell(shell.or(self.shell).unwrap_or(sys::DEFAULT_SHELL), options)
+        Program::Shell(shell.or(self.shell).unwrap_or_else(sys::default_shell), options)
     }
 
     pub fn script_folder(&self) -> Option<&Path> {

@@ -53,7 +53,7 @@ pub fn build(
         project.root().display(),
         project_kind::describe(project),
         std::env::consts::OS,
-        sys::DEFAULT_SHELL
+        sys::default_shell()
     );
     let agents_file = |(path, text): &(PathBuf, String)| {
         format!("From {}, which wins over those before it:\n\n{}", path.display(), text.trim())

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use serde_json::json;
 use shell_use_protocol::Shell;
 use shell_use_support::tool::Version;
-use shell_use_sys::DEFAULT_SHELL;
+use shell_use_sys::default_shell;
 
 use super::check::{Check, Severity};
 use super::program;
@@ -27,7 +27,7 @@ pub fn checks(timeout: Duration) -> Vec<Check> {
 
 fn check_shell(shell: Shell, timeout: Duration) -> Check {
     let (name, arguments) = version_command(shell);
-    let (path, is_default) = (program::find(name), shell == DEFAULT_SHELL);
+    let (path, is_default) = (program::find(name), shell == default_shell());
     let output = path.as_ref().map(|path| (path, program::run(path, arguments, timeout)));
     let version = output.as_ref().and_then(|(_, output)| Version::find_in(output.as_ref().ok()?));
     let if_broken = if is_default { Severity::Problem } else { Severity::Warning };
@@ -58,7 +58,7 @@ fn version_command(shell: Shell) -> (&'static str, &'static [&'static str]) {
 
 fn missing(shell: Shell) -> Check {
     let name = shell.to_string();
-    if shell != DEFAULT_SHELL {
+    if shell != default_shell() {
         return Check::ok(&name, "not on PATH");
     }
     let fix = format!(
@@ -73,7 +73,7 @@ fn working(shell: Shell, path: &Path, version: Option<&Version>) -> Check {
         let detail = format!("{} does not report its version", path.display());
         return Check::warning(&name, detail, format!("check that it really is {shell}"));
     };
-    let role = if shell == DEFAULT_SHELL { ", the default" } else { "" };
+    let role = if shell == default_shell() { ", the default" } else { "" };
     let detail = format!("{version} at {}{role}", path.display());
     match limitation(shell, version) {
         Some((limit, fix)) => Check::warning(&name, format!("{detail}: {limit}"), fix),

@@ -46,7 +46,9 @@ pub use self::worker::run_worker;
 
 pub const WORKER_VERB: &str = "test-worker";
 
-pub fn run(options: &TestOptions, globals: &Globals, grammar: Grammar) -> ExitCode {
+pub fn run(mut options: TestOptions, globals: &Globals, grammar: Grammar) -> ExitCode {
+    options.paths = options::expand_wildcards(options.paths);
+    let options = &options;
     let runner = TestRunner { options, as_json: globals.json, grammar, workers: Arc::default() };
     runner.run().unwrap_or_else(|error| print::result(Err(error), globals.json))
 }

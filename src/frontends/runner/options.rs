@@ -125,3 +125,13 @@ fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {
         _ => Ok((name.into(), value)),
     }
 }
+
+/// Puts the files that a pattern matches in its place, since no shell on Windows does.
+pub fn expand_wildcards(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let expand = |path: PathBuf| {
+        let pattern = path.to_str().filter(|it| it.contains(['*', '?']) && !path.exists());
+        let matches = pattern.and_then(|it| glob::glob(it).ok()).into_iter().flatten().flatten();
+        Some(Vec::from_iter(matches)).filter(|it| !it.is_empty()).unwrap_or_else(|| vec![path])
+    };
+    paths.into_iter().flat_map(expand).collect()
+}

@@ -402,3 +402,16 @@ fn a_user_with_no_passwd_entry_needs_only_shell_use_home() {
     su.ok(&["daemon", "stop", "--all"]);
     su.ok(&["doctor", "--timeout", "30000"]);
 }
+
+#[test]
+fn a_live_daemon_that_refuses_connections_is_not_taken_for_none() {
+    let su = Sandbox::new();
+    fs::create_dir_all(su.home().join("run")).unwrap();
+    // A socket that nobody listens on refuses, as one with a full queue does on macOS.
+    drop(std::os::unix::net::UnixListener::bind(su.home().join("run/daemon.sock")).unwrap());
+    let lock = File::create(su.home().join("run/daemon.lock")).unwrap();
+    lock.lock().unwrap();
+    su.fails_with(&["text"], 4, "daemon_unreachable");
+    lock.unlock().unwrap();
+    su.fails_with(&["text"], 3, "session_not_found");
+}

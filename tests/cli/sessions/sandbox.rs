@@ -127,9 +127,9 @@ fn the_command_for_a_container() {
             --env=TMPDIR=/sandbox/tmp
             --env=PWD=/sandbox/work
             --env=ESCDELAY=25
+            --env=LANG=C.UTF-8
             --env=TERM
             --env=COLORTERM
-            --env=LANG
             --env=KEY
             --workdir=/sandbox/work
             debian:12

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::harness::have;
 use crate::harness::Sandbox;
 
 #[test]
@@ -211,4 +212,23 @@ fn a_load_key_that_a_command_has_unbound_is_bound_again() {
         su.ok(&["exec", unbind]);
         assert_eq!(su.ok(&["exec", "echo ok!!"]), "ok!!", "after {unbind}");
     }
+}
+
+#[test]
+fn a_login_zsh_reads_the_profile_and_keeps_the_callers_first_folders_first() {
+    if !have("zsh") {
+        return;
+    }
+    let (mut su, zsh) = (Sandbox::new(), which::which("zsh").unwrap());
+    // As on macOS, where the profile runs path_helper and then Homebrew's set-up.
+    su.write("venv/zsh", format!("#!/bin/sh\nexec '{}' -l \"$@\"\n", zsh.display()));
+    su.program("chmod").args(["+x", "venv/zsh"]).status().unwrap();
+    su.write(".zprofile", "PATH=/opt/brew:/usr/bin:/bin:$PATH; order=profile");
+    su.write(".zshrc", "order+=,rc");
+    su.write(".zlogin", "order+=,login");
+    let venv = su.dir().join("venv").display().to_string();
+    su.env.push(("PATH".into(), format!("{venv}:/usr/bin:/bin:/last")));
+    su.ok(&["open", "--shell", "zsh"]);
+    let shown = su.ok(&["exec", "echo $order $PATH ${ZDOTDIR-none}"]);
+    assert_eq!(shown, format!("profile,rc,login {venv}:/opt/brew:/usr/bin:/bin:/last none"));
 }

@@ -178,6 +178,23 @@ fn without_the_kernel_every_answer_is_a_guess() {
     assert_eq!(json!([data["settled"], data["output"]]), json!(["quiet", "Name?"]));
 }
 
+#[test]
+fn counters_show_work_a_new_child_and_a_stop_but_a_prompt_stays_a_guess() {
+    let mut su = Sandbox::new();
+    su.env.push(("SHELL_USE_KERNEL_EVIDENCE".into(), "counters".into()));
+    // Silence alone would end each of the first two waits at "Step".
+    let script = r"stty -icanon; printf 'Key? '; read -rn1; echo Step; sleep 1; printf 'Slept? '
+        read -rn1; echo Step; end=$((SECONDS + 2)); while ((SECONDS < end)); do :; done
+        printf 'Computed? '; read -rn1; kill -STOP $$";
+    su.ok(&["run", "--wait", "bash", "-c", script]);
+    for question in ["Slept?", "Computed?"] {
+        let data = su.data(&["press", "--wait", "x"]);
+        assert!(data["text"].as_str().unwrap().ends_with(question), "{data}");
+        assert_eq!(data["settled"], "quiet");
+    }
+    assert_eq!(su.data(&["press", "--wait", "x"])["settled"], "stopped");
+}
+
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn a_32_bit_program_is_seen_to_sleep_and_to_read() {

@@ -9,8 +9,9 @@ mod startup;
 mod suitability;
 
 use std::fmt;
+use std::fs::{File, TryLockError};
 use std::io::{self, BufReader, ErrorKind};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use shell_use_protocol::{
@@ -32,6 +33,7 @@ pub use self::obstacle::Obstacle;
 const ATTEMPTS: usize = 5;
 /// Thousands of sessions whose programs ignore the hangup take this long to close.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
+const FULL_QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct DaemonLink {
     home: Home,
@@ -39,6 +41,8 @@ pub struct DaemonLink {
     connection: Option<LineConnection>,
     /// The latest request's own timeout, which holds for those that it brings with it.
     expected: Duration,
+    /// Its front end can do without a daemon, and so starts none that would end with it.
+    pub has_fallback: bool,
 }
 
 impl DaemonLink {
@@ -48,7 +52,7 @@ impl DaemonLink {
 
     /// For a front end that must be able to break off a request.
     pub fn dialing(home: Home, dial: Box<Dial>) -> Self {
-        Self { home, dial, connection: None, expected: QUICK_REPLY }
+        Self { home, dial, connection: None, expected: QUICK_REPLY, has_fallback: false }
     }
 
     pub fn send_if_running<T: DeserializeOwned>(
@@ -158,12 +162,29 @@ impl DaemonLink {
         sys::socket_name(&self.home.run()).and_then(&self.dial)
     }
 
+    /// macOS refuses a connection while the daemon's queue is full, as if there were no daemon.
+    fn dial_patiently(&self) -> io::Result<Box<dyn Connection>> {
+        let started = Instant::now();
+        loop {
+            match self.dial() {
+                Err(error)
+                    if error.kind() == ErrorKind::ConnectionRefused && is_held(&self.home) => {}
+                result => return result,
+            }
+            if started.elapsed() > FULL_QUEUE_TIMEOUT {
+                return Err(io::Error::other("it takes no connection, so it may be overloaded"));
+            }
+            // No event tells of room in the queue.
+            std::thread::sleep((started.elapsed() / 4).max(Duration::from_millis(1)));
+        }
+    }
+
     fn connect(&mut self) -> Result<bool> {
         if self.connection.is_some() {
             return Ok(true);
         }
         let run = self.home.run();
-        let stream = match self.dial() {
+        let stream = match self.dial_patiently() {
             Ok(stream) => stream,
             Err(error) => {
                 use ErrorKind::{ConnectionRefused, ConnectionReset, NotADirectory, NotFound};
@@ -204,6 +225,12 @@ impl DaemonLink {
             self.home.daemon_log().display()
         ))
     }
+}
+
+/// Whether a daemon lives in this home.
+fn is_held(home: &Home) -> bool {
+    let lock = File::open(home.lifetime_lock());
+    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn asks_for_status(envelope: &Envelope) -> bool {

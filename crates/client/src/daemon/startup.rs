@@ -47,6 +47,9 @@ impl DaemonLink {
         if let Some(obstacle) = obstacle(&home) {
             return Err(obstacle.error());
         }
+        if self.has_fallback && sys::binds_daemon() {
+            return Err(Obstacle::EndsWithCall.error());
+        }
         for folder in [home.root(), &home.run()] {
             sys::create_private_dir(folder).map_err(|error| cannot_write(folder, error))?;
         }

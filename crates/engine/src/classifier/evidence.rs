@@ -60,8 +60,17 @@ sparse!(
         next_tick: Option<Millis>,
         /// How long ago it was last seen at work.
         rested: Option<Millis>,
+        /// The kernel shows no more than these. `child` is then any process that the input started.
+        counters: Option<CounterEvidence>,
     }
 );
+
+sparse!(CounterEvidence {
+    /// A process is running that was not before the input.
+    is_running: bool,
+    /// How long no thread of the job has run.
+    still: Millis,
+});
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,6 +3,7 @@
 //! It has no clock and no I/O. [`super::observer`] gathers the evidence.
 
 mod evidence;
+mod guess;
 mod policy;
 mod status;
 #[cfg(test)]
@@ -55,7 +56,7 @@ fn by_kernel(evidence: &Evidence, policy: &Policy) -> Verdict {
         (Activity::Busy, _) => working(at_work(job).unwrap_or(Reason::Computing)),
         _ if terminal.unread_input => working(Reason::UnreadInput),
         _ if terminal.mid_update => working(Reason::Drawing),
-        (Activity::Unknown, _) => without_kernel(evidence, policy),
+        (Activity::Unknown, _) => guess::without_kernel(evidence, policy),
         (Activity::Asleep, _) => without_reader(evidence, policy),
         (Activity::Reading(reader), Some(silence)) => after_silence(evidence, reader, silence),
         (Activity::Reading(reader), None) => after_work(evidence, reader, policy),
@@ -299,39 +300,4 @@ fn without_reader(evidence: &Evidence, policy: &Policy) -> Verdict {
         job.next_tick.is_some() && input.kind != InputKind::Start && screen.frame_gap.is_none();
     let delay = if has_polled && !screen.shows_progress { delay.min(PAUSE) } else { delay };
     until(input.age, delay, Reason::Asleep).unwrap_or(Verdict::new(Guess, Reason::Polling))
-}
-
-/// Modes, the screen and silence are all that there is to go by.
-fn without_kernel(evidence: &Evidence, policy: &Policy) -> Verdict {
-    let Evidence { terminal, screen, .. } = evidence;
-    // A relay is always in raw mode.
-    let takes_keys =
-        !policy.needs_prompt && (screen.full_screen || (terminal.raw && !terminal.relay));
-    let blind_silence = policy.blind_silence.filter(|_| !terminal.end_is_marked);
-    let (needed, reason) = match blind_silence {
-        _ if terminal.secret => (policy.asking_silence.min(PAUSE), Reason::SeemsToAsk),
-        _ if takes_keys || screen.ends_like_prompt || screen.shows_prompt => {
-            (policy.asking_silence, Reason::SeemsToAsk)
-        }
-        Some(silence) => (silence, Reason::Silent),
-        None => return working(Reason::NoSign),
-    };
-    if policy.reader_silence.is_some() {
-        let guess = Verdict::new(Guess, reason);
-        return until(screen.silence, needed, Reason::NoSign).unwrap_or(guess);
-    }
-    if let Some(guess) = endless_animation(evidence, policy).filter(|_| takes_keys) {
-        return guess;
-    }
-    // A line editor shows a prompt when it wants the next line.
-    let lacks_answer =
-        screen.only_echo || !screen.answered && evidence.input.kind == InputKind::Start;
-    let (needed, meanwhile) = match next_frame(screen) {
-        _ if screen.shows_prompt || terminal.secret => (needed, Reason::NoSign),
-        _ if screen.shows_progress => (needed.max(LONG_PAUSE), Reason::Progress),
-        _ if lacks_answer || screen.lost_prompt => (needed.max(LONG_PAUSE), Reason::NoSign),
-        Some(gap) => (needed.max(gap), Reason::Drawing),
-        None => (needed, Reason::NoSign),
-    };
-    until(screen.still, needed, meanwhile).unwrap_or(Verdict::new(Guess, reason))
 }

@@ -1,6 +1,7 @@
 //! Gathers the classifier's evidence, by comparing the job and the screen with how they were before
 //! the last input.
 
+mod counters;
 mod job;
 mod relay;
 mod screen;
@@ -13,6 +14,7 @@ use shell_use_sys::ProcessSample;
 use shell_use_term::{Position, StatusTracker, Terminal};
 use tokio::time::Instant;
 
+use self::counters::CounterObserver;
 pub use self::job::activity;
 use self::job::{JobObserver, SampleContext};
 pub use self::relay::look_through_relays;
@@ -24,14 +26,28 @@ use super::classifier::{
     TerminalEvidence,
 };
 
-/// Set to `off` in a session's environment, it makes Linux guess as the other systems must.
+/// In a session's environment, it limits Linux to the evidence that other systems give.
 pub const KERNEL_EVIDENCE_VARIABLE: &str = "SHELL_USE_KERNEL_EVIDENCE";
 /// A longer input is not remembered.
 const MAX_KEY_BYTES: usize = 256;
 
-pub fn may_ask_kernel(launch: &Launch) -> bool {
-    let variables = &launch.environment.env;
-    !variables.iter().any(|(name, value)| name == KERNEL_EVIDENCE_VARIABLE && value == "off")
+/// How much a session asks the kernel.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KernelEvidence {
+    Full,
+    Counters,
+    Off,
+}
+
+impl KernelEvidence {
+    pub fn of(launch: &Launch) -> Self {
+        let setting = launch.environment.env.iter().find(|it| it.0 == KERNEL_EVIDENCE_VARIABLE);
+        match setting.and_then(|(_, value)| value.to_str()) {
+            Some("off") => Self::Off,
+            Some("counters") => Self::Counters,
+            _ => Self::Full,
+        }
+    }
 }
 
 pub fn to_millis(duration: Duration) -> Millis {
@@ -55,6 +71,7 @@ struct LastInput {
 pub struct ProgramObserver {
     input: LastInput,
     pub job: JobObserver,
+    counters: CounterObserver,
     screen: ScreenObserver,
     /// How often the program's status had changed at the last input.
     status_at_input: u64,
@@ -77,6 +94,7 @@ impl ProgramObserver {
                 is_done: false,
             },
             job: JobObserver::default(),
+            counters: CounterObserver::default(),
             screen: ScreenObserver::at_command_start(cursor),
             status_at_input: status_changes,
             status_seen: (status_changes, now),
@@ -126,6 +144,7 @@ impl ProgramObserver {
             self.screen.continue_input();
         } else {
             let can_animate = sample.is_none_or(|job| self.job.begin_input(job, now));
+            self.counters.begin_input(sample.unwrap_or_default(), now);
             self.screen.begin_input(can_animate, now);
         }
         let key = str::from_utf8(bytes).ok().filter(|key| (1..=MAX_KEY_BYTES).contains(&key.len()));
@@ -159,7 +178,8 @@ impl ProgramObserver {
         terminal: &Terminal,
         now: Instant,
     ) -> JobEvidence {
-        if !is_outdated && sample.is_none_or(job::may_be_done) {
+        if !is_outdated && sample.is_none_or(|job| job::may_be_done(job) || counters::apply_to(job))
+        {
             self.compare(terminal, now);
         }
         let context = SampleContext {
@@ -170,6 +190,9 @@ impl ProgramObserver {
             after_escape: self.input.kind == InputKind::Escape,
         };
         let mut job = sample.map(|job| self.job.evidence(job, context)).unwrap_or_default();
+        if let Some(sample) = sample.filter(|job| counters::apply_to(job)) {
+            job = self.counters.evidence(sample, job, context);
+        }
         if is_outdated {
             (job.activity, job.reader_beside_threads) = (Activity::Busy, None);
         }

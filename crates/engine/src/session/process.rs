@@ -14,7 +14,7 @@ use super::io::SessionIo;
 use super::probe::{ActivityProbe, ProbeResult};
 use super::terminal::SessionTerminal;
 use crate::classifier::{Activity, InputKind, JobEvidence, TerminalReader};
-use crate::observer::{self, ProgramObserver};
+use crate::observer::{self, KernelEvidence, ProgramObserver};
 use crate::shell::{Foreground, hosts_a_shell};
 
 /// How the program has been seen to get its input.
@@ -32,7 +32,7 @@ pub struct Process {
     ended: Option<Instant>,
     pub probe: ActivityProbe,
     pub observer: ProgramObserver,
-    may_ask_kernel: bool,
+    kernel_evidence: KernelEvidence,
     /// The settings of the terminal behind a local relay, at the last probe.
     relayed: Option<LineDiscipline>,
     /// The job may be an editor with a terminal in one of its windows, which is no relay.
@@ -67,7 +67,7 @@ impl Process {
             observer: ProgramObserver::new(Position::default(), 0, now),
             relayed: None,
             draws_itself: false,
-            may_ask_kernel: observer::may_ask_kernel(launch),
+            kernel_evidence: KernelEvidence::of(launch),
             read_style: None,
             tracked_shells: Vec::new(),
             starting_shell: is_shell.then(words),
@@ -210,7 +210,11 @@ impl Process {
 
     /// Asks the kernel now. `editing` says that a shell's line editor has the terminal.
     pub fn sample(&self, editing: bool) -> Option<Vec<ProcessSample>> {
-        let sample = |scope| self.may_ask_kernel.then(|| self.io.sample(scope)).flatten();
+        let sample = |scope| match self.kernel_evidence {
+            KernelEvidence::Full => self.io.sample(scope),
+            KernelEvidence::Counters if scope == Scope::Job => self.io.sample(Scope::Counters),
+            KernelEvidence::Counters | KernelEvidence::Off => None,
+        };
         // A shell's helpers share its process group, and may work on while its editor reads.
         let editor = editing.then(|| sample(Scope::Leader)).flatten();
         let is_reading = |job: &Vec<_>| matches!(observer::activity(job), Activity::Reading(_));
@@ -257,10 +261,11 @@ impl Process {
             Activity::Busy | Activity::Stopped => None,
         };
         let is_relay = pid.is_some_and(|pid| self.names_a_relay(pid));
-        ProbeResult {
-            job: if is_relay && self.is_raw() { JobEvidence::default() } else { job },
-            is_relay,
-        }
+        // The program behind sudo is its descendant, and so has been counted.
+        let is_counted = job.counters.is_some()
+            && pid.is_some_and(|pid| self.foreground_kind(pid).relays_to_a_child());
+        let is_far = is_relay && self.is_raw() && !is_counted;
+        ProbeResult { job: if is_far { JobEvidence::default() } else { job }, is_relay }
     }
 
     pub fn is_raw(&self) -> bool {

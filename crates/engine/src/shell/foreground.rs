@@ -34,6 +34,10 @@ pub fn base_name(word: &str) -> &str {
 }
 
 impl Foreground {
+    pub fn relays_to_a_child(&self) -> bool {
+        matches!(self, Self::Relay(name) if matches!(&**name, "sudo" | "doas" | "su" | "script"))
+    }
+
     pub fn of(argv: &[String]) -> Self {
         let argv = match argv {
             [python, script, ..]

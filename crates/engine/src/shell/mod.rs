@@ -20,6 +20,7 @@ pub use self::loader::{Confirmation, LoadOrder, Loader};
 const BASH: &str = include_str!("scripts/bash.sh");
 const ZSH: &str = include_str!("scripts/zsh.zsh");
 const ZSH_ENV: &str = include_str!("scripts/zshenv.zsh");
+const ZSH_PROFILE: &str = include_str!("scripts/zprofile.zsh");
 const FISH: &str = include_str!("scripts/fish.fish");
 const POWERSHELL: &str = include_str!("scripts/powershell.ps1");
 const XONSH: &str = include_str!("scripts/xonsh.py");
@@ -89,6 +90,7 @@ pub fn prepare(
         Shell::Bash => {
             // Exported, so that a nested bash leaves the user's history alone too.
             set("HISTFILE", files.path("history")?.into());
+            sys::BASH_VARIABLES.iter().for_each(|(name, value)| set(name, value.into()));
             if no_rc {
                 // Some builds read /etc/bash.bashrc even with --rcfile.
                 args(&["bash", "--noprofile", "--norc", "-i"]);
@@ -101,7 +103,8 @@ pub fn prepare(
             }
         }
         Shell::Zsh => {
-            args(&["zsh", "-i"]);
+            args(&["zsh", if sys::STARTS_LOGIN_SHELLS && !no_rc { "-il" } else { "-i" }]);
+            script(".zprofile", ZSH_PROFILE)?;
             script(".zshenv", ZSH_ENV)?;
             script(".zshrc", ZSH)?;
             users_zdotdir.into_iter().for_each(|folder| set("__su_zdotdir", folder));

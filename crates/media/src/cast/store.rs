@@ -15,7 +15,7 @@ use shell_use_protocol::{Error, Project, ProjectScope, Result, SessionKey, Sessi
 use shell_use_support::files::PARTIAL_SUFFIX;
 use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
-use shell_use_support::session_markers;
+use shell_use_support::{session_file_name, session_markers};
 use shell_use_sys as sys;
 
 const STAMP: &str = "%Y%m%dT%H%M%S%.6fZ";
@@ -33,7 +33,7 @@ static SWEEPING: AtomicBool = AtomicBool::new(false);
 pub fn new_path(home: &Home, session: &SessionKey) -> (PathBuf, Instant) {
     let _one_at_a_time = LIVE.lock();
     let last = fs::read_to_string(home.last_recording()).unwrap_or_default();
-    let folder = home.recordings().join(session.name.as_str());
+    let folder = home.recordings().join(session_file_name::encode(session.name.as_str()));
     let earlier = casts(&folder).chain([last.into()]).filter_map(|path| time_of(&path)).max();
     let next = earlier.and_then(|time| time.checked_add(Duration::from_micros(1)).ok());
     let (time, now) = (jiff::Timestamp::now().max(next.unwrap_or_default()), Instant::now());
@@ -91,13 +91,18 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+fn session_of(folder: &Path) -> String {
+    session_file_name::decode(&folder.file_name().unwrap_or_default().to_string_lossy()).into()
+}
+
 fn casts(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(folder).filter(|path| path.extension().is_some_and(|extension| extension == "cast"))
 }
 
 /// The recording of the session that a name means in `scope`, or else the newest of that name there.
 pub fn latest(home: &Home, scope: &ProjectScope, name: &SessionName) -> Result<PathBuf> {
-    let files: Vec<_> = casts(&home.recordings().join(name.as_str())).collect();
+    let folders = entries(&home.recordings()).filter(|it| session_of(it) == name.as_str());
+    let files: Vec<_> = folders.flat_map(|folder| casts(&folder)).collect();
     let newest_of = |id: Option<&str>| files.iter().filter(|it| project_id_of(it) == id).max();
     let with_newest =
         |session: SessionKey| Some((newest_of(Some(&session.project.id()))?, session));
@@ -154,13 +159,11 @@ fn list_in(root: &Path, wanted: impl Fn(&str) -> bool) -> Vec<RecordingFile> {
     let describe = |path: PathBuf| {
         let metadata = fs::metadata(&path).ok()?;
         let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
-        let session = path.parent()?.file_name()?.to_string_lossy().into();
+        let session = session_of(path.parent()?);
         Some(RecordingFile { session, path, bytes: metadata.len(), age: age.unwrap_or_default() })
     };
-    let is_wanted =
-        |folder: &PathBuf| folder.file_name().is_some_and(|name| wanted(&name.to_string_lossy()));
     let mut recording: Vec<_> = entries(root)
-        .filter(is_wanted)
+        .filter(|folder| wanted(&session_of(folder)))
         .flat_map(|folder| casts(&folder))
         .filter_map(describe)
         .collect();

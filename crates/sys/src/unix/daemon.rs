@@ -86,3 +86,8 @@ pub fn current_exe_command() -> io::Result<Command> {
     command.arg0(env!("CARGO_PKG_NAME"));
     Ok(command)
 }
+
+/// A daemon leaves its caller's session, so only a sandbox can end it with the caller.
+pub fn binds_daemon() -> bool {
+    false
+}

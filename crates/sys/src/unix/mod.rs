@@ -2,6 +2,7 @@
 
 mod children;
 mod console;
+mod counters;
 mod daemon;
 mod diagnostics;
 mod files;
@@ -10,7 +11,7 @@ mod job;
 #[path = "linux/mod.rs"]
 mod os;
 #[cfg(target_os = "macos")]
-#[path = "macos.rs"]
+#[path = "macos/mod.rs"]
 mod os;
 mod pty;
 mod reaper;
@@ -29,7 +30,7 @@ pub use self::diagnostics::*;
 pub use self::files::*;
 pub use self::job::*;
 pub use self::os::{
-    DEFAULT_SHELL, command_line, environment, host_sandbox, kill_orphans, last_child, privileges,
+    command_line, default_shell, environment, host_sandbox, kill_orphans, last_child, privileges,
     running_jobs, stdin_is_terminal, stopped_job,
 };
 pub use self::pty::Pty;
@@ -57,3 +58,13 @@ pub const STTY_DEFAULTS: &str = match cfg!(target_os = "linux") {
 };
 /// A UTF-8 locale that is always installed.
 pub const UTF8_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
+/// Terminals on macOS start login shells, so that is where people set `PATH`.
+pub const STARTS_LOGIN_SHELLS: bool = cfg!(target_os = "macos");
+/// Apple's bash would print its advice to change to zsh.
+pub const BASH_VARIABLES: &[(&str, &str)] =
+    if cfg!(target_os = "macos") { &[("BASH_SILENCE_DEPRECATION_WARNING", "1")] } else { &[] };
+/// Whether two file names that differ can name one file, as they do if case is ignored.
+pub const FOLDS_FILE_NAMES: bool = cfg!(target_os = "macos");
+/// A folder below the home for what containers mount, where their virtual machine sees no other.
+pub const CONTAINER_FOLDER: Option<&str> =
+    if cfg!(target_os = "macos") { Some("Library/Caches/shell-use") } else { None };

@@ -17,8 +17,8 @@ use tokio::io::unix::AsyncFd;
 use tokio::sync::oneshot;
 
 use super::children::{self, Processes};
-use super::os;
 use super::signals::signal_number;
+use super::{counters, os};
 use crate::{ExitStatus, LineDiscipline, ProcessSample, PtyEvent, Scope};
 
 /// How often a write is tried when there is no descriptor left to watch for room with.
@@ -193,6 +193,7 @@ impl Pty {
     pub fn sample(&self, scope: Scope) -> Option<Vec<ProcessSample>> {
         let group = self.foreground()?;
         let sample = match self.container.as_ref().map(|it| it.init().zip(it.open())) {
+            None if scope == Scope::Counters => counters::sample(self.leader, group as i32)?,
             None => os::sample(self.leader, group as i32, &self.slave, scope)?,
             Some(Some((init, terminal))) => os::sample(init, group as i32, &terminal, scope)?,
             Some(None) => return None,

@@ -4,11 +4,6 @@ use windows_sys::Win32::System::Console::{
     FlushConsoleInputBuffer, GetConsoleMode, GetStdHandle, STD_INPUT_HANDLE, SetConsoleMode,
 };
 
-/// A pipe cannot be looked into here, so any input but a console counts.
-pub fn has_piped_input() -> bool {
-    !std::io::IsTerminal::is_terminal(&std::io::stdin())
-}
-
 pub fn discard_typed_ahead() {
     // SAFETY: the calls take no pointer, and fail on a handle that is no console's.
     unsafe { FlushConsoleInputBuffer(GetStdHandle(STD_INPUT_HANDLE)) };

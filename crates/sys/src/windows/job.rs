@@ -8,16 +8,17 @@ use std::time::Duration;
 
 use shell_use_protocol::Survivors;
 use tokio::time::{Instant, sleep};
-use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
+use windows_sys::Win32::Foundation::{HANDLE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
-    JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
+    JOBOBJECTINFOCLASS, JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
     QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{GetProcessId, TerminateProcess, WaitForSingleObject};
 
 use super::check;
+use crate::{ProcessSample, ThreadSample, ThreadState};
 
 const KILLED: u32 = 1;
 const KILL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -88,19 +89,44 @@ impl Processes {
         Survivors::default()
     }
 
-    fn have_ended(&self) -> bool {
+    /// The whole job as one process, since Windows tells neither who reads nor who could run.
+    pub(super) fn sample(&self) -> Option<ProcessSample> {
+        let counts = self.accounting()?;
+        let busy_time =
+            Duration::from_nanos(100 * (counts.TotalUserTime + counts.TotalKernelTime) as u64);
+        let thread = ThreadSample { id: 0, state: ThreadState::Hidden, runs: None, busy_time };
+        Some(ProcessSample {
+            pid: self.pid(),
+            in_foreground: true,
+            is_opaque: true,
+            threads: vec![thread],
+            ..ProcessSample::default()
+        })
+    }
+
+    fn accounting(&self) -> Option<JOBOBJECT_BASIC_ACCOUNTING_INFORMATION> {
         let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        // SAFETY: the handles are open, and `counts` has the size passed.
-        unsafe {
-            QueryInformationJobObject(
-                self.job.as_raw_handle(),
-                JobObjectBasicAccountingInformation,
-                (&raw mut counts).cast(),
-                size_of_val(&counts) as u32,
-                null_mut(),
-            );
-            counts.ActiveProcesses == 0
-                && WaitForSingleObject(self.leader.as_raw_handle(), 0) != WAIT_TIMEOUT
-        }
+        // SAFETY: the handle is open, and that is the struct of this class.
+        unsafe { query(self.job.as_raw_handle(), JobObjectBasicAccountingInformation, &mut counts) }
+            .then_some(counts)
+    }
+
+    fn have_ended(&self) -> bool {
+        // SAFETY: the handle is open.
+        let waited = unsafe { WaitForSingleObject(self.leader.as_raw_handle(), 0) };
+        waited != WAIT_TIMEOUT && self.accounting().is_none_or(|it| it.ActiveProcesses == 0)
+    }
+}
+
+/// A null `job` is the one that this process is in. Returns whether `value` has been filled.
+///
+/// # Safety
+///
+/// `T` must be the struct of `class`.
+pub(super) unsafe fn query<T>(job: HANDLE, class: JOBOBJECTINFOCLASS, value: &mut T) -> bool {
+    let size = size_of::<T>() as u32;
+    // SAFETY: `value` has the size passed.
+    unsafe {
+        QueryInformationJobObject(job, class, (&raw mut *value).cast(), size, null_mut()) != 0
     }
 }

@@ -1,5 +1,6 @@
 //! Windows.
 
+mod caller_job;
 mod command;
 mod console;
 mod daemon;
@@ -16,7 +17,8 @@ use std::process::Command;
 
 use shell_use_protocol::{Privileges, ProcessSettings, Shell};
 
-pub use self::console::{discard_typed_ahead, has_piped_input, terminal_restorer};
+pub use self::caller_job::{binds_daemon, peer_sandbox};
+pub use self::console::{discard_typed_ahead, terminal_restorer};
 pub use self::daemon::*;
 pub use self::diagnostics::*;
 pub use self::files::*;
@@ -25,7 +27,11 @@ pub use self::pipe::{has_hung_up, is_owner, listen, socket_name, socket_path};
 pub use self::pty::{Pty, pty_system};
 pub use self::termination::*;
 
-pub const DEFAULT_SHELL: Shell = Shell::Powershell;
+pub const STARTS_LOGIN_SHELLS: bool = false;
+pub const BASH_VARIABLES: &[(&str, &str)] = &[];
+/// Case is ignored, and names such as `nul` are devices.
+pub const FOLDS_FILE_NAMES: bool = true;
+pub const CONTAINER_FOLDER: Option<&str> = None;
 /// Whether a program on a terminal can be given pipes for its output.
 pub const SPLITS_STREAMS: bool = false;
 pub const DEFAULT_PATH: Option<&str> = None;
@@ -39,6 +45,10 @@ pub const ESSENTIAL_VARIABLES: &[&str] = &[
 pub const STTY_DEFAULTS: &str = "icanon echo isig iexten icrnl opost onlcr";
 /// For programs ported from Unix.
 pub const UTF8_LOCALE: &str = "C.UTF-8";
+
+pub fn default_shell() -> Shell {
+    if which::which("pwsh").is_ok() { Shell::Pwsh } else { Shell::Powershell }
+}
 
 fn check(succeeded: i32) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
@@ -56,10 +66,6 @@ pub fn process_settings() -> ProcessSettings {
 
 pub fn is_more_limited(_own: &ProcessSettings, _wanted: &ProcessSettings) -> bool {
     false
-}
-
-pub fn peer_sandbox<T>(_stream: &T) -> Option<crate::SandboxDifference> {
-    None
 }
 
 pub fn host_sandbox() -> Option<crate::HostSandbox> {
@@ -116,5 +122,10 @@ pub fn user_and_group() -> Option<String> {
 
 /// Only Linux tells.
 pub fn stdin_is_terminal(_pid: u32) -> bool {
+    false
+}
+
+/// No program could be given it here, so there is no need to look.
+pub fn has_piped_input() -> bool {
     false
 }

@@ -64,7 +64,8 @@ impl Pty {
         let (sender, exit) = oneshot::channel();
         let closing = console.clone();
         thread::Builder::new().spawn(move || {
-            let code = child.wait().map_or(-1, |status| status.exit_code().into());
+            // Signed, as PowerShell and cmd give a crash's code.
+            let code = child.wait().map_or(-1, |status| status.exit_code().cast_signed().into());
             // Only closing the console flushes its last output and ends the reader.
             let console = closing.lock().take();
             drop(console);
@@ -138,8 +139,8 @@ impl Pty {
         None
     }
 
-    pub fn sample(&self, _scope: Scope) -> Option<Vec<ProcessSample>> {
-        None
+    pub fn sample(&self, scope: Scope) -> Option<Vec<ProcessSample>> {
+        Some(vec![self.processes.sample().filter(|_| scope != Scope::Leader)?])
     }
 
     /// There are no signals: INT is Ctrl+C, and those that end a program end the session's processes.

@@ -94,9 +94,11 @@ pub fn command(engine: &Path, name: &str, plan: &SandboxPlan, scratch: &Path) ->
     for (name, value) in ScratchDir::variables(Path::new(SCRATCH)) {
         command.arg(format!("--env={name}={}", value.display().to_string().replace('\\', "/")));
     }
+    // An image seldom has the host's locale, and a program would then fall back to ASCII.
+    command.arg("--env=LANG=C.UTF-8");
     // By name only, which keeps their values out of the process list.
     let variables =
-        ["TERM", "COLORTERM", "LANG"].into_iter().chain(plan.variables.iter().map(String::as_str));
+        ["TERM", "COLORTERM"].into_iter().chain(plan.variables.iter().map(String::as_str));
     command.args(variables.map(|name| format!("--env={name}")));
     command
         .arg(format!("--workdir={SCRATCH}/{}", ScratchDir::WORK))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use shell_use_protocol::{Code, Result};
+use shell_use_support::container_engine::mountable_temp_dir;
 use shell_use_support::files;
 use shell_use_support::logging::LogFailure;
 use walkdir::{DirEntry, WalkDir};
@@ -27,8 +28,7 @@ impl ScratchDir {
     pub const WORK: &str = "work";
 
     pub fn new(inputs: &[(PathBuf, PathBuf)]) -> Result<Self> {
-        let root = tempfile::TempDir::with_prefix("su-sandbox-")
-            .context("cannot make a scratch directory")?;
+        let root = mountable_temp_dir("su-sandbox-").context("cannot make a scratch directory")?;
         let scratch = Self(root.keep());
         // Some apps count on the folders that every real home has.
         for folder in ["home/.cache", "home/.config", "home/.local/share", "tmp", Self::WORK] {

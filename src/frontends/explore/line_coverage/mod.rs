@@ -22,6 +22,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use parking_lot::Mutex;
 use shell_use_protocol::{HealthReport, Result};
+use shell_use_support::container_engine::mountable_temp_dir;
 use tempfile::TempDir;
 
 use self::collector::{Collector, CollectorMessage, CollectorStatus, DataFolder};
@@ -115,9 +116,8 @@ pub struct CoverageTooling {
 
 impl CoverageTooling {
     pub fn find(language: Language, settings: &RunSettings) -> Result<Self> {
-        let cannot_make = "cannot make a folder for coverage data";
-        let parent = std::env::temp_dir().canonicalize().context(cannot_make)?;
-        let folder = TempDir::with_prefix_in("su-coverage-", parent).context(cannot_make)?;
+        let folder =
+            mountable_temp_dir("su-coverage-").context("cannot make a folder for coverage data")?;
         let (sources, hooks) = (Sources::of(settings), folder.path().join("hooks"));
         let env = &settings.config.env;
         let backend: Arc<dyn CoverageBackend> = match language {

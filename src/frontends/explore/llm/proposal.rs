@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use shell_use_protocol::{Error, Result, quote};
+use shell_use_support::container_engine::mountable_temp_dir;
 use shell_use_support::files;
 use tempfile::TempDir;
 
@@ -40,9 +41,8 @@ fn inner_path(word: &str) -> Result<&Path> {
 
 impl<'a> LaunchProposal<'a> {
     pub fn new(mut base: Config, project: &'a ProjectFiles) -> Result<Self> {
-        let cannot_make = "cannot make a folder for the model's input files";
-        let parent = std::env::temp_dir().canonicalize().context(cannot_make)?;
-        let folder = TempDir::with_prefix_in("su-inputs-", parent).context(cannot_make)?;
+        let folder = mountable_temp_dir("su-inputs-")
+            .context("cannot make a folder for the model's input files")?;
         if base.input.is_empty() && base.mount.is_empty() {
             base.from.clear();
         }

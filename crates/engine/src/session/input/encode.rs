@@ -63,14 +63,16 @@ pub fn encode(
         Payload::Exec { text, .. } => return command_line(&text, true, writer, to),
         Payload::Submit(text) => {
             // One line is typed, because to vim a pasted ":wq" is text.
-            let chunk =
-                if pasting && text.contains(['\n', '\t']) { bracket(&text)? } else { text.clone() };
+            let chunk = match to.process.io().discipline() {
+                _ if pasting && text.contains(['\n', '\t']) => bracket(&text)?,
+                Some(_) => text.clone(),
+                // The console of Windows drops a line feed.
+                None => with_returns(&text),
+            };
             (vec![chunk.into(), Chunk::ENTER], text, true)
         }
         Payload::Paste(text) if pasting => (vec![bracket(&text)?.into()], text, false),
-        Payload::Paste(text) => {
-            (vec![text.replace("\r\n", "\r").replace('\n', "\r").into()], text, false)
-        }
+        Payload::Paste(text) => (vec![with_returns(&text).into()], text, false),
         Payload::Raw(chunks) => {
             let echo = echo_of(&chunks);
             (chunks, echo, false)
@@ -81,6 +83,11 @@ pub fn encode(
     let echo = to.secrets.mask(&echo);
     to.terminal.note_input(if echoes { &echo } else { "" }, is_line && echoes);
     Ok(chunks)
+}
+
+/// With each line ended by the Return key.
+fn with_returns(text: &str) -> String {
+    text.replace("\r\n", "\r").replace('\n', "\r")
 }
 
 /// Without the line ends that a file or a pipe gives it.

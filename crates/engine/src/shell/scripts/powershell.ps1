@@ -3,7 +3,7 @@
 $global:__su = @{
     Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; File = $env:__su_file; Id = ''; Flags = ''
     Prompt = $null; Wrapper = $null; Pagers = @{}; ReadLine = $null; Directory = ''; Back = $null
-    Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null
+    Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
 }
 Remove-Item Env:__su_*
 
@@ -25,6 +25,10 @@ function global:__su_await_frame {
     if ([Environment]::OSVersion.Platform -eq 'Win32NT') { [Threading.Thread]::Sleep(50) }
 }
 
+function global:__su_newest_error {
+    if ($global:Error.Count) { $global:Error[0] }
+}
+
 # $? says only whether the command failed; $LASTEXITCODE may be left over from an earlier one.
 function global:__su_finish([bool]$Succeeded) {
     $state = $global:__su
@@ -34,6 +38,11 @@ function global:__su_finish([bool]$Succeeded) {
     __su_send 'O'
     $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $nativeRan = -not [object]::ReferenceEquals($native, $state.ExitCodeBefore)
+    # Under 2>&1, Windows PowerShell takes each line on a program's stderr for a failure.
+    $newest = __su_newest_error
+    if ($nativeRan -and $native -eq 0 -and $newest -is [Management.Automation.ErrorRecord] -and
+        $newest.FullyQualifiedErrorId -like 'NativeCommandError*' -and
+        -not [object]::ReferenceEquals($newest, $state.ErrorBefore)) { $Succeeded = $true }
     $state.Code = if ($state.Rejected) { 1 } elseif ($Succeeded) { 0 } elseif ($native -and $nativeRan) { $native } else { 1 }
     foreach ($name in @($state.Pagers.Keys)) {
         # One that the command itself has set stays.
@@ -138,6 +147,7 @@ function global:PSConsoleHostReadLine {
             Set-Variable LASTEXITCODE -Scope Global -Value $state.ExitCodeBefore
             $state.ExitCodeBefore = Get-Variable LASTEXITCODE -Scope Global -ValueOnly
         }
+        $state.ErrorBefore = __su_newest_error
         $state.Running = $true
         if ($state.Flags.Contains('d')) {
             $state.Back = $PWD.Path

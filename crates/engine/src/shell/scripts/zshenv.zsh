@@ -10,6 +10,7 @@ elif [[ -r ${ZDOTDIR:-$HOME}/.zshenv ]]; then
     source "${ZDOTDIR:-$HOME}/.zshenv"
 fi
 
+if [[ -o login ]]; then __su_callers_path=$PATH; fi
 if (( ${+ZDOTDIR} )); then __su_zdotdir=$ZDOTDIR; fi
 ZDOTDIR=$__su_own_zdotdir
 setopt rcs

@@ -29,11 +29,10 @@ pub use self::confinement::{peer_sandbox, privileges};
 pub use self::container::ContainerTerminal;
 pub use self::launcher::host_sandbox;
 pub use self::members::{Members, kill_orphans, note_opened, tagger};
-pub use self::sample::sample;
+pub use self::sample::{process_info, sample, task_counters};
 pub use self::spawn::spawn;
 use crate::SESSION_ID_VARIABLE;
 
-pub const DEFAULT_SHELL: Shell = Shell::Bash;
 pub const LINE_LIMIT: usize = 4095;
 pub const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
@@ -129,6 +128,10 @@ pub fn last_child(pid: u32) -> Option<u32> {
     children(pid as i32).pop().map(|child| child as u32)
 }
 
+pub fn default_shell() -> Shell {
+    Shell::Bash
+}
+
 /// The process group of a shell's latest job that is stopped.
 pub fn stopped_job(shell: u32) -> Option<u32> {
     let stopped = children(shell as i32).into_iter().filter_map(stat).rfind(|it| it.state == 'T');
@@ -194,7 +197,7 @@ fn threads(pid: i32) -> impl Iterator<Item = i32> {
     numbered_entries(&format!("/proc/{pid}/task"))
 }
 
-fn children(pid: i32) -> Vec<i32> {
+pub fn children(pid: i32) -> Vec<i32> {
     children_of_threads(pid, threads(pid))
 }
 

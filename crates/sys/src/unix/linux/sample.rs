@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::abi::Abi;
 use super::syscall::wake_sources;
 use super::{borrow_descriptors, children, outsiders, threads};
+use crate::unix::counters::{ProcessInfo, TaskCounters};
 use crate::unix::pty::discipline_of;
 use crate::{LineDiscipline, ProcessSample, Scope, ThreadSample, ThreadState};
 
@@ -31,7 +32,7 @@ pub fn sample(
 ) -> Option<Vec<ProcessSample>> {
     let device = terminal.metadata().ok().filter(|_| super::has_own_proc())?.rdev();
     let mut job = Vec::new();
-    let start = if scope == Scope::Job { leader } else { group };
+    let start = if scope == Scope::Leader { group } else { leader };
     let mut pending = VecDeque::from([(start, TreePlace::AboveJob)]);
     while let Some((pid, place)) = pending.pop_front() {
         // SAFETY: getpgid takes no pointer.
@@ -51,7 +52,7 @@ pub fn sample(
             }
         }
         // After its threads, so that one which starts a child from now on is seen to have run.
-        if scope == Scope::Job {
+        if scope != Scope::Leader {
             pending.extend(children(pid).into_iter().map(|child| (child, below)));
         }
     }
@@ -116,15 +117,7 @@ fn process(pid: i32, device: u64) -> Option<(ProcessSample, usize)> {
                 Ok(line) => {
                     abi.map_or(ThreadState::Hidden, |abi| wake_sources(pid, abi, &line, device))
                 }
-                // Some sandboxes have no such file.
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        ErrorKind::PermissionDenied | ErrorKind::NotFound
-                    ) =>
-                {
-                    ThreadState::Hidden
-                }
+                Err(error) if is_hidden(&error) => ThreadState::Hidden,
                 Err(_) => ThreadState::Running,
             }),
         };
@@ -132,9 +125,38 @@ fn process(pid: i32, device: u64) -> Option<(ProcessSample, usize)> {
         identity.get_or_insert((stat.parent, stat.name));
     }
     let (parent, name) = identity.filter(|_| !samples.is_empty())?;
-    let process =
+    let mut process =
         ProcessSample { pid: pid as u32, parent, name, threads: samples, ..Default::default() };
+    // One that is running shows no wait in any case.
+    let hides_waits = || {
+        read_short(pid, pid, "syscall").is_err_and(|it| is_hidden(&it)) && stat(pid, pid).is_some()
+    };
+    process.is_opaque = process.wake_sources().next().is_none() && hides_waits();
     Some((process, ids.len()))
+}
+
+/// Some sandboxes have no such file.
+fn is_hidden(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound)
+}
+
+pub fn process_info(pid: i32) -> Option<ProcessInfo> {
+    let stat = super::stat(pid).filter(|it| it.state != 'Z')?;
+    let (parent, is_stopped) = (stat.ppid as u32, stat.state == 'T');
+    Some(ProcessInfo { name: stat.comm, parent, group: stat.pgrp, is_stopped })
+}
+
+/// As on macOS, there are none for another user's process.
+pub fn task_counters(pid: i32) -> Option<TaskCounters> {
+    let owner = std::fs::metadata(format!("/proc/{pid}")).ok()?.uid();
+    let mut task = TaskCounters::default();
+    for thread in threads(pid) {
+        let (runs, busy_time) = schedstat(pid, thread);
+        task.is_running |= stat(pid, thread).is_some_and(|it| it.state == 'R');
+        task.switches += runs.unwrap_or(0);
+        task.cpu_time += busy_time;
+    }
+    (owner == rustix::process::geteuid().as_raw()).then_some(task)
 }
 
 struct ThreadStat {

@@ -1,4 +1,6 @@
-//! What macOS tells of processes, through libproc.
+//! macOS.
+
+mod libproc;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -7,12 +9,17 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use shell_use_protocol::{Privileges, Shell};
 
+use self::libproc::all_pids;
+pub use self::libproc::{children, process_info, task_counters};
 use super::children::{Leaders, Processes, session_of};
 use crate::{ProcessSample, Scope};
 
-pub const DEFAULT_SHELL: Shell = Shell::Zsh;
 pub const LINE_LIMIT: usize = 1023;
 pub const OWN_DESCRIPTORS: &str = "/dev/fd";
+
+pub fn default_shell() -> Shell {
+    Shell::Zsh
+}
 
 /// There is no such thing here: orphans go to launchd, and are found by their Unix session.
 pub fn become_subreaper() -> io::Result<()> {
@@ -71,8 +78,8 @@ impl ContainerTerminal {
 }
 
 /// The kernel does not say what a thread is blocked on.
-pub fn sample(_: i32, _: i32, _: &File, _: Scope) -> Option<Vec<ProcessSample>> {
-    None
+pub fn sample(leader: i32, group: i32, _: &File, scope: Scope) -> Option<Vec<ProcessSample>> {
+    super::counters::sample(leader, group).filter(|_| scope != Scope::Leader)
 }
 
 /// There are none beyond those of every Unix.
@@ -146,18 +153,19 @@ pub fn real_time_signal(_name: &str) -> Option<i32> {
     None
 }
 
-/// Not looked up here.
-pub fn stopped_job(_shell: u32) -> Option<u32> {
-    None
+/// The process group of a shell's latest job that is stopped.
+pub fn stopped_job(shell: u32) -> Option<u32> {
+    let jobs = children(shell as i32).into_iter().filter_map(process_info);
+    jobs.filter(|it| it.is_stopped).map(|it| it.group as u32).next_back()
 }
 
+/// They are needed only where the terminal does not tell its foreground job.
 pub fn running_jobs(_shell: u32) -> Vec<u32> {
     Vec::new()
 }
 
-/// Not looked up here.
-pub fn last_child(_pid: u32) -> Option<u32> {
-    None
+pub fn last_child(pid: u32) -> Option<u32> {
+    children(pid as i32).pop().map(|child| child as u32)
 }
 
 /// Empty, since macOS hides that of most other programs.
@@ -167,7 +175,9 @@ pub fn environment(_pid: u32) -> Vec<(std::ffi::OsString, std::ffi::OsString)> {
 
 pub fn command_line(pid: u32) -> Vec<String> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as i32];
-    let mut buffer = vec![0u8; 1 << 20];
+    // The call refuses a buffer that is larger than `kern.argmax`.
+    // SAFETY: sysconf takes no pointer.
+    let mut buffer = vec![0u8; unsafe { libc::sysconf(libc::_SC_ARG_MAX) }.max(4096) as usize];
     let mut length = buffer.len();
     let (old, new) = (buffer.as_mut_ptr().cast(), std::ptr::null_mut());
     // SAFETY: `name` has three entries, and `buffer` has room for `length` bytes.
@@ -186,8 +196,10 @@ fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> V
     if processes.pid_is_reused(leaders) {
         return Vec::new();
     }
-    let all: Vec<(i32, i32)> =
-        all_pids().into_iter().filter_map(|pid| Some((pid, parent(pid)?))).collect();
+    let all: Vec<(i32, i32)> = all_pids()
+        .into_iter()
+        .filter_map(|pid| Some((pid, process_info(pid)?.parent as i32)))
+        .collect();
     let belongs = |pid: &i32| known.contains(pid) || session_of(*pid) == Some(processes.leader);
     let mut members: Vec<i32> = all.iter().map(|&(pid, _)| pid).filter(belongs).collect();
     let mut next = 0;
@@ -201,29 +213,6 @@ fn members(processes: &Processes, leaders: &Leaders, known: &BTreeSet<i32>) -> V
         members.push(processes.leader);
     }
     members
-}
-
-fn all_pids() -> Vec<i32> {
-    // SAFETY: with no buffer the call only counts.
-    let count = unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) };
-    let mut pids = vec![0i32; count.max(0) as usize + 64];
-    // SAFETY: the size is the buffer's, in bytes.
-    let count =
-        unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&*pids) as i32) };
-    pids.truncate(count.max(0) as usize);
-    pids
-}
-
-/// `None` for a process that has ended.
-fn parent(pid: i32) -> Option<i32> {
-    let size = size_of::<libc::proc_bsdinfo>() as i32;
-    // SAFETY: the struct is plain data, for which zero is valid, and `size` is its size.
-    unsafe {
-        let mut info: libc::proc_bsdinfo = std::mem::zeroed();
-        let filled =
-            libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size);
-        (filled == size).then_some(info.pbi_ppid as i32)
-    }
 }
 
 /// Only Linux tells.
