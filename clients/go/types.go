@@ -629,7 +629,7 @@ type SessionEvent struct {
 
 // OpenOptions are options. Each that has its zero value is left out.
 type OpenOptions struct {
-	// The shell to start [default: bash on Linux, zsh on macOS, powershell on Windows].
+	// The shell to start [default: bash on Linux, zsh on macOS, pwsh or else powershell on Windows].
 	Shell string `rpc:"shell"`
 
 	// Do not load the shell's rc files.

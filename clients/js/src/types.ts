@@ -713,7 +713,7 @@ export interface FindOptions extends CallOptions {
 }
 
 export interface OpenOptions extends CallOptions {
-  /** The shell to start [default: bash on Linux, zsh on macOS, powershell on Windows]. */
+  /** The shell to start [default: bash on Linux, zsh on macOS, pwsh or else powershell on Windows]. */
   shell?: string;
   /** Do not load the shell's rc files. */
   noRc?: boolean;

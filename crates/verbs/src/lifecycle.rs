@@ -28,7 +28,7 @@ use crate::spec::{McpTool, ResultSpec, Topic, VerbSpec, returns, spec};
 pub enum LifecycleVerb {
     /// Start a shell and wait for its prompt
     Open {
-        /// The shell to start [default: bash on Linux, zsh on macOS, powershell on Windows]
+        /// The shell to start [default: bash on Linux, zsh on macOS, pwsh or else powershell on Windows]
         #[arg(long, ignore_case = true)]
         shell: Option<Shell>,
         #[command(flatten)]

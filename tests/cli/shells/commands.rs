@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::harness::have;
 use crate::harness::Sandbox;
+use crate::harness::have;
 
 #[test]
 fn the_shell_quick_start() {
@@ -129,6 +129,9 @@ fn bash_is_tracked_without_its_newer_features() {
     su.ok(&["write", "echo typed\r"]);
     su.ok(&["expect", "output", "--regex", r"\Atyped\z"]);
     assert_eq!(su.get("command"), "echo typed");
+    assert_eq!(su.ok(&["exec", "echo one\necho two"]), "one\ntwo");
+    su.ok(&["exec", "stty -echo"]);
+    assert_eq!(su.ok(&["exec", "echo unechoed"]), "unechoed");
 }
 
 #[test]

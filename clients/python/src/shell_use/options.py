@@ -358,7 +358,7 @@ class FindOptions(TypedDict, total=False):
 
 class OpenOptions(TypedDict, total=False):
     shell: str | None
-    """The shell to start [default: bash on Linux, zsh on macOS, powershell on Windows]."""
+    """The shell to start [default: bash on Linux, zsh on macOS, pwsh or else powershell on Windows]."""
     no_rc: bool | None
     """Do not load the shell's rc files."""
     keep_prompt: bool | None

@@ -184,6 +184,8 @@ sparse!(
         is_dashboard: bool,
         /// A spinner, a bar, or words such as "Loading".
         shows_progress: bool,
+        /// A weaker sign of the same, in any row that has changed.
+        hints_at_work: bool,
         /// A percentage that has only risen.
         shows_gauge: bool,
         /// A new prompt or question.

@@ -61,7 +61,7 @@ fn rest(Evidence { job, terminal, input, screen, .. }: &Evidence) -> Option<Mill
     let is_whole = screen.shows_prompt
         || terminal.secret
         || screen.answered && input.kind == InputKind::Editing
-        || screen.shows_new_view && screen.full_screen;
+        || screen.shows_new_view && screen.full_screen && !screen.hints_at_work;
     job.counters.as_ref().filter(|_| is_whole).map(|it| it.still.min(screen.still))
 }
 

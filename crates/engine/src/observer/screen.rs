@@ -302,6 +302,7 @@ impl ScreenObserver {
             shows_progress: has_spinner
                 || !shows_prompt
                     && (says(signs::names_work) || !full_screen && says(signs::has_bar)),
+            hints_at_work: changed.iter().any(|(_, text)| signs::hints_at_work(text)),
             shows_gauge: since.percentage.is_some() && !since.percentage_fell,
             shows_prompt,
             lost_prompt: before.had_prompt

@@ -19,6 +19,11 @@ pub fn names_work(line: &str) -> bool {
     (starts_with_verb.is_match(line) || trails_off.is_match(line)) && !is_idle.is_match(line)
 }
 
+/// A word such as "processing…", anywhere in a line.
+pub fn hints_at_work(line: &str) -> bool {
+    regex!(r"(?i-u:[a-z]ing)(?:\.\.\.|…)").is_match(line)
+}
+
 /// Coding agents show this beside an indicator of their own for as long as they work.
 pub fn offers_interrupt(line: &str) -> bool {
     regex!(r"(?i-u)\besc(?: again)?(?: to)? interrupt\b").is_match(line)

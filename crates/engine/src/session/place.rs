@@ -252,7 +252,8 @@ impl PlaceGuard {
         }
         let pid = foreground.filter(|_| process.runs_a_child());
         let line = command.and_then(|command| command.line.as_deref());
-        if let Some(program) = find_host(pid, line, process, terminal) {
+        let has_started = command.is_none() || commands.has_started();
+        if let Some(program) = find_host(pid, line, process, terminal, has_started) {
             // The line is the outer one's if this shell runs in another.
             let line = line.filter(|_| self.host.is_none()).map_or(program, String::from);
             let command = command.map(|command| command.number);
@@ -327,6 +328,7 @@ fn find_host(
     line: Option<&str>,
     process: &Process,
     terminal: &SessionTerminal,
+    has_started: bool,
 ) -> Option<String> {
     let prompt = terminal.cursor_line();
     let has_prompt = is_prompt(&prompt);
@@ -342,8 +344,10 @@ fn find_host(
     };
     // Until it has started its program, a shell's child has the shell's arguments too.
     let is_editing = || process.may_be_raw() && process.current_activity() == Activity::Unknown;
+    // In a shell that marks no start, the prompt and the raw mode may still be its own.
+    let may_be_fork = pid.is_some() && argv == process.io().command_line(process.pid());
     let is_ready = if is_shell {
-        has_prompt || reads_commands() || is_editing()
+        reads_commands() || (has_prompt || is_editing()) && (has_started || !may_be_fork)
     } else {
         process.may_be_raw()
     };

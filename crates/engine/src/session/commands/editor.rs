@@ -138,7 +138,10 @@ impl Tracker {
             self.prompt = (cursor, true);
             self.start_output_after_prompt(terminal);
         } else if self.line != EditorLine::Empty {
-            self.line = if cursor == self.prompt.0 { EditorLine::Empty } else { EditorLine::Typed };
+            // Where nothing is echoed, neither keys nor an answer to a query move the cursor.
+            let is_unseen = !self.shows_line && (self.replied || self.typed_at_prompt);
+            let is_empty = cursor == self.prompt.0 && !is_unseen;
+            self.line = if is_empty { EditorLine::Empty } else { EditorLine::Typed };
         }
         self.line = if self.line == EditorLine::Unchecked { EditorLine::Typed } else { self.line };
         self.phase = Phase::Prompt;

@@ -1,10 +1,12 @@
 //! What each mark does to the record that is open.
 
+use std::mem::take;
+
 use shell_use_protocol::Shell;
 use shell_use_term::{Mark, MarkKind};
 
 use super::history::DeliveryFault;
-use super::tracker::{CommandEvent, INTERRUPTED, Phase, PossibleEnd, Tracker};
+use super::tracker::{CommandEvent, INTERRUPTED, OpenCommand, Phase, PossibleEnd, Tracker};
 use crate::session::terminal::SessionTerminal;
 use crate::shell::{Confirmation, Loader, ShellTraits};
 
@@ -72,6 +74,8 @@ impl Tracker {
                 self.marks_start =
                     self.shell.is_some_and(|shell| ShellTraits::of(shell).marks_start);
             }
+            "Redraw" => self.open.iter_mut().for_each(|open| open.awaits_prompt = true),
+            "ShowsLine" => self.shows_line = value != "0",
             "MarksStart" => self.marks_start = value != "0",
             // The prompt repeats the status, for when the hook that sends D has been removed.
             "Status" if self.phase == Phase::Running && self.has_started() => {
@@ -97,8 +101,9 @@ impl Tracker {
             event = Some(CommandEvent::Ended);
         }
         // After a redrawn prompt the line is echoed again.
-        if !self.has_started() && (self.open.is_none() || self.shell.is_some() && self.marks_start)
-        {
+        let is_awaited = |open: &mut OpenCommand| at_end && take(&mut open.awaits_prompt);
+        let is_redrawn = self.open.as_mut().is_none_or(is_awaited);
+        if !self.has_started() && (is_redrawn || self.shell.is_some() && self.marks_start) {
             self.start_output_after_prompt(terminal);
         }
         if let Some(open) = &self.open {

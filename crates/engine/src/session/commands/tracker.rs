@@ -67,6 +67,8 @@ pub(super) struct OpenCommand {
     pub(super) since: Instant,
     /// How many lines of its output are the command line, when no C has said where that ends.
     pub(super) echo_lines: usize,
+    /// The shell is about to draw its prompt again, and the echo will follow that one.
+    pub(super) awaits_prompt: bool,
     pub(super) fed_raw_program: bool,
     pub(super) cancelled: bool,
     /// Its shell has gone, so the status that ends it is that of the program that ran the shell.
@@ -293,6 +295,7 @@ impl Tracker {
             started: false,
             since: self.now,
             echo_lines,
+            awaits_prompt: false,
             fed_raw_program: false,
             cancelled: false,
             is_cut_off: false,

@@ -123,6 +123,8 @@ fn command_line(
         // In older bash the key only turns the pagers off.
         typed += ShellTraits::of(Shell::Bash).load_key;
     }
+    // A program may have left that mode on, and bash before 4.4 knows no paste.
+    let pasting = pasting && !(is_readline && to.commands.loader().is_none());
     if pasting && (has_keys || shell.is_some() && !text.is_empty()) {
         typed += &bracket(text)?;
     } else if is_readline {

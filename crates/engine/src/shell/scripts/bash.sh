@@ -5,7 +5,6 @@
 
 export -n __su_nonce __su_keep __su_rc __su_file
 __su_history=$HISTFILE
-__su_last_entry=
 __su_id=0
 __su_next=
 __su_settings=
@@ -99,10 +98,17 @@ __su_make_up_for_old_bash() {
     # A hook in front of ours has spoilt the status.
     status=
     case ${PROMPT_COMMAND-} in "$__su_first_hook"*) status=${__su_status-} ;; esac
-    if ((!__su_has_ps0)) && [[ $HISTCMD != "$__su_last_entry" ]]; then
-        if [[ $__su_last_entry ]]; then __su_line; fi
-        __su_last_entry=$HISTCMD
-    fi
+    ((__su_has_ps0)) || __su_make_up_for_ps0
+}
+
+# With no mark at a command's start, its output is taken to follow the echo of its line.
+__su_make_up_for_ps0() {
+    local entry echoes=1
+    entry=$(HISTTIMEFORMAT='' builtin history 1)
+    if [[ $entry != "${__su_last_entry-$entry}" ]]; then __su_line; fi
+    __su_last_entry=$entry
+    [[ $(command stty -a) != *[[:space:]]-echo[[:space:]]* ]] || echoes=0
+    [[ ${__su_properties[2]-} == "P;ShowsLine=$echoes" ]] || __su_properties[2]=P\;ShowsLine=$echoes __su_settings=
 }
 
 __su_install() {
@@ -266,6 +272,14 @@ __su_define_pager_functions() {
     eval "__su_pagers_are_off() { [[ $values == $expected ]]; }"
 }
 
+# Where no line can be loaded, the key only turns the pagers off. bash then draws its prompt again.
+__su_prepare_exec() {
+    __su_turn_pagers_off
+    # bash 3 has gone to a new row for that.
+    if ((BASH_VERSINFO[0] < 4)); then builtin printf '\033[A' >&0; fi
+    __su_mark 'P;Redraw='
+}
+
 __su_restore_pagers() {
     [[ -z ${__su_has_no_pagers-} ]] || __su_restore_all_pagers || __su_restore_each_pager
     unset __su_loaded __su_stty __su_has_no_pagers
@@ -297,7 +311,9 @@ __su_set_up() {
         __su_bind -x '"\e[9001~": { __su_load "$_"; } 2>/dev/null'
     else
         __su_properties=('P;MarksStart=0')
-        __su_binding=(-x '"\C-^": { __su_turn_pagers_off "$_"; } 2>/dev/null')
+        # After that key, bash 3 asks for the rest of a line with PS1.
+        __su_prompt_end+='${__su_has_no_pagers+'$__su_continuation'}'
+        __su_binding=(-x '"\C-^": { __su_prepare_exec "$_"; } 2>/dev/null')
     fi
     builtin bind 'set enable-bracketed-paste on' 'set enable-active-region off'
     __su_add_marks
