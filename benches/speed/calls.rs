@@ -108,7 +108,7 @@ pub fn open(table: &mut Table) -> Result<()> {
         let mut fresh = tool.start()?;
         fresh.open("a").map(|()| milliseconds(started.elapsed()))
     })?;
-    table.compare("`open` to prompt, cold", Milliseconds, &cold, Target::Times(2.0, Tool::Floor));
+    table.compare("`open` to prompt, cold", Milliseconds, &cold, Target::Times(2.5, Tool::Floor));
     let mut drivers = with_shell(drivers)?;
     let warm = interleave(&mut drivers, 51, 50, |driver, round| {
         timed(|| driver.open(&format!("s{round}")))

@@ -78,8 +78,8 @@ pub fn cat(table: &mut Table) -> Result<()> {
     for (content, measure, target) in [
         (Content::Plain, "50 MB of plain text", Target::Times(1.15, Tool::Floor)),
         (Content::Colored, "50 MB of dense colour", Target::Times(1.3, Tool::Floor)),
-        (Content::Wide, "50 MB of CJK and emoji", Target::TimesFastestPeer(0.7)),
-        (Content::Redraws, "50 MB of full-screen redraws", Target::TimesFastestPeer(0.7)),
+        (Content::Wide, "50 MB of CJK and emoji", Target::Times(1.5, Tool::Floor)),
+        (Content::Redraws, "50 MB of full-screen redraws", Target::Times(1.3, Tool::Floor)),
     ] {
         let file = sample(FLOOD_BYTES, content)?;
         let command = cat_command(&file);

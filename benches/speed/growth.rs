@@ -31,6 +31,9 @@ const JOBS: &[(&str, usize, Job)] = &[
         in_client(ours, &["export", "-o", "page.html"])
     }),
     ("Lines under `read --grep`", 100_000, grep),
+    ("Megabytes in a command's log, searched afterwards", 20, log),
+    ("Projects with a session each", 30, projects),
+    ("Rows that leave the alternate screen", 2000, scrolled_rows),
 ];
 
 pub fn run(table: &mut Table) -> Result<()> {
@@ -133,6 +136,42 @@ fn grep(ours: &mut Ours, lines: usize) -> Result<Cost> {
     in_daemon(ours, |ours| {
         let found = ours.call(&["read", "--grep", "^12345$"])?;
         ensure!(found.lines().any(|line| line.ends_with("12345")), "not found in: {found}");
+        Ok(())
+    })
+}
+
+fn log(ours: &mut Ours, megabytes: usize) -> Result<Cost> {
+    let file = floods::sample(megabytes * 1_000_000, Content::Plain)?;
+    ours.open("default")?;
+    ours.exec("default", &format!("{}; echo the $? end", floods::cat_command(&file)))?;
+    in_daemon(ours, |ours| ours.call(&["expect", "output", "the 0 end"]).map(drop))
+}
+
+fn projects(ours: &mut Ours, count: usize) -> Result<Cost> {
+    in_daemon(ours, |ours| {
+        for number in 0..count {
+            let folder = ours.home().path(&format!("project-{number}"));
+            fs::create_dir_all(format!("{folder}/.git"))?;
+            ours.call(&["--project", &folder, "run", "cat"])?;
+            ours.call(&["--project", &folder, "sessions"])?;
+        }
+        Ok(())
+    })
+}
+
+/// Each frame is drawn whole, one row further on, as a pager or a coding agent does it.
+fn scrolled_rows(ours: &mut Ours, count: usize) -> Result<Cost> {
+    let frame = |top: usize| {
+        let rows = (0..30).map(|y| format!("\x1b[{};1Hrow {} of many\x1b[K", y + 1, top + y));
+        format!("\x1b[?2026h{}\x1b[?2026l", rows.collect::<String>())
+    };
+    let frames: String = (0..=count).map(frame).collect();
+    fs::write(ours.home().path("frames"), format!("\x1b[?1049h{frames}"))?;
+    in_daemon(ours, |ours| {
+        ours.run("default", &["sh", "-c", "cat frames; read key"])?;
+        ours.call(&["wait", "text", "--timeout", "60000", &format!("row {} of", count + 29)])?;
+        let kept = ours.call(&["text", "--full"])?;
+        ensure!(kept.contains(&format!("row {} of", count - 1000)), "the rows have not been kept");
         Ok(())
     })
 }

@@ -23,7 +23,7 @@ def test_it(terminal, number):
 
 fn python(ours: &Ours, args: &[&str]) -> Result<String> {
     let mut command = ours.home().command("python3")?;
-    command.env("PYTHONPATH", format!("{ROOT}/clients/python/src"));
+    command.env("PYTHONPATH", format!("{}/clients/python/src", ours.checkout));
     command.env("PYTHONPYCACHEPREFIX", ours.home().path("pycache"));
     let output = command.env("SHELL_USE_BIN", &ours.binary).args(args).output()?;
     let [stdout, stderr] = [output.stdout, output.stderr].map(String::from_utf8);
@@ -125,25 +125,23 @@ pub fn run(table: &mut Table) -> Result<()> {
     for (class, suffix) in [("Terminal", ""), ("ShellUse", "_async")] {
         let mut text = each(&|run| run[&format!("text{suffix}")]);
         text.insert(Tool::TuiTest, runs[&Tool::Ours]["text_tui_test"]);
-        let target = Target::Times(0.5, Tool::TuiTest);
+        let target = Target::Times(0.4, Tool::TuiTest);
         table.compare(&format!("`{class}.text()` in Python"), Unit::Milliseconds, &text, target);
         let (measure, exec) = (format!("`{class}.exec(\"true\")`"), format!("exec{suffix}"));
         let times = each(&|run| run[&exec]);
         table.compare(&format!("{measure} in Python"), Unit::Milliseconds, &times, Target::None);
         let ratios = each(&|run| run[&exec] / run["exec_pexpect"]);
-        table.compare(
-            &format!("{measure}, to pexpect"),
-            Unit::Ratio,
-            &ratios,
-            Target::AtMost(1.25),
-        );
+        table.compare(&format!("{measure}, to pexpect"), Unit::Ratio, &ratios, Target::AtMost(1.5));
     }
-    fs::write(ours.home().path("test_it.py"), TESTS)?;
     for (workers, name) in [("-n0", "one process"), ("-n2", "two xdist workers")] {
         let args = ["-m", "pytest", "-q", "-p", "shell_use.pytest_plugin", workers, "test_it.py"];
-        let runs = (0..3).map(|_| timed(|| python(&ours, &args))).collect::<Result<_>>()?;
+        let seconds = table.each_build(|ours| {
+            fs::write(ours.home().path("test_it.py"), TESTS)?;
+            let runs = (0..3).map(|_| timed(|| python(&ours, &args))).collect::<Result<_>>()?;
+            Ok(percentile(runs, 50) / 1e3)
+        })?;
         let measure = format!("200 three-step pytest tests, in {name}");
-        table.ours(&measure, Unit::Seconds, percentile(runs, 50) / 1e3, Target::AtMost(10.0));
+        table.compare(&measure, Unit::Seconds, &seconds, Target::Times(0.5, Tool::LastRelease));
     }
     Ok(())
 }

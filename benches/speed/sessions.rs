@@ -26,12 +26,17 @@ pub fn idle(table: &mut Table) -> Result<()> {
         Ok(process::resident_mib(driver.pid()?)? * 1024.0 / IDLE_SESSIONS as f64)
     })?;
     let measure = "300 idle sessions: all memory, per session";
-    table.compare(measure, Unit::Kibibytes, &memory, Target::Times(2.0, Tool::Tmux));
+    table.compare(measure, Unit::Kibibytes, &memory, Target::None);
     let added = |(&tool, share): (&Tool, &f64)| {
         (tool, (share * IDLE_SESSIONS as f64 - first[&tool] * 1024.0) / (IDLE_SESSIONS - 1) as f64)
     };
     let measure = "300 idle sessions: memory that each one adds";
-    table.compare(measure, Unit::Kibibytes, &memory.iter().map(added).collect(), Target::None);
+    table.compare(
+        measure,
+        Unit::Kibibytes,
+        &memory.iter().map(added).collect(),
+        Target::Times(2.0, Tool::Tmux),
+    );
     let threads = each(&mut drivers, |driver| process::threads(driver.pid()?))?;
     table.compare("300 idle sessions: threads", Unit::Count, &threads, Target::None);
     let cpu = each(&mut drivers, |driver| {

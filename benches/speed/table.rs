@@ -39,7 +39,6 @@ pub enum Target {
     AtLeast(f64),
     /// At most this many times a peer's figure.
     Times(f64, Tool),
-    TimesFastestPeer(f64),
 }
 
 pub type Figures = BTreeMap<Tool, f64>;
@@ -115,11 +114,6 @@ fn verdict(unit: Unit, figures: &Figures, target: Target) -> String {
             }
             None => format!("{times}x {}, which is absent", peer.name()),
         },
-        Target::TimesFastestPeer(times) => {
-            let peers = figures.iter().filter(|(tool, _)| tool.is_peer());
-            let fastest = peers.min_by(|a, b| a.1.total_cmp(b.1)).map_or(Tool::Tmux, |it| *it.0);
-            verdict(unit, figures, Target::Times(times, fastest))
-        }
     }
 }
 

@@ -24,6 +24,7 @@ pub enum Tool {
     Ours,
     /// Ours as published releases are built.
     Dist,
+    LastRelease,
     Tmux,
     TerminalUse,
     TuiTest,
@@ -32,11 +33,19 @@ pub enum Tool {
 
 impl Tool {
     pub fn name(self) -> &'static str {
-        ["shell-use", "`dist` build", "tmux", "terminal-use", "tui-test", "Floor"][self as usize]
+        match self {
+            Self::Ours => "shell-use",
+            Self::Dist => "`dist` build",
+            Self::LastRelease => "Last release",
+            Self::Tmux => "tmux",
+            Self::TerminalUse => "terminal-use",
+            Self::TuiTest => "tui-test",
+            Self::Floor => "Floor",
+        }
     }
 
     pub fn is_ours(self) -> bool {
-        matches!(self, Self::Ours | Self::Dist)
+        matches!(self, Self::Ours | Self::Dist | Self::LastRelease)
     }
 
     pub fn is_peer(self) -> bool {
@@ -45,7 +54,7 @@ impl Tool {
 
     pub fn start(self) -> Result<Box<dyn Driver>> {
         Ok(match self {
-            Self::Ours | Self::Dist => Box::new(Ours::of_build(self)?),
+            Self::Ours | Self::Dist | Self::LastRelease => Box::new(Ours::of_build(self)?),
             Self::Tmux => Box::new(tmux::Tmux::start()?),
             Self::TerminalUse => Box::new(terminal_use::TerminalUse::start()?),
             Self::TuiTest => Box::new(tui_test::TuiTest::start()?),
@@ -60,6 +69,7 @@ pub fn present() -> Result<Vec<Tool>> {
     let version = "import importlib.metadata as m; print('tui-test', m.version('tui-test'))";
     let mut tools = vec![Tool::Ours];
     tools.extend(std::env::var_os(ours::DIST_VARIABLE).map(|_| Tool::Dist));
+    tools.extend(std::env::var_os(ours::LAST_RELEASE_VARIABLE).map(|_| Tool::LastRelease));
     for (tool, program, args) in [
         (Tool::Tmux, "tmux", &["-V"][..]),
         (Tool::TerminalUse, "tu", &["--version"]),

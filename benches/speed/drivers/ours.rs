@@ -1,5 +1,7 @@
 //! shell-use, with recording on as always.
 
+use std::env;
+
 use anyhow::{Context, Result};
 use serde_json::Value;
 
@@ -9,11 +11,15 @@ use super::{Driver, Home, TIMEOUT_MS, Tool};
 const BINARY_VARIABLE: &str = "SHELL_USE_BENCH_BINARY";
 /// Names the `dist` build, to measure that beside the other.
 pub const DIST_VARIABLE: &str = "SHELL_USE_BENCH_DIST";
+/// Names a checkout of the last release, in which `cargo build --release` has run.
+pub const LAST_RELEASE_VARIABLE: &str = "SHELL_USE_BENCH_LAST_RELEASE";
 
 pub struct Ours {
     build: Tool,
     home: Home,
     pub binary: String,
+    /// Where the libraries of this build are.
+    pub checkout: String,
 }
 
 impl Ours {
@@ -22,10 +28,19 @@ impl Ours {
     }
 
     pub fn of_build(build: Tool) -> Result<Self> {
-        let binary =
-            std::env::var(if build == Tool::Dist { DIST_VARIABLE } else { BINARY_VARIABLE });
-        let binary = binary.unwrap_or(env!("CARGO_BIN_EXE_shell-use").into());
-        Ok(Self { build, home: Home::new()?, binary })
+        let own = |variable| {
+            let binary = env::var(variable).unwrap_or(env!("CARGO_BIN_EXE_shell-use").into());
+            (binary, env!("CARGO_MANIFEST_DIR").into())
+        };
+        let (binary, checkout) = match build {
+            Tool::LastRelease => {
+                let checkout = env::var(LAST_RELEASE_VARIABLE)?;
+                (format!("{checkout}/target/release/shell-use"), checkout)
+            }
+            Tool::Dist => own(DIST_VARIABLE),
+            _ => own(BINARY_VARIABLE),
+        };
+        Ok(Self { build, home: Home::new()?, binary, checkout })
     }
 
     pub fn call(&self, args: &[&str]) -> Result<String> {
@@ -72,7 +87,9 @@ impl Driver for Ours {
     }
 
     fn exec(&mut self, session: &str, command: &str) -> Result<()> {
-        self.on(session, &["exec", "--timeout", TIMEOUT_MS, command]).map(drop)
+        // No peer gives back more than a screen.
+        let options = ["--timeout", TIMEOUT_MS, "--max-output", "16384"];
+        self.on(session, &[&["exec"], &options[..], &[command]].concat()).map(drop)
     }
 
     fn exec_repeatedly(&mut self, session: &str, command: &str, count: usize) -> Result<()> {

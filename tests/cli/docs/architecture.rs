@@ -32,7 +32,8 @@ fn no_two_types_share_a_name() {
     let mut files = HashMap::new();
     // Each platform has its own version of the same few types.
     let is_other_platform = |file: &str| {
-        file.starts_with("crates/sys/src/windows/") || file.starts_with("crates/sys/src/unix/macos/")
+        file.starts_with("crates/sys/src/windows/")
+            || file.starts_with("crates/sys/src/unix/macos/")
     };
     // The library's names are for its users, who see no others.
     let counts = |file: &str| !is_other_platform(file) && !file.starts_with("crates/sdk/");
