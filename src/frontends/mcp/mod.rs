@@ -1,5 +1,6 @@
 //! `mcp`: the verbs as Model Context Protocol tools, on standard input and output.
 
+mod bounded_input;
 mod long_calls;
 mod workspace;
 
@@ -18,11 +19,12 @@ use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Map, Value};
 use shell_use_client::Endpoint;
-use shell_use_protocol::{Caller, Error, Result, millis, quote};
+use shell_use_protocol::{Caller, Error, Result, millis, quote, request_too_long};
 use shell_use_support::project;
 use shell_use_sys as sys;
 use tokio_util::sync::CancellationToken;
 
+use self::bounded_input::BoundedInput;
 use self::workspace::Workspace;
 use crate::frontends::tools::{self, ParsedCall, Tool, ToolOutput, terminal};
 use crate::verbs::{Context, Outcome, Verb};
@@ -47,8 +49,10 @@ pub fn serve(options: &McpOptions, defaults: Context) -> Result<()> {
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start the MCP server")?;
+    let input = BoundedInput::from_stdin();
+    let refused = input.refused.clone();
     let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve((input, tokio::io::stdout())).await {
             Ok(running) => running.waiting().await.map(drop).context("the MCP server failed"),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error).context("the MCP handshake failed"),
@@ -57,7 +61,7 @@ pub fn serve(options: &McpOptions, defaults: Context) -> Result<()> {
     // A thread that is reading standard input cannot be joined.
     runtime.shutdown_background();
     endpoint.end_fallback();
-    Ok(served?)
+    if refused.is_cancelled() { Err(request_too_long()) } else { Ok(served?) }
 }
 
 struct McpServer {

@@ -1,7 +1,7 @@
 //! A request's line.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read, Stdin};
 use std::path::PathBuf;
 
 use regex::regex;
@@ -66,21 +66,36 @@ pub struct CancelCall {
 /// A line that is refused, with its id if that can be told.
 pub type BadLine = (Option<CallId>, Box<Error>);
 
-/// `None` at the end of the input. Blank lines are skipped.
-pub fn read(input: &mut impl BufRead) -> Option<Result<RpcRequest, BadLine>> {
-    loop {
-        let mut line = Vec::new();
-        let length = input.take(MAX_REQUEST_BYTES as u64 + 1).read_until(b'\n', &mut line).ok()?;
-        if length > MAX_REQUEST_BYTES {
-            if !line.ends_with(b"\n") {
-                input.skip_until(b'\n').ok()?;
-            }
-            return Some(Err((id_in(&line), request_too_long().into())));
+pub struct RequestReader {
+    input: BufReader<Stdin>,
+    /// A line that is too long is refused at once, and the next call skips the rest of it.
+    is_in_long_line: bool,
+}
+
+impl RequestReader {
+    pub fn from_stdin() -> Self {
+        Self { input: BufReader::with_capacity(64 << 10, io::stdin()), is_in_long_line: false }
+    }
+
+    /// `None` at the end of the input. Blank lines are skipped.
+    pub fn read(&mut self) -> Option<Result<RpcRequest, BadLine>> {
+        let input = &mut self.input;
+        if std::mem::take(&mut self.is_in_long_line) {
+            input.skip_until(b'\n').ok()?;
         }
-        let json = files::without_bom(&line).trim_ascii();
-        if length == 0 || !json.is_empty() {
-            let refuse = |error| (id_in(json), invalid("request", &error).into());
-            return (length > 0).then(|| serde_json::from_slice(json).map_err(refuse));
+        loop {
+            let mut line = Vec::new();
+            let length =
+                input.take(MAX_REQUEST_BYTES as u64 + 1).read_until(b'\n', &mut line).ok()?;
+            if length > MAX_REQUEST_BYTES {
+                self.is_in_long_line = !line.ends_with(b"\n");
+                return Some(Err((id_in(&line), request_too_long().into())));
+            }
+            let json = files::without_bom(&line).trim_ascii();
+            if length == 0 || !json.is_empty() {
+                let refuse = |error| (id_in(json), invalid("request", &error).into());
+                return (length > 0).then(|| serde_json::from_slice(json).map_err(refuse));
+            }
         }
     }
 }

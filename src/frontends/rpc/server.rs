@@ -4,7 +4,7 @@
 //! call waits for a thread to wake.
 
 use std::collections::HashMap;
-use std::io::{self, BufReader, Stdin};
+use std::io::{self};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -33,7 +33,7 @@ const FINISH_GRACE: Duration = Duration::from_secs(1);
 const MAX_IDLE_THREADS: usize = 4;
 
 struct RpcServer {
-    input: Mutex<(BufReader<Stdin>, RpcMethods)>,
+    input: Mutex<(request::RequestReader, RpcMethods)>,
     /// Those that read the input, or wait to.
     idle_threads: AtomicUsize,
     calls: PendingCalls,
@@ -53,7 +53,7 @@ pub fn serve(mut defaults: Context) -> Result<()> {
     let signalled = shutdown.clone();
     interrupt::on_termination(move || _ = signalled.send(())).context("cannot catch signals")?;
     let server = Arc::new(RpcServer {
-        input: Mutex::new((BufReader::with_capacity(64 << 10, io::stdin()), RpcMethods::new())),
+        input: Mutex::new((request::RequestReader::from_stdin(), RpcMethods::new())),
         idle_threads: AtomicUsize::new(0),
         calls: PendingCalls::new(shutdown.clone()),
         caller: defaults.caller.clone(),
@@ -117,7 +117,7 @@ impl RpcServer {
     fn next_call(&self) -> Option<RpcCall> {
         let (input, methods) = &mut *self.input.lock();
         loop {
-            let (id, result) = match request::read(input)? {
+            let (id, result) = match input.read()? {
                 Err((id, error)) => (id, Err(*error)),
                 Ok(mut request) => (
                     Some(request.id.clone()),

@@ -87,19 +87,21 @@ impl Script {
 
     fn parse(path: &Path, from: std::io::Result<impl Read>, nesting: &mut Nesting) -> Result<Self> {
         let text = files::read_text_from(path, from, MAX_BYTES)?;
+        // Counted first, since parsing that many lines takes seconds.
+        let room = MAX_LINES.saturating_sub(nesting.lines);
+        nesting.lines += text.lines().count();
+        if nesting.lines > MAX_LINES {
+            nesting.over_limit = true;
+            let location = Location { file: path.into(), line: room + 1 };
+            let message = format!(
+                "a script can have at most {MAX_LINES} lines, including the scripts that it runs"
+            );
+            return Err(nesting.prefix(&location, Code::InvalidScript.error(message)));
+        }
         let (mut script, mut errors) = (Self::default(), Vec::new());
         let mut names = HashMap::new();
         for (index, text) in text.lines().enumerate() {
             let location = Location { file: path.into(), line: index + 1 };
-            nesting.lines += 1;
-            if nesting.lines > MAX_LINES {
-                nesting.over_limit = true;
-                let message = format!(
-                    "a script can have at most {MAX_LINES} lines, including the scripts that it \
-                     runs"
-                );
-                return Err(nesting.prefix(&location, Code::InvalidScript.error(message)));
-            }
             if let Err(error) = script.add(&location, text, nesting, &mut names) {
                 errors.push(nesting.prefix(&location, error));
             }
