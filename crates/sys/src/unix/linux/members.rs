@@ -5,14 +5,14 @@
 //! Linux passes on, shows to everyone and does not enforce.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::DirEntryExt;
 
 use parking_lot::Mutex;
 use procfs::process::{LimitValue, Process};
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 
-use super::{
-    all_stats, children_of_threads, numbered_entries, session_id_of, stat, with_descendants,
-};
+use super::{children_of_threads, numbered_entries, session_id_of, stat, with_descendants};
 use crate::unix::children::{Leaders, Processes, send, session_of};
 
 /// The tag of what outlives the session that started it, because others use it too.
@@ -86,7 +86,8 @@ impl<'a> Members<'a> {
         }
         let since = self.started.map_or(0, |(ticks, _)| ticks);
         // An init that reaps nothing, as in many containers, leaves zombies for ever.
-        all_stats().filter(|it| it.starttime >= since && it.state != 'Z').map(|it| it.pid).collect()
+        let is_alive = |&pid: &i32| stat(pid).is_some_and(|it| it.state != 'Z');
+        started_since(since).into_iter().filter(is_alive).collect()
     }
 
     /// An orphan that has lost its tag, as under sudo, still comes from one of the sessions that
@@ -95,6 +96,23 @@ impl<'a> Members<'a> {
         let Some((own, orphan)) = self.started.zip(start_order(orphan)) else { return false };
         self.adopts_orphans && own < orphan && OPEN.lock().values().all(|&other| orphan < other)
     }
+}
+
+/// Reading every process's start would be a third of a short test, so the starts are remembered. A
+/// pid that is used again has a folder with another inode.
+fn started_since(ticks: u64) -> Vec<i32> {
+    static STARTS: Mutex<BTreeMap<(i32, u64), u64>> = Mutex::new(BTreeMap::new());
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let processes =
+        entries.filter_map(|it| Some((it.file_name().to_str()?.parse().ok()?, it.ino())));
+    let mut starts = STARTS.lock();
+    let with_start = |process @ (pid, inode): (i32, u64)| {
+        // 1 stands for an inode that the kernel could not make.
+        let known = starts.get(&process).copied().filter(|_| inode > 1);
+        Some((process, known.or_else(|| Some(stat(pid)?.starttime))?))
+    };
+    *starts = processes.filter_map(with_start).collect();
+    starts.iter().filter(|(_, start)| **start >= ticks).map(|((pid, _), _)| *pid).collect()
 }
 
 /// Kills the processes of these sessions, which ignored the hangup when their daemon was killed.
