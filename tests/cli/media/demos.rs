@@ -188,12 +188,13 @@ fn keys_and_clicks_are_captioned_but_no_password_is() {
     su.write("app", app);
     let steps = "typing-delay 50\nrun --wait bash app\nsubmit --wait hunter2\npause 2000\n\
                  press --wait --repeat 3 Down\npress --wait j\npause 2000\nmouse click --wait 1 0\npause 2000\n\
+                 press --wait q\npause 2000\n\
                  export -o a.svg --animate --show-keys";
     su.write("demo.su", steps);
     su.ok(&["batch", "demo.su"]);
     let rows = rows_of(&su.read("a.svg")).join("\n").replace(' ', "");
     assert!(rows.contains("↓×3j") && rows.contains("Click") && !rows.contains("nte2"), "{rows}");
-    assert!(!rows.contains('h'), "{rows}");
+    assert!(!rows.contains('h') && rows.contains('q'), "{rows}");
     su.ok(&["run", "echo"]);
     su.fails(&["export", "-o", "a.gif", "--show-keys"], 2, "--record-input");
     su.fails(&["typing-delay", "5"], 2, "only in a script");

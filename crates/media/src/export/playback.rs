@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use shell_use_protocol::{Error, Frame, Result};
-use shell_use_term::{Page, Position, SYNC_TIMEOUT, Terminal, Widths};
+use shell_use_term::{Page, Position, SYNC_TIMEOUT, Screen, Terminal, Widths};
 
 use super::captions::Captions;
 use super::clip::{Clip, Timing};
@@ -152,6 +152,7 @@ pub fn frames(
 ) -> anyhow::Result<()> {
     let (mut playback, mut captions) = (Playback::new(clip), Captions::default());
     let (mut showing, mut now) = (None::<Frame>, 0);
+    let mut was_full_screen = false;
     let has_no_passwords = clip.header().input_is_filtered;
     let mut change_to = |mut frame: Frame, captions: &Captions, tick: u64| {
         if film.shows_keys {
@@ -177,14 +178,20 @@ pub fn frames(
                 playback.is_dirty = true;
             }
         }
+        if matches!(timed.event.kind, EventKind::Output(_)) {
+            was_full_screen = playback.terminal.cursor().page == Page::Alternate;
+        }
         playback.apply(timed.event.time, &timed.event.kind);
         if let EventKind::Input(input) = &timed.event.kind
             && film.shows_keys
             && !timed.is_early
         {
-            // Elsewhere the screen shows what is typed.
-            let is_full_screen = playback.terminal.view().screen.page() == Page::Alternate;
-            captions.input(timed.time, input, is_full_screen && has_no_passwords);
+            // A character is recorded after its answer, which may have been the program's end.
+            let screen = playback.terminal.view().screen;
+            let is_full_screen = screen.page() == Page::Alternate;
+            let is_command =
+                (is_full_screen || std::mem::take(&mut was_full_screen)) && !echoes(&screen, input);
+            captions.input(timed.time, input, is_command && has_no_passwords);
             playback.is_dirty = true;
         }
         anyhow::Ok(())
@@ -195,4 +202,10 @@ pub fn frames(
         change_to(last, &Captions::default(), tick)?;
     }
     showing.map_or(Ok(()), |last| show(&last, end))
+}
+
+/// Whether the text stands just before the cursor, where it needs no caption.
+fn echoes(screen: &Screen, text: &str) -> bool {
+    let row = screen.cursor.line.checked_sub(screen.top).and_then(|y| screen.rows.get(y as usize));
+    row.is_some_and(|row| row.cell_texts(screen.cursor.col).concat().ends_with(text))
 }
