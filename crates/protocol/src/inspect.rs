@@ -84,6 +84,8 @@ pub struct EmphasisChange {
 pub struct GetFrame {
     /// With the scrollback above the screen.
     pub full: bool,
+    /// It will be kept, so detected secrets are masked too.
+    pub for_file: bool,
 }
 
 #[derive(Debug, Clone, Args, Serialize, Deserialize, JsonSchema)]

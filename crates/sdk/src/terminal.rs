@@ -348,7 +348,7 @@ impl Terminal {
             && error.screen.is_none()
             && argv.first().is_some_and(|verb| verb == "expect")
         {
-            error.screen = state.context.send(GetText::default()).ok().map(|it| it.text.into());
+            error.screen = state.context.send(GetText::default()).ok().map(|it| it.text);
         }
         let result = result.map_err(|error| Error::new(error, &words::join(&shown), at));
         if let Some(test) = &self.test {

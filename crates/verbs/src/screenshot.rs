@@ -43,8 +43,8 @@ impl Screenshot {
         let style = self.style.load(context)?;
         let Some(path) = self.path.or(self.out) else {
             if context.takes_pictures {
-                let png =
-                    Painter::new(&style)?.png(&context.send(GetFrame { full: self.full })?)?;
+                let png = Painter::new(&style)?
+                    .png(&context.send(GetFrame { full: self.full, for_file: false })?)?;
                 return Ok(Outcome { png: Some(png), ..Outcome::default() });
             }
             return InspectVerb::Text(GetText { full: self.full, ..GetText::default() })
@@ -57,7 +57,7 @@ impl Screenshot {
             return Err(Error::usage(format!("{} must end in .png or .svg", path.display())));
         }
         let (mut painter, frame) =
-            (Painter::new(&style)?, context.send(GetFrame { full: self.full })?);
+            (Painter::new(&style)?, context.send(GetFrame { full: self.full, for_file: true })?);
         let bytes = if is("png") { painter.png(&frame)? } else { painter.svg(&frame).into() };
         let file = context.environment.resolve(&path);
         files::write_atomically(&file, File::options(), |file| file.write_all(&bytes))

@@ -3,6 +3,7 @@
 
 use shell_use_protocol::{AwaitReaction, Code, Error, Expect, Field, Result, Timeout, Wait};
 use shell_use_support::logging::LogFailure;
+use shell_use_term::KeyToken;
 use shell_use_testkit::StepEffect;
 use shell_use_testkit::crash::{CrashWatch, ExitAssertions};
 
@@ -97,6 +98,14 @@ fn typed_text(verb: &Verb) -> Option<(&'static str, String)> {
         Verb::Input(InputVerb::Type { input, .. }) => ("type", input),
         Verb::Input(InputVerb::Paste(input)) => ("paste", input),
         Verb::Input(InputVerb::Write(input)) => ("write", input),
+        Verb::Input(InputVerb::Press { keys, .. }) => {
+            // A shorter word is more likely a command, such as vim's `gg`.
+            let words = keys.iter().filter_map(|key| match key {
+                KeyToken::Text(word) if word.chars().count() >= 4 => Some(word.as_str()),
+                _ => None,
+            });
+            return Some(("press", Vec::from_iter(words).join("\n")));
+        }
         _ => return None,
     };
     Some((name, input.text.as_ref()?.to_string_lossy().into()))

@@ -34,8 +34,8 @@ pub struct ActionLog {
 }
 
 impl ActionLog {
-    /// Marks what was typed into a field that has shown stars for it, or that is a password's and
-    /// has shown nothing. Only the screen afterwards tells that from any other typing.
+    /// Marks what was typed into a field that has shown stars for it, or that is a password's or
+    /// a line's and has shown nothing. Only the screen afterwards tells that from any other typing.
     fn mark_hidden_fields(&mut self) {
         let is_typing = |it: &InputRecord| {
             it.action.character().is_some()
@@ -54,8 +54,10 @@ impl ActionLog {
                     after.text.matches(&typed).count() > first.before.text.matches(&typed).count();
                 let has_stars = 2 * stars(after).saturating_sub(stars(&first.before))
                     >= typed.chars().count().max(4);
-                if !is_shown
-                    && (has_stars || first.before.names_a_secret && after.text == first.before.text)
+                // Only a full-screen program takes a whole word's keys for commands.
+                let is_word = !first.before.full_screen && typed.chars().count() >= 4;
+                let is_silent = after.text == first.before.text;
+                if !is_shown && (has_stars || is_silent && (is_word || first.before.names_a_secret))
                 {
                     self.entries[start..end].iter_mut().for_each(|it| it.is_secret = true);
                 }

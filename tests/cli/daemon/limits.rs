@@ -1,6 +1,7 @@
 //! Past each limit comes a refusal, with client and daemon under a memory cap.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
 
 use serde_json::json;
 
@@ -220,4 +221,22 @@ fn past_the_total_budget_the_oldest_closed_recordings_go() {
     let names: Vec<_> = kept.as_array().unwrap().iter().map(|kept| &kept["session"]).collect();
     assert_eq!(names, ["live", "newer", "newest"]);
     assert!(!su.home().join("recordings/oldest").exists());
+}
+
+#[test]
+fn a_line_past_the_limit_is_refused_before_its_end() {
+    let (su, line) = (Sandbox::new(), vec![b'a'; (129 << 20) + 1]);
+    for verb in ["rpc", "mcp"] {
+        let mut server = su.command(&[verb]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let mut input = server.stdin.take().unwrap();
+        // `mcp` may have gone by the last bytes.
+        input.write_all(&line).ok();
+        let answer = match verb {
+            "rpc" => BufReader::new(server.stdout.as_mut().unwrap()).lines().nth(1),
+            _ => BufReader::new(server.stderr.as_mut().unwrap()).lines().next(),
+        };
+        assert!(answer.unwrap().unwrap().contains("over the limit"), "{verb}");
+        drop(input);
+        assert_eq!(server.wait().unwrap().success(), verb == "rpc");
+    }
 }

@@ -6,3 +6,4 @@ mod export;
 mod pages;
 mod pictures;
 mod recording;
+mod stored;

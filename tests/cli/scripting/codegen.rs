@@ -299,3 +299,18 @@ fn ctrl_c_skips_the_replay() {
     assert!(written(&su).ends_with("expect exit-code 0\n"));
     su.ok(&["expect", "text", "has not been replayed"]);
 }
+
+#[test]
+fn a_word_that_a_prompt_does_not_show_is_not_written() {
+    let su = Sandbox::new();
+    let script =
+        "stty raw -echo; printf 'API key: '; head -c 9 >/dev/null; stty sane; echo taken; read";
+    program(&su, "ask", script);
+    start(&su, &["./ask"]);
+    su.ok(&["wait", "text", "API key:"]);
+    hand(&su, "zq7xkv9w\r", "taken");
+    su.ok(&["write", "\r"]);
+    su.ok(&["wait", "exit"]);
+    let test = su.read("tests/t.su");
+    assert!(test.contains("SECRET") && !test.contains("zq7x"), "{test}");
+}

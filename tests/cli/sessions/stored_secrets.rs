@@ -82,13 +82,31 @@ fn a_failed_tests_reports_hold_no_password_and_no_token() {
     let Some(su) = have("python3").then(|| with("GITHUB_TOKEN", TOKEN)) else { return };
     let start =
         "run --wait python3 -c 'import getpass, os; print(os.environ); getpass.getpass(); input()'";
-    let tests = "test a\nsubmit hunter2 --until Welcome --timeout 200\ntest b\nsubmit hunter2\nexpect text hunter2 --timeout 200";
+    let tests = "test a\nsubmit hunter2 --until Welcome --timeout 200\ntest b\nsubmit hunter2\nexpect text hunter2 --timeout 200\ntest c\npress hunter2 Enter\nexpect text Welcome --timeout 200";
     su.write("t.su", format!("{start}\n{tests}\n"));
     let run =
         su.call(&["test", "--artifacts", "out", "--junit", "out.xml", "--env", "GITHUB_TOKEN"]);
     assert!(
-        run.stdout.contains("2 failed") && su.read("out/index.html").contains("not echoed"),
+        run.stdout.contains("3 failed") && su.read("out/index.html").contains("not echoed"),
         "{run}"
     );
     assert_eq!(holders(&su, "hunter2") + &holders(&su, &TOKEN[4..14]), "");
+}
+
+#[test]
+fn a_saved_screenshot_has_no_token_even_if_that_wraps() {
+    let su = with("GITHUB_TOKEN", TOKEN);
+    su.ok(&[
+        "run",
+        "--wait",
+        "--cols",
+        "16",
+        "sh",
+        "-c",
+        "echo 世界 is $GITHUB_TOKEN. end; read x",
+    ]);
+    su.ok(&["screenshot", "-o", "a.svg"]);
+    let svg = su.read("a.svg");
+    let shown = regex::regex!(r"(?s)<style.*?</style>|<[^>]*>|\s").replace_all(&svg, "");
+    assert!(shown.contains(&format!("世界is{}.end", "*".repeat(TOKEN.len()))), "{shown}");
 }

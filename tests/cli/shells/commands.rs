@@ -235,3 +235,12 @@ fn a_login_zsh_reads_the_profile_and_keeps_the_callers_first_folders_first() {
     let shown = su.ok(&["exec", "echo $order $PATH ${ZDOTDIR-none}"]);
     assert_eq!(shown, format!("profile,rc,login {venv}:/opt/brew:/usr/bin:/bin:/last none"));
 }
+
+#[test]
+fn a_wait_for_text_does_not_end_at_the_line_of_a_running_command() {
+    let su = Sandbox::bash();
+    su.ok(&["submit", "read -r; echo DONE"]);
+    su.fails(&["wait", "text", "DONE", "--timeout", "200"], 1, "only in a line that was submitted");
+    su.ok(&["press", "Enter"]);
+    assert_eq!(su.data(&["wait", "text", "DONE"])["match"]["x"], 0);
+}

@@ -246,3 +246,18 @@ fn an_exit_excuses_only_the_end_that_it_asked_for() {
     su.ok(&["submit", "--wait", "kill -9 $$"]);
     is_refused_until_resumed(&su);
 }
+
+#[test]
+fn a_line_for_a_login_that_fails_does_not_run_here() {
+    if !have("ssh") {
+        return;
+    }
+    let su = Sandbox::bash();
+    su.write("proxy", "until [ -e fail ]; do sleep .05; done");
+    su.ok(&["exec", "chmod +x proxy"]);
+    su.ok(&["submit", "ssh -F none -oProxyCommand=./proxy far"]);
+    su.ok(&["submit", "touch ran"]);
+    su.write("fail", "");
+    su.fails_with(&["wait", "command"], 1, "not_run");
+    assert_eq!(su.ok(&["exec", "echo ra*"]), "ra*");
+}

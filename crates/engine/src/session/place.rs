@@ -364,7 +364,7 @@ fn find_host(
 }
 
 /// The words of the last command in a line, as far as blanks tell.
-fn last_command(line: &str) -> Vec<String> {
+pub(super) fn last_command(line: &str) -> Vec<String> {
     let command = line.rsplit([';', '&', '\n']).next().unwrap_or_default();
     command.split_whitespace().map(|word| word.trim_matches(['\'', '"']).into()).collect()
 }

@@ -164,8 +164,10 @@ impl ExploreRun {
         app: &mut App,
     ) -> Result<String> {
         // An interrupt closes the session, which leaves only the text.
-        let frame =
-            state.painter.as_ref().and_then(|_| app.context.send(GetFrame { full: false }).ok());
+        let frame = state
+            .painter
+            .as_ref()
+            .and_then(|_| app.context.send(GetFrame { full: false, for_file: true }).ok());
         let (ending, bytes) = match (state.painter.as_mut().zip(frame), self.settings.screens) {
             (Some((painter, frame)), ScreenFormat::Png) => ("png", painter.png(&frame)?),
             (Some((painter, frame)), _) => ("svg", painter.svg(&frame).into()),

@@ -1,5 +1,6 @@
 //! Answers about a session as it is now.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use shell_use_protocol::{
     GetCells, GetField, GetFrame, GetHistory, GetState, GetText, Handle, MatchList, Result,
     ScreenText, Search, SessionState, Settled, TerminalModes,
 };
+use shell_use_support::secrets::Secrets;
 use shell_use_term::StatusState;
 use shell_use_term::{Page, RowSlice};
 
@@ -56,8 +58,30 @@ impl Handle<GetText> for SessionHandler {
 
 impl Handle<GetFrame> for SessionHandler {
     async fn handle(&self, request: GetFrame) -> Result<Frame> {
-        self.session.with(move |session| frame(&session.terminal, request.full)).await
+        let mut frame = self.session.with(move |it| frame(&it.terminal, request.full)).await?;
+        if request.for_file {
+            mask_frame(&mut frame, &self.session.secrets.for_files());
+        }
+        Ok(frame)
     }
+}
+
+/// A secret may go on in another style or on the next row, so the runs are masked as one text.
+fn mask_frame(frame: &mut Frame, secrets: &Secrets) {
+    let text: String = frame.rows.iter().flatten().map(|run| &*run.text).collect();
+    let Cow::Owned(masked) = secrets.mask(&text) else { return };
+    let mut masked = masked.as_str();
+    for run in frame.rows.iter_mut().flatten() {
+        // A mask has a star for each column.
+        let length = match masked.starts_with(&run.text) {
+            true => run.text.len(),
+            false => masked.chars().take(run.width.into()).map(char::len_utf8).sum(),
+        };
+        let own;
+        (own, masked) = masked.split_at(length);
+        (run.single, run.text) = (run.single && own == run.text, own.into());
+    }
+    frame.title = frame.title.take().map(|title| secrets.mask(&title).into());
 }
 
 /// Refuses a frame whose reply would take too much memory.

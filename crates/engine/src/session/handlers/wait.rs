@@ -97,16 +97,20 @@ impl SessionHandler {
             self.handle(AwaitReaction { timeout: own_timeout }).await?;
         }
         self.match_masked(&mut search.text, &mut search.locator.syntax, not).await?;
-        let echo_rule = match (is_assertion, not) {
-            (false, _) => EchoRule::LastResort,
-            (true, false) => EchoRule::Ignored,
-            (true, true) => EchoRule::IgnoredInCommands,
-        };
         let is_stale_possible = is_assertion && !not && !search.new;
         let new = is_stale_possible.then(|| Finder::new(Search { new: true, ..search.clone() }));
         let (mut new, mut finder) = (new.transpose()?, Finder::new(search)?);
         let check = move |session: &mut Session, expired: bool| {
             let in_flight = session.has_input_in_flight();
+            let echo_rule = match (is_assertion, not) {
+                (true, false) => EchoRule::Ignored,
+                (true, true) => EchoRule::IgnoredInCommands,
+                // A command that is still running may yet print what its line only names.
+                (false, false) if session.commands.current().is_some() => {
+                    EchoRule::IgnoredInCommands
+                }
+                (false, _) => EchoRule::LastResort,
+            };
             let found = finder.find(&session.terminal, in_flight, echo_rule)?;
             if found.matches.is_empty() {
                 // What shows after it has been missing is new.

@@ -4,7 +4,9 @@ use shell_use_protocol::{Code, Error, quote};
 use shell_use_sys::ProcessSample;
 
 use crate::classifier::Activity;
+use crate::session::place::last_command;
 use crate::session::status::Readiness;
+use crate::shell::{Foreground, hosts_a_shell};
 
 pub struct OpenQuestion {
     /// The number of the command that asks.
@@ -12,13 +14,25 @@ pub struct OpenQuestion {
     prompt: String,
     /// Some of the answer has been typed, and stands after the prompt.
     pub is_answered_in_part: bool,
+    is_login: bool,
 }
 
 impl OpenQuestion {
     /// `None` if no tracked command has the terminal.
     pub fn current(now: &Readiness) -> Option<Self> {
         let (command, prompt) = (now.commands.running()?, now.terminal.cursor_line());
-        Some(Self { command, prompt, is_answered_in_part: false })
+        Some(Self { command, prompt, is_answered_in_part: false, is_login: false })
+    }
+
+    /// The same for a command such as `ssh HOST` that has yet to connect. What is sent now is meant
+    /// for its shell, and must not run here if the login fails.
+    pub fn of_login(now: &Readiness) -> Option<Self> {
+        let argv = last_command(now.commands.current()?.line.as_deref()?);
+        let is_login = matches!(Foreground::of(&argv), Foreground::Relay(_))
+            && hosts_a_shell(&argv, "")
+            && !now.process.is_raw()
+            && !now.commands.feeds_a_raw_program();
+        Some(Self { is_login, ..Self::current(now).filter(|_| is_login)? })
     }
 
     pub fn has_ended(&self, now: &Readiness) -> bool {
@@ -57,6 +71,11 @@ impl OpenQuestion {
     }
 
     pub fn refusal(&self, now: &Readiness) -> Error {
+        if self.is_login {
+            let message = "not run: the login that this line was waiting for has ended";
+            let error = now.terminal.failure(Code::NotRun, message);
+            return error.with_hint("if it was meant for this shell, send it again");
+        }
         let prompt = match self.prompt.as_str() {
             "" => String::new(),
             prompt => format!(" {}", quote(prompt)),

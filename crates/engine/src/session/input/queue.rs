@@ -140,11 +140,13 @@ impl InputQueue {
             self.resume_output(to);
         }
         self.waiting_bytes += payload.weight();
-        let may_answer = matches!(payload, Payload::Submit(_)) && self.is_empty();
+        let answers = matches!(payload, Payload::Submit(_)).then(|| {
+            let now = to.readiness(self.status());
+            let question = self.is_empty().then(|| OpenQuestion::showing(&now)).flatten();
+            question.or_else(|| OpenQuestion::of_login(&now))
+        });
         let item = QueuedInput {
-            answers: may_answer
-                .then(|| OpenQuestion::showing(&to.readiness(self.status())))
-                .flatten(),
+            answers: answers.flatten(),
             payload,
             receipt: receipt.clone(),
             ticket: to.place.ticket(),
