@@ -1,5 +1,6 @@
 //! Where things live: mostly under the home folder.
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -71,6 +72,12 @@ impl Home {
     /// Held by the daemon for as long as it lives.
     pub fn lifetime_lock(&self) -> PathBuf {
         self.run().join("daemon.lock")
+    }
+
+    /// Whether a daemon holds that lock, even one that does not answer.
+    pub fn has_daemon(&self) -> bool {
+        let lock = File::open(self.lifetime_lock());
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// Held by a client while it starts the daemon.

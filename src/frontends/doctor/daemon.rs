@@ -1,6 +1,6 @@
 //! The daemon, if there is one: whether this binary can talk to it.
 
-use std::fs::{File, TryLockError};
+use std::io::ErrorKind;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -81,7 +81,7 @@ fn query_status(
     let started = Instant::now();
     while started.elapsed() <= timeout {
         match query_status_once(home, observed.clone()) {
-            Ok(None) if is_locked(home) => drop(observed.lock_without_socket.set(())),
+            Ok(None) if home.has_daemon() => drop(observed.lock_without_socket.set(())),
             Err(error) if error.code == Code::DaemonStopping => {}
             reply => return Some(reply),
         }
@@ -92,7 +92,11 @@ fn query_status(
 
 fn query_status_once(home: &Home, observed: Arc<Observations>) -> DaemonReply {
     let dial = move |name: Name<'_>| {
-        let stream = client::connect(name)?;
+        // The client would try again by itself, and hide that nobody listens.
+        let stream = client::connect(name).map_err(|error| match error.kind() {
+            ErrorKind::ConnectionRefused => ErrorKind::NotFound.into(),
+            _ => error,
+        })?;
         // A process in another pid namespace shows as 0, which must never be offered to `kill`.
         let pid = stream.peer_creds().ok().and_then(|peer| peer.pid()).map(i64::from);
         let pid = pid.filter(|&pid| pid > 0);
@@ -106,11 +110,6 @@ fn query_status_once(home: &Home, observed: Arc<Observations>) -> DaemonReply {
     let listed =
         client.send_if_running(&Caller::default(), ListSessions { all: true })?.unwrap_or_default();
     Ok(Some((status, listed.sessions.len())))
-}
-
-fn is_locked(home: &Home) -> bool {
-    let lock = File::open(home.lifetime_lock());
-    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn running(status: &DaemonStatus, sessions: usize) -> (&'static str, Check) {

@@ -303,8 +303,7 @@ fn ctrl_c_skips_the_replay() {
 #[test]
 fn a_word_that_a_prompt_does_not_show_is_not_written() {
     let su = Sandbox::new();
-    let script =
-        "stty raw -echo; printf 'API key: '; head -c 9 >/dev/null; stty sane; echo taken; read";
+    let script = "stty -icanon -echo; printf 'API key: '; read -r; stty sane; echo taken; read";
     program(&su, "ask", script);
     start(&su, &["./ask"]);
     su.ok(&["wait", "text", "API key:"]);

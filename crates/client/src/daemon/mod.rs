@@ -9,7 +9,6 @@ mod startup;
 mod suitability;
 
 use std::fmt;
-use std::fs::{File, TryLockError};
 use std::io::{self, BufReader, ErrorKind};
 use std::time::{Duration, Instant};
 
@@ -168,7 +167,7 @@ impl DaemonLink {
         loop {
             match self.dial() {
                 Err(error)
-                    if error.kind() == ErrorKind::ConnectionRefused && is_held(&self.home) => {}
+                    if error.kind() == ErrorKind::ConnectionRefused && self.home.has_daemon() => {}
                 result => return result,
             }
             if started.elapsed() > FULL_QUEUE_TIMEOUT {
@@ -225,12 +224,6 @@ impl DaemonLink {
             self.home.daemon_log().display()
         ))
     }
-}
-
-/// Whether a daemon lives in this home.
-fn is_held(home: &Home) -> bool {
-    let lock = File::open(home.lifetime_lock());
-    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn asks_for_status(envelope: &Envelope) -> bool {
