@@ -320,6 +320,13 @@ impl Readiness<'_> {
     /// Says so if a prompt that carries none of our marks is waiting, so no command will end.
     pub fn untracked_prompt(&self) -> Option<String> {
         let pid = match self.process.activity()? {
+            // The relay may yet act on the last key itself, and end.
+            Activity::Reading(_)
+                if self.process.probe.latest().is_relay
+                    && !self.timer.is_silent_for(millis(SECOND)) =>
+            {
+                return None;
+            }
             Activity::Reading(_) => self.reader(&Policy::PROMPT)?.pid,
             Activity::Unknown => {
                 if let Some(relay) = self.untracked_relay() {
