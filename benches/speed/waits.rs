@@ -85,6 +85,16 @@ fn score(method: Method) -> Result<()> {
     let local = results.iter().filter(|(name, _)| !programs[**name].relay);
     print_row("All but relays", local.flat_map(|(_, steps)| steps).collect());
     print_row("All", results.values().flatten().collect());
+    match method {
+        Method::Wait => println!(
+            "\nTargets: 99% right, none early or timed out, under 5% guessed without the relays, \
+             and a delay of 150 ms at the 95th percentile."
+        ),
+        Method::WaitOnCounters => {
+            println!("\nTargets: 97% right, and a median delay under 100 ms.")
+        }
+        Method::WaitWithoutKernel | Method::Silence => {}
+    }
     Ok(())
 }
 
