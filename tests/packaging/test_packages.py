@@ -62,3 +62,6 @@ class Packages(Case):
         scripts = project / "node_modules/.bin"
         self.succeeds(scripts / "vitest", "run", "--testTimeout=60000", cwd=project)
         self.assertIn(release.VERSION, self.succeeds(scripts / "shell-use", "-V", cwd=project))
+        # A launcher that this names would otherwise start itself for ever.
+        named = ["env", "SHELL_USE_BIN=env", scripts / "shell-use"]
+        self.assertNotIn("SHELL_USE_BIN", self.succeeds(*named, cwd=project))

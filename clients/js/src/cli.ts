@@ -17,7 +17,9 @@ function holdsThisScript(folder: string): boolean {
 
 const folders = (process.env.PATH ?? "").split(delimiter).filter((it) => !holdsThisScript(it));
 const binary = localBinary();
-const env = binary === "shell-use" ? { ...process.env, PATH: folders.join(delimiter) } : process.env;
+// Without the variable, which may name this script or a wrapper around it, and would start it for ever.
+const env = { ...process.env, SHELL_USE_BIN: undefined };
+if (binary === "shell-use") Object.assign(env, { PATH: folders.join(delimiter) });
 const child = spawn(binary, process.argv.slice(2), { stdio: "inherit", env });
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => child.kill(signal));
 child.on("error", (error) => {
