@@ -184,7 +184,7 @@ sparse!(
         is_dashboard: bool,
         /// A spinner, a bar, or words such as "Loading".
         shows_progress: bool,
-        /// A weaker sign of the same, in any row that has changed.
+        /// A weaker sign of the same, in any row of a full screen.
         hints_at_work: bool,
         /// A percentage that has only risen.
         shows_gauge: bool,

@@ -58,10 +58,9 @@ pub fn without_kernel(evidence: &Evidence, policy: &Policy) -> Verdict {
 
 /// How long the counters have stood still at a screen that looks like the whole answer.
 fn rest(Evidence { job, terminal, input, screen, .. }: &Evidence) -> Option<Millis> {
-    let is_whole = screen.shows_prompt
-        || terminal.secret
-        || screen.answered && input.kind == InputKind::Editing
-        || screen.shows_new_view && screen.full_screen && !screen.hints_at_work;
+    let is_answer = screen.answered && input.kind == InputKind::Editing
+        || screen.shows_new_view && screen.full_screen;
+    let is_whole = screen.shows_prompt || terminal.secret || is_answer && !screen.hints_at_work;
     job.counters.as_ref().filter(|_| is_whole).map(|it| it.still.min(screen.still))
 }
 

@@ -302,7 +302,8 @@ impl ScreenObserver {
             shows_progress: has_spinner
                 || !shows_prompt
                     && (says(signs::names_work) || !full_screen && says(signs::has_bar)),
-            hints_at_work: changed.iter().any(|(_, text)| signs::hints_at_work(text)),
+            hints_at_work: full_screen
+                && screen.rows.iter().any(|row| signs::hints_at_work(&text(row))),
             shows_gauge: since.percentage.is_some() && !since.percentage_fell,
             shows_prompt,
             lost_prompt: before.had_prompt
