@@ -41,7 +41,7 @@ pub enum KernelEvidence {
 
 impl KernelEvidence {
     pub fn of(launch: &Launch) -> Self {
-        let setting = launch.environment.env.iter().find(|it| it.0 == KERNEL_EVIDENCE_VARIABLE);
+        let setting = launch.environment.env.iter().rfind(|it| it.0 == KERNEL_EVIDENCE_VARIABLE);
         match setting.and_then(|(_, value)| value.to_str()) {
             Some("off") => Self::Off,
             Some("counters") => Self::Counters,
