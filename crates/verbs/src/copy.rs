@@ -1,6 +1,5 @@
 //! `copy`, which brings a fixture from a script's folder into the directory that it runs in.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -8,7 +7,8 @@ use shell_use_protocol::{Code, Error, Result, cannot_write};
 use shell_use_testkit::DIR_VARIABLE;
 
 use super::Context;
-use crate::sandbox::{files_in, stays_inside};
+use crate::inputs::InputList;
+use crate::sandbox::stays_inside;
 
 #[derive(Debug, Clone, Args)]
 pub struct CopyArgs {
@@ -43,22 +43,11 @@ impl CopyArgs {
         if !stays_inside(&to) {
             return Err(Error::usage(format!("{} is outside the test's directory", to.display())));
         }
-        let files = files_in(&[(source, to)]).map_err(|error| Error { hint: None, ..error })?;
-        for (entry, relative) in files {
-            let (original, copy) = (entry.path(), caller.resolve(&relative));
-            let copied = if original.is_dir() && (entry.depth() == 0 || !entry.path_is_symlink()) {
-                fs::create_dir_all(&copy)
-            } else if !original.is_file()
-                || original.canonicalize().ok() == copy.canonicalize().ok()
-            {
-                // A copy onto itself would empty it.
-                Ok(())
-            } else {
-                fs::remove_file(&copy).ok();
-                fs::create_dir_all(copy.with_file_name(""))
-                    .and_then(|()| fs::copy(original, &copy).map(drop))
-            };
-            copied.map_err(cannot_write(&relative))?;
+        let list = InputList::of(&[(source, to)]).map_err(|error| Error { hint: None, ..error })?;
+        for entry in list.entries {
+            entry
+                .copy_to(&caller.resolve(&entry.relative))
+                .map_err(cannot_write(&entry.relative))?;
         }
         Ok(())
     }

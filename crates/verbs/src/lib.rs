@@ -10,6 +10,7 @@ mod export;
 mod file;
 pub mod grammar;
 pub mod input;
+pub mod inputs;
 pub mod inspect;
 mod invocation;
 pub mod isolated_test;

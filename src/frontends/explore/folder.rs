@@ -12,7 +12,7 @@ use shell_use_support::paths::RUN_FINDINGS;
 
 use super::record::{CONFIG, EVENTS, INPUTS, LogLine, RunSummary, SUMMARY};
 use super::settings::RunSettings;
-use crate::sandbox;
+use crate::verbs::inputs::copy_inputs;
 
 const RUNS: &str = "runs";
 
@@ -35,7 +35,7 @@ impl RunWriter {
         for name in [RUN_FINDINGS, "recordings", "screens"] {
             fs::create_dir(path.join(name)).map_err(cannot_write(&path))?;
         }
-        sandbox::copy_inputs(&settings.inputs, &path.join(INPUTS))?;
+        copy_inputs(&settings.inputs, &path.join(INPUTS))?;
         let mut config = settings.config.clone();
         config
             .dockerfile_text

@@ -51,7 +51,7 @@ use self::run::ExploreRun;
 use self::settings::RunSettings;
 use self::shared_llm::SharedLlm;
 use crate::llm::ApiKeys;
-use crate::sandbox;
+use crate::verbs::inputs::InputList;
 use crate::verbs::{Context, Globals, Outcome, SessionNames, parse_variable, print};
 use shell_use_testkit::crash;
 
@@ -213,8 +213,8 @@ fn explore(
 }
 
 fn quoted_reports(settings: &RunSettings) -> Result<Vec<String>> {
-    let entries = sandbox::files_in(&settings.inputs)?;
-    let paths = entries.iter().map(|(entry, _)| entry.path()).filter(|path| path.is_file());
+    let entries = InputList::of(&settings.inputs)?.entries;
+    let paths = entries.iter().map(|entry| &entry.original).filter(|path| path.is_file());
     let texts = paths.flat_map(|path| files::read_text(path, MAX_SEARCHED_BYTES));
     Ok(texts.flat_map(|text| crash::causes_in(&text)).collect())
 }

@@ -76,6 +76,7 @@ fn finding_lines(label: &str, finding: &FindingRecord, folder: &Path) -> Vec<Str
 
 fn failed_exit_lines(groups: &[FailedExit]) -> Vec<String> {
     let describe = |FailedExit { exit_code, last_line, count, launch }: &FailedExit| {
+        let last_line = if last_line.is_empty() { "it printed nothing" } else { last_line };
         format!("  {count} with exit code {exit_code}, first in launch {launch}: {last_line}")
     };
     let total = groups.iter().map(|group| group.count).sum();

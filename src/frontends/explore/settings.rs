@@ -15,6 +15,7 @@ use super::config::{Config, ScreenFormat, StrategyKind};
 use super::screen_rules::ScreenRules;
 use super::strategy::Repertoire;
 use crate::sandbox::{self, SandboxKind};
+use crate::verbs::inputs::InputList;
 
 const DEFAULT_SECONDS: f64 = 60.0;
 const DEFAULT_MODEL_SECONDS: f64 = 300.0;
@@ -195,5 +196,5 @@ fn find_inputs(config: &mut Config) -> Result<Vec<(PathBuf, PathBuf)>> {
         env: env.collect(),
         ..Default::default()
     })?;
-    sandbox::files_in(&plan.inputs).map(|_| plan.inputs)
+    InputList::of(&plan.inputs).map(|_| plan.inputs)
 }

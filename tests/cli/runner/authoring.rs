@@ -23,6 +23,22 @@ fn copy_brings_files_and_folders_from_beside_the_script() {
     su.fails(&["copy", "b.su"], 2, "only in scripts and tests");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_copy_keeps_the_links_that_stay_inside_it_and_follows_the_others() {
+    let script = "copy in\nexec 'echo changed >in/outer/x; readlink in/*/near in/lost; cat in/sub/near/y'\n\
+                  expect output --regex '^../real\\nnowhere\\nkept$'\n";
+    let su = suite(&[("a.su", script), ("in/real/y", "kept"), ("in/sub/z", ""), ("out/x", "own")]);
+    let link = |target, path| std::os::unix::fs::symlink(target, su.dir().join(path)).unwrap();
+    link("../real", "in/sub/near");
+    link("../out", "in/outer");
+    link("nowhere", "in/lost");
+    su.ok(&["test", "a.su"]);
+    assert_eq!(su.read("out/x"), "own");
+    link("../in", "out/back");
+    assert!(su.call(&["test", "a.su"]).stdout.contains("link to a folder that contains it"));
+}
+
 #[test]
 fn each_size_is_a_case_with_a_snapshot_of_its_own() {
     let script = "run --wait stty size\ntest own --size 20x2,30x3\nexpect snapshot s\n\

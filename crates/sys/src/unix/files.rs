@@ -105,3 +105,7 @@ pub fn working_directory() -> io::Result<PathBuf> {
         path.map(PathBuf::from).ok_or(error)
     })
 }
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}

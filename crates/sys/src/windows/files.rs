@@ -82,3 +82,8 @@ pub fn working_directory() -> io::Result<std::path::PathBuf> {
 pub fn ascii_alias(folder: &std::path::Path) -> std::io::Result<std::path::PathBuf> {
     Ok(folder.into())
 }
+
+/// An ordinary user may not make one.
+pub fn symlink(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -22,7 +22,6 @@ use shell_use_support::programs::find_program;
 
 pub use self::bubblewrap::installation_of;
 pub use self::container::engine;
-pub use self::scratch::{copy_inputs, files_in};
 
 pub const LAUNCH_VERB: &str = "sandboxed";
 

@@ -14,6 +14,7 @@ use crate::frontends::explore::config::Config;
 use crate::frontends::explore::settings::RunSettings;
 use crate::frontends::project::ProjectFiles;
 use crate::sandbox;
+use crate::verbs::inputs::InputList;
 
 const MAX_WRITTEN_FILES: usize = 32;
 const MAX_WRITTEN_BYTES: usize = 256 << 10;
@@ -107,15 +108,12 @@ impl<'a> LaunchProposal<'a> {
     }
 
     fn check_files(&self, inputs: &[(PathBuf, PathBuf)]) -> Result<()> {
-        let entries = sandbox::files_in(inputs)?;
-        let sizes = entries.iter().flat_map(|(entry, _)| entry.path().metadata());
-        if entries.len() > MAX_COPIED_FILES
-            || sizes.map(|metadata| metadata.len()).sum::<u64>() > MAX_COPIED_BYTES
-        {
+        let list = InputList::of(inputs)?;
+        if list.entries.len() > MAX_COPIED_FILES || list.bytes > MAX_COPIED_BYTES {
             return Err(Error::usage(format!(
                 "that is over {MAX_COPIED_FILES} files or {MAX_COPIED_BYTES} bytes; copy less"
             )));
         }
-        entries.iter().try_for_each(|(entry, _)| self.project.check_readable(entry.path()))
+        list.entries.iter().try_for_each(|entry| self.project.check_readable(&entry.original))
     }
 }

@@ -19,8 +19,9 @@ use shell_use_support::files;
 use super::{CaseResult, CaseStatus, TestSummary};
 use crate::frontends::runner::discovery::{entries, real_path};
 use crate::frontends::runner::options::Shard;
-use crate::sandbox::{copy_inputs, stays_inside};
+use crate::sandbox::stays_inside;
 use crate::verbs::Outcome;
+use crate::verbs::inputs::copy_inputs;
 use shell_use_testkit::artifacts::{FAILURE_PICTURE, TRACE_PAGE};
 
 const PAGE: &str = "index.html";

@@ -19,7 +19,7 @@ function describeRun(run) {
     summary.error && `The run failed: ${summary.error}`,
     run.damaged_lines && `Left out: ${count(run.damaged_lines, "damaged or unfinished line")} of session.jsonl.`,
     ...(summary.failed_exits ?? []).slice(0, 5).map(
-      (it) => `${count(it.count, "launch")} failed without a crash, with exit code ${it.exit_code} (first in launch ${it.launch}): ${it.last_line}`,
+      (it) => `${count(it.count, "launch")} failed without a crash, with exit code ${it.exit_code} (first in launch ${it.launch}): ${it.last_line || "it printed nothing"}`,
     ),
     leftOut &&
       `Left out to keep the page small: ${count(leftOut, "launch")}${unlisted ? `, ${unlisted.toLocaleString("en")} of them not listed` : ""}. ` +
