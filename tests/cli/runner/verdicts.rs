@@ -59,6 +59,7 @@ fn a_bad_end_fails_unless_it_is_asserted_or_asked_for() {
         ("open\nsubmit false", ""),
         ("run sh -c 'stty -echo'", "left broken"),
         ("run sleep 600", ""),
+        ("run sh -c 'sleep 2; exit 3'", "exit code 3"),
         ("open\nsubmit 'yes >/dev/null'", ""),
     ];
     judge(&su, &[], &cases.map(|(steps, cause)| (steps.into(), cause)));
@@ -78,6 +79,7 @@ fn the_end_of_a_test_waits_for_the_last_keys_work() {
     let cases = [
         (app("say(1); time.sleep(1); 1/0", "press x"), "ZeroDivisionError"),
         (app(timer, "press x"), "SIGABRT"),
+        (app("say(1); time.sleep(2.8); 1/0", "press x"), "ZeroDivisionError"),
         (app("while True: pass", "press x"), "hangs"),
         (app("say(1); time.sleep(600)", "press x"), ""),
         (app("say(1)", "press x q"), ""),

@@ -82,6 +82,7 @@ fn a_clear_hides_no_failure() {
     assert!(su.ok(&["read"]).contains("FAILED"));
     su.fails_with(&["exec", "--fail-on", "FAILED", "sh suites; sleep 600"], 1, "fail_on_matched");
     assert!(su.ok(&["run", "--wait", "sh", "suites"]).contains("FAILED"));
+    assert!(su.ok(&["get", "output", "--raw"]).contains("FAILED"));
 }
 
 #[test]

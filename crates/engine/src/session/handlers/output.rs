@@ -97,11 +97,10 @@ fn has_unread_output(terminal: &SessionTerminal) -> bool {
 }
 
 impl SessionHandler {
-    /// With no command, some lines of all that a program with no marks has printed.
+    /// With no command, all that a program with no marks has printed.
     pub(super) async fn get_output(&self, get: GetField) -> Result<FieldReply> {
         let selector = LineSelector::new(&get.filter, get.lines)?;
-        let selects = selector.is_some();
-        let collector = if get.exact && !selects {
+        let collector = if get.exact && selector.is_none() {
             self.exact_collector()
         } else {
             selecting(get.max_output, selector)
@@ -115,7 +114,7 @@ impl SessionHandler {
                     output.choose(session.output_of(command), Some(command.number));
                     Some(!commands.is_finished(command))
                 }
-                None if selects && commands.phase() == Phase::Untracked => {
+                None if commands.phase() == Phase::Untracked => {
                     output.choose(OutputSource::new(terminal.whole_span(), &terminal.log), None);
                     Some(!process.has_exited())
                 }

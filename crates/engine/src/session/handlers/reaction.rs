@@ -52,6 +52,7 @@ impl Handle<FinishWork> for SessionHandler {
     async fn handle(&self, request: FinishWork) -> Result<WorkEnd> {
         let limit = request.time_limit(&self.timeouts);
         let mut stuck_since: Option<Instant> = None;
+        let mut horizon = 0;
         let check = move |session: &mut Session, expired: bool| {
             let now = session.readiness();
             if now.process.has_exited() || now.is_ready() {
@@ -62,7 +63,8 @@ impl Handle<FinishWork> for SessionHandler {
             };
             let Some(hang) = possible_hang(&now, &evidence) else {
                 stuck_since = None;
-                return Ok((expired || is_over(&now, &evidence)).then_some(WorkEnd::Over));
+                horizon = horizon.max(work_horizon(&now, &evidence, limit));
+                return Ok((expired || is_over(&now, &evidence, horizon)).then_some(WorkEnd::Over));
             };
             let since = *stuck_since.get_or_insert(now.timer.now());
             // One sample may have caught a tick, and a program that still draws is not stuck.
@@ -71,7 +73,7 @@ impl Handle<FinishWork> for SessionHandler {
             Ok(match (now.timer.has_passed_since_input(limit), is_stuck) {
                 (true, true) => Some(WorkEnd::Hang(format!(
                     "{hang} {} ms after its last input",
-                    (now.timer.now() - now.timer.last_input()).as_millis()
+                    input_age(&now)
                 ))),
                 _ => expired.then_some(WorkEnd::Over),
             })
@@ -107,11 +109,26 @@ fn possible_hang(
     }
 }
 
-/// Whether the last input's work has ended, or is of a kind that is meant to go on.
-fn is_over(now: &Readiness, evidence: &Evidence) -> bool {
+fn input_age(now: &Readiness) -> Millis {
+    (now.timer.now() - now.timer.last_input()).as_millis() as Millis
+}
+
+/// For how long after the last input its work is waited for. A long pause gets the whole `limit`,
+/// while the short ones of an animation may go on for ever.
+fn work_horizon(now: &Readiness, evidence: &Evidence, limit: Duration) -> Millis {
     let has_had_input = now.process.observer.has_had_input();
-    let horizon = if has_had_input { LONG_PAUSE - PAUSE } else { SECOND + PAUSE };
-    let age = (now.timer.now() - now.timer.last_input()).as_millis() as Millis;
+    // The timers of a program that has only started, and that reads, are its housekeeping.
+    let may_be_work = has_had_input || evidence.job.activity == Activity::Asleep;
+    let pause =
+        evidence.job.timer.filter(|left| may_be_work && evidence.screen.still + left > SECOND);
+    let end = pause.map(|left| input_age(now) + left).filter(|&end| millis(end) <= limit);
+    let least = if has_had_input { LONG_PAUSE - PAUSE } else { SECOND + PAUSE };
+    end.map_or(least, |end| least.max(end + PAUSE))
+}
+
+/// Whether the last input's work has ended, or is of a kind that is meant to go on.
+fn is_over(now: &Readiness, evidence: &Evidence, horizon: Millis) -> bool {
+    let (has_had_input, age) = (now.process.observer.has_had_input(), input_age(now));
     if now.timer.has_passed_since_input(millis(horizon)) {
         return true;
     }
