@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use shell_use_protocol::{Code, Envelope, Error, ReplyLine, Result, Survivors};
 use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
+use shell_use_support::secrets::Secrets;
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
@@ -31,6 +32,8 @@ pub struct LocalEngine(Arc<EngineSlot>);
 struct EngineSlot {
     home: Home,
     state: Mutex<SlotState>,
+    /// Those of every session that it has had.
+    secrets: Secrets,
 }
 
 #[derive(Default)]
@@ -46,11 +49,23 @@ fn runtime() -> Result<&'static Runtime> {
 impl LocalEngine {
     /// No daemon may use this home. Nothing is written there until a session opens.
     pub fn new(home: Home) -> Self {
-        Self(Arc::new(EngineSlot { home, state: Mutex::default() }))
+        Self(Arc::new(EngineSlot { home, state: Mutex::default(), secrets: Secrets::default() }))
     }
 
     pub fn home(&self) -> &Home {
         &self.0.home
+    }
+
+    /// Those of all its sessions up to the latest request, which their shells may have told them.
+    pub fn secrets(&self) -> &Secrets {
+        &self.0.secrets
+    }
+
+    fn collect_secrets(&self, engine: &Engine) {
+        for session in engine.registry.all() {
+            let values = session.secrets.for_files().values();
+            self.0.secrets.add_detected(&values).log_failure("note a session's secrets");
+        }
     }
 
     /// Does nothing if it is running.
@@ -80,6 +95,8 @@ impl LocalEngine {
         envelope.request.check()?;
         let engine = self.0.state.lock().engine.clone();
         let Some(engine) = engine.filter(|it| !it.stopping.is_cancelled()) else { return Ok(None) };
+        // The request may close a session.
+        self.collect_secrets(&engine);
         let (sender, reply) = mpsc::sync_channel(1);
         runtime()?.spawn(async move {
             let answer = cancel.run_until_cancelled(engine.answer(envelope)).await;

@@ -63,7 +63,8 @@ impl TestBed {
     pub fn start(setup: TestSetup) -> Result<Self> {
         let TestSetup { environment, scratch, exit_assertions, defaults, folder } = &setup;
         scratch.create().map_err(cannot_write(scratch.root()))?;
-        let (variables, secrets) = (environment.variables(scratch), Secrets::default());
+        let engine = LocalEngine::new(scratch.engine_home());
+        let (variables, secrets) = (environment.variables(scratch), engine.secrets().clone());
         secrets.add_detected(&secrets::detect(variables.iter().cloned().chain(env::vars_os())))?;
         let variables = Some(variables.into());
         let inputs = InputFolders { work: Some(scratch.cwd()), source: folder.clone() };
@@ -73,7 +74,7 @@ impl TestBed {
             crashes: Arc::new(CrashWatch::new(*exit_assertions, defaults.strict_exit, inputs)),
             steps: Mutex::default(),
             secrets,
-            engine: LocalEngine::new(scratch.engine_home()),
+            engine,
             setup,
         })
     }

@@ -110,3 +110,46 @@ fn a_saved_screenshot_has_no_token_even_if_that_wraps() {
     let shown = regex::regex!(r"(?s)<style.*?</style>|<[^>]*>|\s").replace_all(&svg, "");
     assert!(shown.contains(&format!("世界is{}.end", "*".repeat(TOKEN.len()))), "{shown}");
 }
+
+#[test]
+fn a_secret_that_an_rc_file_a_sourced_file_or_a_function_sets_is_not_kept() {
+    for (shell, rc, set) in [
+        ("bash", ".bashrc", "export NAME=VALUE"),
+        ("zsh", ".zshrc", "NAME=VALUE"),
+        ("fish", ".config/fish/config.fish", "set -g NAME VALUE"),
+    ] {
+        if !have(shell) {
+            continue;
+        }
+        let files = Sandbox::new();
+        let set = |name, value| set.replace("NAME", name).replace("VALUE", value);
+        let load = set("db_password", "from-a-function");
+        let load = match shell {
+            "fish" => format!("function load; {load}; end"),
+            _ => format!("load() {{ {load}; }}"),
+        };
+        files.write(rc, format!("{}\n{load}\n", set("RC_TOKEN", "from-the-rc-file")));
+        files.write("env", set("DATABASE_URL", "pg://me:from-a-sourced-file@host"));
+        let mut su = with("HOME", files.dir().to_str().unwrap());
+        su.env.push(("XDG_CONFIG_HOME".into(), format!("{}/.config", files.dir().display())));
+        su.ok(&["-v", "open", "--shell", shell]);
+        for (command, value) in [
+            ("echo $RC_TOKEN", "from-the-rc-file"),
+            ("source ~/env; echo $DATABASE_URL", "from-a-sourced-file"),
+            ("load && echo $db_password", "from-a-function"),
+        ] {
+            assert!(su.ok(&["exec", command]).contains(value));
+            assert_eq!(holders(&su, value), "", "{shell}: {command}");
+        }
+    }
+}
+
+#[test]
+fn a_failed_tests_reports_hold_no_token_that_its_shell_has_sourced() {
+    let (su, files) = (Sandbox::new(), Sandbox::new());
+    files.write("env", format!("API_TOKEN={TOKEN}"));
+    let source = format!("exec '. {}/env; echo $API_TOKEN'", files.dir().display());
+    su.write("t.su", format!("open --shell bash\n{source}\nclose\nexec false\n"));
+    assert_eq!(su.call(&["test", "--artifacts", "out", "--junit", "out.xml"]).code, 1);
+    assert_eq!(holders(&su, TOKEN), "");
+}

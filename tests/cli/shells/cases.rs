@@ -407,3 +407,17 @@ fn a_nested_shell_is_untracked_until_integrate() {
         assert_eq!(su.submit_and_wait("echo outer"), ("outer".into(), 0));
     }
 }
+
+#[test]
+fn integrate_gives_a_shell_the_hooks_that_it_has_lost() {
+    for (shell, command) in
+        [("bash", "unset PROMPT_COMMAND; PS1='x '"), ("zsh", "precmd_functions=(); PS1='x '")]
+    {
+        let Some(su) = have(shell).then(Sandbox::new) else { continue };
+        su.ok(&["open", "--shell", shell]);
+        su.fails_with(&["exec", command], 1, "needs_input");
+        assert_eq!(su.data(&["integrate"])["shell"], shell);
+        assert_eq!(su.ok(&["exec", "echo one"]), "one");
+        assert_eq!(su.submit_and_wait("sh -c 'echo two; exit 4'"), ("two".into(), 4));
+    }
+}

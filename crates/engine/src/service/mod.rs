@@ -32,7 +32,7 @@ pub struct Engine {
     pub capacity: Capacity,
     /// Cancelled once the engine has been told to stop. Its owner then calls `shut_down`.
     pub stopping: CancellationToken,
-    registry: Registry,
+    pub(crate) registry: Registry,
     events: Arc<EventLog>,
     starting: Arc<tokio::sync::Mutex<()>>,
 }

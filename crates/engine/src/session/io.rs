@@ -47,6 +47,7 @@ pub trait SessionIo: Send {
     /// A script that finds no file asks for its order through the terminal.
     fn remove_order_file(&mut self);
     fn has_order_file(&self) -> bool;
+    fn take_variables(&self) -> Option<String>;
 }
 
 pub struct SystemIo {
@@ -156,5 +157,9 @@ impl SessionIo for SystemIo {
 
     fn has_order_file(&self) -> bool {
         self.order_file.as_ref().is_some_and(LineFile::exists)
+    }
+
+    fn take_variables(&self) -> Option<String> {
+        self.files.take_variables()
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Weak;
 
 use shell_use_media::cast::Recorder;
 use shell_use_protocol::{Error, Result, Settled, Shell, millis};
-use shell_use_support::secrets::Secrets;
+use shell_use_support::logging::LogFailure;
+use shell_use_support::secrets::{Secrets, detect_in_list};
 use shell_use_support::session_markers::LiveMarker;
 use shell_use_sys::ExitStatus;
 use shell_use_term::{Mark, Pause, ProgramStatus, Size};
@@ -146,6 +147,9 @@ impl Session {
                 let (input, mut to) = self.input();
                 input.on_no_directory(id, &mut to);
             }
+            Some(CommandEvent::Variables) => {
+                self.detect_secrets().log_failure("mask a shell's secrets");
+            }
             Some(CommandEvent::Started) => {
                 if std::mem::take(&mut self.resets_modes) {
                     self.show(&self.terminal.input_reset());
@@ -176,6 +180,18 @@ impl Session {
         if !self.process.has_tracked_shell() && self.commands.phase() == Phase::Returning {
             self.process.note_tracked_shell();
         }
+    }
+
+    /// The command that has set them may have printed them too.
+    fn detect_secrets(&mut self) -> Result<()> {
+        let list = self.process.io().take_variables().unwrap_or_default();
+        if self.secrets.add_detected(&detect_in_list(&list))? { self.scrub_files() } else { Ok(()) }
+    }
+
+    /// For secrets that have become known after the session may have stored them.
+    pub(super) fn scrub_files(&mut self) -> Result<()> {
+        // Other sessions move to another thread meanwhile.
+        shell_use_sys::block_in_place(|| self.recorder.scrub().and(self.log.scrub()))
     }
 
     fn observe_new_program(&mut self) {

@@ -68,6 +68,14 @@ impl SessionFiles {
         self.path("line")
     }
 
+    /// Reads and removes the list that a script has just made of its variables that may be secrets.
+    pub fn take_variables(&self) -> Option<String> {
+        let path = self.0.join("line.variables");
+        let list = fs::read(&path).log_failure("read a shell's variables")?;
+        fs::remove_file(&path).log_failure("remove a shell's variables");
+        Some(String::from_utf8_lossy(&list).into())
+    }
+
     pub fn open_line_file(&self) -> Result<LineFile> {
         let path = self.line_path()?;
         let file = sys::private_file().create(true).write(true).truncate(false).open(&path);

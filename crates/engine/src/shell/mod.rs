@@ -9,6 +9,7 @@ use std::ffi::OsString;
 
 use shell_use_protocol::{Result, Shell, ShellOptions, cannot_write};
 use shell_use_support::paths::Home;
+use shell_use_support::secrets::NAME_HINTS;
 use shell_use_sys as sys;
 
 use self::files::install;
@@ -161,6 +162,9 @@ pub fn prepare(
 
 fn fill_in(script: &str) -> String {
     let script = script.replace("@PAGERS@", PAGER_VARIABLES).replace("@STTY@", sys::STTY_DEFAULTS);
+    let globs = format!("*{}*", NAME_HINTS.join("* | *"));
+    let script = script.replace("@SECRET_GLOBS@", &format!("{globs} | {}", globs.to_lowercase()));
+    let script = script.replace("@SECRET_NAMES@", &NAME_HINTS.join("|"));
     script.replace("@FIRST_HOOK@", BASH_FIRST_HOOK)
 }
 

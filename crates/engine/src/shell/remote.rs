@@ -23,9 +23,18 @@ pub fn identify(answer: &str) -> Option<Shell> {
         .map(|(shell, _)| shell)
 }
 
-/// A line that answers once it reads the terminal raw, and the script to send it then. The answer
-/// has the `outer_nonce`, since the shell is not tracked yet.
-pub fn installation(shell: Shell, nonce: &str, outer_nonce: &str) -> Result<(String, String)> {
+/// What gives a shell our script.
+pub struct Installation {
+    /// A line that answers once it reads the terminal raw, with the nonce that the shell has, if any.
+    pub loader: String,
+    /// To be sent then.
+    pub script: String,
+    /// In its place, for a shell that has only lost its hooks. That keeps its nonce and settings.
+    pub repair: String,
+}
+
+/// The answer has the `outer_nonce`, since the shell is not tracked yet.
+pub fn installation(shell: Shell, nonce: &str, outer_nonce: &str) -> Result<Installation> {
     let script = match shell {
         Shell::Bash => {
             format!(
@@ -47,8 +56,13 @@ pub fn installation(shell: Shell, nonce: &str, outer_nonce: &str) -> Result<(Str
         .split_inclusive('\n')
         .filter(|line| !line.trim_start().starts_with('#'))
         .collect();
+    let (known_nonce, repair) = match shell {
+        Shell::Bash => ("${__su_nonce-}", "__su_add_marks; __su_settings="),
+        Shell::Zsh => ("${__su_nonce-}", "__su_install"),
+        _ => ("$__su_nonce", script.split_once('\n').map_or("", |(_, functions)| functions)),
+    };
     let reader = format!(
-        r#"sh -c 's=$(stty -g); stty raw -echo; printf "\033]633;P;Answer=;su={outer_nonce}\007" >&2; head -c {}; stty "$s"'"#,
+        r#"sh -c 's=$(stty -g); stty raw -echo; printf "\033]633;P;Answer=%s;su={outer_nonce}\007" "$0" >&2; head -c {}; stty "$s"' "{known_nonce}""#,
         script.len()
     );
     let loader = if shell == Shell::Fish {
@@ -56,5 +70,6 @@ pub fn installation(shell: Shell, nonce: &str, outer_nonce: &str) -> Result<(Str
     } else {
         format!(r#" eval "$({reader})""#)
     };
-    Ok((loader, script))
+    let repair = repair.to_owned() + &" ".repeat(script.len() - repair.len());
+    Ok(Installation { loader, script, repair })
 }

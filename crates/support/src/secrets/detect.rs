@@ -13,6 +13,13 @@ const ENDINGS: [&str; 15] = [
     "SECRET_KEY_BASE", "MYSQL_PWD", "_KEY", "_PASS", "_PAT", "_AUTH", "_WEBHOOK_URL",
 ];
 
+/// A shell lists only the variables with one of these in their names: a part of each ending, and
+/// the usual names of URLs.
+pub const NAME_HINTS: [&str; 12] = [
+    "TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "_PWD", "_PAT", "_AUTH", "URL", "URI", "DSN",
+    "PROXY",
+];
+
 fn is_secret_name(name: &str) -> bool {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').to_ascii_uppercase();
     ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.ends_with("PUBLIC_KEY")
@@ -28,7 +35,22 @@ fn password_in_url(value: &str) -> Option<&str> {
 pub fn detect<N: AsRef<OsStr>, V: AsRef<OsStr>>(
     variables: impl IntoIterator<Item = (N, V)>,
 ) -> Vec<Secret> {
-    let exempt = names_in(&env::var_os(NOT_SECRETS_VARIABLE).unwrap_or_default());
+    detect_except(variables, &env::var_os(NOT_SECRETS_VARIABLE).unwrap_or_default())
+}
+
+/// Those in a shell's list of its variables, in which each `NAME=value` ends with a NUL.
+pub fn detect_in_list(list: &str) -> Vec<Secret> {
+    let variables =
+        || list.split_inclusive('\0').filter_map(|entry| entry.strip_suffix('\0')?.split_once('='));
+    let exempt = variables().find(|(name, _)| *name == NOT_SECRETS_VARIABLE).unwrap_or_default().1;
+    detect_except(variables(), exempt.as_ref())
+}
+
+fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
+    variables: impl IntoIterator<Item = (N, V)>,
+    exempt: &OsStr,
+) -> Vec<Secret> {
+    let exempt = names_in(exempt);
     let secret = |(name, value): (N, V)| {
         let (name, value) = (name.as_ref().to_str()?, value.as_ref().to_str()?);
         let is_path = || value.starts_with('/') && std::path::Path::new(value).exists();
@@ -66,5 +88,9 @@ mod tests {
         assert_eq!(values(found), ["token-value", "password-value", "url-value"]);
         let line = "export A_SECRET='typed-value'; B_TOKEN=$(cat some-file) make";
         assert_eq!(values(detect_in_command(line)), ["typed-value"]);
+        let list =
+            "A_KEY=two\nlines=1\0SHELL_USE_NOT_SECRETS=B_KEY\0B_KEY=exempt-value\0C_KEY=cut-short";
+        assert_eq!(values(detect_in_list(list)), ["two\nlines=1"]);
+        assert!(ENDINGS.iter().all(|ending| NAME_HINTS.iter().any(|hint| ending.contains(hint))));
     }
 }

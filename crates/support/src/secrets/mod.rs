@@ -18,7 +18,7 @@ use shell_use_protocol::{
     Caller, Code, Error, ReplyLine, Result, SECRETS_VARIABLE, Secret, to_json,
 };
 
-pub use self::detect::{detect, detect_in_command};
+pub use self::detect::{NAME_HINTS, detect, detect_in_command, detect_in_list};
 use self::search::SecretSearch;
 pub use self::stream::StreamMask;
 

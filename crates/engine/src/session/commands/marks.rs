@@ -87,6 +87,7 @@ impl Tracker {
             "Request" => return Some(CommandEvent::Requested),
             "Loaded" => return Confirmation::parse(&value).map(CommandEvent::Loaded),
             "NoDirectory" => return value.parse().ok().map(CommandEvent::NoDirectory),
+            "Variables" => return Some(CommandEvent::Variables),
             "Problem" => self.problem = Some(value),
             "Answer" => self.handshake = Some(value),
             _ => {}

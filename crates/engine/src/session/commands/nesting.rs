@@ -50,8 +50,14 @@ impl Tracker {
             None => TrackedShell { nonce, started_by, pid },
         };
         self.nested.push(shell_itself);
+        self.shell = Some(shell);
+        self.start_again(terminal);
+    }
+
+    /// The shell that has the terminal is about to set up its hooks, and will mark no end before.
+    pub fn start_again(&mut self, terminal: &SessionTerminal) {
         self.end(None, terminal);
-        (self.shell, self.phase, self.line) = (Some(shell), Phase::Starting, EditorLine::Empty);
+        (self.phase, self.line) = (Phase::Starting, EditorLine::Empty);
     }
 
     /// To be called before a mark takes effect.

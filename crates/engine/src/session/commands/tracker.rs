@@ -54,6 +54,8 @@ pub enum CommandEvent {
     Loaded(Confirmation),
     /// The shell has refused the order with this id, since it cannot enter its directory.
     NoDirectory(u64),
+    /// The shell has listed its variables in a file.
+    Variables,
     Started,
     Ended,
 }

@@ -17,13 +17,8 @@ impl Handle<Resize> for SessionHandler {
 }
 
 impl SessionHandler {
-    /// For secrets that have become known after the session may have stored them.
     pub async fn scrub_files(&self) -> Result<()> {
-        let scrub = |Session { recorder, log, .. }: &mut Session| {
-            // Other sessions move to another thread meanwhile.
-            shell_use_sys::block_in_place(|| recorder.scrub().and(log.scrub()))
-        };
-        self.session.with(scrub).await
+        self.session.with(Session::scrub_files).await
     }
 }
 

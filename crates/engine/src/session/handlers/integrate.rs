@@ -11,6 +11,7 @@ use super::handler::{SessionHandler, timed_out};
 use crate::session::input::Payload;
 use crate::session::state::Session;
 use crate::session::status::Readiness;
+use crate::shell::remote::Installation;
 use crate::shell::{self, Foreground};
 
 impl Handle<Integrate> for SessionHandler {
@@ -39,12 +40,19 @@ impl Handle<Integrate> for SessionHandler {
             }
         };
         let own_nonce = self.session.with(|session| Ok(session.commands.new_nonce())).await?;
-        let (loader, script) = shell::remote::installation(shell, &own_nonce, &nonce)?;
-        self.ask(loader, timeout).await?;
+        let Installation { loader, script, repair } =
+            shell::remote::installation(shell, &own_nonce, &nonce)?;
+        let is_same_shell = self.ask(loader, timeout).await? == nonce;
         let install = move |session: &mut Session| {
             let host = session.current_job();
             let pid = session.process.io().foreground().filter(|_| session.process.runs_a_child());
-            session.commands.hand_over(shell, own_nonce, pid, &session.terminal);
+            let script = if is_same_shell {
+                session.commands.start_again(&session.terminal);
+                repair
+            } else {
+                session.commands.hand_over(shell, own_nonce, pid, &session.terminal);
+                script
+            };
             // Its record is closed, but it has not ended.
             session.publish_events();
             session.events.note_reported(|job| job == host);

@@ -338,6 +338,10 @@ impl SessionIo for SimulatedIo {
         self.withdraw_order();
     }
 
+    fn take_variables(&self) -> Option<String> {
+        None
+    }
+
     fn has_order_file(&self) -> bool {
         true
     }

@@ -3,7 +3,7 @@
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
 # bash copies a function's body at each call, so what is seldom needed has a function of its own.
 
-export -n __su_nonce __su_keep __su_rc __su_file
+export -n __su_script __su_nonce __su_keep __su_rc __su_file
 __su_history=$HISTFILE
 __su_id=0
 __su_next=
@@ -118,10 +118,23 @@ __su_install() {
     [[ ${HISTFILE-} == "$__su_history" ]] || __su_set HISTFILE "$__su_history" || set +o history
     [[ -z ${HISTCONTROL-} ]] || __su_set HISTCONTROL '' || :
     __su_bind "${__su_binding[@]}"
+    [[ -z $__su_file || ${__su_script-} ]] || __su_list_variables
     __su_escape_text
     builtin printf -v text "\033]633;%s;su=$__su_nonce\007" "P;Cwd=$text" 'P;Shell=bash' "${__su_properties[@]}"
     __su_end_marks=$text$'\e]633;D;'
     __su_settings=$SHELLOPTS/${BASHOPTS-}/${HISTFILE-}/${HISTCONTROL-}/${PWD-}
+}
+
+# For the daemon to find secrets in. It takes too long for every prompt.
+__su_list_variables() {
+    local __su_name IFS=$'\n' __su_list=()
+    for __su_name in $(builtin compgen -v); do
+        case $__su_name in
+        _*) ;;
+        @SECRET_GLOBS@) __su_list[${#__su_list[@]}]=$__su_name=${!__su_name-} ;;
+        esac
+    done
+    builtin printf '%s\0' "${__su_list[@]-}" >|"$__su_file.variables" && __su_mark 'P;Variables=' || :
 }
 
 __su_bind() {
@@ -232,6 +245,11 @@ __su_apply_order() {
     [[ $flags != *p* ]] || __su_turn_pagers_off
     [[ $flags != *t ]] || __su_stty=(on)
     __su_loaded=
+    # These may set variables to values that the line does not show.
+    case $READLINE_LINE in
+    *source* | *'. '* | *eval* | *export* | *read* | *=*[\$\`]*) __su_settings= ;;
+    *) ! builtin declare -F -- "${READLINE_LINE%% *}" >/dev/null || __su_settings= ;;
+    esac
     if [[ -o history && $READLINE_LINE ]]; then
         # As an entry that counts as saved, so that no HISTFILE that the command sets will get it.
         builtin history -s -- "$READLINE_LINE"
@@ -332,10 +350,11 @@ fi
 
 if [[ ${__su_script-} ]]; then
     # With no rc file, this script is the first PROMPT_COMMAND.
-    unset PROMPT_COMMAND __su_script
+    unset PROMPT_COMMAND
     __su_set_up
     unset INPUTRC
     __su_last
+    unset __su_script
 else
     __su_set_up
     # Also for a shell whose prompt hook cannot be set.

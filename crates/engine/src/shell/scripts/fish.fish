@@ -53,7 +53,20 @@ end
 function __su_end
     __su_go_back
     __su_restore_pagers
+    __su_list_variables
     __su_mark_text 'P;Cwd=' $PWD 'P;Shell=fish' "P;Loader=$__su_loader" "D;$argv[1]"
+end
+
+# For the daemon to find secrets in.
+function __su_list_variables
+    set -l list
+    for name in (set -n | string match -eri -- '^(?!_).*(?:@SECRET_NAMES@)')
+        set -a list "$name=$$name"
+    end
+    test -n "$__su_file" -a "$list" != "$__su_listed"; or return 0
+    set -g __su_listed $list
+    test -w (string replace -r '[^/]*$' '' -- $__su_file); or return 0
+    printf '%s\0' $list >$__su_file.variables; and __su_mark 'P;Variables='
 end
 
 # fish keeps a line that does not parse in its editor, and shows no new prompt.

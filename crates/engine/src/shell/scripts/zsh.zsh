@@ -62,8 +62,21 @@ __su_last() {
         __su_restore_pagers
         __su_set_options
         __su_install
+        __su_list_variables
         __su_mark_text 'P;Cwd=' "$PWD" 'P;Shell=zsh' "P;Loader=${${__su_file:+file}:-terminal}" ${__su_problem:+"P;Problem=$__su_problem"} "D;$code"
     } 2>/dev/null
+}
+
+# For the daemon to find secrets in.
+__su_list_variables() {
+    emulate -L zsh -o extended_glob
+    local name list
+    for name in ${(k)parameters[(I)(#i)*(@SECRET_NAMES@)*~_*]}; do
+        [[ ${(tP)name} != scalar* ]] || list+=$name=${(P)name}$'\0'
+    done
+    [[ -n $__su_file && $list != ${__su_listed-} ]] || return 0
+    typeset -g __su_listed=$list
+    builtin print -rn -- $list >|$__su_file.variables && __su_mark 'P;Variables=' || true
 }
 
 # An error in the user's preexec hook skips ours, and the line runs all the same if it parses.
