@@ -7,7 +7,7 @@
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::vte::ansi::{Handler, StandardCharset};
 
 use super::bulk_row::{RowReader, starts_a_cell};
@@ -62,22 +62,30 @@ impl Emulator {
     fn fill_row(&mut self, text: &[u8]) -> usize {
         let cols = self.size.columns();
         let grid = self.term.grid_mut();
-        let (point, mut template) = (grid.cursor.point, grid.cursor.template.clone());
+        let (point, mut style) = (grid.cursor.point, Style::of(&grid.cursor.template));
         let start = if grid.cursor.input_needs_wrap { cols } else { point.column.0 };
         let (row, mut col, mut at) = (&mut grid[point.line][..], start, 0);
-        let mut style = Style::of(&template);
-        while let Some(&byte) = text.get(at) {
-            if is_printable(byte) && col < cols {
-                let cell = &mut row[col];
+        loop {
+            let first = at;
+            while let Some((next, length)) = style.after_sgr(&text[at..]) {
+                (style, at) = (next, at + length);
+            }
+            let (blank, before) = (style.blank_cell(), col);
+            for (cell, &byte) in row[col..cols].iter_mut().zip(&text[at..]) {
                 // Overwriting half of a wide character takes the other half with it.
-                if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER) {
+                let is_half = cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER);
+                if !is_printable(byte) || is_half {
                     break;
                 }
-                *cell = Cell { c: byte.into(), extra: None, ..template };
-                (col, at) = (col + 1, at + 1);
-            } else if let Some((next, length)) = style.after_sgr(&text[at..]) {
-                (style, template, at) = (next, next.blank_cell(), at + length);
-            } else {
+                (cell.c, cell.fg, cell.bg, cell.flags) =
+                    (byte.into(), blank.fg, blank.bg, blank.flags);
+                if cell.extra.is_some() {
+                    cell.extra = None;
+                }
+                col += 1;
+            }
+            at += col - before;
+            if at == first {
                 break;
             }
         }
@@ -86,7 +94,7 @@ impl Emulator {
             grid.cursor.point.column = Column(col.min(cols - 1));
             grid.cursor.input_needs_wrap = col == cols;
         }
-        grid.cursor.template = template;
+        grid.cursor.template = style.blank_cell();
         at
     }
 
@@ -112,9 +120,8 @@ impl Emulator {
         let mut reader = RowReader::new(self.size.columns(), self.settings.widths);
         // A row that scrolls in takes on the background of that moment.
         while style.bg == Color::Default {
-            let (mut rest, mut next) = (*text, style);
-            let row = reader.read(&mut rest, &mut next);
-            let Some(row) = row.filter(|_| next.bg == Color::Default) else { break };
+            let read = reader.read(text, style).filter(|(.., next)| next.bg == Color::Default);
+            let Some((row, rest, next)) = read else { break };
             (*text, style) = (rest, next);
             self.last_printed = reader.printed.chars().next_back().or(self.last_printed);
             self.has_joined |= reader.has_joined;

@@ -10,6 +10,12 @@ pub fn starts_a_cell(widths: Widths, c: char) -> bool {
     !c.is_control() && !widths.may_join(c) && char_width(c) > 0
 }
 
+/// Most of Chinese and Japanese: three bytes and two columns each, which never join.
+fn count_ideographs(text: &str, most: usize) -> usize {
+    let is_ideograph = |it: &&[u8; 3]| matches!(u16::from_be_bytes([it[0], it[1]]), 0xe4b8..0xea00);
+    text.as_bytes().as_chunks().0.iter().take(most).take_while(is_ideograph).count()
+}
+
 /// Its buffers serve for one row after another.
 #[derive(Default)]
 pub struct RowReader {
@@ -29,42 +35,55 @@ impl RowReader {
     }
 
     /// `None` unless `text` starts with a whole row of the common kind, and shows how it ends.
-    pub fn read(&mut self, text: &mut &str, style: &mut Style) -> Option<Row> {
+    /// Also gives the text and the style after it.
+    pub fn read<'a>(
+        &mut self,
+        mut text: &'a str,
+        mut style: Style,
+    ) -> Option<(Row, &'a str, Style)> {
         self.printed.clear();
         self.spans.clear();
         self.clusters.clear();
         self.has_joined = false;
         // The last cell's place in `printed`, and its width.
         let (mut col, mut last) = (0, (0, 0));
+        let mut is_style_new = true;
         let wrapped = loop {
             while let Some((next, length)) = style.after_sgr(text.as_bytes()) {
-                (*style, *text) = (next, &text[length..]);
+                (style, text, is_style_new) = (next, &text[length..], true);
             }
-            let ascii = printable_length(&text.as_bytes()[..text.len().min(self.cols - col)]);
-            if ascii > 0 {
-                Span::note(&mut self.spans, col, *style);
-                match ascii {
-                    1 => self.printed.push(text.as_bytes()[0].into()),
-                    _ => self.printed.push_str(&text[..ascii]),
+            // It holds from here, unless what follows joins the last cell or ends the row.
+            let mut note_style = |spans: &mut Vec<Span>| {
+                if std::mem::take(&mut is_style_new) {
+                    Span::note(spans, col, style);
                 }
-                (*text, col, last) = (&text[ascii..], col + ascii, (self.printed.len() - 1, 1));
+            };
+            let room = self.cols - col;
+            if let ([byte @ b' '..=b'~', rest @ ..], 1..) = (text.as_bytes(), room) {
+                note_style(&mut self.spans);
+                // Dense colour has a sequence after every character.
+                let count = if rest.first() == Some(&0x1b) {
+                    self.printed.push(char::from(*byte));
+                    1
+                } else {
+                    let count = printable_length(&text.as_bytes()[..text.len().min(room)]);
+                    self.printed.push_str(&text[..count]);
+                    count
+                };
+                (text, col, last) = (&text[count..], col + count, (self.printed.len() - 1, 1));
                 continue;
             }
-            // Most of Chinese and Japanese: three bytes and two columns each, which never join.
-            let ideographs = text.as_bytes().as_chunks::<3>().0.iter().take((self.cols - col) / 2);
-            let count = ideographs
-                .take_while(|it| matches!(it, [0xe5..=0xe9, ..] | [0xe4, 0xb8..=0xbf, _]))
-                .count();
+            let count = count_ideographs(text, room / 2);
             if count > 0 {
-                Span::note(&mut self.spans, col, *style);
+                note_style(&mut self.spans);
                 self.printed.push_str(&text[..3 * count]);
-                (*text, col, last) =
+                (text, col, last) =
                     (&text[3 * count..], col + 2 * count, (self.printed.len() - 3, 2));
                 continue;
             }
             let c = text.chars().next()?;
             if c.is_control() {
-                *text = text.strip_prefix("\r\n")?;
+                text = text.strip_prefix("\r\n")?;
                 if col < self.cols {
                     Span::note(&mut self.spans, col, *Style::plain());
                 }
@@ -80,7 +99,7 @@ impl RowReader {
                 (col, last.1) = (col + usize::from(new), new.into());
             } else {
                 if col < self.cols {
-                    Span::note(&mut self.spans, col, *style);
+                    note_style(&mut self.spans);
                 }
                 if col + width > self.cols {
                     break true;
@@ -88,9 +107,9 @@ impl RowReader {
                 (col, last) = (col + width, (self.printed.len(), width));
                 self.printed.push(c);
             }
-            *text = &text[c.len_utf8()..];
+            text = &text[c.len_utf8()..];
         };
-        Some(Row::new(&self.printed, &self.spans, &self.clusters, wrapped))
+        Some((Row::new(&self.printed, &self.spans, &self.clusters, wrapped), text, style))
     }
 
     /// Adds `c` to the last cell, which is at `col` and gets this `width`. Fails if there is no such

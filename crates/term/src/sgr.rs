@@ -13,12 +13,11 @@ impl Style {
     /// unless it is a whole SGR sequence of the common kind.
     #[inline(always)]
     pub(super) fn after_sgr(mut self, text: &[u8]) -> Option<(Self, usize)> {
-        let mut parameters = Parameters {
-            text: text.strip_prefix(b"\x1b[")?,
-            at: 0,
-            room: MAX_PARAMETERS,
-            ended: false,
-        };
+        let text = text.strip_prefix(b"\x1b[")?;
+        if let Some((index, length)) = text.strip_prefix(b"38;5;").and_then(last_parameter) {
+            return Some((Self { fg: Color::Indexed(index), ..self }, length + 7));
+        }
+        let mut parameters = Parameters { text, at: 0, room: MAX_PARAMETERS, ended: false };
         while !parameters.ended {
             match parameters.next()? {
                 0 => self = *Self::plain(),
@@ -44,6 +43,19 @@ impl Style {
         }
         Some((self, parameters.at + 2))
     }
+}
+
+/// A number that ends the sequence, and its length with that end.
+#[inline(always)]
+fn last_parameter(text: &[u8]) -> Option<(u8, usize)> {
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| u16::from(byte - b'0'));
+    let (value, length) = match *text {
+        [a, b'm', ..] => (digit(a)?, 2),
+        [a, b, b'm', ..] => (10 * digit(a)? + digit(b)?, 3),
+        [a, b, c, b'm', ..] => (100 * digit(a)? + 10 * digit(b)? + digit(c)?, 4),
+        _ => return None,
+    };
+    Some((value.try_into().ok()?, length))
 }
 
 struct Parameters<'a> {

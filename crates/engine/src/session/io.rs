@@ -21,6 +21,8 @@ pub trait SessionIo: Send {
     /// Only the task waits and reads.
     fn event(&mut self, wants_to_write: bool) -> NextEvent<'_>;
     fn read(&mut self, buffer: &mut [u8]) -> usize;
+    fn read_ahead(&mut self) -> bool;
+    fn take_read_ahead(&mut self) -> Vec<u8>;
 
     fn write(&mut self, bytes: &[u8]) -> usize;
     fn resize(&self, size: Size) -> io::Result<()>;
@@ -69,6 +71,14 @@ impl SessionIo for SystemIo {
 
     fn read(&mut self, buffer: &mut [u8]) -> usize {
         self.pty.read(buffer)
+    }
+
+    fn read_ahead(&mut self) -> bool {
+        self.pty.read_ahead()
+    }
+
+    fn take_read_ahead(&mut self) -> Vec<u8> {
+        self.pty.take_read_ahead()
     }
 
     fn write(&mut self, bytes: &[u8]) -> usize {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use shell_use_protocol::millis;
 use shell_use_sys::{ExitStatus, ProcessSample};
-use shell_use_term::{Page, SCROLLBACK_ROWS, next_run};
+use shell_use_term::{Page, SCROLLBACK_ROWS, Size, next_run};
 use tokio::time::Instant;
 
 use super::state::Session;
@@ -19,8 +19,8 @@ use crate::observer;
 const STEP_CELLS: usize = 4 << 20;
 /// The same for lines, so that a wait sees each one before it leaves the scrollback.
 const STEP_LINES: u64 = SCROLLBACK_ROWS as u64 / 2;
-/// Lines are counted after this much output.
-const SLICE_BYTES: usize = 4 << 10;
+/// Lines are counted after output that may have this many.
+const SLICE_LINES: usize = 4 << 10;
 
 pub enum MachineEvent {
     /// Exact text, with its secrets masked.
@@ -62,6 +62,17 @@ pub struct SessionMachine {
     backlog: String,
     /// It comes after the backlog.
     exit: Option<ExitStatus>,
+}
+
+/// A row that a slice cuts in two takes the emulator's slow path, so they are as long as they can be.
+fn slice_length(output: &[u8], size: Size) -> usize {
+    let mut lines = 0;
+    let fits = |block: &&[u8]| {
+        let controls: u16 = block.iter().map(|&byte| u16::from(byte < b' ')).sum();
+        lines += usize::from(controls) + 2 * block.len() / usize::from(size.cols());
+        lines <= SLICE_LINES
+    };
+    SLICE_LINES * output.chunks(SLICE_LINES).take_while(fits).count().max(1)
 }
 
 impl SessionMachine {
@@ -126,7 +137,8 @@ impl SessionMachine {
         }
         let mut taken = 0;
         while taken < backlog.len() && pauses > 0 && session.terminal.cursor().line <= last_line {
-            let end = backlog.ceil_char_boundary(taken + SLICE_BYTES);
+            let end = backlog
+                .ceil_char_boundary(taken + slice_length(&backlog.as_bytes()[taken..], size));
             let mut slice = &backlog[taken..end];
             let mut unfed = 0;
             match next_run(&mut slice) {

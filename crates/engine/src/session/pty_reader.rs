@@ -13,7 +13,7 @@ pub const REQUEST_BYTES: usize = 64 << 10;
 /// How much of a flood is taken before other sessions and requests get their turn.
 pub const FLOOD_BYTES: usize = 16 << 10;
 /// The kernel buffers less than this after an exit; any more comes from a job that lives on.
-const DRAIN_BYTES: usize = 4 * REQUEST_BYTES;
+const DRAIN_BYTES: usize = 6 * REQUEST_BYTES;
 
 #[derive(Default)]
 pub struct PtyReader {
@@ -50,6 +50,9 @@ impl PtyReader {
             *left = left.saturating_sub(count);
         }
         let exit = self.pending_exit.take_if(|(_, left)| !self.may_have_more || *left == 0);
+        if self.may_have_more && self.pending_exit.is_none() && max_bytes == FLOOD_BYTES {
+            self.may_have_more = !session.process.io_mut().read_ahead();
+        }
         if exit.is_some() {
             text += &self.finish(session);
         } else if self.release_time.take_if(|time| *time <= Instant::now()).is_some() {
@@ -73,8 +76,11 @@ impl PtyReader {
 
     /// Also returns how many bytes it has read.
     fn read_text(&mut self, session: &mut Session, max_bytes: usize) -> (String, usize) {
-        let (mut bytes, mut buffer) = (Vec::new(), [0; FLOOD_BYTES]);
-        while bytes.len() < max_bytes {
+        let (mut bytes, mut buffer) =
+            (session.process.io_mut().take_read_ahead(), [0; FLOOD_BYTES]);
+        // A request sees all that was printed before it, whoever has read that.
+        let end = if max_bytes == FLOOD_BYTES { max_bytes } else { bytes.len() + max_bytes };
+        while bytes.len() < end {
             let count @ 1.. = session.process.io_mut().read(&mut buffer) else { break };
             bytes.extend_from_slice(&buffer[..count]);
         }

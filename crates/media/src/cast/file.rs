@@ -33,6 +33,21 @@ pub struct CastFile {
     options: RecordingOptions,
 }
 
+fn write_event(to: &mut impl Write, seconds: f64, code: &str, mut data: &str) -> io::Result<()> {
+    /// The escaper takes six times as much memory as its text.
+    const PIECE_BYTES: usize = 4 << 10;
+    write!(to, "[{},\"{code}\",\"", json!(seconds))?;
+    let mut quoted = Vec::new();
+    while !data.is_empty() {
+        let piece;
+        (piece, data) = data.split_at(data.ceil_char_boundary(PIECE_BYTES));
+        quoted.clear();
+        json_escape_simd::escape_into(piece, &mut quoted);
+        to.write_all(&quoted[1..quoted.len() - 1])?;
+    }
+    to.write_all(b"\"]\n")
+}
+
 impl CastFile {
     pub fn create(
         home: Home,
@@ -56,8 +71,7 @@ impl CastFile {
             }
         };
         let mut line = Vec::with_capacity(2 * data.len() + 32);
-        serde_json::to_writer(&mut line, &(seconds, code, data))?;
-        line.push(b'\n');
+        write_event(&mut line, seconds, code, &data)?;
         self.append(&line)?;
         if self.length > self.options.max_bytes {
             self.file = self.drop_older_half()?;
@@ -90,7 +104,7 @@ impl CastFile {
                 if code == "r" {
                     resizes.push(new.stream_position()?);
                 }
-                writeln!(new, "{}", json!([seconds, code, data]))?;
+                write_event(&mut new, seconds, &code, &data)?;
             }
             new.flush()
         })?;

@@ -15,7 +15,7 @@ use super::store;
 /// Handing less than this to a thread costs more than writing it.
 const FLOOD_BYTES: usize = 16 << 10;
 /// How many turns of output the file may be behind.
-const MAX_QUEUED: usize = 400;
+const MAX_QUEUED: usize = 64;
 
 /// Further floods write for themselves, so that threads and queues do not grow with the sessions.
 static WRITER_THREADS: Semaphore = Semaphore::const_new(2);

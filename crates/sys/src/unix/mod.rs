@@ -14,6 +14,7 @@ mod os;
 #[path = "macos/mod.rs"]
 mod os;
 mod pty;
+mod read_ahead;
 mod reaper;
 mod removal_watcher;
 mod settings;

@@ -1,9 +1,10 @@
-//! A pseudo-terminal that needs no thread.
+//! A pseudo-terminal that needs a thread only during a flood.
 
 use std::fs::File;
 use std::io;
 use std::io::{ErrorKind, PipeWriter};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
 use std::time::Duration;
 
 use portable_pty::{PtySize, native_pty_system};
@@ -17,15 +18,19 @@ use tokio::io::unix::AsyncFd;
 use tokio::sync::oneshot;
 
 use super::children::{self, Processes};
+use super::read_ahead::ReadAhead;
 use super::signals::signal_number;
 use super::{counters, os};
 use crate::{ExitStatus, LineDiscipline, ProcessSample, PtyEvent, Scope};
 
-/// How often a write is tried when there is no descriptor left to watch for room with.
-const WRITE_RETRY_INTERVAL: Duration = Duration::from_millis(10);
+/// How often a read or a write is tried when the system cannot watch for the chance.
+const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct Pty {
-    master: AsyncFd<OwnedFd>,
+    master: Arc<OwnedFd>,
+    /// None during a flood, which would wake the runtime for each read of the other thread.
+    read_watch: Option<AsyncFd<Arc<OwnedFd>>>,
+    read_ahead: Option<Arc<ReadAhead>>,
     /// A second descriptor, watched for room only while input waits for it. Linux would otherwise
     /// wake the daemon for each byte that a line editor reads.
     write_watch: Option<AsyncFd<OwnedFd>>,
@@ -72,31 +77,52 @@ impl Pty {
         let mut settings = termios::tcgetattr(&slave)?;
         settings.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
-        let master = watch(master, Interest::READABLE)?;
+        let master = Arc::new(master);
+        let read_watch = Some(watch(master.clone(), Interest::READABLE)?);
         let (processes, exit) = children::spawn(launch, id, &slave, pipes)?;
         let (leader, exit) = (processes.leader, Some(exit));
         let is_in_podman = launch.container_engine().is_some_and(|it| it == "podman");
         let container = is_in_podman.then(|| os::ContainerTerminal::new(id));
         Ok((
-            Self { master, write_watch: None, slave, leader, exit, hung_up: false, container },
+            Self {
+                master,
+                read_watch,
+                read_ahead: None,
+                write_watch: None,
+                slave,
+                leader,
+                exit,
+                hung_up: false,
+                container,
+            },
             processes,
         ))
     }
 
     /// Waits until there may be output, room for input if `writing`, or the program has ended.
     pub async fn event(&mut self, writing: bool) -> PtyEvent {
-        let new_watch = || watch(self.master.get_ref().try_clone()?, Interest::WRITABLE);
+        let new_watch = || watch(self.master.try_clone()?, Interest::WRITABLE);
         let existing = self.write_watch.take();
         self.write_watch = writing.then(|| existing.or_else(|| new_watch().ok())).flatten();
+        if self.read_watch.is_none() && self.read_ahead.is_none() {
+            self.read_watch = watch(self.master.clone(), Interest::READABLE).ok();
+        }
+        let readable = async {
+            match (&self.read_ahead, &self.read_watch) {
+                (Some(thread), _) => thread.ended().await,
+                (None, Some(watch)) => drop(watch.readable().await),
+                (None, None) => tokio::time::sleep(RETRY_INTERVAL).await,
+            }
+        };
         let writable = async {
             match &self.write_watch {
                 Some(watch) => drop(watch.writable().await.map(|mut ready| ready.clear_ready())),
-                None => tokio::time::sleep(WRITE_RETRY_INTERVAL).await,
+                None => tokio::time::sleep(RETRY_INTERVAL).await,
             }
         };
         let running = self.exit.is_some();
         tokio::select! {
-            _ = self.master.readable(), if !self.hung_up => PtyEvent::Ready,
+            () = readable, if !self.hung_up => PtyEvent::Ready,
             () = writable, if writing && !self.hung_up => PtyEvent::Ready,
             Some(Ok(status)) = async { Some(self.exit.as_mut()?.await) }, if running => {
                 self.exit = None;
@@ -106,15 +132,29 @@ impl Pty {
         }
     }
 
+    /// For a flood. The next output is to be fetched with `take_read_ahead`, before any `read`.
+    /// Returns whether `event` will tell when it is there.
+    pub fn read_ahead(&mut self) -> bool {
+        self.read_ahead = ReadAhead::start(self.master.clone());
+        self.read_watch.take_if(|_| self.read_ahead.is_some());
+        self.read_ahead.is_some()
+    }
+
+    pub fn take_read_ahead(&mut self) -> Vec<u8> {
+        self.read_ahead.take().map(|thread| thread.take()).unwrap_or_default()
+    }
+
     /// Returns 0 when there is no output now, whatever readiness tokio has recorded.
     pub fn read(&mut self, buffer: &mut [u8]) -> usize {
-        let mut read = |fd: &OwnedFd| Ok(rustix::io::read(fd, &mut *buffer)?);
+        let mut read = || io::Result::Ok(rustix::io::read(&self.master, &mut *buffer)?);
         let mut called = false;
-        let result = self.master.try_io(Interest::READABLE, |fd| {
-            called = true;
-            read(fd)
+        let result = self.read_watch.as_ref().map(|watch| {
+            watch.try_io(Interest::READABLE, |_| {
+                called = true;
+                read()
+            })
         });
-        match if called { result } else { read(self.master.get_ref()) } {
+        match result.filter(|_| called).unwrap_or_else(read) {
             Ok(count @ 1..) => return count,
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             _ => self.hung_up = true,
@@ -124,11 +164,11 @@ impl Pty {
 
     /// Returns 0 when there is no room now.
     pub fn write(&mut self, bytes: &[u8]) -> usize {
-        rustix::io::write(self.master.get_ref(), bytes).unwrap_or(0)
+        rustix::io::write(&self.master, bytes).unwrap_or(0)
     }
 
     pub fn resize(&self, size: Size) -> io::Result<()> {
-        Ok(termios::tcsetwinsize(self.master.get_ref(), winsize(size))?)
+        Ok(termios::tcsetwinsize(&self.master, winsize(size))?)
     }
 
     pub fn discipline(&self) -> Option<LineDiscipline> {
@@ -181,7 +221,7 @@ impl Pty {
     }
 
     fn own_foreground(&self) -> Option<u32> {
-        termios::tcgetpgrp(self.master.get_ref()).ok().map(|group| group.as_raw_pid() as u32)
+        termios::tcgetpgrp(&self.master).ok().map(|group| group.as_raw_pid() as u32)
     }
 
     /// The leader of the foreground job.
@@ -225,8 +265,11 @@ fn openpty_error() -> io::Error {
     })
 }
 
-pub(super) fn watch(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
-    // SAFETY: an `OwnedFd` keeps its descriptor open, and the same, for as long as it lives.
+pub(super) fn watch<F>(fd: F, interest: Interest) -> io::Result<AsyncFd<F>>
+where
+    F: AsRawFd + Into<Arc<OwnedFd>>,
+{
+    // SAFETY: an `OwnedFd`, shared or not, keeps its descriptor open, and the same, for as long as it lives.
     Ok(unsafe { AsyncFd::register_with_interest(fd, interest) }?)
 }
 

@@ -93,6 +93,15 @@ impl Pty {
         PtyEvent::Exited(status)
     }
 
+    /// A thread does so all the time.
+    pub fn read_ahead(&mut self) -> bool {
+        false
+    }
+
+    pub fn take_read_ahead(&mut self) -> Vec<u8> {
+        Vec::new()
+    }
+
     /// Returns 0 when there is no output now.
     pub fn read(&mut self, buffer: &mut [u8]) -> usize {
         if self.unread.is_empty() {

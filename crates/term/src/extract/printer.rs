@@ -7,7 +7,7 @@ use alacritty_terminal::vte::ansi::StandardCharset;
 use super::TextStart;
 use super::frames::ClearedLines;
 use super::grid::TextGrid;
-use crate::{Size, Widths, printable_length};
+use crate::{Size, Widths};
 
 /// Only this much can be gone back to.
 const MAX_GRID_BYTES: usize = 256 << 10;
@@ -36,13 +36,19 @@ pub struct Printer {
 /// How many bytes come before the first that can move the cursor or change the character set.
 #[inline]
 fn text_length(bytes: &[u8]) -> usize {
-    // Dense colour has a sequence after every character.
-    if let [b' '..=b'~', 0x1b, ..] = bytes {
-        return 1;
-    }
-    let ascii = printable_length(bytes);
+    // A loop that can stop early is not vectorised, so whole blocks are checked first.
+    let has_no_control = |block: &&[u8; 16]| block.iter().fold(true, |all, &it| all & (it >= b' '));
+    let blocks = 16 * bytes.as_chunks().0.iter().take_while(has_no_control).count();
     let is_text = |byte: &&u8| !matches!(byte, 0x08..=b'\n' | b'\r'..=0x0f | 0x1b);
-    ascii + bytes[ascii..].iter().take_while(is_text).count()
+    blocks + bytes[blocks..].iter().take_while(is_text).count()
+}
+
+/// The length of the style sequence that `bytes` starts with.
+#[inline]
+fn sgr_length(bytes: &[u8]) -> Option<usize> {
+    let parameters = bytes.strip_prefix(b"\x1b[")?;
+    let end = parameters.iter().position(|byte| !matches!(byte, b'0'..=b';'))?;
+    (parameters[end] == b'm').then_some(end + 3)
 }
 
 impl Printer {
@@ -83,23 +89,26 @@ impl Printer {
     pub fn append_bulk(&mut self, text: &mut &str) {
         let (output, length) = (&mut self.recent, text.len());
         loop {
+            if let Some(length) = sgr_length(text.as_bytes()) {
+                *text = &text[length..];
+                // Dense colour has a sequence after every character.
+                if let [byte @ b' '..=b'~', 0x1b, ..] = *text.as_bytes() {
+                    output.push(byte.into());
+                    *text = &text[1..];
+                }
+                continue;
+            }
             let (printed, rest) = text.split_at(text_length(text.as_bytes()));
-            output.push_str(printed);
             let (kept, taken) = match rest.as_bytes() {
                 [b'\r', b'\n', ..] => ("\n", 2),
                 [b'\r', b'\r', b'\n', ..] => ("\r\n", 3),
                 [b'\t' | b'\n', ..] => (&rest[..1], 1),
-                [0x1b, b'[', rest @ ..] => {
-                    match rest.iter().position(|b| !matches!(b, b'0'..=b';')) {
-                        Some(end) if rest[end] == b'm' => ("", end + 3),
-                        _ => ("", 0),
-                    }
-                }
                 _ => ("", 0),
             };
+            output.push_str(printed);
             output.push_str(kept);
             *text = &rest[taken..];
-            if taken == 0 {
+            if taken == 0 && printed.is_empty() {
                 break;
             }
         }

@@ -242,6 +242,14 @@ impl SessionIo for SimulatedIo {
         io::Read::read(&mut self.0.state.lock().output, buffer).unwrap()
     }
 
+    fn read_ahead(&mut self) -> bool {
+        false
+    }
+
+    fn take_read_ahead(&mut self) -> Vec<u8> {
+        Vec::new()
+    }
+
     fn write(&mut self, bytes: &[u8]) -> usize {
         self.0.state.lock().input.extend(bytes);
         self.0.has_input.notify_one();
