@@ -42,6 +42,12 @@ impl Screen {
         let x = self.cursor.col.min(self.size.cols() - 1);
         Point { x, y: (self.cursor.line - self.top) as u16 }
     }
+
+    /// The text of the cursor's row up to the cursor, with the blanks that it has passed.
+    pub fn before_cursor(&self) -> String {
+        let row = self.cursor.line.checked_sub(self.top).and_then(|y| self.rows.get(y as usize));
+        row.map(|row| row.cell_texts(self.cursor.col).concat()).unwrap_or_default()
+    }
 }
 
 pub struct View<'a> {

@@ -19,7 +19,6 @@ pub use self::job::activity;
 use self::job::{JobObserver, SampleContext};
 pub use self::relay::look_through_relays;
 use self::screen::ScreenObserver;
-pub use self::screen::before_cursor;
 use super::classifier::timing::{MARGIN, Millis, PAUSE};
 use super::classifier::{
     Activity, Evidence, InputEvidence, InputKind, JobEvidence, ScreenEvidence, StatusEvidence,

@@ -104,7 +104,7 @@ impl ScreenObserver {
             let lines = (screen.top..).zip(&screen.rows);
             let spinning = lines.filter(|(_, row)| can_animate && signs::has_spinner(&text(row)));
             (before.cursor, before.spinning) = (screen.cursor, spinning.map(|it| it.0).collect());
-            before.had_prompt = screen.cursor_visible && signs::is_prompt(&before_cursor(screen));
+            before.had_prompt = screen.cursor_visible && signs::is_prompt(&screen.before_cursor());
         }
         self.unprompted.retain(|_| can_animate);
         for &line in self.unprompted.iter().flat_map(|frame| &frame.lines) {
@@ -226,7 +226,7 @@ impl ScreenObserver {
             !screen.cursor_visible && typed.len() > 1 && self.since.changed.iter().any(has_text);
         is_pending_key
             || is_in_field
-            || screen.cursor != self.before.cursor && before_cursor(screen).ends_with(typed)
+            || screen.cursor != self.before.cursor && screen.before_cursor().ends_with(typed)
     }
 
     /// All but the times since the input. `is_line` says that the input ended with Enter.
@@ -279,8 +279,8 @@ impl ScreenObserver {
         let says = |sign: fn(&str) -> bool| {
             messages.iter().any(|(line, text)| !is_echo(*line) && sign(text))
         };
-        let is_at_prompt =
-            since.changed.contains(&screen.cursor.line) && signs::is_prompt(&before_cursor(screen));
+        let is_at_prompt = since.changed.contains(&screen.cursor.line)
+            && signs::is_prompt(&screen.before_cursor());
         let shows_prompt = !has_spinner
             && (is_log && (is_at_prompt || says(signs::is_question))
                 || says(signs::asks_to_repeat));
@@ -341,10 +341,4 @@ impl SinceInput {
         self.percentage_fell |= percentage.is_some() && percentage < self.percentage;
         self.percentage = percentage.or(self.percentage);
     }
-}
-
-/// With the blanks that the cursor has passed.
-pub fn before_cursor(screen: &Screen) -> String {
-    let row = row_at(screen, screen.cursor.line);
-    row.map(|row| row.cell_texts(screen.cursor.col).concat()).unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use shell_use_term::{Page, StatusState, View};
 
 use super::terminal::SessionTerminal;
-use crate::observer::{before_cursor, signs};
+use crate::observer::signs;
 
 impl SessionTerminal {
     /// The text of the line that the cursor is on.
@@ -15,7 +15,7 @@ impl SessionTerminal {
     /// Whether the cursor stands after a prompt or a question.
     pub fn shows_question(&self) -> bool {
         let screen = self.view().screen;
-        screen.cursor_visible && signs::is_prompt(&before_cursor(&screen))
+        screen.cursor_visible && signs::is_prompt(&screen.before_cursor())
             || signs::is_question(&self.cursor_line())
     }
 
@@ -24,7 +24,7 @@ impl SessionTerminal {
         let (screen, status) = (self.view().screen, self.status().current());
         let blocked = status.filter(|status| status.state == StatusState::Blocked);
         let bare = |line: &str| line.trim_matches(|c| matches!(c, ' ' | '─'..='▟')).to_owned();
-        let (line, before) = (bare(&self.cursor_line()), before_cursor(&screen));
+        let (line, before) = (bare(&self.cursor_line()), screen.before_cursor());
         if screen.cursor_visible && signs::is_prompt(&before) && line == bare(&before) {
             return Some(line);
         }

@@ -206,6 +206,5 @@ pub fn frames(
 
 /// Whether the text stands just before the cursor, where it needs no caption.
 fn echoes(screen: &Screen, text: &str) -> bool {
-    let row = screen.cursor.line.checked_sub(screen.top).and_then(|y| screen.rows.get(y as usize));
-    row.is_some_and(|row| row.cell_texts(screen.cursor.col).concat().ends_with(text))
+    screen.before_cursor().ends_with(text)
 }
