@@ -136,7 +136,7 @@ fn a_secret_that_an_rc_file_a_sourced_file_or_a_function_sets_is_not_kept() {
         for (command, value) in [
             ("echo $RC_TOKEN", "from-the-rc-file"),
             ("source ~/env; echo $DATABASE_URL", "from-a-sourced-file"),
-            ("load && echo $db_password", "from-a-function"),
+            ("true && load && echo $db_password", "from-a-function"),
         ] {
             assert!(su.ok(&["exec", command]).contains(value));
             assert_eq!(holders(&su, value), "", "{shell}: {command}");

@@ -51,11 +51,21 @@ impl LoadOrder {
             (self.accept, 'a'),
             (self.no_pagers, 'p'),
             (self.directory.is_some(), 'd'),
+            (self.may_set_variables(), 'v'),
             (self.reset_tty, 't'),
         ];
         let flags: String =
             flags.iter().map(|&(on, letter)| if on { letter } else { '-' }).collect();
         format!("{} {flags} {}", self.id, self.cursor.map_or("-".into(), |at| at.to_string()))
+    }
+
+    /// To values that the line does not show. From then on bash lists them after each command.
+    fn may_set_variables(&self) -> bool {
+        let mut words = self.text.split(|c: char| c.is_whitespace() || ";&|({".contains(c));
+        words.any(|word| {
+            matches!(word, "source" | "." | "eval" | "export" | "read" | "printf")
+                || word.split_once('=').is_some_and(|(_, value)| value.contains(['$', '`']))
+        })
     }
 
     fn body(&self) -> String {
@@ -111,6 +121,6 @@ mod tests {
             accept: true,
             ..LoadOrder::default()
         };
-        assert_eq!(order.for_terminal(), "# 7 -a--- - a\\x20b\\x09\\x5cn\\x0a\\x03é\n");
+        assert_eq!(order.for_terminal(), "# 7 -a---- - a\\x20b\\x09\\x5cn\\x0a\\x03é\n");
     }
 }

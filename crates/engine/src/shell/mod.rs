@@ -162,8 +162,6 @@ pub fn prepare(
 
 fn fill_in(script: &str) -> String {
     let script = script.replace("@PAGERS@", PAGER_VARIABLES).replace("@STTY@", sys::STTY_DEFAULTS);
-    let globs = format!("*{}*", NAME_HINTS.join("* | *"));
-    let script = script.replace("@SECRET_GLOBS@", &format!("{globs} | {}", globs.to_lowercase()));
     let script = script.replace("@SECRET_NAMES@", &NAME_HINTS.join("|"));
     script.replace("@FIRST_HOOK@", BASH_FIRST_HOOK)
 }

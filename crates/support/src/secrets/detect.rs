@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use shell_use_protocol::{NOT_SECRETS_VARIABLE, Secret};
 
 use super::{MAX_SECRETS, names_in};
+use crate::words;
 
 /// No regular expression, which every call would have to compile.
 const ENDINGS: [&str; 15] = [
@@ -13,7 +14,7 @@ const ENDINGS: [&str; 15] = [
     "SECRET_KEY_BASE", "MYSQL_PWD", "_KEY", "_PASS", "_PAT", "_AUTH", "_WEBHOOK_URL",
 ];
 
-/// A shell lists only the variables with one of these in their names: a part of each ending, and
+/// zsh and fish list only the variables with one of these in their names: a part of each ending, and
 /// the usual names of URLs.
 pub const NAME_HINTS: [&str; 12] = [
     "TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "_PWD", "_PAT", "_AUTH", "URL", "URI", "DSN",
@@ -38,12 +39,18 @@ pub fn detect<N: AsRef<OsStr>, V: AsRef<OsStr>>(
     detect_except(variables, &env::var_os(NOT_SECRETS_VARIABLE).unwrap_or_default())
 }
 
-/// Those in a shell's list of its variables, in which each `NAME=value` ends with a NUL.
+/// Those in a list of variables as bash's `declare -p` prints it.
 pub fn detect_in_list(list: &str) -> Vec<Secret> {
-    let variables =
-        || list.split_inclusive('\0').filter_map(|entry| entry.strip_suffix('\0')?.split_once('='));
-    let exempt = variables().find(|(name, _)| *name == NOT_SECRETS_VARIABLE).unwrap_or_default().1;
-    detect_except(variables(), exempt.as_ref())
+    let parse = |entry: &str| {
+        let (flags, assignment) = entry.trim_start_matches("declare -").split_once(' ')?;
+        let (name, value) = assignment.split_once('=')?;
+        let is_wanted = !flags.contains(['a', 'A']) && !name.starts_with('_');
+        Some((name.to_owned(), words::split(is_wanted.then_some(value.trim_end())?).ok()?.pop()?))
+    };
+    let variables: Vec<_> = list.split("\ndeclare -").filter_map(parse).collect();
+    let exempt = variables.iter().find(|(name, _)| name == NOT_SECRETS_VARIABLE);
+    let exempt = exempt.map(|(_, names)| names.clone()).unwrap_or_default();
+    detect_except(variables, exempt.as_ref())
 }
 
 fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
@@ -88,9 +95,14 @@ mod tests {
         assert_eq!(values(found), ["token-value", "password-value", "url-value"]);
         let line = "export A_SECRET='typed-value'; B_TOKEN=$(cat some-file) make";
         assert_eq!(values(detect_in_command(line)), ["typed-value"]);
-        let list =
-            "A_KEY=two\nlines=1\0SHELL_USE_NOT_SECRETS=B_KEY\0B_KEY=exempt-value\0C_KEY=cut-short";
-        assert_eq!(values(detect_in_list(list)), ["two\nlines=1"]);
+        let list = r#"declare -x A_KEY=$'two\nlines=1'
+declare -- SHELL_USE_NOT_SECRETS="B_KEY"
+declare -- B_KEY="exempt-value"
+declare -a C_KEY=([0]="in-an-array")
+declare -rx D_KEY="has \$ and
+a newline"
+declare -- E_KEY="cut-short"#;
+        assert_eq!(values(detect_in_list(list)), ["two\nlines=1", "has $ and\na newline"]);
         assert!(ENDINGS.iter().all(|ending| NAME_HINTS.iter().any(|hint| ending.contains(hint))));
     }
 }

@@ -3,12 +3,14 @@
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
 # bash copies a function's body at each call, so what is seldom needed has a function of its own.
 
-export -n __su_script __su_nonce __su_keep __su_rc __su_file
+export -n __su_nonce __su_keep __su_rc __su_file
 __su_history=$HISTFILE
 __su_id=0
 __su_next=
 __su_settings=
 __su_lines=0
+# Set once the shell may have read code or values that the daemon has not seen.
+__su_lists_variables=
 __su_conditions=([1]=true)
 # Each element of an array sees the true $?, whatever the others do.
 __su_has_array=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501))
@@ -18,10 +20,11 @@ __su_last_hook='{ __su_last; } 2>/dev/null'
 __su_prompt_start='\[\e]633;P;Status=$?;su='$__su_nonce'\a\]'
 __su_prompt_end='\[\e]633;B;su='$__su_nonce'\a\]'
 __su_continuation='\[\e]633;F;su='$__su_nonce'\a\]'
-# bash expands this before each line of a command. A subscript makes a test without a new process.
-__su_start='${__su_loaded-$({ __su_line; } 2>/dev/null)}'
-__su_start+='${__su_conditions[__su_lines++ && $? == 130]+$({ __su_skip_line; } 2>/dev/null)}'
-__su_start+='${__su_stty[__su_lines - 1]+$({ command stty @STTY@; } >/dev/null 2>&1)}'
+# bash expands this before each line of a command. A subscript makes a test without a new process,
+# and backquotes are not parsed unless they are used.
+__su_start='${__su_loaded-`{ __su_line; } 2>/dev/null`}'
+__su_start+='${__su_conditions[__su_lines++ && $? == 130]+`{ __su_skip_line; } 2>/dev/null`}'
+__su_start+='${__su_stty[__su_lines - 1]+`{ command stty @STTY@; } >/dev/null 2>&1`}'
 __su_start+='\e]633;C;su='$__su_nonce'\a'
 
 # One write for all its arguments. Standard input is the terminal even after `exec >log`.
@@ -88,6 +91,7 @@ __su_last() {
     # A command may have changed any of this. After a line that was typed, the key may have been lost.
     [[ ${PROMPT_COMMAND[*]-}/${PS0-}/${PS1-}/${PS2-} == "$__su_installed" ]] || __su_add_marks
     [[ ${__su_loaded-typed}$SHELLOPTS/${BASHOPTS-}/${HISTFILE-}/${HISTCONTROL-}/${PWD-} == "$__su_settings" ]] || __su_install
+    [[ -z ${__su_loaded-typed}$__su_lists_variables ]] || __su_list_variables
     export -n PROMPT_COMMAND PS0 PS1 PS2
     builtin printf -v HISTIGNORE %s '' || :
     __su_restore_pagers
@@ -118,23 +122,18 @@ __su_install() {
     [[ ${HISTFILE-} == "$__su_history" ]] || __su_set HISTFILE "$__su_history" || set +o history
     [[ -z ${HISTCONTROL-} ]] || __su_set HISTCONTROL '' || :
     __su_bind "${__su_binding[@]}"
-    [[ -z $__su_file || ${__su_script-} ]] || __su_list_variables
     __su_escape_text
     builtin printf -v text "\033]633;%s;su=$__su_nonce\007" "P;Cwd=$text" 'P;Shell=bash' "${__su_properties[@]}"
     __su_end_marks=$text$'\e]633;D;'
     __su_settings=$SHELLOPTS/${BASHOPTS-}/${HISTFILE-}/${HISTCONTROL-}/${PWD-}
 }
 
-# For the daemon to find secrets in. It takes too long for every prompt.
+# For the daemon to find secrets in. Before bash 4, `declare` would list them in another form.
 __su_list_variables() {
-    local __su_name IFS=$'\n' __su_list=()
-    for __su_name in $(builtin compgen -v); do
-        case $__su_name in
-        _*) ;;
-        @SECRET_GLOBS@) __su_list[${#__su_list[@]}]=$__su_name=${!__su_name-} ;;
-        esac
-    done
-    builtin printf '%s\0' "${__su_list[@]-}" >|"$__su_file.variables" && __su_mark 'P;Variables=' || :
+    __su_lists_variables=1
+    [[ $__su_file ]] || return 0
+    if ((BASH_VERSINFO[0] < 4)); then builtin export -p; else builtin declare -p; fi >|"$__su_file.variables" &&
+        __su_mark 'P;Variables=' || :
 }
 
 __su_bind() {
@@ -245,11 +244,7 @@ __su_apply_order() {
     [[ $flags != *p* ]] || __su_turn_pagers_off
     [[ $flags != *t ]] || __su_stty=(on)
     __su_loaded=
-    # These may set variables to values that the line does not show.
-    case $READLINE_LINE in
-    *source* | *'. '* | *eval* | *export* | *read* | *=*[\$\`]*) __su_settings= ;;
-    *) ! builtin declare -F -- "${READLINE_LINE%% *}" >/dev/null || __su_settings= ;;
-    esac
+    [[ $flags != *v* ]] || __su_lists_variables=1
     if [[ -o history && $READLINE_LINE ]]; then
         # As an entry that counts as saved, so that no HISTFILE that the command sets will get it.
         builtin history -s -- "$READLINE_LINE"
@@ -287,7 +282,15 @@ __su_define_pager_functions() {
         saved+=" \${$name+\"$name=\$$name\"}" values+="\${$name-}/" cats+=" $name=cat" expected+=cat/
     done
     eval "__su_turn_pagers_off() { __su_pagers=($saved) __su_has_no_pagers=1; export $cats || :; }"
-    eval "__su_pagers_are_off() { [[ $values == $expected ]]; }"
+    eval '__su_restore_pagers() {
+        if [[ '"$values == $expected"' && ${__su_has_no_pagers-} ]] && unset @PAGERS@; then
+            [[ -z ${__su_pagers[0]-} ]] || export "${__su_pagers[@]}" || :
+        elif [[ ${__su_has_no_pagers-} ]]; then
+            __su_restore_each_pager
+        fi
+        unset __su_loaded __su_stty __su_has_no_pagers
+        __su_lines=0
+    }'
 }
 
 # Where no line can be loaded, the key only turns the pagers off. bash then draws its prompt again.
@@ -296,16 +299,6 @@ __su_prepare_exec() {
     # bash 3 has gone to a new row for that.
     if ((BASH_VERSINFO[0] < 4)); then builtin printf '\033[A' >&0; fi
     __su_mark 'P;Redraw='
-}
-
-__su_restore_pagers() {
-    [[ -z ${__su_has_no_pagers-} ]] || __su_restore_all_pagers || __su_restore_each_pager
-    unset __su_loaded __su_stty __su_has_no_pagers
-    __su_lines=0
-}
-
-__su_restore_all_pagers() {
-    __su_pagers_are_off && unset @PAGERS@ && { ((${#__su_pagers[@]} == 0)) || export "${__su_pagers[@]}"; }
 }
 
 __su_restore_each_pager() {
@@ -346,15 +339,17 @@ __su_define_pager_functions
 if [[ $__su_rc && -f ~/.bashrc ]]; then
     # shellcheck source=/dev/null
     . ~/.bashrc
+    __su_lists_variables=1
 fi
+# No line has been typed before the first prompt.
+__su_loaded=
 
 if [[ ${__su_script-} ]]; then
     # With no rc file, this script is the first PROMPT_COMMAND.
-    unset PROMPT_COMMAND
+    unset PROMPT_COMMAND __su_script
     __su_set_up
     unset INPUTRC
     __su_last
-    unset __su_script
 else
     __su_set_up
     # Also for a shell whose prompt hook cannot be set.

@@ -61,12 +61,12 @@ end
 function __su_list_variables
     set -l list
     for name in (set -n | string match -eri -- '^(?!_).*(?:@SECRET_NAMES@)')
-        set -a list "$name=$$name"
+        set -a list "$name='"(string replace -a -- "'" "'\\''" "$$name" | string collect)"'"
     end
     test -n "$__su_file" -a "$list" != "$__su_listed"; or return 0
     set -g __su_listed $list
     test -w (string replace -r '[^/]*$' '' -- $__su_file); or return 0
-    printf '%s\0' $list >$__su_file.variables; and __su_mark 'P;Variables='
+    printf 'declare -- %s\n' $list >$__su_file.variables; and __su_mark 'P;Variables='
 end
 
 # fish keeps a line that does not parse in its editor, and shows no new prompt.

@@ -72,7 +72,7 @@ __su_list_variables() {
     emulate -L zsh -o extended_glob
     local name list
     for name in ${(k)parameters[(I)(#i)*(@SECRET_NAMES@)*~_*]}; do
-        [[ ${(tP)name} != scalar* ]] || list+=$name=${(P)name}$'\0'
+        [[ ${(tP)name} != scalar* ]] || list+=$'\n'"declare -- $name=${(Pqq)name}"
     done
     [[ -n $__su_file && $list != ${__su_listed-} ]] || return 0
     typeset -g __su_listed=$list
