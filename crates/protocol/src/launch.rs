@@ -40,7 +40,7 @@ impl std::fmt::Display for Shell {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ShellOptions {
     /// Do not load the shell's rc files
     #[arg(long)]
@@ -50,7 +50,7 @@ pub struct ShellOptions {
     pub keep_prompt: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Program {
     Shell(Shell, ShellOptions),
@@ -58,7 +58,7 @@ pub enum Program {
 }
 
 /// What a session inherits from the process that asked for it.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProcessEnvironment {
     pub cwd: OsString,
     pub env: Vec<(OsString, OsString)>,
@@ -66,7 +66,7 @@ pub struct ProcessEnvironment {
     pub settings: ProcessSettings,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OpenSession {
     pub program: Program,
     pub size: Size,
@@ -110,7 +110,7 @@ pub struct Opened {
     pub replaced: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RecordingOptions {
     pub max_bytes: u64,
     pub max_total_bytes: u64,

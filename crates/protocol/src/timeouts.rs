@@ -38,7 +38,7 @@ impl TimeoutClass {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Timeouts {
     /// This session's default timeout when waiting for text or a title
     #[arg(long, value_name = "MS")]

@@ -17,10 +17,10 @@ pub struct InputEntry {
     pub original: PathBuf,
     /// Its path in the copy.
     pub relative: PathBuf,
-    pub kind: InputKind,
+    pub kind: EntryKind,
 }
 
-pub enum InputKind {
+pub enum EntryKind {
     Folder,
     File,
     /// With its target, which is inside the copy too.
@@ -70,16 +70,16 @@ impl InputList {
             let inside = original.strip_prefix(root).unwrap_or(Path::new(""));
             let relative: PathBuf = copy.components().chain(inside.components()).collect();
             let kind = match is_link.then(|| inner_target(&entry)).flatten() {
-                Some(target) => InputKind::Link(target),
+                Some(target) => EntryKind::Link(target),
                 None => match original.metadata().map_err(|error| unreadable(original, error))? {
                     found if found.is_dir() && is_link => {
                         self.follow(original, &relative, links)?;
                         continue;
                     }
-                    found if found.is_dir() => InputKind::Folder,
+                    found if found.is_dir() => EntryKind::Folder,
                     found if found.is_file() => {
                         self.bytes += found.len();
-                        InputKind::File
+                        EntryKind::File
                     }
                     // A socket, a FIFO or a device holds nothing to copy.
                     _ => continue,
@@ -119,13 +119,13 @@ impl InputEntry {
             fs::create_dir_all(copy.with_file_name(""))
         };
         match &self.kind {
-            InputKind::Folder => fs::create_dir_all(copy),
+            EntryKind::Folder => fs::create_dir_all(copy),
             _ if is_itself => Ok(()),
-            InputKind::File if self.original.canonicalize().ok() == copy.canonicalize().ok() => {
+            EntryKind::File if self.original.canonicalize().ok() == copy.canonicalize().ok() => {
                 Ok(())
             }
-            InputKind::File => make_room().and_then(|()| fs::copy(&self.original, copy).map(drop)),
-            InputKind::Link(target) => {
+            EntryKind::File => make_room().and_then(|()| fs::copy(&self.original, copy).map(drop)),
+            EntryKind::Link(target) => {
                 make_room().and_then(|()| shell_use_sys::symlink(target, copy))
             }
         }

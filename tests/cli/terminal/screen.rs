@@ -73,7 +73,7 @@ fn title_bells_clipboard_cursor_and_size() {
         ["title", "bells", "clipboard", "cursor", "size", "output"].map(|field| su.get(field));
     assert_eq!(
         json!(values),
-        json!(["a;b", 2, "hi", {"x": 2, "y": 0}, {"cols": 12, "rows": 3}, null])
+        json!(["a;b", 2, "hi", {"x": 2, "y": 0}, {"cols": 12, "rows": 3}, "\x07\x07ab"])
     );
     assert_eq!(su.ok(&["get", "title", "--raw"]), "a;b");
     assert_eq!(su.ok(&["get", "title"]), "{\n  \"value\": \"a;b\"\n}");

@@ -9,10 +9,11 @@ mod registry;
 mod supervision;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use shell_use_protocol::{Closed, Result};
+use parking_lot::Mutex;
+use shell_use_protocol::{Closed, OpenSession, Result};
 use shell_use_support::paths::Home;
 use shell_use_sys as sys;
 use tokio::runtime::{Builder, Runtime};
@@ -35,6 +36,7 @@ pub struct Engine {
     pub(crate) registry: Registry,
     events: Arc<EventLog>,
     starting: Arc<tokio::sync::Mutex<()>>,
+    last_open: Mutex<Weak<OpenSession>>,
 }
 
 /// One that an engine can run on.
@@ -54,6 +56,7 @@ impl Engine {
             registry: Registry::default(),
             events: Arc::default(),
             starting: Arc::default(),
+            last_open: Mutex::default(),
         }))
     }
 
@@ -67,6 +70,14 @@ impl Engine {
             drop(turn);
         });
         holder
+    }
+
+    /// A session keeps its request, which holds a whole environment, and one caller's are mostly alike.
+    fn share(&self, request: OpenSession) -> Arc<OpenSession> {
+        let mut last = self.last_open.lock();
+        let shared = last.upgrade().filter(|last| **last == request).unwrap_or(request.into());
+        *last = Arc::downgrade(&shared);
+        shared
     }
 
     pub fn is_empty(&self) -> bool {

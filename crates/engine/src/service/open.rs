@@ -17,7 +17,7 @@ use crate::session::{FirstPrompt, PreparedSession, SessionHandle, SessionHandler
 
 impl Handle<OpenSession> for EngineHandler {
     async fn handle(&self, open: OpenSession) -> Result<WithNote<Opened>> {
-        self.open(Arc::new(open), false).await
+        self.open(self.engine.share(open), false).await
     }
 }
 

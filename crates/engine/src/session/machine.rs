@@ -135,10 +135,12 @@ impl SessionMachine {
         if session.timer.now() >= session.timer.last_output() + millis(MARGIN / 2) {
             session.terminal.note_rest();
         }
-        let mut taken = 0;
+        let (mut taken, mut end) = (0, 0);
         while taken < backlog.len() && pauses > 0 && session.terminal.cursor().line <= last_line {
-            let end = backlog
-                .ceil_char_boundary(taken + slice_length(&backlog.as_bytes()[taken..], size));
+            if taken == end {
+                let length = slice_length(&backlog.as_bytes()[taken..], size);
+                end = backlog.ceil_char_boundary(taken + length);
+            }
             let mut slice = &backlog[taken..end];
             let mut unfed = 0;
             match next_run(&mut slice) {

@@ -24,8 +24,10 @@ pub struct PtyReader {
     release_time: Option<Instant>,
     /// The session is told of this exit once the output, or this many more bytes, is in.
     pending_exit: Option<(ExitStatus, usize)>,
-    /// The last read ended at its limit.
+    /// The last read ended at its limit, and the next is due at once.
     pub may_have_more: bool,
+    /// In its place, another thread is reading on, and will wake the session.
+    pub reads_ahead: bool,
 }
 
 impl PtyReader {
@@ -50,9 +52,10 @@ impl PtyReader {
             *left = left.saturating_sub(count);
         }
         let exit = self.pending_exit.take_if(|(_, left)| !self.may_have_more || *left == 0);
-        if self.may_have_more && self.pending_exit.is_none() && max_bytes == FLOOD_BYTES {
-            self.may_have_more = !session.process.io_mut().read_ahead();
-        }
+        let is_flood = self.may_have_more && self.pending_exit.is_none();
+        self.reads_ahead =
+            is_flood && max_bytes == FLOOD_BYTES && session.process.io_mut().read_ahead();
+        self.may_have_more &= !self.reads_ahead;
         if exit.is_some() {
             text += &self.finish(session);
         } else if self.release_time.take_if(|time| *time <= Instant::now()).is_some() {

@@ -53,10 +53,16 @@ impl SessionTask {
                 Err(closer) => break closer,
             }
             self.store();
-            if next == NextStep::Now || self.reader.may_have_more {
+            if next == NextStep::Now || self.reader.may_have_more || self.reader.reads_ahead {
                 tokio::task::yield_now().await;
             }
         };
+        // Boxed, or every session would hold the room for it from the start.
+        Box::pin(self.close()).await;
+        closer.map(|closer| closer.send(()));
+    }
+
+    async fn close(mut self: Box<Self>) {
         let output = self.reader.read_last(&mut self.machine.session);
         let removal = self.machine.close(output, Instant::now()).terminal.log.discard();
         if let Some(removal) = removal {
@@ -65,8 +71,6 @@ impl SessionTask {
         if let Some(storing) = self.storing {
             storing.await.log_failure("store output");
         }
-        drop(self.files);
-        closer.map(|closer| closer.send(()));
     }
 
     /// An error says that the session is to close, and whom to tell.

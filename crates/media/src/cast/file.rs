@@ -26,7 +26,8 @@ pub struct CastFile {
     home: Home,
     path: PathBuf,
     file: File,
-    header: Value,
+    /// As text, which takes a tenth of the memory.
+    header: String,
     length: u64,
     /// Where in the file each size began to hold.
     sizes: Vec<(u64, Size)>,
@@ -57,6 +58,7 @@ impl CastFile {
         options: RecordingOptions,
     ) -> io::Result<Self> {
         let (file, sizes) = (store::create(path)?, vec![(0, size)]);
+        let header = header.to_string();
         let mut created = Self { home, path: path.into(), file, header, length: 0, sizes, options };
         created.append(format!("{}\n", created.header).as_bytes())?;
         Ok(created)
@@ -87,11 +89,18 @@ impl CastFile {
         Ok(())
     }
 
+    fn edit_header(&mut self, edit: impl FnOnce(&mut Value)) -> io::Result<()> {
+        let mut header = serde_json::from_str(&self.header)?;
+        edit(&mut header);
+        self.header = header.to_string();
+        Ok(())
+    }
+
     /// Writes the file again, with these secrets masked.
     pub fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
-        let command =
-            secrets.mask(self.header["command"].as_str().unwrap_or_default()).into_owned();
-        self.header["command"] = command.into();
+        self.edit_header(|header| {
+            header["command"] = secrets.mask(header["command"].as_str().unwrap_or_default()).into();
+        })?;
         let old = BufReader::new(File::open(&self.path)?);
         let (mut mask, mut resizes) = (StreamMask::default(), Vec::new());
         let mut file = files::write_atomically(&self.path, sys::private_file(), |new| {
@@ -128,7 +137,9 @@ impl CastFile {
         self.sizes
             .drain(..self.sizes.partition_point(|&(offset, _)| offset < cut).saturating_sub(1));
         let size = self.sizes[0].1;
-        (self.header["width"], self.header["height"]) = (size.cols().into(), size.rows().into());
+        self.edit_header(|header| {
+            (header["width"], header["height"]) = (size.cols().into(), size.rows().into());
+        })?;
         let opening = format!("{}\n{}\n", self.header, json!([seconds, "m", DROPPED]));
         let new = files::write_atomically(&self.path, sys::private_file(), |new| {
             new.write_all((opening.clone() + &first).as_bytes())?;

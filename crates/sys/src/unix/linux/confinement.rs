@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use shell_use_protocol::Privileges;
@@ -26,7 +28,11 @@ const INIT: &str = "1";
 /// procfs refuses a whole file for one missing field or one name that is not UTF-8, and a
 /// confinement that goes unseen would let a caller out of its sandbox.
 fn read(process: impl Display, file: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{process}/{file}")).ok()?).into())
+    // These files have no size, so `fs::read` would start with reads of 32 bytes.
+    let mut bytes = Vec::with_capacity(4 << 10);
+    let file = File::open(format!("/proc/{process}/{file}")).ok()?;
+    file.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into())
 }
 
 fn field(status: &str, name: &str, radix: u32) -> u64 {
@@ -84,10 +90,13 @@ pub fn privileges() -> Privileges {
 /// inspected counts as confined.
 pub fn peer_sandbox(socket: BorrowedFd<'_>) -> Option<SandboxDifference> {
     // With no /proc, nothing can be known of any process.
-    let own_status = read(OWN, "status").filter(|_| super::has_own_proc())?;
+    static OWN_FILTERS: LazyLock<Option<u64>> = LazyLock::new(|| {
+        read(OWN, "status").filter(|_| super::has_own_proc()).map(|it| seccomp_filters(&it))
+    });
+    let own_filters = (*OWN_FILTERS)?;
     let pid = super::peer_credentials(socket).map_or(0, |peer| peer.pid);
     // After the comparison, since the pid of a peer that has ended may be another's by now.
-    let differences = compare(&pid.to_string(), &own_status).filter(|_| !has_ended(socket));
+    let differences = compare(&pid.to_string(), own_filters).filter(|_| !has_ended(socket));
     let Some(differences) = differences else {
         let cause = "cannot be inspected, as when it is outside the daemon's pid namespace";
         return Some(SandboxDifference { is_confined: true, cause: cause.into() });
@@ -114,13 +123,12 @@ fn has_ended(socket: BorrowedFd<'_>) -> bool {
 }
 
 /// `None` if the peer cannot be inspected.
-fn compare(peer: &str, own_status: &str) -> Option<Vec<SandboxDifference>> {
+fn compare(peer: &str, own_filters: u64) -> Option<Vec<SandboxDifference>> {
     let mut differences = Vec::new();
     let mut add = |is_confined, cause: &str| {
         differences.push(SandboxDifference { is_confined, cause: cause.into() });
     };
-    let (filters, own_filters) =
-        (seccomp_filters(&read(peer, "status")?), seccomp_filters(own_status));
+    let filters = seccomp_filters(&read(peer, "status")?);
     if ["ns/mnt", "root"].iter().any(|file| is_shared(peer, OWN, file) != Some(true)) {
         let [own, system] =
             [OWN, INIT].map(|it| mounts(&read(it, "mountinfo").unwrap_or_default()));
