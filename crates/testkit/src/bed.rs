@@ -115,7 +115,7 @@ impl TestBed {
             .first_failure(&mut self.endpoint().client(), &self.caller(SessionName::default()))
     }
 
-    /// Each session's name and screen. A session that has answered has written all of its recording.
+    /// Each session's name and screen.
     pub fn screens(&self) -> BTreeMap<SessionName, String> {
         let (mut client, caller) = (self.endpoint().client(), self.caller(SessionName::default()));
         let listed = client.send_if_running(&caller, ListSessions { all: false });

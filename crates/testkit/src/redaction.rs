@@ -19,7 +19,7 @@ pub struct Redaction {
 
 impl Redaction {
     pub fn of(bed: &TestBed) -> Self {
-        // This makes each session write all of its recording.
+        // This also makes each session take in, and record, its latest output.
         let mut shown: String = bed.screens().into_values().collect();
         shown.extend(cast::list(bed.endpoint().home()).iter().map(|it| recorded_text(&it.path)));
         let secrets = bed.secrets.for_files();

@@ -91,7 +91,6 @@ impl SessionHandle {
             if result.as_ref().is_err_and(|error| error.screen.is_some()) {
                 session.terminal.return_screen();
             }
-            session.recorder.catch_up();
             // The caller may be about to learn that a nested shell is there.
             session.observe_place();
             sender.take().map(|sender| sender.send(result));

@@ -76,7 +76,11 @@ impl CastFile {
         write_event(&mut line, seconds, code, &data)?;
         self.append(&line)?;
         if self.length > self.options.max_bytes {
-            self.file = self.drop_older_half()?;
+            // Other sessions move to another thread meanwhile.
+            let shortened = sys::block_in_place(|| self.drop_older_half())?;
+            let old = std::mem::replace(&mut self.file, shortened);
+            // Freeing its pages takes as long as the copy did.
+            tokio::task::spawn_blocking(move || drop(old));
         }
         Ok(())
     }

@@ -4,7 +4,6 @@ mod file;
 mod reader;
 mod recorder;
 mod store;
-mod writer;
 
 pub use self::reader::{CastEvent, CastHeader, CastReader, EventKind, last_output};
 pub use self::recorder::Recorder;

@@ -1,8 +1,8 @@
 //! Turns what happens in one session into its recording's events.
 
 use std::borrow::Cow;
-use std::path::Path;
-use std::sync::Arc;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -15,11 +15,13 @@ use shell_use_term::Size;
 
 use super::file::{CastEntry, CastFile};
 use super::store;
-use super::writer::CastWriter;
 use crate::themes;
 
 pub struct Recorder {
-    writer: Arc<CastWriter>,
+    path: PathBuf,
+    /// `None` once writing has failed.
+    file: Option<CastFile>,
+    error: Option<String>,
     started: Instant,
     pending: String,
     in_command: bool,
@@ -57,7 +59,9 @@ impl Recorder {
         }
         let file = CastFile::create(home.clone(), &path, header, size, options);
         let mut recorder = Self {
-            writer: CastWriter::new(path, file),
+            error: file.as_ref().err().map(|cause| describe(&path, cause)),
+            file: file.ok(),
+            path,
             started,
             pending: String::new(),
             in_command: false,
@@ -74,7 +78,9 @@ impl Recorder {
     /// One that writes nothing.
     pub fn off() -> Self {
         Self {
-            writer: CastWriter::off(),
+            path: PathBuf::new(),
+            file: None,
+            error: None,
             started: Instant::now(),
             pending: String::new(),
             in_command: false,
@@ -85,17 +91,11 @@ impl Recorder {
     }
 
     pub fn path(&self) -> &Path {
-        &self.writer.path
+        &self.path
     }
 
     pub fn error(&self) -> Option<&str> {
-        self.catch_up();
-        self.writer.error()
-    }
-
-    /// The file is behind only during a flood, and must not be once a caller has its answer.
-    pub fn catch_up(&self) {
-        self.writer.catch_up();
+        self.error.as_deref()
     }
 
     pub fn output(&mut self, text: &str) {
@@ -117,7 +117,8 @@ impl Recorder {
     /// Takes the secrets that have become known out of what it has written.
     pub fn scrub(&mut self) -> Result<()> {
         self.flush();
-        self.writer.scrub(&self.secrets).map_err(cannot_write(self.path()))
+        let scrubbed = self.file.as_mut().map_or(Ok(()), |file| file.scrub(&self.secrets));
+        scrubbed.map_err(cannot_write(&self.path))
     }
 
     pub fn resize(&mut self, size: Size) {
@@ -126,7 +127,7 @@ impl Recorder {
     }
 
     pub fn takes_input(&self) -> bool {
-        self.takes_input && self.writer.error().is_none()
+        self.takes_input && self.error.is_none()
     }
 
     pub fn input(&mut self, text: &str) {
@@ -184,14 +185,22 @@ impl Recorder {
         self.started.elapsed().as_micros() as f64 / 1e6
     }
 
-    fn push(&self, entry: CastEntry) {
-        self.writer.push(self.clock(), entry);
+    fn push(&mut self, entry: CastEntry) {
+        let seconds = self.clock();
+        if let Some(Err(cause)) = self.file.as_mut().map(|file| file.write(seconds, entry)) {
+            (self.file, self.error) = (None, Some(describe(&self.path, &cause)));
+        }
     }
+}
+
+fn describe(path: &Path, error: &io::Error) -> String {
+    format!("recording stopped: cannot write {}: {error}", path.display())
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
         self.end_command(None);
-        self.writer.finish();
+        self.file = None;
+        store::release(&self.path);
     }
 }
