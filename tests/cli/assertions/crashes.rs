@@ -164,3 +164,33 @@ fn an_address_sanitizers_report() {
     su.ok(&["wait", "exit"]);
     su.fails(&["expect", "no-crash"], 1, "AddressSanitizer at app.c:2: SEGV");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_main_thread_that_is_stuck_is_a_hang_even_if_another_reads_the_keys() {
+    const APP: &str = r#"import asyncio, os, sys, threading, time, tty
+tty.setcbreak(0)
+loop, lock = asyncio.new_event_loop(), threading.Lock()
+def read():
+    while os.read(0, 1):
+        loop.call_soon_threadsafe(exec, sys.argv[1], globals())
+threading.Thread(target=read, daemon=True).start()
+loop.call_soon(print, "ready")
+loop.run_forever()
+"#;
+    let Some(su) = have("python3").then(Sandbox::new) else { return };
+    su.write("app.py", APP);
+    for (on_key, hangs) in [
+        ("lock.acquire(); lock.acquire()", true),
+        ("while True: pass", true),
+        ("time.sleep(0.5)", false),
+        ("pass", false),
+    ] {
+        su.ok(&["run", "--wait", "--until", "ready", "python3", "app.py", on_key]);
+        su.ok(&["wait", "input"]);
+        su.ok(&["press", "x"]);
+        let checked = su.call(&["expect", "no-crash", "--timeout", "3000"]);
+        assert_eq!(checked.stderr.contains("hang"), hangs, "{on_key}: {checked}");
+        assert_eq!(checked.code, i32::from(hangs), "{on_key}: {checked}");
+    }
+}

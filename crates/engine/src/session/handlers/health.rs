@@ -40,8 +40,11 @@ impl Handle<CheckHealth> for SessionHandler {
     }
 }
 
+/// Keys that a thread has only put into a queue are as good as unread.
 fn holds_input(now: &Readiness) -> bool {
-    !now.input.is_empty || now.process.io().has_unread_input()
+    !now.input.is_empty
+        || now.process.io().has_unread_input()
+        || now.process.observer.job.is_main_thread_away && now.timer.is_silent_for(millis(PAUSE))
 }
 
 fn liveness(now: &Readiness, eager: bool) -> Option<Liveness> {
