@@ -23,7 +23,7 @@ pub struct InputEntry {
 pub enum EntryKind {
     Folder,
     File,
-    /// With its target, which is inside the copy too.
+    /// With its target, which is inside the copy too, or cannot be copied.
     Link(PathBuf),
 }
 
@@ -38,13 +38,19 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Code::CannotRead.error(format!("cannot copy {}: {cause}", path.display()))
 }
 
-/// The target of a link that cannot lead out of the folder being copied, nor to the originals.
-fn inner_target(link: &DirEntry) -> Option<PathBuf> {
-    let target = fs::read_link(link.path()).ok().filter(|_| cfg!(unix))?;
+/// Whether a link cannot lead out of the folder being copied, and so not to the originals.
+fn stays_inside(target: &Path, depth: usize) -> bool {
     let parts = || target.components().filter(|part| *part != Component::CurDir);
     let ups = parts().take_while(|part| *part == Component::ParentDir).count();
-    let only_descends = parts().skip(ups).all(|part| matches!(part, Component::Normal(_)));
-    (ups < link.depth() && only_descends).then_some(target)
+    ups < depth && parts().skip(ups).all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// The target of a link that is to stay one. `places` has the real folder of that link, and of
+/// each that was followed on the way to it. Following a link to one of those would never end.
+fn kept_target(link: &DirEntry, places: &[PathBuf]) -> Option<PathBuf> {
+    let (target, real) = (fs::read_link(link.path()).ok()?, link.path().canonicalize());
+    let can_follow = real.is_ok_and(|real| !places.iter().any(|place| place.starts_with(&real)));
+    (!can_follow || cfg!(unix) && stays_inside(&target, link.depth())).then_some(target)
 }
 
 impl InputList {
@@ -69,11 +75,13 @@ impl InputList {
             let (original, is_link) = (entry.path(), entry.depth() > 0 && entry.path_is_symlink());
             let inside = original.strip_prefix(root).unwrap_or(Path::new(""));
             let relative: PathBuf = copy.components().chain(inside.components()).collect();
-            let kind = match is_link.then(|| inner_target(&entry)).flatten() {
+            let place = is_link.then(|| original.with_file_name(".").canonicalize().ok()).flatten();
+            let links = [links, place.as_slice()].concat();
+            let kind = match is_link.then(|| kept_target(&entry, &links)).flatten() {
                 Some(target) => EntryKind::Link(target),
                 None => match original.metadata().map_err(|error| unreadable(original, error))? {
                     found if found.is_dir() && is_link => {
-                        self.follow(original, &relative, links)?;
+                        self.add_tree(original, &relative, &links)?;
                         continue;
                     }
                     found if found.is_dir() => EntryKind::Folder,
@@ -95,15 +103,6 @@ impl InputList {
             }
         }
         Ok(())
-    }
-
-    fn follow(&mut self, link: &Path, copy: &Path, links: &[PathBuf]) -> Result<()> {
-        let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(link, error));
-        let (target, links) = (real(link)?, [links, &[real(&link.with_file_name(""))?]].concat());
-        if links.iter().any(|place| place.starts_with(&target)) {
-            return Err(unreadable(link, "it is a link to a folder that contains it"));
-        }
-        self.add_tree(link, copy, &links)
     }
 }
 

@@ -33,10 +33,10 @@ fn a_copy_keeps_the_links_that_stay_inside_it_and_follows_the_others() {
     link("../real", "in/sub/near");
     link("../out", "in/outer");
     link("nowhere", "in/lost");
+    link("/nowhere", "in/gone");
+    link("../in", "out/back");
     su.ok(&["test", "a.su"]);
     assert_eq!(su.read("out/x"), "own");
-    link("../in", "out/back");
-    assert!(su.call(&["test", "a.su"]).stdout.contains("link to a folder that contains it"));
 }
 
 #[test]
