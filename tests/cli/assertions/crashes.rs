@@ -170,7 +170,7 @@ fn an_address_sanitizers_report() {
 fn a_main_thread_that_is_stuck_is_a_hang_even_if_another_reads_the_keys() {
     const APP: &str = r#"import asyncio, os, sys, threading, time, tty
 tty.setcbreak(0)
-loop, lock = asyncio.new_event_loop(), threading.Lock()
+loop = asyncio.new_event_loop()
 def read():
     while os.read(0, 1):
         loop.call_soon_threadsafe(exec, sys.argv[1], globals())
@@ -181,7 +181,7 @@ loop.run_forever()
     let Some(su) = have("python3").then(Sandbox::new) else { return };
     su.write("app.py", APP);
     for (on_key, hangs) in [
-        ("lock.acquire(); lock.acquire()", true),
+        ("time.sleep(600)", true),
         ("while True: pass", true),
         ("time.sleep(0.5)", false),
         ("pass", false),

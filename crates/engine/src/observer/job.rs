@@ -6,6 +6,7 @@ use std::time::Duration;
 use shell_use_sys::{ProcessSample, ThreadSample, ThreadState, ThreadTimer, WakeSources};
 use tokio::time::Instant;
 
+use super::main_thread::MainThreadObserver;
 use super::{elapsed, to_millis};
 use crate::classifier::timing::{LONG_PAUSE, MARGIN, Millis, SECOND, SPINNER_STEP};
 use crate::classifier::{Activity, JobEvidence, OutsideSource, TerminalReader};
@@ -55,9 +56,7 @@ pub struct JobObserver {
     own: Option<u32>,
     /// A sample has shown a thread that waits for the terminal.
     has_had_reader: bool,
-    /// At the last sample a side thread was reading keys, but the main thread had not come back for
-    /// them since the input.
-    pub is_main_thread_away: bool,
+    pub main_thread: MainThreadObserver,
 }
 
 /// What the screen and the input say of the time of a sample.
@@ -101,7 +100,7 @@ fn serves(process: &ProcessSample) -> bool {
 }
 
 /// A thread that only passes keys on to the rest of its program times out just to see if it should end.
-fn is_input_thread(process: &ProcessSample, thread: &ThreadSample) -> bool {
+pub(super) fn is_input_thread(process: &ProcessSample, thread: &ThreadSample) -> bool {
     let reads = thread.wake_sources().is_some_and(|it| it.terminal && !it.edge_triggered);
     reads && thread.id != process.pid && !thread.wake_sources().is_some_and(|it| it.socket)
 }
@@ -198,7 +197,7 @@ impl JobObserver {
         let processes = job.iter().map(|process| (process.pid, is_running(process))).collect();
         let event_loops = job.iter().filter(|it| is_in_event_loop(it)).map(|it| it.pid).collect();
         (self.baseline, self.last_work) = (Baseline { processes, threads, event_loops }, None);
-        self.is_main_thread_away = false;
+        self.main_thread.note_input(job, now);
         let is_fed = job.iter().flat_map(ProcessSample::wake_sources).any(|it| it.socket);
         !self.idle_timers.is_empty() || is_fed || !matches!(activity(job), Activity::Reading(_))
     }
@@ -255,12 +254,7 @@ impl JobObserver {
         if has_left_its_loop && elapsed(input, now) < SECOND {
             evidence.activity = Activity::Busy;
         }
-        let has_begun_to_compute = reader.is_some_and(|it| {
-            let was_waiting = self.baseline.threads.get(&it.pid).is_some_and(|it| !it.is_running);
-            let is_running = self.threads.get(&it.pid).is_some_and(|main| main.is_running);
-            was_waiting && is_running && it.threads.iter().any(|thread| is_input_thread(it, thread))
-        });
-        self.is_main_thread_away = has_left_its_loop || has_begun_to_compute;
+        self.main_thread.note_sample(job, now);
         let below = reader.map(|reader| descendants(job, reader.pid)).unwrap_or_default();
         let own = reader.or(job.first());
         self.own = own.map(|process| process.pid);

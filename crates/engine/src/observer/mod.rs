@@ -3,6 +3,7 @@
 
 mod counters;
 mod job;
+mod main_thread;
 mod relay;
 mod screen;
 pub mod signs;

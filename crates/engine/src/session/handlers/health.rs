@@ -44,7 +44,7 @@ impl Handle<CheckHealth> for SessionHandler {
 fn holds_input(now: &Readiness) -> bool {
     !now.input.is_empty
         || now.process.io().has_unread_input()
-        || now.process.observer.job.is_main_thread_away && now.timer.is_silent_for(millis(PAUSE))
+        || now.process.observer.job.main_thread.is_away() && now.timer.is_silent_for(millis(PAUSE))
 }
 
 fn liveness(now: &Readiness, eager: bool) -> Option<Liveness> {
