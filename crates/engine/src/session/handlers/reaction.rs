@@ -52,7 +52,7 @@ impl Handle<FinishWork> for SessionHandler {
     async fn handle(&self, request: FinishWork) -> Result<WorkEnd> {
         let limit = request.time_limit(&self.timeouts);
         let mut stuck_since: Option<Instant> = None;
-        let mut horizon = 0;
+        let mut pauses = WorkPauses::default();
         let check = move |session: &mut Session, expired: bool| {
             let now = session.readiness();
             if now.process.has_exited() || now.is_ready() {
@@ -61,10 +61,10 @@ impl Handle<FinishWork> for SessionHandler {
             let Some(evidence) = fresh_evidence(&now) else {
                 return Ok(expired.then_some(WorkEnd::Over));
             };
+            pauses.note(&now, &evidence, limit);
             let Some(hang) = possible_hang(&now, &evidence) else {
                 stuck_since = None;
-                horizon = horizon.max(work_horizon(&now, &evidence, limit));
-                return Ok((expired || is_over(&now, &evidence, horizon)).then_some(WorkEnd::Over));
+                return Ok((expired || is_over(&now, &evidence, &pauses)).then_some(WorkEnd::Over));
             };
             let since = *stuck_since.get_or_insert(now.timer.now());
             // One sample may have caught a tick, and a program that still draws is not stuck.
@@ -113,22 +113,42 @@ fn input_age(now: &Readiness) -> Millis {
     (now.timer.now() - now.timer.last_input()).as_millis() as Millis
 }
 
-/// For how long after the last input its work is waited for. A long pause gets the whole `limit`,
-/// while the short ones of an animation may go on for ever.
-fn work_horizon(now: &Readiness, evidence: &Evidence, limit: Duration) -> Millis {
-    let has_had_input = now.process.observer.has_had_input();
-    // The timers of a program that has only started, and that reads, are its housekeeping.
-    let may_be_work = has_had_input || evidence.job.activity == Activity::Asleep;
-    let pause =
-        evidence.job.timer.filter(|left| may_be_work && evidence.screen.still + left > SECOND);
-    let end = pause.map(|left| input_age(now) + left).filter(|&end| millis(end) <= limit);
-    let least = if has_had_input { LONG_PAUSE - PAUSE } else { SECOND + PAUSE };
-    end.map_or(least, |end| least.max(end + PAUSE))
+/// The pauses in the last input's work. Times are counted from that input.
+#[derive(Default)]
+struct WorkPauses {
+    /// The work is waited for until then.
+    horizon: Millis,
+    /// What a pause has put off may not show before then, though the program looks idle.
+    aftermath: Millis,
+}
+
+impl WorkPauses {
+    /// A long pause gets the whole `limit`, while the short ones of an animation may go on for ever.
+    fn note(&mut self, now: &Readiness, Evidence { job, screen, .. }: &Evidence, limit: Duration) {
+        let (has_had_input, age) = (now.process.observer.has_had_input(), input_age(now));
+        let least = if has_had_input { LONG_PAUSE - PAUSE } else { SECOND + PAUSE };
+        // The timers of a program that has only started, and that reads, are its housekeeping.
+        let may_be_work = has_had_input || job.activity == Activity::Asleep;
+        let end_of_pause = |shortest| {
+            let left = job.timer.filter(|left| may_be_work && screen.still + left > shortest)?;
+            Some(age + left).filter(|&end| millis(end) <= limit)
+        };
+        self.horizon = self.horizon.max(least).max(end_of_pause(SECOND).unwrap_or(0));
+        let goes_on = age < self.aftermath && job.activity == Activity::Busy;
+        let end = end_of_pause(PAUSE).filter(|&end| end <= self.horizon).or(goes_on.then_some(age));
+        self.aftermath = self.aftermath.max(end.map_or(0, |end| end + PAUSE));
+    }
 }
 
 /// Whether the last input's work has ended, or is of a kind that is meant to go on.
-fn is_over(now: &Readiness, evidence: &Evidence, horizon: Millis) -> bool {
+fn is_over(now: &Readiness, evidence: &Evidence, pauses: &WorkPauses) -> bool {
     let (has_had_input, age) = (now.process.observer.has_had_input(), input_age(now));
+    let only_reads =
+        matches!(evidence.job.activity, Activity::Reading(it) if it.alone && it.timeout.is_none());
+    if !only_reads && !now.timer.has_passed_since_input(millis(pauses.aftermath)) {
+        return false;
+    }
+    let horizon = pauses.horizon;
     if now.timer.has_passed_since_input(millis(horizon)) {
         return true;
     }
