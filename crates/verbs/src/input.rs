@@ -416,7 +416,7 @@ pub(super) fn send(
     mut request: SendInput,
 ) -> Result<WithNote<Option<InputResult>>> {
     if let Input::Submit(line) | Input::Type(line) | Input::Paste(line) = &request.input {
-        context.add_detected_secrets(secrets::detect_in_command(line));
+        context.add_detected_secrets(secrets::detect_in_command(line, &context.environment));
     }
     request.options.max_output = context.bounded(request.options.limit()).max_output;
     context.send(request)
@@ -474,7 +474,8 @@ fn end_warning(exit_code: Option<i64>) -> String {
 }
 
 fn exec(context: &mut Context, request: Exec) -> Result<Outcome> {
-    context.add_detected_secrets(secrets::detect_in_command(&request.command));
+    context
+        .add_detected_secrets(secrets::detect_in_command(&request.command, &context.environment));
     match show_job(context, request.clone()) {
         // Not a session that was closed meanwhile: its command may have run.
         Err(error) if error.code == Code::SessionNotFound => {

@@ -153,3 +153,30 @@ fn a_failed_tests_reports_hold_no_token_that_its_shell_has_sourced() {
     assert_eq!(su.call(&["test", "--artifacts", "out", "--junit", "out.xml"]).code, 1);
     assert_eq!(holders(&su, TOKEN), "");
 }
+
+#[test]
+fn a_sourced_secret_is_not_kept_from_a_command_that_runs_on_or_from_a_nested_shell() {
+    let (su, files) = (Sandbox::bash(), Sandbox::new());
+    files.write("a", "A_TOKEN=for-a-server");
+    files.write("b", "B_TOKEN=in-a-nested-shell");
+    let folder = files.dir().display().to_string();
+    su.ok(&["submit", "--wait", "bash --norc"]);
+    su.ok(&["integrate"]);
+    su.ok(&["exec", &format!("umask 777; cd {folder}; . ./b; echo $B_TOKEN")]);
+    su.ok(&["exec", &format!(". {folder}/a; echo $A_TOKEN; sleep 600"), "--until", "server"]);
+    su.ok(&["close"]);
+    assert_eq!(holders(&su, "for-a-server") + &holders(&su, "in-a-nested-shell"), "");
+}
+
+#[cfg(unix)]
+#[test]
+fn listing_its_variables_ends_no_shell_that_has_a_limit_on_files() {
+    for shell in ["bash", "zsh", "fish"].into_iter().filter(|shell| have(shell)) {
+        let su = Sandbox::new();
+        su.ok(&["open", "--shell", shell]);
+        su.ok(&["exec", "ulimit -f 0; export A_TOKEN=some-value"]);
+        // The signal must still end a program.
+        let status = su.call(&["exec", "--json", "sh -c 'echo text >file'"]).json();
+        assert_eq!(status["data"]["exit_code"], 153, "{shell}");
+    }
+}

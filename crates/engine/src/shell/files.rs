@@ -14,6 +14,8 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::LoadOrder;
 
+const VARIABLES_FILE: &str = "variables";
+
 fn create_folder(path: &Path) -> Result<()> {
     sys::create_private_dir(path).map_err(cannot_write(path))
 }
@@ -68,9 +70,17 @@ impl SessionFiles {
         self.path("line")
     }
 
-    /// Reads and removes the list that a script has just made of its variables that may be secrets.
+    /// Where a script lists its variables, for secrets to be found in.
+    pub fn variables_path(&self) -> Result<PathBuf> {
+        self.path(VARIABLES_FILE)
+    }
+
+    /// Reads and removes that list.
     pub fn take_variables(&self) -> Option<String> {
-        let path = self.0.join("line.variables");
+        let path = self.0.join(VARIABLES_FILE);
+        // The shell's umask may have left it unreadable.
+        #[cfg(unix)]
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).ok()?;
         let list = fs::read(&path).log_failure("read a shell's variables")?;
         fs::remove_file(&path).log_failure("remove a shell's variables");
         Some(String::from_utf8_lossy(&list).into())

@@ -2,6 +2,8 @@
 //!
 //! Each line starts with a blank, which keeps it out of many shells' history.
 
+use std::path::Path;
+
 use shell_use_protocol::{Error, Result, Shell};
 
 use super::{BASH, FISH, ZSH, fill_in};
@@ -33,17 +35,30 @@ pub struct Installation {
     pub repair: String,
 }
 
-/// The answer has the `outer_nonce`, since the shell is not tracked yet.
-pub fn installation(shell: Shell, nonce: &str, outer_nonce: &str) -> Result<Installation> {
+/// The answer has the `outer_nonce`, since the shell is not tracked yet. Only a shell on this
+/// machine can list its `variables` there.
+pub fn installation(
+    shell: Shell,
+    nonce: &str,
+    outer_nonce: &str,
+    variables: &Path,
+) -> Result<Installation> {
+    // The three shells quote these in different ways.
+    let is_plain = |path: &&str| !path.contains(|c: char| c.is_control() || "'\\".contains(c));
+    let list = variables.to_str().filter(is_plain).unwrap_or_default();
     let script = match shell {
         Shell::Bash => {
             format!(
-                "__su_nonce={nonce} __su_keep=1 __su_rc= __su_file= HISTFILE=/dev/null; export -n HISTFILE\n{BASH}"
+                "__su_nonce={nonce} __su_keep=1 __su_rc= __su_file= __su_list='{list}' HISTFILE=/dev/null; export -n HISTFILE\n{BASH}"
             )
         }
-        Shell::Zsh => format!("__su_nonce={nonce} __su_keep=1 __su_rc= __su_file=\n{ZSH}"),
+        Shell::Zsh => {
+            format!("__su_nonce={nonce} __su_keep=1 __su_rc= __su_file= __su_list='{list}'\n{ZSH}")
+        }
         Shell::Fish => {
-            format!("set -g __su_nonce {nonce}; set -g __su_keep 1; set -g __su_file\n{FISH}")
+            format!(
+                "set -g __su_nonce {nonce}; set -g __su_keep 1; set -g __su_file; set -g __su_list '{list}'\n{FISH}"
+            )
         }
         other => {
             return Err(Error::usage(format!(

@@ -2,11 +2,15 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::path::Path;
 
 use shell_use_protocol::{NOT_SECRETS_VARIABLE, Secret};
 
 use super::{MAX_SECRETS, names_in};
-use crate::words;
+use crate::caller_environment::CallerEnvironment;
+use crate::{files, words};
+
+const MAX_SOURCED_BYTES: u64 = 1 << 20;
 
 /// No regular expression, which every call would have to compile.
 const ENDINGS: [&str; 15] = [
@@ -60,7 +64,7 @@ fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
     let exempt = names_in(exempt);
     let secret = |(name, value): (N, V)| {
         let (name, value) = (name.as_ref().to_str()?, value.as_ref().to_str()?);
-        let is_path = || value.starts_with('/') && std::path::Path::new(value).exists();
+        let is_path = || value.starts_with('/') && Path::new(value).exists();
         let value =
             if is_secret_name(name) && !is_path() { value } else { password_in_url(value)? };
         Secret::try_from(value.to_owned()).ok().filter(|_| !exempt.iter().any(|it| it == name))
@@ -68,12 +72,35 @@ fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
     variables.into_iter().filter_map(secret).take(MAX_SECRETS).collect()
 }
 
-/// Those that a command line assigns, as `export API_TOKEN=…` does.
-pub fn detect_in_command(line: &str) -> Vec<Secret> {
-    let words = line.split(|c: char| c.is_whitespace() || c == ';');
-    let assignments = words.filter_map(|word| word.split_once('='));
-    let unquoted = assignments.map(|(name, value)| (name, value.trim_matches(['"', '\''])));
-    detect(unquoted.filter(|(_, value)| !value.contains(['$', '`'])))
+/// Those that a command line assigns, as `export API_TOKEN=…` does, or that the files do which it
+/// sources. The shell tells of these only once the command has ended, which a server never does.
+pub fn detect_in_command(line: &str, caller: &CallerEnvironment) -> Vec<Secret> {
+    let resolve = |path: &str| match path.strip_prefix("~/").zip(caller.variable("HOME")) {
+        Some((inside, home)) => Path::new(&home).join(inside),
+        None => caller.resolve(Path::new(path)),
+    };
+    let sourced = words_of(line).zip(words_of(line).skip(1));
+    let paths = sourced
+        .filter(|(word, _)| matches!(*word, "source" | "."))
+        .map(|it| resolve(unquoted(it.1)));
+    let texts = paths
+        .filter(|path| path.is_file())
+        .flat_map(|path| files::read_text(&path, MAX_SOURCED_BYTES));
+    texts.chain([line.into()]).flat_map(|text| assigned_in(&text)).collect()
+}
+
+fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || c == ';').filter(|word| !word.is_empty())
+}
+
+fn unquoted(word: &str) -> &str {
+    word.trim_matches(['"', '\''])
+}
+
+fn assigned_in(text: &str) -> Vec<Secret> {
+    let assignments = words_of(text).filter_map(|word| word.split_once('='));
+    let values = assignments.map(|(name, value)| (name, unquoted(value)));
+    detect(values.filter(|(_, value)| !value.contains(['$', '`'])))
 }
 
 #[cfg(test)]
@@ -94,7 +121,7 @@ mod tests {
         ]);
         assert_eq!(values(found), ["token-value", "password-value", "url-value"]);
         let line = "export A_SECRET='typed-value'; B_TOKEN=$(cat some-file) make";
-        assert_eq!(values(detect_in_command(line)), ["typed-value"]);
+        assert_eq!(values(assigned_in(line)), ["typed-value"]);
         let list = r#"declare -x A_KEY=$'two\nlines=1'
 declare -- SHELL_USE_NOT_SECRETS="B_KEY"
 declare -- B_KEY="exempt-value"

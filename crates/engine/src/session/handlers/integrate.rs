@@ -40,8 +40,10 @@ impl Handle<Integrate> for SessionHandler {
             }
         };
         let own_nonce = self.session.with(|session| Ok(session.commands.new_nonce())).await?;
+        // A full disk must not keep a shell from being tracked.
+        let variables = self.session.files.variables_path().unwrap_or_default();
         let Installation { loader, script, repair } =
-            shell::remote::installation(shell, &own_nonce, &nonce)?;
+            shell::remote::installation(shell, &own_nonce, &nonce, &variables)?;
         let is_same_shell = self.ask(loader, timeout).await? == nonce;
         let install = move |session: &mut Session| {
             let host = session.current_job();

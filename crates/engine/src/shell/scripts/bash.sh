@@ -3,7 +3,7 @@
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
 # bash copies a function's body at each call, so what is seldom needed has a function of its own.
 
-export -n __su_nonce __su_keep __su_rc __su_file
+export -n __su_nonce __su_keep __su_rc __su_file __su_list
 __su_history=$HISTFILE
 __su_id=0
 __su_next=
@@ -11,6 +11,7 @@ __su_settings=
 __su_lines=0
 # Set once the shell may have read code or values that the daemon has not seen.
 __su_lists_variables=
+[[ $__su_file ]] || __su_lists_variables=1
 __su_conditions=([1]=true)
 # Each element of an array sees the true $?, whatever the others do.
 __su_has_array=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501))
@@ -128,12 +129,16 @@ __su_install() {
     __su_settings=$SHELLOPTS/${BASHOPTS-}/${HISTFILE-}/${HISTCONTROL-}/${PWD-}
 }
 
-# For the daemon to find secrets in. Before bash 4, `declare` would list them in another form.
+# For the daemon to find secrets in. Under `ulimit -f` the write must fail, and not end the shell.
 __su_list_variables() {
+    local __su_signal=
     __su_lists_variables=1
-    [[ $__su_file ]] || return 0
-    if ((BASH_VERSINFO[0] < 4)); then builtin export -p; else builtin declare -p; fi >|"$__su_file.variables" &&
-        __su_mark 'P;Variables=' || :
+    {
+        builtin trap -p XFSZ && [[ ! -s $__su_list ]] && __su_signal=XFSZ && builtin trap '' XFSZ
+        # Before bash 4, `declare` would list them in another form.
+        if ((BASH_VERSINFO[0] < 4)); then builtin export -p; else builtin declare -p; fi || :
+        [[ -z $__su_signal ]] || builtin trap - XFSZ
+    } >|"$__su_list" && __su_mark 'P;Variables=' || :
 }
 
 __su_bind() {

@@ -3,6 +3,7 @@
 set -gu __su_nonce $__su_nonce
 set -gu __su_keep $__su_keep
 set -gu __su_file $__su_file
+set -gu __su_list $__su_list
 set -g __su_id 0
 set -g __su_loader (test -n "$__su_file"; and echo file; or echo terminal)
 set -eg __su_rc __su_script
@@ -63,10 +64,11 @@ function __su_list_variables
     for name in (set -n | string match -eri -- '^(?!_).*(?:@SECRET_NAMES@)')
         set -a list "$name='"(string replace -a -- "'" "'\\''" "$$name" | string collect)"'"
     end
-    test -n "$__su_file" -a "$list" != "$__su_listed"; or return 0
+    test "$list" != "$__su_listed"; or return 0
     set -g __su_listed $list
-    test -w (string replace -r '[^/]*$' '' -- $__su_file); or return 0
-    printf 'declare -- %s\n' $list >$__su_file.variables; and __su_mark 'P;Variables='
+    # A write past that limit would end the shell.
+    test (ulimit -f) = unlimited -a -w (string replace -r '[^/]*$' '' -- "$__su_list"); or return 0
+    printf 'declare -- %s\n' $list >$__su_list; and __su_mark 'P;Variables='
 end
 
 # fish keeps a line that does not parse in its editor, and shows no new prompt.

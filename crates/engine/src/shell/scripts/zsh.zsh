@@ -1,7 +1,7 @@
 # Command tracking for zsh.
 # The functions come before the user's rc file, whose aliases would otherwise expand in them.
 
-typeset -g +x __su_nonce __su_keep __su_rc __su_file __su_id=0
+typeset -g +x __su_nonce __su_keep __su_rc __su_file __su_list __su_id=0
 typeset -ga __su_pagers
 # gVisor has no /dev/tty, and after su the terminal's own path is another user's.
 typeset -g __su_tty=/dev/tty
@@ -53,7 +53,7 @@ __su_let_theme_start() {
 
 __su_last() {
     { local code=$? } 2>/dev/null
-    (( ${+__su_has_prompted} )) || __su_let_theme_start
+    { (( ${+__su_has_prompted} )) } 2>/dev/null || __su_let_theme_start
     {
         # $? is still the one before, after a line that was thrown away or does not parse.
         (( ${+__su_started} )) || __su_has_run || code=$(( ${+__su_read} ? 1 : 130 ))
@@ -74,9 +74,12 @@ __su_list_variables() {
     for name in ${(k)parameters[(I)(#i)*(@SECRET_NAMES@)*~_*]}; do
         [[ ${(tP)name} != scalar* ]] || list+=$'\n'"declare -- $name=${(Pqq)name}"
     done
-    [[ -n $__su_file && $list != ${__su_listed-} ]] || return 0
+    [[ $list != ${__su_listed-} ]] || return 0
     typeset -g __su_listed=$list
-    builtin print -rn -- $list >|$__su_file.variables && __su_mark 'P;Variables=' || true
+    # Under `ulimit -f` the write must fail, and not end the shell.
+    trap '' XFSZ
+    builtin print -rn -- $list >|$__su_list || true
+    [[ ! -e $__su_list ]] || __su_mark 'P;Variables='
 }
 
 # An error in the user's preexec hook skips ours, and the line runs all the same if it parses.
