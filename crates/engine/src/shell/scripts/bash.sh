@@ -138,7 +138,8 @@ __su_list_variables() {
         # Before bash 4, `declare` would list them in another form.
         if ((BASH_VERSINFO[0] < 4)); then builtin export -p; else builtin declare -p; fi || :
         [[ -z $__su_signal ]] || builtin trap - XFSZ
-    } >|"$__su_list" && __su_mark 'P;Variables=' || :
+    } >|"$__su_list" || return 0
+    __su_mark 'P;Variables='
 }
 
 __su_bind() {
