@@ -7,6 +7,7 @@ use crate::corpus::NODE_MODULES_VARIABLE;
 use crate::harness::{Sandbox, have, skip};
 
 const TEXTUAL: &str = r#"
+import time
 from textual.app import App
 from textual.widgets import Input, Label
 class Notes(App):
@@ -17,7 +18,8 @@ class Notes(App):
     def action_save(self):
         1 / 0
     def key_f3(self):
-        self.set_timer(1.5, self.action_save)
+        time.sleep(1.5)
+        self.action_save()
 Notes().run()
 "#;
 const INK: &str = r#"
@@ -155,7 +157,7 @@ fn a_textual_app_that_raises_fails_and_its_blinking_cursor_has_one_snapshot() {
         "copy notes.py\nrun --wait --cols 40 --rows 5 {python} notes.py\n\
          test ZeroDivisionError\npress F2\nexpect text --not 'Save failed'\n\
          test \"ZeroDivisionError #with exit code 0\"\npress --wait F2\nexpect exit-code 0\n\
-         test \"ZeroDivisionError #after a timer\"\npress F3\n\
+         test \"ZeroDivisionError #after a pause\"\npress F3\n\
          test \"passes at once\"\nexpect snapshot first --include-colors --timeout 30000\n\
          test \"passes in the other phase\"\nonce sleep 0.6\nexpect snapshot second --include-colors --timeout 30000\n"
     );
