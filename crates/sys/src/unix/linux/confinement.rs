@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use shell_use_protocol::Privileges;
@@ -89,11 +89,7 @@ pub fn privileges() -> Privileges {
 /// How the sandbox of the process that has connected differs from ours. One that cannot be
 /// inspected counts as confined.
 pub fn peer_sandbox(socket: BorrowedFd<'_>) -> Option<SandboxDifference> {
-    // With no /proc, nothing can be known of any process.
-    static OWN_FILTERS: LazyLock<Option<u64>> = LazyLock::new(|| {
-        read(OWN, "status").filter(|_| super::has_own_proc()).map(|it| seccomp_filters(&it))
-    });
-    let own_filters = (*OWN_FILTERS)?;
+    let own_filters = own_filters()?;
     let pid = super::peer_credentials(socket).map_or(0, |peer| peer.pid);
     // After the comparison, since the pid of a peer that has ended may be another's by now.
     let differences = compare(&pid.to_string(), own_filters).filter(|_| !has_ended(socket));
@@ -102,6 +98,16 @@ pub fn peer_sandbox(socket: BorrowedFd<'_>) -> Option<SandboxDifference> {
         return Some(SandboxDifference { is_confined: true, cause: cause.into() });
     };
     differences.into_iter().min_by_key(|difference| !difference.is_confined)
+}
+
+/// With no /proc, nothing can be known of any process. A failure is not remembered, since one that
+/// passes, as for want of a descriptor, would turn the check off for good.
+fn own_filters() -> Option<u64> {
+    static KNOWN: OnceLock<u64> = OnceLock::new();
+    KNOWN.get().copied().or_else(|| {
+        let status = read(OWN, "status").filter(|_| super::has_own_proc())?;
+        Some(*KNOWN.get_or_init(|| seccomp_filters(&status)))
+    })
 }
 
 /// gVisor answers with the asker's own pid, even for a socket that has no peer.
