@@ -78,12 +78,13 @@ impl SessionFiles {
     /// Reads and removes that list.
     pub fn take_variables(&self) -> Option<String> {
         let path = self.0.join(VARIABLES_FILE);
-        // The shell's umask may have left it unreadable.
+        // The shell's umask may have left it unreadable. After `sudo`, it is not ours to change.
         #[cfg(unix)]
-        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).ok()?;
-        let list = fs::read(&path).log_failure("read a shell's variables")?;
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600))
+            .log_failure("make a shell's variables readable");
+        let list = fs::read(&path).log_failure("read a shell's variables");
         fs::remove_file(&path).log_failure("remove a shell's variables");
-        Some(String::from_utf8_lossy(&list).into())
+        Some(String::from_utf8_lossy(&list?).into())
     }
 
     pub fn open_line_file(&self) -> Result<LineFile> {
