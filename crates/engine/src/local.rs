@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use shell_use_protocol::{Code, Envelope, Error, ReplyLine, Result, Survivors};
+use shell_use_protocol::{AnyRequest, Code, Envelope, Error, ReplyLine, Result, Survivors};
 use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
 use shell_use_support::secrets::Secrets;
@@ -56,7 +56,7 @@ impl LocalEngine {
         &self.0.home
     }
 
-    /// Those of all its sessions up to the latest request, which their shells may have told them.
+    /// Those of all its sessions as of when they were last listed or closed.
     pub fn secrets(&self) -> &Secrets {
         &self.0.secrets
     }
@@ -95,8 +95,10 @@ impl LocalEngine {
         envelope.request.check()?;
         let engine = self.0.state.lock().engine.clone();
         let Some(engine) = engine.filter(|it| !it.stopping.is_cancelled()) else { return Ok(None) };
-        // The request may close a session.
-        self.collect_secrets(&engine);
+        // Only such a request can close a session, and a report begins with one.
+        if !matches!(envelope.request, AnyRequest::Session(_)) {
+            self.collect_secrets(&engine);
+        }
         let (sender, reply) = mpsc::sync_channel(1);
         runtime()?.spawn(async move {
             let answer = cancel.run_until_cancelled(engine.answer(envelope)).await;

@@ -109,9 +109,6 @@ impl InputList {
 impl InputEntry {
     /// Replaces a file or a link that is at `copy`.
     pub fn copy_to(&self, copy: &Path) -> io::Result<()> {
-        let real_folder = |path: &Path| path.with_file_name("").join(".").canonicalize().ok();
-        let is_itself = copy.file_name() == self.original.file_name()
-            && real_folder(copy) == real_folder(&self.original);
         let make_room = || {
             // If one is there and cannot be removed, writing it fails too.
             fs::remove_file(copy).ok();
@@ -119,11 +116,12 @@ impl InputEntry {
         };
         match &self.kind {
             EntryKind::Folder => fs::create_dir_all(copy),
-            _ if is_itself => Ok(()),
+            // A copy onto itself would remove the original.
             EntryKind::File if self.original.canonicalize().ok() == copy.canonicalize().ok() => {
                 Ok(())
             }
             EntryKind::File => make_room().and_then(|()| fs::copy(&self.original, copy).map(drop)),
+            EntryKind::Link(target) if fs::read_link(copy).is_ok_and(|it| it == *target) => Ok(()),
             EntryKind::Link(target) => {
                 make_room().and_then(|()| shell_use_sys::symlink(target, copy))
             }

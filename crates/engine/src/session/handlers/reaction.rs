@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::handler::SessionHandler;
 use crate::classifier::timing::{LONG_PAUSE, MARGIN, Millis, PAUSE, SECOND};
 use crate::classifier::{Activity, Evidence, Policy, ProgramState, Reason, classify};
+use crate::observer::to_millis;
 use crate::session::state::Session;
 use crate::session::status::Readiness;
 use crate::session::terminal::SessionTerminal;
@@ -110,7 +111,7 @@ fn possible_hang(
 }
 
 fn input_age(now: &Readiness) -> Millis {
-    (now.timer.now() - now.timer.last_input()).as_millis() as Millis
+    to_millis(now.timer.now() - now.timer.last_input())
 }
 
 /// The pauses in the last input's work. Times are counted from that input.
