@@ -128,13 +128,15 @@ fn a_secret_that_an_rc_file_a_sourced_file_or_a_function_sets_is_not_kept() {
             "fish" => format!("function load; {load}; end"),
             _ => format!("load() {{ {load}; }}"),
         };
-        files.write(rc, format!("{}\n{load}\n", set("RC_TOKEN", "from-the-rc-file")));
+        let url = set("MONGO", "db://me:in-any-variable@host");
+        files.write(rc, format!("{}\n{url}\n{load}\n", set("RC_TOKEN", "from-the-rc-file")));
         files.write("env", set("DATABASE_URL", "pg://me:from-a-sourced-file@host"));
         let mut su = with("HOME", files.dir().to_str().unwrap());
         su.env.push(("XDG_CONFIG_HOME".into(), format!("{}/.config", files.dir().display())));
         su.ok(&["-v", "open", "--shell", shell]);
         for (command, value) in [
             ("echo $RC_TOKEN", "from-the-rc-file"),
+            ("echo $MONGO", "in-any-variable"),
             ("source ~/env; echo $DATABASE_URL", "from-a-sourced-file"),
             ("true && load && echo $db_password", "from-a-function"),
         ] {

@@ -18,12 +18,10 @@ const ENDINGS: [&str; 15] = [
     "SECRET_KEY_BASE", "MYSQL_PWD", "_KEY", "_PASS", "_PAT", "_AUTH", "_WEBHOOK_URL",
 ];
 
-/// zsh and fish list only the variables with one of these in their names: a part of each ending, and
-/// the usual names of URLs.
-pub const NAME_HINTS: [&str; 12] = [
-    "TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "_PWD", "_PAT", "_AUTH", "URL", "URI", "DSN",
-    "PROXY",
-];
+/// Besides URLs, zsh and fish list only the variables with one of these in their names. Each is a part
+/// of an ending.
+pub const NAME_HINTS: [&str; 9] =
+    ["TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "_PWD", "_PAT", "_AUTH", "_URL"];
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').to_ascii_uppercase();

@@ -61,7 +61,7 @@ end
 # For the daemon to find secrets in.
 function __su_list_variables
     set -l list
-    for name in (set -n | string match -eri -- '^(?!_).*(?:@SECRET_NAMES@)')
+    for name in (set -L | string match -rgi -- '^(?!_|history )(\w*(?:@SECRET_NAMES@)\w*|\w+(?= .*://.*@))')
         set -a list "$name='"(string replace -a -- "'" "'\\''" "$$name" | string collect)"'"
     end
     test "$list" != "$__su_listed"; or return 0

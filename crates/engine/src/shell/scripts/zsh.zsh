@@ -71,8 +71,9 @@ __su_last() {
 __su_list_variables() {
     emulate -L zsh -o extended_glob
     local name list
-    for name in ${(k)parameters[(I)(#i)*(@SECRET_NAMES@)*~_*]}; do
-        [[ ${(tP)name} != scalar* ]] || list+=$'\n'"declare -- $name=${(Pqq)name}"
+    for name in ${${(k)parameters[(R)scalar*]}:#[^[:alpha:]]*}; do
+        [[ $name == (#i)*(@SECRET_NAMES@)* || ${(P)name} == *://*@* ]] || continue
+        list+=$'\n'"declare -- $name=${(Pqq)name}"
     done
     [[ $list != ${__su_listed-} ]] || return 0
     typeset -g __su_listed=$list
