@@ -41,6 +41,34 @@ fn an_unfinished_line_can_be_finished() {
 }
 
 #[test]
+fn an_unfinished_line_is_cancelled_again_if_the_shell_missed_the_interrupt() {
+    if !have("fish") {
+        return;
+    }
+    let su = Sandbox::new();
+    su.ok(&["open", "--shell", "fish"]);
+    let miss_one = r"bind \cc 'bind \cc cancel-commandline'";
+    su.ok(&["exec", miss_one]);
+    assert!(su.call(&["exec", "echo 'a"]).stderr.contains("so it was cancelled"));
+    assert_eq!(su.submit_and_wait("echo b"), ("b".into(), 0));
+
+    su.ok(&["exec", miss_one]);
+    su.ok(&["submit", "--wait", "echo 'a"]);
+    assert_eq!(su.ok(&["exec", "echo c"]), "c");
+}
+
+#[test]
+fn an_unfinished_line_that_cannot_be_cancelled_is_reported_as_open() {
+    let su = Sandbox::bash();
+    su.ok(&["exec", "trap '' INT"]);
+    let output = su.call(&["exec", "echo 'a"]);
+    assert!(output.stderr.contains("Ctrl+C has not cancelled it"), "{output}");
+    let refusal = su.json(&["exec", "echo b"]);
+    assert_eq!(json!([refusal["code"], refusal["data"]["started"]]), json!(["not_run", false]));
+    assert_eq!(su.submit_and_wait("c'"), ("a\nc".into(), 0));
+}
+
+#[test]
 fn a_paste_that_goes_wrong_half_way_says_what_ran() {
     let su = Sandbox::bash();
     let output = su.call(&["exec", "echo ran\necho 'b"]);

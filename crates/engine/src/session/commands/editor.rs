@@ -7,6 +7,10 @@ use super::tracker::{EditorLine, INTERRUPTED, Phase, PossibleEnd, Tracker};
 use crate::session::terminal::SessionTerminal;
 use crate::shell::ShellTraits;
 
+/// fish loses an interrupt that comes while it is awake for something else, such as a variable that
+/// another fish has set.
+const MAX_CANCELS: u8 = 5;
+
 impl Tracker {
     /// The shell has a whole line to accept, which is just `text` if it is `exact`.
     /// Returns the number of its record.
@@ -86,10 +90,16 @@ impl Tracker {
     }
 
     /// Ctrl+C is about to be sent.
-    pub fn interrupted(&mut self) {
-        if let Some(open) = &mut self.open {
-            open.cancelled = self.phase == Phase::Continuation;
+    pub fn interrupted(&mut self, terminal: &SessionTerminal) {
+        if let Some(open) = self.open.as_mut().filter(|_| self.phase == Phase::Continuation) {
+            open.cancels = open.cancels.saturating_add(1);
+            open.cancelled_at = Some(terminal.cursor());
         }
+    }
+
+    /// Whether there is no use in sending Ctrl+C again to cancel the unfinished line.
+    pub fn ignores_cancel(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.cancels >= MAX_CANCELS)
     }
 
     /// Whether text typed at this prompt is waiting for Enter, rather than left over from typing ahead.
@@ -109,8 +119,11 @@ impl Tracker {
             self.confirm_end(code, terminal);
         }
         let cursor = terminal.cursor();
+        let marks_continuation =
+            self.shell.is_some_and(|it| ShellTraits::of(it).marks_continuation);
         // elvish drops an unfinished line at Ctrl+C without running any hook.
-        if self.open.as_ref().is_some_and(|open| open.cancelled) {
+        let cancelled_at = self.open.as_mut().and_then(|open| open.cancelled_at.take());
+        if !marks_continuation && cancelled_at.is_some_and(|before| before != cursor) {
             self.on_end(Some(INTERRUPTED), terminal);
         }
         if self.phase == Phase::Returning
@@ -121,8 +134,6 @@ impl Tracker {
             // No prompt has shown. bash writes that, its echo and our C to its standard error.
             (self.marks_start, self.shows_line) = (false, false);
         }
-        let marks_continuation =
-            self.shell.is_some_and(|it| ShellTraits::of(it).marks_continuation);
         if self.phase == Phase::Accepting && marks_continuation {
             // The shell has a question about the line, such as zsh's spelling correction.
             self.phase = Phase::Running;

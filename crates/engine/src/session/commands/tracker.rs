@@ -72,7 +72,10 @@ pub(super) struct OpenCommand {
     /// The shell is about to draw its prompt again, and the echo will follow that one.
     pub(super) awaits_prompt: bool,
     pub(super) fed_raw_program: bool,
-    pub(super) cancelled: bool,
+    /// How often Ctrl+C has been sent while the line was unfinished.
+    pub(super) cancels: u8,
+    /// Where the cursor was at the last of those, until the shell is next at rest.
+    pub(super) cancelled_at: Option<Position>,
     /// Its shell has gone, so the status that ends it is that of the program that ran the shell.
     pub(super) is_cut_off: bool,
     pub(super) ending: Option<PossibleEnd>,
@@ -299,7 +302,8 @@ impl Tracker {
             echo_lines,
             awaits_prompt: false,
             fed_raw_program: false,
-            cancelled: false,
+            cancels: 0,
+            cancelled_at: None,
             is_cut_off: false,
             ending: None,
         })

@@ -7,14 +7,13 @@ use shell_use_protocol::{
 };
 use tokio::time::Instant;
 
-use super::follow::{JobFollower, failure, undelivered};
+use super::follow::{CONT_ADVICE, JobFollower, NOT_CANCELLED, failure, undelivered};
 use super::handler::{SessionHandler, timed_out};
 use super::reply_output::with_output;
 use crate::classifier::{Activity, Policy};
 use crate::session::commands::{EditorLine, Phase};
 use crate::session::events::Job;
 use crate::session::handlers::command::INTEGRATE_HINT;
-use crate::session::handlers::follow::CONT_ADVICE;
 use crate::session::input::{OpenQuestion, Payload, Receipt, SendStatus};
 use crate::session::place::PlaceTicket;
 use crate::session::state::Session;
@@ -30,7 +29,7 @@ const NO_SHELL: &str =
     "this session runs a program, not a shell; use `submit --wait`, or another --session";
 
 enum ExecStage {
-    /// Waiting for the prompt. True once an unfinished line has been cancelled.
+    /// Waiting for the prompt. True once Ctrl+C has been sent to clear the line.
     Turn(bool),
     Delivering(Receipt),
     Sent(Job),
@@ -117,7 +116,9 @@ impl Execution {
             let (input, to) = session.input();
             let at_prompt = to.commands.phase() == Phase::Prompt;
             let is_in_the_way = !to.can_load() && to.commands.line() != EditorLine::Empty;
-            if !cleared && (!at_prompt || is_in_the_way) {
+            let cancels =
+                if at_prompt { is_in_the_way && !cleared } else { !to.commands.ignores_cancel() };
+            if cancels {
                 self.stage = ExecStage::Turn(true);
                 return input.cancel_line(&to);
             }
@@ -158,6 +159,9 @@ impl Execution {
         }
         if let Some(obstacle) = now.startup_obstacle().filter(|_| now.input.is_empty) {
             return Some((if obstacle.is_question { asking } else { running }, obstacle.message));
+        }
+        if now.input.is_empty && now.shell_is_at_rest() && now.commands.ignores_cancel() {
+            return Some((asking, format!("an earlier command is incomplete, {NOT_CANCELLED}")));
         }
         if now.input.is_empty && now.commands.phase().runs_a_program() {
             // What the rc files are doing is judged above, a little later.

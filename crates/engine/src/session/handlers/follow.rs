@@ -22,6 +22,7 @@ use crate::session::status::{Readiness, Status};
 use crate::session::unread_output::Since;
 
 pub const CONT_ADVICE: &str = "`signal CONT` resumes it";
+pub const NOT_CANCELLED: &str = "and Ctrl+C has not cancelled it; `submit` the rest";
 
 pub struct JobFollower {
     pub timeout: Duration,
@@ -94,8 +95,7 @@ impl JobFollower {
         expired: bool,
     ) -> Result<Option<ExecResult>> {
         if let Some(has_run) = self.cancelling {
-            let is_over = expired || session.process.has_exited() || session.readiness().is_ready();
-            return if is_over { Err(self.incomplete(session, job, has_run)) } else { Ok(None) };
+            return self.cancel(session, job, has_run, expired).map(|()| None);
         }
         self.read_ahead(session, job);
         let at_rest = session.readiness().shell_is_at_rest();
@@ -120,7 +120,7 @@ impl JobFollower {
         }
         if at_rest && phase == Phase::Continuation {
             let command = session.commands.current().filter(|_| session.commands.has_started());
-            self.cancelling = Some(command.is_some());
+            let has_run = *self.cancelling.insert(command.is_some());
             if let Some(command) = command {
                 // Its last line is the continuation prompt.
                 let span = session.commands.output(command, &session.terminal);
@@ -128,8 +128,7 @@ impl JobFollower {
                 self.output
                     .choose(OutputSource::new(span, &session.terminal.log), Some(command.number));
             }
-            let (input, to) = session.input();
-            return input.cancel_line(&to).map(|()| None);
+            return self.cancel(session, job, has_run, expired).map(|()| None);
         }
         self.unfinished(session, job, expired).map_or(Ok(None), Err)
     }
@@ -237,18 +236,32 @@ impl JobFollower {
         Err(failure(code, message, result))
     }
 
-    fn incomplete(&self, session: &mut Session, job: Job, has_run: bool) -> Error {
+    /// Throws an unfinished line away, and fails once that is over.
+    fn cancel(&self, session: &mut Session, job: Job, has_run: bool, expired: bool) -> Result<()> {
+        let now = session.readiness();
+        let is_open = !session.has_ended(job);
+        let is_waiting = is_open && now.input.is_empty && now.shell_is_at_rest();
+        if is_waiting && !now.commands.ignores_cancel() {
+            let (input, to) = session.input();
+            input.cancel_line(&to)?;
+            if !expired {
+                return Ok(());
+            }
+        } else if !(is_waiting || expired || now.process.has_exited() || now.is_ready()) {
+            return Ok(());
+        }
         session.events.note_reported(|ended| ended == job);
         let result = session.job_status(Some(job), ExecStatus::Incomplete);
-        let advice = if has_run {
-            "its earlier lines have run, so send only the rest again"
-        } else {
-            "send the whole command again"
+        let outcome = match (is_open, has_run) {
+            (true, _) => NOT_CANCELLED,
+            (false, true) => {
+                "so it was cancelled; its earlier lines have run, so send only the rest again"
+            }
+            (false, false) => "so it was cancelled; send the whole command again",
         };
-        let message = format!(
-            "the command is incomplete (an open quote, bracket or block?), so it was cancelled; {advice}"
-        );
-        failure(Code::IncompleteCommand, message, ExecResult { exit_code: None, ..result })
+        let message =
+            format!("the command is incomplete (an open quote, bracket or block?), {outcome}");
+        Err(failure(Code::IncompleteCommand, message, ExecResult { exit_code: None, ..result }))
     }
 
     /// Why to return although the job goes on, if there is a reason.

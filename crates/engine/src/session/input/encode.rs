@@ -48,7 +48,7 @@ pub fn encode(
     let still_editing = writer.reader_is_known || to.commands.line() != EditorLine::Unchecked;
     writer.reader_is_known = to_shell || (to.commands.phase() == Phase::Prompt && still_editing);
     if payload.signal_key() == Some('c') {
-        to.commands.interrupted();
+        to.commands.interrupted(to.terminal);
     }
     let (chunks, echo, is_line) = match payload {
         Payload::Submit(text) if to_shell && is_plain(&text) => {
