@@ -183,6 +183,7 @@ loop.run_forever()
     for (on_key, hangs) in [
         ("time.sleep(600)", true),
         ("while True: pass", true),
+        ("threading.Event().wait()", true),
         ("time.sleep(0.5)", false),
         ("pass", false),
     ] {
@@ -193,4 +194,20 @@ loop.run_forever()
         assert_eq!(checked.stderr.contains("hang"), hangs, "{on_key}: {checked}");
         assert_eq!(checked.code, i32::from(hangs), "{on_key}: {checked}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_main_thread_that_waits_for_its_queue_of_keys_is_no_hang() {
+    const APP: &str = r#"import os, queue, threading, tty
+tty.setcbreak(0)
+keys = queue.Queue()
+threading.Thread(target=lambda: [keys.put(key) for key in iter(lambda: os.read(0, 1), b"")]).start()
+print("ready")
+while keys.get(): pass
+"#;
+    let Some(su) = have("python3").then(Sandbox::new) else { return };
+    su.ok(&["run", "--wait", "--until", "ready", "python3", "-c", APP]);
+    su.ok(&["press", "x", "y"]);
+    su.ok(&["expect", "no-crash", "--timeout", "3000"]);
 }

@@ -20,6 +20,8 @@ class Notes(App):
     def key_f3(self):
         time.sleep(1.5)
         self.action_save()
+    def key_f4(self):
+        self.set_timer(2, self.action_save)
 Notes().run()
 "#;
 const INK: &str = r#"
@@ -158,6 +160,7 @@ fn a_textual_app_that_raises_fails_and_its_blinking_cursor_has_one_snapshot() {
          test ZeroDivisionError\npress F2\nexpect text --not 'Save failed'\n\
          test \"ZeroDivisionError #with exit code 0\"\npress --wait F2\nexpect exit-code 0\n\
          test \"ZeroDivisionError #after a pause\"\npress F3\n\
+         test \"ZeroDivisionError #on a timer that the cursor's hides\"\npress F4\n\
          test \"passes at once\"\nexpect snapshot first --include-colors --timeout 30000\n\
          test \"passes in the other phase\"\nonce sleep 0.6\nexpect snapshot second --include-colors --timeout 30000\n"
     );

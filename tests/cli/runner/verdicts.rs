@@ -81,7 +81,10 @@ fn the_end_of_a_test_waits_for_the_last_keys_work() {
         (app(timer, "press x"), "SIGABRT"),
         (app("say(1); time.sleep(2.8); 1/0", "press x"), "ZeroDivisionError"),
         (app("while True: pass", "press x"), "hangs"),
-        (app("say(1); time.sleep(600)", "press x"), ""),
+        (app("say(1); time.sleep(600)", "press x"), "hangs"),
+        (app("import threading; threading.Event().wait()", "press x"), "hangs"),
+        (app("termios.tcsetattr(0, 0, settings); time.sleep(600)", "press x"), ""),
+        (app(r#"exec("while True: time.sleep(0.05)")"#, "press x"), ""),
         (app("say(1)", "press x q"), ""),
     ];
     judge(&su, &[], &cases);

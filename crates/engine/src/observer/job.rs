@@ -6,7 +6,7 @@ use std::time::Duration;
 use shell_use_sys::{ProcessSample, ThreadSample, ThreadState, ThreadTimer, WakeSources};
 use tokio::time::Instant;
 
-use super::main_thread::MainThreadObserver;
+use super::main_thread::{MainThreadObserver, is_cut_off};
 use super::{elapsed, to_millis};
 use crate::classifier::timing::{LONG_PAUSE, MARGIN, Millis, SECOND, SPINNER_STEP};
 use crate::classifier::{Activity, JobEvidence, OutsideSource, TerminalReader};
@@ -56,6 +56,8 @@ pub struct JobObserver {
     own: Option<u32>,
     /// A sample has shown a thread that waits for the terminal.
     has_had_reader: bool,
+    /// At the last sample each thread was in a long sleep, or waited for a lock or a child.
+    is_cut_off: bool,
     pub main_thread: MainThreadObserver,
 }
 
@@ -144,7 +146,7 @@ pub fn may_be_done(job: &[ProcessSample]) -> bool {
     find_reader(job).is_some() || !job.iter().any(is_running)
 }
 
-fn watches_events(wait: &WakeSources) -> bool {
+pub(super) fn watches_events(wait: &WakeSources) -> bool {
     wait.files || wait.socket && !wait.terminal
 }
 
@@ -213,6 +215,11 @@ impl JobObserver {
             && self.own.is_some_and(|pid| self.baseline.processes.get(&pid) == Some(&true))
     }
 
+    /// Whether it used to wait for keys, and now waits where none can reach it.
+    pub fn is_frozen(&self) -> bool {
+        self.has_had_reader && self.is_cut_off || self.main_thread.is_away()
+    }
+
     /// Returns the records that it replaces, and when they were made.
     fn record(
         &mut self,
@@ -221,6 +228,8 @@ impl JobObserver {
     ) -> (HashMap<u32, ThreadRecord>, Instant) {
         let (previous, sampled) = (std::mem::take(&mut self.threads), self.sampled.replace(now));
         self.has_had_reader |= find_reader(job).is_some();
+        let mut threads = job.iter().flat_map(|process| &process.threads);
+        self.is_cut_off = threads.all(|thread| thread.wake_sources().is_some_and(is_cut_off));
         for thread in job.iter().flat_map(|process| &process.threads) {
             let timer = thread.wake_sources().and_then(|it| it.timer);
             let total = timer.filter(|it| matches!(it, ThreadTimer::Total(_)));

@@ -106,6 +106,9 @@ fn possible_hang(
         {
             Some("it has not read its keys")
         }
+        _ if terminal.raw && !terminal.relay && observer.job.is_frozen() => {
+            Some("it has not come back for more keys")
+        }
         _ => None,
     }
 }
@@ -138,6 +141,10 @@ impl WorkPauses {
         let goes_on = age < self.aftermath && job.activity == Activity::Busy;
         let end = end_of_pause(PAUSE).filter(|&end| end <= self.horizon).or(goes_on.then_some(age));
         self.aftermath = self.aftermath.max(end.map_or(0, |end| end + PAUSE));
+        // The kernel shows only a thread's next timer, so a regular one hides all that are longer.
+        if has_had_input && job.next_tick.is_some() {
+            self.aftermath = self.aftermath.max(least);
+        }
     }
 }
 
