@@ -70,9 +70,9 @@ pub use self::project::{
     PROJECT_VARIABLE, Project, ProjectScope, SESSION_PROJECT_VARIABLE, SessionKey,
 };
 pub use self::requests::{
-    AddMarker, Attach, CloseAll, CloseSession, DaemonRequest, EditRecording, GetHistory, GetState,
-    GetStatus, Kill, ListSessions, QUICK_REPLY, Resize, RestartSession, SendSignal, SessionRequest,
-    Sleep, StopSession,
+    AddMarker, Attach, CloseAll, CloseSession, DaemonRequest, EditRecording, GetDetectedSecrets,
+    GetHistory, GetState, GetStatus, Kill, ListSessions, QUICK_REPLY, Resize, RestartSession,
+    SendSignal, SessionRequest, Sleep, StopSession,
 };
 pub use self::secret::{MIN_SECRET_CHARS, NOT_SECRETS_VARIABLE, SECRETS_VARIABLE, Secret};
 pub use self::time_limit::TimeLimit;

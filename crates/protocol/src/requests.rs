@@ -14,7 +14,7 @@ use crate::{
     Frame, GetCells, GetEvents, GetField, GetFrame, GetInputState, GetText, Handle, HealthReport,
     Input, InputResult, InputState, Integrate, Integrated, JobReport, MarkerLabel, MatchList,
     MonitorFrame, NewOutput, OnceReport, OpenSession, Opened, ReadOutput, ReplyLine, Request,
-    Resume, RunOnce, ScreenText, Search, SendInput, SessionList, SessionState, Signal,
+    Resume, RunOnce, ScreenText, Search, Secret, SendInput, SessionList, SessionState, Signal,
     SnapshotText, StopIfUnused, TakeSnapshot, TextFound, Timeouts, Wait, WaitAny, WaitResult,
     Watch, WithNote, WorkEnd, millis,
 };
@@ -59,6 +59,7 @@ requests! {
         GetCells => CellList,
         GetField => FieldReply,
         GetHistory => CommandList,
+        GetDetectedSecrets => Vec<Secret>,
         Search => MatchList,
         ReadOutput => NewOutput,
         Wait => Option<WaitResult>,
@@ -224,6 +225,10 @@ pub struct GetState;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GetHistory;
+
+/// For a caller that keeps a session's replies in a file of its own.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct GetDetectedSecrets;
 
 /// Says that a person has the keyboard, for as long as the connection lasts. It is never answered.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use shell_use_media::themes;
 use shell_use_protocol::{
-    Error, OpenSession, Opened, PROJECT_VARIABLE, ProcessEnvironment, Program, RECORDING_VARIABLE,
-    RECORDINGS_VARIABLE, RecordingOptions, Result, SESSION_PROJECT_VARIABLE, ShellOptions,
-    Timeouts, WithNote, number_from_env,
+    Error, NOT_SECRETS_VARIABLE, OpenSession, Opened, PROJECT_VARIABLE, ProcessEnvironment,
+    Program, RECORDING_VARIABLE, RECORDINGS_VARIABLE, RecordingOptions, Result,
+    SESSION_PROJECT_VARIABLE, ShellOptions, Timeouts, WithNote, number_from_env,
 };
 use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::{project, secrets};
@@ -206,7 +206,7 @@ impl SessionOptions {
             .variables()
             .into_iter()
             .filter(|(name, _)| match self.clean_env {
-                true => among(sys::ESSENTIAL_VARIABLES, name),
+                true => among(sys::ESSENTIAL_VARIABLES, name) || name == NOT_SECRETS_VARIABLE,
                 false => {
                     !among(TERMINAL_VARIABLES, name)
                         && !defaults.withheld.iter().any(|it| name.eq_ignore_ascii_case(it))

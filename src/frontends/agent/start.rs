@@ -104,7 +104,8 @@ impl Agent {
 
         // Only `--session`, not SHELL_USE_SESSION, which a script sets for each of its lines.
         let borrowed = globals.session.clone();
-        let sessions = AgentSessions::new(context, &transcript.id, borrowed, settings.pictures);
+        let (pictures, secrets) = (settings.pictures, keys.secrets.clone());
+        let sessions = AgentSessions::new(context, &transcript.id, borrowed, pictures, secrets);
         let session = sessions.real_name(None)?;
         let signals = Signals::catch(sessions.context(&session)).context("cannot catch signals")?;
         let mode = match (options.dry_run, options.yes) {

@@ -214,6 +214,15 @@ fn keys_reach_no_session_transcript_or_model() {
 }
 
 #[test]
+fn a_secret_that_its_shell_comes_by_reaches_no_transcript_or_model() {
+    let fixture = AgentFixture::calling(&[exec("A_TOKEN=$(cat vault); echo got $A_TOKEN")]);
+    fixture.su.write("vault", "from-the-vault\n");
+    fixture.data(&["Go", "--yes"]);
+    fixture.has_results(&["got **************"]);
+    assert!(!fixture.has_stored("from-the-vault"));
+}
+
+#[test]
 fn a_named_session_is_used_and_left_open() {
     let fixture =
         AgentFixture::calling(&[exec("echo $MINE"), ("control", json!({ "action": "close" }))]);

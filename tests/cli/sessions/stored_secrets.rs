@@ -1,6 +1,6 @@
 //! What is kept of secrets that nobody has declared, or has declared late.
 
-use crate::harness::{Sandbox, have};
+use crate::harness::{Sandbox, eventually, have};
 
 const TOKEN: &str = "ghp_4eC39HqLyjWDarjtT1zdp7dc";
 
@@ -144,6 +144,62 @@ fn a_secret_that_an_rc_file_a_sourced_file_or_a_function_sets_is_not_kept() {
             assert_eq!(holders(&su, value), "", "{shell}: {command}");
         }
     }
+}
+
+#[test]
+fn a_secret_that_one_of_the_other_shells_exports_is_not_kept() {
+    for (shell, program, command) in [
+        ("pwsh", "pwsh", r#"$env:A_TOKEN = "it's-" + 'computed'; $env:A_TOKEN"#),
+        ("nushell", "nu", r#"$env.A_TOKEN = "it's-" + 'computed'; $env.A_TOKEN"#),
+        ("xonsh", "xonsh", r#"$A_TOKEN = "it's-" + 'computed'; print($A_TOKEN)"#),
+        ("elvish", "elvish", r#"set E:A_TOKEN = "it's-"computed; echo $E:A_TOKEN"#),
+    ] {
+        if have(program) {
+            let su = Sandbox::new();
+            su.ok(&["open", "--shell", shell]);
+            assert_eq!(su.ok(&["exec", command]).trim_end(), "it's-computed");
+            assert_eq!(holders(&su, "it's-computed"), "", "{shell}");
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_secret_that_a_wrapper_gives_to_a_program_is_not_kept() {
+    let (su, files) = (Sandbox::bash(), Sandbox::new());
+    files.write("wrapper", format!("export API_TOKEN={TOKEN}; exec \"$@\""));
+    let wrapper = files.dir().join("wrapper");
+    let server = format!("sh {} sh -c 'echo $API_TOKEN up; read x'", wrapper.display());
+    assert!(su.ok(&["exec", &server, "--until", "up"]).contains(TOKEN));
+    eventually("the recording is cleared", || holders(&su, TOKEN).is_empty());
+
+    su.ok(&["open"]);
+    su.ok(&["exec", &server, "--until", "up"]);
+    su.ok(&["close"]);
+    assert_eq!(holders(&su, TOKEN), "");
+}
+
+#[test]
+fn a_short_secret_is_not_kept_and_a_word_that_it_equals_is() {
+    let mut su = with("DB_PASSWORD", "hunter2");
+    su.env.push(("ADMIN_PASS".into(), "admin".into()));
+    su.env.push(("CACHE".into(), "redis://:root@host".into()));
+    su.ok(&["exec", "env; echo $DB_PASSWORD; echo an admin is root"]);
+    su.ok(&["export", "-o", "out.txt"]);
+    assert!(su.read("out.txt").contains("\nan admin is root"));
+    for secret in ["hunter2", "ADMIN_PASS=admin", ":root@"] {
+        assert_eq!(holders(&su, secret), "", "{secret}");
+    }
+}
+
+#[test]
+fn long_output_that_waits_on_disk_holds_no_secret() {
+    let su = with("GITHUB_TOKEN", TOKEN);
+    su.ok(&["exec", "--max-output", "99", "echo $GITHUB_TOKEN; seq 400000"]);
+    let chunks = || walkdir::WalkDir::new(su.home().join("run/scratch")).min_depth(2).into_iter();
+    eventually("the log is on disk", || chunks().count() > 12);
+    assert_eq!(holders(&su, TOKEN), "");
+    assert_eq!(su.ok(&["get", "output", "--raw", "--grep", "ghp_"]), TOKEN);
 }
 
 #[test]

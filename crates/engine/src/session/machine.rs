@@ -219,6 +219,7 @@ impl SessionMachine {
             session.notice_rest();
             session.notice_end_of_status();
             session.notice_more_work();
+            session.detect_jobs_secrets(false);
             let (input, mut to) = session.input();
             input.send(&mut to);
             session.notice_rest();
@@ -265,6 +266,7 @@ impl SessionMachine {
         self.session.set_time(now);
         self.backlog += &output;
         self.take_output();
+        self.session.detect_jobs_secrets(true);
         self.session.log.event(format_args!("closed"));
         self.session
     }

@@ -26,6 +26,7 @@ mod prompt_line;
 mod pty_reader;
 mod question_watch;
 mod questions;
+mod secret_watch;
 #[cfg(test)]
 mod simulation;
 mod start;

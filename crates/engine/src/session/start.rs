@@ -24,6 +24,7 @@ use super::input::{InputQueue, PROGRAM_START};
 use super::io::{SessionIo, SystemIo};
 use super::place::PlaceGuard;
 use super::process::Process;
+use super::secret_watch::EnvironmentWatch;
 use super::state::Session;
 use super::task::SessionTask;
 use super::terminal::SessionTerminal;
@@ -124,6 +125,7 @@ impl SessionParts {
             left_running: None,
             log: self.log,
             secrets: self.secrets,
+            environments: EnvironmentWatch::new(now),
             has_masked_output: false,
             live_marker: self.live_marker,
             resets_modes: false,

@@ -5,8 +5,7 @@ use std::sync::Weak;
 
 use shell_use_media::cast::Recorder;
 use shell_use_protocol::{Error, Result, Settled, Shell, millis};
-use shell_use_support::logging::LogFailure;
-use shell_use_support::secrets::{Secrets, detect_in_list};
+use shell_use_support::secrets::Secrets;
 use shell_use_support::session_markers::LiveMarker;
 use shell_use_sys::ExitStatus;
 use shell_use_term::{Mark, Pause, ProgramStatus, Size};
@@ -21,6 +20,7 @@ use super::output::OutputSource;
 use super::place::PlaceGuard;
 use super::process::Process;
 use super::question_watch::QuestionWatch;
+use super::secret_watch::EnvironmentWatch;
 use super::status::{Readiness, Settlement};
 use super::terminal::SessionTerminal;
 use super::timer::Timer;
@@ -46,6 +46,7 @@ pub struct Session {
     pub(super) left_running: Option<Job>,
     pub(super) log: TrafficLog,
     pub(super) secrets: Secrets,
+    pub(super) environments: EnvironmentWatch,
     /// The program has printed a declared secret.
     pub(super) has_masked_output: bool,
     pub(super) live_marker: Weak<LiveMarker>,
@@ -147,9 +148,7 @@ impl Session {
                 let (input, mut to) = self.input();
                 input.on_no_directory(id, &mut to);
             }
-            Some(CommandEvent::Variables) => {
-                self.detect_secrets().log_failure("mask a shell's secrets");
-            }
+            Some(CommandEvent::Variables) => self.detect_shells_secrets(),
             Some(CommandEvent::Started) => {
                 if std::mem::take(&mut self.resets_modes) {
                     self.show(&self.terminal.input_reset());
@@ -182,22 +181,11 @@ impl Session {
         }
     }
 
-    /// The command that has set them may have printed them too.
-    fn detect_secrets(&mut self) -> Result<()> {
-        let list = self.process.io().take_variables().unwrap_or_default();
-        if self.secrets.add_detected(&detect_in_list(&list))? { self.scrub_files() } else { Ok(()) }
-    }
-
-    /// For secrets that have become known after the session may have stored them.
-    pub(super) fn scrub_files(&mut self) -> Result<()> {
-        // Other sessions move to another thread meanwhile.
-        shell_use_sys::block_in_place(|| self.recorder.scrub().and(self.log.scrub()))
-    }
-
     fn observe_new_program(&mut self) {
         self.terminal.clear_status();
         let (cursor, status) = (self.terminal.cursor(), self.terminal.status().changes());
         self.process.observer = ProgramObserver::new(cursor, status, self.timer.now());
+        self.environments = EnvironmentWatch::new(self.timer.now());
     }
 
     pub(super) fn program_status(&self) -> Option<ProgramStatus> {

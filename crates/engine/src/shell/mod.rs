@@ -156,9 +156,7 @@ pub fn prepare(
     set("__su_rc", flag(!no_rc));
     set("__su_keep", flag(options.keep_prompt));
     set("__su_file", files.line_path()?.into());
-    if matches!(shell, Shell::Bash | Shell::Zsh | Shell::Fish) {
-        set("__su_list", files.variables_path()?.into());
-    }
+    set("__su_list", files.variables_path()?.into());
     argv.extend(last);
     Ok(argv)
 }

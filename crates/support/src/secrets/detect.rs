@@ -11,6 +11,9 @@ use crate::caller_environment::CallerEnvironment;
 use crate::{files, words};
 
 const MAX_SOURCED_BYTES: u64 = 1 << 20;
+/// A shorter value is a switch, and so are these.
+const MIN_LABELLED_BYTES: usize = 4;
+const SWITCHES: [&str; 4] = ["true", "false", "none", "null"];
 
 /// No regular expression, which every call would have to compile.
 const ENDINGS: [&str; 15] = [
@@ -28,13 +31,24 @@ fn is_secret_name(name: &str) -> bool {
     ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.ends_with("PUBLIC_KEY")
 }
 
-/// As in `postgres://user:password@host`.
-fn password_in_url(value: &str) -> Option<&str> {
+/// The user and the password, as in `postgres://user:password@host`.
+fn login_in_url(value: &str) -> Option<(&str, &str)> {
     let authority = value.split_once("://")?.1.split('/').next()?;
-    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+    let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+    Some((if user.is_empty() { "//" } else { user }, password))
 }
 
-/// A value that is too short or too long to mask is left out, and so is a file's path.
+fn secret(label: &str, value: &str) -> Option<Secret> {
+    if Secret::is_distinctive(value) {
+        return Secret::try_from(value.to_owned()).ok();
+    }
+    let value = value.trim();
+    let is_switch = value.len() < MIN_LABELLED_BYTES
+        || SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch));
+    (!is_switch).then(|| Secret::labelled(label, value))
+}
+
+/// A value that is too long to mask is left out, and so is a file's path.
 pub fn detect<N: AsRef<OsStr>, V: AsRef<OsStr>>(
     variables: impl IntoIterator<Item = (N, V)>,
 ) -> Vec<Secret> {
@@ -49,10 +63,14 @@ pub fn detect_in_list(list: &str) -> Vec<Secret> {
         let is_wanted = !flags.contains(['a', 'A']) && !name.starts_with('_');
         Some((name.to_owned(), words::split(is_wanted.then_some(value.trim_end())?).ok()?.pop()?))
     };
-    let variables: Vec<_> = list.split("\ndeclare -").filter_map(parse).collect();
-    let exempt = variables.iter().find(|(name, _)| name == NOT_SECRETS_VARIABLE);
-    let exempt = exempt.map(|(_, names)| names.clone()).unwrap_or_default();
-    detect_except(variables, exempt.as_ref())
+    detect_in_environment(&Vec::from_iter(list.split("\ndeclare -").filter_map(parse)))
+}
+
+/// Those of another process, which has its own list of exempt names.
+pub fn detect_in_environment<T: AsRef<OsStr>>(variables: &[(T, T)]) -> Vec<Secret> {
+    let exempt = variables.iter().find(|(name, _)| name.as_ref() == NOT_SECRETS_VARIABLE);
+    let exempt = exempt.map(|(_, names)| names.as_ref()).unwrap_or_default();
+    detect_except(variables.iter().map(|(name, value)| (name, value)), exempt)
 }
 
 fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
@@ -60,14 +78,14 @@ fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
     exempt: &OsStr,
 ) -> Vec<Secret> {
     let exempt = names_in(exempt);
-    let secret = |(name, value): (N, V)| {
+    let secret_in = |(name, value): (N, V)| {
         let (name, value) = (name.as_ref().to_str()?, value.as_ref().to_str()?);
         let is_path = || value.starts_with('/') && Path::new(value).exists();
-        let value =
-            if is_secret_name(name) && !is_path() { value } else { password_in_url(value)? };
-        Secret::try_from(value.to_owned()).ok().filter(|_| !exempt.iter().any(|it| it == name))
+        let (label, value) =
+            if is_secret_name(name) && !is_path() { (name, value) } else { login_in_url(value)? };
+        secret(label, value).filter(|_| !exempt.iter().any(|it| it == name))
     };
-    variables.into_iter().filter_map(secret).take(MAX_SECRETS).collect()
+    variables.into_iter().filter_map(secret_in).take(MAX_SECRETS).collect()
 }
 
 /// Those that a command line assigns, as `export API_TOKEN=…` does, or that the files do which it
@@ -114,10 +132,16 @@ mod tests {
             ("db_password_2", "password-value"),
             ("DATABASE_URL", "postgres://me:url-value@host/db"),
             ("SHORT_TOKEN", "1"),
+            ("USE_AUTH", "False"),
+            ("A_PASS", "s3cret"),
+            ("B_PASS", "admin"),
             ("TOKEN_FILE", "not-a-secret"),
             ("MONKEY", "not-a-secret"),
         ]);
-        assert_eq!(values(found), ["token-value", "password-value", "url-value"]);
+        assert_eq!(
+            values(found),
+            ["token-value", "password-value", "url-value", "s3cret", "B_PASS\0admin"]
+        );
         let line = "export A_SECRET='typed-value'; B_TOKEN=$(cat some-file) make";
         assert_eq!(values(assigned_in(line)), ["typed-value"]);
         let list = r#"declare -x A_KEY=$'two\nlines=1'

@@ -1,6 +1,7 @@
 //! Replaces secrets in text with one `*` for each column, so that a screen keeps its layout.
 
 mod detect;
+mod labelled;
 mod search;
 mod stream;
 #[cfg(test)]
@@ -18,7 +19,9 @@ use shell_use_protocol::{
     Caller, Code, Error, ReplyLine, Result, SECRETS_VARIABLE, Secret, to_json,
 };
 
-pub use self::detect::{NAME_HINTS, detect, detect_in_command, detect_in_list};
+pub use self::detect::{
+    NAME_HINTS, detect, detect_in_command, detect_in_environment, detect_in_list,
+};
 use self::search::SecretSearch;
 pub use self::stream::StreamMask;
 
@@ -46,7 +49,12 @@ pub struct Secrets {
 fn extend(search: &SharedSearch, values: &[Secret], limit: usize) -> Result<bool> {
     let mut search = search.lock();
     let known = search.as_ref().map_or(&[][..], |search| &search.values);
-    let new: Vec<_> = values.iter().filter(|value| !known.contains(value)).cloned().collect();
+    let mut new = Vec::new();
+    for value in values {
+        if !known.contains(value) && !new.contains(value) {
+            new.push(value.clone());
+        }
+    }
     if known.len() + new.len() > limit {
         return Err(Code::LimitExceeded.error(format!("too many secrets: the limit is {limit}")));
     }
@@ -100,6 +108,12 @@ impl Secrets {
 
     pub fn values(&self) -> Vec<Secret> {
         self.search().map(|search| search.values.clone()).unwrap_or_default()
+    }
+
+    /// Those that only `for_files` masks.
+    pub fn detected(&self) -> Vec<Secret> {
+        let declared = self.values();
+        self.for_files().values().into_iter().filter(|it| !declared.contains(it)).collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use shell_use_protocol::{MIN_SECRET_CHARS, Secret};
+use shell_use_protocol::Secret;
 use unicode_width::UnicodeWidthChar;
+
+use super::labelled::LabelledValue;
 
 /// Of escape sequences and filler, between two characters of a secret.
 const MAX_GAP_BYTES: usize = 4096;
@@ -20,7 +22,8 @@ const MAX_PLACES: usize = 16;
 
 pub struct SecretSearch {
     pub values: Vec<Secret>,
-    /// Without their filler.
+    labelled: Vec<LabelledValue>,
+    /// The others, without their filler.
     patterns: Vec<Vec<char>>,
     /// For each pair of bytes, whether a pattern can start with it. A flood costs one lookup a byte.
     starts: Box<[bool; 1 << 16]>,
@@ -29,7 +32,10 @@ pub struct SecretSearch {
 }
 
 /// The start of a secret, at the end of a text that may go on.
+#[derive(Default)]
 pub struct PartialMatch {
+    /// Where it starts, or a label before it whose value may yet follow.
+    pub undecided_from: usize,
     /// Up to its last character.
     pub range: Range<usize>,
     pub chars: usize,
@@ -40,14 +46,19 @@ pub struct PartialMatch {
 impl SecretSearch {
     pub fn new(values: Vec<Secret>) -> Self {
         let mut texts = BTreeSet::new();
-        for value in values.iter().map(Secret::expose) {
+        let labelled = values.iter().filter_map(Secret::label_and_value);
+        let labelled = labelled
+            .map(|(label, value)| LabelledValue { label: label.into(), value: value.into() })
+            .collect();
+        let unlabelled = || values.iter().enumerate().filter(|it| it.1.label_and_value().is_none());
+        for value in unlabelled().map(|(_, value)| value.expose()) {
             // Shells escape a semicolon when they report a command line.
             texts.extend(value.lines().chain([value]).map(String::from));
             texts.insert(value.replace(';', r"\x3b"));
         }
         let pattern = |text: &String| text.chars().filter(|&c| !Secret::is_filler(c)).collect();
-        let mut patterns: Vec<Vec<char>> = texts.iter().map(pattern).collect();
-        patterns.retain(|pattern| pattern.len() >= MIN_SECRET_CHARS);
+        texts.retain(|text| Secret::is_distinctive(text));
+        let patterns: Vec<Vec<char>> = texts.iter().map(pattern).collect();
         let mut starts: Box<[bool; 1 << 16]> =
             vec![false; 1 << 16].try_into().expect("it has that length");
         for pattern in &patterns {
@@ -58,21 +69,27 @@ impl SecretSearch {
             }
         }
         let mut samples = FxHashMap::<_, Vec<_>>::default();
-        for (index, value) in values.iter().enumerate() {
+        for (index, value) in unlabelled() {
             for (offset, bytes) in value.expose().as_bytes().windows(4).enumerate() {
                 let places = samples.entry(bytes.try_into().expect("it has four")).or_default();
                 places.extend((places.len() < MAX_PLACES).then_some((index, offset)));
             }
         }
-        Self { values, patterns, starts, samples }
+        Self { values, labelled, patterns, starts, samples }
     }
 
     /// The secrets in `text`. If it `may_go_on`, they are those before any partial match.
     pub fn find(&self, text: &str, may_go_on: bool) -> (Vec<Range<usize>>, Option<PartialMatch>) {
-        let (mut found, partial) = self.find_from_start(text, may_go_on);
+        let (mut found, mut partial) = self.find_from_start(text, may_go_on);
         let end = partial.as_ref().map_or(text.len(), |it| it.range.start);
         found.extend(self.long_pieces(&text[..end]));
+        found.extend(self.labelled.iter().flat_map(|it| it.find(&text[..end])));
         found.sort_by_key(|range| range.start);
+        let labels = self.labelled.iter().filter(|_| may_go_on);
+        let labels = labels.filter_map(|it| it.unfinished_start(&text[..end]));
+        if let Some(from) = labels.filter(|&at| found.iter().all(|it| it.end <= at)).min() {
+            partial.get_or_insert_default().undecided_from = from;
+        }
         (found, partial)
     }
 
@@ -127,7 +144,12 @@ impl SecretSearch {
                 let is_long = chars >= cut_off_length(length);
                 end = end.max((chars == length || is_long).then_some(last));
                 if ran_out && may_go_on && partial.as_ref().is_none_or(|it| it.chars < chars) {
-                    partial = Some(PartialMatch { range: start..last, chars, is_long });
+                    partial = Some(PartialMatch {
+                        undecided_from: start,
+                        range: start..last,
+                        chars,
+                        is_long,
+                    });
                 }
             }
             at = start + 1;
@@ -184,7 +206,7 @@ fn follow(pattern: &[char], text: &str, start: usize) -> (usize, usize, bool) {
 
 /// That of the escape sequence or character that `text` starts with. The text of an OSC is searched
 /// like any other, so only its opening counts.
-fn token_length(text: &str) -> usize {
+pub(super) fn token_length(text: &str) -> usize {
     let sequence = |opening: usize, middle: std::ops::RangeInclusive<u8>| {
         let rest = &text.as_bytes()[opening..];
         let count = rest.iter().take_while(|byte| middle.contains(byte)).count();

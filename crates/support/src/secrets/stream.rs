@@ -46,7 +46,7 @@ impl StreamMask {
         self.has_masked |= !found.is_empty();
         let is_harmless = partial.as_ref().is_some_and(|it| it.chars <= HARMLESS_CHARS);
         self.hold = if is_harmless { SHORT_HOLD } else { LONG_HOLD };
-        let end = partial.map_or(text.len(), |partial| partial.range.start);
+        let end = partial.map_or(text.len(), |partial| partial.undecided_from);
         if end < self.released {
             self.undecided = text.into();
             return "".into();

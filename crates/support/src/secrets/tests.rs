@@ -31,6 +31,24 @@ fn a_secret_is_masked_through_what_a_program_puts_into_it() {
 }
 
 #[test]
+fn a_short_value_is_masked_only_after_its_label() {
+    let secrets = secrets(&["DB_PASS\0test", "me\0test"]);
+    for (text, masked) in [
+        ("DB_PASS=test cargo test", "DB_PASS=**** cargo test"),
+        (
+            "{'DB_PASS': \x1b[1m'test'} pg://me:test@host",
+            "{'DB_PASS': \x1b[1m'****'} pg://me:****@host",
+        ),
+        (
+            "DB_PASS=testing DB_PASStest DB_PASS=\ntest",
+            "DB_PASS=testing DB_PASStest DB_PASS=\ntest",
+        ),
+    ] {
+        assert_eq!(secrets.mask(text), masked);
+    }
+}
+
+#[test]
 fn a_secret_that_was_cut_off_is_masked_if_much_of_it_shows() {
     let mask = |length| secrets(&[TOKEN]).mask(&format!("{}>", &TOKEN[..length])).into_owned();
     assert_eq!([mask(6), mask(14)], ["sk-4eC>", "**************>"]);
@@ -38,8 +56,9 @@ fn a_secret_that_was_cut_off_is_masked_if_much_of_it_shows() {
 
 #[test]
 fn however_a_stream_is_split_the_screen_ends_up_the_same() {
-    let (secrets, mut random) = (secrets(&[TOKEN, "aaaaaaab"]), fastrand::Rng::with_seed(1));
-    let words = [TOKEN, "sk-4eC3!", "s.", "aaaaaaaaab", "é", "aaaa."];
+    let (secrets, mut random) =
+        (secrets(&[TOKEN, "aaaaaaab", "PIN\0pass"]), fastrand::Rng::with_seed(1));
+    let words = [TOKEN, "sk-4eC3!", "s.", "aaaaaaaaab", "é", "aaaa.", "PIN=pass;", "PIN=pat"];
     for round in 0..500 {
         let text: String = (0..5).map(|_| words[random.usize(..words.len())]).collect();
         let (mut mask, mut passed) = (StreamMask::default(), String::new());

@@ -6,8 +6,12 @@ use std::ffi::OsString;
 use shell_use_client::Endpoint;
 use shell_use_media::cast;
 use shell_use_protocol::{
-    Caller, ErrorKind, InputState, Result, SendSignal, SessionName, SessionSummary, Signal,
+    Caller, ErrorKind, GetDetectedSecrets, InputState, Result, SendSignal, SessionName,
+    SessionSummary, Signal,
 };
+use shell_use_support::logging::LogFailure;
+use shell_use_support::secrets::Secrets;
+use shell_use_support::words;
 use tokio_util::sync::CancellationToken;
 
 use super::on_thread;
@@ -17,7 +21,6 @@ use crate::verbs::lifecycle::LifecycleVerb;
 use crate::verbs::{
     Context, Outcome, SessionDefaults, SessionNames, SessionOptions, Verb, print, supervise,
 };
-use shell_use_support::words;
 
 pub struct AgentSessions {
     endpoint: Endpoint,
@@ -27,15 +30,23 @@ pub struct AgentSessions {
     /// The user's session, which stands in for `default` and is never closed by us.
     borrowed: Option<SessionName>,
     takes_pictures: bool,
+    /// The transcript's, which are told of those that a session comes by.
+    secrets: Secrets,
     /// Those used so far, each with the command line of its program unless that is a shell.
     used: BTreeMap<SessionName, Option<String>>,
 }
 
 impl AgentSessions {
-    pub fn new(context: Context, id: &str, borrowed: Option<SessionName>, pictures: bool) -> Self {
+    pub fn new(
+        context: Context,
+        id: &str,
+        borrowed: Option<SessionName>,
+        takes_pictures: bool,
+        secrets: Secrets,
+    ) -> Self {
         let (endpoint, defaults) = (context.client.endpoint().clone(), context.caller);
         let (run_id, used) = (id.into(), BTreeMap::new());
-        Self { endpoint, defaults, run_id, borrowed, takes_pictures: pictures, used }
+        Self { endpoint, defaults, run_id, borrowed, takes_pictures, secrets, used }
     }
 
     fn names(&self) -> SessionNames {
@@ -107,12 +118,22 @@ impl AgentSessions {
             | Verb::Input(InputVerb::Exec { resume: false, .. }) => *program = None,
             _ => {}
         }
+        self.learn_secrets();
         // The daemon's hint names everyone's sessions.
         let hint = "`sessions` lists yours, and `start` opens one";
         result.map_err(|error| match error.kind() {
             ErrorKind::NoSession => error.with_hint(hint),
             _ => error,
         })
+    }
+
+    /// From every session, since one call can quote them all.
+    fn learn_secrets(&self) {
+        for session in self.used.keys() {
+            let found = self.context(session).send_if_running(GetDetectedSecrets);
+            let found = found.ok().flatten().unwrap_or_default();
+            self.secrets.add_detected(&found).log_failure("mask a session's secrets");
+        }
     }
 
     /// Opened before the model needs it, so that it can be watched from the start.

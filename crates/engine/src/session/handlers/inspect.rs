@@ -7,8 +7,8 @@ use std::time::Duration;
 use shell_use_media::render;
 use shell_use_protocol::{
     CellList, Code, CommandList, CommandSummary, Error, Field, FieldReply, FieldValue, Frame,
-    GetCells, GetField, GetFrame, GetHistory, GetState, GetText, Handle, MatchList, Result,
-    ScreenText, Search, SessionState, Settled, TerminalModes,
+    GetCells, GetDetectedSecrets, GetField, GetFrame, GetHistory, GetState, GetText, Handle,
+    MatchList, Result, ScreenText, Search, Secret, SessionState, Settled, TerminalModes,
 };
 use shell_use_support::secrets::Secrets;
 use shell_use_term::StatusState;
@@ -53,6 +53,16 @@ impl Handle<GetText> for SessionHandler {
             Ok(ScreenText { text, ..ScreenText::default() })
         };
         self.session.with(text).await
+    }
+}
+
+impl Handle<GetDetectedSecrets> for SessionHandler {
+    async fn handle(&self, _: GetDetectedSecrets) -> Result<Vec<Secret>> {
+        let detect = |session: &mut Session| {
+            session.detect_jobs_secrets(true);
+            Ok(session.secrets.detected())
+        };
+        self.session.with(detect).await
     }
 }
 

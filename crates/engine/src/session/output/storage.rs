@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::{fs, io};
 
+use chacha20::ChaCha8Rng;
+use chacha20::rand_core::{Rng, SeedableRng};
 use parking_lot::Mutex;
 use shell_use_support::logging::LogFailure;
 use tempfile::TempPath;
@@ -30,7 +32,18 @@ pub struct LogChunk(Mutex<ChunkPlace>);
 #[derive(Clone)]
 enum ChunkPlace {
     Memory(Arc<Vec<u8>>),
-    Disk(Arc<TempPath>),
+    Disk(Arc<TempPath>, Key),
+}
+
+/// Output may hold secrets, known or not, so each file is encrypted with a key that only memory has.
+type Key = [u8; 32];
+
+/// Encrypts or decrypts.
+fn apply_key(key: Key, bytes: &[u8]) -> Vec<u8> {
+    let mut result = vec![0; bytes.len()];
+    ChaCha8Rng::from_seed(key).fill_bytes(&mut result);
+    result.iter_mut().zip(bytes).for_each(|(stream, byte)| *stream ^= byte);
+    result
 }
 
 impl LogChunk {
@@ -46,13 +59,15 @@ impl LogChunk {
         let place = self.0.lock().clone();
         match place {
             ChunkPlace::Memory(bytes) => Ok(bytes),
-            ChunkPlace::Disk(path) => fs::read(&*path).map(Arc::new),
+            ChunkPlace::Disk(path, key) => Ok(apply_key(key, &fs::read(&*path)?).into()),
         }
     }
 
     fn store(&self, files: &SessionFiles) -> anyhow::Result<()> {
-        let path = files.keep(&self.read()?)?;
-        *self.0.lock() = ChunkPlace::Disk(path.into());
+        let mut key = Key::default();
+        getrandom::fill(&mut key)?;
+        let path = files.keep(&apply_key(key, &self.read()?))?;
+        *self.0.lock() = ChunkPlace::Disk(path.into(), key);
         Ok(())
     }
 }

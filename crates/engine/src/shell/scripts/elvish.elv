@@ -4,9 +4,9 @@
   use path
   use str
 
-  var nonce load-rc keep file = $E:__su_nonce $E:__su_rc $E:__su_keep $E:__su_file
-  for name [nonce rc keep file] { unset-env __su_$name }
-  var code pagers last-id flags = '' [&] '' ''
+  var nonce load-rc keep file listing = $E:__su_nonce $E:__su_rc $E:__su_keep $E:__su_file $E:__su_list
+  for name [nonce rc keep file list] { unset-env __su_$name }
+  var code pagers last-id flags listed = '' [&] '' '' ''
   # Where the loaded line is to run, that line, and where to go back to.
   var directory loaded back = '' '' ''
 
@@ -95,6 +95,15 @@
     set back = ''
   }
 
+  # For the daemon to find secrets in. elvish itself cannot list its environment.
+  fn list-variables {
+    var list = (/bin/sh -c 'export -p' | slurp)
+    if (eq $list $listed) { return }
+    set listed = $list
+    print (str:replace "\nexport " "\ndeclare -- " "\n"$list) >$listing
+    send 'P;Variables='
+  }
+
   var prompt = {
     set edit:insert:binding[F12] edit:global-binding[F12] = $load~ $load~
     keys $pagers | each {|name|
@@ -107,6 +116,7 @@
     if (eq $keep '') {
       set edit:prompt edit:rprompt = { put '> ' } { }
     }
+    try { list-variables } catch { }
     send 'P;Cwd=' &text=$pwd
     send 'P;Shell=elvish'
     send 'P;Loader=file'

@@ -1,7 +1,7 @@
 # Command tracking for nushell, which runs this after the user's config.
 
-let __su = {nonce: $env.__su_nonce, keep: ($env.__su_keep != ''), file: $env.__su_file}
-hide-env __su_nonce __su_rc __su_keep __su_file
+let __su = {nonce: $env.__su_nonce, keep: ($env.__su_keep != ''), file: $env.__su_file, list: $env.__su_list}
+hide-env __su_nonce __su_rc __su_keep __su_file __su_list
 
 let __su_send = {|kind: string, text: string|
     let text = $text | str replace -a '\' '\\' | str replace -a "\n" '\x0a' | str replace -a "\e" '\x1b' | str replace -a "\a" '\x07'
@@ -100,6 +100,20 @@ $env.config.hooks.pre_prompt = [$__su_first] | append ($env.config.hooks.pre_pro
     $env.__su_pagers = []
     if not $__su.keep {
         load-env {PROMPT_COMMAND: '', PROMPT_COMMAND_RIGHT: '', PROMPT_INDICATOR: '> ', PROMPT_INDICATOR_VI_INSERT: '> '}
+    }
+    # For the daemon to find secrets in.
+    let list = $env | items {|name, value|
+        if ($value | describe) == string and ($name =~ '(?i)@SECRET_NAMES@' or '://' in $value) {
+            $"declare -- ($name)='($value | str replace -a "'" "'\\''")'"
+        }
+    } | compact | sort
+    if $list != $env.__su_listed? {
+        # As a list it is not exported.
+        $env.__su_listed = $list
+        # A write past that limit would end the shell.
+        if $nu.os-info.family != unix or (ulimit -f).0.soft == unlimited {
+            try { $list | str join "\n" | save --force --raw $__su.list; do $__su_send 'P;Variables=' '' }
+        }
     }
     # A negative code is a signal's number.
     let code = $env.__su_code.0

@@ -2,6 +2,7 @@
 
 $global:__su = @{
     Nonce = $env:__su_nonce; Keep = [bool]$env:__su_keep; File = $env:__su_file; Id = ''; Flags = ''
+    List = $env:__su_list; Listed = ''
     Prompt = $null; Wrapper = $null; Pagers = @{}; ReadLine = $null; Directory = ''; Back = $null
     Running = $false; Rejected = $false; Code = ''; ExitCodeBefore = $null; ErrorBefore = $null
 }
@@ -54,7 +55,22 @@ function global:__su_finish([bool]$Succeeded) {
     $state.Back = $null
 }
 
+# For the daemon to find secrets in.
+function global:__su_list_variables {
+    $list = ''
+    foreach ($it in [Environment]::GetEnvironmentVariables().GetEnumerator()) {
+        if ([regex]::IsMatch($it.Key, '(?i)@SECRET_NAMES@') -or $it.Value.Contains('://')) {
+            $list += "declare -- $($it.Key)='$($it.Value.Replace("'", "'\''"))'`n"
+        }
+    }
+    if ($list -ceq $global:__su.Listed) { return }
+    $global:__su.Listed = $list
+    try { [IO.File]::WriteAllText($global:__su.List, $list) } catch { return }
+    __su_send 'P;Variables='
+}
+
 function global:__su_end {
+    __su_list_variables
     __su_send 'P;Cwd=' $PWD.ProviderPath
     __su_send "P;Shell=$(if ($PSVersionTable.PSEdition -eq 'Core') { 'pwsh' } else { 'powershell' })"
     __su_send 'P;Loader=file'

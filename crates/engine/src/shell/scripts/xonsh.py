@@ -5,7 +5,10 @@ from __future__ import annotations
 
 def _set_up() -> None:
     # Imported here, so that the user's namespace stays their own.
+    import contextlib
     import os
+    import re
+    import shlex
     import signal
     import subprocess
     import sys
@@ -17,13 +20,13 @@ def _set_up() -> None:
     from xonsh.tools import check_for_partial_string
 
     env = XSH.env
-    nonce, load_rc, keep, file = (env.pop(f"__su_{name}") for name in ("nonce", "rc", "keep", "file"))
+    nonce, load_rc, keep, file, listing = (env.pop(f"__su_{it}") for it in ("nonce", "rc", "keep", "file", "list"))
     pagers: dict[str, str | None] = {}
     codes: list[int] = []
     signals: list[int] = []
     pager_names = "@PAGERS@"
     tty_settings = "@STTY@"
-    state = {"loader": "", "id": "", "flags": "", "directory": "", "back": ""}
+    state = {"loader": "", "id": "", "flags": "", "directory": "", "back": "", "listed": ""}
 
     def send(kind: str, text: str = "") -> None:
         for character in "\\\n\x07\x18\x1a\x1b":
@@ -69,6 +72,20 @@ def _set_up() -> None:
         if not keep:
             env["PROMPT"], env["RIGHT_PROMPT"] = "> ", ""
 
+    def list_variables() -> None:
+        """For the daemon to find secrets in."""
+        listed = "".join(
+            f"declare -- {name}={shlex.quote(value)}\n"
+            for name, value in env.detype().items()
+            if re.search("(?i)@SECRET_NAMES@", name) or "://" in value
+        )
+        if listed != state["listed"]:
+            state["listed"] = listed
+            with contextlib.suppress(OSError):
+                with open(listing, "w", encoding="utf-8", errors="replace") as output:
+                    output.write(listed)
+                send("P;Variables=")
+
     def prompt(**_: object) -> None:
         for name, value in pagers.items():
             # One that the command itself has set stays.
@@ -78,6 +95,7 @@ def _set_up() -> None:
         pagers.clear()
         go_back()
         state["flags"] = ""
+        list_variables()
         send("P;Cwd=", env["PWD"])
         send("P;Shell=xonsh")
         send("P;Loader=", state["loader"])
