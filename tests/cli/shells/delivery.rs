@@ -277,3 +277,22 @@ fn a_pending_vi_operator_runs_no_half_typed_line() {
     su.ok(&["press", "--wait", "touch half-typed", "Escape", "d"]);
     assert_eq!(su.ok(&["exec", "echo ran; ls"]), "ran");
 }
+
+#[test]
+fn what_a_fish_handler_prints_after_each_command_is_not_its_output() {
+    let rc = "function report --on-event fish_postexec; echo took $status; end";
+    let Some(su) = with_rc("fish", "") else { return };
+    su.write(".config/fish/config.fish", rc);
+    su.ok(&["open", "--shell", "fish"]);
+    assert_eq!(su.submit_and_wait("echo one; sh -c 'exit 3'"), ("one".into(), 3));
+    assert!(su.ok(&["text"]).contains("took 3"));
+}
+
+#[test]
+fn zsh_stays_tracked_when_a_command_keeps_only_the_first_hook() {
+    let Some(su) = with_rc("zsh", "setopt ksh_arrays") else { return };
+    su.ok(&["open", "--shell", "zsh"]);
+    let command = "precmd_functions=($precmd_functions); PS1='x '; sh -c 'echo one; exit 3'";
+    assert_eq!(su.submit_and_wait(command), ("one".into(), 3));
+    assert_eq!(su.ok(&["exec", "echo two"]), "two");
+}

@@ -43,6 +43,12 @@ function __su_finish --on-event fish_postexec
     __su_go_back
 end
 
+# Handlers run in the order of their definition, and what these print is not the command's output.
+for __su_name in (functions --handlers-type generic | string match -rg '^fish_postexec (?!__su_)(\S+)$')
+    functions -- $__su_name | source
+end
+set -e __su_name
+
 function __su_go_back
     set -q __su_back; or return 0
     builtin cd -- $__su_back 2>/dev/null

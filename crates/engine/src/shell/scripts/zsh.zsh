@@ -20,7 +20,14 @@ __su_mark_text() {
 }
 
 __su_first() {
-    { __su_mark O; __su_go_back; __su_set_eol_mark '' } 2>/dev/null
+    { local code=$?; __su_mark O; __su_go_back; __su_set_eol_mark '' } 2>/dev/null
+    # Under ksh_arrays, a tool that edits the list of hooks keeps only its first.
+    { __su_has_last_hook } 2>/dev/null || { { () { return $code } && : } 2>/dev/null; __su_last }
+}
+
+__su_has_last_hook() {
+    emulate -L zsh
+    (( ${precmd_functions[(I)__su_last]} ))
 }
 
 # zsh draws this after the output, before any hook runs. Our mark is in it only while a line runs,
@@ -177,7 +184,7 @@ __su_load() {
         LBUFFER+=$text POSTDISPLAY=
         if [[ $header[3] != - ]]; then CURSOR=$header[3]; fi
         [[ $header[2] == *a* ]] || return 0
-        (( ${precmd_functions[(I)__su_last]} )) || { __su_restore_pagers; __su_install }
+        __su_has_last_hook || { __su_restore_pagers; __su_install }
         if [[ $header[2] == *t* ]]; then typeset -g __su_stty=; fi
         if [[ $header[2] == *p* ]]; then
             for name in @PAGERS@; do
