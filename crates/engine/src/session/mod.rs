@@ -6,6 +6,7 @@
 mod boxes;
 mod commands;
 mod departure_watcher;
+mod environment_watch;
 mod events;
 mod finder;
 mod handle;
@@ -26,7 +27,7 @@ mod prompt_line;
 mod pty_reader;
 mod question_watch;
 mod questions;
-mod secret_watch;
+mod secret_detection;
 #[cfg(test)]
 mod simulation;
 mod start;

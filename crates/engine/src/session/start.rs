@@ -18,13 +18,13 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::commands::Tracker;
+use super::environment_watch::EnvironmentWatch;
 use super::events::EventSource;
 use super::handle::SessionHandle;
 use super::input::{InputQueue, PROGRAM_START};
 use super::io::{SessionIo, SystemIo};
 use super::place::PlaceGuard;
 use super::process::Process;
-use super::secret_watch::EnvironmentWatch;
 use super::state::Session;
 use super::task::SessionTask;
 use super::terminal::SessionTerminal;

@@ -12,6 +12,7 @@ use shell_use_term::{Mark, Pause, ProgramStatus, Size};
 use tokio::time::Instant;
 
 use super::commands::{CommandEvent, CommandRecord, Phase, Tracker};
+use super::environment_watch::EnvironmentWatch;
 use super::events::{EventSource, Job};
 use super::input::{COMMAND_START, InputQueue, OpenQuestion, Recipient};
 use super::markers::CommandMarkers;
@@ -20,7 +21,6 @@ use super::output::OutputSource;
 use super::place::PlaceGuard;
 use super::process::Process;
 use super::question_watch::QuestionWatch;
-use super::secret_watch::EnvironmentWatch;
 use super::status::{Readiness, Settlement};
 use super::terminal::SessionTerminal;
 use super::timer::Timer;

@@ -32,14 +32,14 @@ pub struct LogChunk(Mutex<ChunkPlace>);
 #[derive(Clone)]
 enum ChunkPlace {
     Memory(Arc<Vec<u8>>),
-    Disk(Arc<TempPath>, Key),
+    Disk(Arc<TempPath>, ChunkKey),
 }
 
 /// Output may hold secrets, known or not, so each file is encrypted with a key that only memory has.
-type Key = [u8; 32];
+type ChunkKey = [u8; 32];
 
 /// Encrypts or decrypts.
-fn apply_key(key: Key, bytes: &[u8]) -> Vec<u8> {
+fn apply_key(key: ChunkKey, bytes: &[u8]) -> Vec<u8> {
     let mut result = vec![0; bytes.len()];
     ChaCha8Rng::from_seed(key).fill_bytes(&mut result);
     result.iter_mut().zip(bytes).for_each(|(stream, byte)| *stream ^= byte);
@@ -64,7 +64,7 @@ impl LogChunk {
     }
 
     fn store(&self, files: &SessionFiles) -> anyhow::Result<()> {
-        let mut key = Key::default();
+        let mut key = ChunkKey::default();
         getrandom::fill(&mut key)?;
         let path = files.keep(&apply_key(key, &self.read()?))?;
         *self.0.lock() = ChunkPlace::Disk(path.into(), key);

@@ -1,31 +1,10 @@
 //! Finds the secrets that a session has come by after it was opened, and clears them from its files.
 
-use std::time::Duration;
-
 use shell_use_protocol::{Result, Secret};
 use shell_use_support::logging::LogFailure;
 use shell_use_support::secrets::{detect_in_environment, detect_in_list};
-use tokio::time::Instant;
 
 use super::state::Session;
-
-/// Between two looks at a job. It doubles, since programs mostly start early and each look costs.
-const FIRST_DELAY: Duration = Duration::from_millis(10);
-const LONGEST_DELAY: Duration = Duration::from_secs(5);
-
-/// When to read the job's environments, which a wrapper such as `dotenv run` may have added to.
-pub struct EnvironmentWatch {
-    looked: Instant,
-    /// How much the session had printed by then.
-    printed: u64,
-    delay: Duration,
-}
-
-impl EnvironmentWatch {
-    pub fn new(now: Instant) -> Self {
-        Self { looked: now, printed: 0, delay: FIRST_DELAY }
-    }
-}
 
 impl Session {
     /// The command that has set them may have printed them too.
@@ -34,19 +13,12 @@ impl Session {
         self.add_detected(&detect_in_list(&list));
     }
 
-    /// A job that has printed nothing since the last look has given nothing away.
-    pub(super) fn detect_jobs_secrets(&mut self, is_last_chance: bool) {
-        let EnvironmentWatch { looked, printed, delay } = self.environments;
-        let is_due = self.terminal.log.end() > printed
-            && self.commands.phase().runs_a_program()
+    /// It `is_urgent` when the job is about to end, or its output to be kept elsewhere.
+    pub(super) fn detect_jobs_secrets(&mut self, is_urgent: bool) {
+        if self.commands.phase().runs_a_program()
             && !self.process.has_exited()
-            && (is_last_chance || self.timer.has_passed(looked + delay));
-        if is_due {
-            self.environments = EnvironmentWatch {
-                looked: self.timer.now(),
-                printed: self.terminal.log.end(),
-                delay: LONGEST_DELAY.min(2 * delay),
-            };
+            && self.environments.take_turn(&self.timer, self.terminal.log.end(), is_urgent)
+        {
             let environments = self.process.io().job_environments();
             let found = environments.iter().flat_map(|it| detect_in_environment(it));
             self.add_detected(&Vec::from_iter(found));
