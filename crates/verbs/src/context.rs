@@ -11,6 +11,7 @@ use shell_use_protocol::{
     WithNote,
 };
 use shell_use_support::caller_environment::CallerEnvironment;
+use shell_use_support::secrets::detect_in_command;
 use shell_use_support::session_markers::LostSession;
 use shell_use_testkit::TestBed;
 use shell_use_testkit::crash::CrashWatch;
@@ -124,6 +125,11 @@ impl Context {
                 self.caller.detected_secrets.push(secret);
             }
         }
+    }
+
+    /// The same for those that a command line sets, before any of it can show.
+    pub fn detect_secrets_in(&mut self, line: &str) {
+        self.add_detected_secrets(detect_in_command(line, &self.environment));
     }
 
     pub fn open(&mut self, request: OpenSession) -> Result<WithNote<Opened>> {

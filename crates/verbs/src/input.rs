@@ -343,6 +343,7 @@ impl InputVerb {
             ),
             Self::Submit(given) => match (line(given.text, given.stdin)?, pace) {
                 (line, Some(delay)) if !line.contains(char::is_control) => {
+                    context.detect_secrets_in(&line);
                     send_slowly(context, typing(&line), delay)?;
                     (Input::Keys(vec!["Enter".parse()?]), given.options)
                 }
@@ -351,6 +352,7 @@ impl InputVerb {
             Self::Type { input: given, delay } => {
                 let mut text = text(given.text, given.stdin)?;
                 if let Some(delay) = delay.or(pace.filter(|_| given.from_env.is_none())) {
+                    context.detect_secrets_in(&text);
                     let last = text
                         .split_off(text.grapheme_indices(true).next_back().map_or(0, |it| it.0));
                     send_slowly(context, typing(&text), delay)?;
@@ -416,7 +418,7 @@ pub(super) fn send(
     mut request: SendInput,
 ) -> Result<WithNote<Option<InputResult>>> {
     if let Input::Submit(line) | Input::Type(line) | Input::Paste(line) = &request.input {
-        context.add_detected_secrets(secrets::detect_in_command(line, &context.environment));
+        context.detect_secrets_in(line);
     }
     request.options.max_output = context.bounded(request.options.limit()).max_output;
     context.send(request)
@@ -474,8 +476,7 @@ fn end_warning(exit_code: Option<i64>) -> String {
 }
 
 fn exec(context: &mut Context, request: Exec) -> Result<Outcome> {
-    context
-        .add_detected_secrets(secrets::detect_in_command(&request.command, &context.environment));
+    context.detect_secrets_in(&request.command);
     match show_job(context, request.clone()) {
         // Not a session that was closed meanwhile: its command may have run.
         Err(error) if error.code == Code::SessionNotFound => {

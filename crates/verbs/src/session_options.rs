@@ -107,6 +107,9 @@ impl SessionOptions {
         };
         let mut environment = self.environment(&context.environment, &context.defaults)?;
         context.add_detected_secrets(secrets::detect(environment.env.iter().cloned()));
+        // Many programs load this file themselves.
+        let dotenv = Path::new(&environment.cwd).join(".env");
+        context.add_detected_secrets(secrets::detect_in_file(&dotenv));
         // The session's programs reach its project, however the caller has chosen that.
         let is_given = |name: &OsString| self.env.iter().any(|(given, _)| *name == **given);
         let names_project =
@@ -170,6 +173,7 @@ impl SessionOptions {
         sandbox: &sandbox::SandboxOptions,
         context: &mut Context,
     ) -> Result<WithNote<Opened>> {
+        context.detect_secrets_in(&command.join(" ".as_ref()).to_string_lossy());
         if sandbox.sandbox.is_some() {
             self.start_in_project(context);
             self.clean_env = true;

@@ -111,6 +111,15 @@ fn timeouts_come_from_the_flag_then_the_session_then_the_environment() {
     su.fails(&["wait", "exit"], 1, "after 40 ms");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn no_snapshot_is_written_in_a_pause_that_soon_ends() {
+    let su = Sandbox::new();
+    su.ok(&["run", "sh", "-c", "echo first; sleep 1.2; echo second; sleep 600"]);
+    su.ok(&["expect", "snapshot", "whole"]);
+    assert!(su.read("__snapshots__/whole.snap").contains("second"));
+}
+
 #[test]
 fn snapshots_are_written_compared_and_updated() {
     let mut su = printed(r"\033]0;A long title\007\033[1;31mERR\033[m ok 世界");

@@ -180,6 +180,38 @@ fn a_secret_that_a_wrapper_gives_to_a_program_is_not_kept() {
 }
 
 #[test]
+fn a_secret_in_a_programs_arguments_or_in_a_dotenv_file_is_not_kept() {
+    let su = Sandbox::new();
+    su.write(".env", "A_TOKEN=loaded-by-the-app\r\n");
+    su.write("ci.env", "B_TOKEN=\"named-in-a-command\"\n");
+    su.ok(&["run", "--wait", "env", "C_TOKEN=an-argument", "printenv", "C_TOKEN"]);
+    su.ok(&["open"]);
+    assert!(su.ok(&["exec", "cut -d = -f 2 .e*"]).contains("loaded-by-the-app"));
+    su.ok(&["exec", "env $(cat ci.env) printenv B_TOKEN"]);
+    for file in [".env", "ci.env"] {
+        std::fs::remove_file(su.dir().join(file)).unwrap();
+    }
+    for secret in ["an-argument", "loaded-by-the-app", "named-in-a-command"] {
+        assert_eq!(holders(&su, secret), "", "{secret}");
+    }
+}
+
+#[test]
+fn a_secret_that_is_typed_into_an_editor_that_redraws_is_not_kept() {
+    for (shell, line) in
+        [("fish", "set -x K_TOKEN Hunter2pw99"), ("elvish", "set E:K_TOKEN = Hunter2pw99")]
+    {
+        let Some(su) = have(shell).then(Sandbox::new) else { continue };
+        su.ok(&["open", "--no-rc", "--shell", shell]);
+        su.ok(&["type", "--delay", "10", line]);
+        su.ok(&["press", "--wait", "Enter"]);
+        su.ok(&["export", "-o", "out.txt"]);
+        assert!(su.read("out.txt").contains("K_TOKEN"));
+        assert_eq!(holders(&su, "Hunter"), "", "{shell}");
+    }
+}
+
+#[test]
 fn a_short_secret_is_not_kept_and_a_word_that_it_equals_is() {
     let mut su = with("DB_PASSWORD", "hunter2");
     su.env.push(("ADMIN_PASS".into(), "admin".into()));

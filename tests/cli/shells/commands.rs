@@ -41,20 +41,21 @@ fn an_unfinished_line_can_be_finished() {
 }
 
 #[test]
-fn an_unfinished_line_is_cancelled_again_if_the_shell_missed_the_interrupt() {
-    if !have("fish") {
-        return;
-    }
-    let su = Sandbox::new();
-    su.ok(&["open", "--shell", "fish"]);
-    let miss_one = r"bind \cc 'bind \cc cancel-commandline'";
-    su.ok(&["exec", miss_one]);
-    assert!(su.call(&["exec", "echo 'a"]).stderr.contains("so it was cancelled"));
-    assert_eq!(su.submit_and_wait("echo b"), ("b".into(), 0));
+fn an_unfinished_line_in_fish_is_cancelled_whatever_ctrl_c_does() {
+    let Some(su) = have("fish").then(Sandbox::new) else { return };
+    for setting in [r"bind \cc true", r"bind \cc execute", "fish_vi_key_bindings"] {
+        su.ok(&["open", "--no-rc", "--shell", "fish"]);
+        su.ok(&["exec", setting]);
+        assert!(su.call(&["exec", "echo 'a"]).stderr.contains("so it was cancelled"), "{setting}");
+        assert_eq!(su.submit_and_wait("echo b"), ("b".into(), 0));
 
-    su.ok(&["exec", miss_one]);
-    su.ok(&["submit", "--wait", "echo 'a"]);
-    assert_eq!(su.ok(&["exec", "echo c"]), "c");
+        su.ok(&["submit", "--wait", "echo 'a"]);
+        if setting.starts_with("bind") {
+            su.ok(&["press", "Ctrl+C"]);
+            su.fails_with(&["wait", "command"], 1, "incomplete_command");
+        }
+        assert_eq!(su.ok(&["exec", "echo c"]), "c");
+    }
 }
 
 #[test]

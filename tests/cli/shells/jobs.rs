@@ -111,7 +111,9 @@ fn a_match_is_found_in_a_flood_and_is_not_cut_short() {
         json!(null)
     );
     open_gate(&su);
-    let halves = "printf 'port 51'; sleep .02; echo 73; cat gate";
+    // Only Linux shows that the program is in a pause.
+    let pause = if cfg!(target_os = "linux") { 0.5 } else { 0.02 };
+    let halves = &format!("printf 'port 51'; sleep {pause}; echo 73; cat gate");
     assert_eq!(
         su.data(&["exec", "--until", r"port \d+", "--regex", halves])["match"]["text"],
         "port 5173"

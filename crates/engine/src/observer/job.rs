@@ -6,7 +6,7 @@ use std::time::Duration;
 use shell_use_sys::{ProcessSample, ThreadSample, ThreadState, ThreadTimer, WakeSources};
 use tokio::time::Instant;
 
-use super::main_thread::{MainThreadObserver, is_cut_off};
+use super::main_thread::MainThreadObserver;
 use super::{elapsed, to_millis};
 use crate::classifier::timing::{LONG_PAUSE, MARGIN, Millis, SECOND, SPINNER_STEP};
 use crate::classifier::{Activity, JobEvidence, OutsideSource, TerminalReader};
@@ -56,9 +56,9 @@ pub struct JobObserver {
     own: Option<u32>,
     /// A sample has shown a thread that waits for the terminal.
     has_had_reader: bool,
-    /// At the last sample each thread was in a long sleep, or waited for a lock or a child.
+    /// At the last sample nothing could wake it soon: no key, connection, file, new child or short timer.
     is_cut_off: bool,
-    pub main_thread: MainThreadObserver,
+    main_thread: MainThreadObserver,
 }
 
 /// What the screen and the input say of the time of a sample.
@@ -228,8 +228,6 @@ impl JobObserver {
     ) -> (HashMap<u32, ThreadRecord>, Instant) {
         let (previous, sampled) = (std::mem::take(&mut self.threads), self.sampled.replace(now));
         self.has_had_reader |= find_reader(job).is_some();
-        let mut threads = job.iter().flat_map(|process| &process.threads);
-        self.is_cut_off = threads.all(|thread| thread.wake_sources().is_some_and(is_cut_off));
         for thread in job.iter().flat_map(|process| &process.threads) {
             let timer = thread.wake_sources().and_then(|it| it.timer);
             let total = timer.filter(|it| matches!(it, ThreadTimer::Total(_)));
@@ -316,6 +314,12 @@ impl JobObserver {
             evidence.child = stopped_child(job).map(|child| child.name.clone());
         }
         (evidence.timer, evidence.next_tick) = self.sort_timers(job, context);
+        self.is_cut_off = evidence.activity == Activity::Asleep
+            && timers(job).all(|(_, _, timer)| timer > SECOND)
+            && job.iter().all(|process| {
+                self.baseline.processes.contains_key(&process.pid)
+                    && !process.wake_sources().any(watches_events)
+            });
         evidence.rested = self.last_work.map(|time| elapsed(time, now));
         evidence
     }

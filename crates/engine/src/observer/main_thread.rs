@@ -36,7 +36,7 @@ enum RestingPlace {
 }
 
 /// Whether only another thread, a child or a signal will end the wait soon.
-pub(super) fn is_cut_off(wait: &WakeSources) -> bool {
+fn is_cut_off(wait: &WakeSources) -> bool {
     !wait.terminal && !wait.other && wait.timer.is_none_or(|it| to_millis(it.duration()) > SECOND)
 }
 

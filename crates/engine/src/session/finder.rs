@@ -12,7 +12,7 @@ use super::nested_search::{ScopeKind, alternative, lies_in};
 use super::status::Readiness;
 use super::terminal::SessionTerminal;
 use super::unread_output::Since;
-use crate::classifier::timing::SPINNER_STEP;
+use crate::classifier::timing::{LONG_PAUSE, SPINNER_STEP};
 
 pub const MAX_MATCHES: usize = 100_000;
 
@@ -349,7 +349,10 @@ pub fn locate(
 
 /// False while the rest of a number or an address may be on its way.
 pub fn is_complete(found: &Match, now: Readiness) -> bool {
-    !found.may_grow || now.settled().is_some() || now.timer.is_silent_for(millis(SPINNER_STEP))
+    !found.may_grow
+        || now.settled().is_some()
+        || now.timer.is_silent_for(millis(SPINNER_STEP))
+            && (!now.is_about_to_go_on() || now.timer.is_silent_for(millis(LONG_PAUSE)))
 }
 
 #[cfg(test)]

@@ -22,6 +22,8 @@ use crate::shell::SessionFiles;
 
 /// A session that is held up, as by a slow search, lets go of its files when that is over.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+/// Its programs are ended after this long, even if their environments are yet to be read for secrets.
+const LAST_LOOK_TIMEOUT: Duration = Duration::from_millis(200);
 /// How long after its time a call goes on waiting for a session that is held up.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -180,6 +182,11 @@ impl SessionHandle {
     pub async fn close(self: Arc<Self>) -> Survivors {
         self.closed.store(true, Ordering::Relaxed);
         let closing = tokio::spawn(async move {
+            let last_look = self.with(|session| {
+                session.detect_jobs_secrets(true);
+                Ok(())
+            });
+            tokio::time::timeout(LAST_LOOK_TIMEOUT, last_look).await.log_failure("look at a job");
             let (closer, closed) = oneshot::channel();
             let hang_up = async { drop(self.mailbox.send(TaskMessage::Close(closer))) };
             // The processes are listed first, while each still has its parent.

@@ -266,7 +266,6 @@ impl SessionMachine {
         self.session.set_time(now);
         self.backlog += &output;
         self.take_output();
-        self.session.detect_jobs_secrets(true);
         self.session.log.event(format_args!("closed"));
         self.session
     }

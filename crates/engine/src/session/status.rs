@@ -8,7 +8,7 @@ use super::probe::ProbeResult;
 use super::process::Process;
 use super::terminal::SessionTerminal;
 use super::timer::Timer;
-use crate::classifier::timing::{ANIMATION, FRAME, Millis, SECOND, SPINNER_STEP};
+use crate::classifier::timing::{ANIMATION, FRAME, LONG_PAUSE, Millis, SECOND, SPINNER_STEP};
 use crate::classifier::{
     Activity, Evidence, InputKind, Policy, ProgramState, Reason, TerminalEvidence, TerminalReader,
     Verdict, classify,
@@ -215,6 +215,25 @@ impl Readiness<'_> {
     /// Whether a thread watches the terminal, whatever else the job does.
     pub fn is_reading(&self) -> bool {
         matches!(self.process.activity(), Some(Activity::Reading(_)))
+    }
+
+    /// Whether a program that takes single keys has left off waiting for them, and does nothing else.
+    pub fn is_frozen(&self) -> bool {
+        self.commands.phase().runs_a_program()
+            && self.process.observer.job.is_frozen()
+            && self.process.is_raw()
+            && !self.process.probe.recent().is_relay
+    }
+
+    /// Whether the program is at work that soon ends by itself, and so is likely to print more.
+    pub fn is_about_to_go_on(&self) -> bool {
+        let Some(sample) = self.process.probe.request().cloned() else { return true };
+        let (evidence, verdict) = self.judge(sample, &Policy::STEP);
+        let is_work = matches!(
+            verdict.reason,
+            Reason::Timer(_) | Reason::Child(_) | Reason::Network | Reason::Computing
+        );
+        is_work && evidence.job.timer.is_none_or(|left| left <= LONG_PAUSE)
     }
 
     /// The job's reader, if the kernel says that it waits.

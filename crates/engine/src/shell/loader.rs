@@ -34,6 +34,8 @@ pub struct LoadOrder {
     pub replace: bool,
     /// Run the line.
     pub accept: bool,
+    /// Throw an unfinished line away, as Ctrl+C would. Only fish's script can.
+    pub cancel: bool,
     pub no_pagers: bool,
     /// Run `stty` before the command, to undo what an earlier one may have set.
     pub reset_tty: bool,
@@ -53,6 +55,7 @@ impl LoadOrder {
             (self.directory.is_some(), 'd'),
             (self.may_set_variables(), 'v'),
             (self.reset_tty, 't'),
+            (self.cancel, 'c'),
         ];
         let flags: String =
             flags.iter().map(|&(on, letter)| if on { letter } else { '-' }).collect();
@@ -121,6 +124,6 @@ mod tests {
             accept: true,
             ..LoadOrder::default()
         };
-        assert_eq!(order.for_terminal(), "# 7 -a---- - a\\x20b\\x09\\x5cn\\x0a\\x03é\n");
+        assert_eq!(order.for_terminal(), "# 7 -a----- - a\\x20b\\x09\\x5cn\\x0a\\x03é\n");
     }
 }

@@ -13,7 +13,7 @@ use crate::{files, words};
 const MAX_SOURCED_BYTES: u64 = 1 << 20;
 /// A shorter value is a switch, and so are these.
 const MIN_LABELLED_BYTES: usize = 4;
-const SWITCHES: [&str; 4] = ["true", "false", "none", "null"];
+const SWITCHES: [&str; 6] = ["true", "false", "none", "null", "enabled", "disabled"];
 
 /// No regular expression, which every call would have to compile.
 const ENDINGS: [&str; 15] = [
@@ -39,13 +39,16 @@ fn login_in_url(value: &str) -> Option<(&str, &str)> {
 }
 
 fn secret(label: &str, value: &str) -> Option<Secret> {
-    if Secret::is_distinctive(value) {
-        return Secret::try_from(value.to_owned()).ok();
+    let word = value.trim().to_ascii_lowercase();
+    if word.len() < MIN_LABELLED_BYTES || SWITCHES.contains(&word.as_str()) {
+        return None;
     }
-    let value = value.trim();
-    let is_switch = value.len() < MIN_LABELLED_BYTES
-        || SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch));
-    (!is_switch).then(|| Secret::labelled(label, value))
+    // As in `POSTGRES_PASSWORD=postgres`, which would turn up in other text too.
+    let repeats_label = label.to_ascii_lowercase().contains(&word);
+    match Secret::is_distinctive(value) && !repeats_label {
+        true => Secret::try_from(value.to_owned()).ok(),
+        false => Some(Secret::labelled(label, value.trim())),
+    }
 }
 
 /// A value that is too long to mask is left out, and so is a file's path.
@@ -89,20 +92,26 @@ fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
 }
 
 /// Those that a command line assigns, as `export API_TOKEN=…` does, or that the files do which it
-/// sources. The shell tells of these only once the command has ended, which a server never does.
+/// sources or names as its `.env`. A short program would be gone before its environment is read.
 pub fn detect_in_command(line: &str, caller: &CallerEnvironment) -> Vec<Secret> {
     let resolve = |path: &str| match path.strip_prefix("~/").zip(caller.variable("HOME")) {
         Some((inside, home)) => Path::new(&home).join(inside),
         None => caller.resolve(Path::new(path)),
     };
     let sourced = words_of(line).zip(words_of(line).skip(1));
-    let paths = sourced
-        .filter(|(word, _)| matches!(*word, "source" | "."))
-        .map(|it| resolve(unquoted(it.1)));
-    let texts = paths
-        .filter(|path| path.is_file())
-        .flat_map(|path| files::read_text(&path, MAX_SOURCED_BYTES));
-    texts.chain([line.into()]).flat_map(|text| assigned_in(&text)).collect()
+    let sourced = sourced.filter(|(word, _)| matches!(*word, "source" | ".")).map(|it| it.1);
+    let named = words_of(line).flat_map(|word| word.split(['=', '(', ')', '<'])).filter(|word| {
+        let name = unquoted(word).rsplit('/').next().unwrap_or_default();
+        name.ends_with(".env") || name.starts_with(".env.")
+    });
+    let in_files = sourced.chain(named).flat_map(|path| detect_in_file(&resolve(unquoted(path))));
+    in_files.chain(assigned_in(line)).collect()
+}
+
+/// Those that a script or a `.env` file assigns.
+pub fn detect_in_file(path: &Path) -> Vec<Secret> {
+    let text = path.is_file().then(|| files::read_text(path, MAX_SOURCED_BYTES).ok()).flatten();
+    assigned_in(&text.unwrap_or_default())
 }
 
 fn words_of(text: &str) -> impl Iterator<Item = &str> {
@@ -113,10 +122,26 @@ fn unquoted(word: &str) -> &str {
     word.trim_matches(['"', '\''])
 }
 
+/// The name and the value of an assignment that starts with `words`, in any of the shells.
+fn assignment<'a>(words: &[&'a str]) -> Option<(&'a str, &'a str)> {
+    let (name, value) = match *words {
+        ["set" | "setenv", ref rest @ ..] => {
+            let mut rest = rest.iter().filter(|word| !word.starts_with('-') && **word != "=");
+            (*rest.next()?, *rest.next()?)
+        }
+        [name, "=", value, ..] if name.starts_with('$') => (name, value),
+        [word, ..] => word.split_once('=')?,
+        [] => return None,
+    };
+    Some((unquoted(name).rsplit(['$', ':', '.']).next()?, unquoted(value)))
+}
+
 fn assigned_in(text: &str) -> Vec<Secret> {
-    let assignments = words_of(text).filter_map(|word| word.split_once('='));
-    let values = assignments.map(|(name, value)| (name, unquoted(value)));
-    detect(values.filter(|(_, value)| !value.contains(['$', '`'])))
+    let commands = text.split([';', '\n']).flat_map(|command| {
+        let words = Vec::from_iter(command.split_whitespace());
+        Vec::from_iter((0..words.len()).filter_map(|start| assignment(&words[start..])))
+    });
+    detect(commands.filter(|(_, value)| !value.contains(['$', '`', '('])))
 }
 
 #[cfg(test)]
@@ -135,15 +160,22 @@ mod tests {
             ("USE_AUTH", "False"),
             ("A_PASS", "s3cret"),
             ("B_PASS", "admin"),
+            ("DB_PASSWORD", "password"),
             ("TOKEN_FILE", "not-a-secret"),
             ("MONKEY", "not-a-secret"),
         ]);
         assert_eq!(
             values(found),
-            ["token-value", "password-value", "url-value", "s3cret", "B_PASS\0admin"]
+            [
+                "token-value", "password-value", "url-value", "s3cret", "B_PASS\0admin",
+                "DB_PASSWORD\0password"
+            ]
         );
         let line = "export A_SECRET='typed-value'; B_TOKEN=$(cat some-file) make";
         assert_eq!(values(assigned_in(line)), ["typed-value"]);
+        let lines = "set -gx A_KEY in-fish-1; set E:B_KEY = in-elvish; $env.C_KEY = 'in-nushell'
+            set -e D_KEY; unrelated; set E_KEY (cat some-file)";
+        assert_eq!(values(assigned_in(lines)), ["in-fish-1", "in-elvish", "in-nushell"]);
         let list = r#"declare -x A_KEY=$'two\nlines=1'
 declare -- SHELL_USE_NOT_SECRETS="B_KEY"
 declare -- B_KEY="exempt-value"

@@ -2,51 +2,65 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
 use shell_use_protocol::Secret;
 
-use super::search::token_length;
+use super::search::{is_in_sequence, token_length};
 
-/// Of quotes, blanks, frames and colours, between a label and its value.
-const MAX_GAP_BYTES: usize = 256;
+/// Of a label and its value, with the quotes, blanks, frames and colours among them.
+const MAX_BYTES: usize = 1 << 10;
 
 pub struct LabelledValue {
     pub label: String,
     pub value: String,
 }
 
+enum Stop {
+    Mismatch,
+    EndOfText,
+}
+
 impl LabelledValue {
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        memmem::find_iter(text.as_bytes(), &self.label).filter_map(|at| {
-            let start = self.value_start(text, at);
-            let rest = text[start..].strip_prefix(&self.value)?;
-            let is_whole =
-                start > at + self.label.len() && !rest.starts_with(char::is_alphanumeric);
-            is_whole.then(|| start..start + self.value.len())
-        })
+        self.starts(text, 0).filter_map(|start| self.follow(text, start).ok())
     }
 
     /// Where the label starts, if `text` ends before its value can have.
     pub fn unfinished_start(&self, text: &str) -> Option<usize> {
-        let longest = self.label.len() + MAX_GAP_BYTES + self.value.len();
-        let from = text.ceil_char_boundary(text.len().saturating_sub(longest));
-        let first = self.label.chars().next()?;
-        text[from..].match_indices(first).map(|(at, _)| from + at).find(|&at| {
-            let rest = || &text[self.value_start(text, at)..];
-            self.label.starts_with(&text[at..])
-                || text[at..].starts_with(&self.label)
-                    && self.value.starts_with(rest())
-                    && self.value != rest()
+        let mut starts = self.starts(text, text.len().saturating_sub(MAX_BYTES));
+        starts.find(|&start| {
+            matches!(self.follow(text, start), Err(Stop::EndOfText)) && !is_in_sequence(text, start)
         })
     }
 
-    fn value_start(&self, text: &str, label_start: usize) -> usize {
-        let is_gap = |c: char| "=:'\"".contains(c) || Secret::is_filler(c) && c != '\n';
-        let mut at = label_start + self.label.len();
-        let limit = at + MAX_GAP_BYTES;
-        while at < limit && text[at..].starts_with(is_gap) {
-            at += token_length(&text[at..]);
-        }
-        at
+    fn starts<'a>(&self, text: &'a str, from: usize) -> impl Iterator<Item = usize> + 'a {
+        let first = self.label.as_bytes()[0];
+        memchr::memchr_iter(first, &text.as_bytes()[from..]).map(move |offset| from + offset)
+    }
+
+    fn follow(&self, text: &str, start: usize) -> Result<Range<usize>, Stop> {
+        let is_escape = |c| c == '\x1b';
+        let is_gap = |c| "=:'\"".contains(c) || Secret::is_filler(c) && c != '\n';
+        let skip = |mut at: usize, is_skipped: &dyn Fn(char) -> bool| {
+            while at < start + MAX_BYTES && text[at..].starts_with(is_skipped) {
+                at += token_length(&text[at..]);
+            }
+            at
+        };
+        let pass = |from: usize, word: &str| {
+            word.chars().try_fold(from, |at, wanted| {
+                let at = skip(at, &is_escape);
+                match text[at..].chars().next() {
+                    Some(c) if c == wanted => Ok(at + c.len_utf8()),
+                    Some(_) => Err(Stop::Mismatch),
+                    None => Err(Stop::EndOfText),
+                }
+            })
+        };
+        let label_end = pass(start, &self.label)?;
+        let value_start = skip(label_end, &is_gap);
+        let value_end = pass(value_start, &self.value)?;
+        let is_word =
+            value_start > label_end && !text[value_end..].starts_with(char::is_alphanumeric);
+        if is_word { Ok(value_start..value_end) } else { Err(Stop::Mismatch) }
     }
 }

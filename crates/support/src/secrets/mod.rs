@@ -20,7 +20,7 @@ use shell_use_protocol::{
 };
 
 pub use self::detect::{
-    NAME_HINTS, detect, detect_in_command, detect_in_environment, detect_in_list,
+    NAME_HINTS, detect, detect_in_command, detect_in_environment, detect_in_file, detect_in_list,
 };
 use self::search::SecretSearch;
 pub use self::stream::StreamMask;

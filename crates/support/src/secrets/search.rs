@@ -219,7 +219,7 @@ pub(super) fn token_length(text: &str) -> usize {
     }
 }
 
-fn is_in_sequence(text: &str, at: usize) -> bool {
+pub(super) fn is_in_sequence(text: &str, at: usize) -> bool {
     let from = at.saturating_sub(64);
     let escape = memchr::memrchr(0x1b, &text.as_bytes()[from..at]).map(|offset| from + offset);
     escape.is_some_and(|escape| escape + token_length(&text[escape..]) > at)

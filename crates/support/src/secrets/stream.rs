@@ -82,9 +82,11 @@ impl StreamMask {
             return String::new();
         };
         let is_suspect = |it: &PartialMatch| {
-            // A blank or a line's end after it makes it a word of its own.
-            it.is_long
-                || it.chars > HARMLESS_CHARS && !text[it.range.end..].contains(char::is_whitespace)
+            // A blank or a line's end after it makes it a word of its own. After each key, a line
+            // editor may put the cursor in place by way of the margin.
+            let has_ended =
+                || text[it.range.end..].replace("\r\x1b", "").contains(char::is_whitespace);
+            it.is_long || it.chars > HARMLESS_CHARS && !has_ended()
         };
         let found = match search.find(text, true) {
             (found, Some(partial)) if is_suspect(&partial) => [found, vec![partial.range]].concat(),

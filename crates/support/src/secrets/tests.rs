@@ -35,6 +35,7 @@ fn a_short_value_is_masked_only_after_its_label() {
     let secrets = secrets(&["DB_PASS\0test", "me\0test"]);
     for (text, masked) in [
         ("DB_PASS=test cargo test", "DB_PASS=**** cargo test"),
+        ("DB_\x1b[31mPASS\x1b[m=te\x1b[Kst", "DB_\x1b[31mPASS\x1b[m=**\x1b[K**"),
         (
             "{'DB_PASS': \x1b[1m'test'} pg://me:test@host",
             "{'DB_PASS': \x1b[1m'****'} pg://me:****@host",

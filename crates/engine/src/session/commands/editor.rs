@@ -7,9 +7,8 @@ use super::tracker::{EditorLine, INTERRUPTED, Phase, PossibleEnd, Tracker};
 use crate::session::terminal::SessionTerminal;
 use crate::shell::ShellTraits;
 
-/// fish loses an interrupt that comes while it is awake for something else, such as a variable that
-/// another fish has set.
-const MAX_CANCELS: u8 = 5;
+/// A shell may miss an interrupt that comes just as it wakes for something else.
+const MAX_CANCELS: u8 = 3;
 
 impl Tracker {
     /// The shell has a whole line to accept, which is just `text` if it is `exact`.
@@ -119,11 +118,10 @@ impl Tracker {
             self.confirm_end(code, terminal);
         }
         let cursor = terminal.cursor();
-        let marks_continuation =
-            self.shell.is_some_and(|it| ShellTraits::of(it).marks_continuation);
         // elvish drops an unfinished line at Ctrl+C without running any hook.
         let cancelled_at = self.open.as_mut().and_then(|open| open.cancelled_at.take());
-        if !marks_continuation && cancelled_at.is_some_and(|before| before != cursor) {
+        let has_moved = cancelled_at.is_some_and(|before| before != cursor);
+        if has_moved && (self.shell == Some(Shell::Elvish) || cursor == self.prompt.0) {
             self.on_end(Some(INTERRUPTED), terminal);
         }
         if self.phase == Phase::Returning
@@ -134,6 +132,8 @@ impl Tracker {
             // No prompt has shown. bash writes that, its echo and our C to its standard error.
             (self.marks_start, self.shows_line) = (false, false);
         }
+        let marks_continuation =
+            self.shell.is_some_and(|it| ShellTraits::of(it).marks_continuation);
         if self.phase == Phase::Accepting && marks_continuation {
             // The shell has a question about the line, such as zsh's spelling correction.
             self.phase = Phase::Running;

@@ -113,14 +113,14 @@ impl Execution {
         }
         let is_tracked = session.commands.problem().is_none();
         if is_tracked && session.input.is_empty() && session.readiness().shell_is_at_rest() {
-            let (input, to) = session.input();
+            let (input, mut to) = session.input();
             let at_prompt = to.commands.phase() == Phase::Prompt;
             let is_in_the_way = !to.can_load() && to.commands.line() != EditorLine::Empty;
             let cancels =
                 if at_prompt { is_in_the_way && !cleared } else { !to.commands.ignores_cancel() };
             if cancels {
                 self.stage = ExecStage::Turn(true);
-                return input.cancel_line(&to);
+                return input.cancel_line(&mut to);
             }
             if at_prompt && !expired {
                 let left = self.deadline.map_or(self.timeout, |deadline| deadline - to.timer.now());

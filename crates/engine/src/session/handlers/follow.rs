@@ -242,8 +242,8 @@ impl JobFollower {
         let is_open = !session.has_ended(job);
         let is_waiting = is_open && now.input.is_empty && now.shell_is_at_rest();
         if is_waiting && !now.commands.ignores_cancel() {
-            let (input, to) = session.input();
-            input.cancel_line(&to)?;
+            let (input, mut to) = session.input();
+            input.cancel_line(&mut to)?;
             if !expired {
                 return Ok(());
             }

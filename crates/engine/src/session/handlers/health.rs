@@ -40,11 +40,11 @@ impl Handle<CheckHealth> for SessionHandler {
     }
 }
 
-/// Keys that a thread has only put into a queue are as good as unread.
+/// A key that a frozen program has not finished with, or has only queued, is as good as unread.
 fn holds_input(now: &Readiness) -> bool {
     !now.input.is_empty
         || now.process.io().has_unread_input()
-        || now.process.observer.job.main_thread.is_away() && now.timer.is_silent_for(millis(PAUSE))
+        || now.is_frozen() && now.timer.is_silent_for(millis(PAUSE))
 }
 
 fn liveness(now: &Readiness, eager: bool) -> Option<Liveness> {

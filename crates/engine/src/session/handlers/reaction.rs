@@ -106,9 +106,7 @@ fn possible_hang(
         {
             Some("it has not read its keys")
         }
-        _ if terminal.raw && !terminal.relay && observer.job.is_frozen() => {
-            Some("it has not come back for more keys")
-        }
+        _ if now.is_frozen() => Some("it has not come back for more keys"),
         _ => None,
     }
 }

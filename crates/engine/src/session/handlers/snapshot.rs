@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use shell_use_media::export::playback;
 use shell_use_media::render::{self, Expected, MaskSet, Masks};
-use shell_use_protocol::{Code, Handle, Result, SnapshotText, TakeSnapshot, TimeLimit};
+use shell_use_protocol::{Code, Handle, Result, SnapshotText, TakeSnapshot, TimeLimit, millis};
 use shell_use_sys as sys;
 use shell_use_term::{Terminal, Widths};
 use tokio::time::Instant;
 
 use super::handler::{SessionHandler, timed_out};
 use super::reaction::{had_drawn, has_reacted};
+use crate::classifier::timing::LONG_PAUSE;
 use crate::classifier::{Policy, Reason};
 use crate::session::state::Session;
 use crate::session::status::Readiness;
@@ -153,6 +154,9 @@ impl Stability {
             None | Some(Reason::Computing | Reason::Drawing) => is_still && repaints,
             Some(Reason::Timer(_) | Reason::Child(_) | Reason::Network) if now.is_reading() => {
                 is_still && now.settled_under(&Policy::STEP).is_some()
+            }
+            Some(_) if is_still && now.is_about_to_go_on() => {
+                now.timer.has_passed(since + millis(LONG_PAUSE))
             }
             Some(_) => is_still,
         })

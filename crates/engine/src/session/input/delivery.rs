@@ -5,10 +5,11 @@
 
 use std::time::Duration;
 
-use shell_use_protocol::{Code, Error, MIN_SECRET_CHARS, Shell, Signal};
+use shell_use_protocol::{Code, Error, MIN_SECRET_CHARS, Result, Shell, Signal};
 use shell_use_support::logging::LogFailure;
 
 use super::order::{Delivery, DeliveryStage, ShellCommand};
+use super::payload::{Chunk, Payload};
 use super::queue::{InputQueue, OWN_INPUT_TIMEOUT};
 use super::receipt::Receipt;
 use super::recipient::Recipient;
@@ -89,16 +90,26 @@ impl InputQueue {
         let order = self.deliveries.line_edit.take_if(|_| is_due);
         let Some(mut order) = order.filter(|_| to.can_load()) else { return is_due };
         order.replace |= to.commands.take_unread_reply();
-        self.deliver(
-            Delivery::new(
-                order,
-                to.place.ticket(),
-                Receipt::default(),
-                to.timer.now() + OWN_INPUT_TIMEOUT,
-            ),
-            to,
-        );
+        self.deliver_own(order, to);
         true
+    }
+
+    /// Throws away the line in the shell's editor.
+    pub fn cancel_line(&mut self, to: &mut Recipient) -> Result<()> {
+        if to.commands.shell() != Some(Shell::Fish) || !to.can_load() {
+            return self.push(Payload::Raw(vec![Chunk::cancel()]), OWN_INPUT_TIMEOUT, to).map(drop);
+        }
+        // fish loses an interrupt that comes while it is awake for something else, such as a variable
+        // that another fish has set.
+        to.commands.interrupted(to.terminal);
+        self.deliver_own(LoadOrder { cancel: true, ..LoadOrder::default() }, to);
+        self.pushes += 1;
+        Ok(())
+    }
+
+    fn deliver_own(&mut self, order: LoadOrder, to: &mut Recipient) {
+        let deadline = to.timer.now() + OWN_INPUT_TIMEOUT;
+        self.deliver(Delivery::new(order, to.place.ticket(), Receipt::default(), deadline), to);
     }
 
     /// Has what a command left unread taken out of the editor at the next prompt.

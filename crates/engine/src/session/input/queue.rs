@@ -7,7 +7,7 @@ use shell_use_protocol::{Code, Error, MAX_INPUT_BYTES, Result};
 use tokio::time::Instant;
 
 use super::order::Deliveries;
-use super::payload::{Chunk, Payload};
+use super::payload::Payload;
 use super::question::OpenQuestion;
 use super::receipt::{Receipt, SendStatus};
 use super::recipient::Recipient;
@@ -165,11 +165,6 @@ impl InputQueue {
     pub fn push_at_once(&mut self, text: String, now: Instant) {
         self.writer.start(vec![text.into()], Receipt::default(), OWN_INPUT_TIMEOUT, now);
         self.pushes += 1;
-    }
-
-    /// Throws away the line in the shell's editor.
-    pub fn cancel_line(&mut self, to: &Recipient) -> Result<()> {
-        self.push(Payload::Raw(vec![Chunk::cancel()]), OWN_INPUT_TIMEOUT, to).map(drop)
     }
 
     /// Sends as much as the program is ready for.

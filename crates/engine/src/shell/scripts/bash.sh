@@ -248,7 +248,7 @@ __su_apply_order() {
     [[ -o emacs || -o vi ]] || set -o emacs
     [[ ${PROMPT_COMMAND[*]-} == *__su_last* ]] || { __su_restore_pagers && __su_add_hooks; }
     [[ $flags != *p* ]] || __su_turn_pagers_off
-    [[ $flags != *t ]] || __su_stty=(on)
+    [[ $flags != *t* ]] || __su_stty=(on)
     __su_loaded=
     [[ $flags != *v* ]] || __su_lists_variables=1
     if [[ -o history && $READLINE_LINE ]]; then

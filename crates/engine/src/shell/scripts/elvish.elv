@@ -2,6 +2,7 @@
 
 {
   use path
+  use re
   use str
 
   var nonce load-rc keep file listing = $E:__su_nonce $E:__su_rc $E:__su_keep $E:__su_file $E:__su_list
@@ -139,6 +140,8 @@
     }
   }
 
+  # Its history is a file, so a line that may assign a secret stays out of it.
+  set edit:add-cmd-filters = [{|line| not (re:match '(?i)(@SECRET_NAMES@)\w*\s*=' $line) } $@edit:add-cmd-filters]
   set edit:after-readline = [$@edit:after-readline $start]
   set edit:after-command = [$finish $@edit:after-command]
   set edit:before-readline = [{ send O } $go-back $@edit:before-readline $prompt]

@@ -149,6 +149,10 @@ function __su_load
     if test -n "$file"
         test -e $file; and read -l first <$file; and test "$first" = "$header"; or return 0
     end
+    if string match -q -- '*c*' $header[2]
+        commandline -f cancel-commandline
+        return 0
+    end
     if set -q directory[1]
         set -g __su_back $PWD
         set -g __su_dirprev $dirprev
