@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::{fs, io};
 
-use chacha20::ChaCha8Rng;
-use chacha20::rand_core::{Rng, SeedableRng};
+use chacha20::rand_core::SeedableRng;
+use chacha20::rand_core::block::Generator;
+use chacha20::variants::Legacy;
+use chacha20::{ChaChaCore, R8};
 use parking_lot::Mutex;
 use shell_use_support::logging::LogFailure;
 use tempfile::TempPath;
@@ -38,12 +40,15 @@ enum ChunkPlace {
 /// Output may hold secrets, known or not, so each file is encrypted with a key that only memory has.
 type ChunkKey = [u8; 32];
 
-/// Encrypts or decrypts.
-fn apply_key(key: ChunkKey, bytes: &[u8]) -> Vec<u8> {
-    let mut result = vec![0; bytes.len()];
-    ChaCha8Rng::from_seed(key).fill_bytes(&mut result);
-    result.iter_mut().zip(bytes).for_each(|(stream, byte)| *stream ^= byte);
-    result
+/// Encrypts or decrypts. The crate's `Rng` would hand out the same stream at a fifth of the speed.
+fn apply_key(key: ChunkKey, mut bytes: Vec<u8>) -> Vec<u8> {
+    let (mut cipher, mut words) = (ChaChaCore::<R8, Legacy>::from_seed(key), [0; 64]);
+    for block in bytes.chunks_mut(size_of_val(&words)) {
+        cipher.generate(&mut words);
+        let stream = words.map(u32::to_le_bytes);
+        block.iter_mut().zip(stream.as_flattened()).for_each(|(byte, stream)| *byte ^= stream);
+    }
+    bytes
 }
 
 impl LogChunk {
@@ -59,14 +64,14 @@ impl LogChunk {
         let place = self.0.lock().clone();
         match place {
             ChunkPlace::Memory(bytes) => Ok(bytes),
-            ChunkPlace::Disk(path, key) => Ok(apply_key(key, &fs::read(&*path)?).into()),
+            ChunkPlace::Disk(path, key) => Ok(apply_key(key, fs::read(&*path)?).into()),
         }
     }
 
     fn store(&self, files: &SessionFiles) -> anyhow::Result<()> {
         let mut key = ChunkKey::default();
         getrandom::fill(&mut key)?;
-        let path = files.keep(&apply_key(key, &self.read()?))?;
+        let path = files.keep(&apply_key(key, self.read()?.to_vec()))?;
         *self.0.lock() = ChunkPlace::Disk(path.into(), key);
         Ok(())
     }
