@@ -119,6 +119,23 @@ fn a_recording_over_its_budget_drops_its_oldest_part_and_says_so() {
 }
 
 #[test]
+fn a_large_recording_loses_nothing_that_is_printed_while_it_is_shortened() {
+    const BUDGET: usize = 16 << 20;
+    let mut su = Sandbox::new();
+    su.env.push(("SHELL_USE_RECORDING_MAX_BYTES".into(), BUDGET.to_string().into()));
+    su.ok(&["run", "seq", "-f", "%070g", "300000"]);
+    su.ok(&["expect", "exit-code", "0"]);
+    su.ok(&["close"]);
+    let recording = su.ok(&["get-recording"]);
+    let events = events(&recording);
+    let output = events.iter().filter(|it| it[1] == "o").map(|it| it[2].as_str().unwrap());
+    let output: String = output.collect();
+    let numbers: Vec<usize> = output.lines().skip(1).map(|it| it.parse().unwrap()).collect();
+    assert!(recording.len() <= BUDGET && numbers.len() > 100_000);
+    assert!(numbers.iter().copied().eq(numbers[0]..=300_000));
+}
+
+#[test]
 fn the_log_has_the_traffic_but_no_secret() {
     let su = Sandbox::new();
     su.ok(&["open", "--shell", "bash", "-v"]);

@@ -4,10 +4,14 @@ use std::fs::File;
 use std::io;
 use std::io::{BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use shell_use_protocol::RecordingOptions;
 use shell_use_support::files;
+use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
 use shell_use_support::secrets::{Secrets, StreamMask};
 use shell_use_sys as sys;
@@ -17,12 +21,22 @@ use super::store;
 
 pub const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
 
+/// With a smaller budget, half of the file is copied too soon for the program to notice.
+const LEAST_BACKGROUND_BYTES: u64 = 16 << 20;
+
 pub enum CastEntry {
     Text(&'static str, String),
     Resize(Size),
 }
 
 pub struct CastFile {
+    writer: Arc<Mutex<CastWriter>>,
+    max_bytes: u64,
+    /// The thread that drops the older half, while events go on being written.
+    shortening: Option<JoinHandle<io::Result<()>>>,
+}
+
+struct CastWriter {
     home: Home,
     path: PathBuf,
     file: File,
@@ -31,7 +45,7 @@ pub struct CastFile {
     length: u64,
     /// Where in the file each size began to hold.
     sizes: Vec<(u64, Size)>,
-    options: RecordingOptions,
+    max_total_bytes: u64,
 }
 
 fn write_event(to: &mut impl Write, seconds: f64, code: &str, mut data: &str) -> io::Result<()> {
@@ -58,13 +72,54 @@ impl CastFile {
         options: RecordingOptions,
     ) -> io::Result<Self> {
         let (file, sizes) = (store::create(path)?, vec![(0, size)]);
-        let header = header.to_string();
-        let mut created = Self { home, path: path.into(), file, header, length: 0, sizes, options };
-        created.append(format!("{}\n", created.header).as_bytes())?;
-        Ok(created)
+        let (path, header) = (path.into(), header.to_string());
+        let RecordingOptions { max_bytes, max_total_bytes, .. } = options;
+        let mut writer = CastWriter { home, path, file, header, length: 0, sizes, max_total_bytes };
+        writer.append(format!("{}\n", writer.header).as_bytes())?;
+        Ok(Self { writer: Arc::new(Mutex::new(writer)), max_bytes, shortening: None })
     }
 
     pub fn write(&mut self, seconds: f64, entry: CastEntry) -> io::Result<()> {
+        let length = self.writer.lock().write(seconds, entry)?;
+        // A slow disk must not let the file grow without end.
+        let is_overdue = length / 2 > self.max_bytes;
+        match &self.shortening {
+            Some(thread) if thread.is_finished() || is_overdue => self.finish_shortening(),
+            None if length > self.max_bytes => {
+                let (writer, kept) = (self.writer.clone(), self.max_bytes / 2);
+                let shorten = move || drop_older_part(&writer, kept);
+                if self.max_bytes < LEAST_BACKGROUND_BYTES {
+                    return sys::block_in_place(shorten);
+                }
+                thread::Builder::new().spawn(shorten).map(|it| self.shortening = Some(it))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes the file again, with these secrets masked.
+    pub fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
+        self.finish_shortening()?;
+        self.writer.lock().scrub(secrets)
+    }
+
+    fn finish_shortening(&mut self) -> io::Result<()> {
+        let Some(thread) = self.shortening.take() else { return Ok(()) };
+        // Other sessions move to another thread meanwhile.
+        let joined = sys::block_in_place(|| thread.join());
+        joined.unwrap_or_else(|_| Err(io::Error::other("the thread that shortens it has failed")))
+    }
+}
+
+impl Drop for CastFile {
+    fn drop(&mut self) {
+        self.finish_shortening().log_failure("shorten a recording");
+    }
+}
+
+impl CastWriter {
+    /// Returns the file's new length.
+    fn write(&mut self, seconds: f64, entry: CastEntry) -> io::Result<u64> {
         let (code, data) = match entry {
             CastEntry::Text(code, data) => (code, data),
             CastEntry::Resize(size) => {
@@ -74,22 +129,14 @@ impl CastFile {
         };
         let mut line = Vec::with_capacity(2 * data.len() + 32);
         write_event(&mut line, seconds, code, &data)?;
-        self.append(&line)?;
-        if self.length > self.options.max_bytes {
-            // Other sessions move to another thread meanwhile.
-            let shortened = sys::block_in_place(|| self.drop_older_half())?;
-            let old = std::mem::replace(&mut self.file, shortened);
-            // Freeing its pages takes as long as the copy did.
-            tokio::task::spawn_blocking(move || drop(old));
-        }
-        Ok(())
+        self.append(&line).map(|()| self.length)
     }
 
     fn append(&mut self, line: &[u8]) -> io::Result<()> {
         // Half a line would keep the rest from playing.
         self.file.write_all(line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
         self.length += line.len() as u64;
-        store::account(&self.home, line.len() as u64, self.options.max_total_bytes);
+        store::account(&self.home, line.len() as u64, self.max_total_bytes);
         Ok(())
     }
 
@@ -100,8 +147,7 @@ impl CastFile {
         Ok(())
     }
 
-    /// Writes the file again, with these secrets masked.
-    pub fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
+    fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
         self.edit_header(|header| {
             header["command"] = secrets.mask(header["command"].as_str().unwrap_or_default()).into();
         })?;
@@ -127,32 +173,39 @@ impl CastFile {
         (self.length, self.file) = (file.stream_position()?, file);
         Ok(())
     }
+}
 
-    fn drop_older_half(&mut self) -> io::Result<File> {
-        let mut old = BufReader::new(File::open(&self.path)?);
-        old.seek(SeekFrom::Start(self.length - self.options.max_bytes / 2))?;
-        old.skip_until(b'\n')?;
-        let cut = old.stream_position()?;
-        let mut first = String::new();
-        old.read_line(&mut first)?;
-        let seconds =
-            serde_json::from_str::<Value>(&first).map_or(json!(0), |event| event[0].clone());
+/// Keeps the last `kept` bytes, and whatever is written meanwhile.
+fn drop_older_part(shared: &Mutex<CastWriter>, kept: u64) -> io::Result<()> {
+    let mut writer = shared.lock();
+    let path = writer.path.clone();
+    let mut old = BufReader::new(File::open(&path)?);
+    old.seek(SeekFrom::Start(writer.length - kept))?;
+    old.skip_until(b'\n')?;
+    let cut = old.stream_position()?;
+    let mut first = String::new();
+    old.read_line(&mut first)?;
+    let seconds = serde_json::from_str::<Value>(&first).map_or(json!(0), |event| event[0].clone());
 
-        self.sizes
-            .drain(..self.sizes.partition_point(|&(offset, _)| offset < cut).saturating_sub(1));
-        let size = self.sizes[0].1;
-        self.edit_header(|header| {
-            (header["width"], header["height"]) = (size.cols().into(), size.rows().into());
-        })?;
-        let opening = format!("{}\n{}\n", self.header, json!([seconds, "m", DROPPED]));
-        let new = files::write_atomically(&self.path, sys::private_file(), |new| {
-            new.write_all((opening.clone() + &first).as_bytes())?;
-            io::copy(&mut old, new).map(drop)
-        })?;
+    let earlier_sizes = writer.sizes.partition_point(|&(offset, _)| offset < cut).saturating_sub(1);
+    writer.sizes.drain(..earlier_sizes);
+    let size = writer.sizes[0].1;
+    writer.edit_header(|header| {
+        (header["width"], header["height"]) = (size.cols().into(), size.rows().into());
+    })?;
+    let opening = format!("{}\n{}\n", writer.header, json!([seconds, "m", DROPPED]));
+    let new = files::write_atomically(&path, sys::private_file(), |new| {
+        new.write_all((opening.clone() + &first).as_bytes())?;
+        MutexGuard::unlocked(&mut writer, || io::copy(&mut old, new))?;
+        io::copy(&mut old, new).map(drop)
+    })?;
 
-        let moved = |offset: u64| offset.saturating_sub(cut) + opening.len() as u64;
-        self.sizes.iter_mut().for_each(|(offset, _)| *offset = moved(*offset));
-        self.length = moved(self.length);
-        Ok(new)
-    }
+    let moved = |offset: u64| offset.saturating_sub(cut) + opening.len() as u64;
+    writer.sizes.iter_mut().for_each(|(offset, _)| *offset = moved(*offset));
+    writer.length = moved(writer.length);
+    let replaced = std::mem::replace(&mut writer.file, new);
+    // Freeing its pages takes as long as the copy did.
+    drop(writer);
+    drop((replaced, old));
+    Ok(())
 }
