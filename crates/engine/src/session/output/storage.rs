@@ -45,7 +45,8 @@ fn apply_key(key: ChunkKey, mut bytes: Vec<u8>) -> Vec<u8> {
     let (mut cipher, mut words) = (ChaChaCore::<R8, Legacy>::from_seed(key), [0; 64]);
     for block in bytes.chunks_mut(size_of_val(&words)) {
         cipher.generate(&mut words);
-        let stream = words.map(u32::to_le_bytes);
+        let mut stream = [[0; 4]; 64];
+        stream.iter_mut().zip(&words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
         block.iter_mut().zip(stream.as_flattened()).for_each(|(byte, stream)| *byte ^= stream);
     }
     bytes
