@@ -18,6 +18,7 @@ const MAX_COMPILED_BYTES: usize = 10 << 20;
 /// Steps that a search may take, at worst, on a thread that other sessions share.
 const QUICK_STEPS: usize = 1 << 20;
 
+#[derive(Clone)]
 pub struct Pattern {
     regex: Regex,
     /// At worst, for each byte searched.

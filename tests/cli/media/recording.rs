@@ -122,7 +122,7 @@ fn a_recording_over_its_budget_drops_its_oldest_part_and_says_so() {
 fn a_large_recording_loses_nothing_that_is_printed_while_it_is_shortened() {
     const BUDGET: usize = 16 << 20;
     let mut su = Sandbox::new();
-    su.env.push(("SHELL_USE_RECORDING_MAX_BYTES".into(), BUDGET.to_string().into()));
+    su.env.push(("SHELL_USE_RECORDING_MAX_BYTES".into(), BUDGET.to_string()));
     su.ok(&["run", "seq", "-f", "%070g", "300000"]);
     su.ok(&["expect", "exit-code", "0"]);
     su.ok(&["close"]);

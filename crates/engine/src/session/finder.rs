@@ -54,6 +54,7 @@ pub enum EchoRule {
     IgnoredInCommands,
 }
 
+#[derive(Clone)]
 pub struct Finder {
     pub search: Search,
     pattern: Pattern,
@@ -75,6 +76,12 @@ struct Searched {
     size: Size,
     /// The input from which `--new` counts.
     input: Option<u64>,
+}
+
+fn lines_above(search: &Search, pattern: &Pattern) -> Option<usize> {
+    let is_long = (search.full || search.new) && search.locator.region.is_none();
+    // `--new` leaves out rows, so a match of several lines could reach up further.
+    is_long.then(|| pattern.lines_above()).flatten().filter(|&lines| lines == 0 || !search.new)
 }
 
 impl Finder {
@@ -99,11 +106,16 @@ impl Finder {
                 scopes.push((kind, Self::new(Search { full, ..scope.clone() })?));
             }
         }
-        let is_long = (search.full || search.new) && search.locator.region.is_none();
-        // `--new` leaves out rows, so a match of several lines could reach up further.
-        let lines_above = is_long.then(|| pattern.lines_above()).flatten();
-        let lines_above = lines_above.filter(|&lines| lines == 0 || !search.new);
+        let lines_above = lines_above(&search, &pattern);
         Ok(Self { pattern, after, search, searched: None, lines_above, scopes, alternatives })
+    }
+
+    /// The same search with `--new`. Compiling its patterns again would take most of a call's time.
+    pub fn into_new(mut self) -> Self {
+        self.search.new = true;
+        self.lines_above = lines_above(&self.search, &self.pattern);
+        self.alternatives = self.alternatives.into_iter().map(Self::into_new).collect();
+        self
     }
 
     /// `--new` finds nothing while input is still `in_flight`.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use shell_use_protocol::{
     AwaitReaction, Code, Condition, CursorCondition, Expect, Handle, InputWanted, Match, Result,
-    Search, Settled, Syntax, TerminalMode, TextCondition, TextFound, TimeLimit, Wait, WaitResult,
-    millis, quote,
+    Settled, Syntax, TerminalMode, TextCondition, TextFound, TimeLimit, Wait, WaitResult, millis,
+    quote,
 };
 use shell_use_support::pattern::{as_regex, compile};
 use shell_use_term::{Point, Screen};
@@ -98,8 +98,8 @@ impl SessionHandler {
         }
         self.match_masked(&mut search.text, &mut search.locator.syntax, not).await?;
         let is_stale_possible = is_assertion && !not && !search.new;
-        let new = is_stale_possible.then(|| Finder::new(Search { new: true, ..search.clone() }));
-        let (mut new, mut finder) = (new.transpose()?, Finder::new(search)?);
+        let mut finder = Finder::new(search)?;
+        let mut new = is_stale_possible.then(|| finder.clone().into_new());
         let check = move |session: &mut Session, expired: bool| {
             let in_flight = session.has_input_in_flight();
             let echo_rule = match (is_assertion, not) {
