@@ -4,6 +4,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::Path;
 
+use encoding_rs::UTF_8;
 use shell_use_protocol::{NOT_SECRETS_VARIABLE, Secret};
 
 use super::{MAX_SECRETS, names_in};
@@ -110,8 +111,13 @@ pub fn detect_in_command(line: &str, caller: &CallerEnvironment) -> Vec<Secret> 
 
 /// Those that a script or a `.env` file assigns.
 pub fn detect_in_file(path: &Path) -> Vec<Secret> {
-    let text = path.is_file().then(|| files::read_text(path, MAX_SOURCED_BYTES).ok()).flatten();
-    assigned_in(&text.unwrap_or_default())
+    let bytes = path.is_file().then(|| files::read(path, MAX_SOURCED_BYTES).ok()).flatten();
+    assigned_in_file(&UTF_8.decode(&bytes.unwrap_or_default()).0)
+}
+
+fn assigned_in_file(text: &str) -> Vec<Secret> {
+    // A `.env` file may have blanks there, which in a command would be some other language.
+    assigned_in(&files::with_plain_line_ends(text).replace(" = ", "="))
 }
 
 fn words_of(text: &str) -> impl Iterator<Item = &str> {
@@ -136,12 +142,27 @@ fn assignment<'a>(words: &[&'a str]) -> Option<(&'a str, &'a str)> {
     Some((unquoted(name).rsplit(['$', ':', '.']).next()?, unquoted(value)))
 }
 
+/// Its words, of which a quoted value is one. Other quotes may hold a whole command, as for `sh -c`.
+fn words_with_values(command: &str) -> Vec<&str> {
+    let (mut words, mut rest) = (Vec::new(), command.trim_start());
+    while !rest.is_empty() {
+        let blank = rest.find(char::is_whitespace).unwrap_or(rest.len());
+        let value = rest[..blank].find('=').map(|sign| &rest[sign + 1..]).unwrap_or_default();
+        let quoted = value.chars().next().filter(|c| matches!(c, '"' | '\''));
+        let closing = quoted.and_then(|quote| value[1..].find(quote));
+        let end = closing.map_or(blank, |length| rest.len() - value.len() + length + 2);
+        words.push(&rest[..end]);
+        rest = rest[end..].trim_start();
+    }
+    words
+}
+
 fn assigned_in(text: &str) -> Vec<Secret> {
-    let commands = text.split([';', '\n']).flat_map(|command| {
-        let words = Vec::from_iter(command.split_whitespace());
-        Vec::from_iter((0..words.len()).filter_map(|start| assignment(&words[start..])))
-    });
-    detect(commands.filter(|(_, value)| !value.contains(['$', '`', '('])))
+    let assignments = text
+        .split([';', '\n'])
+        .map(words_with_values)
+        .flat_map(|words| (0..words.len()).filter_map(move |start| assignment(&words[start..])));
+    detect(assignments.filter(|(_, value)| !value.contains(['$', '`', '('])))
 }
 
 #[cfg(test)]
@@ -176,6 +197,9 @@ mod tests {
         let lines = "set -gx A_KEY in-fish-1; set E:B_KEY = in-elvish; $env.C_KEY = 'in-nushell'
             set -e D_KEY; unrelated; set E_KEY (cat some-file)";
         assert_eq!(values(assigned_in(lines)), ["in-fish-1", "in-elvish", "in-nushell"]);
+        let file = "A_KEY = with-blanks\r\nexport B_KEY=\"several words here\" # note\r\n";
+        assert_eq!(values(assigned_in_file(file)), ["with-blanks", "several words here"]);
+        assert_eq!(values(assigned_in("sh -c 'A_KEY=in-quotes ./deploy now'")), ["in-quotes"]);
         let list = r#"declare -x A_KEY=$'two\nlines=1'
 declare -- SHELL_USE_NOT_SECRETS="B_KEY"
 declare -- B_KEY="exempt-value"
