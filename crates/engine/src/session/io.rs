@@ -38,8 +38,6 @@ pub trait SessionIo: Send {
 
     fn command_line(&self, pid: u32) -> Vec<String>;
     fn environment(&self, pid: u32) -> Vec<(OsString, OsString)>;
-    /// That of each process in the foreground job.
-    fn job_environments(&self) -> Vec<Vec<(OsString, OsString)>>;
     fn last_child(&self, pid: u32) -> Option<u32>;
     fn stopped_job(&self, shell: u32) -> Option<u32>;
     fn running_jobs(&self, shell: u32) -> Vec<u32>;
@@ -129,11 +127,6 @@ impl SessionIo for SystemIo {
 
     fn environment(&self, pid: u32) -> Vec<(OsString, OsString)> {
         sys::environment(pid)
-    }
-
-    fn job_environments(&self) -> Vec<Vec<(OsString, OsString)>> {
-        let job = self.pty.sample(Scope::Job).unwrap_or_default();
-        job.iter().map(|process| sys::environment(process.pid)).collect()
     }
 
     fn last_child(&self, pid: u32) -> Option<u32> {

@@ -3,6 +3,7 @@
 use shell_use_protocol::{Result, Secret};
 use shell_use_support::logging::LogFailure;
 use shell_use_support::secrets::{detect_in_environment, detect_in_list};
+use shell_use_sys::Scope;
 
 use super::state::Session;
 
@@ -19,8 +20,9 @@ impl Session {
             && !self.process.has_exited()
             && self.environments.take_turn(&self.timer, self.terminal.log.end(), is_urgent)
         {
-            let environments = self.process.io().job_environments();
-            let found = environments.iter().flat_map(|it| detect_in_environment(it));
+            let io = self.process.io();
+            let job = io.sample(Scope::Job).unwrap_or_default();
+            let found = job.iter().flat_map(|it| detect_in_environment(&io.environment(it.pid)));
             self.add_detected(&Vec::from_iter(found));
         }
     }

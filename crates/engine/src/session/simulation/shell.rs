@@ -317,10 +317,6 @@ impl SessionIo for SimulatedIo {
         Vec::new()
     }
 
-    fn job_environments(&self) -> Vec<Vec<(OsString, OsString)>> {
-        Vec::new()
-    }
-
     fn last_child(&self, _: u32) -> Option<u32> {
         None
     }
