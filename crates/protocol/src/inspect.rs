@@ -174,14 +174,12 @@ impl GetField {
     /// Enough for a long traceback.
     pub fn end_of_output(command: u64) -> Self {
         let filter = LineFilter { tail: Some(500), ..LineFilter::default() };
-        Self {
-            field: Field::Output,
-            command: Some(command),
-            filter,
-            lines: None,
-            max_output: 1 << 18,
-            exact: false,
-        }
+        Self { command: Some(command), filter, max_output: 1 << 18, ..Self::new(Field::Output) }
+    }
+
+    pub fn new(field: Field) -> Self {
+        let filter = LineFilter::default();
+        Self { field, command: None, filter, lines: None, max_output: 0, exact: false }
     }
 }
 

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use shell_use_client::Client;
 use shell_use_protocol::{
-    Caller, CloseAll, CloseSession, GetInputState, InputState, ListSessions, OpenSession, Opened,
-    OutputLimit, Request, RestartSession, Result, Secret, SessionList, SessionName, Survivors,
-    WithNote,
+    Caller, CloseAll, CloseSession, Field, FieldValue, GetField, GetInputState, InputState,
+    ListSessions, OpenSession, Opened, OutputLimit, Request, RestartSession, Result, Secret,
+    SessionList, SessionName, Survivors, WithNote,
 };
 use shell_use_support::caller_environment::CallerEnvironment;
 use shell_use_support::secrets::detect_in_command;
@@ -129,7 +129,13 @@ impl Context {
 
     /// The same for those that a command line sets, before any of it can show.
     pub fn detect_secrets_in(&mut self, line: &str) {
-        self.add_detected_secrets(detect_in_command(line, &self.environment));
+        let directory = || {
+            let reply = self.client.send_if_running(&self.caller, GetField::new(Field::Cwd));
+            let FieldValue::Text(path) = reply.ok()??.value? else { return None };
+            Some(path.into())
+        };
+        let found = detect_in_command(line, &self.environment, directory);
+        self.add_detected_secrets(found);
     }
 
     pub fn open(&mut self, request: OpenSession) -> Result<WithNote<Opened>> {

@@ -197,6 +197,19 @@ fn a_secret_in_a_programs_arguments_or_in_a_dotenv_file_is_not_kept() {
 }
 
 #[test]
+fn a_dotenv_file_is_found_from_where_the_shell_is() {
+    let (su, files) = (Sandbox::bash(), Sandbox::new());
+    files.write(".env", "A_TOKEN=where-it-is");
+    files.write("app/.env", "B_TOKEN=where-it-goes");
+    su.ok(&["exec", &format!("cd {}", files.dir().display())]);
+    assert!(su.ok(&["exec", "cat .env"]).contains("where-it-is"));
+    assert!(su.ok(&["exec", "cd app && cat .env"]).contains("where-it-goes"));
+    files.write("app/vars", "C_TOKEN=where-it-forks");
+    assert_eq!(su.ok(&["exec", "(. ./vars; echo $C_TOKEN)"]), "where-it-forks");
+    assert_eq!(holders(&su, "where-it-"), "");
+}
+
+#[test]
 fn a_secret_that_is_typed_into_an_editor_that_redraws_is_not_kept() {
     for (shell, line) in
         [("fish", "set -x K_TOKEN Hunter2pw99"), ("elvish", "set E:K_TOKEN = Hunter2pw99")]

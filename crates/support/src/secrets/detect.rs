@@ -1,8 +1,9 @@
 //! Finds the secrets that nobody has declared, by the names of the variables that hold them.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::UTF_8;
 use shell_use_protocol::{NOT_SECRETS_VARIABLE, Secret};
@@ -12,6 +13,8 @@ use crate::caller_environment::CallerEnvironment;
 use crate::{files, words};
 
 const MAX_SOURCED_BYTES: u64 = 1 << 20;
+/// How many changes of directory are followed in one command.
+const MAX_MOVES: usize = 8;
 /// A shorter value is a switch, and so are these.
 const MIN_LABELLED_BYTES: usize = 4;
 const SWITCHES: [&str; 6] = ["true", "false", "none", "null", "enabled", "disabled"];
@@ -94,19 +97,36 @@ fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
 
 /// Those that a command line assigns, as `export API_TOKEN=…` does, or that the files do which it
 /// sources or names as its `.env`. A short program would be gone before its environment is read.
-pub fn detect_in_command(line: &str, caller: &CallerEnvironment) -> Vec<Secret> {
-    let resolve = |path: &str| match path.strip_prefix("~/").zip(caller.variable("HOME")) {
+/// `shells_directory` is asked only if the line names such a file.
+pub fn detect_in_command(
+    line: &str,
+    caller: &CallerEnvironment,
+    shells_directory: impl FnOnce() -> Option<PathBuf>,
+) -> Vec<Secret> {
+    let expand = |word: &str| match unquoted(word).strip_prefix("~/").zip(caller.variable("HOME")) {
         Some((inside, home)) => Path::new(&home).join(inside),
-        None => caller.resolve(Path::new(path)),
+        None => unquoted(word).into(),
     };
-    let sourced = words_of(line).zip(words_of(line).skip(1));
-    let sourced = sourced.filter(|(word, _)| matches!(*word, "source" | ".")).map(|it| it.1);
-    let named = words_of(line).flat_map(|word| word.split(['=', '(', ')', '<'])).filter(|word| {
+    let after = |commands: &'static [&str]| {
+        let pairs = words_of(line).zip(words_of(line).skip(1));
+        pairs.filter(|(word, _)| commands.contains(word)).map(|it| it.1)
+    };
+    let named = words_of(line).flat_map(|word| word.split('=')).filter(|word| {
         let name = unquoted(word).rsplit('/').next().unwrap_or_default();
         name.ends_with(".env") || name.starts_with(".env.")
     });
-    let in_files = sourced.chain(named).flat_map(|path| detect_in_file(&resolve(unquoted(path))));
-    in_files.chain(assigned_in(line)).collect()
+    let paths = BTreeSet::from_iter(after(&["source", "."]).chain(named).map(expand));
+    let mut found = assigned_in(line);
+    if !paths.is_empty() {
+        let mut directories = vec![caller.resolve(Path::new("."))];
+        directories.extend(shells_directory());
+        for target in after(&["cd", "pushd"]).take(MAX_MOVES) {
+            directories.extend(directories.last().map(|last| last.join(expand(target))));
+        }
+        let files = directories.iter().flat_map(|it| paths.iter().map(|path| it.join(path)));
+        found.extend(BTreeSet::from_iter(files).iter().flat_map(|file| detect_in_file(file)));
+    }
+    found
 }
 
 /// Those that a script or a `.env` file assigns.
@@ -121,7 +141,7 @@ fn assigned_in_file(text: &str) -> Vec<Secret> {
 }
 
 fn words_of(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c.is_whitespace() || c == ';').filter(|word| !word.is_empty())
+    text.split(|c: char| c.is_whitespace() || ";&|()<".contains(c)).filter(|word| !word.is_empty())
 }
 
 fn unquoted(word: &str) -> &str {
@@ -139,7 +159,10 @@ fn assignment<'a>(words: &[&'a str]) -> Option<(&'a str, &'a str)> {
         [word, ..] => word.split_once('=')?,
         [] => return None,
     };
-    Some((unquoted(name).rsplit(['$', ':', '.']).next()?, unquoted(value)))
+    let is_computed =
+        !value.starts_with('\'') && value.contains(['$', '`']) || value.starts_with('(');
+    let name = unquoted(name).rsplit(['$', ':', '.']).next()?;
+    (!is_computed).then_some((name, unquoted(value)))
 }
 
 /// Its words, of which a quoted value is one. Other quotes may hold a whole command, as for `sh -c`.
@@ -162,7 +185,7 @@ fn assigned_in(text: &str) -> Vec<Secret> {
         .split([';', '\n'])
         .map(words_with_values)
         .flat_map(|words| (0..words.len()).filter_map(move |start| assignment(&words[start..])));
-    detect(assignments.filter(|(_, value)| !value.contains(['$', '`', '('])))
+    detect(assignments)
 }
 
 #[cfg(test)]
@@ -200,6 +223,10 @@ mod tests {
         let file = "A_KEY = with-blanks\r\nexport B_KEY=\"several words here\" # note\r\n";
         assert_eq!(values(assigned_in_file(file)), ["with-blanks", "several words here"]);
         assert_eq!(values(assigned_in("sh -c 'A_KEY=in-quotes ./deploy now'")), ["in-quotes"]);
+        assert_eq!(
+            values(assigned_in("A_KEY='pa$$(word' B_KEY=x(y)-word")),
+            ["pa$$(word", "x(y)-word"]
+        );
         let list = r#"declare -x A_KEY=$'two\nlines=1'
 declare -- SHELL_USE_NOT_SECRETS="B_KEY"
 declare -- B_KEY="exempt-value"
