@@ -26,6 +26,8 @@ pub struct ProcessSample {
     pub in_foreground: bool,
     /// The kernel shows its counters, but not what it waits for.
     pub is_opaque: bool,
+    /// It has a handler for `SIGALRM`. The kernel does not show whether an alarm is set.
+    pub expects_alarm: bool,
     /// It may read a second terminal, to which an ancestor passes on what it reads from the first.
     pub is_relayed_to: bool,
     /// The settings of that second terminal, if this is the ancestor.

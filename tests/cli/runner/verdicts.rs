@@ -75,12 +75,14 @@ fn a_bad_end_fails_unless_it_is_asserted_or_asked_for() {
 fn the_end_of_a_test_waits_for_the_last_keys_work() {
     let Some(mut su) = with_app() else { return };
     su.env.push(("SHELL_USE_TIMEOUT_TEXT_MS".into(), "3000".into()));
+    let alarm = "import signal; signal.signal(signal.SIGALRM, lambda *_: 1/0); signal.alarm(2)";
     let file_lock = r#"import fcntl; [fcntl.flock(os.open("app.py", 0), 2) for _ in "ab"]"#;
     let timer = "import threading; threading.Timer(1, os.abort).start()";
     let cases = [
         (app("say(1); time.sleep(1); 1/0", "press x"), "ZeroDivisionError"),
         (app(timer, "press x"), "SIGABRT"),
         (app("say(1); time.sleep(2.8); 1/0", "press x"), "ZeroDivisionError"),
+        (app(alarm, "press x"), "ZeroDivisionError"),
         (app("while True: pass", "press x"), "hangs"),
         (app("say(1); time.sleep(600)", "press x"), "hangs"),
         (app("import threading; threading.Event().wait()", "press x"), "hangs"),

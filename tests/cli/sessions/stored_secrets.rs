@@ -2,7 +2,8 @@
 
 use crate::harness::{Sandbox, eventually, have};
 
-const TOKEN: &str = "ghp_4eC39HqLyjWDarjtT1zdp7dc";
+/// Its prefix is no issuer's, so only its name gives it away.
+const TOKEN: &str = "tok_4eC39HqLyjWDarjtT1zdp7dc";
 
 /// The files in the home and the caller's directory that hold a text.
 fn holders(su: &Sandbox, text: &str) -> String {
@@ -244,7 +245,7 @@ fn long_output_that_waits_on_disk_holds_no_secret() {
     let chunks = || walkdir::WalkDir::new(su.home().join("run/scratch")).min_depth(2).into_iter();
     eventually("the log is on disk", || chunks().count() > 12);
     assert_eq!(holders(&su, TOKEN), "");
-    assert_eq!(su.ok(&["get", "output", "--raw", "--grep", "ghp_"]), TOKEN);
+    assert_eq!(su.ok(&["get", "output", "--raw", "--grep", "tok_"]), TOKEN);
 }
 
 #[test]
@@ -282,4 +283,54 @@ fn listing_its_variables_ends_no_shell_that_has_a_limit_on_files() {
         let status = su.call(&["exec", "--json", "sh -c 'echo text >file'"]).json();
         assert_eq!(status["data"]["exit_code"], 153, "{shell}");
     }
+}
+
+#[test]
+fn a_secret_that_only_the_output_gives_away_is_not_kept() {
+    let (su, files) = (Sandbox::bash(), Sandbox::new());
+    files.write("c.yml", "db:\n  user: admin\n  password: from-yaml-1\n");
+    files.write("issued", TOKEN.replace("tok", "ghp"));
+    files.write("wrapper", "X_TOKEN=$(echo from-a-vault)-2 \"$@\"");
+    su.ok(&["exec", &format!("cd {}", files.dir().display())]);
+    assert_eq!(su.ok(&["exec", "echo from-yaml-$((1))"]), "from-yaml-1");
+    assert!(su.ok(&["-v", "exec", "cat c.yml issued"]).contains("password: from-yaml-1"));
+    assert_eq!(su.ok(&["exec", "sh wrapper printenv X_TOKEN"]), "from-a-vault-2");
+    su.ok(&["exec", "true -pfrom-yaml-1"]);
+    su.ok(&["screenshot", "-o", "a.svg"]);
+    su.ok(&["export", "-o", "out.txt"]);
+    assert!(su.read("out.txt").contains("user: admin\n  password: ***********\nghp_****"));
+    su.ok(&["run", "--wait", "sh", "-c", "echo bare-$((1000)) # get-login-password"]);
+    su.ok(&["close"]);
+    for secret in ["from-yaml-1", &TOKEN[4..], "from-a-vault-2", "bare-1000"] {
+        assert_eq!(holders(&su, secret), "", "{secret}");
+    }
+}
+
+#[test]
+fn a_secret_that_an_app_draws_apart_from_its_name_is_not_kept() {
+    let su = Sandbox::new();
+    let draw = r"printf '\033[?1049h\033[3;12Hdrawn-%s\033[3;1HAPI_KEY:' 1234; read x";
+    su.ok(&["run", "--wait", "sh", "-c", draw]);
+    su.ok(&["expect", "text", "drawn-"]);
+    su.ok(&["close"]);
+    assert_eq!(holders(&su, "drawn-1234"), "");
+}
+
+#[test]
+fn a_secret_that_fish_cuts_for_its_title_is_not_kept() {
+    let Some(mut su) = have("fish").then(Sandbox::new) else { return };
+    su.env.push(("DB_PASSWORD".into(), "hunter2-hunter2".into()));
+    su.ok(&["open", "--shell", "fish"]);
+    su.ok(&["exec", "env true -phunter2-hunter2"]);
+    assert_ne!(holders(&su, "]0;env true -p*"), "");
+    assert_eq!(holders(&su, "hunter"), "");
+}
+
+#[test]
+fn a_field_that_shows_its_password_fails_the_snapshot_in_which_it_was_hidden() {
+    let su = with("DB_PASSWORD", "hunter22");
+    su.ok(&["run", "--wait", "sh", "-c", "echo '[********]'; read x"]);
+    su.ok(&["expect", "snapshot", "login"]);
+    su.ok(&["run", "--wait", "sh", "-c", "echo [$DB_PASSWORD]; read x"]);
+    assert_eq!(su.call(&["expect", "snapshot", "login", "--timeout", "200"]).code, 1);
 }

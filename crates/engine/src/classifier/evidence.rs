@@ -58,6 +58,8 @@ sparse!(
         /// The least time until the next of the timers that it has when it is idle too. An event
         /// loop shows only its first timer, so any later one may be hidden.
         next_tick: Option<Millis>,
+        /// A signal may wake it at a time that the kernel does not show.
+        expects_alarm: bool,
         /// How long ago it was last seen at work.
         rested: Option<Millis>,
         /// The kernel shows no more than these. `child` is then any process that the input started.

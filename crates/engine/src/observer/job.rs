@@ -313,6 +313,7 @@ impl JobObserver {
         if evidence.activity == Activity::Stopped {
             evidence.child = stopped_child(job).map(|child| child.name.clone());
         }
+        evidence.expects_alarm = own.is_some_and(|it| it.expects_alarm);
         (evidence.timer, evidence.next_tick) = self.sort_timers(job, context);
         self.is_cut_off = evidence.activity == Activity::Asleep
             && timers(job).all(|(_, _, timer)| timer > SECOND)

@@ -1,6 +1,6 @@
 //! Finds the secrets that a session has come by after it was opened, and clears them from its files.
 
-use shell_use_protocol::{Result, Secret};
+use shell_use_protocol::Result;
 use shell_use_support::logging::LogFailure;
 use shell_use_support::secrets::{detect_in_environment, detect_in_list};
 use shell_use_sys::Scope;
@@ -11,7 +11,7 @@ impl Session {
     /// The command that has set them may have printed them too.
     pub(super) fn detect_shells_secrets(&mut self) {
         let list = self.process.io().take_variables().unwrap_or_default();
-        self.add_detected(&detect_in_list(&list));
+        self.scrub_if_new(self.secrets.add_detected(&detect_in_list(&list)));
     }
 
     /// It `is_urgent` when the job is about to end, or its output to be kept elsewhere.
@@ -23,12 +23,22 @@ impl Session {
             let io = self.process.io();
             let job = io.sample(Scope::Job).unwrap_or_default();
             let found = job.iter().flat_map(|it| detect_in_environment(&io.environment(it.pid)));
-            self.add_detected(&Vec::from_iter(found));
+            self.scrub_if_new(self.secrets.add_detected(&Vec::from_iter(found)));
+            // It may have drawn a name and its value far apart in the stream.
+            if self.terminal.is_full_screen() {
+                let shown = self.secrets.recognize(&self.terminal.text());
+                self.scrub_if_new(self.secrets.remember(&shown));
+            }
         }
     }
 
-    fn add_detected(&mut self, secrets: &[Secret]) {
-        let is_new = self.secrets.add_detected(secrets);
+    /// The recording has masked these where it recognised them, but they may also stand alone.
+    pub(super) fn detect_printed_secrets(&mut self) {
+        let printed = self.recorder.take_recognized();
+        self.scrub_if_new(self.secrets.remember(&printed));
+    }
+
+    fn scrub_if_new(&mut self, is_new: Result<bool>) {
         let scrubbed = is_new.and_then(|is_new| if is_new { self.scrub_files() } else { Ok(()) });
         scrubbed.log_failure("mask a session's secrets");
     }

@@ -219,7 +219,7 @@ impl PreparedSession {
         log_path: PathBuf,
         starts_paused: bool,
     ) -> Result<SpawnedSession> {
-        let secrets = Secrets::default();
+        let secrets = Secrets::for_environment(&self.launch.environment.env);
         secrets.add_from(caller)?;
         let mut log = TrafficLog::new(log_path, secrets.for_files());
         if caller.verbose {

@@ -216,6 +216,7 @@ impl Session {
     pub(super) fn publish_events(&mut self) {
         self.events.compare(&self.terminal);
         self.markers.catch_up(&self.commands, &self.terminal, &mut self.recorder, &mut self.events);
+        self.detect_printed_secrets();
     }
 
     /// Acts as if the program had printed this, so that the recording plays as the screen looked.
@@ -231,6 +232,7 @@ impl Session {
         self.terminal.clear_status();
         let ends_a_command = self.commands.current().is_some();
         self.commands.on_exit(status, &self.terminal);
+        self.recorder.note_answer(|| self.terminal.text());
         self.publish_events();
         self.events.exited(status, ends_a_command);
         self.process.note_exit(status, self.timer.now());

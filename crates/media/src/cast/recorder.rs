@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use shell_use_protocol::{
-    COMMAND_PREFIX, EditRecording, OpenSession, Result, SessionKey, cannot_write,
+    COMMAND_PREFIX, EditRecording, OpenSession, Result, Secret, SessionKey, cannot_write,
 };
 use shell_use_support::paths::Home;
-use shell_use_support::secrets::{Secrets, StreamMask};
+use shell_use_support::secrets::{Secrets, StreamMask, bare_secret};
 use shell_use_term::Size;
 
 use super::file::{CastEntry, CastFile};
@@ -28,6 +28,8 @@ pub struct Recorder {
     takes_input: bool,
     secrets: Secrets,
     output_mask: StreamMask,
+    /// The program, or else the latest command, names a secret and so may print it.
+    asks_for_secret: bool,
 }
 
 impl Recorder {
@@ -66,6 +68,7 @@ impl Recorder {
             pending: String::new(),
             in_command: false,
             takes_input: options.input,
+            asks_for_secret: secrets.is_named_in(program),
             secrets,
             output_mask: StreamMask::default(),
         };
@@ -85,6 +88,7 @@ impl Recorder {
             pending: String::new(),
             in_command: false,
             takes_input: false,
+            asks_for_secret: false,
             secrets: Secrets::default(),
             output_mask: StreamMask::default(),
         }
@@ -112,6 +116,11 @@ impl Recorder {
             };
             self.push(CastEntry::Text("o", masked));
         }
+    }
+
+    /// The values in the output that looked like secrets, since the last call.
+    pub fn take_recognized(&mut self) -> Vec<Secret> {
+        std::mem::take(&mut self.output_mask.recognized)
     }
 
     /// Takes the secrets that have become known out of what it has written.
@@ -151,7 +160,7 @@ impl Recorder {
     }
 
     pub fn start_command(&mut self, line: &str) {
-        self.in_command = true;
+        (self.in_command, self.asks_for_secret) = (true, self.secrets.is_named_in(line));
         self.mark(&format!("{COMMAND_PREFIX}{line}"));
     }
 
@@ -159,8 +168,16 @@ impl Recorder {
     pub fn describe_command(&mut self, record: impl FnOnce() -> (Duration, Option<String>)) {
         if self.in_command {
             let (duration, output) = record();
+            self.note_answer(|| output.clone().unwrap_or_default());
             let output = output.map(|text| format!(" {text}")).unwrap_or_default();
             self.event("d", &format!("{}{output}", duration.as_millis()));
+        }
+    }
+
+    /// Takes all that the program or the command has printed, which may be just a secret.
+    pub fn note_answer(&mut self, output: impl FnOnce() -> String) {
+        if std::mem::take(&mut self.asks_for_secret) {
+            self.output_mask.recognized.extend(bare_secret(&output()));
         }
     }
 

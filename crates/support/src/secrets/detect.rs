@@ -8,32 +8,13 @@ use std::path::{Path, PathBuf};
 use encoding_rs::UTF_8;
 use shell_use_protocol::{NOT_SECRETS_VARIABLE, Secret};
 
-use super::{MAX_SECRETS, names_in};
+use super::{MAX_SECRETS, names, names_in};
 use crate::caller_environment::CallerEnvironment;
 use crate::{files, words};
 
 const MAX_SOURCED_BYTES: u64 = 1 << 20;
 /// How many changes of directory are followed in one command.
 const MAX_MOVES: usize = 8;
-/// A shorter value is a switch, and so are these.
-const MIN_LABELLED_BYTES: usize = 4;
-const SWITCHES: [&str; 6] = ["true", "false", "none", "null", "enabled", "disabled"];
-
-/// No regular expression, which every call would have to compile.
-const ENDINGS: [&str; 15] = [
-    "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIAL", "CREDENTIALS",
-    "SECRET_KEY_BASE", "MYSQL_PWD", "_KEY", "_PASS", "_PAT", "_AUTH", "_WEBHOOK_URL",
-];
-
-/// Besides URLs, zsh and fish list only the variables with one of these in their names. Each is a part
-/// of an ending.
-pub const NAME_HINTS: [&str; 9] =
-    ["TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "_PWD", "_PAT", "_AUTH", "_URL"];
-
-fn is_secret_name(name: &str) -> bool {
-    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').to_ascii_uppercase();
-    ENDINGS.iter().any(|ending| name.ends_with(ending)) && !name.ends_with("PUBLIC_KEY")
-}
 
 /// The user and the password, as in `postgres://user:password@host`.
 fn login_in_url(value: &str) -> Option<(&str, &str)> {
@@ -43,12 +24,11 @@ fn login_in_url(value: &str) -> Option<(&str, &str)> {
 }
 
 fn secret(label: &str, value: &str) -> Option<Secret> {
-    let word = value.trim().to_ascii_lowercase();
-    if word.len() < MIN_LABELLED_BYTES || SWITCHES.contains(&word.as_str()) {
+    if !names::is_value(value) {
         return None;
     }
     // As in `POSTGRES_PASSWORD=postgres`, which would turn up in other text too.
-    let repeats_label = label.to_ascii_lowercase().contains(&word);
+    let repeats_label = label.to_ascii_lowercase().contains(&value.trim().to_ascii_lowercase());
     match Secret::is_distinctive(value) && !repeats_label {
         true => Secret::try_from(value.to_owned()).ok(),
         false => Some(Secret::labelled(label, value.trim())),
@@ -88,8 +68,11 @@ fn detect_except<N: AsRef<OsStr>, V: AsRef<OsStr>>(
     let secret_in = |(name, value): (N, V)| {
         let (name, value) = (name.as_ref().to_str()?, value.as_ref().to_str()?);
         let is_path = || value.starts_with('/') && Path::new(value).exists();
-        let (label, value) =
-            if is_secret_name(name) && !is_path() { (name, value) } else { login_in_url(value)? };
+        let (label, value) = if names::kind(name).is_some() && !is_path() {
+            (name, value)
+        } else {
+            login_in_url(value)?
+        };
         secret(label, value).filter(|_| !exempt.iter().any(|it| it == name))
     };
     variables.into_iter().filter_map(secret_in).take(MAX_SECRETS).collect()
@@ -235,6 +218,5 @@ declare -rx D_KEY="has \$ and
 a newline"
 declare -- E_KEY="cut-short"#;
         assert_eq!(values(detect_in_list(list)), ["two\nlines=1", "has $ and\na newline"]);
-        assert!(ENDINGS.iter().all(|ending| NAME_HINTS.iter().any(|hint| ending.contains(hint))));
     }
 }

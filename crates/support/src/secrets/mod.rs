@@ -2,6 +2,8 @@
 
 mod detect;
 mod labelled;
+mod names;
+mod recognize;
 mod search;
 mod stream;
 #[cfg(test)]
@@ -11,22 +13,29 @@ use std::borrow::Cow;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use regex::regex;
 use serde_json::Value;
 use shell_use_protocol::{
-    Caller, Code, Error, ReplyLine, Result, SECRETS_VARIABLE, Secret, to_json,
+    Caller, Code, Error, NOT_SECRETS_VARIABLE, ReplyLine, Result, SECRETS_VARIABLE, Secret, to_json,
 };
 
 pub use self::detect::{
-    NAME_HINTS, detect, detect_in_command, detect_in_environment, detect_in_file, detect_in_list,
+    detect, detect_in_command, detect_in_environment, detect_in_file, detect_in_list,
 };
-use self::search::SecretSearch;
+pub use self::names::NAME_HINTS;
+pub use self::recognize::bare_secret;
+use self::recognize::{Recognized, recognize};
+use self::search::{SecretMatches, SecretSearch};
 pub use self::stream::StreamMask;
 
+const STAR: char = '*';
 const MAX_SECRETS: usize = 256;
 const MAX_UNSTORED: usize = 8 * MAX_SECRETS;
+/// A log may have a new token on every line, and each one that is remembered slows the search.
+const MAX_REMEMBERED: usize = 64;
 
 /// In a reply these hold the protocol's own words and names, which no program has printed.
 const OWN_FIELDS: [&str; 20] = [
@@ -43,6 +52,12 @@ pub struct Secrets {
     declared: SharedSearch,
     /// The declared ones, and those that were only detected.
     unstored: SharedSearch,
+    /// How many of those were recognised in output.
+    remembered: Arc<AtomicUsize>,
+    /// The names that mark no secret, if they are not those that this process lists.
+    exempt: Option<Arc<[String]>>,
+    /// It also masks whatever looks like a secret.
+    is_for_files: bool,
 }
 
 /// Returns whether any value was new.
@@ -85,6 +100,13 @@ impl Secrets {
         secrets.add(values).map(|_| secrets)
     }
 
+    /// For a session that has these variables.
+    pub fn for_environment(variables: &[(OsString, OsString)]) -> Self {
+        let list = variables.iter().find(|(name, _)| name == NOT_SECRETS_VARIABLE);
+        let exempt = list.map(|(_, list)| names_in(list)).unwrap_or_default();
+        Self { exempt: Some(exempt.into()), ..Self::default() }
+    }
+
     /// Returns whether files may hold one that was not known.
     pub fn add(&self, values: &[Secret]) -> Result<bool> {
         extend(&self.declared, values, MAX_SECRETS)?;
@@ -96,6 +118,39 @@ impl Secrets {
         extend(&self.unstored, values, MAX_UNSTORED)
     }
 
+    /// The same for values that were recognised in output, as many as there is room for.
+    pub fn remember(&self, values: &[Secret]) -> Result<bool> {
+        let mut is_new = false;
+        for value in values {
+            if self.has_room() && self.add_detected(std::slice::from_ref(value))? {
+                self.remembered.fetch_add(1, Ordering::Relaxed);
+                is_new = true;
+            }
+        }
+        Ok(is_new)
+    }
+
+    fn has_room(&self) -> bool {
+        self.remembered.load(Ordering::Relaxed) < MAX_REMEMBERED
+    }
+
+    /// The values in `text` that look like secrets and are worth remembering.
+    pub fn recognize(&self, text: &str) -> Vec<Secret> {
+        let values = recognize(text, &self.exempt()).values;
+        values.into_iter().filter_map(|value| recognize::reusable(text, value)).collect()
+    }
+
+    /// Whether a command names a secret, as `printenv API_TOKEN` does.
+    pub fn is_named_in(&self, line: &str) -> bool {
+        let mut words = line.split(|c| !names::is_name_char(c));
+        words.any(|word| names::kind(word).is_some() && !self.exempt().iter().any(|it| it == word))
+    }
+
+    fn exempt(&self) -> Arc<[String]> {
+        let own = || names_in(&env::var_os(NOT_SECRETS_VARIABLE).unwrap_or_default()).into();
+        self.exempt.clone().unwrap_or_else(own)
+    }
+
     /// Both kinds of a caller's.
     pub fn add_from(&self, caller: &Caller) -> Result<bool> {
         Ok(self.add(&caller.secrets)? | self.add_detected(&caller.detected_secrets)?)
@@ -103,7 +158,7 @@ impl Secrets {
 
     /// For whatever is kept.
     pub fn for_files(&self) -> Self {
-        Self { declared: self.unstored.clone(), unstored: self.unstored.clone() }
+        Self { declared: self.unstored.clone(), is_for_files: true, ..self.clone() }
     }
 
     pub fn values(&self) -> Vec<Secret> {
@@ -117,16 +172,36 @@ impl Secrets {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.search().is_none()
+        !self.is_for_files && self.search().is_none()
     }
 
     fn search(&self) -> Option<Arc<SecretSearch>> {
         self.declared.lock().clone()
     }
 
+    /// If `text` `may_go_on`, the known secrets are those before any partial match.
+    fn find(&self, text: &str, may_go_on: bool) -> (SecretMatches, Recognized) {
+        let mut found = self.search().map(|it| it.find(text, may_go_on)).unwrap_or_default();
+        if !self.is_for_files {
+            return (found, Recognized::default());
+        }
+        let recognized = recognize(text, &self.exempt());
+        found.add(&recognized.values);
+        if may_go_on {
+            // A secret in the tail might not be found again without what comes before.
+            let after_secrets = |at| found.secrets.iter().fold(at, |at: usize, it| at.max(it.end));
+            let tail = recognize::tail(text).map(after_secrets);
+            found.doubt_from(recognized.undecided_from.into_iter().chain(tail).min());
+        }
+        (found, recognized)
+    }
+
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let Some(search) = self.search() else { return text.into() };
-        search::hide(text, &search.find(text, false).0, 0..text.len())
+        self.mask_with(text, STAR)
+    }
+
+    pub fn mask_with<'a>(&self, text: &'a str, star: char) -> Cow<'a, str> {
+        search::hide(text, &self.find(text, false).0.secrets, 0..text.len(), star)
     }
 
     /// Masks the strings of a JSON text, other than its keys.

@@ -15,6 +15,8 @@ use super::labelled::LabelledValue;
 const MAX_GAP_BYTES: usize = 4096;
 /// A secret that was cut off is masked from half of its length, but within these bounds.
 const CUT_OFF_CHARS: (usize, usize) = (12, 32);
+/// A start of up to this length is ordinary text far more often than not, so it is shown as it is.
+pub const HARMLESS_CHARS: usize = 3;
 /// Any piece of that least length has four bytes that start at a multiple of this.
 const SAMPLE_STEP: usize = CUT_OFF_CHARS.0 - 3;
 /// Bounds the work for a secret that repeats itself.
@@ -31,11 +33,33 @@ pub struct SecretSearch {
     samples: FxHashMap<[u8; 4], Vec<(usize, usize)>>,
 }
 
-/// The start of a secret, at the end of a text that may go on.
 #[derive(Default)]
+pub struct SecretMatches {
+    /// In the order of their starts.
+    pub secrets: Vec<Range<usize>>,
+    pub partial: Option<PartialMatch>,
+    /// Where that starts, or a name before it whose value may yet follow.
+    pub undecided_from: Option<usize>,
+}
+
+impl SecretMatches {
+    pub fn add(&mut self, secrets: &[Range<usize>]) {
+        self.secrets.extend_from_slice(secrets);
+        self.secrets.sort_by_key(|range| range.start);
+    }
+
+    /// The text from `at` on must be searched again with what follows.
+    pub fn doubt_from(&mut self, at: Option<usize>) {
+        let at = at.into_iter().chain(self.undecided_from).min();
+        // Without what leads up to it, a secret would not be found again.
+        let pass =
+            |at, secret: &Range<usize>| if secret.start <= at { secret.end.max(at) } else { at };
+        self.undecided_from = at.map(|at| self.secrets.iter().fold(at, pass));
+    }
+}
+
+/// The start of a secret, at the end of a text that may go on.
 pub struct PartialMatch {
-    /// Where it starts, or a label before it whose value may yet follow.
-    pub undecided_from: usize,
     /// Up to its last character.
     pub range: Range<usize>,
     pub chars: usize,
@@ -79,18 +103,16 @@ impl SecretSearch {
     }
 
     /// The secrets in `text`. If it `may_go_on`, they are those before any partial match.
-    pub fn find(&self, text: &str, may_go_on: bool) -> (Vec<Range<usize>>, Option<PartialMatch>) {
-        let (mut found, mut partial) = self.find_from_start(text, may_go_on);
-        let end = partial.as_ref().map_or(text.len(), |it| it.range.start);
-        found.extend(self.long_pieces(&text[..end]));
-        found.extend(self.labelled.iter().flat_map(|it| it.find(&text[..end])));
-        found.sort_by_key(|range| range.start);
+    pub fn find(&self, text: &str, may_go_on: bool) -> SecretMatches {
+        let (secrets, partial) = self.find_from_start(text, may_go_on);
+        let undecided_from = partial.as_ref().map(|it| it.range.start);
+        let decided = &text[..undecided_from.unwrap_or(text.len())];
+        let mut found = SecretMatches { secrets, partial, undecided_from };
+        found.add(&self.long_pieces(decided));
+        found.add(&Vec::from_iter(self.labelled.iter().flat_map(|it| it.find(decided))));
         let labels = self.labelled.iter().filter(|_| may_go_on);
-        let labels = labels.filter_map(|it| it.unfinished_start(&text[..end]));
-        if let Some(from) = labels.filter(|&at| found.iter().all(|it| it.end <= at)).min() {
-            partial.get_or_insert_default().undecided_from = from;
-        }
-        (found, partial)
+        found.doubt_from(labels.filter_map(|it| it.unfinished_start(decided)).min());
+        found
     }
 
     /// Unbroken pieces that lack a secret's start, as an editor or a pager draws them.
@@ -142,14 +164,10 @@ impl SecretSearch {
             let (mut end, mut partial) = (None, None::<PartialMatch>);
             for (length, (chars, last, ran_out)) in matches.filter(|(_, (chars, ..))| *chars > 0) {
                 let is_long = chars >= cut_off_length(length);
-                end = end.max((chars == length || is_long).then_some(last));
+                let is_cut = || chars > HARMLESS_CHARS && is_cut_in_title(text, start..last);
+                end = end.max((chars == length || is_long || is_cut()).then_some(last));
                 if ran_out && may_go_on && partial.as_ref().is_none_or(|it| it.chars < chars) {
-                    partial = Some(PartialMatch {
-                        undecided_from: start,
-                        range: start..last,
-                        chars,
-                        is_long,
-                    });
+                    partial = Some(PartialMatch { range: start..last, chars, is_long });
                 }
             }
             at = start + 1;
@@ -182,6 +200,14 @@ impl SecretSearch {
 
 fn cut_off_length(length: usize) -> usize {
     (length / 2).clamp(CUT_OFF_CHARS.0, CUT_OFF_CHARS.1)
+}
+
+/// Shells put the command into the window's title, and cut it wherever the room ends.
+fn is_cut_in_title(text: &str, piece: Range<usize>) -> bool {
+    let before = &text.as_bytes()[piece.start.saturating_sub(MAX_GAP_BYTES)..piece.start];
+    let sequence = memchr::memrchr2(0x1b, 0x07, before).map(|start| &before[start..]);
+    matches!(sequence, Some([0x1b, b']', b'0'..=b'2', b';', ..] | [0x1b, b'k', ..]))
+        && !text[piece.end..].starts_with(char::is_alphanumeric)
 }
 
 /// How many characters of `pattern` stand at `start`, where the last of them ends, and whether the
@@ -219,14 +245,24 @@ pub(super) fn token_length(text: &str) -> usize {
     }
 }
 
-pub(super) fn is_in_sequence(text: &str, at: usize) -> bool {
+/// The escape sequence that the byte `at` is a part of.
+pub(super) fn sequence_at(text: &str, at: usize) -> Option<Range<usize>> {
     let from = at.saturating_sub(64);
-    let escape = memchr::memrchr(0x1b, &text.as_bytes()[from..at]).map(|offset| from + offset);
-    escape.is_some_and(|escape| escape + token_length(&text[escape..]) > at)
+    let escape = from + memchr::memrchr(0x1b, &text.as_bytes()[from..=at])?;
+    Some(escape..escape + token_length(&text[escape..])).filter(|it| it.contains(&at))
+}
+
+pub(super) fn is_in_sequence(text: &str, at: usize) -> bool {
+    sequence_at(text, at).is_some()
 }
 
 /// The `part` of `text`, with what shows of `secrets` replaced.
-pub fn hide<'a>(text: &'a str, secrets: &[Range<usize>], part: Range<usize>) -> Cow<'a, str> {
+pub fn hide<'a>(
+    text: &'a str,
+    secrets: &[Range<usize>],
+    part: Range<usize>,
+    star: char,
+) -> Cow<'a, str> {
     if secrets.is_empty() {
         return text[part].into();
     }
@@ -237,7 +273,7 @@ pub fn hide<'a>(text: &'a str, secrets: &[Range<usize>], part: Range<usize>) -> 
             let end = at + token_length(&text[at..]);
             if at >= copied && (c == '\\' || !Secret::is_filler(c)) {
                 hidden += &text[copied..at];
-                hidden.extend(std::iter::repeat_n('*', c.width().unwrap_or(1)));
+                hidden.extend(std::iter::repeat_n(star, c.width().unwrap_or(1)));
                 copied = end;
             }
             at = end;

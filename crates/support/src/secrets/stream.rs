@@ -6,13 +6,14 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use shell_use_protocol::Secret;
 use unicode_width::UnicodeWidthStr;
 
-use super::Secrets;
-use super::search::{PartialMatch, hide};
+use super::search::{HARMLESS_CHARS, PartialMatch, hide};
+use super::{MAX_REMEMBERED, STAR, Secrets, recognize};
 
-/// A start of up to this length is ordinary text far more often than not, so it is shown as it is.
-const HARMLESS_CHARS: usize = 3;
+/// A longer write may have been cut anywhere by the terminal's buffer. A shorter one may be typing.
+const BURST_BYTES: usize = 1 << 10;
 const SHORT_HOLD: Duration = Duration::from_millis(2);
 const LONG_HOLD: Duration = Duration::from_millis(100);
 const MAX_UNDECIDED_BYTES: usize = 1 << 20;
@@ -28,11 +29,15 @@ pub struct StreamMask {
     hold: Duration,
     /// Whether a secret has been in the stream.
     pub has_masked: bool,
+    is_in_burst: bool,
+    /// The values that looked like secrets, for the owner to take and remember.
+    pub recognized: Vec<Secret>,
 }
 
 impl StreamMask {
     /// What can be passed on now. `column` is the cursor's, and so how far a backspace can go.
     pub fn feed<'a>(&mut self, secrets: &Secrets, text: &'a str, column: usize) -> Cow<'a, str> {
+        self.is_in_burst = text.len() > BURST_BYTES;
         if self.undecided.is_empty() {
             return self.decide(secrets, text, column);
         }
@@ -41,31 +46,43 @@ impl StreamMask {
     }
 
     fn decide<'a>(&mut self, secrets: &Secrets, text: &'a str, column: usize) -> Cow<'a, str> {
-        let Some(search) = secrets.search() else { return text.into() };
-        let (found, partial) = search.find(text, text.len() < MAX_UNDECIDED_BYTES);
-        self.has_masked |= !found.is_empty();
-        let is_harmless = partial.as_ref().is_some_and(|it| it.chars <= HARMLESS_CHARS);
+        let (found, recognized) = secrets.find(text, text.len() < MAX_UNDECIDED_BYTES);
+        self.has_masked |= !found.secrets.is_empty();
+        let is_harmless = found.undecided_from.is_some()
+            && found.partial.is_none_or(|it| it.chars <= HARMLESS_CHARS);
         self.hold = if is_harmless { SHORT_HOLD } else { LONG_HOLD };
-        let end = partial.map_or(text.len(), |partial| partial.undecided_from);
+        let end = found.undecided_from.unwrap_or(text.len());
+        if secrets.has_room() {
+            let values = recognized.values.into_iter().filter(|it| it.end < text.len());
+            let values = values.filter_map(|value| recognize::reusable(text, value));
+            self.recognized.extend(values.take(MAX_REMEMBERED - self.recognized.len()));
+        }
         if end < self.released {
+            let decided = hide(text, &found.secrets, 0..end, STAR);
             self.undecided = text.into();
+            // What was shown rightly need not be searched again.
+            if self.shown.starts_with(&*decided) {
+                self.shown.drain(..decided.len());
+                self.undecided.drain(..end);
+                self.released -= end;
+            }
             return "".into();
         }
         self.undecided = text[end..].into();
-        let (released, shown) =
-            (std::mem::take(&mut self.released), std::mem::take(&mut self.shown));
-        let (right, rest) = (hide(text, &found, 0..released), hide(text, &found, released..end));
-        if right == shown || shown.contains(char::is_control) || shown.width() > column {
-            return rest;
+        let released = std::mem::take(&mut self.released);
+        let [right, rest] =
+            [0..released, released..end].map(|it| hide(text, &found.secrets, it, STAR));
+        match correction(&std::mem::take(&mut self.shown), &right, column) {
+            Some(correction) => (correction + &rest).into(),
+            None => rest,
         }
-        ("\x08".repeat(shown.width()) + &right + &rest).into()
     }
 
     /// For a file, which cannot wait for what follows.
     pub fn pass<'a>(&mut self, secrets: &Secrets, text: &'a str) -> Cow<'a, str> {
         let decided = self.feed(secrets, text, usize::MAX);
         if self.hold().is_some() {
-            (decided.into_owned() + &self.release(secrets)).into()
+            (decided.into_owned() + &self.release_within(secrets, usize::MAX)).into()
         } else {
             decided
         }
@@ -78,9 +95,12 @@ impl StreamMask {
 
     /// The text that is held back, for a stream that has paused or ended.
     pub fn release(&mut self, secrets: &Secrets) -> String {
-        let (Some(search), text) = (secrets.search(), &self.undecided) else {
-            return String::new();
-        };
+        self.release_within(secrets, 0)
+    }
+
+    /// Also corrects the last `column` columns of what it has shown.
+    fn release_within(&mut self, secrets: &Secrets, column: usize) -> String {
+        let text = &self.undecided;
         let is_suspect = |it: &PartialMatch| {
             // A blank or a line's end after it makes it a word of its own. After each key, a line
             // editor may put the cursor in place by way of the margin.
@@ -88,13 +108,30 @@ impl StreamMask {
                 || text[it.range.end..].replace("\r\x1b", "").contains(char::is_whitespace);
             it.is_long || it.chars > HARMLESS_CHARS && !has_ended()
         };
-        let found = match search.find(text, true) {
-            (found, Some(partial)) if is_suspect(&partial) => [found, vec![partial.range]].concat(),
-            _ => search.find(text, false).0,
-        };
-        let shown = hide(text, &found, self.released..text.len()).into_owned();
+        let (mut found, recognized) = secrets.find(text, true);
+        match found.partial.take().filter(is_suspect) {
+            Some(partial) => found.add(&[partial.range]),
+            None => found = secrets.find(text, false).0,
+        }
+        found.add(recognized.unfinished_value.filter(|_| self.is_in_burst).as_slice());
+        let [right, rest] = [0..self.released, self.released..text.len()]
+            .map(|it| hide(text, &found.secrets, it, STAR));
+        let correction = correction(&self.shown, &right, column);
+        if correction.is_some() {
+            self.shown = right.into();
+        }
+        self.shown += &rest;
         self.released = text.len();
-        self.shown += &shown;
-        shown
+        correction.unwrap_or_default() + &rest
     }
+}
+
+/// What turns `shown` into `right`, if they differ and backspaces reach that far.
+fn correction(shown: &str, right: &str, column: usize) -> Option<String> {
+    let same = right.chars().zip(shown.chars()).take_while(|(a, b)| a == b);
+    let same = same.map(|(c, _)| c.len_utf8()).sum();
+    let (right, wrong) = (&right[same..], &shown[same..]);
+    let can_correct =
+        !wrong.is_empty() && !wrong.contains(char::is_control) && wrong.width() <= column;
+    can_correct.then(|| "\x08".repeat(wrong.width()) + right)
 }

@@ -8,7 +8,7 @@ use shell_use_media::render;
 use shell_use_protocol::{
     CellList, Code, CommandList, CommandSummary, Error, Field, FieldReply, FieldValue, Frame,
     GetCells, GetDetectedSecrets, GetField, GetFrame, GetHistory, GetState, GetText, Handle,
-    MatchList, Result, ScreenText, Search, Secret, SessionState, Settled, TerminalModes,
+    MatchList, Result, ScreenText, Search, Secret, SessionState, Settled, TerminalModes, TextRun,
 };
 use shell_use_support::secrets::Secrets;
 use shell_use_term::StatusState;
@@ -78,20 +78,31 @@ impl Handle<GetFrame> for SessionHandler {
 
 /// A secret may go on in another style or on the next row, so the runs are masked as one text.
 fn mask_frame(frame: &mut Frame, secrets: &Secrets) {
-    let text: String = frame.rows.iter().flatten().map(|run| &*run.text).collect();
-    let Cow::Owned(masked) = secrets.mask(&text) else { return };
-    let mut masked = masked.as_str();
-    for run in frame.rows.iter_mut().flatten() {
-        // A mask has a star for each column.
-        let length = match masked.starts_with(&run.text) {
-            true => run.text.len(),
-            false => masked.chars().take(run.width.into()).map(char::len_utf8).sum(),
-        };
-        let own;
-        (own, masked) = masked.split_at(length);
-        (run.single, run.text) = (run.single && own == run.text, own.into());
+    // A row that ends in a blank has not wrapped a word, so the next does not go on from it.
+    let line_end = |row: &[TextRun]| {
+        if row.last().is_some_and(|it| it.text.ends_with(' ')) { "\n" } else { "" }
+    };
+    let mut text = String::new();
+    for row in &frame.rows {
+        text.extend(row.iter().map(|run| &*run.text).chain([line_end(row)]));
     }
     frame.title = frame.title.take().map(|title| secrets.mask(&title).into());
+    let Cow::Owned(masked) = secrets.mask(&text) else { return };
+    let mut masked = masked.as_str();
+    for row in &mut frame.rows {
+        let line_end = line_end(row);
+        for run in row {
+            // A mask has a star for each column.
+            let length = match masked.starts_with(&run.text) {
+                true => run.text.len(),
+                false => masked.chars().take(run.width.into()).map(char::len_utf8).sum(),
+            };
+            let own;
+            (own, masked) = masked.split_at(length);
+            (run.single, run.text) = (run.single && own == run.text, own.into());
+        }
+        masked = &masked[line_end.len()..];
+    }
 }
 
 /// Refuses a frame whose reply would take too much memory.

@@ -140,7 +140,7 @@ impl WorkPauses {
         let end = end_of_pause(PAUSE).filter(|&end| end <= self.horizon).or(goes_on.then_some(age));
         self.aftermath = self.aftermath.max(end.map_or(0, |end| end + PAUSE));
         // The kernel shows only a thread's next timer, so a regular one hides all that are longer.
-        if has_had_input && job.next_tick.is_some() {
+        if has_had_input && (job.next_tick.is_some() || job.expects_alarm) {
             self.aftermath = self.aftermath.max(least);
         }
     }
@@ -149,8 +149,8 @@ impl WorkPauses {
 /// Whether the last input's work has ended, or is of a kind that is meant to go on.
 fn is_over(now: &Readiness, evidence: &Evidence, pauses: &WorkPauses) -> bool {
     let (has_had_input, age) = (now.process.observer.has_had_input(), input_age(now));
-    let only_reads =
-        matches!(evidence.job.activity, Activity::Reading(it) if it.alone && it.timeout.is_none());
+    let only_reads = !evidence.job.expects_alarm
+        && matches!(evidence.job.activity, Activity::Reading(it) if it.alone && it.timeout.is_none());
     if !only_reads && !now.timer.has_passed_since_input(millis(pauses.aftermath)) {
         return false;
     }

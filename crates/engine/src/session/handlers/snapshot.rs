@@ -25,6 +25,8 @@ const STILL: Duration = Duration::from_millis(700);
 const REST: Duration = Duration::from_millis(50);
 /// A screen that changes back sooner is animated.
 const SHORTEST_BLINK: Duration = Duration::from_millis(200);
+/// With a plain star, a field that shows its password would match a snapshot in which the app hid it.
+const SNAPSHOT_STAR: char = '⁎';
 
 impl Handle<TakeSnapshot> for SessionHandler {
     async fn handle(&self, request: TakeSnapshot) -> Result<SnapshotText> {
@@ -41,7 +43,7 @@ impl Handle<TakeSnapshot> for SessionHandler {
                 // The file is kept. One that has a secret from before keeps its verdict.
                 let is_expected =
                     |text: &str| expected.as_ref().is_some_and(|it| it.matches(text, masks));
-                let actual = match session.secrets.for_files().mask(&actual) {
+                let actual = match session.secrets.for_files().mask_with(&actual, SNAPSHOT_STAR) {
                     Cow::Owned(masked) if !is_expected(&actual) => masked,
                     _ => actual,
                 };

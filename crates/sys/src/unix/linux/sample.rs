@@ -122,11 +122,17 @@ fn process(pid: i32, device: u64) -> Option<(ProcessSample, usize)> {
             }),
         };
         samples.extend(state.map(|state| ThreadSample { id: id as u32, state, runs, busy_time }));
-        identity.get_or_insert((stat.parent, stat.name));
+        identity.get_or_insert((stat.parent, stat.expects_alarm(), stat.name));
     }
-    let (parent, name) = identity.filter(|_| !samples.is_empty())?;
-    let mut process =
-        ProcessSample { pid: pid as u32, parent, name, threads: samples, ..Default::default() };
+    let (parent, expects_alarm, name) = identity.filter(|_| !samples.is_empty())?;
+    let mut process = ProcessSample {
+        pid: pid as u32,
+        parent,
+        name,
+        expects_alarm,
+        threads: samples,
+        ..Default::default()
+    };
     // One that is running shows no wait in any case.
     let hides_waits = || {
         read_short(pid, pid, "syscall").is_err_and(|it| is_hidden(&it)) && stat(pid, pid).is_some()
@@ -164,12 +170,20 @@ struct ThreadStat {
     state: char,
     parent: u32,
     thread_count: usize,
+    /// A bit for each signal that has a handler.
+    caught: u64,
 }
 
 impl ThreadStat {
     /// A wait for the disk counts, since it ends by itself.
     fn can_run(&self) -> bool {
         matches!(self.state, 'R' | 'D')
+    }
+
+    /// Go, readline and others catch it along with many more, only to tidy up.
+    fn expects_alarm(&self) -> bool {
+        let catches = |signal: i32| self.caught >> (signal - 1) & 1 == 1;
+        catches(libc::SIGALRM) && !catches(libc::SIGXCPU) && !catches(libc::SIGTTIN)
     }
 }
 
@@ -182,6 +196,7 @@ fn stat(pid: i32, thread: i32) -> Option<ThreadStat> {
         state: fields.next()?.chars().next()?,
         parent: fields.next()?.parse().ok()?,
         thread_count: fields.nth(15)?.parse().ok()?,
+        caught: fields.nth(13)?.parse().ok()?,
     })
 }
 
