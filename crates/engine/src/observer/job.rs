@@ -378,11 +378,13 @@ impl JobObserver {
                 continue;
             }
             let old = self.baseline.threads.get(&thread.id);
-            let is_near =
-                |old: Instant| elapsed(old, deadline).max(elapsed(deadline, old)) < SPINNER_STEP;
+            // A short timer, or the one that follows Escape, may fall due with an old one by chance.
+            let is_brief = timer <= if context.after_escape { SECOND } else { SPINNER_STEP };
+            let is_near = |old: Instant| {
+                !is_brief && elapsed(old, deadline).max(elapsed(deadline, old)) < SPINNER_STEP
+            };
             let is_old = old.is_some_and(|old| {
-                old.is_same_wait(thread.runs)
-                    || timer > SPINNER_STEP && old.deadline.is_some_and(is_near)
+                old.is_same_wait(thread.runs) || old.deadline.is_some_and(is_near)
             });
             // A new program's idle timers show by firing without drawing anything.
             let is_new_program = !self.baseline.processes.contains_key(&process.pid);
@@ -393,11 +395,13 @@ impl JobObserver {
             if is_new_program && timer > LONG_PAUSE + MARGIN {
                 self.startup_timers.entry(process.pid).or_insert((timer, deadline));
             }
-            let startup = self.startup_timers.get(&process.pid).filter(|_| !is_new_program);
-            let is_old = is_old
-                || startup.is_some_and(|&(length, due)| {
-                    length.abs_diff(timer) < SPINNER_STEP || is_near(due)
-                });
+            let startup = self.startup_timers.get_mut(&process.pid).filter(|_| !is_new_program);
+            let is_startup_timer = startup.is_some_and(|(length, due)| {
+                let is_reset = length.abs_diff(timer) < SPINNER_STEP;
+                *due = if is_reset { deadline } else { *due };
+                is_reset || is_near(*due)
+            });
+            let is_old = is_old || is_startup_timer;
             // Runtimes such as Go's pass their timers from thread to thread.
             let is_sleep = thread.wake_sources().is_some_and(|it| it.is_sleep);
             let is_idle = self.idle_timers.get(&process.pid).is_some_and(|idle| {
@@ -427,5 +431,40 @@ impl IdleTimers {
     fn add(&mut self, thread: &ThreadSample, timer: Millis) {
         self.longest = self.longest.max(timer);
         self.threads.insert(thread.id);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use shell_use_protocol::millis;
+
+    use super::*;
+
+    /// A program that waits for a key, in its `runs`th wait.
+    fn editor(runs: u64, timeout: Millis) -> [ProcessSample; 1] {
+        let timer = Some(ThreadTimer::Total(millis(timeout)));
+        let state =
+            ThreadState::Blocked(WakeSources { terminal: true, timer, ..Default::default() });
+        let threads =
+            vec![ThreadSample { id: 1, state, runs: Some(runs), busy_time: Duration::ZERO }];
+        [ProcessSample { pid: 1, in_foreground: true, threads, ..Default::default() }]
+    }
+
+    #[test]
+    fn a_keys_timer_counts_even_if_the_idle_one_was_due_with_it() {
+        for (timeout, after_escape) in [(25, false), (1000, true)] {
+            let (mut observer, start) = (JobObserver::default(), Instant::now());
+            let at = |now| SampleContext {
+                now,
+                input: now,
+                still_since: now,
+                is_idling: false,
+                after_escape,
+            };
+            observer.evidence(&editor(1, 4000), at(start));
+            let key = start + millis(4000 - timeout);
+            observer.begin_input(&editor(1, 4000), key);
+            assert_eq!(observer.evidence(&editor(2, timeout), at(key)).timer, Some(timeout));
+        }
     }
 }
