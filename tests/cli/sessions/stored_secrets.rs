@@ -327,10 +327,31 @@ fn a_secret_that_fish_cuts_for_its_title_is_not_kept() {
 }
 
 #[test]
-fn a_field_that_shows_its_password_fails_the_snapshot_in_which_it_was_hidden() {
+fn masking_makes_no_snapshot_pass() {
     let su = with("DB_PASSWORD", "hunter22");
-    su.ok(&["run", "--wait", "sh", "-c", "echo '[********]'; read x"]);
-    su.ok(&["expect", "snapshot", "login"]);
-    su.ok(&["run", "--wait", "sh", "-c", "echo [$DB_PASSWORD]; read x"]);
-    assert_eq!(su.call(&["expect", "snapshot", "login", "--timeout", "200"]).code, 1);
+    for (name, before, after) in
+        [("hidden", "'********'", "$DB_PASSWORD"), ("count", "ALL_PASS=1234", "ALL_PASS=1200")]
+    {
+        for (shown, code) in [(before, 0), (before, 0), (after, 1)] {
+            su.ok(&["run", "--wait", "sh", "-c", &format!("echo {shown}; read x")]);
+            assert_eq!(su.call(&["expect", "snapshot", name, "--timeout", "200"]).code, code);
+        }
+    }
+}
+
+#[test]
+fn a_secret_that_a_pager_wraps_or_numbers_is_not_kept() {
+    let Some((su, files)) = have("less").then(|| (Sandbox::new(), Sandbox::new())) else { return };
+    let line = "MC4CAQAwBQYDK2VwBCIEIKeyLine".repeat(2);
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{line}\nLastLine==\n-----END PRIVATE KEY-----");
+    let token = format!("{} ghp_Ab3dEf6hIj9lMn2pQr5tUv8xYzTail4fG", "x".repeat(45));
+    files.write("notes", format!("{token}\n{key}\npassword: correcthorse\n"));
+    su.ok(&["run", "--wait", "less", "-N", &files.dir().join("notes").to_string_lossy()]);
+    su.ok(&["expect", "snapshot", "s"]);
+    su.ok(&["screenshot", "-o", "a.svg"]);
+    su.write("shown", regex::regex!("<[^>]*>").replace_all(&su.read("a.svg"), "").as_bytes());
+    assert!(su.read("shown").contains("password:"));
+    for secret in ["Tail4fG", "KeyLine", "LastLine", "correcthorse"] {
+        assert_eq!(holders(&su, secret), "", "{secret}");
+    }
 }

@@ -24,18 +24,23 @@ impl Session {
             let job = io.sample(Scope::Job).unwrap_or_default();
             let found = job.iter().flat_map(|it| detect_in_environment(&io.environment(it.pid)));
             self.scrub_if_new(self.secrets.add_detected(&Vec::from_iter(found)));
-            // It may have drawn a name and its value far apart in the stream.
-            if self.terminal.is_full_screen() {
-                let shown = self.secrets.recognize(&self.terminal.text());
-                self.scrub_if_new(self.secrets.remember(&shown));
-            }
+            self.detect_shown_secrets();
         }
+    }
+
+    /// A program may draw a name and its value, or the rows of one value, far apart in its output.
+    pub(super) fn detect_shown_secrets(&mut self) {
+        let shown = self.secrets.recognize(&self.terminal.text(), self.terminal.size().cols());
+        self.scrub_if_new(self.secrets.remember(&shown));
     }
 
     /// The recording has masked these where it recognised them, but they may also stand alone.
     pub(super) fn detect_printed_secrets(&mut self) {
         let printed = self.recorder.take_recognized();
-        self.scrub_if_new(self.secrets.remember(&printed));
+        if !printed.is_empty() {
+            self.scrub_if_new(self.secrets.remember(&printed));
+            self.detect_shown_secrets();
+        }
     }
 
     fn scrub_if_new(&mut self, is_new: Result<bool>) {

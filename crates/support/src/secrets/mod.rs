@@ -1,5 +1,6 @@
 //! Replaces secrets in text with one `*` for each column, so that a screen keeps its layout.
 
+mod checksum;
 mod detect;
 mod labelled;
 mod names;
@@ -31,7 +32,6 @@ use self::recognize::{Recognized, recognize};
 use self::search::{SecretMatches, SecretSearch};
 pub use self::stream::StreamMask;
 
-const STAR: char = '*';
 const MAX_SECRETS: usize = 256;
 const MAX_UNSTORED: usize = 8 * MAX_SECRETS;
 /// A log may have a new token on every line, and each one that is remembered slows the search.
@@ -134,10 +134,9 @@ impl Secrets {
         self.remembered.load(Ordering::Relaxed) < MAX_REMEMBERED
     }
 
-    /// The values in `text` that look like secrets and are worth remembering.
-    pub fn recognize(&self, text: &str) -> Vec<Secret> {
-        let values = recognize(text, &self.exempt()).values;
-        values.into_iter().filter_map(|value| recognize::reusable(text, value)).collect()
+    /// The values that look like secrets on a screen of `cols` columns.
+    pub fn recognize(&self, screen: &str, cols: u16) -> Vec<Secret> {
+        recognize::on_screen(screen, cols.into(), &self.exempt())
     }
 
     /// Whether a command names a secret, as `printenv API_TOKEN` does.
@@ -186,7 +185,7 @@ impl Secrets {
             return (found, Recognized::default());
         }
         let recognized = recognize(text, &self.exempt());
-        found.add(&recognized.values);
+        found.add(&Vec::from_iter(recognized.values.iter().map(|it| it.value.clone())));
         if may_go_on {
             // A secret in the tail might not be found again without what comes before.
             let after_secrets = |at| found.secrets.iter().fold(at, |at: usize, it| at.max(it.end));
@@ -197,11 +196,12 @@ impl Secrets {
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask_with(text, STAR)
+        search::hide(text, &self.find(text, false).0.secrets, 0..text.len())
     }
 
-    pub fn mask_with<'a>(&self, text: &'a str, star: char) -> Cow<'a, str> {
-        search::hide(text, &self.find(text, false).0.secrets, 0..text.len(), star)
+    /// For a text that is compared later, which must differ if a secret in it does.
+    pub fn mask_with_checksums<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        checksum::hide(text, &self.find(text, false).0.secrets)
     }
 
     /// Masks the strings of a JSON text, other than its keys.

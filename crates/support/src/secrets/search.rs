@@ -257,12 +257,7 @@ pub(super) fn is_in_sequence(text: &str, at: usize) -> bool {
 }
 
 /// The `part` of `text`, with what shows of `secrets` replaced.
-pub fn hide<'a>(
-    text: &'a str,
-    secrets: &[Range<usize>],
-    part: Range<usize>,
-    star: char,
-) -> Cow<'a, str> {
+pub fn hide<'a>(text: &'a str, secrets: &[Range<usize>], part: Range<usize>) -> Cow<'a, str> {
     if secrets.is_empty() {
         return text[part].into();
     }
@@ -273,7 +268,7 @@ pub fn hide<'a>(
             let end = at + token_length(&text[at..]);
             if at >= copied && (c == '\\' || !Secret::is_filler(c)) {
                 hidden += &text[copied..at];
-                hidden.extend(std::iter::repeat_n(star, c.width().unwrap_or(1)));
+                hidden.extend(std::iter::repeat_n('*', c.width().unwrap_or(1)));
                 copied = end;
             }
             at = end;

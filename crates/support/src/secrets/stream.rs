@@ -10,7 +10,7 @@ use shell_use_protocol::Secret;
 use unicode_width::UnicodeWidthStr;
 
 use super::search::{HARMLESS_CHARS, PartialMatch, hide};
-use super::{MAX_REMEMBERED, STAR, Secrets, recognize};
+use super::{MAX_REMEMBERED, Secrets};
 
 /// A longer write may have been cut anywhere by the terminal's buffer. A shorter one may be typing.
 const BURST_BYTES: usize = 1 << 10;
@@ -53,12 +53,12 @@ impl StreamMask {
         self.hold = if is_harmless { SHORT_HOLD } else { LONG_HOLD };
         let end = found.undecided_from.unwrap_or(text.len());
         if secrets.has_room() {
-            let values = recognized.values.into_iter().filter(|it| it.end < text.len());
-            let values = values.filter_map(|value| recognize::reusable(text, value));
+            let values = recognized.values.into_iter().filter(|it| it.value.end < text.len());
+            let values = values.filter_map(|it| it.to_secret(text));
             self.recognized.extend(values.take(MAX_REMEMBERED - self.recognized.len()));
         }
         if end < self.released {
-            let decided = hide(text, &found.secrets, 0..end, STAR);
+            let decided = hide(text, &found.secrets, 0..end);
             self.undecided = text.into();
             // What was shown rightly need not be searched again.
             if self.shown.starts_with(&*decided) {
@@ -70,8 +70,7 @@ impl StreamMask {
         }
         self.undecided = text[end..].into();
         let released = std::mem::take(&mut self.released);
-        let [right, rest] =
-            [0..released, released..end].map(|it| hide(text, &found.secrets, it, STAR));
+        let [right, rest] = [0..released, released..end].map(|it| hide(text, &found.secrets, it));
         match correction(&std::mem::take(&mut self.shown), &right, column) {
             Some(correction) => (correction + &rest).into(),
             None => rest,
@@ -114,8 +113,8 @@ impl StreamMask {
             None => found = secrets.find(text, false).0,
         }
         found.add(recognized.unfinished_value.filter(|_| self.is_in_burst).as_slice());
-        let [right, rest] = [0..self.released, self.released..text.len()]
-            .map(|it| hide(text, &found.secrets, it, STAR));
+        let [right, rest] =
+            [0..self.released, self.released..text.len()].map(|it| hide(text, &found.secrets, it));
         let correction = correction(&self.shown, &right, column);
         if correction.is_some() {
             self.shown = right.into();

@@ -90,9 +90,9 @@ fn a_secret_that_a_shell_has_cut_for_its_title_is_masked() {
 }
 
 /// Each secret stands between `«` and `»`.
-const RECOGNIZED: [&str; 24] = [
+const RECOGNIZED: [&str; 28] = [
     "DB_PASSWORD: «yaml-secret-1»",
-    "  password: «correcthorse»  # note",
+    "  password: «supersecret»  # note",
     "ADMIN_PASS=«admin»",
     "env Q_PASS='«a(b)c-12»",
     r#"{"apiKey": "«k9x2m4p7»", "name": "k9x2m4p7"}"#,
@@ -107,6 +107,10 @@ const RECOGNIZED: [&str; 24] = [
     "│ password │ «k9x2m4p7» │",
     "API_\x1b[01;31m\x1b[KKEY\x1b[m\x1b[K=«abcd»",
     "\x1b[34m\"token\"\x1b[0m: \x1b[32m\"«k9x2m4p7»\"\x1b[0m",
+    "- name: DB_PASSWORD\r\n  value: «k9x2m4p7»",
+    r#"<add key="ApiKey" value="«k9x2m4p7»"/>"#,
+    "password: >-\r\n  «k9x2m4p7»",
+    "password: «k9x2m4p7»    <",
     "X-Api-Key: «k9x2m4p7»",
     "> Authorization: Bearer «k9x2m4p7.k9x2m4p7»",
     "postgres://me:«hunter»@host:5432/db",
@@ -114,7 +118,7 @@ const RECOGNIZED: [&str; 24] = [
     "\x1b[1msk-«ant-api03-4eC39HqLyjWDarjtT1zd»",
     "eyJ«hbGciOiJub25lIn0.eyJzdWIiOiIxIn0.c2ln»",
     "-----BEGIN PRIVATE KEY-----\r\n«MC4CAQAwBQYDK2VwBCIEIMC4CAQAwBQYDK2V»\r\n«wBCI=»\r\n-----END PRIVATE KEY-----",
-    r#""-----BEGIN PRIVATE KEY-----«\nMC4CAQAwBQYDK2VwBCIEIMC4CAQAwBQYDK2V»""#,
+    r#""-----BEGIN PRIVATE KEY-----\«nMC4CAQAwBQYDK2VwBCIEIMC4CAQAwBQYDK2V»""#,
 ];
 
 fn with_and_without_secret(marked: &str) -> (String, String) {
@@ -148,6 +152,7 @@ fn code_and_messages_that_mention_a_secret_are_left_alone() {
         "private_key: Ed25519KeyPair,",
         "master_secret: Zeroizing<Vec<u8>>",
         "password: SecretStr",
+        "connect(password=password, token=token)",
         "const ERROR_NO_TOKEN: Win32Error = 1008;",
         "#define aes_set_key nettle_aes128_set_key",
         "API_TOKEN=$(cat file) DB_PASSWORD=${DB_PASSWORD} SSH_KEY=~/.ssh/id_ed25519",
@@ -201,4 +206,24 @@ fn however_slowly_it_is_typed_a_file_plays_as_the_masked_text() {
         terminal.feed(&mut kept.as_str());
         assert_eq!(terminal.view().text(false), secrets.mask(&text), "{kept:?}");
     }
+}
+
+#[test]
+fn a_mask_with_a_checksum_tells_values_apart_and_keeps_their_width() {
+    let mask = |text| secrets(&["k9x2m4p7"]).for_files().mask_with_checksums(text).into_owned();
+    let masked = mask("token: k9x2m4p7 k9x2\nm4p7.");
+    let checksum: String = masked.chars().skip(12).take(3).collect();
+    assert_eq!(masked, format!("token: *****{checksum} ****\n*{checksum}."));
+    assert_ne!(mask("TESTS_PASS=1234"), mask("TESTS_PASS=1200"));
+}
+
+#[test]
+fn a_screen_gives_away_the_end_of_a_key_and_a_wrapped_token() {
+    let found = |screen: &str| {
+        Secrets::default().recognize(screen, 20).pop().map(|it| it.expose().to_owned())
+    };
+    let end = "MC4CAQAwBQYDK2VwBCIEIMC4CAQAwBQYDK2V\n-----END PRIVATE KEY-----";
+    assert!(found(end).is_some_and(|it| end.starts_with(&it)));
+    assert_eq!(found(&end.replace("PRIVATE", "PUBLIC")), None);
+    assert_eq!(found("1 is ghp_4eC39HqLyjW\n1 DarjtT1z.").unwrap(), "4eC39HqLyjW\nDarjtT1z");
 }

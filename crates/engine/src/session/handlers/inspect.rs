@@ -68,7 +68,13 @@ impl Handle<GetDetectedSecrets> for SessionHandler {
 
 impl Handle<GetFrame> for SessionHandler {
     async fn handle(&self, request: GetFrame) -> Result<Frame> {
-        let mut frame = self.session.with(move |it| frame(&it.terminal, request.full)).await?;
+        let look = move |session: &mut Session| {
+            if request.for_file {
+                session.detect_shown_secrets();
+            }
+            frame(&session.terminal, request.full)
+        };
+        let mut frame = self.session.with(look).await?;
         if request.for_file {
             mask_frame(&mut frame, &self.session.secrets.for_files());
         }
@@ -78,10 +84,10 @@ impl Handle<GetFrame> for SessionHandler {
 
 /// A secret may go on in another style or on the next row, so the runs are masked as one text.
 fn mask_frame(frame: &mut Frame, secrets: &Secrets) {
-    // A row that ends in a blank has not wrapped a word, so the next does not go on from it.
-    let line_end = |row: &[TextRun]| {
-        if row.last().is_some_and(|it| it.text.ends_with(' ')) { "\n" } else { "" }
-    };
+    // Only a row that is full can have wrapped a word.
+    let cols = frame.cols;
+    let is_full = move |last: &TextRun| last.x + last.width == cols && !last.text.ends_with(' ');
+    let line_end = |row: &[TextRun]| if row.last().is_some_and(is_full) { "" } else { "\n" };
     let mut text = String::new();
     for row in &frame.rows {
         text.extend(row.iter().map(|run| &*run.text).chain([line_end(row)]));

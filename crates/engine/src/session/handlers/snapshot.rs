@@ -25,8 +25,6 @@ const STILL: Duration = Duration::from_millis(700);
 const REST: Duration = Duration::from_millis(50);
 /// A screen that changes back sooner is animated.
 const SHORTEST_BLINK: Duration = Duration::from_millis(200);
-/// With a plain star, a field that shows its password would match a snapshot in which the app hid it.
-const SNAPSHOT_STAR: char = '⁎';
 
 impl Handle<TakeSnapshot> for SessionHandler {
     async fn handle(&self, request: TakeSnapshot) -> Result<SnapshotText> {
@@ -37,13 +35,14 @@ impl Handle<TakeSnapshot> for SessionHandler {
         let (mut replayed_until, mut may_be_stale) = (None, true);
         let check = move |session: &mut Session, expired: bool| {
             may_be_stale &= had_drawn(&session.terminal) || session.has_input_in_flight();
+            session.detect_shown_secrets();
             mask_set.apply(|masks| {
                 let terminal = &session.terminal;
                 let actual = render::snapshot(&terminal.view(), terminal.title(), &options, masks)?;
                 // The file is kept. One that has a secret from before keeps its verdict.
                 let is_expected =
                     |text: &str| expected.as_ref().is_some_and(|it| it.matches(text, masks));
-                let actual = match session.secrets.for_files().mask_with(&actual, SNAPSHOT_STAR) {
+                let actual = match session.secrets.for_files().mask_with_checksums(&actual) {
                     Cow::Owned(masked) if !is_expected(&actual) => masked,
                     _ => actual,
                 };

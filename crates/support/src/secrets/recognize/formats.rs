@@ -1,5 +1,7 @@
 //! Secrets that their format gives away: issuers' tokens, passwords in URLs and private keys.
 
+use std::ops::Range;
+
 use super::reader::TextReader;
 use super::values::{Candidate, MIN_TOKEN_CHARS, is_reference};
 use crate::secrets::names::{self, is_name_char};
@@ -31,6 +33,8 @@ const JWT: &str = "eyJ";
 pub const URL: &str = "://";
 pub const PEM: &str = "-----BEGIN ";
 const MIN_PEM_LINE_CHARS: usize = 32;
+/// Between two lines of a key: line numbers, a file's name, colours and moves of the cursor.
+const MAX_PEM_GAP_BYTES: usize = 512;
 
 pub fn token(reader: &mut TextReader<'_>, (prefix, least_run): (&str, usize)) -> Option<Candidate> {
     // Base64 has every prefix somewhere.
@@ -71,15 +75,40 @@ pub fn private_key(reader: &mut TextReader<'_>) -> Option<Candidate> {
     let name = reader.take_while(|c| c.is_ascii_uppercase() || c == ' ').1;
     (name.contains("PRIVATE KEY") && reader.skip(|c| c == '-')).then_some(())?;
     let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
-    let (mut value, mut is_secret) = (reader.at..reader.at, false);
-    // JSON has its line ends as `\n`. A line that is not full is the last.
-    while reader.skip(|c| c.is_whitespace() || c == '\\') {
-        let (line, shown) = reader.take_while(is_base64);
-        let is_full = shown.len() >= MIN_PEM_LINE_CHARS;
-        (value.end, is_secret) = (line.end, is_secret || is_full);
-        if !is_full {
+    let mut body: Option<Range<usize>> = None;
+    let (mut last_word, mut last_line_end) = (reader.at..reader.at, reader.at);
+    while reader.at - last_line_end < MAX_PEM_GAP_BYTES {
+        // The last line is short, so only the marker after it shows that it is one.
+        if reader.take_word("-----END") {
+            return body.map(|it| Candidate {
+                name,
+                value: it.start..last_word.end,
+                is_secret: true,
+            });
+        }
+        let (word, shown) = reader.take_while(is_base64);
+        if shown.len() >= MIN_PEM_LINE_CHARS && shown.contains(char::is_uppercase) {
+            last_line_end = word.end;
+            body.get_or_insert(word.clone()).end = word.end;
+        }
+        if !word.is_empty() {
+            last_word = word;
+        } else if reader.take_if(|_| true).is_none() {
             break;
         }
     }
+    // Without the marker, a word counts if it may go on or starts the next line.
+    let is_cut =
+        last_word.end == reader.text.len() || last_word.start <= last_line_end + "\r\n".len();
+    let is_secret = body.is_some();
+    let value =
+        body.map_or(last_word.clone(), |it| if is_cut { it.start..last_word.end } else { it });
     Some(Candidate { name, value, is_secret })
+}
+
+/// The first line of a private key of which `screen` shows only the end, or else nothing.
+pub fn lost_key_header(screen: &str) -> String {
+    let first_marker = screen.split_once("-----").and_then(|(_, rest)| rest.lines().next());
+    let label = first_marker.and_then(|it| it.strip_prefix("END "));
+    label.map(|label| format!("{PEM}{label}\n")).unwrap_or_default()
 }

@@ -10,11 +10,12 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use shell_use_protocol::Secret;
+use unicode_width::UnicodeWidthStr;
 
-use self::formats::{PEM, TOKEN_PREFIXES, URL, private_key, token, url_password};
+use self::formats::{PEM, TOKEN_PREFIXES, URL, lost_key_header, private_key, token, url_password};
 use self::named::{NAME_PARTS, named_value};
-use self::reader::{TextReader, is_quote, word_start};
-use self::values::{Candidate, is_generated};
+use self::reader::{TextReader, is_quote, shown, word_start};
+use self::values::{Candidate, MIN_TOKEN_CHARS, is_generated};
 
 const MAX_ANCHOR_BYTES: usize = PEM.len();
 
@@ -27,7 +28,7 @@ static ANCHORS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub struct Recognized {
-    pub values: Vec<Range<usize>>,
+    pub values: Vec<Candidate>,
     /// Where the text may have been cut in a secret, or in what leads up to one.
     pub undecided_from: Option<usize>,
     /// What the text has of a value that is still too short to judge.
@@ -52,9 +53,9 @@ pub fn recognize(text: &str, exempt: &[String]) -> Recognized {
             recognized.undecided_from.get_or_insert(word_start(text, anchor.start()));
         }
         match candidate.filter(|it| !exempt.contains(&it.name)) {
-            Some(Candidate { value, is_secret: true, .. }) => {
-                done = value.end;
-                recognized.values.push(value);
+            Some(candidate) if candidate.is_secret => {
+                done = candidate.value.end;
+                recognized.values.push(candidate);
             }
             Some(Candidate { value, .. }) if value.end == text.len() => {
                 recognized.unfinished_value = Some(value);
@@ -71,10 +72,43 @@ pub fn tail(text: &str) -> Option<usize> {
     (!text.ends_with('\n')).then(|| word_start(text, cut_anchor))
 }
 
-/// What a value's range shows, if that is peculiar enough to be masked wherever else it turns up.
-pub fn reusable(text: &str, value: Range<usize>) -> Option<Secret> {
-    let shown = TextReader::new(&text[..value.end], value.start).take_while(|_| true).1;
-    Secret::try_from(shown).ok().filter(|it| is_generated(it.expose()))
+/// Those on a screen of `cols` columns, where a pager or an editor may have wrapped one.
+pub fn on_screen(screen: &str, cols: usize, exempt: &[String]) -> Vec<Secret> {
+    let (mut joined, mut wraps, mut has_wrapped) = (lost_key_header(screen), Vec::new(), false);
+    for row in screen.lines() {
+        joined += if has_wrapped { without_gutter(row) } else { row };
+        has_wrapped = row.width() == cols;
+        if has_wrapped { wraps.push(joined.len()) } else { joined.push('\n') }
+    }
+    let secret = |Candidate { name, value, .. }| {
+        // Each line of a secret is also masked by itself, and its first may be stars by now.
+        let mut lines = joined[value.clone()].to_owned();
+        let inside = wraps.iter().rev().filter(|&&at| value.start < at && at < value.end);
+        inside.for_each(|at| lines.insert(at - value.start, '\n'));
+        reusable(&name, lines)
+    };
+    recognize(&(joined.clone() + "\n"), exempt).values.into_iter().filter_map(secret).collect()
+}
+
+/// The blanks, line number and frame that a pager or an editor puts before a row's text.
+fn without_gutter(row: &str) -> &str {
+    let row = row.trim_start_matches(Secret::is_filler);
+    let after_number = row.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(' ');
+    after_number.map_or(row, |text| text.trim_start_matches(Secret::is_filler))
+}
+
+impl Candidate {
+    pub fn to_secret(&self, text: &str) -> Option<Secret> {
+        reusable(&self.name, shown(text, self.value.clone()))
+    }
+}
+
+/// A value that could be an ordinary word is masked only after its name.
+fn reusable(name: &str, value: String) -> Option<Secret> {
+    match is_generated(&value) || value.len() >= 2 * MIN_TOKEN_CHARS {
+        true => value.try_into().ok(),
+        false => Some(Secret::labelled(name, &value)),
+    }
 }
 
 /// The output of a command that was asked for a secret, if it is a single word that could be one.

@@ -7,14 +7,14 @@ use shell_use_protocol::Secret;
 use crate::secrets::names::is_name_char;
 use crate::secrets::search::{sequence_at, token_length};
 
-const MAX_NAME_BYTES: usize = 96;
+pub const MAX_NAME_BYTES: usize = 96;
 /// Of a value with all that leads up to it. The largest private keys fit.
 const MAX_BYTES: usize = 16 << 10;
 
 pub struct TextReader<'a> {
     pub text: &'a str,
     pub at: usize,
-    pub limit: usize,
+    limit: usize,
     /// It has looked for a character past the end.
     pub has_run_out: bool,
 }
@@ -63,12 +63,21 @@ impl<'a> TextReader<'a> {
         std::iter::from_fn(|| self.take_if(&is_skipped)).count() > 0
     }
 
+    /// Takes `word` if it comes next, in any case.
+    pub fn take_word(&mut self, word: &str) -> bool {
+        let start = self.at;
+        let is_next =
+            word.chars().all(|it| self.take_if(|c| c.eq_ignore_ascii_case(&it)).is_some());
+        self.at = if is_next { self.at } else { start };
+        is_next
+    }
+
     /// Whether a list or a statement goes on, as it does after a type or a variable.
     pub fn is_in_statement(&mut self) -> bool {
-        self.skip(is_blank);
-        match self.take_if(|c| c == '<') {
+        let is_apart = self.skip(is_blank);
+        match self.take_if(|c| c == '<' && !is_apart) {
             Some(_) => self.peek().is_some_and(|(c, _)| c != '/'),
-            None => self.peek().is_some_and(|(c, _)| ",;=".contains(c)),
+            None => self.peek().is_some_and(|(c, _)| ",;=)".contains(c)),
         }
     }
 
@@ -76,6 +85,11 @@ impl<'a> TextReader<'a> {
         self.skip(is_blank);
         self.peek().is_none_or(|(c, _)| "#/".contains(c) || Secret::is_filler(c))
     }
+}
+
+/// What that part of `text` shows.
+pub fn shown(text: &str, part: Range<usize>) -> String {
+    TextReader::new(&text[..part.end], part.start).take_while(|_| true).1
 }
 
 pub fn is_blank(c: char) -> bool {
