@@ -220,8 +220,29 @@ fn a_secret_that_is_typed_into_an_editor_that_redraws_is_not_kept() {
         su.ok(&["type", "--delay", "10", line]);
         su.ok(&["press", "--wait", "Enter"]);
         su.ok(&["export", "-o", "out.txt"]);
-        assert!(su.read("out.txt").contains("K_TOKEN"));
+        assert!(su.read("out.txt").contains(&line.replace("Hunter2pw99", "***********")));
         assert_eq!(holders(&su, "Hunter"), "", "{shell}");
+    }
+}
+
+#[test]
+fn a_secret_is_not_kept_if_a_suggestion_is_drawn_while_it_is_typed() {
+    for (line, is_known) in [("set -x K_TOKEN", false), ("true K_TOKEN", true)] {
+        let Some(mut su) = have("fish").then(Sandbox::new) else { return };
+        su.env.extend(is_known.then(|| ("K_TOKEN".into(), "Hunter2pw99".into())));
+        su.write("Hunt-the-wumpus", "");
+        su.ok(&["open", "--no-rc", "--shell", "fish"]);
+        su.ok(&["type", &format!("{line} Hu")]);
+        su.ok(&["wait", "text", "wumpus"]);
+        for (key, shown) in "nter2pw99".chars().zip(3..) {
+            su.ok(&["type", &key.to_string()]);
+            su.ok(&["wait", "text", &"Hunter2pw99"[..shown]]);
+        }
+        if !is_known {
+            su.ok(&["press", "--wait", "Enter"]);
+        }
+        su.ok(&["export", "-o", "out.txt"]);
+        assert!(su.read("out.txt").contains("K_TOKEN ***********"), "{}", su.read("out.txt"));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::io::{BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -17,12 +17,30 @@ use shell_use_support::secrets::{Secrets, StreamMask};
 use shell_use_sys as sys;
 use shell_use_term::Size;
 
+use super::drawn_text::{DrawnText, mask_drawn};
 use super::store;
 
 pub const DROPPED: &str = "earlier output was dropped to keep the recording within its size budget";
 
 /// With a smaller budget, half of the file is copied too soon for the program to notice.
 const LEAST_BACKGROUND_BYTES: u64 = 16 << 20;
+
+/// A secret that is typed becomes known within this much of the file.
+const RECENT_BYTES: u64 = 1 << 20;
+
+/// A time, a code and its data.
+pub type StoredEvent = (f64, String, String);
+
+struct RecentEvents {
+    /// Where in the file they start, and the terminal's size there.
+    offset: u64,
+    size: Size,
+    events: Vec<StoredEvent>,
+}
+
+fn read_events(from: impl BufRead) -> impl Iterator<Item = io::Result<StoredEvent>> {
+    from.lines().map(|line| Ok(serde_json::from_str(&line?)?))
+}
 
 pub enum CastEntry {
     Text(&'static str, String),
@@ -103,6 +121,17 @@ impl CastFile {
         self.writer.lock().scrub(secrets)
     }
 
+    /// What the latest output has drawn.
+    pub fn drawn_text(&mut self, secrets: &Secrets) -> io::Result<DrawnText> {
+        self.finish_shortening()?;
+        let recent = self.writer.lock().recent_events()?;
+        let mut text = DrawnText::new(recent.size);
+        for (_, code, data) in &recent.events {
+            text.feed(code, data, secrets);
+        }
+        Ok(text)
+    }
+
     fn finish_shortening(&mut self) -> io::Result<()> {
         let Some(thread) = self.shortening.take() else { return Ok(()) };
         // Other sessions move to another thread meanwhile.
@@ -147,17 +176,33 @@ impl CastWriter {
         Ok(())
     }
 
+    fn recent_events(&self) -> io::Result<RecentEvents> {
+        let mut file = BufReader::new(File::open(&self.path)?);
+        file.seek(SeekFrom::Start(self.length.saturating_sub(RECENT_BYTES)))?;
+        file.skip_until(b'\n')?;
+        let offset = file.stream_position()?;
+        let size = self.sizes[self.size_index_at(offset)].1;
+        Ok(RecentEvents { offset, size, events: read_events(file).collect::<io::Result<_>>()? })
+    }
+
+    fn size_index_at(&self, offset: u64) -> usize {
+        self.sizes.partition_point(|&(start, _)| start < offset).saturating_sub(1)
+    }
+
     fn scrub(&mut self, secrets: &Secrets) -> io::Result<()> {
         self.edit_header(|header| {
             header["command"] = secrets.mask(header["command"].as_str().unwrap_or_default()).into();
         })?;
-        let old = BufReader::new(File::open(&self.path)?);
+        let mut recent = self.recent_events()?;
+        mask_drawn(&mut recent.events, recent.size, secrets);
+        let mut older = BufReader::new(File::open(&self.path)?.take(recent.offset));
+        older.skip_until(b'\n')?;
         let (mut mask, mut resizes) = (StreamMask::default(), Vec::new());
         let mut file = files::write_atomically(&self.path, sys::private_file(), |new| {
             let mut new = BufWriter::new(new);
             writeln!(new, "{}", self.header)?;
-            for line in old.lines().skip(1) {
-                let (seconds, code, data): (f64, String, String) = serde_json::from_str(&line?)?;
+            for event in read_events(older).chain(recent.events.into_iter().map(Ok)) {
+                let (seconds, code, data) = event?;
                 let data =
                     if code == "o" { mask.pass(secrets, &data) } else { secrets.mask(&data) };
                 if code == "r" {
@@ -187,7 +232,7 @@ fn drop_older_part(shared: &Mutex<CastWriter>, kept: u64) -> io::Result<()> {
     old.read_line(&mut first)?;
     let seconds = serde_json::from_str::<Value>(&first).map_or(json!(0), |event| event[0].clone());
 
-    let earlier_sizes = writer.sizes.partition_point(|&(offset, _)| offset < cut).saturating_sub(1);
+    let earlier_sizes = writer.size_index_at(cut);
     writer.sizes.drain(..earlier_sizes);
     let size = writer.sizes[0].1;
     writer.edit_header(|header| {

@@ -1,5 +1,6 @@
 //! Recordings, in asciicast v2.
 
+mod drawn_text;
 mod file;
 mod reader;
 mod recorder;

@@ -9,13 +9,27 @@ use serde_json::json;
 use shell_use_protocol::{
     COMMAND_PREFIX, EditRecording, OpenSession, Result, Secret, SessionKey, cannot_write,
 };
+use shell_use_support::logging::LogFailure;
 use shell_use_support::paths::Home;
 use shell_use_support::secrets::{Secrets, StreamMask, bare_secret};
+use shell_use_sys as sys;
 use shell_use_term::Size;
 
+use super::drawn_text::DrawnText;
 use super::file::{CastEntry, CastFile};
 use super::store;
 use crate::themes;
+
+/// Of the line that is being typed. That is enough to tell any secret by.
+const MAX_TYPED_BYTES: usize = 512;
+/// A secret that has not shown within this much output was read without an echo.
+const ECHO_WATCH_BYTES: usize = 64 << 10;
+
+/// Follows the output after a secret has been typed.
+struct EchoWatch {
+    text: DrawnText,
+    bytes: usize,
+}
 
 pub struct Recorder {
     path: PathBuf,
@@ -30,6 +44,8 @@ pub struct Recorder {
     output_mask: StreamMask,
     /// The program, or else the latest command, names a secret and so may print it.
     asks_for_secret: bool,
+    typed: String,
+    echo: Option<Box<EchoWatch>>,
 }
 
 impl Recorder {
@@ -71,6 +87,8 @@ impl Recorder {
             asks_for_secret: secrets.is_named_in(program),
             secrets,
             output_mask: StreamMask::default(),
+            typed: String::new(),
+            echo: None,
         };
         if options.hidden {
             recorder.edit(EditRecording::Hide);
@@ -91,6 +109,8 @@ impl Recorder {
             asks_for_secret: false,
             secrets: Secrets::default(),
             output_mask: StreamMask::default(),
+            typed: String::new(),
+            echo: None,
         }
     }
 
@@ -114,8 +134,42 @@ impl Recorder {
                 Cow::Borrowed(same) if same.len() == text.len() => text,
                 masked => masked.into(),
             };
+            let has_drawn_secret = self.echo.as_mut().is_some_and(|echo| {
+                echo.bytes += masked.len();
+                !echo.text.feed("o", &masked, &self.secrets).is_empty()
+            });
+            self.echo.take_if(|echo| echo.bytes > ECHO_WATCH_BYTES);
             self.push(CastEntry::Text("o", masked));
+            if has_drawn_secret {
+                sys::block_in_place(|| self.scrub()).log_failure("mask a typed secret");
+            }
         }
+    }
+
+    /// Takes all input, whether or not it is recorded, since the program may draw a secret in it.
+    pub fn note_typed(&mut self, keys: &str) {
+        let typed = std::mem::take(&mut self.typed) + keys;
+        let typed = &typed[typed.ceil_char_boundary(typed.len().saturating_sub(MAX_TYPED_BYTES))..];
+        if !self.secrets.find_known(typed).is_empty() {
+            self.watch_echo();
+        }
+        // A line that is cancelled, or that is for an editor, is never reported as a command.
+        let (ended, rest) = typed.rsplit_once(['\r', '\n', '\x03']).unwrap_or(("", typed));
+        if !ended.is_empty() {
+            self.output_mask.recognized.extend(self.secrets.recognize(ended, u16::MAX));
+        }
+        self.typed = rest.into();
+    }
+
+    fn watch_echo(&mut self) {
+        self.flush();
+        let Some(file) = self.file.as_mut() else { return };
+        let text = match self.echo.take() {
+            Some(echo) => Ok(echo.text),
+            None => sys::block_in_place(|| file.drawn_text(&self.secrets)),
+        };
+        let watch = |text| self.echo = Some(Box::new(EchoWatch { text, bytes: 0 }));
+        text.map(watch).log_failure("look for a typed secret");
     }
 
     /// The values in the output that looked like secrets, since the last call.
@@ -133,6 +187,9 @@ impl Recorder {
     pub fn resize(&mut self, size: Size) {
         self.flush();
         self.push(CastEntry::Resize(size));
+        if let Some(echo) = &mut self.echo {
+            echo.text.feed("r", &size.to_string(), &self.secrets);
+        }
     }
 
     pub fn takes_input(&self) -> bool {

@@ -13,6 +13,7 @@ mod tests;
 use std::borrow::Cow;
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -193,6 +194,12 @@ impl Secrets {
             found.doubt_from(recognized.undecided_from.into_iter().chain(tail).min());
         }
         (found, recognized)
+    }
+
+    /// The known secrets in `text`, also those that are masked in part.
+    pub fn find_known(&self, text: &str) -> Vec<Range<usize>> {
+        let Some(search) = self.search() else { return Vec::new() };
+        [search.find(text, false).secrets, search.find_partly_masked(text)].concat()
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {

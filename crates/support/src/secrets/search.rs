@@ -115,6 +115,31 @@ impl SecretSearch {
         found
     }
 
+    /// The secrets in a plain text that have stars in place of some of their characters.
+    pub fn find_partly_masked(&self, text: &str) -> Vec<Range<usize>> {
+        if !text.contains('*') {
+            return Vec::new();
+        }
+        let columns = |c: char| std::iter::repeat_n(c, c.width().unwrap_or(1));
+        let shown = text.char_indices().filter(|it| !Secret::is_filler(it.1));
+        let shown = Vec::from_iter(shown.flat_map(|(at, c)| columns(c).map(move |c| (at, c))));
+        let mut found = Vec::new();
+        for pattern in &self.patterns {
+            let pattern = Vec::from_iter(pattern.iter().flat_map(|&c| columns(c)));
+            for place in shown.windows(pattern.len().max(1)) {
+                let unmasked = || place.iter().zip(&pattern).filter(|(it, _)| it.1 != '*');
+                let (last, c) = place[place.len() - 1];
+                let range = place[0].0..last + c.len_utf8();
+                // A letter or two beside other stars could match by chance.
+                let least = || if is_word(text, range.clone()) { 1 } else { HARMLESS_CHARS };
+                if unmasked().all(|(it, &c)| it.1 == c) && unmasked().count() >= least() {
+                    found.push(range);
+                }
+            }
+        }
+        found
+    }
+
     /// Unbroken pieces that lack a secret's start, as an editor or a pager draws them.
     fn long_pieces(&self, text: &str) -> Vec<Range<usize>> {
         let (bytes, mut pieces) = (text.as_bytes(), Vec::<Range<usize>>::new());
@@ -200,6 +225,13 @@ impl SecretSearch {
 
 fn cut_off_length(length: usize) -> usize {
     (length / 2).clamp(CUT_OFF_CHARS.0, CUT_OFF_CHARS.1)
+}
+
+fn is_word(text: &str, part: Range<usize>) -> bool {
+    let goes_on = |c: char| c == '*' || c.is_alphanumeric();
+    !text[..part.start].ends_with(goes_on)
+        && !text[part.end..].starts_with(goes_on)
+        && !text[part].contains(Secret::is_filler)
 }
 
 /// Shells put the command into the window's title, and cut it wherever the room ends.

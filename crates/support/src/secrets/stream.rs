@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use regex::regex;
 use shell_use_protocol::Secret;
 use unicode_width::UnicodeWidthStr;
 
@@ -103,8 +104,8 @@ impl StreamMask {
         let is_suspect = |it: &PartialMatch| {
             // A blank or a line's end after it makes it a word of its own. After each key, a line
             // editor may put the cursor in place by way of the margin.
-            let has_ended =
-                || text[it.range.end..].replace("\r\x1b", "").contains(char::is_whitespace);
+            let after = || regex!(r"\r+\x1b").replace_all(&text[it.range.end..], "");
+            let has_ended = || after().contains(char::is_whitespace);
             it.is_long || it.chars > HARMLESS_CHARS && !has_ended()
         };
         let (mut found, recognized) = secrets.find(text, true);

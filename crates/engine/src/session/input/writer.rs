@@ -208,6 +208,7 @@ impl InputWriter {
             if let Some(recordable) = recordable {
                 self.reader_is_known = recordable.same_reader;
                 self.recorder.record(recordable, bytes, to);
+                to.recorder.note_typed(&String::from_utf8_lossy(bytes));
             }
             let written = &bytes[*offset..*offset + count];
             self.partial_line = match written.iter().rposition(|&byte| ends_line(byte)) {
