@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthChar;
 
 use super::file::StoredEvent;
 
-/// A longer event is no echo of a key.
+/// A longer event is no echo of a key, nor is one of whole lines.
 const MAX_ECHO_BYTES: usize = 8 << 10;
 /// A longer secret is found piece by piece, as it is typed.
 const LOOK_BACK_CELLS: usize = 256;
@@ -49,12 +49,13 @@ impl DrawnText {
     /// Takes an event of a recording, and returns what has drawn the secrets that it completes.
     pub fn feed(&mut self, code: &str, data: &str, secrets: &Secrets) -> Vec<Draw> {
         let mut drawn = Vec::new();
-        match (code, data.len()) {
-            ("o", ..=MAX_ECHO_BYTES) => {
+        let is_whole_lines = self.terminal.cursor().col == 0 && data.ends_with('\n');
+        match code {
+            "o" if data.len() <= MAX_ECHO_BYTES && !is_whole_lines => {
                 drawn.extend(data.char_indices().filter_map(|(offset, c)| self.draw(offset, c)));
             }
-            ("o", _) => self.print(data),
-            ("r", _) => data.parse().into_iter().for_each(|it| self.terminal.resize(it, vec![])),
+            "o" => self.print(data),
+            "r" => data.parse().into_iter().for_each(|it| self.terminal.resize(it, vec![])),
             _ => {}
         }
         self.events += 1;
