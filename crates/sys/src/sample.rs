@@ -10,6 +10,8 @@ pub enum Scope {
     /// The foreground process group and its descendants, in any group or session. If none of them
     /// reads the terminal, also a process elsewhere that does, as pinentry does for gpg.
     Job,
+    /// The same without that other process, which takes a look at every process to find.
+    Descendants,
     /// Only the leader of that group.
     Leader,
     /// The group and its descendants, with no more than macOS tells: each blocked thread is hidden.

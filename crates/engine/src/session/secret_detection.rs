@@ -21,7 +21,7 @@ impl Session {
             && self.environments.take_turn(&self.timer, self.terminal.log.end(), is_urgent)
         {
             let io = self.process.io();
-            let job = io.sample(Scope::Job).unwrap_or_default();
+            let job = io.sample(Scope::Descendants).unwrap_or_default();
             let found = job.iter().flat_map(|it| detect_in_environment(&io.environment(it.pid)));
             self.scrub_if_new(self.secrets.add_detected(&Vec::from_iter(found)));
             self.detect_shown_secrets();
