@@ -48,8 +48,19 @@ impl DrawnText {
 
     /// Takes an event of a recording, and returns what has drawn the secrets that it completes.
     pub fn feed(&mut self, code: &str, data: &str, secrets: &Secrets) -> Vec<Draw> {
+        let drawn = self.follow(code, data);
+        let ends = drawn.iter().min().zip(drawn.iter().max());
+        ends.map(|(&first, &last)| self.take_secrets(first, last, secrets)).unwrap_or_default()
+    }
+
+    /// Takes an event without looking for secrets, and returns the cells that it has drawn.
+    pub fn follow(&mut self, code: &str, data: &str) -> Vec<Position> {
+        let (cursor, rows) = (self.terminal.cursor(), u64::from(self.terminal.size().rows()));
+        if self.cells.len() > MAX_CELLS {
+            self.cells.retain(|at, _| at.page == cursor.page && at.line + rows > cursor.line);
+        }
         let mut drawn = Vec::new();
-        let is_whole_lines = self.terminal.cursor().col == 0 && data.ends_with('\n');
+        let is_whole_lines = cursor.col == 0 && data.ends_with('\n');
         match code {
             "o" if data.len() <= MAX_ECHO_BYTES && !is_whole_lines => {
                 drawn.extend(data.char_indices().filter_map(|(offset, c)| self.draw(offset, c)));
@@ -59,13 +70,7 @@ impl DrawnText {
             _ => {}
         }
         self.events += 1;
-        let ends = drawn.iter().min().zip(drawn.iter().max());
-        let draws = ends.map(|(&first, &last)| self.take_secrets(first, last, secrets));
-        if self.cells.len() > MAX_CELLS {
-            let (cursor, rows) = (self.terminal.cursor(), u64::from(self.terminal.size().rows()));
-            self.cells.retain(|at, _| at.page == cursor.page && at.line + rows > cursor.line);
-        }
-        draws.unwrap_or_default()
+        drawn
     }
 
     fn print(&mut self, mut text: &str) {

@@ -122,12 +122,12 @@ impl CastFile {
     }
 
     /// What the latest output has drawn.
-    pub fn drawn_text(&mut self, secrets: &Secrets) -> io::Result<DrawnText> {
+    pub fn drawn_text(&mut self) -> io::Result<DrawnText> {
         self.finish_shortening()?;
         let recent = self.writer.lock().recent_events()?;
         let mut text = DrawnText::new(recent.size);
         for (_, code, data) in &recent.events {
-            text.feed(code, data, secrets);
+            text.follow(code, data);
         }
         Ok(text)
     }

@@ -166,7 +166,7 @@ impl Recorder {
         let Some(file) = self.file.as_mut() else { return };
         let text = match self.echo.take() {
             Some(echo) => Ok(echo.text),
-            None => sys::block_in_place(|| file.drawn_text(&self.secrets)),
+            None => sys::block_in_place(|| file.drawn_text()),
         };
         let watch = |text| self.echo = Some(Box::new(EchoWatch { text, bytes: 0 }));
         text.map(watch).log_failure("look for a typed secret");
@@ -188,7 +188,7 @@ impl Recorder {
         self.flush();
         self.push(CastEntry::Resize(size));
         if let Some(echo) = &mut self.echo {
-            echo.text.feed("r", &size.to_string(), &self.secrets);
+            echo.text.follow("r", &size.to_string());
         }
     }
 
