@@ -247,6 +247,19 @@ fn a_secret_is_not_kept_if_a_suggestion_is_drawn_while_it_is_typed() {
 }
 
 #[test]
+fn a_typed_secret_is_not_kept_if_its_last_letter_already_stands_after_the_field() {
+    let su = with("DB_PASSWORD", "Qu1nce-pw77x");
+    let field = r"printf '%30sx\rname ' ''; while read -rsn1 c; do printf '\e[1m%s\e[m' $c; done";
+    su.ok(&["run", "--wait", "bash", "-c", field]);
+    for (key, shown) in "Qu1nce-pw77x".chars().zip(1..) {
+        su.ok(&["type", &key.to_string()]);
+        su.ok(&["wait", "text", &"Qu1nce-pw77x"[..shown]]);
+    }
+    su.ok(&["export", "-o", "out.txt"]);
+    assert_eq!(su.read("out.txt").trim_end(), format!("{:30}x", "name ************"));
+}
+
+#[test]
 fn a_short_secret_is_not_kept_and_a_word_that_it_equals_is() {
     let mut su = with("DB_PASSWORD", "hunter2");
     su.env.push(("ADMIN_PASS".into(), "admin".into()));

@@ -130,6 +130,10 @@ impl SecretSearch {
                 let unmasked = || place.iter().zip(&pattern).filter(|(it, _)| it.1 != '*');
                 let (last, c) = place[place.len() - 1];
                 let range = place[0].0..last + c.len_utf8();
+                // While the last key is still to come, whatever follows the field may equal it.
+                if c != '*' && text[..last].ends_with(Secret::is_filler) {
+                    continue;
+                }
                 // A letter or two beside other stars could match by chance.
                 let least = || if is_word(text, range.clone()) { 1 } else { HARMLESS_CHARS };
                 if unmasked().all(|(it, &c)| it.1 == c) && unmasked().count() >= least() {
