@@ -351,7 +351,9 @@ fn find_host(
     } else {
         process.may_be_raw()
     };
-    if !is_ready {
+    // Such a child may have started its program since, and those signs are then the program's.
+    let has_changed = || pid.is_some_and(|pid| process.io().command_line(pid) != argv);
+    if !is_ready || may_be_fork && has_changed() {
         return None;
     }
     let wrapped = std::iter::successors(pid, |&parent| process.io().last_child(parent)).skip(1);
